@@ -1,0 +1,1 @@
+"""From IR to the view objects that the templates print."""

@@ -1,0 +1,1 @@
+"""Building emitted C++ and launching it."""

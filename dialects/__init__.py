@@ -1,0 +1,1 @@
+"""The `asc` dialect, its intrinsic table and the target's limits."""
