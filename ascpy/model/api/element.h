@@ -1,0 +1,32 @@
+// Sizes of tensor elements, some of which are half a byte.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "numeric/types.h"
+
+namespace ascpy::model {
+
+template <typename T>
+inline constexpr bool kIsHalfByte = std::is_same_v<T, int4b_t> || std::is_same_v<T, fp4x2_e2m1_t> ||
+                                    std::is_same_v<T, fp4x2_e1m2_t>;
+
+template <typename T>
+constexpr uint64_t BytesOf(uint64_t elements) {
+    return kIsHalfByte<T> ? elements / 2 : elements * sizeof(T);
+}
+
+template <typename T>
+constexpr uint64_t ElementsIn(uint64_t bytes) {
+    return kIsHalfByte<T> ? bytes * 2 : bytes / sizeof(T);
+}
+
+}  // namespace ascpy::model
+
+namespace AscendC {
+
+template <typename T>
+using PrimT = T;
+
+}  // namespace AscendC

@@ -1,0 +1,100 @@
+// LocalTensor, a typed view of UB, and the allocator that needs no TPipe.
+#pragma once
+
+#include <cstdint>
+
+#include "api/element.h"
+#include "api/position.h"
+#include "core/site.h"
+#include "core/ub.h"
+
+namespace ascpy::model {
+
+UbRef PlaceTensor(AscendC::TPosition position, uint64_t addr, uint64_t bytes, Site site);
+UbRef Resize(const UbRef& ref, uint64_t bytes, Site site);
+AscendC::TPosition PositionOf(const UbRef& ref);
+uint64_t PointerTo(const UbRef& ref, Site site);
+
+// Each returns the checked element, or scratch space after a fault under ASCPY_CHECK=warn.
+enum class ScalarUse : uint8_t { kRead, kWrite, kReference };
+void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use, Site site);
+
+}  // namespace ascpy::model
+
+namespace AscendC {
+
+using TTagType = int32_t;
+
+template <typename T>
+class LocalTensor {
+    using Site = ascpy::model::Site;
+    using ScalarUse = ascpy::model::ScalarUse;
+    using Index = ascpy::model::SitedIndex<uint32_t>;
+
+public:
+    using PrimType = T;
+
+    LocalTensor() {}
+    explicit LocalTensor(const ascpy::model::UbRef& ref) : ref_(ref) {}
+    LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize, Site site = Site::Here())
+        : ref_(ascpy::model::PlaceTensor(pos, addr, Bytes(tileSize), site)) {}
+
+    LocalTensor operator[](const uint32_t offset) const {
+        return LocalTensor(ascpy::model::Advance(ref_, Bytes(offset)));
+    }
+    template <typename U>
+    LocalTensor<U> ReinterpretCast() const {
+        return LocalTensor<U>(ref_);
+    }
+
+    uint64_t GetPhyAddr(Site site = Site::Here()) const {
+        return ascpy::model::PointerTo(ref_, site);
+    }
+    uint64_t GetPhyAddr(const uint32_t offset, Site site = Site::Here()) const {
+        return GetPhyAddr(site) + Bytes(offset);
+    }
+    int32_t GetPosition() const { return static_cast<int32_t>(ascpy::model::PositionOf(ref_)); }
+    uint32_t GetSize() const { return ascpy::model::ElementsIn<T>(ref_.bytes); }
+    uint32_t GetLength() const { return ref_.bytes; }
+    void SetSize(const uint32_t size, Site site = Site::Here()) {
+        ref_ = ascpy::model::Resize(ref_, Bytes(size), site);
+    }
+    void SetBufferLen(uint32_t dataLen, Site site = Site::Here()) {
+        ref_ = ascpy::model::Resize(ref_, dataLen, site);
+    }
+
+    T GetValue(const uint32_t index, Site site = Site::Here()) const {
+        const T& stored = At(index, ScalarUse::kRead, site);
+        if constexpr (std::is_same_v<T, int4b_t>) {
+            return int4b_t(stored.storage >> index % 2 * 4);
+        } else {
+            return stored;
+        }
+    }
+    template <typename S>
+    void SetValue(const uint32_t index, const S value, Site site = Site::Here()) const {
+        T& stored = At(index, ScalarUse::kWrite, site);
+        if constexpr (std::is_same_v<T, int4b_t>) {
+            const int shift = index % 2 * 4;
+            stored.storage = (stored.storage & 0xF0 >> shift) | int4b_t(value).storage << shift;
+        } else {
+            stored = static_cast<T>(value);
+        }
+    }
+    T& operator()(const Index offset) const {
+        return At(offset.value, ScalarUse::kReference, offset.site);
+    }
+
+    // For the model alone.
+    const ascpy::model::UbRef& ModelRef() const { return ref_; }
+
+private:
+    static constexpr uint64_t Bytes(uint64_t count) { return ascpy::model::BytesOf<T>(count); }
+    T& At(uint32_t index, ScalarUse use, Site site) const {
+        return *static_cast<T*>(ascpy::model::ScalarAt(ref_, Bytes(index), sizeof(T), use, site));
+    }
+
+    ascpy::model::UbRef ref_;
+};
+
+}  // namespace AscendC

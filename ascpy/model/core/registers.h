@@ -1,0 +1,26 @@
+// The special registers of the running core.
+#pragma once
+
+#include <cstdint>
+
+namespace ascpy::model {
+
+inline constexpr uint64_t kCtrlAtLaunch = (1ULL << 48) | (1ULL << 60);
+
+// Each core starts with these values, and keeps its own across SyncAll.
+struct SpecialRegisters {
+    uint64_t mask[2] = {~0ULL, ~0ULL};  // low word first; in counter mode mask[0] is the count
+    bool counter_mode = false;
+    uint64_t ctrl = kCtrlAtLaunch;
+    float deq_scale = 1.0f;
+    uint64_t deq_bits = 0;  // the raw forms of SetDeqScale
+    uint64_t compare_mask[4] = {};
+    uint64_t address_register = 0;  // AR, which squeezing stores advance
+    uint64_t accumulator = 0;       // what a reduction or GatherMask leaves for the scalar unit
+};
+
+extern SpecialRegisters special;
+
+inline bool CtrlBit(int bit) { return (special.ctrl >> bit) & 1; }
+
+}  // namespace ascpy::model
