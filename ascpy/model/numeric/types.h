@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace ascpy::numeric {
+namespace ascpy::model {
 
 // Rounds to a 16-bit IEEE-style format, ties to even. It uses arithmetic alone so that kernels can
 // hold constexpr constants; vector instructions have faster routes.
 template <int FractionBits>
-constexpr uint16_t encodeScalar(double value) {
+constexpr uint16_t EncodeScalar(double value) {
     constexpr int kBias = (1 << (14 - FractionBits)) - 1;
     constexpr uint32_t kInfinity = (2 * kBias + 1) << FractionBits;
     if (value != value) return 0x7FFF;
@@ -27,7 +27,7 @@ constexpr uint16_t encodeScalar(double value) {
     return static_cast<uint16_t>(sign | (((exponent - 1) << FractionBits) + units));
 }
 
-constexpr float decodeHalf(uint16_t bits) {
+constexpr float DecodeHalf(uint16_t bits) {
     const int exponent = bits >> 10 & 31;
     const int fraction = bits & 1023;
     if (exponent == 31 && fraction != 0) return __builtin_nanf("");
@@ -49,15 +49,15 @@ struct OpaqueByte {
     constexpr OpaqueByte(decltype(nullptr)) : bits(0) {}
 };
 
-}  // namespace ascpy::numeric
+}  // namespace ascpy::model
 
 struct half {
     uint16_t bits;
 
     half() = default;
-    template <typename T, ascpy::numeric::IfNumber<T> = 0>
-    constexpr half(T value) : bits(ascpy::numeric::encodeScalar<10>(static_cast<double>(value))) {}
-    constexpr operator float() const { return ascpy::numeric::decodeHalf(bits); }
+    template <typename T, ascpy::model::IfNumber<T> = 0>
+    constexpr half(T value) : bits(ascpy::model::EncodeScalar<10>(static_cast<double>(value))) {}
+    constexpr operator float() const { return ascpy::model::DecodeHalf(bits); }
 
     constexpr half operator-() const { return -static_cast<float>(*this); }
     constexpr half& operator+=(half other) { return *this = float{*this} + float{other}; }
@@ -91,12 +91,12 @@ struct bfloat16_t {
     uint16_t bits;
 
     bfloat16_t() = default;
-    template <typename T, ascpy::numeric::IfNumber<T> = 0>
+    template <typename T, ascpy::model::IfNumber<T> = 0>
     constexpr bfloat16_t(T value)
-        : bits(ascpy::numeric::encodeScalar<7>(static_cast<double>(value))) {}
+        : bits(ascpy::model::EncodeScalar<7>(static_cast<double>(value))) {}
 };
 
-namespace ascpy::numeric::format {
+namespace ascpy::model::format {
 struct HiFloat8;
 struct E4M3;
 struct E5M2;
@@ -104,15 +104,15 @@ struct E8M0;
 struct E2M1Pair;
 struct E1M2Pair;
 struct Int4Pair;
-}  // namespace ascpy::numeric::format
+}  // namespace ascpy::model::format
 
-using hifloat8_t = ascpy::numeric::OpaqueByte<ascpy::numeric::format::HiFloat8>;
-using float8_e4m3_t = ascpy::numeric::OpaqueByte<ascpy::numeric::format::E4M3>;
-using float8_e5m2_t = ascpy::numeric::OpaqueByte<ascpy::numeric::format::E5M2>;
-using float8_e8m0_t = ascpy::numeric::OpaqueByte<ascpy::numeric::format::E8M0>;
-using float4_e2m1x2_t = ascpy::numeric::OpaqueByte<ascpy::numeric::format::E2M1Pair>;
-using float4_e1m2x2_t = ascpy::numeric::OpaqueByte<ascpy::numeric::format::E1M2Pair>;
-using int4x2_t = ascpy::numeric::OpaqueByte<ascpy::numeric::format::Int4Pair>;
+using hifloat8_t = ascpy::model::OpaqueByte<ascpy::model::format::HiFloat8>;
+using float8_e4m3_t = ascpy::model::OpaqueByte<ascpy::model::format::E4M3>;
+using float8_e5m2_t = ascpy::model::OpaqueByte<ascpy::model::format::E5M2>;
+using float8_e8m0_t = ascpy::model::OpaqueByte<ascpy::model::format::E8M0>;
+using float4_e2m1x2_t = ascpy::model::OpaqueByte<ascpy::model::format::E2M1Pair>;
+using float4_e1m2x2_t = ascpy::model::OpaqueByte<ascpy::model::format::E1M2Pair>;
+using int4x2_t = ascpy::model::OpaqueByte<ascpy::model::format::Int4Pair>;
 using fp8_e4m3fn_t = float8_e4m3_t;
 using fp8_e5m2_t = float8_e5m2_t;
 using fp8_e8m0_t = float8_e8m0_t;

@@ -1,4 +1,16 @@
-// Everything that kernel_operator.h takes from this folder.
+// The register-level vector API, AscendC::Reg.
 #pragma once
 
-#include "../numeric/types.h"
+#include "reg/aligned.h"
+#include "reg/arithmetic.h"
+#include "reg/cast.h"
+#include "reg/function.h"
+#include "reg/indexed.h"
+#include "reg/masks.h"
+#include "reg/movement.h"
+#include "reg/reduce.h"
+#include "reg/unaligned.h"
+
+#undef ASCPY_SITE
+#undef ASCPY_TAKES
+#undef ASCPY_HOLDS

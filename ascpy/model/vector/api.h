@@ -1,4 +1,14 @@
-// Everything that kernel_operator.h takes from this folder.
+// The tensor-level vector API.
 #pragma once
 
-#include "../numeric/types.h"
+#include "numeric/scalar_cast.h"
+#include "vector/bilinear.h"
+#include "vector/binary.h"
+#include "vector/cast.h"
+#include "vector/state.h"
+#include "vector/unary.h"
+#include "vector/with_scalar.h"
+
+#undef ASCPY_SITE
+#undef ASCPY_TAKES
+#undef ASCPY_HOLDS

@@ -1,0 +1,29 @@
+// Between a mask register, which the model keeps a byte to a bit, and packed bits.
+#pragma once
+
+#include <algorithm>
+
+#include "reg/lanes.h"
+
+namespace ascpy::model {
+
+inline constexpr uint8_t kMaskOn = 0xFF;
+
+// Expands each of `count` packed bits into `copies` mask bits.
+inline void UnpackBits(RegisterPair& mask, Lanes packed, uint32_t count, uint32_t copies) {
+    for (uint32_t bit = 0; bit < count; ++bit) {
+        const bool on = packed.data[bit / 8] >> bit % 8 & 1;
+        mask.Set(bit * copies, on ? ~0ULL : 0, copies, packed.tags[bit / 8]);
+    }
+}
+
+// Packs every `stride`th bit of a mask. A byte holds a value only if all its bits do.
+inline void PackBits(RegisterPair& packed, const Register& mask, uint32_t stride) {
+    packed.Clear(0, kBlockBytes);
+    for (uint32_t bit = 0; bit < kVectorBytes / stride; ++bit) {
+        packed.data[bit / 8] |= (mask.data[bit * stride] & 1) << bit % 8;
+        packed.tags[bit / 8] = std::max(packed.tags[bit / 8], mask.tags[bit * stride]);
+    }
+}
+
+}  // namespace ascpy::model

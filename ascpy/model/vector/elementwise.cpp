@@ -1,0 +1,53 @@
+#include "vector/elementwise.h"
+
+#include "vector/rates.h"
+#include "vector/sweep.h"
+
+namespace ascpy::model {
+namespace {
+
+// These may add one repeat after another into src1.
+bool MayAccumulate(const Formula& formula) {
+    const Op op = formula.op;
+    return formula.dst == formula.src && IsIn(formula.type, kSetOf<half, float, int32_t>) &&
+           (op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kMax ||
+            op == Op::kMin || op == Op::kAddRelu || op == Op::kSubRelu);
+}
+
+bool CheckDomains(const Sweep& sweep, const Formula& formula, Step step, Lanes a, Lanes b) {
+    bool allowed = true;
+    sweep.ForEachRun(step, [&](uint32_t first, uint32_t count) {
+        for (uint32_t lane = first; allowed && lane < first + count; ++lane) {
+            allowed = CheckDomain(sweep.name, formula, a, b, lane,
+                                  uint64_t{step.repeat} * sweep.lanes() + lane, sweep.site);
+        }
+    });
+    return allowed;
+}
+
+}  // namespace
+
+void RunElementwise(const char* name, const Formula& formula, const Extent& extent,
+                    const Operand& dst, const Operand& a, const Operand& b, Site site) {
+    Sweep sweep(name, extent, std::max(BitsOf(formula.dst), BitsOf(formula.src)), site);
+    const char* a_role = b.kind == Operand::kAbsent || b.kind == Operand::kScalar ? "src" : "src0";
+    const Operand d = ReadsDestination(formula.op) ? dst : Operand{};
+    if (!(sweep.Reads(a, a_role) && sweep.Reads(b, "src1") && sweep.Reads(d, "dst") &&
+          sweep.Writes(dst, "dst")))
+        return;
+    CheckOverlap(sweep, dst, a, a_role);
+    CheckOverlap(sweep, dst, b, "src1", a.kind == Operand::kTensor && MayAccumulate(formula));
+    sweep.ChargeArithmetic(rates::Cycles(formula));
+
+    static LaneBuffer inputs[3], result;
+    bool checking = HasDomain(formula);
+    sweep.ForEachStep([&](Step step) {
+        const Lanes first = sweep.Load(a, step, inputs[0]), second = sweep.Load(b, step, inputs[1]);
+        checking = checking && CheckDomains(sweep, formula, step, first, second);
+        Evaluate(formula, result.data, result.tags, first, second, sweep.Load(d, step, inputs[2]),
+                 step.lanes);
+        sweep.Store(dst, step, result);
+    });
+}
+
+}  // namespace ascpy::model

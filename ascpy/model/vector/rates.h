@@ -1,0 +1,89 @@
+// Issue cycles of the vector unit's instructions, each for one 256-byte register.
+#pragma once
+
+#include <cstdint>
+
+#include "numeric/formula.h"
+
+namespace ascpy::model::rates {
+
+inline constexpr uint32_t kLoad = 1;            // published
+inline constexpr uint32_t kStore = 1;           // published
+inline constexpr uint32_t kStridedAccess = 2;   // published: block-strided, Gather and Scatter
+inline constexpr uint32_t kSimple = 1;          // published: float arithmetic, logic, compare, move
+inline constexpr uint32_t kInteger = 2;         // published: add, multiply, negate, Abs, Arange
+inline constexpr uint32_t kSlowLanes = 16;      // published: Div, Exp, Ln, Sqrt, in lanes a cycle
+inline constexpr uint32_t kFloatCast = 1;       // published: between float and half or bfloat16_t
+inline constexpr uint32_t kOtherCast = 2;       // published: every other cast, and Truncate
+inline constexpr uint32_t kReduce = 1;          // published
+inline constexpr uint32_t kShuffle = 1;         // published: interleave, pack, mask logic
+inline constexpr uint32_t kRegisterGather = 4;  // published: also Unsqueeze, MaskGenWithRegTensor
+inline constexpr uint32_t kSqueeze = 5;         // published
+inline constexpr uint32_t kHistogram = 8;       // published
+inline constexpr uint32_t kMakeMask = 0;        // assumed: issues beside the arithmetic
+inline constexpr uint32_t kWideFactor = 2;      // assumed: software 64-bit and complex arithmetic
+inline constexpr uint32_t kIntegerDivide = 30;  // assumed: software
+inline constexpr uint32_t kSubnormalSteps = 8;  // assumed: software scaling around the instruction
+inline constexpr uint32_t kDoubleCast = 60;     // assumed: software
+
+constexpr uint32_t CastCycles(Type to, Type from) {
+    if (to == from) return 0;
+    if (to == Type::kF64 || from == Type::kF64) return kDoubleCast;
+    const bool plain = IsIn(to, kFloats) && IsIn(from, kFloats) && BitsOf(to) != BitsOf(from);
+    return plain ? kFloatCast : kOtherCast;
+}
+
+constexpr uint32_t OpCycles(Op op, Type type) {
+    const bool integer = IsIn(type, kInts);
+    const uint32_t add = integer ? kInteger : kSimple;
+    const uint32_t slow = kVectorBytes / SizeOf(type) / kSlowLanes;
+    switch (op) {
+        case Op::kCopy:
+            return 0;
+        case Op::kAbs:
+        case Op::kNeg:
+        case Op::kAdd:
+        case Op::kSub:
+        case Op::kMul:
+        case Op::kAbsSub:
+        case Op::kMulAddDst:
+        case Op::kMulDstAdd:
+            return add;
+        case Op::kAddRelu:
+        case Op::kSubRelu:
+        case Op::kMulDstAddRelu:
+            return add + kSimple;
+        case Op::kExp:
+        case Op::kExpSub:
+        case Op::kLn:
+        case Op::kSqrt:
+            return slow;
+        case Op::kLog2:
+        case Op::kLog10:
+            return slow + kSimple;
+        case Op::kDiv:
+        case Op::kReciprocal:
+            return integer ? kIntegerDivide : slow;
+        case Op::kRsqrt:
+        case Op::kModulus:
+            return 2 * slow + 3 * kSimple;
+        case Op::kRoundToIntegral:
+            return kOtherCast;
+        case Op::kDequantize:
+            return kFloatCast + 3 * kSimple;
+        case Op::kAddDeqRelu:
+            return kInteger + kFloatCast + 4 * kSimple;
+        default:
+            return kSimple;
+    }
+}
+
+// For one register of the formula's widest type.
+constexpr uint32_t Cycles(const Formula& formula) {
+    const bool wide = BitsOf(formula.type) == 64 || formula.type == Type::kC32;
+    return OpCycles(formula.op, formula.type) * (wide ? kWideFactor : 1) +
+           (formula.keep_subnormals ? kSubnormalSteps : 0) + CastCycles(formula.type, formula.src) +
+           CastCycles(formula.dst, formula.type);
+}
+
+}  // namespace ascpy::model::rates
