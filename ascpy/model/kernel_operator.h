@@ -4,9 +4,22 @@
 
 #include "api/qualifiers.h"
 
+#include "api/atomic_mode.h"
+#include "api/cache.h"
+#include "api/copy.h"
+#include "api/global_tensor.h"
 #include "api/local_tensor.h"
+#include "api/nddma.h"
+#include "api/print.h"
+#include "api/queues.h"
+#include "api/sync.h"
+#include "api/system.h"
+#include "api/tiling.h"
+#include "core/fault.h"
 #include "numeric/types.h"
 #include "reg/api.h"
 #include "vector/api.h"
+
+#undef ASCPY_SITE
 
 #endif

@@ -22,6 +22,15 @@ constexpr uint64_t ElementsIn(uint64_t bytes) {
     return kIsHalfByte<T> ? bytes * 2 : bytes / sizeof(T);
 }
 
+inline float AsFloat(float value) { return value; }
+inline float AsFloat(half value) { return value; }
+inline float AsFloat(bfloat16_t value) {
+    const uint32_t bits = uint32_t{value.bits} << 16;
+    float wide;
+    __builtin_memcpy(&wide, &bits, sizeof wide);
+    return wide;
+}
+
 }  // namespace ascpy::model
 
 namespace AscendC {

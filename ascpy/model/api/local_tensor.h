@@ -23,8 +23,6 @@ void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use,
 
 namespace AscendC {
 
-using TTagType = int32_t;
-
 template <typename T>
 class LocalTensor {
     using Site = ascpy::model::Site;
@@ -40,7 +38,7 @@ public:
         : ref_(ascpy::model::PlaceTensor(pos, addr, Bytes(tileSize), site)) {}
 
     LocalTensor operator[](const uint32_t offset) const {
-        return LocalTensor(ascpy::model::Advance(ref_, Bytes(offset)));
+        return LocalTensor(ascpy::model::Advance(ref_, Offset(offset)));
     }
     template <typename U>
     LocalTensor<U> ReinterpretCast() const {
@@ -51,7 +49,7 @@ public:
         return ascpy::model::PointerTo(ref_, site);
     }
     uint64_t GetPhyAddr(const uint32_t offset, Site site = Site::Here()) const {
-        return GetPhyAddr(site) + Bytes(offset);
+        return GetPhyAddr(site) + Offset(offset);
     }
     int32_t GetPosition() const { return static_cast<int32_t>(ascpy::model::PositionOf(ref_)); }
     uint32_t GetSize() const { return ascpy::model::ElementsIn<T>(ref_.bytes); }
@@ -90,11 +88,47 @@ public:
 
 private:
     static constexpr uint64_t Bytes(uint64_t count) { return ascpy::model::BytesOf<T>(count); }
+    // UB addresses are 32 bits wide, so a negative offset wraps to where it was meant.
+    static constexpr int64_t Offset(uint32_t count) {
+        return static_cast<int32_t>(count) < 0 ? -Bytes(-count) : Bytes(count);
+    }
     T& At(uint32_t index, ScalarUse use, Site site) const {
-        return *static_cast<T*>(ascpy::model::ScalarAt(ref_, Bytes(index), sizeof(T), use, site));
+        return *static_cast<T*>(ascpy::model::ScalarAt(ref_, Offset(index), sizeof(T), use, site));
     }
 
     ascpy::model::UbRef ref_;
+};
+
+template <Hardware hard = Hardware::UB>
+class LocalMemAllocator {
+    static_assert(hard == Hardware::UB, "the CPU model lacks every local memory but UB");
+    using Site = ascpy::model::Site;
+
+public:
+    uint32_t GetCurAddr() const { return head_; }
+
+    template <TPosition pos, class DataType>
+    LocalTensor<DataType> Alloc(uint32_t tileSize, Site site = Site::Here()) {
+        static_assert(ascpy::model::IsInUb(pos), "the position is not in this memory");
+        const LocalTensor<DataType> tensor(pos, head_, tileSize, site);
+        head_ += tensor.GetLength();
+        return tensor;
+    }
+    template <TPosition pos, class DataType, uint32_t tileSize>
+    LocalTensor<DataType> Alloc(Site site = Site::Here()) {
+        return Alloc<pos, DataType>(tileSize, site);
+    }
+    template <class DataType>
+    LocalTensor<DataType> Alloc(uint32_t tileSize, Site site = Site::Here()) {
+        return Alloc<TPosition::VECCALC, DataType>(tileSize, site);
+    }
+    template <class DataType, uint32_t tileSize>
+    LocalTensor<DataType> Alloc(Site site = Site::Here()) {
+        return Alloc<DataType>(tileSize, site);
+    }
+
+private:
+    uint32_t head_ = 0;
 };
 
 }  // namespace AscendC

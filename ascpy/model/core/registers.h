@@ -17,8 +17,8 @@ struct SpecialRegisters {
     uint64_t compare_mask[4] = {};
     uint64_t address_register = 0;  // AR, which squeezing stores advance
     uint64_t accumulator = 0;       // what a reduction or GatherMask leaves for the scalar unit
-    uint32_t squeezed_bytes = 0;  // what the last Squeeze kept, for the store that follows it
-    uint32_t vector_scopes = 0;  // live registers and scopes of the running vector function
+    uint32_t squeezed_bytes = 0;    // what the last Squeeze kept, for the store that follows it
+    uint32_t vector_scopes = 0;     // live registers and scopes of the running vector function
 };
 
 extern SpecialRegisters special;

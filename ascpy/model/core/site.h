@@ -37,3 +37,6 @@ struct SitedIndex {
 };
 
 }  // namespace ascpy::model
+
+// The trailing parameter, for short. kernel_operator.h undefines it before a kernel can see it.
+#define ASCPY_SITE ::ascpy::model::Site site = ::ascpy::model::Site::Here()

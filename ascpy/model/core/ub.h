@@ -27,7 +27,7 @@ inline constexpr Tag kDefined = 0;
 inline constexpr Tag kUndefinedRegister = 1;  // a register or lane that nothing wrote
 
 extern uint8_t* ub_data;
-extern Tag ub_tags[kUbBytes];
+extern Tag* ub_tags;
 
 inline uint8_t* Data(const UbRef& ref) { return ub_data + ref.addr; }
 inline Tag* Tags(const UbRef& ref) { return ub_tags + ref.addr; }
@@ -39,7 +39,7 @@ Tag WorstTag(const Tag* tags, uint64_t count);
 // "... is used", as in "as a gather index".
 bool RequireDefined(const Tag* tags, uint64_t count, const char* use, Site site);
 
-// The view that starts `offset` bytes into `ref`. Past the end it is empty, and faults when used.
-UbRef Advance(const UbRef& ref, uint64_t offset);
+// The view that starts `offset` bytes into `ref`. Outside it is empty, and faults when used.
+UbRef Advance(const UbRef& ref, int64_t offset);
 
 }  // namespace ascpy::model

@@ -11,6 +11,9 @@ namespace ascpy::model {
 // asc_vf_call brackets the function with these. All of it is one instruction on the V pipe.
 void BeginVectorFunction(Site site);
 void EndVectorFunction();
+bool InVectorFunction();
+// Forgets the function that an abandoned launch was in.
+void LeaveVectorFunction();
 
 // The loads that a register's value depends on: a load returns one, and an operation ORs those of
 // its inputs. A store may overwrite what was loaded, with no barrier, only if it depends on it.

@@ -1,0 +1,96 @@
+// The scalar unit's data cache, and the accesses to GM that go around it.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "api/global_tensor.h"
+#include "api/local_tensor.h"
+#include "core/site.h"
+
+namespace ascpy::model {
+
+void CleanCacheLine(const GmRef& ref, bool whole_cache, Site site);
+
+// The checked element, or scratch space after a fault under ASCPY_CHECK=warn.
+void* AtomicTarget(const GmRef& ref, uint32_t bytes, const char* name, Site site);
+
+template <typename T, typename Update>
+T UpdateAtomically(T* address, const char* name, Site site, Update update) {
+    static_assert(std::is_arithmetic_v<T> && sizeof(T) >= 4 && !std::is_same_v<T, double>,
+                  "scalar atomics take 32-bit and 64-bit integers, and float");
+    T& target = *static_cast<T*>(AtomicTarget(GmRefOf(address), sizeof(T), name, site));
+    const T old = target;
+    target = update(old);
+    return old;
+}
+
+}  // namespace ascpy::model
+
+namespace AscendC {
+
+enum class CacheLine : uint64_t { SINGLE_CACHE_LINE = 0, ENTIRE_DATA_CACHE };
+enum class DcciDst : uint64_t { CACHELINE_ALL = 0, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+
+template <typename T, CacheLine entireType, DcciDst dcciDst = DcciDst::CACHELINE_ALL>
+void DataCacheCleanAndInvalid(const GlobalTensor<T>& dst, ASCPY_SITE) {
+    if (dcciDst == DcciDst::CACHELINE_UB) return;
+    ascpy::model::CleanCacheLine(dst.ModelRef(), entireType == CacheLine::ENTIRE_DATA_CACHE, site);
+}
+
+template <typename T, CacheLine entireType, DcciDst dcciDst>
+void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
+
+// Preloads change only the time.
+template <typename T>
+void DataCachePreload(const GlobalTensor<uint64_t>&, const T) {}
+inline void ICachePreLoad(const int64_t) {}
+
+template <typename T>
+T ReadGmByPassDCache(T* addr, ASCPY_SITE) {
+    static_assert(std::is_integral_v<T>, "ReadGmByPassDCache takes an integer type");
+    T value;
+    ascpy::model::ReadGm(ascpy::model::GmRefOf(addr), &value, sizeof(T), false,
+                         "ReadGmByPassDCache", site);
+    return value;
+}
+
+template <typename T>
+void WriteGmByPassDCache(T* addr, T value, ASCPY_SITE) {
+    static_assert(std::is_integral_v<T>, "WriteGmByPassDCache takes an integer type");
+    ascpy::model::WriteGm(ascpy::model::GmRefOf(addr), &value, sizeof(T), false,
+                          "WriteGmByPassDCache", site);
+}
+
+template <typename T>
+T AtomicAdd(T* address, T value, ASCPY_SITE) {
+    return ascpy::model::UpdateAtomically(address, "AtomicAdd", site,
+                                          [&](T old) { return old + value; });
+}
+
+template <typename T>
+T AtomicMax(T* address, T value, ASCPY_SITE) {
+    return ascpy::model::UpdateAtomically(address, "AtomicMax", site,
+                                          [&](T old) { return value > old ? value : old; });
+}
+
+template <typename T>
+T AtomicMin(T* address, T value, ASCPY_SITE) {
+    return ascpy::model::UpdateAtomically(address, "AtomicMin", site,
+                                          [&](T old) { return value < old ? value : old; });
+}
+
+template <typename T>
+T AtomicCas(T* address, T value1, T value2, ASCPY_SITE) {
+    static_assert(std::is_unsigned_v<T>, "AtomicCas takes uint32_t or uint64_t");
+    return ascpy::model::UpdateAtomically(address, "AtomicCas", site,
+                                          [&](T old) { return old == value1 ? value2 : old; });
+}
+
+template <typename T>
+T AtomicExch(T* address, T value, ASCPY_SITE) {
+    static_assert(std::is_unsigned_v<T>, "AtomicExch takes uint32_t or uint64_t");
+    return ascpy::model::UpdateAtomically(address, "AtomicExch", site, [&](T) { return value; });
+}
+
+}  // namespace AscendC

@@ -1,0 +1,279 @@
+#include "api/copy.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/core.h"
+#include "core/fault.h"
+#include "core/gm.h"
+#include "core/instruction.h"
+#include "core/observer.h"
+#include "core/text.h"
+#include "core/ub_races.h"
+
+namespace ascpy::model {
+namespace {
+
+using AscendC::DataCopyExtParams;
+using AscendC::DataCopyPadParams;
+using AscendC::DataCopyParams;
+using AscendC::LoopModeParams;
+using AscendC::PaddingMode;
+
+constexpr int64_t kMaxRows = 4095;
+constexpr int64_t kMaxUbGap = 65535;
+constexpr int64_t kMax21Bits = (1 << 21) - 1;
+constexpr int64_t kMax40Bits = (1LL << 40) - 1;
+
+// A copy between GM and UB, in bytes. Pitches are from start to start.
+struct Rows {
+    const char* name;
+    uint64_t count;
+    uint64_t bytes;
+    int64_t gm_pitch;
+    uint64_t ub_pitch;
+};
+
+// What a load puts around each row.
+struct Fill {
+    uint32_t element_bytes = 1;
+    uint32_t left = 0;
+    uint32_t right = 0;
+    bool every_row = true;  // or only after the last
+    bool repeats_first_element = false;
+};
+
+// Calls visit(gm offset, ub offset, row) for each row of each loop, until it returns false.
+template <typename Visitor>
+void ForEachRow(const Rows& rows, bool loads, Visitor visit) {
+    const LoopModeParams& loops = loads ? core->copy.load_loops : core->copy.store_loops;
+    issued.bursts = rows.count * loops.loop1Size * loops.loop2Size;
+    issued.burst_bytes = rows.bytes;
+    for (uint64_t outer = 0; outer < loops.loop2Size; ++outer) {
+        for (uint64_t inner = 0; inner < loops.loop1Size; ++inner) {
+            if (interrupted) Abandon();
+            const uint64_t src = outer * loops.loop2SrcStride + inner * loops.loop1SrcStride;
+            const uint64_t dst = outer * loops.loop2DstStride + inner * loops.loop1DstStride;
+            for (uint64_t row = 0; row < rows.count; ++row) {
+                const int64_t gm = (loads ? src : dst) + row * rows.gm_pitch;
+                if (!visit(gm, (loads ? dst : src) + row * rows.ub_pitch, row)) return;
+            }
+        }
+    }
+}
+
+void Pad(const UbRef& dst, Range range, uint64_t phase, const Fill& fill, const uint8_t* first) {
+    const CopyState& state = core->copy;
+    const uint8_t* value =
+        fill.repeats_first_element ? first : reinterpret_cast<const uint8_t*>(&state.pad_value);
+    const bool defined = fill.repeats_first_element || state.has_pad_value;
+    // The pad register is 32 bits wide, so 64-bit elements get its value twice.
+    const uint32_t period =
+        fill.repeats_first_element ? fill.element_bytes : std::min(fill.element_bytes, 4u);
+    for (uint64_t at = range.begin; at < range.end; ++at) {
+        Data(dst)[at] = defined ? value[(at - phase) % period] : 0xFF;
+        Tags(dst)[at] = defined ? kDefined : kUndefinedPadding;
+    }
+}
+
+void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site site) {
+    if (rows.count == 0 || rows.bytes == 0) return;
+    Instruction copy(Pipe::kMte2, rows.name, site);
+    // Padding may run to the end of the tensor's last block, which no aligned tensor can share.
+    const UbRef exact = dst;
+    if (dst.addr % kBlockBytes == 0) dst.bytes = RoundUpToBlock(dst.bytes);
+    ForEachRow(rows, true, [&](int64_t gm, uint64_t ub, uint64_t row) {
+        const Range data{ub + fill.left, ub + fill.left + rows.bytes};
+        const bool padded = fill.every_row || row + 1 == rows.count;
+        const uint64_t end = padded ? RoundUpToBlock(data.end + fill.right) : data.end;
+        if (!copy.Writes(data.end <= exact.bytes ? dst : exact, "dst", ub, end - ub)) return false;
+        const GmSpan span = DeclareGm(src, false, gm, rows.bytes);
+        if (span.bytes != rows.bytes) std::memset(Tags(dst) + data.begin, kPastTheEnd, rows.bytes);
+        std::copy_n(span.host, span.bytes, Data(dst) + data.begin + span.skipped);
+        std::memset(Tags(dst) + data.begin + span.skipped, kDefined, span.bytes);
+        const uint8_t* first = Data(dst) + (fill.every_row ? data.begin : ub - row * rows.ub_pitch);
+        Pad(dst, {ub, data.begin}, ub, fill, first);
+        Pad(dst, {data.end, end}, data.end, fill, first);
+        return true;
+    });
+    CheckGmAccesses(GmUse::kLoad, rows.name, site, issued.gm);
+}
+
+void Store(const GmRef& dst, const UbRef& src, const Rows& rows, Site site) {
+    if (rows.count == 0 || rows.bytes == 0) return;
+    Instruction copy(Pipe::kMte3, rows.name, site);
+    const Tag* undefined = nullptr;
+    // A race explains garbage better than the garbage does, so nothing moves until it is checked.
+    ForEachRow(rows, false, [&](int64_t, uint64_t ub, uint64_t) {
+        if (!copy.Reads(src, "src", ub, rows.bytes)) return false;
+        if (!undefined && WorstTag(Tags(src) + ub, rows.bytes) != kDefined)
+            undefined = Tags(src) + ub;
+        return true;
+    });
+    CheckDeclaredAccesses();
+    static std::vector<std::pair<GmSpan, uint64_t>> moves;
+    moves.clear();
+    ForEachRow(rows, false, [&](int64_t gm, uint64_t ub, uint64_t) {
+        if (ub + rows.bytes > src.bytes) return false;
+        moves.emplace_back(DeclareGm(dst, true, gm, rows.bytes), ub);
+        return true;
+    });
+    const bool atomic = core->copy.atomic_type != AtomicType::kNone;
+    CheckGmAccesses(atomic ? GmUse::kAtomicStore : GmUse::kStore, rows.name, site, issued.gm);
+    if (undefined && dst.argument >= 0) {
+        const std::string use =
+            Format("in a store to argument '%s'", gm_arguments[dst.argument].name.c_str());
+        RequireDefined(undefined, rows.bytes, use.c_str(), site);
+    }
+    for (const auto& [span, ub] : moves) {
+        if (span.bytes != 0) StoreAtomically(span.host, Data(src) + ub + span.skipped, span.bytes);
+    }
+}
+
+bool CheckFields(const DataCopyExtParams& params, bool loads, uint32_t element_bytes, Site site) {
+    const char* name = "DataCopyPad";
+    if (params.blockLen % element_bytes != 0) {
+        Report(Fault::kBadArgument, site,
+               "DataCopyPad's blockLen of %u bytes is not a whole number of %u-byte elements\n"
+               "blockLen is in bytes: multiply the count by the element's size",
+               params.blockLen, element_bytes);
+    }
+    const int64_t lowest_src_gap = loads ? -int64_t{params.blockLen} : 0;
+    return CheckField(name, "blockCount", params.blockCount, 0, kMaxRows, site) &&
+           CheckField(name, "blockLen", params.blockLen, 0, kMax21Bits, site) &&
+           CheckField(name, "srcStride", params.srcStride, lowest_src_gap,
+                      loads ? kMax40Bits : kMaxUbGap, site) &&
+           CheckField(name, "dstStride", params.dstStride, 0, loads ? kMaxUbGap : kMax40Bits, site);
+}
+
+Rows BlockRows(const DataCopyParams& params, uint64_t gm_gap, uint64_t ub_gap, Site site) {
+    const bool fits = CheckField("DataCopy", "blockCount", params.blockCount, 0, kMaxRows, site);
+    const uint64_t bytes = params.blockLen * kBlockBytes;
+    return {"DataCopy", fits ? params.blockCount : 0u, bytes,
+            static_cast<int64_t>(bytes + gm_gap * kBlockBytes), bytes + ub_gap * kBlockBytes};
+}
+
+}  // namespace
+
+DataCopyParams BlocksOf(uint64_t bytes, Site site) {
+    if (bytes > kUbBytes) {
+        Report(Fault::kOutOfBounds, site,
+               "DataCopy of %" PRIu64
+               " bytes is larger than UB\ncheck the count; a negative one wraps",
+               bytes);
+        return {};
+    }
+    if (bytes % kBlockBytes != 0) {
+        Report(Fault::kMisaligned, site,
+               "DataCopy of %" PRIu64
+               " bytes is not a whole number of 32-byte blocks, and the device "
+               "silently drops the last %" PRIu64
+               "\nuse `DataCopyPad`, which copies any number of bytes",
+               bytes, bytes % kBlockBytes);
+    }
+    return {1, static_cast<uint16_t>(bytes / kBlockBytes), 0, 0};
+}
+
+void CopyBlocks(const UbRef& dst, const GmRef& src, const DataCopyParams& params,
+                uint32_t element_bytes, Site site) {
+    CheckGmAlignment(src, element_bytes, site);
+    Load(dst, src, BlockRows(params, params.srcStride, params.dstStride, site), {}, site);
+}
+
+void CopyBlocks(const GmRef& dst, const UbRef& src, const DataCopyParams& params,
+                uint32_t element_bytes, Site site) {
+    CheckGmAlignment(dst, element_bytes, site);
+    Store(dst, src, BlockRows(params, params.dstStride, params.srcStride, site), site);
+}
+
+void CopyBlocks(const UbRef& dst, const UbRef& src, const DataCopyParams& params, Site site) {
+    const Rows rows = BlockRows(params, params.srcStride, params.dstStride, site);
+    if (rows.count == 0 || rows.bytes == 0) return;
+    Instruction copy(Pipe::kV, rows.name, site);
+    for (uint64_t row = 0; row < rows.count; ++row) {
+        const uint64_t from = row * rows.gm_pitch, to = row * rows.ub_pitch;
+        if (!copy.Reads(src, "src", from, rows.bytes) || !copy.Writes(dst, "dst", to, rows.bytes))
+            return;
+        const Range read{src.addr + from, src.addr + from + rows.bytes};
+        const Range written{dst.addr + to, dst.addr + to + rows.bytes};
+        if (read.begin < written.begin && read.Overlaps(written)) {
+            Report(
+                Fault::kBadArgument, site,
+                "DataCopy overwrites bytes of src that it has yet to read\ncopy to another buffer");
+        }
+        std::memmove(Data(dst) + to, Data(src) + from, rows.bytes);
+        std::memmove(Tags(dst) + to, Tags(src) + from, rows.bytes);
+    }
+    const uint64_t registers = rows.count * ((rows.bytes + kVectorBytes - 1) / kVectorBytes);
+    Charge(Unit::kLoad, registers);
+    Charge(Unit::kStore, registers);
+}
+
+void CopyBytes(const UbRef& dst, const GmRef& src, const DataCopyExtParams& params,
+               const DataCopyPadParams& padding, PaddingMode mode, uint32_t element_bytes,
+               Site site) {
+    const char* name = "DataCopyPad";
+    const bool compact = mode == PaddingMode::Compact;
+    const uint32_t left = compact ? 0 : padding.leftPadding * element_bytes;
+    const uint32_t right = compact ? 0 : padding.rightPadding * element_bytes;
+    if (!CheckFields(params, true, element_bytes, site) ||
+        !CheckField(name, "leftPadding in bytes", left, 0, kBlockBytes, site) ||
+        !CheckField(name, "rightPadding in bytes", right, 0, kBlockBytes, site)) {
+        return;
+    }
+    if (element_bytes == 8 && padding.paddingValue != 0) {
+        Report(Fault::kBadArgument, site,
+               "DataCopyPad can pad 64-bit elements only with 0\nset paddingValue to 0");
+    }
+    if (padding.isPad) SetPadBits(padding.paddingValue);
+    const uint64_t pitch =
+        compact ? params.blockLen
+                : RoundUpToBlock(left + params.blockLen + right) + params.dstStride * kBlockBytes;
+    const bool no_sides = padding.leftPadding == 0 && padding.rightPadding == 0;
+    Load(dst, src,
+         {name, params.blockCount, params.blockLen, params.blockLen + params.srcStride, pitch},
+         {element_bytes, left, right, !compact, no_sides}, site);
+}
+
+void CopyBytes(const GmRef& dst, const UbRef& src, const DataCopyExtParams& params,
+               PaddingMode mode, uint32_t element_bytes, Site site) {
+    if (!CheckFields(params, false, element_bytes, site)) return;
+    const uint64_t pitch = mode == PaddingMode::Compact
+                               ? params.blockLen
+                               : RoundUpToBlock(params.blockLen) + params.srcStride * kBlockBytes;
+    Store(dst, src,
+          {"DataCopyPad", params.blockCount, params.blockLen, params.blockLen + params.dstStride,
+           pitch},
+          site);
+}
+
+void SetPadBits(uint64_t bits) {
+    core->copy.has_pad_value = true;
+    core->copy.pad_value = bits;
+}
+
+void SetLoops(const LoopModeParams& loops, AscendC::DataCopyMVType direction, Site site) {
+    const char* name = "SetLoopModePara";
+    const bool loads = direction == AscendC::DataCopyMVType::OUT_TO_UB;
+    const auto check = [&](const char* field, uint64_t stride, bool in_ub) {
+        if (in_ub && stride % kBlockBytes != 0) {
+            Report(Fault::kMisaligned, site,
+                   "SetLoopModePara's %s of %" PRIu64
+                   " bytes is not a multiple of 32\n"
+                   "round the stride on the UB side up to 32 bytes",
+                   field, stride);
+            return false;
+        }
+        return CheckField(name, field, stride, 0, in_ub ? kMax21Bits : kMax40Bits, site);
+    };
+    if (CheckField(name, "loop1Size", loops.loop1Size, 0, kMax21Bits, site) &&
+        CheckField(name, "loop2Size", loops.loop2Size, 0, kMax21Bits, site) &&
+        check("loop1SrcStride", loops.loop1SrcStride, !loads) &&
+        check("loop2SrcStride", loops.loop2SrcStride, !loads) &&
+        check("loop1DstStride", loops.loop1DstStride, loads) &&
+        check("loop2DstStride", loops.loop2DstStride, loads)) {
+        (loads ? core->copy.load_loops : core->copy.store_loops) = loops;
+    }
+}
+
+}  // namespace ascpy::model

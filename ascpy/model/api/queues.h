@@ -1,0 +1,220 @@
+// TPipe, which hands out UB, and the queues and scratch buffers that it fills.
+#pragma once
+
+#include <cstdint>
+
+#include "api/local_tensor.h"
+#include "api/position.h"
+#include "api/sync.h"
+#include "core/instruction.h"
+#include "core/site.h"
+
+namespace ascpy::model {
+
+void OpenPipe(void* pipe, Site site);
+void ClosePipe(const void* pipe, bool drains, Site site);
+void ResetPipe(Site site);
+void* CurrentPipe();
+int FindEvent(Event event, bool reserves, Site site);
+void ReleaseEvent(Event event, int id, Site site);
+
+// Queues and scratch buffers are known by ids, which are 0 before InitBuffer.
+uint32_t InitQueue(AscendC::TPosition position, int depth, uint32_t count, uint32_t bytes,
+                   Site site);
+uint32_t InitScratch(AscendC::TPosition position, uint32_t bytes, Site site);
+UbRef ViewScratch(uint32_t buffer, Site site);
+
+UbRef AllocFromQueue(uint32_t queue, Pipe producer, Site site);
+void Enqueue(uint32_t queue, const UbRef& tensor, Pipe producer, Site site);
+// Takes the oldest tensor, or `named` if there is one.
+UbRef Dequeue(uint32_t queue, const UbRef* named, Pipe consumer, Site site);
+void FreeToQueue(uint32_t queue, const UbRef& tensor, Pipe consumer, Site site);
+int32_t CountEnqueued(uint32_t queue, Site site);
+bool HasFreeBuffer(uint32_t queue, Site site);
+
+// The pipe on the `own` side of a hand-over named by its two positions.
+constexpr Pipe PipeAt(AscendC::TPosition own, AscendC::TPosition other) {
+    using AscendC::TPosition;
+    if (own == TPosition::GM) return other == TPosition::VECIN ? Pipe::kMte2 : Pipe::kMte3;
+    if (own == TPosition::VECCALC || other == TPosition::GM) return Pipe::kV;
+    return own == TPosition::VECIN ? Pipe::kMte2 : Pipe::kMte3;
+}
+
+constexpr bool IsHandOver(AscendC::TPosition src, AscendC::TPosition dst) {
+    using AscendC::TPosition;
+    return (IsInUb(src) || src == TPosition::GM) && (IsInUb(dst) || dst == TPosition::GM) &&
+           (IsInUb(src) || IsInUb(dst));
+}
+
+}  // namespace ascpy::model
+
+namespace AscendC {
+
+class TPipe;
+
+template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
+class TQueBind {
+    static_assert(ascpy::model::IsHandOver(src, dst),
+                  "the CPU model lacks every local memory but UB");
+    using Pipe = ascpy::model::Pipe;
+    // From UB to UB, the queue joins a load to a store.
+    static constexpr Pipe kProducer = dst == TPosition::GM ? Pipe::kV : Pipe::kMte2;
+    static constexpr Pipe kConsumer = src == TPosition::GM ? Pipe::kV : Pipe::kMte3;
+
+public:
+    TQueBind() {}
+
+    template <typename T>
+    LocalTensor<T> AllocTensor(ASCPY_SITE) {
+        static_assert(depth != 0, "a queue of depth 0 takes the tensor: AllocTensor(tensor)");
+        return LocalTensor<T>(ascpy::model::AllocFromQueue(id_, kProducer, site));
+    }
+    template <typename T>
+    void AllocTensor(LocalTensor<T>& tensor, ASCPY_SITE) {
+        static_assert(depth == 0, "only a queue of depth 0 allocates in place");
+        tensor = LocalTensor<T>(ascpy::model::AllocFromQueue(id_, kProducer, site));
+    }
+
+    template <typename T>
+    bool EnQue(const LocalTensor<T>& tensor, ASCPY_SITE) {
+        ascpy::model::Enqueue(id_, tensor.ModelRef(), kProducer, site);
+        return true;
+    }
+    template <TPosition srcUserPos, TPosition dstUserPos, typename T>
+    bool EnQue(const LocalTensor<T>& tensor, ASCPY_SITE) {
+        static_assert(depth != 0 && ascpy::model::IsHandOver(srcUserPos, dstUserPos));
+        ascpy::model::Enqueue(id_, tensor.ModelRef(), ascpy::model::PipeAt(srcUserPos, dstUserPos),
+                              site);
+        return true;
+    }
+
+    template <typename T>
+    LocalTensor<T> DeQue(ASCPY_SITE) {
+        static_assert(depth != 0, "a queue of depth 0 takes the tensor: DeQue(tensor)");
+        return LocalTensor<T>(ascpy::model::Dequeue(id_, nullptr, kConsumer, site));
+    }
+    template <typename T>
+    void DeQue(LocalTensor<T>& tensor, ASCPY_SITE) {
+        static_assert(depth == 0, "only a queue of depth 0 dequeues in place");
+        ascpy::model::Dequeue(id_, &tensor.ModelRef(), kConsumer, site);
+    }
+    template <TPosition srcUserPos, TPosition dstUserPos, typename T>
+    LocalTensor<T> DeQue(ASCPY_SITE) {
+        static_assert(depth != 0 && ascpy::model::IsHandOver(srcUserPos, dstUserPos));
+        constexpr Pipe consumer = ascpy::model::PipeAt(dstUserPos, srcUserPos);
+        return LocalTensor<T>(ascpy::model::Dequeue(id_, nullptr, consumer, site));
+    }
+
+    template <typename T>
+    void FreeTensor(LocalTensor<T>& tensor, ASCPY_SITE) {
+        ascpy::model::FreeToQueue(id_, tensor.ModelRef(), kConsumer, site);
+    }
+
+    int32_t GetTensorCountInQue(ASCPY_SITE) {
+        static_assert(depth != 0, "a queue of depth 0 keeps no count");
+        return ascpy::model::CountEnqueued(id_, site);
+    }
+    bool HasTensorInQue(ASCPY_SITE) { return GetTensorCountInQue(site) > 0; }
+    bool VacantInQue(ASCPY_SITE) { return GetTensorCountInQue(site) < depth; }
+    bool HasIdleBuffer(ASCPY_SITE) { return ascpy::model::HasFreeBuffer(id_, site); }
+    // A vector core's queues hold no events.
+    void FreeAllEvent() { static_assert(depth != 0, "a queue of depth 0 has no FreeAllEvent"); }
+
+private:
+    friend class TPipe;
+    uint32_t id_ = 0;
+};
+
+template <TPosition pos, int32_t depth, auto mask = 0>
+class TQue : public TQueBind<pos == TPosition::VECIN ? TPosition::GM : pos,
+                             pos == TPosition::VECOUT ? TPosition::GM : pos, depth, mask> {};
+
+template <TPosition pos = TPosition::LCM>
+class TBuf {
+    static_assert(ascpy::model::IsInUb(pos), "the CPU model lacks every local memory but UB");
+
+public:
+    template <typename T>
+    LocalTensor<T> Get(ASCPY_SITE) {
+        return LocalTensor<T>(ascpy::model::ViewScratch(id_, site));
+    }
+    template <typename T>
+    LocalTensor<T> Get(uint32_t len, ASCPY_SITE) {
+        return GetWithOffset<T>(len, 0, site);
+    }
+    template <typename T>
+    LocalTensor<T> GetWithOffset(uint32_t size, uint32_t bufOffset, ASCPY_SITE) {
+        LocalTensor<T> tensor(
+            ascpy::model::Advance(ascpy::model::ViewScratch(id_, site), bufOffset));
+        tensor.SetSize(size, site);
+        return tensor;
+    }
+
+    // A TBuf answers a queue's calls, but synchronises nothing.
+    template <typename T>
+    LocalTensor<T> AllocTensor(ASCPY_SITE) {
+        return Get<T>(site);
+    }
+    template <typename T>
+    void EnQue(const LocalTensor<T>&) {}
+    template <typename T>
+    LocalTensor<T> DeQue(ASCPY_SITE) {
+        return Get<T>(site);
+    }
+    template <typename T>
+    void FreeTensor(LocalTensor<T>&) {}
+
+private:
+    friend class TPipe;
+    uint32_t id_ = 0;
+};
+
+class TPipe {
+public:
+    TPipe(ASCPY_SITE) { ascpy::model::OpenPipe(this, site); }
+    ~TPipe() { ascpy::model::ClosePipe(this, true, ascpy::model::Site::Unknown()); }
+
+    void Init(ASCPY_SITE) {
+        DestroyWithoutPipeAll(site);
+        ascpy::model::OpenPipe(this, site);
+    }
+    void Reset(ASCPY_SITE) { ascpy::model::ResetPipe(site); }
+    void Destroy(ASCPY_SITE) { ascpy::model::ClosePipe(this, true, site); }
+    void DestroyWithoutPipeAll(ASCPY_SITE) { ascpy::model::ClosePipe(this, false, site); }
+
+    template <TPosition src, TPosition dst, int32_t depth, auto mask>
+    bool InitBuffer(TQueBind<src, dst, depth, mask>& que, uint8_t num, uint32_t len, ASCPY_SITE) {
+        que.id_ = ascpy::model::InitQueue(dst == TPosition::GM ? src : dst, depth, num, len, site);
+        return true;
+    }
+    template <TPosition pos>
+    bool InitBuffer(TBuf<pos>& buf, uint32_t len, ASCPY_SITE) {
+        buf.id_ = ascpy::model::InitScratch(pos, len, site);
+        return true;
+    }
+
+    template <HardEvent evt>
+    TEventID AllocEventID(ASCPY_SITE) {
+        return ascpy::model::FindEvent(ascpy::model::EventOf(evt), true, site);
+    }
+    template <HardEvent evt>
+    void ReleaseEventID(TEventID id, ASCPY_SITE) {
+        ascpy::model::ReleaseEvent(ascpy::model::EventOf(evt), id, site);
+    }
+    TEventID FetchEventID(HardEvent evt, ASCPY_SITE) {
+        return ascpy::model::FindEvent(ascpy::model::EventOf(evt), false, site);
+    }
+    template <HardEvent evt>
+    TEventID FetchEventID(ASCPY_SITE) {
+        return FetchEventID(evt, site);
+    }
+
+    MutexID AllocMutexID(ASCPY_SITE) { return AscendC::AllocMutexID(site); }
+    void ReleaseMutexID(MutexID id, ASCPY_SITE) { AscendC::ReleaseMutexID(id, site); }
+};
+
+}  // namespace AscendC
+
+inline AscendC::TPipe* GetTPipePtr() {
+    return static_cast<AscendC::TPipe*>(ascpy::model::CurrentPipe());
+}

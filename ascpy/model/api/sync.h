@@ -1,0 +1,134 @@
+// Flags, mutexes and barriers.
+#pragma once
+
+#include <cstdint>
+
+#include "api/global_tensor.h"
+#include "api/local_tensor.h"
+#include "core/instruction.h"
+#include "core/site.h"
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
+enum event_t {
+    EVENT_ID0,
+    EVENT_ID1,
+    EVENT_ID2,
+    EVENT_ID3,
+    EVENT_ID4,
+    EVENT_ID5,
+    EVENT_ID6,
+    EVENT_ID7
+};
+
+namespace AscendC {
+
+// clang-format off
+enum class HardEvent : uint8_t {
+    MTE2_MTE1, MTE1_MTE2, MTE1_M, M_MTE1, MTE2_V, V_MTE2, MTE3_V, V_MTE3, M_V, V_M, V_V,
+    MTE3_MTE1, MTE1_MTE3, MTE1_V, MTE2_M, M_MTE2, V_MTE1, M_FIX, FIX_M, MTE3_MTE2, MTE2_MTE3,
+    S_V, V_S, S_MTE2, MTE2_S, S_MTE3, MTE3_S, MTE2_FIX, FIX_MTE2, FIX_S, M_S, FIX_MTE3,
+    MTE1_FIX, FIX_MTE1, FIX_FIX, MAX,
+};
+// clang-format on
+
+enum class MemDsbT : uint8_t { ALL = 0, DDR, UB, SEQ };
+
+using TEventID = int8_t;
+using MutexID = uint8_t;
+
+struct SyncAllConfig {
+    pipe_t triggerPipe;
+    pipe_t waitPipe;
+};
+inline constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG = {PIPE_ALL, PIPE_ALL};
+
+}  // namespace AscendC
+
+namespace ascpy::model {
+
+// The events and pipes of the cube core do nothing on a vector core.
+struct Event {
+    bool on_vector_core = false;
+    Pipe from = Pipe::kS;
+    Pipe to = Pipe::kS;
+};
+Event EventOf(AscendC::HardEvent event);
+Event EventOf(pipe_t from, pipe_t to);
+
+void SetFlag(Event event, int32_t id, Site site);
+void WaitFlag(Event event, int32_t id, Site site);
+void Barrier(pipe_t pipe, Site site);
+void Lock(pipe_t pipe, int id, Site site);
+void Unlock(pipe_t pipe, int id, Site site);
+int AllocMutex(const char* owner, Site site);
+void ReleaseMutex(int id, Site site);
+void SyncAll(bool vector_cores_only, int32_t cores, Site site);
+
+}  // namespace ascpy::model
+
+namespace AscendC {
+
+template <HardEvent event>
+void SetFlag(int32_t eventID, ASCPY_SITE) {
+    ascpy::model::SetFlag(ascpy::model::EventOf(event), eventID, site);
+}
+
+template <HardEvent event>
+void WaitFlag(int32_t eventID, ASCPY_SITE) {
+    ascpy::model::WaitFlag(ascpy::model::EventOf(event), eventID, site);
+}
+
+template <pipe_t src, pipe_t dst>
+class TQueSync {
+    static_assert(src != dst && src != PIPE_ALL && dst != PIPE_ALL,
+                  "TQueSync joins two different pipes");
+
+public:
+    void SetFlag(TEventID id, ASCPY_SITE) {
+        ascpy::model::SetFlag(ascpy::model::EventOf(src, dst), id, site);
+    }
+    void WaitFlag(TEventID id, ASCPY_SITE) {
+        ascpy::model::WaitFlag(ascpy::model::EventOf(src, dst), id, site);
+    }
+};
+
+template <pipe_t pipe>
+void PipeBarrier(ASCPY_SITE) {
+    static_assert(pipe != PIPE_S, "the scalar pipe is always in order, and has no PipeBarrier");
+    ascpy::model::Barrier(pipe, site);
+}
+
+// It waits for the scalar unit's own accesses, which the model completes at once.
+template <MemDsbT arg0>
+void DataSyncBarrier() {}
+
+class Mutex {
+public:
+    template <pipe_t pipe>
+    static void Lock(MutexID id, ASCPY_SITE) {
+        ascpy::model::Lock(pipe, id, site);
+    }
+    template <pipe_t pipe>
+    static void Unlock(MutexID id, ASCPY_SITE) {
+        ascpy::model::Unlock(pipe, id, site);
+    }
+};
+
+inline MutexID AllocMutexID(ASCPY_SITE) { return ascpy::model::AllocMutex("AllocMutexID", site); }
+inline void ReleaseMutexID(MutexID id, ASCPY_SITE) { ascpy::model::ReleaseMutex(id, site); }
+
+template <bool isAIVOnly = true, const SyncAllConfig& config = DEFAULT_SYNC_ALL_CONFIG>
+void SyncAll(ASCPY_SITE) {
+    static_assert(config.triggerPipe == PIPE_ALL && config.waitPipe == PIPE_ALL,
+                  "the CPU model lacks SyncAll on a single pipe");
+    ascpy::model::SyncAll(isAIVOnly, 0, site);
+}
+
+// The software barrier. The model does not touch its workspaces.
+template <bool isAIVOnly = true>
+void SyncAll(const GlobalTensor<int32_t>&, const LocalTensor<int32_t>&, const int32_t usedCores = 0,
+             ASCPY_SITE) {
+    ascpy::model::SyncAll(true, usedCores, site);
+}
+
+}  // namespace AscendC

@@ -1,0 +1,29 @@
+#include "api/system.h"
+
+#include "api/tiling.h"
+#include "core/core.h"
+
+namespace ascpy::model {
+
+int CoreIndex() { return core->index; }
+int CoreCount() { return core_count; }
+
+void ResetSocState() {
+    const SpecialRegisters initial;
+    const uint64_t overflow_mode = 1ULL << 48;
+    special.ctrl = (initial.ctrl & ~overflow_mode) | (special.ctrl & overflow_mode);
+    special.mask[0] = initial.mask[0];
+    special.mask[1] = initial.mask[1];
+    special.counter_mode = initial.counter_mode;
+    special.deq_scale = initial.deq_scale;
+    core->copy.atomic_type = AtomicType::kNone;
+    core->copy.load_loops = core->copy.store_loops = CopyState{}.load_loops;
+}
+
+bool MatchesUnsetKey(uint64_t key, Site site) {
+    if (core->unmatched_key.line == 0) core->unmatched_key = site;
+    core->key_matched |= key == 0;
+    return key == 0;
+}
+
+}  // namespace ascpy::model

@@ -1,0 +1,114 @@
+// The core's identity and state, the library's constants, and its scalar arithmetic.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "api/qualifiers.h"
+#include "core/site.h"
+#include "core/ub.h"
+
+namespace ascpy::model {
+
+int CoreIndex();
+int CoreCount();
+void ResetSocState();
+
+}  // namespace ascpy::model
+
+namespace AscendC {
+
+inline constexpr uint16_t ONE_BLK_SIZE = 32;
+inline constexpr uint32_t ONE_BLOCK_SIZE = 32;
+inline constexpr int32_t DEFAULT_C0_SIZE = 32;
+inline constexpr int32_t BLOCK_CUBE = 16;
+inline constexpr int32_t DEFAULT_BLK_NUM = 8;
+inline constexpr int32_t DEFAULT_BLK_STRIDE = 1;
+inline constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
+inline constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256;
+inline constexpr int32_t MAX_REPEAT_TIMES = 255;
+
+inline int64_t GetBlockIdx() { return ascpy::model::CoreIndex(); }
+inline int64_t GetBlockNum() { return ascpy::model::CoreCount(); }
+inline int64_t GetSubBlockIdx() { return 0; }
+inline int64_t GetSubBlockNum() { return 1; }
+inline int64_t GetTaskRatio() { return 1; }
+constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
+constexpr uint32_t GetUBSizeInBytes() { return ascpy::model::kUsableUbBytes; }
+inline uint32_t GetRuntimeUBSize() { return GetUBSizeInBytes(); }
+
+inline void InitSocState() { ascpy::model::ResetSocState(); }
+
+// A launch on the model has no system workspace in front of the user's.
+inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
+
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
+constexpr uint32_t ConstCeil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
+inline uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
+constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
+constexpr int32_t CeilDivision(int32_t num1, int32_t num2) {
+    return num2 == 0 ? 0 : (int64_t{num1} + num2 - 1) / num2;
+}
+
+template <int countValue>
+int64_t GetBitCount(uint64_t valueIn) {
+    static_assert(countValue == 0 || countValue == 1, "a bit is 0 or 1");
+    return __builtin_popcountll(countValue ? valueIn : ~valueIn);
+}
+template <int countValue>
+int64_t ScalarGetCountOfValue(uint64_t valueIn) {
+    return GetBitCount<countValue>(valueIn);
+}
+
+// The index of the lowest bit that equals countValue, or -1.
+template <int countValue>
+int64_t GetSFFValue(uint64_t valueIn) {
+    static_assert(countValue == 0 || countValue == 1, "a bit is 0 or 1");
+    return __builtin_ffsll(countValue ? valueIn : ~valueIn) - 1;
+}
+template <int countValue>
+int64_t ScalarGetSFFValue(uint64_t valueIn) {
+    return GetSFFValue<countValue>(valueIn);
+}
+
+inline int64_t CountLeadingZero(uint64_t valueIn) {
+    return valueIn ? __builtin_clzll(valueIn) : 64;
+}
+inline int64_t ScalarCountLeadingZero(uint64_t valueIn) { return CountLeadingZero(valueIn); }
+
+// How many bits after the sign bit equal it; -1 if all do.
+inline int64_t CountBitsCntSameAsSignBit(int64_t valueIn) {
+    return valueIn == 0 || valueIn == -1 ? -1 : __builtin_clrsbll(valueIn);
+}
+
+template <typename T, typename U>
+using IsSameType = std::is_same<T, U>;
+
+template <typename T, typename... Supported>
+constexpr bool SupportType() {
+    return (std::is_same_v<T, Supported> || ...);
+}
+
+namespace Std {
+
+using std::conditional;
+using std::conditional_t;
+using std::enable_if;
+using std::enable_if_t;
+using std::is_same;
+using std::is_same_v;
+
+template <typename T, typename U>
+constexpr T min(const T a, const U b) {
+    static_assert(std::is_same_v<T, U>, "Std::min takes two values of one type");
+    return a < b ? a : b;
+}
+
+template <typename T, typename U>
+constexpr T max(const T a, const U b) {
+    static_assert(std::is_same_v<T, U>, "Std::max takes two values of one type");
+    return a > b ? a : b;
+}
+
+}  // namespace Std
+}  // namespace AscendC

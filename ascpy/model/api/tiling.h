@@ -1,0 +1,58 @@
+// The macros of an operator project's entry.
+#pragma once
+
+#include <cstdint>
+
+#include "api/global_tensor.h"
+#include "core/site.h"
+
+namespace ascpy::model {
+
+template <typename Tiling>
+Tiling ReadTiling(const void* pointer, Site site = Site::Here()) {
+    Tiling tiling;
+    ReadGm(GmRefOf(pointer), &tiling, sizeof tiling, false, "GET_TILING_DATA", site);
+    return tiling;
+}
+
+// With no TILING_KEY_VAR defined the key is 0, and a kernel with no branch for 0 is a fault.
+bool MatchesUnsetKey(uint64_t key, Site site);
+
+struct UnsetKey {
+    bool operator==(SitedIndex<uint64_t> key) const { return MatchesUnsetKey(key.value, key.site); }
+};
+
+}  // namespace ascpy::model
+
+inline constexpr ascpy::model::UnsetKey TILING_KEY_VAR;
+#define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
+
+enum KernelMetaType : uint8_t {
+    KERNEL_TYPE_AIV_ONLY,
+    KERNEL_TYPE_AIC_ONLY,
+    KERNEL_TYPE_MIX_AIV_1_0,
+    KERNEL_TYPE_MIX_AIC_1_0,
+    KERNEL_TYPE_MIX_AIC_1_1,
+    KERNEL_TYPE_MIX_AIC_1_2,
+    KERNEL_TYPE_AICORE,
+    KERNEL_TYPE_VECTORCORE,
+    KERNEL_TYPE_MIX_AICORE,
+    KERNEL_TYPE_MIX_VECTOR_CORE,
+    KERNEL_TYPE_MAX,
+};
+
+#define KERNEL_TASK_TYPE_DEFAULT(type)                                                 \
+    static_assert((type) == KERNEL_TYPE_AIV_ONLY || (type) == KERNEL_TYPE_MIX_AIV_1_0, \
+                  "the CPU model lacks the cube core")
+#define KERNEL_TASK_TYPE(key, type) KERNEL_TASK_TYPE_DEFAULT(type)
+
+#define REGISTER_TILING_DEFAULT(Tiling) using AscpyDefaultTiling [[maybe_unused]] = Tiling
+#define REGISTER_TILING_FOR_TILINGKEY(expression, Tiling) static_assert(sizeof(Tiling) > 0)
+#define REGISTER_NONE_TILING
+
+#define GET_TILING_DATA_WITH_STRUCT(Tiling, name, pointer) \
+    Tiling name = ::ascpy::model::ReadTiling<Tiling>(pointer)
+#define GET_TILING_DATA(name, pointer) \
+    GET_TILING_DATA_WITH_STRUCT(AscpyDefaultTiling, name, pointer)
+#define GET_TILING_DATA_MEMBER(Tiling, member, name, pointer) \
+    auto name = ::ascpy::model::ReadTiling<Tiling>(pointer).member

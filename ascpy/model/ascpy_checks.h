@@ -1,0 +1,93 @@
+// The assertions that the compiler adds to a generated kernel's CPU build. They always end the
+// launch, because there is no safe value to go on with.
+#pragma once
+
+#include "kernel_operator.h"
+
+namespace ascpy_check {
+
+using ascpy::model::Fault;
+using ascpy::model::Site;
+
+namespace detail {
+
+template <class T>
+constexpr bool IsNegative(T value) {
+    if constexpr (std::is_signed_v<T>) {
+        return value < 0;
+    } else {
+        return false;
+    }
+}
+
+template <class A, class B>
+constexpr bool Less(A a, B b) {
+    if (IsNegative(a) != IsNegative(b)) return IsNegative(a);
+    return static_cast<uint64_t>(a) < static_cast<uint64_t>(b);
+}
+
+template <class T>
+[[noreturn]] void OutOfRange(T value, int64_t low, uint64_t high, const char* what, Site site) {
+    const uint64_t bits = static_cast<uint64_t>(value);
+    ascpy::model::Fatal(Fault::kBadArgument, site,
+                        "%s is %s%llu, but must be from %lld to %llu\nkeep it in that range", what,
+                        IsNegative(value) ? "-" : "",
+                        static_cast<unsigned long long>(IsNegative(value) ? -bits : bits),
+                        static_cast<long long>(low), static_cast<unsigned long long>(high));
+}
+
+}  // namespace detail
+
+// An integer, or a float with its fraction dropped, as a To.
+template <class To, class From>
+To Fit(From value, const char* what, Site site = Site::Here()) {
+    constexpr int kValueBits = 8 * sizeof(To) - std::is_signed_v<To>;
+    constexpr uint64_t kHigh = ~0ULL >> (64 - kValueBits);
+    constexpr int64_t kLow = std::is_signed_v<To> ? -static_cast<int64_t>(kHigh) - 1 : 0;
+    if constexpr (std::is_integral_v<From>) {
+        if (detail::Less(value, kLow) || detail::Less(kHigh, value)) {
+            detail::OutOfRange(value, kLow, kHigh, what, site);
+        }
+        return static_cast<To>(value);
+    } else {
+        const double number = value;
+        // Both bounds are exact in a double, which kHigh itself may not be.
+        if (!(number - static_cast<double>(kLow) > -1 && number < 2.0 * (kHigh / 2 + 1))) {
+            ascpy::model::Fatal(Fault::kBadArgument, site,
+                                "%s is %g, but must be from %lld to %llu\nkeep it in that range",
+                                what, number, static_cast<long long>(kLow),
+                                static_cast<unsigned long long>(kHigh));
+        }
+        return static_cast<To>(number);
+    }
+}
+
+template <class T>
+T InRange(T value, int64_t low, int64_t high, const char* what, Site site = Site::Here()) {
+    if (detail::Less(value, low) || detail::Less(high, value)) {
+        detail::OutOfRange(value, low, high, what, site);
+    }
+    return value;
+}
+
+template <class T>
+T Divisor(T value, Site site = Site::Here()) {
+    if (static_cast<double>(value) == 0) {
+        ascpy::model::Fatal(Fault::kBadArgument, site, "division by zero\ncheck the divisor first");
+    }
+    return value;
+}
+
+template <class T>
+T Index(T index, int64_t length, const char* what, Site site = Site::Here()) {
+    if (detail::IsNegative(index) || !detail::Less(index, length)) {
+        ascpy::model::Fatal(
+            Fault::kOutOfBounds, site,
+            "index %lld is outside %s, which has %lld elements\nuse an index from 0 to %lld",
+            static_cast<long long>(index), what, static_cast<long long>(length),
+            static_cast<long long>(length - 1));
+    }
+    return index;
+}
+
+}  // namespace ascpy_check

@@ -1,0 +1,110 @@
+// Everything that one core owns, and the guard around each call into the model.
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "api/atomic_mode.h"
+#include "api/copy_params.h"
+#include "core/buffers.h"
+#include "core/gm_races.h"
+#include "core/ordering.h"
+#include "core/raw_pointers.h"
+#include "core/registers.h"
+
+namespace ascpy::model {
+
+struct Queue {
+    uint32_t first_buffer;
+    uint32_t count;
+    uint32_t depth;
+    uint32_t cursor = 0;
+    std::deque<uint32_t> enqueued;
+};
+
+// What a TPipe has handed out.
+struct PipeState {
+    void* object = nullptr;
+    Site site = Site::Unknown();
+    uint64_t top = 0;
+    std::vector<uint32_t> buffers;
+    uint8_t events[kPipes][kPipes] = {};
+};
+
+// The registers that modify copies.
+struct CopyState {
+    AtomicOperation atomic_operation = AtomicOperation::kAdd;
+    AtomicType atomic_type = AtomicType::kNone;
+    bool has_pad_value = false;
+    uint64_t pad_value = 0;
+    AscendC::LoopModeParams load_loops{1, 1, 0, 0, 0, 0};
+    AscendC::LoopModeParams store_loops{1, 1, 0, 0, 0, 0};
+};
+
+struct Core {
+    int index = 0;
+    Ordering ordering;
+    Buffers buffers;
+    RangeMap<Access> ub_history[kPipes][2];  // the latest read and write of each byte, by pipe
+    GmHistory gm_history;
+    std::vector<Queue> queues;
+    PipeState pipe;
+    uint32_t mutex_ids = 0;
+    CopyState copy;
+    std::vector<uint32_t> window_buffers;
+    uint32_t windows_opened = 0;
+
+    // A race on lanes of a register, held back until it is known that they are used.
+    struct {
+        Site site = Site::Unknown();
+        std::string message;
+    } racing_load;
+
+    // The first TILING_KEY_IS that asked for a key nobody gave, unless one of them matched.
+    Site unmatched_key = Site::Unknown();
+    bool key_matched = false;
+};
+
+extern Core* core;
+extern int core_count;
+extern Site last_site;
+
+extern volatile sig_atomic_t model_depth;
+extern std::atomic<bool> interrupted;
+
+// Abandons the launch from the running core, without unwinding.
+[[noreturn]] void Abandon();
+
+// Suspends the running core until the first `cores` cores have arrived.
+void MeetOtherCores(int cores, Site site);
+
+// Ctrl-C jumps out of a kernel's own code at once, but never out of the model, which may be inside
+// the allocator. Every entry that can allocate lies between these two.
+inline void EnterModel(Site site) {
+    model_depth = model_depth + 1;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (raw_pages_open && model_depth == 1) SettleRawPages();
+    if (site.line != 0) last_site = site;
+}
+
+inline void LeaveModel() {
+    if (model_depth == 1 && interrupted.load(std::memory_order_relaxed)) Abandon();
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    model_depth = model_depth - 1;
+}
+
+struct ApiCall {
+    explicit ApiCall(Site site) { EnterModel(site); }
+    ~ApiCall() { LeaveModel(); }
+    ApiCall(const ApiCall&) = delete;
+    ApiCall& operator=(const ApiCall&) = delete;
+};
+
+// Reports the tensors that were never dequeued or freed.
+void CheckQueuesBalanced();
+
+}  // namespace ascpy::model

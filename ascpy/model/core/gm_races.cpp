@@ -1,0 +1,309 @@
+#include "core/gm_races.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/core.h"
+#include "core/fault.h"
+#include "core/gm.h"
+#include "core/text.h"
+
+namespace ascpy::model {
+namespace {
+
+constexpr uint64_t kLineBytes = 64;
+constexpr int kSomeCore = -1;
+
+struct UseTraits {
+    Pipe pipe;
+    bool writes;
+    bool atomic;
+};
+constexpr UseTraits kTraits[kGmUses] = {
+    {Pipe::kMte2, false, false}, {Pipe::kMte3, true, false}, {Pipe::kMte3, true, true},
+    {Pipe::kS, false, false},    {Pipe::kS, true, false},    {Pipe::kS, false, false},
+    {Pipe::kS, true, false},     {Pipe::kS, true, true},
+};
+
+bool Conflict(const UseTraits& a, const UseTraits& b) {
+    return (a.writes || b.writes) && !(a.atomic && b.atomic);
+}
+
+struct CoreAccess {
+    int core;
+    const char* name;
+    Site site;
+
+    bool operator==(const CoreAccess& other) const {
+        return core == other.core && name == other.name && site == other.site;
+    }
+};
+
+struct Write {
+    uint64_t generation;
+    int cached_by;  // the core whose cache the write went through, if any
+    Site site;
+
+    bool operator==(const Write& other) const {
+        return generation == other.generation && cached_by == other.cached_by && site == other.site;
+    }
+};
+
+struct CachedStores {
+    RangeMap<CoreAccess> bytes;
+    RangeMap<CoreAccess> lines;
+};
+
+struct Shared {
+    // Cores run in turn, so between two SyncAlls these hold only what other cores did.
+    RangeMap<CoreAccess> accesses[kGmUses];
+    RangeMap<CoreAccess> stored_lines;
+    // Scalar stores that were still cached at the last SyncAll, and will be at the next.
+    CachedStores unpublished;
+    CachedStores unpublished_next;
+
+    RangeMap<Write> writes;
+    uint64_t generation = 0;
+    bool written_in_generation = false;
+} shared;
+
+// A generation that no write so far belongs to.
+uint64_t NextGeneration() {
+    shared.generation += shared.written_in_generation;
+    shared.written_in_generation = false;
+    return shared.generation;
+}
+
+class Check {
+public:
+    Check(GmUse use, const char* name, Site site, const GmAccess& access)
+        : use_(use),
+          traits_(kTraits[static_cast<int>(use)]),
+          name_(name),
+          site_(site),
+          access_(access) {}
+
+    void Run() const {
+        WithinCore() && BetweenCores() && AgainstCachedStores() && AgainstCachedReads();
+    }
+
+private:
+    // Each step returns false once it has reported.
+    bool Race(Range range, const std::string& rest) const {
+        const GmArgument& argument = gm_arguments[access_.argument];
+        const uint64_t base = argument.HostAddress(0);
+        Report(Fault::kRace, site_,
+               "%s on the %s pipe %s bytes [%" PRIu64 ", %" PRIu64 ") of argument '%s', but %s",
+               name_, Name(traits_.pipe), traits_.writes ? "writes" : "reads", range.begin - base,
+               range.end - base, argument.name.c_str(), rest.c_str());
+        return false;
+    }
+
+    static std::string Who(const CoreAccess& other) {
+        const std::string who =
+            other.core == kSomeCore ? "another core" : Format("core %d", other.core);
+        return Format("%s of %s at %s", other.name, who.c_str(), Where(other.site).c_str());
+    }
+
+    bool WithinCore() const {
+        // The device compiler synchronises GetValue with the copy pipes.
+        if (traits_.pipe == Pipe::kS && !traits_.writes) return true;
+        for (int use = 0; use < kGmUses; ++use) {
+            const UseTraits& other = kTraits[use];
+            if (other.pipe == Pipe::kS || !Conflict(traits_, other)) continue;
+            const auto hit =
+                core->gm_history.accesses[use].Find(access_.range, [&](const Access& past) {
+                    return !core->ordering.Precedes(other.pipe, past, traits_.pipe);
+                });
+            if (!hit) continue;
+            return Race(hit.range,
+                        Format("nothing orders it after %s at %s, which %s them on the %s pipe\n%s",
+                               hit.value->name, Where(hit.value->site).c_str(),
+                               other.writes ? "writes" : "reads", Name(other.pipe),
+                               HowToOrder(other.pipe, traits_.pipe).c_str()));
+        }
+        return true;
+    }
+
+    bool BetweenCores() const {
+        const Range lines = use_ == GmUse::kScalarWrite ? CacheLinesOf(access_) : access_.range;
+        for (int use = 0; use < kGmUses; ++use) {
+            const UseTraits& other = kTraits[use];
+            if (!Conflict(traits_, other)) continue;
+            if (const auto hit = shared.accesses[use].Find(access_.range)) {
+                return Race(
+                    hit.range,
+                    Format("%s %s them too, with no barrier between the cores\n"
+                           "give each core its own range, put `SyncAll` between the two, or "
+                           "make every store atomic",
+                           Who(*hit.value).c_str(), other.writes ? "writes" : "reads"));
+            }
+            if (use_ != GmUse::kScalarWrite || !other.writes) continue;
+            if (const auto hit = shared.accesses[use].Find(lines)) return SharesLine(*hit.value);
+        }
+        if (!traits_.writes) return true;
+        const auto hit = shared.stored_lines.Find(access_.range);
+        return !hit || SharesLine(*hit.value);
+    }
+
+    bool SharesLine(const CoreAccess& other) const {
+        return Race(
+            access_.range,
+            Format("%s writes the same 64-byte line, and a scalar store writes back all of it\n"
+                   "keep each core's scalars 64 bytes apart, or store them with `DataCopyPad`",
+                   Who(other).c_str()));
+    }
+
+    bool AgainstCachedStores() const {
+        constexpr const char* kFix = "call `DataCacheCleanAndInvalid` on it after the store";
+        if (use_ != GmUse::kScalarRead && use_ != GmUse::kScalarWrite) {
+            if (const auto hit = core->gm_history.dirty.Find(access_.range)) {
+                return Race(hit.range,
+                            Format("the scalar store at %s is still in the core's cache\n%s",
+                                   Where(hit.value->site).c_str(), kFix));
+            }
+        }
+        const auto& stores = traits_.writes ? shared.unpublished.lines : shared.unpublished.bytes;
+        const auto hit = stores.Find(
+            access_.range, [](const CoreAccess& store) { return store.core != core->index; });
+        return !hit ||
+               Race(hit.range, Format("%s is still in that core's cache\n%s, before `SyncAll`",
+                                      Who(*hit.value).c_str(), kFix));
+    }
+
+    bool AgainstCachedReads() const {
+        if (use_ != GmUse::kScalarRead) return true;
+        const auto cached = core->gm_history.cached_lines.Find(access_.range);
+        if (!cached) return true;
+        const auto hit = shared.writes.Find(cached.range, [&](const Write& write) {
+            return write.generation >= *cached.value && write.cached_by != core->index;
+        });
+        return !hit ||
+               Race(hit.range, Format("the core cached their line before the write at %s\n"
+                                      "call `DataCacheCleanAndInvalid` on it before reading again",
+                                      Where(hit.value->site).c_str()));
+    }
+
+    GmUse use_;
+    const UseTraits& traits_;
+    const char* name_;
+    Site site_;
+    const GmAccess& access_;
+};
+
+void Remember(GmUse use, const char* name, Site site, const GmAccess& access) {
+    GmHistory& history = core->gm_history;
+    const UseTraits& traits = kTraits[static_cast<int>(use)];
+    const Access record{traits.pipe == Pipe::kS ? 0 : core->ordering.Stamp(traits.pipe), name,
+                        site};
+    history.accesses[static_cast<int>(use)].Assign(access.range, record);
+    if (use == GmUse::kScalarRead || use == GmUse::kScalarWrite) {
+        const Range lines = CacheLinesOf(access);
+        if (!history.cached_lines.Find(lines)) history.cached_lines.Assign(lines, NextGeneration());
+    }
+    if (use == GmUse::kScalarWrite) {
+        history.dirty.Assign(access.range, record);
+        history.dirty_lines.Assign(CacheLinesOf(access), record);
+        history.stored_lines.Assign(CacheLinesOf(access), record);
+    }
+    if (traits.writes) {
+        const bool cached = use == GmUse::kScalarWrite;
+        shared.writes.Assign(access.range,
+                             {shared.generation, cached ? core->index : kSomeCore, site});
+        // A cached store is visible to its own core, and reaches the others only after a SyncAll.
+        shared.written_in_generation |= !cached;
+    }
+}
+
+// Keeps the history small when a kernel makes very many small copies.
+void Compact(GmUse use) {
+    const UseTraits& traits = kTraits[static_cast<int>(use)];
+    core->gm_history.accesses[static_cast<int>(use)].Compact(
+        [&](Access& later, const Access& earlier) {
+            const auto settled = [&](const Access& access) {
+                return core->ordering.Precedes(traits.pipe, access, Pipe::kMte3) ||
+                       core->ordering.Precedes(traits.pipe, access, Pipe::kMte2);
+            };
+            if (!(later.site == earlier.site && settled(later) && settled(earlier))) return false;
+            later.stamp = std::min(later.stamp, earlier.stamp);
+            return true;
+        });
+}
+
+void Publish(const RangeMap<Access>& from, RangeMap<CoreAccess>& to) {
+    from.ForEach([&](Range range, const Access& access) {
+        to.Assign(range, {core->index, access.name, access.site});
+    });
+}
+
+}  // namespace
+
+Range CacheLinesOf(const GmAccess& access) {
+    const GmArgument& argument = gm_arguments[access.argument];
+    const uint64_t base = argument.HostAddress(0);
+    const uint64_t begin = (access.range.begin - base) / kLineBytes * kLineBytes;
+    const uint64_t end = (access.range.end - base + kLineBytes - 1) / kLineBytes * kLineBytes;
+    return {base + begin, base + std::min(end, argument.bytes)};
+}
+
+void CheckGmAccesses(GmUse use, const char* name, Site site,
+                     const std::vector<GmAccess>& accesses) {
+    for (const GmAccess& access : accesses) Check(use, name, site, access).Run();
+    for (const GmAccess& access : accesses) Remember(use, name, site, access);
+    Compact(use);
+    if (!kTraits[static_cast<int>(use)].writes) return;
+    for (const GmAccess& access : accesses) DropRawPages(access.range);
+}
+
+void InvalidateScalarCache(Range lines) {
+    GmHistory& history = core->gm_history;
+    history.dirty.Erase(lines);
+    history.dirty_lines.Erase(lines);
+    history.cached_lines.Erase(lines);
+    shared.written_in_generation = true;
+}
+
+void InvalidateNdDmaCache() { core->gm_history.nddma_generation = NextGeneration(); }
+
+void CheckNdDmaCache(const GmAccess& access, Site site) {
+    const auto hit = shared.writes.Find(access.range, [](const Write& write) {
+        return write.generation >= core->gm_history.nddma_generation;
+    });
+    if (!hit) return;
+    Report(Fault::kRace, site,
+           "an NDDMA copy reads argument '%s' through its cache, which may not have seen the write "
+           "at %s\ncall `NdDmaDci` before the copy",
+           gm_arguments[access.argument].name.c_str(), Where(hit.value->site).c_str());
+}
+
+void PublishGmAccesses(bool at_sync_all) {
+    GmHistory& history = core->gm_history;
+    if (at_sync_all) {
+        Publish(history.dirty, shared.unpublished_next.bytes);
+        Publish(history.dirty_lines, shared.unpublished_next.lines);
+    }
+    if (core->index + 1 < core_count) {
+        Publish(history.stored_lines, shared.stored_lines);
+        for (int use = 0; use < kGmUses; ++use) {
+            Publish(history.accesses[use], shared.accesses[use]);
+            shared.accesses[use].Compact([](CoreAccess& later, const CoreAccess& earlier) {
+                if (!(later.site == earlier.site)) return false;
+                if (later.core != earlier.core) later.core = kSomeCore;
+                return true;
+            });
+        }
+    }
+    for (RangeMap<Access>& accesses : history.accesses) accesses.Clear();
+    history.stored_lines.Clear();
+}
+
+void OrderAllCores() {
+    for (RangeMap<CoreAccess>& accesses : shared.accesses) accesses.Clear();
+    shared.stored_lines.Clear();
+    shared.unpublished = std::exchange(shared.unpublished_next, {});
+    shared.written_in_generation = true;
+}
+
+void ForgetGmAccesses() { shared = {}; }
+
+}  // namespace ascpy::model

@@ -1,0 +1,50 @@
+// Races on GM: between pipes, between cores, and with the caches that are not coherent.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/observer.h"
+#include "core/ordering.h"
+#include "core/range_map.h"
+
+namespace ascpy::model {
+
+enum class GmUse : uint8_t {
+    kLoad,
+    kStore,
+    kAtomicStore,
+    kScalarRead,
+    kScalarWrite,
+    kUncachedRead,
+    kUncachedWrite,
+    kScalarAtomic,
+};
+inline constexpr int kGmUses = 8;
+
+struct GmHistory {
+    RangeMap<Access> accesses[kGmUses];  // since the last SyncAll
+    RangeMap<Access> stored_lines;       // the lines of its scalar stores
+    RangeMap<Access> dirty;              // scalar stores that are still in this core's cache
+    RangeMap<Access> dirty_lines;
+    RangeMap<uint64_t> cached_lines;  // with the generation of writes that each has not seen
+    uint64_t nddma_generation = 0;
+};
+
+// Checks the accesses of one instruction, then remembers them.
+void CheckGmAccesses(GmUse use, const char* name, Site site, const std::vector<GmAccess>& accesses);
+
+// The 64-byte lines around an access, counted from the start of its argument.
+Range CacheLinesOf(const GmAccess& access);
+void InvalidateScalarCache(Range lines);
+
+void InvalidateNdDmaCache();
+void CheckNdDmaCache(const GmAccess& access, Site site);
+
+// The running core has ended or reached SyncAll: the cores after it must not conflict with it.
+void PublishGmAccesses(bool at_sync_all);
+// All cores have met, which orders everything but what is still in a cache.
+void OrderAllCores();
+void ForgetGmAccesses();
+
+}  // namespace ascpy::model

@@ -1,0 +1,127 @@
+// The C interface that ascpy/runtime/model.py calls. Its caller runs one launch at a time.
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "core/core.h"
+#include "core/gm.h"
+#include "core/report.h"
+#include "launch/entry.h"
+#include "launch/scheduler.h"
+#include "launch/signals.h"
+
+namespace ascpy::model {
+namespace {
+
+// Mirrored by ascpy/runtime/model.py, like FindingView.
+struct Argument {
+    const char* name;
+    uint8_t* data;  // an array's bytes, or a value's; null for a null pointer
+    uint64_t bytes;
+    bool in_gm;
+    bool writable;
+};
+
+struct FindingView {
+    const char* file;
+    const char* message;
+    int32_t line;
+    int32_t core;
+    uint8_t kind;
+    bool fatal;
+};
+
+bool running = false;
+std::deque<std::vector<std::max_align_t>> storage;
+std::vector<void*> values;
+
+void* Keep(const void* data, size_t bytes) {
+    void* copy = storage.emplace_back(bytes / sizeof(std::max_align_t) + 1).data();
+    return std::memcpy(copy, data, bytes);
+}
+
+// An array that is passed twice gets one window, so that its two pointers compare equal.
+size_t IndexOf(const Argument& argument) {
+    for (size_t i = 0; i < gm_arguments.size(); ++i) {
+        const GmArgument& known = gm_arguments[i];
+        if (known.host == argument.data && known.bytes == argument.bytes &&
+            known.writable == argument.writable && argument.bytes != 0) {
+            return i;
+        }
+    }
+    gm_arguments.push_back({argument.name, argument.data, argument.bytes, argument.writable});
+    return gm_arguments.size() - 1;
+}
+
+void EndLaunch() {
+    running = false;
+    RestoreSignalHandlers();
+    ReleaseWindows();
+    ForgetGmAccesses();
+}
+
+}  // namespace
+
+extern "C" {
+
+// False if the system has no address space or thread for the launch.
+bool ascpy_start(const Entry* entry, int32_t cores, const Argument* arguments, bool warn) {
+    BeginReport(warn);
+    storage.clear();
+    values.clear();
+    gm_arguments.clear();
+    std::vector<size_t> indices(entry->count);
+    for (uint32_t i = 0; i < entry->count; ++i) {
+        if (arguments[i].in_gm) indices[i] = IndexOf(arguments[i]);
+    }
+    if (!ReserveWindows()) return false;
+    for (uint32_t i = 0; i < entry->count; ++i) {
+        const Argument& argument = arguments[i];
+        const uint64_t pointer = argument.in_gm ? gm_arguments[indices[i]].window : 0;
+        values.push_back(entry->parameters[i].is_pointer ? Keep(&pointer, sizeof pointer)
+                                                         : Keep(argument.data, argument.bytes));
+    }
+    InstallSignalHandlers();
+    running = true;
+    if (!StartCores(cores, [entry] { entry->call(values.data()); })) EndLaunch();
+    return running;
+}
+
+// True once no launch is running.
+bool ascpy_wait(uint32_t milliseconds) {
+    if (running && WaitForCores(milliseconds)) EndLaunch();
+    return !running;
+}
+
+// Returns only when no launch is running, so that the arrays may be freed.
+void ascpy_stop() {
+    interrupted = true;
+    while (!ascpy_wait(1)) {
+    }
+}
+
+// What the kernel has printed since the last call; valid until the next.
+const char* ascpy_take_output(uint64_t* bytes) {
+    static std::string taken;
+    taken = TakeOutput();
+    *bytes = taken.size();
+    return taken.data();
+}
+
+bool ascpy_finding(uint32_t index, FindingView* view) {
+    if (index >= findings.size()) return false;
+    const Finding& finding = findings[index];
+    *view = {finding.site.file,
+             finding.message.c_str(),
+             finding.site.line,
+             finding.core,
+             static_cast<uint8_t>(finding.kind),
+             finding.fatal};
+    return true;
+}
+}
+
+}  // namespace ascpy::model

@@ -1,0 +1,228 @@
+// One thread runs core after core. Only when a core stops at SyncAll does it keep its thread, and
+// a new one takes the cores after it. `turn` says which thread may run; the others sleep.
+#include "launch/scheduler.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "core/core.h"
+#include "core/fault.h"
+#include "core/observer.h"
+#include "core/text.h"
+#include "core/vector_function.h"
+#include "launch/signals.h"
+
+namespace ascpy::model {
+
+Core* core = nullptr;
+int core_count = 0;
+Site last_site = Site::Unknown();
+SpecialRegisters special;
+volatile sig_atomic_t model_depth = 0;
+std::atomic<bool> interrupted{false};
+
+namespace {
+
+constexpr size_t kStackBytes = 8 << 20;
+constexpr size_t kStackGuardBytes = 1 << 20;
+// Lets vector code read whole registers at the end of UB.
+constexpr size_t kUbSlack = 2 * kVectorBytes;
+
+struct Worker {
+    struct alignas(64) Memory {
+        uint8_t data[kUbBytes + kUbSlack];
+        Tag tags[kUbBytes + kUbSlack];
+    };
+
+    pthread_t thread;
+    sigjmp_buf escape;
+    std::condition_variable wake;
+    std::unique_ptr<Memory> memory{new Memory};
+    std::unique_ptr<Core> core;
+};
+
+struct Waiter {
+    Worker* worker;
+    Site site;
+};
+
+std::mutex mutex;
+std::condition_variable finished;
+std::function<void()> kernel;
+std::deque<Worker> workers;
+Worker* turn = nullptr;  // null once the launch is over
+bool abandoned = false;
+int next_core = 0;
+int meeting_size = 0;
+std::deque<Waiter> waiting;
+std::deque<Worker*> released;
+
+void* Work(void* worker);
+
+void Activate(Worker& worker) {
+    core = worker.core.get();
+    ub_data = worker.memory->data;
+    ub_tags = worker.memory->tags;
+}
+
+// Makes a worker, and gives it the turn.
+bool Spawn() {
+    const std::lock_guard<std::mutex> lock(mutex);
+    Worker& worker = workers.emplace_back();
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kStackBytes);
+    pthread_attr_setguardsize(&attributes, kStackGuardBytes);
+    const bool made = pthread_create(&worker.thread, &attributes, Work, &worker) == 0;
+    pthread_attr_destroy(&attributes);
+    if (made) {
+        turn = &worker;
+    } else {
+        workers.pop_back();
+    }
+    return made;
+}
+
+void GiveTurn(Worker* next) {
+    const std::lock_guard<std::mutex> lock(mutex);
+    turn = next;
+    (next ? next->wake : finished).notify_all();
+}
+
+void AwaitTurn(Worker& self) {
+    std::unique_lock<std::mutex> lock(mutex);
+    self.wake.wait(lock, [&] { return turn == &self; });
+}
+
+// The next suspended core to run, or null if there is none. Reports those that can never run.
+Worker* Resumable() {
+    if (released.empty() && !waiting.empty()) {
+        if (!abandoned && static_cast<int>(waiting.size()) < meeting_size) {
+            int absent = 0;
+            for (const Waiter& waiter : waiting) absent += waiter.worker->core->index == absent;
+            core = waiting.front().worker->core.get();
+            Fatal(
+                Fault::kDeadlock, waiting.front().site,
+                "SyncAll waits for %d cores, but only %zu reach it: core %d ends without it\n"
+                "make every core call `SyncAll` the same number of times, also those with no work",
+                meeting_size, waiting.size(), absent);
+        }
+        OrderAllCores();
+        for (const Waiter& waiter : std::exchange(waiting, {})) released.push_back(waiter.worker);
+    }
+    if (released.empty()) return nullptr;
+    Worker* next = released.front();
+    released.pop_front();
+    return next;
+}
+
+void EndCore() {
+    CloseRawPages();
+    core->ordering.CheckBalanced();
+    CheckQueuesBalanced();
+    if (core->unmatched_key.line != 0 && !core->key_matched) {
+        Report(Fault::kBadArgument, core->unmatched_key,
+               "no tiling key was given, and no branch is for key 0\n"
+               "pass defines={\"TILING_KEY_VAR\": key} to load_cpp");
+    }
+    PublishGmAccesses(false);
+    if (observer) observer->OnCoreEnd(core->index);
+}
+
+void RunCores(Worker& self) {
+    while (next_core < core_count) {
+        self.core = std::make_unique<Core>();
+        self.core->index = next_core++;
+        Activate(self);
+        special = {};
+        last_site = Site::Unknown();
+        LeaveModel();
+        kernel();
+        EnterModel(Site::Unknown());
+        EndCore();
+    }
+}
+
+void* Work(void* worker) {
+    Worker& self = *static_cast<Worker*>(worker);
+    AwaitTurn(self);
+    Worker* volatile next = nullptr;
+    {
+        const KernelThread marked;
+        if (sigsetjmp(self.escape, 1) == 0) RunCores(self);
+        // A core that faults while it joins the others is no longer waiting for them.
+        if (!waiting.empty() && waiting.back().worker == &self) waiting.pop_back();
+        next = Resumable();
+    }
+    GiveTurn(next);
+    return nullptr;
+}
+
+}  // namespace
+
+void Abandon() {
+    model_depth = 1;
+    abandoned = true;
+    siglongjmp(turn->escape, 1);
+}
+
+void MeetOtherCores(int cores, Site site) {
+    if (core->index >= cores || (!waiting.empty() && cores != meeting_size)) {
+        Fatal(Fault::kDeadlock, site,
+              "this core joins a SyncAll that is not meant for it\n"
+              "call it on exactly the first usedCores cores, with the same count on each");
+    }
+    CloseRawPages();
+    PublishGmAccesses(true);
+    if (observer) observer->OnSyncAll(core->index, site);
+    Worker& self = *turn;
+    const SpecialRegisters saved = special;
+    meeting_size = cores;
+    waiting.push_back({&self, site});
+    if (next_core == core_count) {
+        GiveTurn(Resumable());
+    } else if (!Spawn()) {
+        Fatal(Fault::kBadArgument, site,
+              "no thread can be made to suspend this core\nuse fewer cores");
+    }
+    AwaitTurn(self);
+    if (abandoned) Abandon();
+    Activate(self);
+    special = saved;
+    last_site = site;
+}
+
+bool StartCores(int cores, std::function<void()> function) {
+    kernel = std::move(function);
+    core_count = cores;
+    next_core = 0;
+    abandoned = false;
+    interrupted = false;
+    model_depth = 1;
+    LeaveVectorFunction();
+    return Spawn();
+}
+
+bool WaitForCores(uint32_t milliseconds) {
+    {
+        std::unique_lock<std::mutex> lock(mutex);
+        if (interrupted && turn) Nudge(turn->thread);
+        if (!finished.wait_for(lock, std::chrono::milliseconds(milliseconds),
+                               [] { return !turn; })) {
+            return false;
+        }
+    }
+    for (const Worker& worker : workers) pthread_join(worker.thread, nullptr);
+    workers.clear();
+    core = nullptr;
+    return true;
+}
+
+}  // namespace ascpy::model

@@ -1,0 +1,82 @@
+"""NumPy arrays and torch tensors, as the memory that a launch works on."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class HostBuffer:
+    """The bytes of an array. `owner` keeps them alive."""
+
+    name: str
+    address: int
+    nbytes: int
+    dtype: str
+    writable: bool
+    owner: object = field(default=None, repr=False, compare=False)
+
+
+def array_dtype(value: object) -> str | None:
+    """The dtype of an array as NumPy or ml_dtypes spells it, or None if `value` is no array."""
+    array: Any = value
+    if _is_instance(value, "numpy", "ndarray"):
+        return str(array.dtype.name)
+    if _is_instance(value, "torch", "Tensor"):
+        return str(array.dtype).removeprefix("torch.")
+    return None
+
+
+def host_buffer(name: str, value: object) -> HostBuffer:
+    """The memory of the array passed as argument `name`, which a kernel uses in place."""
+    dtype = array_dtype(value)
+    if dtype is None:
+        raise TypeError(
+            f"argument '{name}' must be a NumPy array or a CPU torch tensor, "
+            f"not {type(value).__name__}"
+        )
+    if _is_instance(value, "numpy", "ndarray"):
+        return _numpy_buffer(name, value, dtype)
+    return _torch_buffer(name, value, dtype)
+
+
+def _is_instance(value: object, module: str, class_name: str) -> bool:
+    # A library that was never imported has made no arrays.
+    return isinstance(value, getattr(sys.modules.get(module), class_name, ()))
+
+
+def _numpy_buffer(name: str, array: Any, dtype: str) -> HostBuffer:
+    if array.dtype.hasobject:
+        raise TypeError(f"argument '{name}' holds Python objects; pass an array of numbers")
+    if not array.dtype.isnative:
+        raise ValueError(
+            f"argument '{name}' is byte-swapped; pass {name}.astype({name}.dtype.newbyteorder())"
+        )
+    if not array.flags.c_contiguous:
+        raise ValueError(
+            f"argument '{name}' is strided, and a kernel needs C-contiguous memory; "
+            f"pass np.ascontiguousarray({name})"
+        )
+    return HostBuffer(name, array.ctypes.data, array.nbytes, dtype, array.flags.writeable, array)
+
+
+def _torch_buffer(name: str, tensor: Any, dtype: str) -> HostBuffer:
+    if tensor.device.type != "cpu":
+        raise ValueError(
+            f"argument '{name}' is on {tensor.device}, and the CPU model needs host memory; "
+            f"pass {name}.cpu()"
+        )
+    if str(tensor.layout) != "torch.strided":
+        raise ValueError(f"argument '{name}' is sparse; pass {name}.to_dense()")
+    if not tensor.is_contiguous():
+        raise ValueError(
+            f"argument '{name}' is strided, and a kernel needs contiguous memory; "
+            f"pass {name}.contiguous()"
+        )
+    if tensor.is_conj() or tensor.is_neg():
+        raise ValueError(
+            f"argument '{name}' is a lazy view whose memory holds other values; "
+            f"pass {name}.resolve_conj().resolve_neg()"
+        )
+    size = tensor.numel() * tensor.element_size()
+    return HostBuffer(name, tensor.data_ptr(), size, dtype, True, tensor)

@@ -1,0 +1,149 @@
+"""Hand-written Ascend C, launched like a generated kernel."""
+
+import ctypes
+import functools
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ascpy.runtime.arguments import HostBuffer, array_dtype, host_buffer
+from ascpy.runtime.cpu import CpuKernel, launch_grid, tiling_buffer
+from ascpy.runtime.entry import Parameter
+
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_RAW_BYTES = (bytes, bytearray, memoryview, ctypes.Structure)
+
+
+def load_cpp(
+    path: str | os.PathLike[str],
+    entry: str,
+    include_dirs: Iterable[str | os.PathLike[str]] = (),
+    defines: Mapping[str, object] | None = None,
+) -> "CppKernel":
+    """The kernel `entry` of the Ascend C file `path`, to launch as `kernel[cores](*args)`.
+
+    `entry` may be a template-id such as "add<half>". An operator's entry gets its dtypes and tiling
+    key from `defines`, as in {"DTYPE_X": "half", "TILING_KEY_VAR": 1}.
+    """
+    if isinstance(include_dirs, str | os.PathLike):
+        include_dirs = [include_dirs]
+    return CppKernel(Path(path).absolute(), entry, include_dirs, defines)
+
+
+class CppKernel:
+    """A hand-written kernel, built at its first launch.
+
+    A pointer parameter takes an array, `bytes` (tiling data) or None. A scalar parameter takes a
+    number that fits its type, and a struct takes its bytes.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        entry: str,
+        include_dirs: Iterable[str | os.PathLike[str]],
+        defines: Mapping[str, object] | None,
+    ) -> None:
+        self._source = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        spelled = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
+        self._kernel = CpuKernel(
+            f'#line 1 "{spelled}"\n{self._source}',
+            entry,
+            include_dirs=[path.parent, *include_dirs],
+            defines=defines,
+        )
+
+    def __getitem__(self, key: object) -> Callable[..., None]:
+        return functools.partial(self._launch, launch_grid(key)[0])
+
+    def __call__(self, *args: object) -> None:
+        raise TypeError(f"give the number of cores: {self._kernel.entry}[cores](...)")
+
+    def _launch(self, cores: int, *args: object) -> None:
+        parameters = self._kernel.parameters
+        if len(args) != len(parameters):
+            raise TypeError(
+                f"{self._kernel.entry} takes {len(parameters)} arguments "
+                f"({', '.join(self._names)}), and {len(args)} were given"
+            )
+        values = [_convert(*each) for each in zip(self._names, parameters, args, strict=True)]
+        self._kernel.launch(cores, values)
+
+    @functools.cached_property
+    def _names(self) -> list[str]:
+        """The parameters' names, for messages; their positions if the file does not show them."""
+        count = len(self._kernel.parameters)
+        function = self._kernel.entry.partition("<")[0].rpartition(":")[2]
+        code = _COMMENT.sub("", self._source)
+        for listed in re.findall(rf"\b{function}\s*\(([^()]*)\)\s*{{", code):
+            names = re.findall(r"(\w+)\s*(?:,|$)", re.sub(r"<[^<>]*>", "", listed))
+            if len(names) == count:
+                return names
+        return [f"#{position + 1}" for position in range(count)]
+
+
+def _convert(name: str, parameter: Parameter, value: object) -> HostBuffer | bytes | None:
+    if parameter.is_pointer:
+        return _pointer(name, parameter.dtype, value)
+    if isinstance(value, _RAW_BYTES):
+        data = bytes(value)
+    elif parameter.dtype:
+        return _scalar(name, parameter.dtype, value)
+    elif hasattr(value, "tobytes"):
+        data = value.tobytes()
+    elif hasattr(value, "__bytes__"):
+        data = bytes(value)
+    else:
+        raise TypeError(
+            f"argument '{name}' is a struct: pass its bytes, not {type(value).__name__}"
+        )
+    if len(data) != parameter.nbytes:
+        raise ValueError(
+            f"argument '{name}' is {parameter.nbytes} bytes in C++, and {len(data)} were given; "
+            "check the fields' types and the padding between them"
+        )
+    return data
+
+
+def _pointer(name: str, dtype: str, value: Any) -> HostBuffer | None:
+    if value is None:
+        return None
+    if array_dtype(value) is None and (
+        isinstance(value, _RAW_BYTES) or hasattr(type(value), "__bytes__")
+    ):
+        return tiling_buffer(name, bytes(value))
+    buffer = host_buffer(name, value)
+    # GM_ADDR is untyped, and unsigned arrays may carry the bits of any type.
+    if dtype not in ("", "uint8", buffer.dtype) and not buffer.dtype.startswith(("uint", "void")):
+        raise TypeError(
+            f"argument '{name}' points to {dtype} in C++, and the array is {buffer.dtype}; "
+            f"convert it, or pass {name}.view('uint8') to reinterpret its bytes"
+        )
+    return buffer
+
+
+def _scalar(name: str, dtype: str, value: Any) -> bytes:
+    import ml_dtypes
+    import numpy as np
+
+    target = np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+    if isinstance(value, np.generic) and value.dtype.kind != "c":
+        value = value.item()
+    is_float = "float" in dtype
+    if not isinstance(value, int | float if is_float else int):
+        wanted = "a number" if is_float else "an integer"
+        raise TypeError(
+            f"argument '{name}' is {dtype} in C++: pass {wanted}, not {type(value).__name__}"
+        )
+    try:
+        with np.errstate(over="ignore"):
+            converted = np.array(float(value) if is_float else value, target)
+        fits = np.isinf(converted) == math.isinf(value) if is_float else converted.item() == value
+    except OverflowError:
+        fits = False
+    if not fits:
+        raise ValueError(f"argument '{name}' is {dtype} in C++, which cannot hold {value}")
+    return converted.tobytes()

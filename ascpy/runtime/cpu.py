@@ -1,0 +1,129 @@
+"""Launching Ascend C on the CPU model."""
+
+import functools
+import operator
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from ascpy.runtime.arguments import HostBuffer
+from ascpy.runtime.diagnostics import explain
+from ascpy.runtime.entry import Entry, Parameter, load_entry, with_export
+from ascpy.runtime.faults import BuildError, KernelFault, KernelWarning
+from ascpy.runtime.library import Sources
+from ascpy.runtime.model import Model, address_of, load_model
+from ascpy.runtime.model_build import build_kernel
+from ascpy.runtime.toolchain import require_compiler
+
+MAX_CORES = 65535
+
+_ENTRY = re.compile(r"(?!\d)[\w:]+(<[\w:<>, +\-*()]*>)?")
+
+
+def launch_grid(key: object) -> tuple[int, object]:
+    """The cores and the stream (or None) in `kernel[cores]` or `kernel[cores, stream]`."""
+    parts: tuple[Any, ...] = key if isinstance(key, tuple) else (key,)
+    if len(parts) not in (1, 2):
+        raise TypeError("launch a kernel as kernel[cores](...) or kernel[cores, stream](...)")
+    if isinstance(parts[0], bool) or not hasattr(parts[0], "__index__"):
+        raise TypeError(f"the number of cores must be an integer, not {type(parts[0]).__name__}")
+    cores = operator.index(parts[0])
+    if not 0 <= cores <= MAX_CORES:
+        raise ValueError(f"cannot launch on {cores} cores: the number must be 0 to {MAX_CORES}")
+    return cores, parts[1] if len(parts) == 2 else None
+
+
+class CpuKernel:
+    """The function `entry` of the C++ `source`, built at its first launch.
+
+    `headers` are files beside the source, by name. `defines` are macros; None defines one as 1.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        entry: str,
+        *,
+        headers: Mapping[str, str] = MappingProxyType({}),
+        include_dirs: Iterable[str | os.PathLike[str]] = (),
+        defines: Mapping[str, object] | None = None,
+    ) -> None:
+        if not _ENTRY.fullmatch(entry):
+            raise ValueError(f"the entry {entry!r} is not the name of a function, or a template-id")
+        self.entry = entry
+        macros = "".join(_define(name, value) for name, value in (defines or {}).items())
+        text = with_export(f'{macros}#line 1 "{entry}.cpp"\n{source}', entry)
+        folders = [Path(folder).absolute() for folder in include_dirs]
+        self._sources = Sources(text, dict(headers), folders)
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The entry's C++ parameters. Builds the kernel."""
+        return self._loaded[1].parameters
+
+    def launch(self, cores: int, args: Sequence[HostBuffer | bytes | None]) -> None:
+        """Runs the kernel on `cores` cores, and raises its first fault.
+
+        `bytes` are the value of a scalar or struct parameter, or for a pointer, tiling data in GM.
+        """
+        cores, _ = launch_grid(cores)
+        warn = _warns()
+        if cores == 0:
+            return
+        model, entry = self._loaded
+        if len(args) != len(entry.parameters):
+            raise TypeError(
+                f"{self.entry} takes {len(entry.parameters)} arguments, and {len(args)} were given"
+            )
+        values = [
+            _fit(index, *pair)
+            for index, pair in enumerate(zip(entry.parameters, args, strict=True))
+        ]
+        for found in model.run(entry, cores, values, warn):
+            details = (str(found), found.kind, found.file, found.line, found.core)
+            if found.fatal:
+                raise KernelFault(*details)
+            # With no registry, so that every launch shows its own faults.
+            warnings.warn_explicit(KernelWarning(*details), KernelWarning, found.file, found.line)
+
+    @functools.cached_property
+    def _loaded(self) -> tuple[Model, Entry]:
+        compiler = require_compiler()
+        model = load_model(compiler)
+        try:
+            return model, load_entry(build_kernel(compiler, self._sources))
+        except BuildError as error:
+            raise explain(error, self.entry) from None
+
+
+def _define(name: str, value: object) -> str:
+    text = str(int(value) if isinstance(value, bool) else 1 if value is None else value)
+    if not name.isidentifier() or re.search(r"[\r\n]|\\\s*$", text):
+        raise ValueError(f"cannot define {name!r} as {text!r}: a macro is a name and one line")
+    return f"#define {name} {text}\n"
+
+
+def _warns() -> bool:
+    mode = os.environ.get("ASCPY_CHECK", "")
+    if mode not in ("", "error", "warn"):
+        raise ValueError(f"ASCPY_CHECK is {mode!r}; set it to 'warn' or 'error', or unset it")
+    return mode == "warn"
+
+
+def tiling_buffer(name: str, data: bytes) -> HostBuffer:
+    """`data` as read-only GM."""
+    return HostBuffer(name, address_of(data), len(data), "uint8", False, data)
+
+
+def _fit(
+    index: int, parameter: Parameter, value: HostBuffer | bytes | None
+) -> HostBuffer | bytes | None:
+    if parameter.is_pointer:
+        return tiling_buffer("tiling", value) if isinstance(value, bytes) else value
+    if not isinstance(value, bytes) or len(value) != parameter.nbytes:
+        raise TypeError(f"argument {index + 1} is passed by value, as {parameter.nbytes} bytes")
+    return value

@@ -1,0 +1,42 @@
+"""What building and launching a kernel can raise."""
+
+FAULT_KINDS = (
+    "out-of-bounds",
+    "misaligned",
+    "uninitialized",
+    "race",
+    "deadlock",
+    "unbalanced",
+    "ub-overflow",
+    "bad-argument",
+)
+"""In the order of `Fault` in the model's core/fault.h."""
+
+
+class _Finding(Exception):
+    """A mistake found in a running kernel, with its kind and where it was made."""
+
+    def __init__(
+        self, message: str, kind: str = "bad-argument", file: str = "", line: int = 0, core: int = 0
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.file = file
+        self.line = line
+        self.core = core
+
+
+class KernelFault(_Finding):
+    """A launch did something that the hardware would punish; `kind` is one of FAULT_KINDS."""
+
+
+class KernelWarning(_Finding, RuntimeWarning):
+    """A fault that the launch survived under `ASCPY_CHECK=warn`."""
+
+
+class ToolchainError(RuntimeError):
+    """The machine cannot build kernels: it has no C++ compiler, or no usable cache folder."""
+
+
+class BuildError(RuntimeError):
+    """The C++ compiler refused a source."""

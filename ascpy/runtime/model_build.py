@@ -1,0 +1,118 @@
+"""Building the CPU model, once, and kernels against it."""
+
+import functools
+import os
+import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ascpy.runtime.cache import cached_file, content_key
+from ascpy.runtime.library import EXACT_FLAGS, LINK_FLAGS, Sources, build_library, toolchain_key
+from ascpy.runtime.toolchain import Compiler
+
+MODEL_DIR = Path(__file__).resolve().parent.parent / "model"
+
+_PRELUDE = "launch/prelude.h"
+_INCLUDE = re.compile(rb'^#include "([^"]+)"', re.MULTILINE)
+
+_SHARED_FLAGS = (*EXACT_FLAGS, "-fno-exceptions", "-fno-math-errno", f"-I{MODEL_DIR}")
+_MODEL_FLAGS = (
+    *_SHARED_FLAGS,
+    "-O2",
+    "-ftree-vectorize",
+    "-fno-semantic-interposition",
+    "-pthread",
+)
+_KERNEL_FLAGS = (
+    *_SHARED_FLAGS,
+    "-O1",
+    "-w",
+    # A kernel may be named exp or abs, and is not the library function.
+    "-fno-builtin",
+    "-fvisibility=hidden",
+    "-fno-threadsafe-statics",
+    "-fno-asynchronous-unwind-tables",
+    "-fstack-clash-protection",
+    # Handled by the model's launch/sanitizer.cpp.
+    "-fsanitize=integer-divide-by-zero,return",
+)
+
+
+def build_model(compiler: Compiler) -> Path:
+    """The model's shared library. Each object is cached too, so one changed file is cheap."""
+    flags = [*_MODEL_FLAGS, *([] if compiler.is_clang else ["-fvect-cost-model=dynamic"])]
+    toolchain = toolchain_key(compiler, flags)
+    # The largest first, so that the build does not end on one long file.
+    sources = sorted(MODEL_DIR.rglob("*.cpp"), key=lambda path: (-path.stat().st_size, path))
+    keys = {source: content_key(toolchain, _closure_key([source])) for source in sources}
+
+    def compile_object(source: Path) -> Path:
+        def build(target: Path) -> None:
+            compiler.run([*flags, "-c", source, "-o", target], target.parent)
+
+        return cached_file(f"object-{keys[source]}.o", build)
+
+    def link(library: Path) -> None:
+        pool = ThreadPoolExecutor(os.cpu_count())
+        try:
+            objects = list(pool.map(compile_object, sources))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        compiler.run([*LINK_FLAGS, "-pthread", *objects, "-o", library], library.parent)
+
+    return cached_file(f"model-{content_key(*keys.values())}.so", link)
+
+
+def build_kernel(compiler: Compiler, sources: Sources) -> Path:
+    """A kernel's shared library, which needs the model's to be loaded first."""
+    bounds = "-fsanitize=array-bounds" if compiler.is_clang else "-fsanitize=bounds"
+    flags = (*_KERNEL_FLAGS, bounds)
+    headers = _closure_key([MODEL_DIR / _PRELUDE, *MODEL_DIR.glob("*.h")])
+    return build_library(
+        compiler,
+        Sources(f'#include "{_PRELUDE}"\n{sources.text}', sources.headers, sources.include_dirs),
+        flags,
+        # The model brings the C and C++ libraries with it.
+        link_flags=() if compiler.is_clang else ("-nodefaultlibs", "-lgcc"),
+        depends_on=headers,
+        prepare=lambda: _precompiled_prelude(compiler, flags),
+    )
+
+
+def _precompiled_prelude(compiler: Compiler, flags: tuple[str, ...]) -> list[str]:
+    prelude = MODEL_DIR / _PRELUDE
+
+    def build(target: Path) -> None:
+        compiler.run([*flags, "-x", "c++-header", prelude, "-o", target], target.parent)
+
+    # Clang refuses a precompiled header whose sources have been touched since.
+    touched = (str(path.stat().st_mtime_ns) for path in _closure([prelude]) if compiler.is_clang)
+    key = content_key(toolchain_key(compiler, flags), _closure_key([prelude]), *touched)
+    precompiled = cached_file(f"prelude-{key}.h.gch", build)
+    if compiler.is_clang:
+        return ["-include-pch", str(precompiled)]
+    return ["-Winvalid-pch", "-include", str(precompiled.with_suffix(""))]
+
+
+@functools.cache
+def _read(path: Path) -> tuple[str, tuple[Path, ...]]:
+    """A model file's key, and the model files that it includes."""
+    text = path.read_bytes()
+    names = [name.decode() for name in _INCLUDE.findall(text)]
+    candidates = [folder / name for name in names for folder in (path.parent, MODEL_DIR)]
+    return content_key(text), tuple(file for file in candidates if file.is_file())
+
+
+def _closure(roots: Iterable[Path]) -> list[Path]:
+    found = set(roots)
+    pending = list(found)
+    while pending:
+        new = set(_read(pending.pop())[1]) - found
+        found |= new
+        pending += new
+    return sorted(found)
+
+
+def _closure_key(roots: Iterable[Path]) -> str:
+    return content_key(*(_read(path)[0] for path in _closure(roots)))
