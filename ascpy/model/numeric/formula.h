@@ -43,6 +43,13 @@ struct Lanes {
     Lanes From(uint32_t byte) const { return {data + byte, tags + byte}; }
 };
 
+inline Lanes LanesOf(const UbRef& ref) { return {Data(ref), Tags(ref)}; }
+
+inline void CopyTo(const UbRef& dst, uint64_t offset, Lanes from, uint32_t bytes) {
+    __builtin_memmove(Data(dst) + offset, from.data, bytes);
+    __builtin_memmove(Tags(dst) + offset, from.tags, bytes);
+}
+
 template <uint32_t kBytes>
 struct LaneStore {
     alignas(8) uint8_t data[kBytes];
@@ -102,6 +109,13 @@ constexpr bool HasDomain(const Formula& formula) {
 // Reports such operands in one lane that takes part, and returns false. `index` names the lane.
 bool CheckDomain(const char* name, const Formula& formula, Lanes a, Lanes b, uint32_t lane,
                  uint64_t index, Site site);
+
+// Sums of 16-bit integers are 32 bits wide.
+template <typename Dst, typename Src>
+constexpr bool ReducesTo(ReduceType kind) {
+    if (kind != ReduceType::SUM || !Takes<Src>(kInt16s)) return std::is_same_v<Dst, Src>;
+    return kIsPair<Dst, Src, int32_t, int16_t> || kIsPair<Dst, Src, uint32_t, uint16_t>;
+}
 
 struct Reduced {
     uint64_t bits;

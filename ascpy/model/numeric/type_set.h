@@ -101,6 +101,7 @@ inline constexpr TypeSet kInt64s = kSetOf<int64_t, uint64_t>;
 inline constexpr TypeSet kMidInts = kInt16s | kInt32s;
 inline constexpr TypeSet kInts = kInt8s | kMidInts | kInt64s;
 inline constexpr TypeSet kSignedInts = kSetOf<int8_t, int16_t, int32_t, int64_t>;
+inline constexpr TypeSet kUnsignedInts = kInts & ~kSignedInts;
 inline constexpr TypeSet kIeeeFloats = kSetOf<half, float>;
 inline constexpr TypeSet kFloats = kIeeeFloats | kSetOf<bfloat16_t>;
 inline constexpr TypeSet kReals = kInts | kFloats;

@@ -11,6 +11,5 @@
 #include "reg/reduce.h"
 #include "reg/unaligned.h"
 
-#undef ASCPY_SITE
 #undef ASCPY_TAKES
 #undef ASCPY_HOLDS

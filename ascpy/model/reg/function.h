@@ -2,7 +2,6 @@
 #pragma once
 
 #include "reg/registers.h"
-#include "vector/shorthand.h"
 #include "vector/state.h"
 
 #define __simd_vf__

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "reg/registers.h"
-#include "vector/shorthand.h"
 
 namespace ascpy::model {
 

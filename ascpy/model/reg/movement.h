@@ -116,7 +116,7 @@ template <typename T = DefaultType, typename U = DefaultType,
           HighLowPart part = HighLowPart::LOWEST, typename S, typename V>
 void Pack(S& dstReg, V& srcReg) {
     using namespace ascpy::model;
-    static_assert(Holds<T, S>(kInts & ~kSignedInts) && Holds<U, V>(kInts) &&
+    static_assert(Holds<T, S>(kUnsignedInts) && Holds<U, V>(kInts) &&
                       2 * sizeof(typename S::ActualT) == sizeof(typename V::ActualT),
                   "Reg::Pack gives the unsigned integer of half the width");
     PackLanes(Ref(dstReg), Ref(srcReg), part == HighLowPart::HIGHEST);
@@ -138,7 +138,7 @@ void UnPack(S& dstReg, V& srcReg) {
 template <typename T = DefaultType, typename U = DefaultType, typename S, typename V>
 void Gather(S& dstReg, S& srcReg, V& indexReg) {
     using namespace ascpy::model;
-    static_assert(Holds<T, S>(kUpTo32Bits) && Holds<U, V>(kInts & ~kSignedInts) &&
+    static_assert(Holds<T, S>(kUpTo32Bits) && Holds<U, V>(kUnsignedInts) &&
                       sizeof(typename S::ActualT) == sizeof(typename V::ActualT),
                   "Reg::Gather within a register takes unsigned indices as wide as the data, at "
                   "most 32 bits");

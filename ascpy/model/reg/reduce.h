@@ -14,13 +14,6 @@ void ReduceGroups(ReduceType kind, RegRef dst, RegRef src, uint32_t group, const
 void CountBytes(Register& dst, const Register& src, uint32_t first, bool cumulative,
                 const Register& mask);
 
-// Sums of 16-bit integers are 32 bits wide.
-template <typename Dst, typename Src>
-constexpr bool ReducesTo(ReduceType kind) {
-    if (kind != ReduceType::SUM || !Takes<Src>(kInt16s)) return std::is_same_v<Dst, Src>;
-    return kIsPair<Dst, Src, int32_t, int16_t> || kIsPair<Dst, Src, uint32_t, uint16_t>;
-}
-
 }  // namespace ascpy::model
 
 namespace AscendC::Reg {

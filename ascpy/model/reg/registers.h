@@ -7,7 +7,6 @@
 #include "core/vector_function.h"
 #include "numeric/formula.h"
 #include "reg/options.h"
-#include "vector/shorthand.h"
 
 namespace ascpy::model {
 

@@ -22,10 +22,11 @@ uint32_t OffsetInBlock(const void* address) {
 
 UnalignedRegister::~UnalignedRegister() {
     if (held_bytes_ == 0) return;
-    Report(Fault::kUnbalanced, held_site_,
-           "the last %u bytes of this StoreUnAlign never reach UB\ncall StoreUnAlignPost after the "
-           "last store",
-           held_bytes_);
+    Report(
+        Fault::kUnbalanced, held_site_,
+        "the last %u bytes of this StoreUnAlign never reach UB\ncall `StoreUnAlignPost` after the "
+        "last store",
+        held_bytes_);
 }
 
 void UnalignedRegister::Prime(const void* address) {
@@ -51,7 +52,7 @@ bool UnalignedRegister::ContinuesAt(const char* name, const void* address, Site 
     if (held_bytes_ == 0 || address == held_end_) return true;
     Report(Fault::kBadArgument, site,
            "%s is not at the end of the last unaligned store, whose final %u bytes are still "
-           "held\ncall StoreUnAlignPost there before moving the pointer",
+           "held\ncall `StoreUnAlignPost` there before moving the pointer",
            name, held_bytes_);
     held_bytes_ = 0;
     return false;

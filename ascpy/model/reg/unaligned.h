@@ -2,7 +2,6 @@
 #pragma once
 
 #include "reg/aligned.h"
-#include "vector/shorthand.h"
 
 namespace ascpy::model {
 

@@ -5,10 +5,12 @@
 #include "vector/bilinear.h"
 #include "vector/binary.h"
 #include "vector/cast.h"
+#include "vector/compare.h"
+#include "vector/rearrange.h"
+#include "vector/reduce.h"
 #include "vector/state.h"
 #include "vector/unary.h"
 #include "vector/with_scalar.h"
 
-#undef ASCPY_SITE
 #undef ASCPY_TAKES
 #undef ASCPY_HOLDS

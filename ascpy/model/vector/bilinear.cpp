@@ -53,7 +53,7 @@ bool CheckRows(const Sweep& sweep, const Bilinear& call, uint32_t begin, uint32_
 
 // Reads the blocks of one term and spreads its weights over them.
 bool LoadTerm(Sweep& sweep, const Bilinear& call, uint32_t term, Row& values, Row& weights) {
-    const Lanes offsets = {Data(call.offsets), Tags(call.offsets)};
+    const Lanes offsets = LanesOf(call.offsets);
     for (uint32_t block = 0; block < kBlocks; ++block) {
         const uint32_t index = term * kBlocks + block;
         if (!RequireDefined(offsets.tags + 4 * index, 4, "as a block offset", sweep.site))
@@ -66,10 +66,8 @@ bool LoadTerm(Sweep& sweep, const Bilinear& call, uint32_t term, Row& values, Ro
             return false;
         }
         if (!sweep.instruction.Reads(call.blocks, "src0", offset, kBlockBytes)) return false;
-        values.Put(block * kBlockBytes, Lanes{Data(call.blocks), Tags(call.blocks)}.From(offset),
-                   kBlockBytes);
-        const Lanes weight = Lanes{Data(call.weights), Tags(call.weights)}.From(
-            2 * (call.weight_a_block ? index : term));
+        values.Put(block * kBlockBytes, LanesOf(call.blocks).From(offset), kBlockBytes);
+        const Lanes weight = LanesOf(call.weights).From(2 * (call.weight_a_block ? index : term));
         for (uint32_t at = 0; at < kBlockBytes; at += 2)
             weights.Put(block * kBlockBytes + at, weight, 2);
     }

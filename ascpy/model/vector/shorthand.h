@@ -1,7 +1,5 @@
 // Abbreviations for the headers of the vector API. api.h removes them again, so no kernel sees
 // them.
-#define ASCPY_SITE ::ascpy::model::Site site = ::ascpy::model::Site::Here()
-
 #define ASCPY_TAKES(Name, T, types) \
     static_assert(Takes<T>(types), #Name " does not take this element type in this form")
 

@@ -6,7 +6,6 @@
 #include "core/fault.h"
 #include "core/registers.h"
 #include "numeric/type_set.h"
-#include "vector/shorthand.h"
 
 namespace ascpy::model {
 

@@ -132,7 +132,7 @@ void Sweep::MarkActive(Step repeat, uint8_t* active) const {
 }
 
 Lanes Sweep::Load(const Operand& operand, Step step, LaneBuffer& scratch) const {
-    const Lanes tensor = {Data(operand.ref), Tags(operand.ref)};
+    const Lanes tensor = LanesOf(operand.ref);
     const uint32_t size = SizeOf(operand.type);
     if (operand.kind == Operand::kAbsent) return {};
     if (operand.kind != Operand::kTensor) {
@@ -156,8 +156,7 @@ Lanes Sweep::Load(const Operand& operand, Step step, LaneBuffer& scratch) const 
 
 void Sweep::Store(const Operand& operand, Step step, Lanes lanes) const {
     ForEachPiece(operand, step, [&](uint32_t at, uint64_t offset, uint32_t bytes) {
-        std::memmove(Data(operand.ref) + offset, lanes.data + at, bytes);
-        std::memmove(Tags(operand.ref) + offset, lanes.tags + at, bytes);
+        CopyTo(operand.ref, offset, lanes.From(at), bytes);
     });
 }
 

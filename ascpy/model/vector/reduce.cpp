@@ -1,0 +1,148 @@
+#include "vector/reduce.h"
+
+#include <cstring>
+
+#include "core/fault.h"
+#include "vector/rates.h"
+#include "vector/sweep.h"
+
+namespace ascpy::model {
+namespace {
+
+using AscendC::ReduceOrder;
+using Row = LaneStore<kVectorBytes>;
+
+LaneBuffer loaded;
+
+// Partial results, one for each repeat that can fit in UB or be asked for.
+LaneStore<8 * 65536> partials;
+uint32_t partial_indices[65536];
+
+// Appends one result in the given order, and returns the new length. A lone index is 32 bits.
+uint32_t Append(Row& row, uint32_t at, const Reduced& reduced, ReduceOrder order, uint32_t size) {
+    if (order == ReduceOrder::ORDER_ONLY_INDEX) {
+        row.Set(at, reduced.index, 4, reduced.tag);
+        return at + 4;
+    }
+    const bool index_first = order == ReduceOrder::ORDER_INDEX_VALUE;
+    row.Set(at, index_first ? reduced.index : reduced.bits, size, reduced.tag);
+    if (order == ReduceOrder::ORDER_ONLY_VALUE) return at + size;
+    row.Set(at + size, index_first ? reduced.bits : reduced.index, size, reduced.tag);
+    return at + 2 * size;
+}
+
+Reduced ReduceRepeat(const Sweep& sweep, ReduceType kind, const Operand& src, uint32_t repeat) {
+    uint8_t active[kVectorBytes];
+    sweep.MarkActive(sweep.Repeat(repeat), active);
+    return ReduceLanes(kind, src.type, sweep.Load(src, sweep.Repeat(repeat), loaded), active,
+                       sweep.lanes());
+}
+
+// The library adds up to four counted repeats lane by lane, in pairs, before it reduces.
+Reduced SumFewRepeats(const Sweep& sweep, const Operand& src) {
+    Row rows[7];
+    for (uint32_t repeat = 0; repeat < 4; ++repeat) {
+        rows[repeat].Clear(0, kVectorBytes);
+        if (repeat < sweep.repeats())
+            rows[repeat].Put(0, sweep.Load(src, sweep.Repeat(repeat), loaded), kVectorBytes);
+    }
+    for (uint32_t sum = 0; sum < 3; ++sum) {
+        Evaluate({Op::kAdd, src.type, src.type, src.type}, rows[4 + sum].data, rows[4 + sum].tags,
+                 rows[2 * sum], rows[2 * sum + 1], {}, sweep.lanes());
+    }
+    uint8_t all[kVectorBytes];
+    std::memset(all, 1, sizeof(all));
+    return ReduceLanes(ReduceType::SUM, src.type, rows[6], all, sweep.lanes());
+}
+
+// Reduces each repeat, then each register of those results, until one is left.
+Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) {
+    const uint32_t size = SizeOf(src.type), lanes = sweep.lanes();
+    Reduced reduced = {};
+    const auto keep = [&](uint32_t slot) {
+        partials.Set(slot * size, reduced.bits, size, reduced.tag);
+        partial_indices[slot] = reduced.index;
+    };
+    for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
+        reduced = ReduceRepeat(sweep, kind, src, repeat);
+        reduced.index += repeat * lanes;
+        keep(repeat);
+    }
+    for (uint32_t count = sweep.repeats(); count > 1; count = (count + lanes - 1) / lanes) {
+        for (uint32_t first = 0; first < count; first += lanes) {
+            uint8_t active[kVectorBytes] = {};
+            std::memset(active, 1, std::min(lanes, count - first));
+            reduced =
+                ReduceLanes(kind, src.type, Lanes(partials).From(first * size), active, lanes);
+            reduced.index = partial_indices[first + reduced.index];
+            keep(first / lanes);
+        }
+    }
+    return reduced;
+}
+
+}  // namespace
+
+void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder order,
+                const Extent& extent, const Operand& dst, const Operand& src, Site site) {
+    Sweep sweep(name, extent, BitsOf(src.type), site);
+    if (!(CheckField(name, "dstRepStride", dst.repeat_stride, 0, UINT16_MAX, site) &&
+          sweep.Reads(src, "src")))
+        return;
+    sweep.ChargeArithmetic(rates::kReduce);
+    Charge(Unit::kStore, sweep.repeats() * rates::kStore);
+    const uint32_t size = SizeOf(src.type);
+    const uint32_t members = group == Group::kPair    ? 2
+                             : group == Group::kBlock ? kBlockBytes / size
+                                                      : sweep.lanes();
+    for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
+        uint8_t active[kVectorBytes];
+        sweep.MarkActive(sweep.Repeat(repeat), active);
+        const Lanes lanes = sweep.Load(src, sweep.Repeat(repeat), loaded);
+        Row row;
+        uint32_t bytes = 0;
+        for (uint32_t first = 0; first < sweep.lanes(); first += members) {
+            bytes = Append(
+                row, bytes,
+                ReduceLanes(kind, src.type, lanes.From(first * size), active + first, members),
+                order, SizeOf(dst.type));
+        }
+        const uint64_t offset = uint64_t{repeat} * dst.repeat_stride * bytes;
+        const uint32_t align =
+            group == Group::kRepeat ? SizeOf(dst.type) : std::min(bytes, kBlockBytes);
+        if (!sweep.instruction.Writes(dst.ref, "dst", offset, bytes, align)) return;
+        CopyTo(dst.ref, offset, row, bytes);
+    }
+}
+
+void ReduceAll(const char* name, ReduceType kind, bool with_index, const Extent& extent,
+               const UbRef& dst, const Operand& src, const UbRef& scratch, Site site) {
+    Sweep sweep(name, extent, BitsOf(src.type), site);
+    if (sweep.repeats() == 0) {
+        return Report(Fault::kBadArgument, site,
+                      "%s has no element to reduce\nskip the call when the count or mask is empty",
+                      name);
+    }
+    const uint32_t size = SizeOf(src.type);
+    const bool counted = sweep.dense() || special.counter_mode;
+    const bool few = kind == ReduceType::SUM && counted && sweep.repeats() <= 4;
+    const uint32_t scratch_bytes =
+        kind == ReduceType::SUM && !few && sweep.repeats() > 1 && size < 8 ? sweep.repeats() * size
+                                                                           : 0;
+    if (!(sweep.Reads(src, "src") &&
+          sweep.instruction.Writes(scratch, "sharedTmpBuffer", 0, scratch_bytes) &&
+          sweep.instruction.Writes(dst, "dst", 0, with_index ? 2 * size : size, size)))
+        return;
+    sweep.ChargeArithmetic(rates::kReduce);
+    const Reduced reduced = few ? SumFewRepeats(sweep, src) : ReduceInLevels(sweep, kind, src);
+    if (scratch_bytes != 0) CopyTo(scratch, 0, partials, scratch_bytes);
+    Row row;
+    const uint32_t bytes =
+        Append(row, 0, reduced,
+               with_index ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE, size);
+    CopyTo(dst, 0, row, bytes);
+    if (kind == ReduceType::SUM && sweep.dense() && IsIn(src.type, kIeeeFloats))
+        special.accumulator = reduced.bits | uint64_t{reduced.tag} << 32;
+}
+
+}  // namespace ascpy::model
