@@ -10,6 +10,7 @@
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
 #include "api/nddma.h"
+#include "api/pipe.h"
 #include "api/print.h"
 #include "api/queues.h"
 #include "api/sync.h"

@@ -14,6 +14,7 @@ from ascpy.runtime.cpu import CpuKernel, launch_grid, tiling_buffer
 from ascpy.runtime.entry import Parameter
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_HOST_LAUNCH = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()")
 _RAW_BYTES = (bytes, bytearray, memoryview, ctypes.Structure)
 
 
@@ -48,6 +49,8 @@ class CppKernel:
         defines: Mapping[str, object] | None,
     ) -> None:
         self._source = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        # Host code beside the kernel is never run, but it has to be plain C++.
+        self._source = _HOST_LAUNCH.sub(lambda found: "\n" * found[0].count("\n"), self._source)
         spelled = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
         self._kernel = CpuKernel(
             f'#line 1 "{spelled}"\n{self._source}',

@@ -95,9 +95,10 @@ class CpuKernel:
         compiler = require_compiler()
         model = load_model(compiler)
         try:
-            return model, load_entry(build_kernel(compiler, self._sources))
+            library = build_kernel(compiler, self._sources)
         except BuildError as error:
             raise explain(error, self.entry) from None
+        return model, load_entry(library)
 
 
 def _define(name: str, value: object) -> str:

@@ -21,6 +21,7 @@ _UNDECLARED = re.compile(
     r"|there are no arguments to '(\w+)'"
     r"|(?:use of undeclared identifier|unknown type name|no template named) '(\w+)')"
 )
+_NO_HEADER = re.compile(r"fatal error: (?:(\S+): No such file|'(\S+)' file not found)")
 _NO_OVERLOAD = re.compile(r"error: no matching (?:member )?function for call to '([\w:]+)")
 
 
@@ -39,6 +40,10 @@ def _summary(errors: list[str], entry: str) -> str:
         return (
             f"the source has no single function '{entry}' that returns void; "
             "give a template its arguments, as in 'add<float>'"
+        )
+    if match := _NO_HEADER.search(text):
+        return (
+            f"the CPU model lacks the header {match[1] or match[2]}, and no include folder has it"
         )
     lacking = dict.fromkeys(
         f"{match['scope']}::{match['name']}"

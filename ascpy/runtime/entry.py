@@ -44,7 +44,7 @@ def with_export(source: str, entry: str) -> str:
         f"{rename}{source}\n"
         '#line 1 "<entry>"\n'
         'extern "C" __attribute__((visibility("default"))) const void* ascpy_entry() '
-        f"{{ return ::ascpy::model::EntryOf<&{entry}>(); }}\n"
+        f"{{ return ::ascpy::model::EntryOf<&::{entry.removeprefix('::')}>(); }}\n"
     )
 
 
@@ -54,7 +54,7 @@ def load_entry(library: Path) -> Entry:
         describe = ctypes.CDLL(str(library)).ascpy_entry
     except OSError as error:
         reason = str(error).removeprefix(f"{library}: ")
-        raise BuildError(f"the kernel cannot be loaded: {reason}") from None
+        raise BuildError(f"the kernel was built, but cannot be loaded: {reason}") from None
     describe.restype = ctypes.POINTER(_Entry)
     entry = describe().contents
     parameters = entry.parameters[: entry.count]

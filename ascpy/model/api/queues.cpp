@@ -12,7 +12,7 @@ namespace {
 
 using State = Buffer::State;
 
-constexpr size_t kMaxBuffers = 64;
+constexpr uint32_t kMaxBuffers = 64;
 
 void RequirePipe(const char* name, Site site) {
     if (core->pipe.object) return;
@@ -20,40 +20,59 @@ void RequirePipe(const char* name, Site site) {
           name);
 }
 
-[[noreturn]] void ReportOverflow(uint32_t count, uint64_t bytes, Site site) {
-    std::string held;
-    const std::vector<uint32_t>& ids = core->pipe.buffers;
-    for (size_t i = 0, same; i < ids.size(); i += same) {
-        const Buffer& buffer = core->buffers[ids[i]];
-        same = buffer.queue ? core->queues[buffer.queue - 1].count : 1;
-        held += Format("%s%zu x %" PRIu64 " at %s", i ? ", " : ", after ", same,
-                       buffer.range.size(), Where(buffer.site).c_str());
+Pool& PoolOf(uint32_t id, Site site) {
+    RequirePipe("InitBuffer", site);
+    if (id == 0 || id > core->pipe.pools.size()) {
+        Fatal(Fault::kBadArgument, site,
+              "this TBufPool has no memory\ncall `InitBufPool` on it first");
     }
-    Fatal(Fault::kUbOverflow, site,
-          "the buffers need %" PRIu64 " bytes of UB, and only %u are usable: %u x %" PRIu64
-          " here%s\nuse smaller tiles or fewer buffers",
-          core->pipe.top + count * bytes, kUsableUbBytes, count, bytes, held.c_str());
+    return core->pipe.pools[id - 1];
 }
 
-// Returns the first of `count` buffers with consecutive ids.
-uint32_t Allocate(AscendC::TPosition position, uint32_t count, uint64_t bytes, Site site) {
-    RequirePipe("InitBuffer", site);
+std::string ListBuffers(const Pool& pool) {
+    std::string list;
+    for (size_t i = 0, same; i < pool.buffers.size(); i += same) {
+        const Buffer& buffer = core->buffers[pool.buffers[i]];
+        same = buffer.queue ? core->queues[buffer.queue - 1].count : 1;
+        list += Format("%s%zu x %" PRIu64 " at %s", i ? ", " : ", after ", same,
+                       buffer.range.size(), Where(buffer.site).c_str());
+    }
+    return list;
+}
+
+// Takes `count` times `bytes`, each rounded up to whole blocks, and returns the first.
+Range Take(Pool& pool, uint32_t count, uint64_t bytes, Site site) {
     if (count == 0 || bytes == 0) {
         Fatal(Fault::kBadArgument, site,
-              "InitBuffer asks for %u buffers of %" PRIu64
-              " bytes\nask for at least one buffer of one byte",
+              "this asks for %u buffers of %" PRIu64 " bytes\nask for at least one of one byte",
               count, bytes);
     }
     bytes = RoundUpToBlock(bytes);
-    PipeState& pipe = core->pipe;
-    if (pipe.top + count * bytes > kUsableUbBytes) ReportOverflow(count, bytes, site);
-    if (pipe.buffers.size() + count > kMaxBuffers) {
+    if (pool.top + count * bytes > pool.range.end) {
         Fatal(Fault::kUbOverflow, site,
-              "this makes %zu buffers, and a TPipe holds %zu\ncarve small tensors out of one TBuf",
-              pipe.buffers.size() + count, kMaxBuffers);
+              "the buffers need %" PRIu64 " bytes of UB, and only %" PRIu64
+              " are usable: %u x %" PRIu64 " here%s\nuse smaller tiles or fewer buffers",
+              pool.top + count * bytes - pool.range.begin, pool.range.size(), count, bytes,
+              ListBuffers(pool).c_str());
     }
-    for (uint32_t i = 0; i < count; ++i, pipe.top += bytes) {
-        pipe.buffers.push_back(core->buffers.Add({pipe.top, pipe.top + bytes}, position, site));
+    const Range first{pool.top, pool.top + bytes};
+    pool.top += count * bytes;
+    return first;
+}
+
+// Returns the first of `count` buffers with consecutive ids.
+uint32_t Allocate(uint32_t pool_id, AscendC::TPosition position, uint32_t count, uint64_t bytes,
+                  Site site) {
+    Pool& pool = PoolOf(pool_id, site);
+    Range range = Take(pool, count, bytes, site);
+    if (pool.buffers.size() + count > pool.max_buffers) {
+        Fatal(
+            Fault::kUbOverflow, site,
+            "this makes %zu buffers, and there is room for %u\ncarve small tensors out of one TBuf",
+            pool.buffers.size() + count, pool.max_buffers);
+    }
+    for (uint32_t i = 0; i < count; ++i, range = {range.end, range.end + range.size()}) {
+        pool.buffers.push_back(core->buffers.Add(range, position, site));
     }
     return core->buffers.size() - count + 1;
 }
@@ -97,16 +116,8 @@ void Become(Buffer& buffer, State state, Site site) {
     buffer.state_site = site;
 }
 
-void ForgetBuffers() {
-    CheckQueuesBalanced();
-    core->pipe = {core->pipe.object, core->pipe.site};
-    core->mutex_ids = 0;
-}
-
-}  // namespace
-
-void CheckQueuesBalanced() {
-    for (const uint32_t id : core->pipe.buffers) {
+void CheckReturned(const Pool& pool) {
+    for (const uint32_t id : pool.buffers) {
         const Buffer& buffer = core->buffers[id];
         if (buffer.queue == 0 || buffer.state == State::kFree) continue;
         const bool enqueued = buffer.state == State::kEnqueued;
@@ -115,6 +126,18 @@ void CheckQueuesBalanced() {
                enqueued ? "take it out with `DeQue`, then call `FreeTensor`"
                         : "call `FreeTensor` after its last use");
     }
+}
+
+void StartAfresh(void* pipe, Site site) {
+    CheckQueuesBalanced();
+    core->pipe = {pipe, site, {{{0, kUsableUbBytes}, 0, kMaxBuffers}}};
+    core->mutex_ids = 0;
+}
+
+}  // namespace
+
+void CheckQueuesBalanced() {
+    for (const Pool& pool : core->pipe.pools) CheckReturned(pool);
 }
 
 void OpenPipe(void* pipe, Site site) {
@@ -126,16 +149,14 @@ void OpenPipe(void* pipe, Site site) {
               Where(core->pipe.site).c_str());
     }
     ResetSocState();
-    core->pipe = {pipe, site};
-    core->mutex_ids = 0;
+    StartAfresh(pipe, site);
 }
 
 void ClosePipe(const void* pipe, bool drains, Site site) {
     ApiCall call(site);
     if (core->pipe.object != pipe) return;
     if (drains) core->ordering.BarrierAll();
-    ForgetBuffers();
-    core->pipe.object = nullptr;
+    StartAfresh(nullptr, site);
 }
 
 void ResetPipe(Site site) {
@@ -143,7 +164,29 @@ void ResetPipe(Site site) {
     // The device library drains the pipes here, so that the next buffers may reuse the UB.
     core->ordering.BarrierAll();
     ResetSocState();
-    ForgetBuffers();
+    StartAfresh(core->pipe.object, core->pipe.site);
+}
+
+uint32_t InitPool(uint32_t parent, const uint32_t* shared, uint32_t bytes, uint32_t max_buffers,
+                  Site site) {
+    ApiCall call(site);
+    Pool overlay = PoolOf(shared ? *shared : parent, site);
+    overlay.top = overlay.range.begin;
+    const Range range = Take(shared ? overlay : PoolOf(parent, site), 1, bytes, site);
+    core->pipe.pools.push_back({range, range.begin, max_buffers});
+    return core->pipe.pools.size();
+}
+
+void ResetPool(uint32_t id, Site site) {
+    ApiCall call(site);
+    Pool& pool = PoolOf(id, site);
+    core->ordering.BarrierAll();
+    CheckReturned(pool);
+    for (const uint32_t buffer : pool.buffers) {
+        if (core->buffers[buffer].queue) ReleaseMutex(core->buffers[buffer].mutex, site);
+    }
+    pool.buffers.clear();
+    pool.top = pool.range.begin;
 }
 
 void* CurrentPipe() { return core->pipe.object; }
@@ -167,10 +210,10 @@ void ReleaseEvent(Event event, int id, Site site) {
     core->pipe.events[Index(event.from)][Index(event.to)] &= ~(1 << id);
 }
 
-uint32_t InitQueue(AscendC::TPosition position, int depth, uint32_t count, uint32_t bytes,
-                   Site site) {
+uint32_t InitQueue(uint32_t pool, AscendC::TPosition position, int depth, uint32_t count,
+                   uint32_t bytes, Site site) {
     ApiCall call(site);
-    const uint32_t first = Allocate(position, count, bytes, site);
+    const uint32_t first = Allocate(pool, position, count, bytes, site);
     core->queues.push_back({first, count, static_cast<uint32_t>(depth)});
     for (uint32_t id = first; id < first + count; ++id) {
         Buffer& buffer = core->buffers[id];
@@ -181,9 +224,9 @@ uint32_t InitQueue(AscendC::TPosition position, int depth, uint32_t count, uint3
     return core->queues.size();
 }
 
-uint32_t InitScratch(AscendC::TPosition position, uint32_t bytes, Site site) {
+uint32_t InitScratch(uint32_t pool, AscendC::TPosition position, uint32_t bytes, Site site) {
     ApiCall call(site);
-    return Allocate(position, 1, bytes, site);
+    return Allocate(pool, position, 1, bytes, site);
 }
 
 UbRef ViewScratch(uint32_t buffer, Site site) {

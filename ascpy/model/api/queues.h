@@ -1,4 +1,4 @@
-// TPipe, which hands out UB, and the queues and scratch buffers that it fills.
+// Queues, and the scratch buffers that need no synchronisation.
 #pragma once
 
 #include <cstdint>
@@ -18,10 +18,15 @@ void* CurrentPipe();
 int FindEvent(Event event, bool reserves, Site site);
 void ReleaseEvent(Event event, int id, Site site);
 
-// Queues and scratch buffers are known by ids, which are 0 before InitBuffer.
-uint32_t InitQueue(AscendC::TPosition position, int depth, uint32_t count, uint32_t bytes,
-                   Site site);
-uint32_t InitScratch(AscendC::TPosition position, uint32_t bytes, Site site);
+// Pools, queues and scratch buffers are known by ids, which are 0 before they are initialised.
+inline constexpr uint32_t kPipePool = 1;
+// Takes the pool from `parent`, or lays it over `shared` if there is one.
+uint32_t InitPool(uint32_t parent, const uint32_t* shared, uint32_t bytes, uint32_t max_buffers,
+                  Site site);
+void ResetPool(uint32_t pool, Site site);
+uint32_t InitQueue(uint32_t pool, AscendC::TPosition position, int depth, uint32_t count,
+                   uint32_t bytes, Site site);
+uint32_t InitScratch(uint32_t pool, AscendC::TPosition position, uint32_t bytes, Site site);
 UbRef ViewScratch(uint32_t buffer, Site site);
 
 UbRef AllocFromQueue(uint32_t queue, Pipe producer, Site site);
@@ -46,11 +51,11 @@ constexpr bool IsHandOver(AscendC::TPosition src, AscendC::TPosition dst) {
            (IsInUb(src) || IsInUb(dst));
 }
 
+class Allocator;
+
 }  // namespace ascpy::model
 
 namespace AscendC {
-
-class TPipe;
 
 template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
 class TQueBind {
@@ -121,7 +126,7 @@ public:
     void FreeAllEvent() { static_assert(depth != 0, "a queue of depth 0 has no FreeAllEvent"); }
 
 private:
-    friend class TPipe;
+    friend class ascpy::model::Allocator;
     uint32_t id_ = 0;
 };
 
@@ -165,56 +170,8 @@ public:
     void FreeTensor(LocalTensor<T>&) {}
 
 private:
-    friend class TPipe;
+    friend class ascpy::model::Allocator;
     uint32_t id_ = 0;
 };
 
-class TPipe {
-public:
-    TPipe(ASCPY_SITE) { ascpy::model::OpenPipe(this, site); }
-    ~TPipe() { ascpy::model::ClosePipe(this, true, ascpy::model::Site::Unknown()); }
-
-    void Init(ASCPY_SITE) {
-        DestroyWithoutPipeAll(site);
-        ascpy::model::OpenPipe(this, site);
-    }
-    void Reset(ASCPY_SITE) { ascpy::model::ResetPipe(site); }
-    void Destroy(ASCPY_SITE) { ascpy::model::ClosePipe(this, true, site); }
-    void DestroyWithoutPipeAll(ASCPY_SITE) { ascpy::model::ClosePipe(this, false, site); }
-
-    template <TPosition src, TPosition dst, int32_t depth, auto mask>
-    bool InitBuffer(TQueBind<src, dst, depth, mask>& que, uint8_t num, uint32_t len, ASCPY_SITE) {
-        que.id_ = ascpy::model::InitQueue(dst == TPosition::GM ? src : dst, depth, num, len, site);
-        return true;
-    }
-    template <TPosition pos>
-    bool InitBuffer(TBuf<pos>& buf, uint32_t len, ASCPY_SITE) {
-        buf.id_ = ascpy::model::InitScratch(pos, len, site);
-        return true;
-    }
-
-    template <HardEvent evt>
-    TEventID AllocEventID(ASCPY_SITE) {
-        return ascpy::model::FindEvent(ascpy::model::EventOf(evt), true, site);
-    }
-    template <HardEvent evt>
-    void ReleaseEventID(TEventID id, ASCPY_SITE) {
-        ascpy::model::ReleaseEvent(ascpy::model::EventOf(evt), id, site);
-    }
-    TEventID FetchEventID(HardEvent evt, ASCPY_SITE) {
-        return ascpy::model::FindEvent(ascpy::model::EventOf(evt), false, site);
-    }
-    template <HardEvent evt>
-    TEventID FetchEventID(ASCPY_SITE) {
-        return FetchEventID(evt, site);
-    }
-
-    MutexID AllocMutexID(ASCPY_SITE) { return AscendC::AllocMutexID(site); }
-    void ReleaseMutexID(MutexID id, ASCPY_SITE) { AscendC::ReleaseMutexID(id, site); }
-};
-
 }  // namespace AscendC
-
-inline AscendC::TPipe* GetTPipePtr() {
-    return static_cast<AscendC::TPipe*>(ascpy::model::CurrentPipe());
-}

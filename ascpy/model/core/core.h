@@ -26,12 +26,19 @@ struct Queue {
     std::deque<uint32_t> enqueued;
 };
 
+// A stretch of UB that a TPipe or a TBufPool hands out from its start.
+struct Pool {
+    Range range;
+    uint64_t top;
+    uint32_t max_buffers;
+    std::vector<uint32_t> buffers;
+};
+
 // What a TPipe has handed out.
 struct PipeState {
     void* object = nullptr;
     Site site = Site::Unknown();
-    uint64_t top = 0;
-    std::vector<uint32_t> buffers;
+    std::vector<Pool> pools;  // the first is the TPipe's own
     uint8_t events[kPipes][kPipes] = {};
 };
 
