@@ -1,7 +1,7 @@
 #include "numeric/convert.h"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 
 #include "core/registers.h"
 #include "numeric/float16.h"
@@ -50,6 +50,48 @@ uint64_t ConvertLane(Type to, Type from, uint64_t bits, Rounding rounding) {
         number.kind = Number::kZero;
     }
     return Encode(to, number, from, rounding);
+}
+
+// Sources of at most a byte widen exactly, so each pair's results are worked out once.
+const uint64_t* TableFor(Type to, Type from) {
+    static struct {
+        uint64_t results[256];
+        bool filled;
+    } tables[static_cast<int>(Type::kS16)][static_cast<int>(Type::kNone)];
+    auto& table = tables[static_cast<int>(from)][static_cast<int>(to)];
+    for (uint32_t bits = 0; !table.filled && bits < 1u << BitsOf(from); ++bits)
+        table.results[bits] = ConvertLane(to, from, bits, {});
+    table.filled = true;
+    return table.results;
+}
+
+// Converts lanes in place. Pairs that the host can convert itself skip the general route.
+void ConvertWords(Type to, Type from, uint64_t* words, uint32_t count, Rounding rounding) {
+    const auto each = [&](auto convert) { std::transform(words, words + count, words, convert); };
+    const auto general = [&](uint64_t bits) { return ConvertLane(to, from, bits, rounding); };
+    if (BitsOf(from) <= 8)
+        return each([table = TableFor(to, from)](uint64_t bits) { return table[bits]; });
+    const bool clamps = rounding.saturate && BitsOf(to) < 64;
+    const bool is_signed = IsIn(to, kSignedInts);
+    const int64_t high = clamps ? (int64_t{1} << (BitsOf(to) - is_signed)) - 1 : INT64_MAX;
+    const int64_t low = clamps && !is_signed ? 0 : -high - 1;
+    const uint64_t sign = IsIn(from, kSignedInts) ? 1ULL << (BitsOf(from) - 1) : 0;
+    const auto integer = [&](uint64_t bits) { return static_cast<int64_t>((bits ^ sign) - sign); };
+    if (IsIn(from, kInts) && IsIn(to, kInts))
+        return each([&](uint64_t bits) { return std::clamp(integer(bits), low, high); });
+    if (IsIn(from, kInts) && to == Type::kF32 && rounding.mode <= RoundMode::CAST_RINT) {
+        return each(
+            [&](uint64_t bits) { return BitCast<uint32_t>(static_cast<float>(integer(bits))); });
+    }
+    if (!(IsIn(from, kFloats) && IsIn(to, kInts) && rounding.mode == RoundMode::CAST_TRUNC))
+        return each(general);
+    each([&](uint64_t bits) -> uint64_t {
+        const float value = from == Type::kF32   ? BitCast<float>(static_cast<uint32_t>(bits))
+                            : from == Type::kF16 ? WidenHalf(bits)
+                                                 : WidenBfloat(bits);
+        return std::fabs(value) < 0x1p63f ? std::clamp(static_cast<int64_t>(value), low, high)
+                                          : general(bits);
+    });
 }
 
 // Converts one whole block, if the pair has a vectorised route.
@@ -111,7 +153,7 @@ void Convert(Type to, void* dst, Type from, const void* src, uint32_t count, Rou
         if (lanes == kBlockLanes && ConvertQuickly(to, out, from, in, rounding)) continue;
         uint64_t words[kBlockLanes];
         ReadLanes(words, in, BitsOf(from), lanes);
-        for (uint32_t i = 0; i < lanes; ++i) words[i] = ConvertLane(to, from, words[i], rounding);
+        ConvertWords(to, from, words, lanes, rounding);
         WriteLanes(out, words, BitsOf(to), lanes);
     }
 }

@@ -83,9 +83,6 @@ AddrReg CreateAddrReg(uint16_t index0, uint32_t stride0, uint16_t index1, uint32
             CreateAddrReg<T>(index1, stride1, outer...).bytes};
 }
 
-template <SpecialPurposeReg spr>
-void ClearSpr() {
-    ascpy::model::special.address_register = 0;
-}
+using AscendC::ClearSpr;
 
 }  // namespace AscendC::Reg

@@ -25,13 +25,14 @@ public:
         // Of 64-bit indices only the low halves count.
         const uint32_t stride = index.size() / index.count, size = std::min(stride, 4u);
         const Lanes indices = *index.reg;
+        const bool all_defined = WorstTag(indices.tags, kVectorBytes) == kDefined;
         Tag worst = kDefined;
         uint32_t count = 0;
         for (uint32_t lane = 0; lane < mask.lanes(); ++lane) {
             if (!mask.IsOn(lane)) continue;
             const Lanes one = indices.From(lane * stride);
-            worst = std::max(worst, LaneTag(one, 0, size));
-            keys_[count++] = LaneBits(one, 0, size) << 8 | lane;
+            if (!all_defined) worst = std::max(worst, LaneTag(one, 0, size));
+            keys_[count++] = (size == 2 ? LaneBits(one, 0, 2) : LaneBits(one, 0, 4)) << 8 | lane;
         }
         if (!RequireDefined(&worst, 1, "as an index", site)) return;
         count_ = count;
@@ -58,6 +59,14 @@ private:
     uint32_t count_ = 0;
 };
 
+// Constant sizes let each copy be one move.
+inline void CopyElement(RegisterPair& to, uint32_t at, Lanes from, uint32_t size) {
+    if (size == 1) return to.Put(at, from, 1);
+    if (size == 2) return to.Put(at, from, 2);
+    if (size == 4) return to.Put(at, from, 4);
+    to.Put(at, from, 8);
+}
+
 }  // namespace
 
 void GatherElements(RegRef dst, const void* base, uint32_t element_bytes, RegRef index,
@@ -74,10 +83,7 @@ void GatherElements(RegRef dst, const void* base, uint32_t element_bytes, RegRef
         for (uint32_t i = first; i < last; ++i) {
             const uint32_t to = targets.Lane(i) * dst.size(),
                            from = (targets.Index(i) - start) * element_bytes;
-            for (uint32_t byte = 0; byte < element_bytes; ++byte) {
-                result.data[to + byte] = run.data[from + byte];
-                result.tags[to + byte] = run.tags[from + byte];
-            }
+            CopyElement(result, to, Lanes(run).From(from), element_bytes);
         }
     });
     Assign(dst, result, lineage);
@@ -118,7 +124,7 @@ void ScatterElements(void* base, RegRef src, RegRef index, const Register& mask,
                        "may win\nmake the active indices distinct",
                        targets.Lane(i - 1), targets.Lane(i));
             }
-            run.Put(at, element, size);
+            CopyElement(run, at, element, size);
         }
         VfStore("Scatter", PlusBytes(base, start * size),
                 (targets.Index(last - 1) - start + 1) * size, nullptr, 1, run.data, run.tags,

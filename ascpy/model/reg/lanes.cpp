@@ -33,6 +33,35 @@ void UnzipWords(uint8_t* out, const uint8_t* low, const uint8_t* high) {
     std::memcpy(out, parts, sizeof(parts));
 }
 
+template <typename Part, typename Whole>
+void Resize(bool narrow, uint8_t* out, const uint8_t* in, uint32_t slot) {
+    constexpr uint32_t kLanes = kVectorBytes / sizeof(Whole);
+    const uint32_t shift = slot * 8 * sizeof(Part);
+    if (narrow) {
+        Part parts[kLanes];
+        for (uint32_t i = 0; i < kLanes; ++i)
+            parts[i] = reinterpret_cast<const Whole*>(in)[i] >> shift;
+        std::memcpy(out, parts, sizeof(parts));
+    } else {
+        Whole wholes[kLanes];
+        for (uint32_t i = 0; i < kLanes; ++i)
+            wholes[i] = Whole{reinterpret_cast<const Part*>(in)[i]} << shift;
+        std::memcpy(out, wholes, sizeof(wholes));
+    }
+}
+
+Lanes ResizeLanes(bool narrow, RegisterPair& out, Lanes in, uint32_t unit, uint32_t ratio,
+                  uint32_t slot) {
+    if (ratio == 1) return in;
+    const auto resize = ratio == 4  ? Resize<uint8_t, uint32_t>
+                        : unit == 1 ? Resize<uint8_t, uint16_t>
+                        : unit == 2 ? Resize<uint16_t, uint32_t>
+                                    : Resize<uint32_t, uint64_t>;
+    resize(narrow, out.data, in.data, slot);
+    resize(narrow, out.tags, in.tags, slot);
+    return out;
+}
+
 void Permute(Shuffle* const (&by_width)[4], RegisterPair& out, Lanes a, Lanes b, uint32_t unit) {
     Shuffle* shuffle = by_width[__builtin_ctz(unit)];
     shuffle(out.data, a.data, b.data);
@@ -62,19 +91,11 @@ void Unzip(RegisterPair& out, Lanes low, Lanes high, uint32_t unit) {
 }
 
 Lanes Narrow(RegisterPair& out, Lanes in, uint32_t unit, uint32_t ratio, uint32_t slot) {
-    for (; ratio > 1; ratio /= 2, slot /= 2) {
-        Unzip(out, in, Zeros(), unit);
-        in = HalfOf(out, slot % 2);
-    }
-    return in;
+    return ResizeLanes(true, out, in, unit, ratio, slot);
 }
 
 Lanes Spread(RegisterPair& out, Lanes in, uint32_t unit, uint32_t ratio, uint32_t slot) {
-    for (; ratio > 1; ratio /= 2, slot /= 2, unit *= 2) {
-        Zip(out, slot % 2 ? Zeros() : in, slot % 2 ? in : Zeros(), unit);
-        in = out;
-    }
-    return in;
+    return ResizeLanes(false, out, in, unit, ratio, slot);
 }
 
 Lanes Read(RegRef from, RegisterPair& scratch) {

@@ -22,7 +22,7 @@ void Zip(RegisterPair& out, Lanes a, Lanes b, uint32_t unit);
 // Puts the even elements of two registers in the first half of `out`, and the odd in the second.
 void Unzip(RegisterPair& out, Lanes low, Lanes high, uint32_t unit);
 
-// Keeps part `slot` of every `ratio` (1, 2 or 4) elements, at the start of the result.
+// Keeps part `slot` of every `ratio` (1, 2, or for bytes 4) elements, at the start of the result.
 Lanes Narrow(RegisterPair& out, Lanes in, uint32_t unit, uint32_t ratio, uint32_t slot);
 
 // The reverse, with zeros in the other slots.

@@ -35,8 +35,10 @@ void RunElementwise(const char* name, const Formula& formula, const Extent& exte
     if (!(sweep.Reads(a, a_role) && sweep.Reads(b, "src1") && sweep.Reads(d, "dst") &&
           sweep.Writes(dst, "dst")))
         return;
-    CheckOverlap(sweep, dst, a, a_role);
-    CheckOverlap(sweep, dst, b, "src1", a.kind == Operand::kTensor && MayAccumulate(formula));
+    const Sharing sharing = d.kind == Operand::kTensor ? Sharing::kNone : Sharing::kUsual;
+    const bool accumulates = a.kind == Operand::kTensor && MayAccumulate(formula);
+    CheckOverlap(sweep, dst, a, a_role, sharing);
+    CheckOverlap(sweep, dst, b, "src1", accumulates ? Sharing::kAccumulating : sharing);
     sweep.ChargeArithmetic(rates::Cycles(formula));
 
     static LaneBuffer inputs[3], result;

@@ -72,7 +72,7 @@ bool OverlapsInPart(const Sweep& sweep, const Operand& dst, const Operand& src, 
 }  // namespace
 
 bool CheckOverlap(const Sweep& sweep, const Operand& dst, const Operand& src, const char* role,
-                  bool may_accumulate) {
+                  Sharing sharing) {
     if (src.kind != Operand::kTensor || sweep.repeats() == 0) return true;
     const bool same_width = BitsOf(dst.type) == BitsOf(src.type);
     if (dst.ref.addr == src.ref.addr && same_width && sweep.dense()) return true;
@@ -85,11 +85,12 @@ bool CheckOverlap(const Sweep& sweep, const Operand& dst, const Operand& src, co
                sweep.name, role);
         return false;
     }
-    may_accumulate = may_accumulate && (dst.repeat_stride == 0 || src.repeat_stride == 0);
+    const bool may_accumulate =
+        sharing == Sharing::kAccumulating && (dst.repeat_stride == 0 || src.repeat_stride == 0);
     ByteSet written(std::min(dst.ref.addr, src.ref.addr), std::max(dst_end, src_end));
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         const Step step = sweep.Repeat(repeat);
-        if (same_width && OverlapsInPart(sweep, dst, src, step)) {
+        if ((same_width || sharing == Sharing::kNone) && OverlapsInPart(sweep, dst, src, step)) {
             Report(Fault::kBadArgument, sweep.site,
                    "%s's dst overlaps part of %s within repeat %u\nmake the two identical, with "
                    "equal strides, or disjoint",

@@ -109,4 +109,9 @@ int64_t GetSpr() {
     return ascpy::model::special.address_register;
 }
 
+template <SpecialPurposeReg spr>
+void ClearSpr() {
+    ascpy::model::special.address_register = 0;
+}
+
 }  // namespace AscendC

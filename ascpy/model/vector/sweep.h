@@ -105,10 +105,15 @@ private:
     Run runs_[64];
 };
 
+enum class Sharing : uint8_t {
+    kUsual,
+    kAccumulating,  // a repeat may also read the last one's result, if a repeat stride is zero
+    kNone,          // not even operands of different widths may share bytes within a repeat
+};
+
 // Reports a source that the hardware may read after overwriting it, and returns false.
-// `may_accumulate` allows it from one repeat to the next where either repeat stride is zero.
 bool CheckOverlap(const Sweep& sweep, const Operand& dst, const Operand& src, const char* role,
-                  bool may_accumulate = false);
+                  Sharing sharing = Sharing::kUsual);
 
 // Reports any byte that the two ranges share, and returns false.
 bool CheckDisjoint(const char* name, const UbRef& dst, uint64_t dst_bytes, const UbRef& src,

@@ -79,6 +79,16 @@ void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& s
     ShiftRight<T, isSetMask>(dst, src, scalarValue, mask, repeatTime, repeatParams, site);
 }
 
+template <typename = BinaryDefaultType, typename = BinaryDefaultType,
+          const BinaryConfig& config = DEFAULT_BINARY_CONFIG, typename S, typename V>
+void MulsCast(const LocalTensor<half>& dst, const S& src0, const V& src1, uint32_t count,
+              ASCPY_SITE) {
+    using namespace ascpy::model;
+    RunElementwise("MulsCast", CastAfter<half, float>(Op::kMul, RoundMode::CAST_ROUND),
+                   Counted(count), Tensor(dst), EitherSide<float, 0, config, V>(src0),
+                   EitherSide<float, 1, config, S>(src1), site);
+}
+
 template <typename T, typename U>
 void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const U& scalarValue, int32_t count,
           ASCPY_SITE) {

@@ -120,6 +120,21 @@ def test_integers_saturate_when_asked(name, op):
     assert_same(CLAMPED[name, op](a.size, a, b, n=a.size), wide.clip(limits.min, limits.max))
 
 
+NARROWING = {
+    "MulsCast": cases.tensors("half float", "AscendC::MulsCast(d, a, 1.0f, 2);"),
+    "MulCast": cases.tensors("int8_t half", "MulCast(d, a, a, 3);"),
+    "AddDeqRelu": cases.tensors(
+        "half int32_t", "SetDeqScale(half(0.25f)); AddDeqRelu<true>(d, a, a, uint64_t(2), 1, {});"
+    ),
+}
+
+
+def test_fused_narrowing():
+    assert_same(NARROWING["MulsCast"](2, np.float32([2049, -2049])), [2050, -2050])
+    assert_same(NARROWING["MulCast"](3, np.float16([1.5, -3, 20])), [2, 9, 127])
+    assert_same(NARROWING["AddDeqRelu"](2, np.int32([3, -3])), [1.5, 0])
+
+
 QUOTIENT = call("int32_t", "Div")
 LEFT, RIGHT = call("int32_t", "ShiftLeft"), call("int32_t", "ShiftRight")
 

@@ -12,11 +12,13 @@ SLOTS = ["ZERO", "ONE", "TWO", "THREE"]
 
 
 def trait(slot="ZERO", saturation="SAT", merge="ZEROING", mode="RINT"):
-    return f"static constexpr CastTrait trait = {{RegLayout::{slot}, SatMode::{saturation}, MaskMergeMode::{merge}, RoundMode::CAST_{mode}}};"
+    return f"""static constexpr CastTrait trait = {{RegLayout::{slot}, SatMode::{saturation},
+        MaskMergeMode::{merge}, RoundMode::CAST_{mode}}};"""
 
 
 def cast(types, setup="", to=cases, **options):
-    body = "LoadAlign(ra, a); LoadAlign(rd, d); MaskReg m = UpdateMask<A>(n); Reg::Cast<D, A, trait>(rd, ra, m); StoreAlign(d, rd, all);"
+    body = """LoadAlign(ra, a); LoadAlign(rd, d); MaskReg m = UpdateMask<A>(n);
+        Reg::Cast<D, A, trait>(rd, ra, m); StoreAlign(d, rd, all);"""
     return to.registers(types, trait(**options) + body, setup)
 
 

@@ -129,7 +129,9 @@ WHOLE_REGISTER = [
     ),
     (
         "uint16_t",
-        "Reg::Duplicate(rd, 0); Histograms<uint8_t, A, HistogramsBinType::BIN1, HistogramsType::FREQUENCY>(rd, (RegTensor<uint8_t>&)ra, all)",
+        "Reg::Duplicate(rd, 0); "
+        "Histograms<uint8_t, A, HistogramsBinType::BIN1, HistogramsType::FREQUENCY>"
+        "(rd, (RegTensor<uint8_t>&)ra, all)",
         lambda a, b: np.bincount(a.view(np.uint8), minlength=256)[128:],
     ),
 ]
@@ -169,7 +171,8 @@ MASKS = {
 MASK_CASES = {
     call: cases.registers(
         "uint8_t",
-        f"MaskReg r, x, y, z; LoadAlign(x, a); LoadAlign(y, a + 32); LoadAlign(z, a + 64); {call}; StoreAlign(d, r);",
+        "MaskReg r, x, y, z; LoadAlign(x, a); LoadAlign(y, a + 32); LoadAlign(z, a + 64); "
+        f"{call}; StoreAlign(d, r);",
         "SetVectorMask<half>(1, 2);",
     )
     for call in MASKS
@@ -182,7 +185,8 @@ def test_masks(call):
     assert_same(np.unpackbits(result, bitorder="little"), MASKS[call])
 
 
-TWO = "RegTensor<A, RegTraitNumTwo> x, y; LoadAlign(x, a); MaskReg m = UpdateMask<A, RegTraitNumTwo>(n);"
+TWO = """RegTensor<A, RegTraitNumTwo> x, y; LoadAlign(x, a);
+    MaskReg m = UpdateMask<A, RegTraitNumTwo>(n);"""
 PAIRED = cases.registers("int64_t", TWO + "LoadAlign(y, b); Mul(x, x, y, m); StoreAlign(d, x, m);")
 HIGH_WORDS = cases.registers("int32_t int64_t", TWO + "StoreAlign(d, (RegTensor<D>&)x.reg[1], m);")
 

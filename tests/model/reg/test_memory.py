@@ -50,7 +50,8 @@ PACKS = {
 STORED = {
     dist: cases.registers(
         f"uint{kept}_t",
-        f"MaskReg m = UpdateMask<uint{lane}_t>(n); LoadAlign(ra, a); StoreAlign<D, StoreDist::DIST_{dist}>(d, ra, m);",
+        f"MaskReg m = UpdateMask<uint{lane}_t>(n); LoadAlign(ra, a); "
+        f"StoreAlign<D, StoreDist::DIST_{dist}>(d, ra, m);",
     )
     for dist, (lane, kept) in PACKS.items()
 }
@@ -91,11 +92,13 @@ MOVES = {
         WORDS[:128].reshape(2, 64).T.ravel(),
     ),
     "first element": (
-        f"{LOOP} {{ LoadAlign(ra, a + 8 * i); StoreAlign<D, StoreDist::DIST_FIRST_ELEMENT_B32>(d + i, ra, all); }}",
+        f"{LOOP} {{ LoadAlign(ra, a + 8 * i); "
+        f"StoreAlign<D, StoreDist::DIST_FIRST_ELEMENT_B32>(d + i, ra, all); }}",
         WORDS[:32:8],
     ),
     "block-strided": (
-        f"{LOOP} {{ LoadAlign<A, {BLOCKS}, {UPDATE}>(ra, a, 1, 8, all); StoreAlign<D, {BLOCKS}>(d + 8 * i, ra, 4, all); }}",
+        f"{LOOP} {{ LoadAlign<A, {BLOCKS}, {UPDATE}>(ra, a, 1, 8, all); "
+        f"StoreAlign<D, {BLOCKS}>(d + 8 * i, ra, 4, all); }}",
         WORDS[:256].reshape(4, 8, 8).transpose(1, 0, 2).ravel(),
     ),
     "unaligned": (
@@ -106,11 +109,12 @@ MOVES = {
         WORDS[3:247],
     ),
     "short unaligned": (
-        f"UnalignRegForStore out; Load(ra, a + 1); {LOOP} StoreUnAlign(d, ra, out, 3); StoreUnAlignPost(d, out, 0);",
+        f"UnalignRegForStore out; Load(ra, a + 1); {LOOP} StoreUnAlign(d, ra, out, 3); "
+        "StoreUnAlignPost(d, out, 0);",
         np.tile(WORDS[1:4], 4),
     ),
     "squeezed": (
-        f"""UnalignRegForStore out; MaskReg m; ClearSpr<SpecialPurposeReg::AR>();
+        f"""UnalignRegForStore out; MaskReg m; Reg::ClearSpr<SpecialPurposeReg::AR>();
         {LOOP} {{
             LoadAlign(ra, a + 64 * i); Compares<A, CMPMODE::LT>(m, ra, 1u << 31, all);
             Squeeze<A, Reg::GatherMaskMode::STORE_REG>(rd, ra, m); StoreUnAlign(d, rd, out);
@@ -120,7 +124,8 @@ MOVES = {
     ),
     "mask": ("MaskReg m; LoadAlign(m, a); StoreAlign(d, m);", WORDS[:8]),
     "mask up and down": (
-        "MaskReg m; LoadAlign<A, MaskDist::DIST_US>(m, a); StoreAlign<D, MaskDist::DIST_PACK>(d, m);",
+        "MaskReg m; LoadAlign<A, MaskDist::DIST_US>(m, a); "
+        "StoreAlign<D, MaskDist::DIST_PACK>(d, m);",
         WORDS[:4],
     ),
     "mask downsampled": (
@@ -216,7 +221,8 @@ MISTAKES = {
     "tail stored": (
         "uninitialized",
         checked(
-            "n += 8; MaskReg m = UpdateMask<A>(n); LoadAlign(ra, a + 504); Adds(rd, ra, 1u, m); StoreAlign(d, rd, all);"
+            "n += 8; MaskReg m = UpdateMask<A>(n); LoadAlign(ra, a + 504); Adds(rd, ra, 1u, m); "
+            "StoreAlign(d, rd, all);"
         ),
     ),
     "no barrier": (
@@ -234,7 +240,8 @@ MISTAKES = {
     "unflushed store": (
         "unbalanced",
         checked(
-            "UnalignRegForStore u; LoadAlign(ra, a); StoreUnAlign(d, ra, u, 9); if (!n) StoreUnAlignPost(d, u, 0);"
+            "UnalignRegForStore u; LoadAlign(ra, a); StoreUnAlign(d, ra, u, 9); "
+            "if (!n) StoreUnAlignPost(d, u, 0);"
         ),
     ),
     "pointer moved mid-stream": (

@@ -88,7 +88,8 @@ def test_bad_arguments(case, right, wrong, kind, text):
 
 SHIFTED = floats("Add(d[128], d[n], b, 128);")
 ACCUMULATED = floats(
-    "if (n) Add(d, d, a, uint64_t(64), 4, {1, 1, 1, 0, 0, 8}); else Add(d, a, d, uint64_t(64), 4, {1, 1, 1, 0, 8, 0});"
+    "if (n) Add(d, d, a, uint64_t(64), 4, {1, 1, 1, 0, 0, 8}); "
+    "else Add(d, a, d, uint64_t(64), 4, {1, 1, 1, 0, 8, 0});"
 )
 RESTRIDED = floats("Abs(d, d, uint64_t(32), 1, UnaryRepeatParams(n, 1, 8, 8));")
 WIDENED = floats("Cast(d, d.ReinterpretCast<half>()[n], RoundMode::CAST_NONE, 256);")
@@ -123,6 +124,15 @@ def test_casts_may_overlap_where_reads_stay_ahead():
     assert_fault("bad-argument", "in place", WIDENED, halves, n=0)
     assert_same(NARROWED(D, n=0).view(np.float16)[:256], D[:256].astype(np.float16))
     assert_fault("bad-argument", "earlier repeat", NARROWED, D, n=128)
+
+
+MIXED = floats("auto h = d.ReinterpretCast<half>()[n]; MulAddDst(d, h, h, 64);")
+
+
+def test_mixed_width_accumulation_shares_nothing():
+    halves = np.ones(256, np.float16)
+    assert_same(MIXED(halves, n=128).view(np.float32)[:64], halves.view(np.float32)[:64] + 1)
+    assert_fault("bad-argument", "overlaps part", MIXED, halves, n=64)
 
 
 # Only the first eight elements of `a` hold values.
