@@ -109,5 +109,13 @@ ASCPY_MODE(Sqrt, bool precisionMode = false;);
 }  // namespace AscendC::Reg
 
 namespace AscendC {
+
 namespace MicroAPI = Reg;
+
+// Two of the library's own traits, which the vendor's examples borrow.
+inline constexpr Reg::CastTrait layoutZMrgZ = {Reg::RegLayout::ZERO, Reg::SatMode::UNKNOWN,
+                                               Reg::MaskMergeMode::ZEROING};
+inline constexpr Reg::CastTrait LayoutZMrgZRndRSatNS = {
+    Reg::RegLayout::ZERO, Reg::SatMode::NO_SAT, Reg::MaskMergeMode::ZEROING, RoundMode::CAST_RINT};
+
 }  // namespace AscendC
