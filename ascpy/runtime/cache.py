@@ -38,6 +38,8 @@ def cached_file(name: str, build: Callable[[Path], None]) -> Path:
     entry = _private_folder() / name
     if _is_intact(entry):
         return entry
+    if not os.access(entry.parent, os.W_OK):
+        raise _unusable(entry.parent, "it is read-only")
     with _record_of(entry).open("a") as record:
         fcntl.flock(record, fcntl.LOCK_EX)
         if _is_intact(entry):
@@ -64,11 +66,15 @@ def _private_folder() -> Path:
         if stat.S_IMODE(status.st_mode) != 0o700:
             folder.chmod(0o700)
     except OSError as error:
-        raise ToolchainError(
-            f"cannot use the build cache {folder}: {error.strerror or error}. "
-            "Set ASCPY_CACHE_DIR to a folder of your own."
-        ) from None
+        raise _unusable(folder, error.strerror or str(error)) from None
     return folder
+
+
+def _unusable(folder: Path, reason: str) -> ToolchainError:
+    return ToolchainError(
+        f"cannot use the build cache {folder}: {reason}. "
+        "Set ASCPY_CACHE_DIR to a folder of your own."
+    )
 
 
 def _record_of(entry: Path) -> Path:

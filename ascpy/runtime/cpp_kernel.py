@@ -129,10 +129,11 @@ def _pointer(name: str, dtype: str, value: Any) -> HostBuffer | None:
 
 
 def _scalar(name: str, dtype: str, value: Any) -> bytes:
-    import ml_dtypes
     import numpy as np
 
-    target = np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+    if dtype == "bfloat16":
+        import ml_dtypes  # noqa: F401 (it teaches NumPy the name, and is slow to import)
+    target = np.dtype(dtype)
     if isinstance(value, np.generic) and value.dtype.kind != "c":
         value = value.item()
     is_float = "float" in dtype

@@ -1,5 +1,6 @@
 """The loaded CPU model, and one launch on it."""
 
+import atexit
 import codecs
 import contextlib
 import ctypes
@@ -61,6 +62,8 @@ class Model:
         library.ascpy_take_output.restype = ctypes.c_void_p
         for function in (library.ascpy_start, library.ascpy_wait, library.ascpy_finding):
             function.restype = ctypes.c_bool
+        # A daemon thread's kernel must not run on while the library's state is destroyed.
+        atexit.register(library.ascpy_stop)
 
     def run(
         self, entry: Entry, cores: int, values: Sequence[HostBuffer | bytes | None], warn: bool

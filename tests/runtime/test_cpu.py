@@ -34,7 +34,7 @@ extern "C" __global__ __vector__ void spin(int32_t mode) {
 }
 """
 INTERRUPTED = f"""
-import struct
+import struct, threading, time
 from ascpy.runtime.cpu import CpuKernel
 kernel = CpuKernel({ENDLESS!r}, "spin")
 for mode in range(3):
@@ -42,6 +42,8 @@ for mode in range(3):
         kernel.launch(2, [struct.pack("i", mode)])
     except KeyboardInterrupt:
         print("stopped")
+threading.Thread(target=kernel.launch, args=(2, [struct.pack("i", 2)]), daemon=True).start()
+time.sleep(0.1)
 """
 CHECKS = """
 #include "kernel_operator.h"
@@ -148,7 +150,7 @@ def test_an_unknown_check_mode_is_refused(mark, monkeypatch):
         mark(1, 0)
 
 
-def test_ctrl_c_stops_endless_kernels():
+def test_ctrl_c_and_exit_stop_endless_kernels():
     command = [sys.executable, "-u", "-c", INTERRUPTED]
     with subprocess.Popen(
         command,
@@ -160,6 +162,7 @@ def test_ctrl_c_stops_endless_kernels():
             assert child.stdout.readline() == "running\n"
             child.send_signal(signal.SIGINT)
             assert child.stdout.readline() == "stopped\n"
+        child.stdout.read()
     assert child.returncode == 0
 
 

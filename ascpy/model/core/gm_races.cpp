@@ -11,7 +11,6 @@
 namespace ascpy::model {
 namespace {
 
-constexpr uint64_t kLineBytes = 64;
 constexpr int kSomeCore = -1;
 
 struct UseTraits {
@@ -241,8 +240,9 @@ void Publish(const RangeMap<Access>& from, RangeMap<CoreAccess>& to) {
 Range CacheLinesOf(const GmAccess& access) {
     const GmArgument& argument = gm_arguments[access.argument];
     const uint64_t base = argument.HostAddress(0);
-    const uint64_t begin = (access.range.begin - base) / kLineBytes * kLineBytes;
-    const uint64_t end = (access.range.end - base + kLineBytes - 1) / kLineBytes * kLineBytes;
+    const uint64_t begin = (access.range.begin - base) / kCacheLineBytes * kCacheLineBytes;
+    const uint64_t end =
+        (access.range.end - base + kCacheLineBytes - 1) / kCacheLineBytes * kCacheLineBytes;
     return {base + begin, base + std::min(end, argument.bytes)};
 }
 

@@ -10,6 +10,8 @@
 
 namespace ascpy::model {
 
+inline constexpr uint64_t kCacheLineBytes = 64;
+
 enum class GmUse : uint8_t {
     kLoad,
     kStore,

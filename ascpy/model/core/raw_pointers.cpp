@@ -56,7 +56,10 @@ void Unmap(uint64_t address) {
 Pipe ScalarPipe() { return InVectorFunction() ? Pipe::kV : Pipe::kS; }
 
 UbRef UbRefAt(uint32_t buffer, int64_t addr) {
-    return Advance(core->buffers.View(buffer), addr - core->buffers[buffer].range.begin);
+    const Buffer& owner = core->buffers[buffer];
+    const bool inside = static_cast<uint64_t>(addr) - owner.range.begin < owner.range.size();
+    return {static_cast<uint32_t>(addr), static_cast<uint32_t>(inside ? owner.range.end - addr : 0),
+            buffer, owner.lease};
 }
 
 void FillFromUb(const Page& page, uint8_t* copy) {
@@ -103,10 +106,14 @@ void WriteBack(uint64_t address, const Page& page) {
     const auto stored = [&](uint64_t i) {
         return copy[i] != page.original[i] || i == page.first_store;
     };
+    // GM is written back by cache line, so changes that are closer than that count as one store.
+    const uint64_t gap = page.argument < 0 ? 0 : kCacheLineBytes - 1;
     for (uint64_t i = 0; i < page_bytes; ++i) {
         if (!stored(i)) continue;
-        Range run{i, i};
-        while (run.end < page_bytes && stored(run.end)) ++run.end;
+        Range run{i, i + 1};
+        for (; i < page_bytes && i <= run.end + gap; ++i) {
+            if (stored(i)) run.end = i + 1;
+        }
         i = run.end;
         if (page.argument < 0) {
             StoreToUb(page, run, copy);

@@ -16,7 +16,11 @@ namespace {
 struct Touch {
     uint64_t number = 0;
     const void* reg = nullptr;
-    Site site = Site::Unknown();
+    // Not a Site, whose padding stalls each of the many copies of a Touch.
+    const char* file = nullptr;
+    int64_t line = 0;
+
+    Site site() const { return Site::Here(file, line); }
 };
 
 struct BlockHistory {
@@ -32,12 +36,15 @@ struct BlockHistory {
 
 BlockHistory blocks[kUbBytes / kBlockBytes];
 uint64_t touches = 0;
+uint64_t function_fence = 0;
 uint64_t store_load_fence = 0;
 uint64_t load_store_fence = 0;
 uint64_t store_store_fence = 0;
 
 int depth = 0;
 bool has_partial_store = false;
+// Around all that the function has stored, which most loads are nowhere near.
+Range stored;
 
 // Where in issued.ub each line's latest access is, so that a loop's accesses merge into one.
 constexpr size_t kRecentLines = 64;
@@ -89,13 +96,14 @@ std::string DescribeHazard(const char* name, bool writes, uint64_t block, uint32
                   "put `LocalMemBar` from %s to %s between them",
                   name, writes ? "writes" : "reads", std::max(block * kBlockBytes, base) - base,
                   DescribeBuffer(buffer).c_str(), earlier_wrote ? "store" : "load",
-                  Where(earlier.site).c_str(), earlier_wrote ? "VEC_STORE" : "VEC_LOAD",
+                  Where(earlier.site()).c_str(), earlier_wrote ? "VEC_STORE" : "VEC_LOAD",
                   writes ? "VEC_STORE" : "VEC_LOAD");
 }
 
-void OrderLoad(const char* name, Range range, uint32_t buffer, Tag* tags, const Touch& load) {
+void OrderLoad(const char* name, Range range, uint32_t buffer, Tag* tags, const Touch load) {
     const uint64_t first = range.begin / kBlockBytes;
-    for (uint64_t block = first; block * kBlockBytes < range.end; ++block) {
+    const uint64_t end = range.Overlaps(stored) ? range.end : 0;
+    for (uint64_t block = first; block * kBlockBytes < end; ++block) {
         BlockHistory& past = blocks[block];
         past.read_back |= Lineage{1} << load.number % 64;
         if (past.store.number <= store_load_fence || past.store.reg == load.reg) continue;
@@ -103,12 +111,12 @@ void OrderLoad(const char* name, Range range, uint32_t buffer, Tag* tags, const 
         if (racing == 0) continue;
         // Only the first lane is sure to be used. The others fault if their values are.
         const bool certain = block == first && (racing >> range.begin % kBlockBytes & 1);
-        if (certain || !(core->racing_load.site == load.site)) {
-            core->racing_load = {load.site,
+        if (certain || !(core->racing_load.site == load.site())) {
+            core->racing_load = {load.site(),
                                  DescribeHazard(name, false, block, buffer, past.store, true)};
         }
         if (certain)
-            return Report(Fault::kRace, load.site, "%s", core->racing_load.message.c_str());
+            return Report(Fault::kRace, load.site(), "%s", core->racing_load.message.c_str());
         for (uint32_t bit = 0; bit < kBlockBytes; ++bit) {
             if (racing >> bit & 1) tags[block * kBlockBytes + bit - range.begin] = kRacingLoad;
         }
@@ -118,20 +126,28 @@ void OrderLoad(const char* name, Range range, uint32_t buffer, Tag* tags, const 
 }
 
 void OrderStore(const char* name, Range range, uint32_t buffer, Lineage lineage,
-                const Touch& store) {
+                const Touch store) {
+    stored = {std::min(stored.begin, range.begin), std::max(stored.end, range.end)};
+    const bool whole_blocks = (range.begin | range.end) % kBlockBytes == 0;
     for (uint64_t block = range.begin / kBlockBytes; block * kBlockBytes < range.end; ++block) {
         BlockHistory& past = blocks[block];
-        const uint32_t bits = BitsOf(range, block);
+        const uint32_t bits = whole_blocks ? ~0u : BitsOf(range, block);
+        if (std::max(past.store.number, past.load.number) <= function_fence) {
+            past.store = store;
+            past.read_back = 0;
+            past.unsafe_to_load = past.unsafe_to_store = bits;
+            continue;
+        }
         if (past.store.number <= store_load_fence) past.unsafe_to_load = 0;
         if (past.store.number <= store_store_fence) past.unsafe_to_store = 0;
         const bool depends = past.load.reg == store.reg || (lineage >> past.load.number % 64 & 1);
         const bool follows_load = past.load.number > load_store_fence && (past.loaded & bits);
         const bool follows_store = (past.unsafe_to_store & bits) && past.store.reg != store.reg;
         if (follows_load && !depends) {
-            Report(Fault::kRace, store.site, "%s",
+            Report(Fault::kRace, store.site(), "%s",
                    DescribeHazard(name, true, block, buffer, past.load, false).c_str());
         } else if (follows_store && !(lineage & past.read_back)) {
-            Report(Fault::kRace, store.site, "%s",
+            Report(Fault::kRace, store.site(), "%s",
                    DescribeHazard(name, true, block, buffer, past.store, true).c_str());
         }
         past.store = store;
@@ -170,6 +186,15 @@ UbRef Resolve(const char* name, const void* pointer, Site site) {
     return ref;
 }
 
+bool Check(const UbRef& ref, const char* name, bool writes, Range range, uint32_t align,
+           Site site) {
+    // Alignments are powers of two, which spares the usual case a division.
+    const bool usual = (ref.addr & (align - 1)) == 0 && range.end <= ref.bytes &&
+                       core->buffers[ref.buffer].state != Buffer::State::kFree;
+    return usual ||
+           CheckUbRange(ref, name, "its operand", writes, range.begin, range.size(), align, site);
+}
+
 }  // namespace
 
 bool InVectorFunction() { return depth > 0; }
@@ -181,6 +206,8 @@ void BeginVectorFunction(Site site) {
     if (depth++ > 0) return;
     BeginInstruction(Pipe::kV, "a vector function", site);
     VfBarrier(VfAccess::kAll, VfAccess::kAll);
+    function_fence = touches;
+    stored = {kUbBytes, 0};
     has_partial_store = false;
     unchecked_from = 0;
 }
@@ -197,7 +224,7 @@ Lineage VfLoad(const char* name, const void* from, uint32_t bytes, uint32_t need
                void* data, Tag* tags, const void* reg, Site site) {
     ApiCall call(site);
     const UbRef ref = Resolve(name, from, site);
-    CheckUbRange(ref, name, "its operand", false, 0, needed, align, site);
+    Check(ref, name, false, {0, needed}, align, site);
     const uint32_t inside = std::min(bytes, ref.bytes);
     if (inside < bytes) {
         std::memset(static_cast<uint8_t*>(data) + inside, 0xFF, bytes - inside);
@@ -209,7 +236,7 @@ Lineage VfLoad(const char* name, const void* from, uint32_t bytes, uint32_t need
     const Range range{ref.addr, ref.addr + inside};
     const uint32_t used = std::max(needed, kBlockBytes - ref.addr % kBlockBytes);
     Declare(name, range, false, ref.buffer, inside - std::min(inside, used), site);
-    OrderLoad(name, range, ref.buffer, tags, {++touches, reg, site});
+    OrderLoad(name, range, ref.buffer, tags, {++touches, reg, site.file, site.line});
     return Lineage{1} << touches % 64;
 }
 
@@ -217,11 +244,11 @@ void VfStore(const char* name, void* to, uint32_t bytes, const uint64_t* active,
              const void* data, const Tag* tags, Lineage lineage, const void* reg, Site site) {
     ApiCall call(site);
     const UbRef ref = Resolve(name, to, site);
-    const Touch store{++touches, reg, site};
+    const Touch store{++touches, reg, site.file, site.line};
     Range run = NextRun(active, 0, bytes);
     has_partial_store |= run.size() < (active ? bytes : kBlockBytes);
     for (; run.size() != 0; run = NextRun(active, run.end, bytes)) {
-        if (!CheckUbRange(ref, name, "its operand", true, run.begin, run.size(), align, site)) {
+        if (!Check(ref, name, true, run, align, site)) {
             run.end = std::min<uint64_t>(run.end, ref.bytes);
             if (run.end <= run.begin) return;
         }

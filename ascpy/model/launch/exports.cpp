@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct FindingView {
     bool fatal;
 };
 
+// At exit, one thread stops the launch that a daemon thread is waiting for.
+std::mutex waiting;
 bool running = false;
 std::deque<std::vector<std::max_align_t>> storage;
 std::vector<void*> values;
@@ -92,6 +95,7 @@ bool ascpy_start(const Entry* entry, int32_t cores, const Argument* arguments, b
 
 // True once no launch is running.
 bool ascpy_wait(uint32_t milliseconds) {
+    const std::lock_guard<std::mutex> lock(waiting);
     if (running && WaitForCores(milliseconds)) EndLaunch();
     return !running;
 }
