@@ -90,6 +90,15 @@ def test_every_core_runs(mark, cores):
     assert mark(cores, 7) == [7 + cores] * cores
 
 
+def test_the_model_declares_no_c_library_names(capsys):
+    names = ["select", "read", "abs", "free", "index", "time", "signal", "floor", "exp"]
+    source = "".join(
+        f'extern "C" void {name}(__gm__ half*) {{ AscendC::printf("{name}"); }}\n' for name in names
+    )
+    CpuKernel(f'#include "ascpy_checks.h"\n{source}', "exp").launch(1, [None])
+    assert capsys.readouterr().out == "exp"
+
+
 def test_no_cores_run_nothing(mark):
     assert mark(0, 7, rows=1) == [0]
 

@@ -37,6 +37,5 @@ __global__ __vector__ void show(int8_t small, uint64_t large, float single, half
 }
 
 void launch_fill(uint32_t cores, void* stream, float* z) {
-    fill<float><<<cores, nullptr,
-                  stream>>>(z, FillTiling{1, 2});
+    fill<float><<<cores, nullptr, stream>>>(z, FillTiling{1, 2});
 }
