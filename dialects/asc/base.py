@@ -1,0 +1,200 @@
+"""What every op of the dialect shares: one syntax, a Python name, and quick construction."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.irdl import IRDLOperation
+from xdsl.utils.exceptions import VerifyException
+
+from ascpy.dialects.asc.literal import Literal, parse_literal, print_literal
+
+if TYPE_CHECKING:
+    from xdsl.parser import Parser
+    from xdsl.printer import Printer
+
+# What running an op may do, which decides whether it can be dropped or moved.
+PURE, READS, WRITES = range(3)
+
+
+class AscOp(IRDLOperation):
+    """Printed `asc.name(operands) <{properties}> as "python_name" : result { regions }`."""
+
+    EFFECT: ClassVar[int] = WRITES
+
+    @classmethod
+    def make(
+        cls,
+        operands: Sequence[SSAValue] = (),
+        result: Attribute | None = None,
+        location: LocationAttr | None = None,
+        blocks: Sequence[Block] = (),
+        **properties: Any,
+    ) -> Self:
+        """Builds the op without IRDL's constructor, which costs three times as much."""
+        op = cls.__new__(cls)
+        Operation.__init__(
+            op,
+            operands=operands,
+            result_types=() if result is None else (result,),
+            location=location,
+            regions=[Region(block) for block in blocks],
+        )
+        for key, value in properties.items():
+            op.properties[key] = Literal(value)
+        return op
+
+    def prop(self, key: str) -> Any:
+        literal: Any = self.properties[key]
+        return literal.data
+
+    @property
+    def inputs(self) -> Sequence[SSAValue]:
+        """The operands as a tuple, which is faster to read than xDSL's view of them."""
+        return self._operands
+
+    @property
+    def label(self) -> str | None:
+        """The Python name of the result, or of a loop's counter."""
+        literal: Any = self.attributes.get("label")
+        return None if literal is None else str(literal.data)
+
+    @label.setter
+    def label(self, name: str | None) -> None:
+        if name is None:
+            self.attributes.pop("label", None)
+        else:
+            self.attributes["label"] = Literal(name)
+
+    def print(self, printer: "Printer") -> None:
+        with printer.in_parens():
+            printer.print_list(self.operands, printer.print_ssa_value)
+        if self.properties:
+
+            def entry(key: str) -> None:
+                printer.print_string(f"{key} = ")
+                print_literal(printer, self.prop(key))
+
+            with printer.delimited(" <{", "}>"):
+                printer.print_list(self.properties, entry)
+        if self.label is not None:
+            printer.print_string(" as ")
+            print_literal(printer, self.label)
+        for result in self.results:
+            printer.print_string(" : ")
+            printer.print_attribute(result.type)
+        for region in self.regions:
+            printer.print_string(" ")
+            if region.block.args:
+                with printer.delimited("(", ") "):
+                    printer.print_list(region.block.args, lambda arg: _print_argument(printer, arg))
+            printer.print_region(region, print_entry_block_args=False, print_empty_block=False)
+
+    @classmethod
+    def parse(cls, parser: "Parser") -> Self:
+        def operand() -> SSAValue:
+            use = parser.parse_unresolved_operand()
+            if use.operand_name not in parser.ssa_values:
+                parser.raise_error(f"%{use.operand_name} is not defined here", use.span)
+            return parser.ssa_values[use.operand_name][0]
+
+        def entry() -> tuple[str, Literal]:
+            key = parser.parse_identifier()
+            parser.parse_punctuation("=")
+            return key, Literal(parse_literal(parser))
+
+        operands = parser.parse_comma_separated_list(parser.Delimiter.PAREN, operand)
+        properties = []
+        if parser.parse_optional_punctuation("<"):
+            properties = parser.parse_comma_separated_list(parser.Delimiter.BRACES, entry)
+            parser.parse_punctuation(">")
+        label = str(parse_literal(parser)) if parser.parse_optional_keyword("as") else None
+        results = [parser.parse_type()] if parser.parse_optional_punctuation(":") else []
+        regions = []
+        for _ in cls.get_irdl_definition().regions:
+            arguments = parser.parse_optional_comma_separated_list(
+                parser.Delimiter.PAREN, parser.parse_argument
+            )
+            regions.append(parser.parse_region(arguments or []))
+        op = cls.create(
+            operands=operands, result_types=results, properties=dict(properties), regions=regions
+        )
+        op.label = label
+        return op
+
+
+def _print_argument(printer: "Printer", argument: SSAValue) -> None:
+    printer.print_ssa_value(argument)
+    printer.print_string(": ")
+    printer.print_attribute(argument.type)
+
+
+_string_attr, _int_attr = cache(StringAttr), cache(IntAttr)
+
+
+def location(file: str, line: int, column: int) -> FileLineColLoc:
+    """Skips the constructor's verification, which costs more than building an op."""
+    made = object.__new__(FileLineColLoc)
+    vars(made).update(filename=_string_attr(file), line=_int_attr(line), column=_int_attr(column))
+    return made
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise VerifyException(message)
+
+
+def ops_in(block: Block) -> list[AscOp]:
+    """The ops of a block as a list, safe to iterate while the block changes."""
+    found = []
+    op: Any = block.first_op
+    while op is not None:
+        found.append(op)
+        op = op._next_op
+    return found
+
+
+def all_ops(root: Operation) -> list[AscOp]:
+    """Every op under `root` in program order; several times faster than `walk`."""
+    found: list[AscOp] = []
+
+    def visit(parent: Operation) -> None:
+        for region in parent.regions:
+            op: Any = region.block.first_op
+            while op is not None:
+                found.append(op)
+                if op.regions:
+                    visit(op)
+                op = op._next_op
+
+    visit(root)
+    return found
+
+
+def insert_before(anchor: Operation, op: Operation) -> None:
+    assert anchor.parent is not None
+    anchor.parent.insert_op_before(op, anchor)
+
+
+def erase(op: Operation) -> None:
+    op.detach()
+    op.drop_all_references()
+
+
+def replace(old: Operation, new: Operation) -> None:
+    """Puts `new` in the place of `old`, with its location, name and uses."""
+    new.location, new.attributes = old.location, old.attributes
+    insert_before(old, new)
+    if old.results:
+        old.results[0].replace_all_uses_with(new.results[0])
+    erase(old)
+
+
+def dissolve(op: Operation) -> None:
+    """Replaces a one-region op by its body."""
+    for inner in ops_in(op.regions[0].block):
+        inner.detach()
+        insert_before(op, inner)
+    erase(op)

@@ -1,0 +1,94 @@
+"""Calls to intrinsics: `asc.call` as traced, and one op class for each form once resolved."""
+
+from functools import cache
+from typing import Any, ClassVar
+
+from xdsl.ir import SSAValue
+from xdsl.irdl import irdl_op_definition, operand_def, opt_result_def, prop_def, var_operand_def
+
+from ascpy.dialects.asc.base import AscOp, require
+from ascpy.dialects.asc.literal import Literal
+from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.intrinsics import INTRINSICS
+from ascpy.dialects.intrinsics.schema import Form, Intrinsic
+
+
+@irdl_op_definition
+class CallOp(AscOp):
+    """A call as written. `keywords` names its last operands."""
+
+    name = "asc.call"
+    callee = prop_def(Literal)
+    keywords = prop_def(Literal)
+    args = var_operand_def()
+    result = opt_result_def()
+
+    def verify_(self) -> None:
+        require(self.prop("callee") in INTRINSICS, f"no intrinsic is named {self.prop('callee')}")
+        keywords = self.prop("keywords")
+        require(isinstance(keywords, tuple) and len(keywords) <= len(self.args), "bad keywords")
+
+
+class IntrinsicOp(AscOp):
+    """A resolved call: one operand for each parameter of its form, in order."""
+
+    INTRINSIC: ClassVar[Intrinsic]
+    FORM: ClassVar[Form]
+
+    def arg(self, name: str) -> SSAValue:
+        return self._operands[self.FORM.positions[name]]
+
+    def const(self, name: str) -> Any:
+        """The value of an argument, or None where it is known only at run time."""
+        return constant_of(self.arg(name))
+
+    def verify_(self) -> None:
+        form = self.FORM
+        for param, value in zip(form.params, self.inputs, strict=False):
+            require(param.accepts(value.type), f"{param.name} must be {param.describe()}")
+            if param.compile_time:
+                require(constant_of(value) is not None, f"{param.name} must be a constant")
+        kinds = [value.type for value in self.inputs]
+        require(form.allows(kinds), f"{self.name} does not take these dtypes")
+        require(len(self.results) == form.returns, "wrong number of results")
+
+
+def _camel(name: str) -> str:
+    return name.title().replace("_", "")
+
+
+@cache
+def op_class(name: str, form: Form) -> type[IntrinsicOp]:
+    """Made on first use: creating every class would slow each start."""
+    suffix = f"_{form.level}" if form.level else ""
+    members = {
+        "name": f"asc.{name}{suffix}",
+        "__module__": "ascpy.dialects.asc",
+        "__doc__": f"`{form.cpp}`",
+        **{
+            # Some parameters share a name with a member of xDSL's ops.
+            param.name + "_" * hasattr(IntrinsicOp, param.name): (
+                var_operand_def() if param.kind == "rest" else operand_def()
+            )
+            for param in form.params
+        },
+        "result": opt_result_def(),
+    }
+    made: type[IntrinsicOp] = irdl_op_definition(
+        type(f"{_camel(name + suffix)}Op", (IntrinsicOp,), members)
+    )
+    made.INTRINSIC, made.FORM, made.EFFECT = INTRINSICS[name], form, form.effect
+    return made
+
+
+def form_class(name: str, level: str = "") -> type[IntrinsicOp]:
+    return op_class(name, next(f for f in INTRINSICS[name].forms if f.level == level))
+
+
+@cache
+def forms_by_class_name() -> dict[str, tuple[str, Form]]:
+    return {
+        f"{_camel(name)}{_camel(form.level)}Op": (name, form)
+        for name, intrinsic in INTRINSICS.items()
+        for form in intrinsic.forms
+    }

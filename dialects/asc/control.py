@@ -1,0 +1,168 @@
+"""Functions and structured control flow. The loops are our own because `scf` has no `break`."""
+
+from xdsl.ir import Block
+from xdsl.irdl import (
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_result_def,
+    prop_def,
+    region_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.traits import IsolatedFromAbove, NoTerminator
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import AscOp, ops_in, require
+from ascpy.dialects.asc.literal import Literal
+from ascpy.dialects.asc.values import is_integer
+
+FUNCTION_KINDS = ("kernel", "helper", "vf")
+
+
+class RegionOp(AscOp):
+    traits = traits_def(NoTerminator())
+
+    @property
+    def body(self) -> Block:
+        return self.regions[0].block
+
+
+def _names_match(names: object, count: int) -> bool:
+    return isinstance(names, tuple) and [type(name) for name in names] == [str] * count
+
+
+@irdl_op_definition
+class FuncOp(RegionOp):
+    name = "asc.func"
+    symbol = prop_def(Literal)
+    kind = prop_def(Literal)
+    arg_names = prop_def(Literal)
+    region = region_def("single_block")
+    traits = traits_def(NoTerminator(), IsolatedFromAbove())
+
+    def verify_(self) -> None:
+        require(isinstance(self.prop("symbol"), str), "the symbol must be a string")
+        require(self.prop("kind") in FUNCTION_KINDS, f"the kind must be one of {FUNCTION_KINDS}")
+        require(_names_match(self.prop("arg_names"), len(self.body.args)), "name each argument")
+
+
+@irdl_op_definition
+class HelperOp(RegionOp):
+    """A helper traced in place, so that passes see through the call.
+
+    `asc.return` leaves it. Its operands only say what the helper calls the values it was given.
+    """
+
+    name = "asc.helper"
+    symbol = prop_def(Literal)
+    arg_names = prop_def(Literal)
+    args = var_operand_def()
+    result = opt_result_def()
+    region = region_def("single_block")
+
+    def verify_(self) -> None:
+        require(isinstance(self.prop("symbol"), str), "the symbol must be a string")
+        require(_names_match(self.prop("arg_names"), len(self.args)), "name each operand")
+
+
+@irdl_op_definition
+class InvokeOp(AscOp):
+    """A call to an `asc.func`."""
+
+    name = "asc.invoke"
+    symbol = prop_def(Literal)
+    args = var_operand_def()
+    result = opt_result_def()
+
+
+@irdl_op_definition
+class IfOp(RegionOp):
+    """With a result, each branch ends in `asc.yield`."""
+
+    name = "asc.if"
+    condition = operand_def(types.BOOL)
+    result = opt_result_def(types.ScalarType)
+    then = region_def("single_block")
+    otherwise = region_def("single_block")
+
+
+class LoopOp(RegionOp):
+    """What `asc.break` leaves."""
+
+
+@irdl_op_definition
+class ForOp(LoopOp):
+    """Python's `range` loop. `direction` is the sign of the step, or 0 where that is unknown."""
+
+    name = "asc.for"
+    direction = prop_def(Literal)
+    start = operand_def(types.ScalarType)
+    stop = operand_def(types.ScalarType)
+    step = operand_def(types.ScalarType)
+    region = region_def("single_block")
+
+    def verify_(self) -> None:
+        require(self.prop("direction") in (-1, 0, 1), "the direction must be -1, 0 or 1")
+        require(all(map(is_integer, self.inputs)), "the bounds must be integers")
+
+
+@irdl_op_definition
+class WhileOp(LoopOp):
+    """Repeats until its `asc.condition` is false or a jump leaves it."""
+
+    name = "asc.while"
+    region = region_def("single_block")
+
+
+@irdl_op_definition
+class OnceOp(LoopOp):
+    """Runs once; it gives the jumps of an unrolled loop something to leave."""
+
+    name = "asc.once"
+    region = region_def("single_block")
+
+
+@irdl_op_definition
+class ConditionOp(AscOp):
+    name = "asc.condition"
+    condition = operand_def(types.BOOL)
+
+
+@irdl_op_definition
+class YieldOp(AscOp):
+    name = "asc.yield"
+    value = operand_def(types.ScalarType)
+
+
+class JumpOp(AscOp):
+    """Nothing follows a jump in its block."""
+
+
+@irdl_op_definition
+class BreakOp(JumpOp):
+    name = "asc.break"
+
+
+@irdl_op_definition
+class ContinueOp(JumpOp):
+    name = "asc.continue"
+
+
+@irdl_op_definition
+class ReturnOp(JumpOp):
+    name = "asc.return"
+    value = opt_operand_def()
+
+
+def returns_of(scope: AscOp) -> list[ReturnOp]:
+    """The returns that leave this function or helper, rather than a helper inside it."""
+    found = []
+    for region in scope.regions:
+        for op in ops_in(region.block):
+            if isinstance(op, ReturnOp):
+                found.append(op)
+            elif not isinstance(op, HelperOp):
+                found += returns_of(op)
+    return found

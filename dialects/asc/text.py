@@ -1,0 +1,79 @@
+"""A module as text, and back."""
+
+import io
+import os
+import re
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import Builtin, FileLineColLoc, ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from ascpy.dialects.asc import dialect
+from ascpy.dialects.asc.base import all_ops, location
+from ascpy.dialects.asc.control import ForOp, FuncOp
+from ascpy.dialects.asc.literal import print_literal
+
+FORMAT_VERSION = 1
+_VERSION_LINE = re.compile(r"\A// asc IR, format (\d+)$", re.MULTILINE)
+
+
+class _Printer(Printer):
+    unlocated = ""
+
+    def print_op(self, op: Operation) -> None:
+        super().print_op(op)
+        where = op.location
+        if isinstance(where, FileLineColLoc) and where.filename.data != self.unlocated:
+            # The file's name alone, so that the text is the same from any folder.
+            self.print_string(" loc(")
+            print_literal(self, os.path.basename(where.filename.data))
+            self.print_string(f":{where.line.data}:{where.column.data})")
+
+
+class _Parser(Parser):
+    def parse_operation(self) -> Operation:
+        start = self._current_token.span.get_location()
+        op = super().parse_operation()
+        if not isinstance(op.location, FileLineColLoc):
+            op.location = location(start.file, start.line, start.col)
+        return op
+
+
+def format_version(text: str) -> int:
+    """The format that a text says it has; hand-written IR may leave that out."""
+    stated = _VERSION_LINE.match(text)
+    return int(stated[1]) if stated else FORMAT_VERSION
+
+
+def print_module(module: ModuleOp, parsed_from: str = "") -> str:
+    """An op that named no location in `parsed_from` got its place there; that is not printed."""
+    for op in all_ops(module):
+        named: Any = zip(op.results, [op.label], strict=False)
+        if isinstance(op, FuncOp):
+            named = zip(op.body.args, op.prop("arg_names"), strict=True)
+        elif isinstance(op, ForOp):
+            named = [(op.body.args[0], op.label)]
+        for value, name in named:
+            _hint(value, name)
+    stream = io.StringIO()
+    printer = _Printer(stream)
+    printer.unlocated = parsed_from
+    printer.print_op(module)
+    return f"// asc IR, format {FORMAT_VERSION}\n{stream.getvalue()}\n"
+
+
+def _hint(value: SSAValue, name: str | None) -> None:
+    # xDSL tells equal hints apart with a numeric suffix, so a hint must not end in one.
+    usable = name is not None and name.isascii() and name.isidentifier()
+    value.name_hint = (re.sub(r"(_\d+)+$", "", name or "") or None) if usable else None
+
+
+def parse_module(text: str, filename: str) -> ModuleOp:
+    """Raises xDSL's `ParseError`."""
+    context = Context()
+    context.load_dialect(Builtin)
+    context.load_dialect(dialect())
+    return _Parser(context, text, filename).parse_module()

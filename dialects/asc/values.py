@@ -1,0 +1,228 @@
+"""Ops that make and hold values: constants, scalar arithmetic, variables and views.
+
+The dialect has its own because C++ needs signedness, which xDSL's `arith` lacks.
+"""
+
+from typing import Any, ClassVar
+
+from xdsl.ir import SSAValue
+from xdsl.irdl import irdl_op_definition, operand_def, prop_def, result_def, var_operand_def
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import PURE, READS, AscOp, require
+from ascpy.dialects.asc.literal import Literal
+from ascpy.dialects.dtypes import COMPLEX_PARTS, INT_RANGES, NUMBERS, fits
+from ascpy.dialects.enums import ENUMS
+
+
+def is_integer(value: SSAValue) -> bool:
+    return isinstance(value.type, types.ScalarType) and value.type.dtype in INT_RANGES
+
+
+def is_value_of(value: Any, dtype: str) -> bool:
+    """A complex value is a pair; of a dtype without arithmetic, only zero can be written."""
+    if dtype in COMPLEX_PARTS:
+        is_pair = isinstance(value, tuple) and len(value) == 2
+        return is_pair and all(is_value_of(part, COMPLEX_PARTS[dtype]) for part in value)
+    return isinstance(value, int | float) and (
+        fits(value, dtype) if dtype in NUMBERS else not value
+    )
+
+
+@irdl_op_definition
+class ConstantOp(AscOp):
+    """A number, a string, a member of an enumeration, or a dtype."""
+
+    name = "asc.constant"
+    EFFECT: ClassVar[int] = PURE
+    value = prop_def(Literal)
+    result = result_def(types.AscType)
+
+    def verify_(self) -> None:
+        kind: Any = self.result.type
+        value = self.prop("value")
+        if isinstance(kind, types.ScalarType):
+            valid = is_value_of(value, kind.dtype)
+        elif isinstance(kind, types.EnumType):
+            valid = value in ENUMS[kind.data[0]].members
+        else:
+            valid = isinstance(value, str) and (kind is types.TEXT or kind.data == (value,))
+        require(valid, f"{value!r} is not {kind.describe()}")
+
+
+def constant_of(value: SSAValue) -> Any:
+    """The Python value of a constant, or None for a run-time value."""
+    owner: Any = value.owner
+    return owner.properties["value"].data if type(owner) is ConstantOp else None
+
+
+COMPARISONS = frozenset({"eq", "ne", "lt", "le", "gt", "ge"})
+_UNARY = frozenset({"neg", "invert", "not", "abs"})
+# `div` and `rem` are C++'s; `floordiv` and `mod` are Python's.
+_BINARY = COMPARISONS | {
+    *("add", "sub", "mul", "div", "rem", "floordiv", "mod"),
+    *("and", "or", "xor", "shl", "shr", "min", "max"),
+}
+
+
+@irdl_op_definition
+class ArithOp(AscOp):
+    """Scalar arithmetic on operands of one type."""
+
+    name = "asc.arith"
+    EFFECT: ClassVar[int] = PURE
+    operator = prop_def(Literal)
+    args = var_operand_def(types.ScalarType)
+    result = result_def(types.ScalarType)
+
+    def verify_(self) -> None:
+        operator = self.prop("operator")
+        arity = 1 if operator in _UNARY else 2
+        require(arity == 1 or operator in _BINARY, f"unknown operator {operator!r}")
+        require(len(self.args) == arity, f"{operator} takes {arity} operands")
+        kind = self.args[0].type
+        require(self.args[-1].type is kind, "the operands differ in type")
+        expected = types.BOOL if operator in COMPARISONS else kind
+        require(self.result.type is expected, f"the result must be {expected}")
+
+
+@irdl_op_definition
+class ConvertOp(AscOp):
+    """`exact` keeps every value; `checked` must, and the CPU model asserts it; `cast` is C++'s."""
+
+    name = "asc.convert"
+    EFFECT: ClassVar[int] = PURE
+    mode = prop_def(Literal)
+    source = operand_def(types.ScalarType)
+    result = result_def(types.ScalarType)
+
+    def verify_(self) -> None:
+        require(self.prop("mode") in ("exact", "checked", "cast"), "unknown mode")
+
+
+@irdl_op_definition
+class VarOp(AscOp):
+    """A variable, with no initial value, one, or one for each leading item of an array."""
+
+    name = "asc.var"
+    EFFECT: ClassVar[int] = PURE
+    initial = var_operand_def()
+    result = result_def(types.PlaceType)
+
+    def verify_(self) -> None:
+        content = self.result.type.content
+        item, length = content.data if isinstance(content, types.ArrayType) else (content, 1)
+        require(len(self.initial) <= length, "too many initial values")
+        require(all(v.type is item for v in self.initial), f"initial values must be {item}")
+
+
+@irdl_op_definition
+class LoadOp(AscOp):
+    name = "asc.load"
+    EFFECT: ClassVar[int] = READS
+    place = operand_def(types.PlaceType)
+    result = result_def()
+
+    def verify_(self) -> None:
+        require(self.place.type is types.PlaceType.of(self.result.type), "the types differ")
+
+
+@irdl_op_definition
+class StoreOp(AscOp):
+    name = "asc.store"
+    place = operand_def(types.PlaceType)
+    value = operand_def(types.AscType)
+
+    def verify_(self) -> None:
+        require(self.place.type is types.PlaceType.of(self.value.type), "the types differ")
+
+
+@irdl_op_definition
+class MemberOp(AscOp):
+    name = "asc.member"
+    EFFECT: ClassVar[int] = PURE
+    field = prop_def(Literal)
+    place = operand_def(types.PlaceType)
+    result = result_def(types.PlaceType)
+
+    def verify_(self) -> None:
+        fields = getattr(getattr(self.place.type, "content", None), "fields", {})
+        require(fields.get(self.prop("field")) is self.result.type.content, "no such field")
+
+
+@irdl_op_definition
+class ItemOp(AscOp):
+    name = "asc.item"
+    EFFECT: ClassVar[int] = PURE
+    place = operand_def(types.PlaceType)
+    index = operand_def(types.ScalarType)
+    result = result_def(types.PlaceType)
+
+    def verify_(self) -> None:
+        array = getattr(self.place.type, "content", None)
+        item = array.data[0] if isinstance(array, types.ArrayType) else None
+        require(item is self.result.type.content, "not an array of the result's type")
+        require(is_integer(self.index), "the index must be an integer")
+
+
+def root_of(place: SSAValue) -> SSAValue:
+    """The variable that a field or item belongs to."""
+    while isinstance(place.owner, MemberOp | ItemOp):
+        place = place.owner.inputs[0]
+    return place
+
+
+@irdl_op_definition
+class DeclareOp(AscOp):
+    """A default-constructed object: a pipe, queue, buffer, GlobalTensor or register."""
+
+    name = "asc.declare"
+    result = result_def(types.AscType)
+
+    def verify_(self) -> None:
+        declarable = types.ObjectType | types.GlobalType | types.RegisterType
+        require(isinstance(self.result.type, declarable), "this type cannot be declared")
+
+
+@irdl_op_definition
+class OffsetOp(AscOp):
+    """A tensor or address, advanced by a number of elements."""
+
+    name = "asc.offset"
+    EFFECT: ClassVar[int] = PURE
+    base = operand_def(types.ElementType)
+    offset = operand_def(types.ScalarType)
+    result = result_def(types.ElementType)
+
+    def verify_(self) -> None:
+        require(self.result.type is self.base.type, "the result must have the base's type")
+        require(is_integer(self.offset), "the offset must be an integer")
+
+
+@irdl_op_definition
+class AddressOfOp(AscOp):
+    """A LocalTensor as the address that a vector function takes."""
+
+    name = "asc.address_of"
+    EFFECT: ClassVar[int] = PURE
+    tensor = operand_def(types.LocalType)
+    result = result_def(types.UbPointerType)
+
+
+@irdl_op_definition
+class ListOp(AscOp):
+    """A Python list of integers, passed to an intrinsic."""
+
+    name = "asc.list"
+    EFFECT: ClassVar[int] = PURE
+    items = var_operand_def(types.ScalarType)
+    result = result_def(types.LIST)
+
+
+@irdl_op_definition
+class MaskPlaceholderOp(AscOp):
+    """The mask of a call that uses the mask state instead."""
+
+    name = "asc.mask_placeholder"
+    EFFECT: ClassVar[int] = PURE
+    result = result_def(types.UINT64)

@@ -1,0 +1,134 @@
+"""Copies between GM and UB."""
+
+from ascpy.dialects.intrinsics.schema import (
+    COMPLEX,
+    DTYPE,
+    FLOATS,
+    FP8,
+    INTEGERS,
+    Form,
+    Param,
+    enum,
+    gm,
+    integer,
+    local,
+    record,
+    row,
+    same,
+)
+
+_WHOLE_BYTES = f"bool {INTEGERS} {FLOATS} float64 {COMPLEX} {FP8}"
+_DIRECTIONS = {
+    "load": ("MTE2", local("dst", "w"), gm("src", "r")),
+    "store": ("MTE3", gm("dst", "w"), local("src", "r")),
+    "move": ("V", local("dst", "w"), local("src", "r")),
+}
+_PADDING_MODE = enum("mode", "PaddingMode", default="Normal")
+
+
+def _copy(
+    cpp: str, direction: str, variant: str, *params: Param, typed: str = "", template: str = ""
+) -> Form:
+    pipe, dst, src = _DIRECTIONS[direction]
+    return Form(
+        f"AscendC::{cpp}",
+        *(dst, src, *params),
+        level=f"{direction}_{variant}",
+        dtypes=same(f"dst src {typed}", _WHOLE_BYTES),
+        template=template,
+        pipe=pipe,
+    )
+
+
+def _params(name: str, kind: str) -> Param:
+    return Param(name, "record", kind)
+
+
+def _each(name: str, ctype: str, low: int, high: int) -> Param:
+    return Param(name, "ints", ctype, allowed=(low, high))
+
+
+_EXTENDED = _params("data_copy_params", "DataCopyExtParams")
+_BASIC = _params("data_copy_params", "DataCopyParams")
+_PADDING = [
+    integer("is_pad", "bool", default=False),
+    integer("left_padding", "uint8", high=32, default=0),
+    integer("right_padding", "uint8", high=32, default=0),
+]
+
+ROWS = [
+    row(
+        "data_copy",
+        *[_copy("DataCopy", way, "count", integer("count", "uint32")) for way in _DIRECTIONS],
+        *[
+            _copy("DataCopy", way, "blocks", _params("repeat_params", "DataCopyParams"))
+            for way in _DIRECTIONS
+        ],
+        _copy("DataCopy", "load", "nddma", _params("params", "NdDmaParams"), typed="params"),
+    ),
+    row(
+        "data_copy_pad",
+        _copy(
+            "DataCopyPad",
+            *("load", "ext", _EXTENDED, _params("pad_params", "DataCopyPadExtParams")),
+            _PADDING_MODE,
+            typed="pad_params",
+            template="{dst.T}, {mode}",
+        ),
+        _copy("DataCopyPad", "store", "ext", _EXTENDED, _PADDING_MODE, template="{dst.T}, {mode}"),
+        _copy("DataCopyPad", "load", "basic", _BASIC, _params("pad_params", "DataCopyPadParams")),
+        _copy("DataCopyPad", "store", "basic", _BASIC),
+    ),
+    row("nd_dma_dci", Form("AscendC::NdDmaDci", pipe="MTE2")),
+    *[
+        row(
+            f"set_atomic_{name}",
+            Form(
+                f"AscendC::SetAtomic{name.title()}<{{dtype}}>",
+                DTYPE,
+                dtypes=same("dtype", f"int8 int16 int32 {FLOATS}"),
+            ),
+        )
+        for name in ("add", "max", "min")
+    ],
+    row("set_atomic_none", Form("AscendC::SetAtomicNone")),
+    record(
+        "data_copy_params",
+        "DataCopyParams",
+        integer("block_count", "uint16", high=4095, default=1),
+        *[integer(name, "uint16", default=0) for name in ("block_len", "src_stride", "dst_stride")],
+    ),
+    record(
+        "data_copy_ext_params",
+        "DataCopyExtParams",
+        integer("block_count", "uint16", high=4095, default=1),
+        integer("block_len", "uint32", high=2**21 - 1, default=0),
+        integer("src_stride", "int64", -(2**21), 2**40 - 1, default=0),
+        integer("dst_stride", "int64", 0, 2**40 - 1, default=0),
+        integer("rsv", "uint32", default=0),
+    ),
+    record(
+        "data_copy_pad_params",
+        "DataCopyPadParams",
+        *_PADDING,
+        integer("padding_value", "uint64", default=0),
+    ),
+    record(
+        "data_copy_pad_ext_params",
+        "DataCopyPadExtParams",
+        *(DTYPE, *_PADDING, Param("padding_value", "element", "dtype", 0)),
+    ),
+    record(
+        "nd_dma_params",
+        "NdDmaParams",
+        DTYPE,
+        _each("src_strides", "uint64", 0, 2**40 - 1),
+        _each("dst_strides", "uint32", 0, 2**20 - 1),
+        _each("sizes", "uint32", 1, 2**20 - 1),
+        _each("left_padding", "uint8", 0, 255),
+        _each("right_padding", "uint8", 0, 255),
+        Param("constant_value", "element", "dtype", 0),
+        arguments="{{{{{src_strides}, {dst_strides}, {sizes}, {left_padding}, {right_padding}}}, "
+        "{constant_value}}}",
+    ),
+]

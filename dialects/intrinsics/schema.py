@@ -1,0 +1,178 @@
+"""The shape of a row in the intrinsic table."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import PURE, WRITES
+from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
+from ascpy.dialects.enums import ENUMS
+
+REQUIRED: Any = object()
+
+# Kinds of parameter that are one class of type.
+_TYPED: dict[str, tuple[type[types.AscType], str]] = {
+    "local": (types.LocalType, "a LocalTensor"),
+    "global": (types.GlobalType, "a GlobalTensor"),
+    "gm_ptr": (types.GmPointerType, "a GlobalAddress"),
+    "ub_ptr": (types.UbPointerType, "a UB address (a LocalTensor argument of the vector function)"),
+    "reg": (types.RegisterType, "a RegTensor"),
+    "dtype": (types.DtypeType, "a dtype"),
+    "element": (types.ScalarType, "a number"),
+}
+_NAMED = {"object": types.ObjectType, "record": types.RecordType, "enum": types.EnumType}
+_NOUNS = {
+    "int": "an integer",
+    "bits": "a list of two integers",
+    "ints": "a list of integers",
+    "text": "a string",
+    "counter": "a reg.Counter",
+}
+_COUNTER = types.PlaceType.of(types.ScalarType.of("uint32"))
+
+
+class Param(NamedTuple):
+    name: str
+    kind: str
+    # An integer's C++ type, the name of an object, record or enumeration, or, for an `element`,
+    # the parameter whose dtype it takes.
+    detail: str = ""
+    default: Any = REQUIRED
+    # "r", "w" or "rw", for what the call does to memory or an object.
+    access: str = ""
+    # The range of an integer, or the members of an enumeration, that the hardware takes.
+    allowed: Sequence[Any] = ()
+    compile_time: bool = False
+
+    def accepts(self, given: Any) -> bool:
+        kind = self.kind
+        if kind in _TYPED:
+            return isinstance(given, _TYPED[kind][0])
+        if kind in _NAMED:
+            return isinstance(given, _NAMED[kind]) and given.data[0] == self.detail
+        if kind == "int" and self.detail == "bool" and self.compile_time:
+            return given is types.BOOL
+        if kind == "int":
+            return isinstance(given, types.ScalarType) and given.dtype in INT_RANGES
+        if kind in ("bits", "ints"):
+            return given is types.LIST or (kind == "bits" and given is types.MASK_WORDS)
+        return kind == "rest" or given is (types.TEXT if kind == "text" else _COUNTER)
+
+    def describe(self) -> str:
+        if self.kind in _TYPED:
+            return _TYPED[self.kind][1]
+        return (
+            "True or False" if self.detail == "bool" else _NOUNS.get(self.kind, f"a {self.detail}")
+        )
+
+
+def integer(
+    name: str, ctype: str, low: int | None = None, high: int | None = None, default: Any = REQUIRED
+) -> Param:
+    smallest, largest = INT_RANGES[ctype]
+    allowed = (smallest if low is None else low, largest if high is None else high)
+    return Param(name, "int", ctype, default, allowed=allowed)
+
+
+def flag(name: str, default: bool) -> Param:
+    return Param(name, "int", "bool", default, allowed=(0, 1), compile_time=True)
+
+
+def enum(name: str, kind: str, allowed: Sequence[str] = (), default: Any = REQUIRED) -> Param:
+    return Param(name, "enum", kind, default, "", allowed or ENUMS[kind].members, True)
+
+
+def local(name: str, access: str = "") -> Param:
+    return Param(name, "local", access=access)
+
+
+def gm(name: str, access: str = "") -> Param:
+    return Param(name, "global", access=access)
+
+
+DTYPE = Param("dtype", "dtype", compile_time=True)
+
+
+class Dtypes(NamedTuple):
+    """The combinations of dtypes that the named parameters may have."""
+
+    names: tuple[str, ...]
+    combinations: tuple[tuple[str, ...], ...]
+
+
+def same(names: str, dtypes: str | Iterable[str] = ELEMENTS) -> Dtypes:
+    params = tuple(names.split())
+    listed = dtypes.split() if isinstance(dtypes, str) else dtypes
+    return Dtypes(params, tuple((dtype,) * len(params) for dtype in listed))
+
+
+class Form:
+    """One signature of an intrinsic.
+
+    `cpp` and `template` name parameters in braces, `{dst.T}` being the C++ element type. The
+    template arguments are printed only where one differs from its default. Every parameter that
+    neither names is an argument of the call, unless it is `ignored` or `arguments` spells them.
+    """
+
+    def __init__(
+        self,
+        cpp: str,
+        *params: Param,
+        level: str = "",
+        dtypes: Dtypes | None = None,
+        template: str = "",
+        arguments: str = "",
+        ignored: str = "",
+        pipe: str = "",
+        returns: bool = False,
+        effect: int = WRITES,
+    ) -> None:
+        self.cpp, self.params, self.level, self.dtypes = cpp, params, level, dtypes
+        self.template, self.arguments, self.ignored = template, arguments, ignored
+        self.pipe, self.returns, self.effect = pipe, returns, effect
+        self.positions = {param.name: index for index, param in enumerate(params)}
+
+    def dtypes_in(self, given: Sequence[Any]) -> tuple[str, ...]:
+        """The dtypes of the parameters that `dtypes` constrains, from the operands' types."""
+        kinds = [given[self.positions[name]] for name in self.dtypes.names] if self.dtypes else []
+        return tuple(kind.data[isinstance(kind, types.RecordType)] for kind in kinds)
+
+    def allows(self, given: Sequence[Any]) -> bool:
+        return self.dtypes is None or self.dtypes_in(given) in self.dtypes.combinations
+
+
+class Intrinsic(NamedTuple):
+    name: str
+    # As a user calls it, for messages.
+    title: str
+    forms: tuple[Form, ...]
+    in_vector_function: bool = False
+
+
+def row(name: str, *forms: Form) -> Intrinsic:
+    return Intrinsic(name, f"asc.{name}", forms)
+
+
+def method(name: str, title: str, *forms: Form) -> Intrinsic:
+    """A row whose first parameter is the object that it is called on."""
+    return Intrinsic(name, title, forms)
+
+
+def record(name: str, title: str, *fields: Param, arguments: str = "") -> Intrinsic:
+    """The constructor of a parameter struct; `{result}` is its C++ type."""
+    form = Form(
+        "{result}", *fields, arguments=arguments, ignored="dtype", returns=True, effect=PURE
+    )
+    return Intrinsic(name, f"asc.{title}", (form,))
+
+
+# Groups of dtypes, as the rows spell them.
+B8 = "int8 uint8"
+B16_32 = "int16 uint16 int32 uint32"
+B64 = "int64 uint64"
+INTEGERS = f"{B8} {B16_32} {B64}"
+F16_32 = "float16 float32"
+FLOATS = "float16 bfloat16 float32"
+COMPLEX = "complex32 complex64"
+FP8 = "float8_e4m3fn float8_e5m2 hifloat8"
+FP4 = "float4_e2m1fn float4_e1m2"

@@ -1,0 +1,218 @@
+"""Vector operations on LocalTensors, and the mask state that their mask forms use."""
+
+from collections.abc import Sequence
+
+from ascpy.dialects.intrinsics.casts import COUNT_ONLY, TENSOR_CASTS
+from ascpy.dialects.intrinsics.schema import (
+    B8,
+    B16_32,
+    B64,
+    COMPLEX,
+    DTYPE,
+    F16_32,
+    FLOATS,
+    FP8,
+    Dtypes,
+    Form,
+    Intrinsic,
+    Param,
+    enum,
+    flag,
+    integer,
+    local,
+    record,
+    row,
+    same,
+)
+
+CONTINUOUS, BITWISE, COUNT = "l0", "l1", "l2"
+
+_MASKS = {CONTINUOUS: integer("mask", "uint64"), BITWISE: Param("mask", "bits")}
+_IS_SET_MASK = flag("is_set_mask", True)
+_REPEATS = integer("repeat_times", "uint8")
+_UNARY_STRIDES = [Param("repeat_params", "record", "UnaryRepeatParams")]
+_BINARY_STRIDES = [Param("repeat_params", "record", "BinaryRepeatParams")]
+_SCALAR = Param("scalar", "element", "dst")
+
+
+def vector_row(
+    name: str,
+    cpp: str,
+    operands: Sequence[Param],
+    strides: Sequence[Param],
+    masked: Dtypes,
+    counted: Dtypes,
+    template: str = "{dst.T}, ",
+    count_type: str = "int32",
+) -> Intrinsic:
+    """An operation with a count form and both mask forms."""
+    cpp = f"AscendC::{cpp}"
+    count_form = Form(
+        cpp,
+        *(*operands, integer("count", count_type, low=0), _IS_SET_MASK),
+        level=COUNT,
+        dtypes=counted,
+        ignored="is_set_mask",
+        pipe="V",
+    )
+    mask_forms = [
+        Form(
+            cpp,
+            *(*operands, mask, _REPEATS, *strides, _IS_SET_MASK),
+            level=level,
+            dtypes=masked,
+            template=template + "{is_set_mask}",
+            pipe="V",
+        )
+        for level, mask in _MASKS.items()
+    ]
+    return row(name, count_form, *mask_forms)
+
+
+def _sources(dst_access: str) -> list[Param]:
+    return [local("dst", dst_access), local("src0", "r"), local("src1", "r")]
+
+
+def _binary(name: str, cpp: str, masked: str, count_adds: str, dst: str = "w") -> Intrinsic:
+    names = "dst src0 src1"
+    counted = same(names, f"{masked} {count_adds}")
+    return vector_row(name, cpp, _sources(dst), _BINARY_STRIDES, same(names, masked), counted)
+
+
+def _mixed(pairs: str) -> Dtypes:
+    """From `dst:src` pairs."""
+    split = [pair.split(":") for pair in pairs.split()]
+    return Dtypes(("dst", "src0", "src1"), tuple((dst, src, src) for dst, src in split))
+
+
+def _converting(
+    name: str, cpp: str, masked: str, count_adds: str, dst: str = "w", count_type: str = "int32"
+) -> Intrinsic:
+    dtypes = _mixed(masked), _mixed(f"{masked} {count_adds}")
+    template = "{dst.T}, {src0.T}, "
+    return vector_row(name, cpp, _sources(dst), _BINARY_STRIDES, *dtypes, template, count_type)
+
+
+def _unary(name: str, cpp: str, masked: str, count_adds: str = "", *extra: Param) -> Intrinsic:
+    operands = [local("dst", "w"), local("src", "r"), *extra]
+    counted = same("dst src", f"{masked} {count_adds}")
+    return vector_row(name, cpp, operands, _UNARY_STRIDES, same("dst src", masked), counted)
+
+
+def _bilinear(level: str) -> Form:
+    return Form(
+        "AscendC::BilinearInterpolation",
+        *(local("dst", "w"), local("src0", "r"), local("src0_offset", "r"), local("src1", "r")),
+        _MASKS[level],
+        integer("h_repeat", "uint8", low=1),
+        integer("repeat_mode", "bool"),
+        integer("dst_blk_stride", "uint16"),
+        integer("v_r_offset", "uint16", 128, 65534),
+        integer("v_repeat", "uint8", low=1),
+        local("shared_tmp_buffer"),
+        level=level,
+        dtypes=Dtypes(
+            ("dst", "src0", "src0_offset", "src1", "shared_tmp_buffer"),
+            (("float16", "float16", "uint32", "float16", "uint8"),),
+        ),
+        pipe="V",
+    )
+
+
+_ARITHMETIC = f"{B16_32} {FLOATS}"
+_SIGNED = f"int16 int32 {FLOATS}"
+_MASK_MODE = enum("mode", "MaskMode", default="NORMAL")
+_SET_MASK = "AscendC::SetVectorMask<{dtype}, {mode}>"
+
+ROWS = [
+    _binary("add", "Add", _ARITHMETIC, f"{B8} {B64} {COMPLEX}"),
+    _binary("sub", "Sub", _ARITHMETIC, f"{B8} {B64} {COMPLEX}"),
+    _binary("mul", "Mul", _ARITHMETIC, f"{B64} {COMPLEX}"),
+    _binary("div", "Div", f"{B16_32} {F16_32}", f"{B64} {COMPLEX}"),
+    _binary("max", "Max", _ARITHMETIC, f"{B8} {B64}"),
+    _binary("min", "Min", _ARITHMETIC, f"{B8} {B64}"),
+    _binary("bitwise_and", "And", B16_32, f"{B8} {B64}"),
+    _binary("bitwise_or", "Or", B16_32, f"{B8} {B64}"),
+    _binary("add_relu", "AddRelu", f"int16 {F16_32}", B64),
+    _binary("sub_relu", "SubRelu", f"int16 {F16_32}", B64),
+    _binary("fused_mul_add", "FusedMulAdd", FLOATS, B64, dst="rw"),
+    _binary("fused_mul_add_relu", "FusedMulAddRelu", F16_32, B64, dst="rw"),
+    _converting(
+        "mul_add_dst",
+        "MulAddDst",
+        "float16:float16 float32:float32 float32:float16",
+        "int64:int64 uint64:uint64",
+        dst="rw",
+    ),
+    _converting(
+        "mul_cast",
+        "MulCast",
+        "int8:float16 uint8:float16",
+        "int32:int64 float32:int64",
+        count_type="uint32",
+    ),
+    _converting("add_deq_relu", "AddDeqRelu", "float16:int32", ""),
+    row("bilinear_interpolation", _bilinear(CONTINUOUS), _bilinear(BITWISE)),
+    _unary("abs", "Abs", f"int16 int32 {F16_32}", "int8 int64"),
+    _unary("exp", "Exp", F16_32),
+    _unary("ln", "Ln", F16_32),
+    _unary("sqrt", "Sqrt", F16_32),
+    _unary("rsqrt", "Rsqrt", F16_32),
+    _unary("reciprocal", "Reciprocal", F16_32, B64),
+    _unary("bitwise_not", "Not", f"{B16_32} {F16_32}", f"{B8} {B64}"),
+    _unary("relu", "Relu", f"int32 {F16_32}", "int64"),
+    _unary("adds", "Adds", _SIGNED, f"{B8} {B64} {COMPLEX}", _SCALAR),
+    _unary("muls", "Muls", _SIGNED, f"{B64} {COMPLEX}", _SCALAR),
+    _unary("maxs", "Maxs", _SIGNED, f"{B8} {B64}", _SCALAR),
+    _unary("mins", "Mins", _SIGNED, f"{B8} {B64}", _SCALAR),
+    _unary("leaky_relu", "LeakyRelu", F16_32, "", _SCALAR),
+    _unary("shift_left", "ShiftLeft", B16_32, f"{B8} {B64}", _SCALAR._replace(allowed=(0, 32767))),
+    _unary(
+        "shift_right", "ShiftRight", B16_32, f"{B8} {B64}", _SCALAR._replace(allowed=(0, 32767))
+    ),
+    vector_row(
+        "duplicate",
+        "Duplicate",
+        [local("dst", "w"), _SCALAR],
+        [integer("dst_block_stride", "uint16"), integer("dst_repeat_stride", "uint8")],
+        same("dst", _ARITHMETIC),
+        same("dst", f"{_ARITHMETIC} bool {B8} {B64} {FP8} {COMPLEX}"),
+    ),
+    vector_row(
+        "cast",
+        "Cast",
+        [local("dst", "w"), local("src", "r"), enum("round_mode", "RoundMode")],
+        _UNARY_STRIDES,
+        Dtypes(("dst", "src"), tuple(p for p in TENSOR_CASTS if COUNT_ONLY.isdisjoint(p))),
+        Dtypes(("dst", "src"), tuple(TENSOR_CASTS)),
+        "{dst.T}, {src.T}, ",
+        "uint32",
+    ),
+    row("set_deq_scale", Form("AscendC::SetDeqScale", Param("scale", "element", "float16"))),
+    row("set_mask_count", Form("AscendC::SetMaskCount")),
+    row("set_mask_norm", Form("AscendC::SetMaskNorm")),
+    row("reset_mask", Form("AscendC::ResetMask")),
+    row(
+        "set_vector_mask",
+        Form(_SET_MASK, integer("length", "int32", low=0), DTYPE, _MASK_MODE, level="length"),
+        Form(
+            _SET_MASK,
+            *(integer("mask_high", "uint64"), integer("mask_low", "uint64"), DTYPE, _MASK_MODE),
+            level="bits",
+        ),
+    ),
+    record(
+        "binary_repeat_params",
+        "BinaryRepeatParams",
+        integer("dst_blk_stride", "uint8", low=1, default=1),
+        *[integer(f"{src}_blk_stride", "uint8", default=1) for src in ("src0", "src1")],
+        *[integer(f"{name}_rep_stride", "uint8", default=8) for name in ("dst", "src0", "src1")],
+    ),
+    record(
+        "unary_repeat_params",
+        "UnaryRepeatParams",
+        integer("dst_blk_stride", "uint16", low=1, default=1),
+        integer("src_blk_stride", "uint16", default=1),
+        *[integer(f"{name}_rep_stride", "uint8", default=8) for name in ("dst", "src")],
+    ),
+]
