@@ -1,3 +1,49 @@
 """Compile Python kernels to Ascend C for the Ascend 950."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+# Nothing is imported until it is used: `ascpy --help` needs no xDSL, and a compile no NumPy.
+_RUNTIME = {
+    **dict.fromkeys(
+        ["BuildError", "KernelFault", "KernelWarning", "ToolchainError"], "ascpy.runtime.faults"
+    ),
+    "load_cpp": "ascpy.runtime.cpp_kernel",
+    "profile": "ascpy.runtime.profile",
+}
+_SUBPACKAGES = (
+    "api",
+    "cli",
+    "dialects",
+    "emit",
+    "frontend",
+    "language",
+    "ops",
+    "passes",
+    "runtime",
+)
+
+if TYPE_CHECKING:
+    from ascpy.api import *  # noqa: F403
+    from ascpy.runtime.cpp_kernel import load_cpp as load_cpp
+    from ascpy.runtime.faults import BuildError as BuildError
+    from ascpy.runtime.faults import KernelFault as KernelFault
+    from ascpy.runtime.faults import KernelWarning as KernelWarning
+    from ascpy.runtime.faults import ToolchainError as ToolchainError
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBPACKAGES:
+            return import_module(f"ascpy.{name}")
+        if not name.startswith("_"):
+            module = import_module(_RUNTIME.get(name, "ascpy.api"))
+            if hasattr(module, name):
+                return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module 'ascpy' has no attribute {name!r}", name=name)
+
+    def __dir__() -> list[str]:
+        return sorted(
+            {*_RUNTIME, *(name for name in dir(import_module("ascpy.api")) if name[0] != "_")}
+        )

@@ -1,0 +1,364 @@
+"""Traces one `if` or loop: each body once, with variables where paths meet."""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from xdsl.ir import Block
+
+from ascpy.diagnostics import CompileError, position_of
+from ascpy.dialects import target
+from ascpy.dialects.asc import control, types
+from ascpy.dialects.asc.base import AscOp, dissolve, erase, insert_before
+from ascpy.dialects.asc.values import LoadOp, StoreOp, VarOp
+from ascpy.frontend.liveness import Site
+from ascpy.frontend.merging import Unmergeable
+from ascpy.frontend.mutation import Watch
+from ascpy.frontend.variables import UNBOUND, Held, Home
+from ascpy.language.builder import MAX_TRACED_OPS, Expansion
+from ascpy.language.location import here, refusal, user_frame
+from ascpy.language.ranges import RunTimeRange, static_range
+from ascpy.language.scalar import Scalar, binary, bounds_of, convert
+
+if TYPE_CHECKING:
+    from ascpy.frontend.flow import Flow
+
+Edge = dict[str, Held]
+
+
+class Construct:
+    """Its methods return whether any name takes a new value."""
+
+    noun = ""
+
+    def __init__(self, flow: "Flow", site: Site, names: Iterable[str]) -> None:
+        self.flow, self.site, self.builder = flow, site, flow.builder
+        self.location = here()
+        self.watch: Watch | None = None
+        self.homes: dict[str, Home] = {}
+        self.entry: Edge = {}
+        frame = user_frame()
+        self.roots = {
+            name: scope[name]
+            for scope in (frame.f_globals, frame.f_locals)
+            for name in site.mentioned & scope.keys()
+        }
+        for name in sorted(names):
+            value = frame.f_locals.get(name, UNBOUND) if name in site.live_in else UNBOUND
+            self.homes[name], self.entry[name] = flow.home_for(name, value, site)
+
+    def start_watching(self) -> None:
+        site, frame = self.site, user_frame()
+        roots = [(f"`{n}`", v) for n, v in sorted(self.roots.items()) if n in site.live_in]
+        self.watch = Watch(roots, site.mentioned, site.assigned)
+
+        def binding(name: str) -> list[Any]:
+            return [frame.f_locals.get(name, frame.f_globals.get(name))]
+
+        for name in sorted(self.roots.keys() - site.assigned):
+            self.watch.watch(f"`{name}`", partial(binding, name))
+
+    def check_watch(self) -> None:
+        if self.watch is not None:
+            self.watch.check(self.site.node, f"inside a run-time {self.noun}")
+
+    def edge(self) -> Edge:
+        """Brings the variables up to date, as a path leaves for a place where paths meet."""
+        scope = user_frame().f_locals if self.homes else {}
+        return {name: home.store(scope.get(name, UNBOUND)) for name, home in self.homes.items()}
+
+    def join(self, edges: Sequence[Edge], names: Iterable[str]) -> bool:
+        self.flow.live = bool(edges)
+        self.flow.forget(self.site.assigned)
+        updates = {}
+        for name in sorted(self.homes.keys() & names) if edges else ():
+            try:
+                updates[name] = self.homes[name].meet([edge[name] for edge in edges])
+                held = not any(edge[name].failures for edge in edges)
+                self.homes[name].value = updates[name] if held else UNBOUND
+            except Unmergeable as failure:
+                updates[name] = UNBOUND
+                self.flow.explain(name, self.unmergeable(name, failure))
+        return self.flow.update(updates)
+
+    def unmergeable(self, name: str, failure: Unmergeable) -> tuple[str, str]:
+        line = position_of(self.location).line
+        return f"`{name}` {failure} through the run-time {self.noun} at line {line}", failure.fix
+
+    def release(self) -> None:
+        for home in self.homes.values():
+            home.users -= 1
+
+    def end(self) -> bool:
+        raise NotImplementedError
+
+
+class Branch(Construct):
+    noun = "`if`"
+
+    def __init__(self, flow: "Flow", site: Site, condition: Scalar) -> None:
+        super().__init__(flow, site, site.assigned & site.live_out)
+        self.condition = condition.operand(self.builder)
+        scope = user_frame().f_locals
+        self.before = {name: scope.get(name, UNBOUND) for name in site.rebound}
+        self.held = {n: flow.homes[n].value for n in site.assigned if n in flow.homes}
+        self.arms: list[Block] = []
+        self.edges: list[Edge] = []
+        self.start_watching()
+        self.builder.open(Block())
+
+    def end_arm(self) -> None:
+        if self.flow.live:
+            self.edges.append(self.edge())
+        self.arms.append(self.builder.close())
+        self.check_watch()
+
+    def begin_else(self) -> bool:
+        self.end_arm()
+        self.builder.open(Block())
+        self.flow.live = True
+        self.flow.forget(self.site.assigned)
+        for name, value in self.held.items():
+            home = self.flow.homes[name]
+            if home in self.homes.values() or home.users:
+                home.value = value
+        for name, value in self.before.items():
+            # Reading the variable anew spares the C++ a copy made before the other branch's store.
+            if isinstance(value, Scalar) and name in self.homes and self.homes[name].value is value:
+                self.before[name] = self.homes[name].value = self.homes[name].refresh(value)
+        return self.flow.update(self.before)
+
+    def end(self) -> bool:
+        self.end_arm()
+        self.builder.add(control.IfOp, [self.condition], None, self.arms, self.location)
+        self.release()
+        return self.join(self.edges, self.site.live_out)
+
+
+class Loop(Construct):
+    noun = "loop"
+
+    def __init__(self, flow: "Flow", site: Site, names: Iterable[str]) -> None:
+        super().__init__(flow, site, names)
+        self.breaks: list[Edge] = []
+        self.continues: list[Edge] = []
+
+    def jump(self, kind: str) -> None:
+        (self.breaks if kind == "break" else self.continues).append(self.edge())
+        self.add_jump(kind)
+
+    def add_jump(self, kind: str) -> None:
+        self.builder.add(control.BreakOp if kind == "break" else control.ContinueOp)
+
+    def begin_iteration(self) -> bool:
+        raise NotImplementedError
+
+    def end_iteration(self) -> bool:
+        raise NotImplementedError
+
+
+class RunTimeLoop(Loop):
+    def __init__(self, flow: "Flow", site: Site) -> None:
+        super().__init__(flow, site, site.rebound)
+        self.body = Block()
+        self.carried = [name for name in self.homes if name in site.live_inside]
+        self.start_watching()
+
+    def begin_iteration(self) -> bool:
+        self.builder.open(self.body, loop=True)
+        self.flow.forget(self.site.assigned)
+        updates = {}
+        for name in self.carried:
+            home, entry = self.homes[name], self.entry[name]
+            if entry.value is UNBOUND:
+                reason = f"`{name}` has no value in the first iteration of this run-time loop"
+                self.flow.explain(name, (reason, "give it one before the loop"))
+                continue
+            try:
+                updates[name] = home.value = home.reload(entry.value, entry.failures)
+            except Unmergeable as failure:
+                raise CompileError(*self.unmergeable(name, failure), self.location) from None
+        return self.flow.update(updates)
+
+    def end_iteration(self) -> bool:
+        if self.flow.live:
+            self.continues.append(self.edge())
+        for name in self.carried:
+            ends = [self.entry[name], *[edge[name] for edge in self.continues]]
+            try:
+                if ends[0].value is not UNBOUND:
+                    self.homes[name].require_mergeable(ends)
+            except Unmergeable as failure:
+                raise CompileError(*self.unmergeable(name, failure), self.location) from None
+        return False
+
+    def finish(self, exits: Sequence[Edge]) -> bool:
+        self.check_watch()
+        self.release()
+        return self.join([*exits, *self.breaks], self.site.live_out)
+
+
+class ForLoop(RunTimeLoop):
+    def __init__(self, flow: "Flow", site: Site, steps: range | RunTimeRange, name: str) -> None:
+        builder = flow.builder
+        self.name, self.steps = name, steps
+        self.may_be_empty = isinstance(steps, RunTimeRange)
+        self.dtype = "uint16" if builder.kind == "vf" else "int64"
+        bounds = _hardware_bounds(steps) if builder.kind == "vf" else steps
+        self.limits = [bounds_of(v) or (0, 0) for v in (bounds.start, bounds.stop, bounds.step)]
+        self.operands = [
+            convert(v, self.dtype).ssa for v in (bounds.start, bounds.stop, bounds.step)
+        ]
+        low, high = self.limits[2]
+        self.direction = 1 if low >= 0 else -1 if high < 0 else 0
+        super().__init__(flow, site)
+        self.label = name
+
+    def __iter__(self) -> Iterator[Any]:
+        start, stop, _ = self.limits
+        low = start[0] if self.direction > 0 else min(start[0], stop[0] + 1)
+        high = start[1] if self.direction < 0 else max(start[1], stop[1] - 1)
+        if self.dtype == "uint16":
+            high = min(high, target.MAX_VF_TRIPS - 1)
+        argument = self.body.insert_arg(types.ScalarType.of(self.dtype), 0)
+        counter = Scalar.bounded(argument, (low, min(high, 2**63 - 1)))
+        if self.dtype == "uint16":
+            with self.builder.appending_to(self.body):
+                value = self.steps.start + counter * self.steps.step
+            if value.ssa is not argument:
+                self.label = f"{self.name}_step"
+            counter = value
+        yield counter
+
+    def end(self) -> bool:
+        self.builder.close()
+        op = self.builder.add(
+            control.ForOp, self.operands, None, [self.body], self.location, direction=self.direction
+        )
+        op.label = self.label or None
+        return self.finish([*[self.entry] * self.may_be_empty, *self.continues])
+
+
+def _hardware_bounds(steps: range | RunTimeRange) -> RunTimeRange:
+    """A hardware loop counts from 0 in steps of 1, in 16 bits."""
+    trips = RunTimeRange(steps.start, steps.stop, steps.step).trips()
+    low, _ = bounds_of(trips) or (0, 0)
+    if low > target.MAX_VF_TRIPS:
+        raise refusal(
+            f"a loop in a vector function runs at most {target.MAX_VF_TRIPS:,} times",
+            "split it into two nested loops",
+        )
+    return RunTimeRange(0, binary("max", trips, 0) if low < 0 else trips, 1)
+
+
+class WhileLoop(RunTimeLoop):
+    def __init__(self, flow: "Flow", site: Site) -> None:
+        super().__init__(flow, site)
+        self.exits: list[Edge] = []
+        self.runs = True
+
+    def test(self, condition: "bool | Scalar") -> bool:
+        if condition is not True:
+            self.exits.append(self.edge())
+            for name, held in self.exits[0].items():
+                self.homes[name].value = UNBOUND if held.failures else held.value
+        if isinstance(condition, Scalar):
+            self.builder.add(control.ConditionOp, [condition.operand(self.builder)])
+        self.runs = condition is not False
+        return self.runs
+
+    def end(self) -> bool:
+        self.builder.close()
+        op = self.builder.add(control.WhileOp, (), None, [self.body], self.location)
+        if not self.runs:
+            dissolve(op)
+        # A name that no iteration reads is not reloaded, so the test sees only its first value.
+        return self.finish([*self.exits, *self.continues] if self.exits else [])
+
+
+class UnrolledLoop(Loop):
+    """Python's own loop. A jump taken at run time leaves an `asc.once` around the copies."""
+
+    def __init__(self, flow: "Flow", site: Site, items: Any) -> None:
+        self.items = items
+        self.can_break, self.can_continue = ast.Break in site.jumps, ast.Continue in site.jumps
+        names = site.rebound if self.can_break or self.can_continue else ()
+        super().__init__(flow, site, names)
+        self.expansion = Expansion("unrolled loop", self.builder)
+        self.builder.expansions.append(self.expansion)
+        self.depth = len(self.builder.run_time_blocks)
+        self.break_ops: list[AscOp] = []
+        self.continue_ops: list[AscOp] = []
+        self.scope = self.builder.open(Block(), run_time=False) if self.can_break else None
+        if isinstance(items, static_range) and not site.jumps and items.values[MAX_TRACED_OPS:]:
+            self.builder.count(MAX_TRACED_OPS + 1)
+
+    def __iter__(self) -> Iterator[Any]:
+        for item in self.items:
+            yield item
+            if not self.flow.live:
+                return
+
+    def begin_iteration(self) -> bool:
+        self.expansion.ops_before_step = self.builder.op_count
+        self.builder.count(1)
+        self.breaks_before = len(self.break_ops)
+        if self.can_continue:
+            self.builder.open(Block(), run_time=False)
+        return False
+
+    def add_jump(self, kind: str) -> None:
+        (self.break_ops if kind == "break" else self.continue_ops).append(
+            self.builder.add(control.BreakOp)
+        )
+        if self.watch is None and len(self.builder.run_time_blocks) > self.depth:
+            self.start_watching()
+
+    def close_scope(self, jumps: list[AscOp]) -> bool:
+        """Whether any of the jumps is conditional, so that the scope has to stay."""
+        block = self.builder.close()
+        if jumps and jumps[-1] is block.last_op:
+            erase(jumps.pop())
+        op = self.builder.add(control.OnceOp, (), None, [block], self.location)
+        if not jumps:
+            dissolve(op)
+        return bool(jumps)
+
+    def end_iteration(self) -> bool:
+        if not self.can_continue:
+            return False
+        if self.flow.live and self.continues:
+            self.continues.append(self.edge())
+        stays = self.close_scope(self.continue_ops)
+        if stays and (crossing := self.break_ops[self.breaks_before :]):
+            self.relay_breaks(crossing)
+        if not self.break_ops:
+            self.check_watch()
+            self.watch = None
+        edges, self.continues, self.continue_ops = self.continues, [], []
+        return self.join(edges, self.site.rebound) if edges else False
+
+    def relay_breaks(self, crossing: list[AscOp]) -> None:
+        """A `break` inside an iteration's own scope sets a flag, to break again after it."""
+        builder, scope = self.builder, self.builder.blocks[-1].last_op
+        assert scope is not None
+        no, yes = (builder.constant(value, types.BOOL) for value in (False, True))
+        flag = VarOp.make([no], types.PlaceType.of(types.BOOL), self.location)
+        flag.label = "stop"
+        insert_before(scope, flag)
+        for op in crossing:
+            insert_before(op, StoreOp.make([flag.result, yes], None, op.location))
+        relay = control.BreakOp.make(location=self.location)
+        stopped = builder.add(LoadOp, [flag.result], types.BOOL).result
+        builder.add(control.IfOp, [stopped], None, [Block([relay]), Block()])
+        self.break_ops[self.breaks_before :] = [relay]
+
+    def end(self) -> bool:
+        self.builder.expansions.pop()
+        edges = [*self.breaks, *([self.edge()] if self.flow.live and self.breaks else [])]
+        if self.scope is not None:
+            self.close_scope(self.break_ops)
+        self.check_watch()
+        self.release()
+        return self.join(edges, self.site.live_out) if edges else False

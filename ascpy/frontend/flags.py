@@ -1,0 +1,117 @@
+"""Specialises a kernel from `--dtype` and `-D`, in place of a launch's arguments."""
+
+import ast
+import enum
+import inspect
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ascpy.diagnostics import listing
+from ascpy.dialects.dtypes import ELEMENTS
+from ascpy.frontend.jit import JitFunction
+from ascpy.frontend.parameters import Parameter
+from ascpy.frontend.specialise import Specialisation, specialise
+from ascpy.language import enums
+from ascpy.language.constexpr import Constant
+from ascpy.language.dtypes import DataType, as_dtype
+from ascpy.language.structs import PYTHON_DTYPES
+
+
+class FlagError(Exception):
+    """The command line lacks something, or names something that is not there."""
+
+
+class Flags:
+    def __init__(self, dtypes: Sequence[str], defines: Sequence[str]) -> None:
+        # The dtype for every bare address has the empty name.
+        self.dtypes: dict[str, DataType] = {}
+        for text in dtypes:
+            name, _, spelt = text.rpartition("=")
+            dtype = as_dtype(spelt.removeprefix("asc."))
+            if dtype is None:
+                raise FlagError(f"--dtype {text}: the dtypes are {listing(ELEMENTS, 'and')}")
+            self.dtypes[name] = dtype
+        for text in defines:
+            if "=" not in text:
+                raise FlagError(f"-D {text}: write -D {text}=VALUE")
+        self.defines = dict(text.split("=", 1) for text in defines)
+
+    def require_known(self, names: Iterable[str]) -> None:
+        """A misspelt name must not leave a default in force."""
+        known = sorted(set(names))
+        for flag, given in (("--dtype", self.dtypes), ("-D", self.defines)):
+            for name in given:
+                if name and name not in known:
+                    has = f"; the parameters are {listing(known, 'and')}" if known else ""
+                    raise FlagError(f"{flag} {name}=...: no kernel has that parameter{has}")
+
+    def specialise(self, kernel: JitFunction) -> Specialisation:
+        values, missing = {}, []
+        for name, parameter in kernel.parameters.items():
+            try:
+                values[name] = self._value(parameter, self.dtypes.get("", kernel.default_dtype))
+            except LookupError as flag:
+                missing.append(str(flag.args[0]))
+        if missing:
+            bare = any(
+                kernel.parameters[name].role == "address"
+                for name in kernel.parameters.keys() - values
+            )
+            raise FlagError(
+                f"{kernel.name} needs more to compile; add {listing(missing, 'and')}"
+                + ". `--dtype T` sets every GlobalAddress at once" * bare
+            )
+        try:
+            bound = inspect.BoundArguments(kernel.signature, values)
+            return specialise(kernel.name, bound, kernel.parameters, launch=False)
+        except (TypeError, ValueError) as error:
+            raise FlagError(str(error)) from None
+
+    def _value(self, parameter: Parameter, any_address: DataType | None) -> Any:
+        """Raises LookupError with the flag to add."""
+        name, role = parameter.name, parameter.role
+        if name in self.defines:
+            return Constant(_parse(parameter, self.defines[name]))
+        if name in self.dtypes:
+            if role in ("constant", "struct"):
+                raise FlagError(f"--dtype {name}=...: {name} is not an address or a number; use -D")
+            return self.dtypes[name]
+        if role == "address" and (dtype := parameter.element or any_address):
+            return as_dtype(dtype)
+        if role == "number":
+            return DataType(parameter.dtype)
+        if role == "struct":
+            return parameter.annotation
+        if parameter.has_default and role != "address":
+            return parameter.default
+        if parameter.is_variadic:
+            return ()
+        if role == "address":
+            raise LookupError(f"--dtype {name}=T")
+        raise LookupError(f"-D {name}=VALUE" if role else f"an annotation on {name}")
+
+
+def _parse(parameter: Parameter, text: str) -> Any:
+    kind = getattr(parameter.annotation, "kind", None)
+    if parameter.annotation in PYTHON_DTYPES:
+        kind = parameter.annotation
+    if kind is str:
+        return text
+    owner, _, member = text.removeprefix("asc.").rpartition(".")
+    named = kind or getattr(enums, owner, None) or type(parameter.default)
+    value: Any = {"true": True, "false": False}.get(text, text)
+    if isinstance(named, enum.EnumMeta):
+        if member not in named.__members__:
+            raise FlagError(f"-D {parameter.name}={text}: use {listing(named.__members__)}")
+        return named[member]
+    try:
+        value = float(text) if kind is float else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        value = as_dtype(member) or value
+    is_absent = value is None and parameter.role in ("address", "constant", "")
+    if parameter.role in ("address", "struct") and not is_absent:
+        raise FlagError(f"-D {parameter.name}={text}: that parameter is given at run time")
+    wanted = {int: int, bool: int, float: float, DataType: DataType}.get(kind, object)  # type: ignore[arg-type]
+    if not isinstance(value, wanted) and not is_absent:
+        raise FlagError(f"-D {parameter.name}={text}: the value must be {kind.__name__}")  # type: ignore[union-attr]
+    return value

@@ -1,0 +1,201 @@
+"""The state of one call being traced; rewritten code reports each step of its control flow here."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ascpy.dialects import target
+from ascpy.dialects.asc.base import AscOp
+from ascpy.dialects.asc.control import ReturnOp
+from ascpy.frontend.constructs import Branch, Construct, ForLoop, Loop, UnrolledLoop, WhileLoop
+from ascpy.frontend.liveness import Site
+from ascpy.frontend.merging import same
+from ascpy.frontend.mutation import Watch
+from ascpy.frontend.variables import UNBOUND, Held, Home, Widenings
+from ascpy.language.builder import Builder
+from ascpy.language.location import refusal
+from ascpy.language.ranges import RunTimeRange
+from ascpy.language.scalar import Scalar
+from ascpy.language.traced import Traced
+
+_MAX_NAMED_ITEMS = 16
+
+
+def label(name: str, value: Any) -> Any:
+    """Gives a value the Python name that it is first assigned to."""
+    if isinstance(value, Traced):
+        owner = getattr(vars(value).get("ssa"), "owner", None)
+        if isinstance(owner, AscOp) and owner.name != "asc.constant":
+            was_returned = vars(value).pop("_was_returned", False)
+            owner.label = name if was_returned else owner.label or name
+    elif type(value) in (list, tuple) and len(value) <= _MAX_NAMED_ITEMS:
+        for index, item in enumerate(value):
+            if isinstance(item, Traced) and not isinstance(item, Scalar):
+                label(f"{name}{index}", item)
+    return value
+
+
+class Trace(Builder):
+    """A builder that also knows the calls in progress."""
+
+    def __init__(self, widenings: Widenings) -> None:
+        super().__init__()
+        self.widenings = widenings
+        self.flows: list[Flow] = []
+
+
+class Flow:
+    def __init__(self, builder: Trace, function: Callable[..., Any], arguments: Any) -> None:
+        self.builder, self.function, self.arguments = builder, function, arguments
+        # False from a jump until the next place where a path arrives.
+        self.live = True
+        self.homes: dict[str, Home] = {}
+        # An `if` on a constant is that constant.
+        self.constructs: list[Construct | bool] = []
+        self.updates: dict[str, Any] = {}
+        # Why a name was unbound, should anything read it.
+        self.reasons: dict[str, tuple[str, str]] = {}
+        self.returns: list[tuple[ReturnOp, Any]] = []
+        self.depth = len(builder.run_time_blocks)
+        self.watch: Watch | None = None
+
+    def bind(self, name: str, value: Any) -> Any:
+        home = self.homes.get(name)
+        if home is not None and home.block in self.builder.blocks:
+            assigned = home.assign(value)
+            if assigned is not value:
+                return assigned
+        return label(name, value)
+
+    def home_for(self, name: str, value: Any, site: Site) -> tuple[Home, Held]:
+        """The variable for a name that a construct assigns, holding the name's value now."""
+        home = self.homes.get(name)
+        reusable = home is not None and home.block in self.builder.blocks
+        if home is None or not (home.users or (reusable and _holds_run_time(home, value))):
+            home = self.homes[name] = Home(name, site, self.builder.widenings)
+        held = home.store(value, declare=not home.slots and not home.users)
+        home.value = UNBOUND if held.failures else value
+        home.users += 1
+        return home, held
+
+    def forget(self, names: Iterable[str]) -> None:
+        for name in self.homes.keys() & names:
+            self.homes[name].value = UNBOUND
+
+    def explain(self, name: str, reason: tuple[str, str]) -> None:
+        self.reasons[name] = reason
+
+    def update(self, values: dict[str, Any]) -> bool:
+        self.updates = values
+        return bool(values)
+
+    def changes(self, name: str) -> bool:
+        return name in self.updates
+
+    def take(self, name: str) -> Any:
+        return self.updates[name]
+
+    def unbinds(self, name: str) -> bool:
+        return self.updates[name] is UNBOUND
+
+    def begin_if(self, site: Site, condition: "bool | Scalar") -> bool:
+        is_constant = isinstance(condition, bool)
+        self.constructs.append(condition if is_constant else Branch(self, site, condition))  # type: ignore[arg-type]
+        return condition is not False
+
+    def begin_else(self) -> bool:
+        """Leaves `live` saying whether the else branch is traced."""
+        branch = self.constructs[-1]
+        if isinstance(branch, Branch):
+            return branch.begin_else()
+        if branch:
+            self.constructs[-1] = _TakenBranch(self)
+        return False
+
+    def begin_for(self, site: Site, items: Any, name: str) -> Iterable[Any]:
+        loop: ForLoop | UnrolledLoop
+        if isinstance(items, RunTimeRange) or (isinstance(items, range) and items):
+            if (
+                self.builder.kind == "vf"
+                and len(self.builder.loop_blocks) == target.MAX_VF_LOOP_DEPTH
+            ):
+                raise refusal(
+                    f"a vector function nests at most {target.MAX_VF_LOOP_DEPTH} loops",
+                    "merge two loops, or move the outermost into the kernel",
+                )
+            loop = ForLoop(self, site, items, name)
+        else:
+            loop = UnrolledLoop(self, site, items)
+        self.constructs.append(loop)
+        return loop
+
+    def begin_while(self, site: Site) -> bool:
+        self._refuse_in_vector_function("`while`", always=True)
+        self.constructs.append(WhileLoop(self, site))
+        return self.begin_iteration()
+
+    def test_while(self, condition: "bool | Scalar") -> bool:
+        loop = self.constructs[-1]
+        assert isinstance(loop, WhileLoop)
+        return loop.test(condition)
+
+    def _loop(self) -> Loop:
+        return next(c for c in reversed(self.constructs) if isinstance(c, Loop))
+
+    def begin_iteration(self) -> bool:
+        return self._loop().begin_iteration()
+
+    def end_iteration(self) -> bool:
+        return self._loop().end_iteration()
+
+    def end(self) -> bool:
+        construct = self.constructs.pop()
+        return False if isinstance(construct, bool) else construct.end()
+
+    def jump(self, kind: str) -> None:
+        loop = self._loop()
+        is_static = isinstance(loop, UnrolledLoop) and loop.depth == len(
+            self.builder.run_time_blocks
+        )
+        self._refuse_in_vector_function(f"`{kind}`", always=not is_static)
+        loop.jump(kind)
+        self.live = False
+
+    def leave(self, value: Any = None) -> None:
+        is_conditional = len(self.builder.run_time_blocks) > self.depth
+        self._refuse_in_vector_function("an early `return`", always=is_conditional)
+        self.returns.append((self.builder.add(ReturnOp), value))
+        self.live = False
+        # After this, the rest of a helper runs only sometimes, and its caller can tell.
+        if is_conditional and self.watch is None and self is not self.builder.flows[0]:
+            name = self.function.__name__
+            roots = [(f"`{key}`", item) for key, item in self.arguments.items()]
+            self.watch = Watch([*roots, (f"{name}()", self.function), ("the result", value)], ())
+
+    def fall_off(self) -> None:
+        if self.live:
+            self.leave()
+        if self.watch is not None:
+            self.watch.check(None, "after a run-time `return`")
+
+    def _refuse_in_vector_function(self, what: str, always: bool) -> None:
+        if always and self.builder.kind == "vf":
+            raise refusal(
+                f"a vector function has only `for` and `if`, not {what}",
+                "work out the trip count first and loop over range(), or use a mask",
+            )
+
+
+class _TakenBranch(Construct):
+    """An `if` on a true constant, while its else branch is being skipped."""
+
+    def __init__(self, flow: Flow) -> None:
+        self.flow, self.was_live = flow, flow.live
+        flow.live = False
+
+    def end(self) -> bool:
+        self.flow.live = self.was_live
+        return False
+
+
+def _holds_run_time(home: Home, value: Any) -> bool:
+    return isinstance(value, Traced) and same(home.value, value)

@@ -1,0 +1,126 @@
+"""`@jit` and `@vf`."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from types import MethodType
+from typing import Any, overload
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascpy.frontend.calls import bind, trace_helper, trace_vector_function
+from ascpy.frontend.compiled import CompiledKernel, Launcher
+from ascpy.frontend.parameters import Parameter, parameters_of
+from ascpy.frontend.source import Source
+from ascpy.frontend.specialise import Specialisation, specialise
+from ascpy.frontend.tracing import trace_kernel
+from ascpy.language.builder import current, tracing
+from ascpy.language.dtypes import DataType, require_dtype
+from ascpy.language.location import is_internal, refusal
+from ascpy.language.scalar import Scalar
+
+
+class DeviceFunction:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not inspect.isfunction(function):
+            raise TypeError(f"only a function made by `def` can be compiled, not {function!r}")
+        functools.update_wrapper(self, function)
+        self.name, self.source = function.__name__, Source(function)
+        self.signature = inspect.signature(function, follow_wrapped=False)
+        frame: Any = sys._getframe()
+        while is_internal(frame):
+            frame = frame.f_back
+        is_local = frame.f_locals is not frame.f_globals
+        postponed = any(isinstance(note, str) for note in function.__annotations__.values())
+        self._scope = dict(frame.f_locals) if is_local and postponed else {}
+
+    @functools.cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self.source.function, self.signature, self._scope)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        raise NotImplementedError
+
+    def _bind(self, args: Any, keywords: Any) -> inspect.BoundArguments:
+        bound = bind(self.signature, self.name, args, keywords)
+        for name, value in bound.arguments.items():
+            if isinstance(value, Scalar) and self.parameters[name].role == "constant":
+                raise refusal(
+                    f"{name} of {self.name} is a ConstExpr, but this is a run-time value",
+                    "pass a constant, unroll the loop with asc.static_range, or drop the ConstExpr",
+                )
+        return bound
+
+
+class JitFunction(DeviceFunction):
+    """A kernel when launched or compiled, and a helper when a kernel calls it."""
+
+    def __init__(self, function: Callable[..., Any], default_dtype: DataType | None = None) -> None:
+        super().__init__(function)
+        self.default_dtype = default_dtype and require_dtype(default_dtype)
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        if not tracing():
+            raise TypeError(f"{self.name} is a kernel: launch it as {self.name}[cores](...)")
+        return trace_helper(self.source.traceable(), self._bind(args, keywords))
+
+    def specialise(self, args: Any, keywords: Any, launch: bool) -> Specialisation:
+        try:
+            bound = self.signature.bind(*args, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{self.name}({', '.join(self.parameters)}): {error}") from None
+        bound.apply_defaults()
+        return specialise(self.name, bound, self.parameters, launch)
+
+    def trace(self, specialisation: Specialisation) -> ModuleOp:
+        return trace_kernel(self.source.traceable(), specialisation)
+
+    def compile(self, *args: Any, **keywords: Any) -> CompiledKernel:
+        """Takes a launch's arguments, or a dtype in place of an array. Needs no C++ compiler."""
+        return CompiledKernel(self, self.specialise(args, keywords, launch=False))
+
+    def __getitem__(self, grid: Any) -> Launcher:
+        """`kernel[cores](...)` or `kernel[cores, stream](...)`.
+
+        Each launch traces anew, which is what keeps a changed global from being served stale.
+        """
+        return Launcher(self, grid, lambda specialisation: CompiledKernel(self, specialisation))
+
+
+class VectorFunction(DeviceFunction):
+    def __call__(self, *args: Any, **keywords: Any) -> None:
+        if not tracing():
+            raise TypeError(f"{self.name} is a vector function: call it from an @asc.jit kernel")
+        function, bound = self.source.traceable(), self._bind(args, keywords)
+        if current().kind == "vf":
+            result: None = trace_helper(function, bound)
+            return result
+        return trace_vector_function(function, bound, self.parameters)
+
+
+@overload
+def jit(function: Callable[..., Any], /) -> JitFunction: ...
+@overload
+def jit(
+    *, default_dtype: DataType | None = None
+) -> Callable[[Callable[..., Any]], JitFunction]: ...
+def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Makes a function a kernel, or a helper for kernels to call.
+
+    `default_dtype` is what `ascpy compile` gives each bare GlobalAddress without `--dtype`.
+    """
+    if function is None:
+        return functools.partial(JitFunction, **options)
+    return JitFunction(function, **options)
+
+
+def vf(function: Callable[..., Any], /) -> VectorFunction:
+    """Makes a function a vector function, which computes in registers with `asc.reg`.
+
+    It takes LocalTensors, which it sees as addresses, and numbers.
+    """
+    return VectorFunction(function)

@@ -1,0 +1,174 @@
+"""Which names each `if` and loop assigns, and which of those anything reads afterwards."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+Names = frozenset[str]
+NONE: Names = frozenset()
+
+CONSTRUCTS = (ast.If, ast.For, ast.While)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Their bodies may run at any later time.
+_DEFERRED = (*_DEFINITIONS, ast.Lambda, ast.GeneratorExp)
+
+
+class Site:
+    """What tracing needs to know about one `if` or loop."""
+
+    def __init__(self, node: ast.stmt) -> None:
+        self.node = node
+        self.assigned = NONE
+        # Every name and attribute that it mentions.
+        self.mentioned = NONE
+        self.live_in = self.live_out = NONE
+        # Live at the top of each iteration, or at the top of the else branch.
+        self.live_inside = NONE
+        self.jumps: set[type[ast.stmt]] = set()
+
+    @property
+    def rebound(self) -> list[str]:
+        """The names that take a new value where paths part or meet."""
+        return sorted(self.assigned & (self.live_out | self.live_inside))
+
+
+def bound_names(target: ast.AST) -> Iterator[str]:
+    if isinstance(target, ast.Name):
+        yield target.id
+    elif isinstance(target, ast.Tuple | ast.List | ast.Starred):
+        for part in ast.iter_child_nodes(target):
+            yield from bound_names(part)
+
+
+def own_jumps(body: Sequence[ast.AST]) -> Iterator[ast.stmt]:
+    """The jumps that leave these statements."""
+    for node in body:
+        if isinstance(node, ast.Break | ast.Continue | ast.Return):
+            yield node
+        elif isinstance(node, ast.For | ast.While):
+            yield from (jump for jump in own_jumps(node.body) if isinstance(jump, ast.Return))
+            yield from own_jumps(node.orelse)
+        elif isinstance(node, ast.If | ast.With | ast.Match | ast.match_case):
+            for field in ("body", "orelse", "cases"):
+                yield from own_jumps(getattr(node, field, ()))
+
+
+class _Usage:
+    """The names that a piece of code reads, may write, and mentions as attributes."""
+
+    def __init__(self, *nodes: ast.AST | None) -> None:
+        self.reads: set[str] = set()
+        self.writes: set[str] = set()
+        self.attributes: set[str] = set()
+        self.captured: set[str] = set()
+        pending: list[Any] = [node for node in nodes if node is not None]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.Name):
+                if not isinstance(node.ctx, ast.Store):
+                    self.reads.add(node.id)
+                if not isinstance(node.ctx, ast.Load):
+                    self.writes.add(node.id)
+            elif isinstance(node, _DEFERRED):
+                inner = _Usage(*ast.iter_child_nodes(node))
+                self.reads |= inner.reads
+                self.captured |= inner.reads
+                self.attributes |= inner.attributes
+                if isinstance(node, _DEFINITIONS):
+                    self.writes.add(node.name)
+            elif isinstance(node, ast.comprehension):
+                pending += [node.iter, *node.ifs]
+            elif not isinstance(node, ast.Constant):
+                self._note(node)
+                pending += ast.iter_child_nodes(node)
+
+    def _note(self, node: ast.AST) -> None:
+        if isinstance(node, ast.Attribute):
+            self.attributes.add(node.attr)
+        elif isinstance(node, ast.AugAssign):
+            self.reads.update(bound_names(node.target))
+        elif isinstance(node, ast.alias):
+            self.writes.add((node.asname or node.name).partition(".")[0])
+        elif isinstance(node, ast.MatchAs | ast.MatchStar) and node.name:
+            self.writes.add(node.name)
+
+
+def analyse(function: ast.FunctionDef) -> dict[ast.stmt, Site]:
+    analysis = _Analysis(function)
+    if any(isinstance(node, (*CONSTRUCTS, ast.With, ast.Match)) for node in function.body):
+        analysis.always = frozenset(_Usage(*function.body).captured)
+        analysis.block(function.body, NONE, NONE, NONE)
+    return analysis.sites
+
+
+class _Analysis:
+    def __init__(self, function: ast.FunctionDef) -> None:
+        self.sites: dict[ast.stmt, Site] = {}
+        self.always = NONE
+        self.usages: dict[ast.AST, _Usage] = {}
+        self.exposed: dict[ast.AST, Names] = {}
+        self.foreign = {
+            name
+            for node in function.body
+            if isinstance(node, ast.Global | ast.Nonlocal)
+            for name in node.names
+        }
+
+    def usage(self, node: ast.AST) -> _Usage:
+        if node not in self.usages:
+            self.usages[node] = _Usage(node)
+        return self.usages[node]
+
+    def block(
+        self, body: Sequence[ast.stmt], live: Names, broken: Names, continued: Names
+    ) -> Names:
+        """The names live before `body`, from those live after it and at its jumps' targets."""
+        for node in reversed(body):
+            live = self.statement(node, live, broken, continued)
+        return live
+
+    def statement(self, node: ast.stmt, live: Names, broken: Names, continued: Names) -> Names:
+        if isinstance(node, ast.Break | ast.Continue):
+            return broken if isinstance(node, ast.Break) else continued
+        if isinstance(node, ast.If):
+            inside = self.block(node.orelse, live, broken, continued)
+            before = self.block(node.body, live, broken, continued) | inside
+            return self.record(node, before | self.usage(node.test).reads, inside, live)
+        if isinstance(node, ast.For | ast.While):
+            return self.loop(node, live)
+        usage = self.usage(node)
+        if isinstance(node, ast.With | ast.Match):
+            bodies = [node.body] if isinstance(node, ast.With) else [c.body for c in node.cases]
+            return live.union(
+                usage.reads, *[self.block(b, live, broken, continued) for b in bodies]
+            )
+        if isinstance(node, ast.Return):
+            return frozenset(usage.reads)
+        if isinstance(node, ast.Assign):
+            live = live.difference(*map(bound_names, node.targets))
+        elif isinstance(node, ast.AnnAssign) and node.value is not None:
+            live = live.difference(bound_names(node.target))
+        return live if usage.reads <= live else live | usage.reads
+
+    def loop(self, node: ast.For | ast.While, live: Names) -> Names:
+        targets = set(bound_names(node.target)) if isinstance(node, ast.For) else set()
+        header = self.usage(node.iter if isinstance(node, ast.For) else node.test).reads
+        if node not in self.exposed:
+            self.exposed[node] = self.block(node.body, NONE, NONE, NONE) - targets
+        # What an iteration reads before writing it, and so takes from the one before.
+        inside = self.exposed[node] | (header if isinstance(node, ast.While) else NONE)
+        self.block(node.body, inside | live, live, inside | live)
+        return self.record(node, inside | live | header, inside, live)
+
+    def record(self, node: ast.stmt, before: Names, inside: Names, after: Names) -> Names:
+        if node not in self.sites:
+            site = self.sites[node] = Site(node)
+            usage = self.usage(node)
+            site.assigned = frozenset(usage.writes - self.foreign)
+            site.mentioned = frozenset(usage.reads | usage.writes | usage.attributes)
+            site.jumps = {type(jump) for jump in own_jumps(getattr(node, "body", ()))}
+        site = self.sites[node]
+        site.live_in, site.live_inside, site.live_out = (
+            names | self.always for names in (before, inside, after)
+        )
+        return before

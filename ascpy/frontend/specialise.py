@@ -1,0 +1,134 @@
+"""Turns the arguments of a launch or a compile into the parameters of one C++ kernel."""
+
+import inspect
+from typing import Any, NamedTuple
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.dtypes import ELEMENTS, NUMBERS
+from ascpy.frontend.parameters import Parameter
+from ascpy.language.constexpr import Constant
+from ascpy.language.dtypes import as_dtype
+from ascpy.language.structs import PYTHON_DTYPES, Struct, checked_number, pack_number
+from ascpy.language.traced import plain
+
+
+class Argument(NamedTuple):
+    """A run-time parameter. `value` is what a launch passes, or None for a compile."""
+
+    name: str
+    type: types.AscType
+    value: Any
+    struct: Any = None
+
+
+class Specialisation(NamedTuple):
+    bound: inspect.BoundArguments
+    arguments: list[Argument]
+
+
+def specialise(
+    kernel: str, bound: inspect.BoundArguments, parameters: dict[str, Parameter], launch: bool
+) -> Specialisation:
+    """Raises TypeError or ValueError, naming the argument."""
+    arguments = []
+    for name, value in bound.arguments.items():
+        parameter, title = parameters[name], f"argument {name!r} of {kernel}"
+        if parameter.is_variadic:
+            raise TypeError(
+                f"{kernel} cannot be a kernel: give *{name} one parameter for each value"
+            )
+        argument = _argument(parameter, title, value, launch)
+        if argument is None:
+            bound.arguments[name] = plain(value)
+        else:
+            arguments.append(argument)
+    return Specialisation(bound, arguments)
+
+
+def _array_dtype(value: Any) -> str | None:
+    is_array = hasattr(value, "dtype") and hasattr(value, "shape") and not _is_numpy_scalar(value)
+    if not is_array or isinstance(value, type):
+        return None
+    return str(getattr(value.dtype, "name", value.dtype)).removeprefix("torch.")
+
+
+def _is_numpy_scalar(value: Any) -> bool:
+    return as_dtype(type(value)) is not None
+
+
+def _role(parameter: Parameter, value: Any, launch: bool) -> str:
+    if isinstance(value, Constant) or value is None:
+        return "constant"
+    if parameter.role:
+        return parameter.role
+    if _array_dtype(value) or (not launch and not isinstance(value, str) and as_dtype(value)):
+        return "address"
+    if isinstance(value, Struct) or (isinstance(value, type) and issubclass(value, Struct)):
+        return "struct"
+    is_number = type(value) in PYTHON_DTYPES or _is_numpy_scalar(value)
+    return "number" if is_number else "constant"
+
+
+def _argument(parameter: Parameter, title: str, value: Any, launch: bool) -> Argument | None:
+    role = _role(parameter, value, launch)
+    if value is None and parameter.role not in ("", "constant") and not parameter.is_optional:
+        raise TypeError(f"{title} is None; to allow that, annotate it `... | None`")
+    if role == "address":
+        dtype = _element(parameter, title, value, launch)
+        return Argument(parameter.name, types.GmPointerType.of(dtype), value)
+    if role == "number":
+        return _number(parameter, title, value, launch)
+    if role == "struct":
+        kind = value if isinstance(value, type) and not launch else type(value)
+        wanted = parameter.annotation if parameter.role else Struct
+        if not issubclass(kind, wanted):
+            raise TypeError(f"{title} must be a {wanted.__name__}, not {kind.__name__}")
+        data = bytes(value) if launch else None
+        return Argument(parameter.name, types.PlaceType.of(kind._type), data, kind)
+    declared: Any = getattr(parameter.annotation, "kind", None)
+    allowed: Any = {int: int, bool: int, float: int | float, str: str}.get(declared, object)
+    if not isinstance(plain(value), allowed) and value is not None:
+        raise TypeError(f"{title} must be {declared.__name__}, not {type(value).__name__}")
+    return None
+
+
+def _element(parameter: Parameter, title: str, value: Any, launch: bool) -> str:
+    named = None if launch else as_dtype(value)
+    dtype = named.name if named else _array_dtype(value)
+    if dtype is None:
+        wanted = "a NumPy array or a torch tensor" if launch else "an array or a dtype"
+        raise TypeError(f"{title} must be {wanted}, not {type(value).__name__}")
+    if dtype not in ELEMENTS:
+        raise TypeError(f"{title} has dtype {dtype}, which the device lacks")
+    if named is None and ELEMENTS[dtype].bits < 8:
+        raise TypeError(
+            f"{title} holds one {dtype} a byte; pack two a byte, and pass that as uint8"
+        )
+    wanted = parameter.element or dtype
+    if wanted != dtype and (named or dtype != _RAW_BITS.get(wanted)):
+        raise TypeError(f"{title} must have dtype {wanted}, not {dtype}")
+    return wanted
+
+
+# Types that NumPy cannot hold as the device does travel as their bits.
+_RAW_BITS = {
+    **dict.fromkeys(["hifloat8", "int4", "float4_e2m1fn", "float4_e1m2"], "uint8"),
+    "complex32": "uint32",
+}
+
+
+def _number(parameter: Parameter, title: str, value: Any, launch: bool) -> Argument:
+    own = as_dtype(type(value))
+    if not launch and own is None and not isinstance(value, str):
+        # A type in place of a value.
+        is_python_type = isinstance(value, type) and value in PYTHON_DTYPES
+        if named := as_dtype(PYTHON_DTYPES[value] if is_python_type else value):
+            return Argument(parameter.name, types.ScalarType.of(named.name), None)
+    dtype = parameter.dtype or (own.name if own else PYTHON_DTYPES[type(value)])
+    if dtype not in NUMBERS:
+        raise TypeError(f"{title} is a {dtype}, which the scalar unit cannot compute with")
+    if own is not None and own.name in NUMBERS and parameter.annotation in (int, float):
+        # A NumPy scalar keeps its dtype, if that is of the kind asked for.
+        dtype = own.name if own.is_float() == (parameter.annotation is float) else dtype
+    data = pack_number(checked_number(title, value, dtype), dtype)
+    return Argument(parameter.name, types.ScalarType.of(dtype), data)

@@ -1,0 +1,88 @@
+"""Output and assertions on the device."""
+
+import re
+from typing import Any
+
+from ascpy.language.builder import current
+from ascpy.language.location import refusal
+from ascpy.language.scalar import PLACEHOLDER, Scalar, bounds_of, convert, is_number, kind_of
+from ascpy.language.traced import call, plain
+
+_FIELD = re.compile(rf"%%|%(?:ll|l)?([diuxfFs])|{PLACEHOLDER}(\d+){PLACEHOLDER}|%")
+
+
+def _field(conversion: str, value: Any) -> tuple[str, list[Any]]:
+    """One conversion, with the length that the value's dtype needs, and its argument."""
+    value = plain(value)
+    if conversion == "s" and isinstance(value, str):
+        return format_arguments(escaped(value), ())
+    is_float = is_number(value) and bounds_of(value) is None
+    if not is_number(value) or conversion == "s" or (is_float and conversion not in "fF"):
+        raise refusal(
+            f"%{conversion} cannot print {value!r}",
+            "use %d or %x for an integer, %f for a float and %s for a constant string",
+        )
+    if conversion in "fF":
+        return "%f", [convert(value, "float32")]
+    dtype = "uint64" if kind_of(value) == "uint64" else "int64"
+    letter = "x" if conversion == "x" else "u" if dtype == "uint64" else "d"
+    return f"%l{letter}", [convert(value, dtype)]
+
+
+def escaped(text: str) -> str:
+    return text.replace("%", "%%")
+
+
+def format_arguments(desc: str, params: tuple[Any, ...]) -> tuple[str, list[Any]]:
+    """A format and its arguments, with the run-time values of an f-string turned into fields."""
+    remaining, arguments = list(params), []
+
+    def substitute(match: re.Match[str]) -> str:
+        if match[0] == "%%":
+            return "%%"
+        if match[2]:
+            value, spec = current().formatted[int(match[2])]
+            conversion = spec or ("d" if bounds_of(value) else "f")
+        elif match[1] and remaining:
+            conversion, value = match[1], remaining.pop(0)
+        elif match[1]:
+            raise refusal(f"the format has no argument for {match[0]}", "pass one for each field")
+        else:
+            raise refusal(
+                "printf has only %d, %i, %u, %x, %f and %s, with no width or precision",
+                "use one of those, or %% for a percent sign",
+            )
+        text, added = _field(conversion, value)
+        arguments.extend(added)
+        return text
+
+    text = _FIELD.sub(substitute, desc)
+    if remaining:
+        raise refusal(
+            "printf has more arguments than its format has fields", "add a field for each"
+        )
+    if "\0" in text:
+        raise refusal("a NUL character would end the text early", "leave it out")
+    return text, arguments
+
+
+def printf(desc: str, *params: Any) -> None:
+    """Prints at run time, with the fields `%d`, `%i`, `%u`, `%x`, `%f` and `%s`."""
+    if not isinstance(desc, str):
+        raise refusal("printf takes a format string first", 'write asc.printf("%d\\n", value)')
+    text, arguments = format_arguments(desc, params)
+    call("printf", text, *arguments)
+
+
+def run_time_assert(test: "Scalar | bool", message: object) -> None:
+    text, arguments = format_arguments(escaped(f"{message}\n"), ())
+    call("assert", test, text, *arguments)
+
+
+def static_assert(test: object, message: str | None = None) -> None:
+    """Refuses the kernel unless a compile-time condition holds."""
+    if not test:
+        raise refusal(
+            f"assertion failed: {message}" if message else "assertion failed",
+            "compile the kernel with arguments that meet the condition",
+        )

@@ -1,0 +1,106 @@
+"""Element types."""
+
+from typing import Any
+
+from ascpy.dialects.dtypes import ELEMENTS
+from ascpy.language.location import refusal
+
+
+class DataType:
+    """An element type. There is one object for each, so compare with `==` or `is`."""
+
+    _known: dict[str, "DataType"] = {}  # noqa: RUF012
+    name: str
+
+    def __new__(cls, name: str) -> "DataType":
+        if name not in cls._known:
+            if name not in ELEMENTS:
+                raise ValueError(f"{name!r} is not a dtype; the dtypes are {', '.join(ELEMENTS)}")
+            cls._known[name] = super().__new__(cls)
+            cls._known[name].name = name
+        return cls._known[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DataType, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"asc.{self.name}{'_' * (self.name == 'bool')}"
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def bits(self) -> int:
+        return ELEMENTS[self.name].bits
+
+    def sizeof(self) -> int:
+        """The bytes of one element."""
+        if self.bits < 8:
+            raise refusal(
+                f"{self} takes half a byte, so it has no size", "use `n * dtype.bits // 8`"
+            )
+        return self.bits // 8
+
+    def is_int(self) -> bool:
+        return "int" in self.name
+
+    def is_float(self) -> bool:
+        return "float" in self.name
+
+    def is_numeric(self) -> bool:
+        return self.is_int() or self.is_float()
+
+    def is_unsigned(self) -> bool:
+        return self.name.startswith("uint")
+
+    def is_signed(self) -> bool:
+        return self.name.startswith("int")
+
+
+_ALIASES = {"half": "float16", "float": "float32", "double": "float64", "bool_": "bool"}
+
+
+def as_dtype(value: object) -> DataType | None:
+    """The dtype that an ascpy, NumPy or torch dtype, or a name, stands for."""
+    if isinstance(value, DataType):
+        return value
+    if isinstance(value, str):
+        name = _ALIASES.get(value, value)
+    elif isinstance(value, type):
+        is_numpy = value.__module__.partition(".")[0] in ("numpy", "ml_dtypes")
+        name = value.__name__ if is_numpy else ""
+    elif type(value).__name__.lower().endswith("dtype"):
+        name = str(value).removeprefix("torch.")
+    else:
+        return None
+    return DataType(name) if name in ELEMENTS else None
+
+
+def require_dtype(value: object) -> DataType:
+    dtype = as_dtype(value)
+    if dtype is None:
+        raise refusal(f"{value!r} is not a dtype", "pass one such as asc.float32, or `x.dtype`")
+    return dtype
+
+
+bool_ = DataType("bool")
+int4 = DataType("int4")
+int8 = DataType("int8")
+int16 = DataType("int16")
+int32 = int_ = DataType("int32")
+int64 = DataType("int64")
+uint8 = DataType("uint8")
+uint16 = DataType("uint16")
+uint32 = DataType("uint32")
+uint64 = DataType("uint64")
+float16 = half = DataType("float16")
+bfloat16 = DataType("bfloat16")
+float32 = float_ = DataType("float32")
+float64 = double = DataType("float64")
+complex32 = DataType("complex32")
+complex64 = DataType("complex64")
+float8_e4m3fn = DataType("float8_e4m3fn")
+float8_e5m2 = DataType("float8_e5m2")
+hifloat8 = DataType("hifloat8")
+float4_e2m1fn = DataType("float4_e2m1fn")
+float4_e1m2 = DataType("float4_e1m2")

@@ -1,0 +1,47 @@
+"""Finds the user's line that is being traced."""
+
+import sys
+from types import CodeType, FrameType
+from typing import Any
+
+from xdsl.dialects.builtin import FileLineColLoc
+
+from ascpy.diagnostics import CompileError
+from ascpy.dialects.asc.base import location
+
+_INTERNAL = ("ascpy.language.", "ascpy.frontend.")
+_MAX_REMEMBERED = 512
+
+# By id, as hashing a long function's code is slow. Each entry keeps its code, and so its id, alive.
+_positions: dict[int, tuple[CodeType, list[Any]]] = {}
+
+
+def is_internal(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith(_INTERNAL)
+
+
+def location_in(code: CodeType, instruction: int) -> FileLineColLoc:
+    known = _positions.get(id(code))
+    if known is None:
+        if len(_positions) >= _MAX_REMEMBERED:
+            _positions.clear()
+        known = _positions[id(code)] = code, list(code.co_positions())
+    line, _, column, _ = known[1][instruction // 2]
+    return location(code.co_filename, line or code.co_firstlineno, (column or 0) + 1)
+
+
+def user_frame() -> FrameType:
+    frame = sys._getframe(1)
+    while is_internal(frame) and frame.f_back is not None:
+        frame = frame.f_back
+    return frame
+
+
+def here() -> FileLineColLoc:
+    frame = user_frame()
+    return location_in(frame.f_code, frame.f_lasti)
+
+
+def refusal(message: str, fix: str) -> CompileError:
+    """An error at the line being traced."""
+    return CompileError(message, fix, here())

@@ -1,0 +1,70 @@
+"""`range`, which stays a loop, and `static_range`, which unrolls."""
+
+import builtins
+from collections.abc import Iterator
+from typing import Any
+
+from ascpy.language.location import refusal
+from ascpy.language.scalar import Scalar, bounds_of, is_number, truth
+from ascpy.language.traced import plain
+
+
+class RunTimeRange:
+    def __init__(self, start: Any, stop: Any, step: Any) -> None:
+        self.start, self.stop, self.step = start, stop, step
+
+    def trips(self) -> Any:
+        """Its length, or a number below 1 if it is empty."""
+        low, _ = bounds_of(self.step) or (0, 0)
+        if low > 0:
+            return (self.stop - self.start + (self.step - 1)) // self.step
+        return -((self.start - self.stop) // self.step)
+
+    def __reversed__(self) -> "RunTimeRange":
+        last = self.start + (self.trips() - 1) * self.step
+        if isinstance(self.step, int) and abs(self.step) == 1:
+            last = self.stop - self.step
+        return RunTimeRange(last, self.start - self.step, -self.step)
+
+    def __bool__(self) -> bool:
+        return bool(truth(self.trips() > 0))
+
+    def __iter__(self) -> Iterator[Scalar]:
+        raise refusal(
+            "a range with run-time bounds can only be the iterable of a `for` statement",
+            "write `for i in range(...)` in a function with @asc.jit, and derive the rest from i",
+        )
+
+
+def range(*bounds: Any) -> Any:
+    """Python's `range`; in a `for` statement it is a loop on the device."""
+    values = [plain(bound) for bound in bounds]
+    if not any(isinstance(value, Scalar) for value in values):
+        return builtins.range(*values)
+    if len(values) > 3 or not all(is_number(value) and bounds_of(value) for value in values):
+        raise refusal("range() takes one to three integers", "divide with // instead of /")
+    start, stop, step = [0, *values, 1] if len(values) == 1 else [*values, 1][:3]
+    if isinstance(step, int) and step == 0:
+        raise refusal("the step of range() must not be zero", "use another step")
+    return RunTimeRange(start, stop, step)
+
+
+class static_range:
+    """A range of constants whose loop is unrolled, so that its counter is a constant too."""
+
+    def __init__(self, *bounds: int) -> None:
+        if any(isinstance(bound, Scalar) for bound in bounds):
+            raise refusal(
+                "static_range() unrolls, so its bounds must be known at compile time",
+                "use range(), or make the bound an asc.ConstExpr",
+            )
+        self.values = builtins.range(*map(plain, bounds))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.values)
+
+    def __reversed__(self) -> Iterator[int]:
+        return reversed(self.values)
+
+    def __len__(self) -> int:
+        return len(self.values)

@@ -1,0 +1,347 @@
+"""Run-time numbers, with Python's operators."""
+
+import math
+import operator as operators
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeAlias
+
+from xdsl.ir import SSAValue
+
+from ascpy.dialects.asc.types import ScalarType, dtype_of
+from ascpy.dialects.asc.values import COMPARISONS, ArithOp, ConvertOp
+from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, NUMBERS, fits, holds
+from ascpy.language.builder import current
+from ascpy.language.dtypes import DataType, require_dtype
+from ascpy.language.location import refusal
+from ascpy.language.promotion import Bounds, result_bounds, within, working_dtype
+from ascpy.language.traced import Traced, literal_dtype, plain
+
+Number: TypeAlias = "int | float | Scalar"
+Integer: TypeAlias = "int | Scalar"
+
+# Brackets a value's index in the text of an f-string; a private-use character.
+PLACEHOLDER = "\ue000"
+
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+def _operator(name: str, reflected: bool = False) -> Callable[["Scalar", Any], Any]:
+    def method(self: "Scalar", other: Any) -> Any:
+        other = plain(other)
+        if not is_number(other):
+            return NotImplemented
+        return binary(name, other, self) if reflected else binary(name, self, other)
+
+    return method
+
+
+class Scalar(Traced):
+    """A number that is known only at run time."""
+
+    storable = True
+    # Makes a NumPy scalar on the left defer to the reflected operator.
+    __array_ufunc__ = None
+    _bounds: Bounds | None = None
+
+    @classmethod
+    def bounded(cls, ssa: SSAValue, bounds: Bounds | None) -> "Scalar":
+        made = cls.of(ssa)
+        made._bounds = bounds
+        return made
+
+    @property
+    def dtype(self) -> DataType:
+        return DataType(dtype_of(self.ssa))
+
+    __add__, __radd__ = _operator("add"), _operator("add", True)
+    __sub__, __rsub__ = _operator("sub"), _operator("sub", True)
+    __mul__, __rmul__ = _operator("mul"), _operator("mul", True)
+    __truediv__, __rtruediv__ = _operator("truediv"), _operator("truediv", True)
+    __floordiv__, __rfloordiv__ = _operator("floordiv"), _operator("floordiv", True)
+    __mod__, __rmod__ = _operator("mod"), _operator("mod", True)
+    __and__, __rand__ = _operator("and"), _operator("and", True)
+    __or__, __ror__ = _operator("or"), _operator("or", True)
+    __xor__, __rxor__ = _operator("xor"), _operator("xor", True)
+    __lshift__, __rlshift__ = _operator("shl"), _operator("shl", True)
+    __rshift__, __rrshift__ = _operator("shr"), _operator("shr", True)
+    __lt__, __le__ = _operator("lt"), _operator("le")
+    __gt__, __ge__ = _operator("gt"), _operator("ge")
+    __eq__, __ne__ = _operator("eq"), _operator("ne")
+
+    def __pos__(self) -> "Scalar":
+        return self if kind_of(self) != "bool" else convert(self, "int64")
+
+    def __neg__(self) -> "Scalar":
+        low, high = bounds_of(self) or (0, 0)
+        return _unary("neg", self, (-high, -low))
+
+    def __abs__(self) -> "Scalar":
+        low, high = bounds_of(self) or (-1, 0)
+        return +self if low >= 0 else _unary("abs", self, (0, max(-low, high)))
+
+    def __invert__(self) -> "Scalar":
+        low, high = bounds_of(self) or _needs_integers("~")
+        return _unary("invert", self, (~high, ~low))
+
+    def __pow__(self, exponent: Any) -> Any:
+        exponent = plain(exponent)
+        if type(exponent) is not int or not 0 <= exponent <= 64:
+            raise refusal(
+                "a run-time number can be raised only to a constant integer from 0 to 64",
+                "multiply in a loop, or use asc.sqrt, asc.exp and asc.ln on a tensor",
+            )
+        if exponent < 2:
+            return +self if exponent else (1 if bounds_of(self) else 1.0)
+        root = self ** (exponent // 2)
+        return root * root * self if exponent % 2 else root * root
+
+    def __rpow__(self, base: Any) -> Any:
+        low, _ = bounds_of(self) or (-1, 0)
+        if type(base) is not int or base != 2 or low < 0:
+            raise refusal("an exponent must be a constant", "write a power of two as `1 << n`")
+        return 1 << self
+
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
+
+    def __trunc__(self) -> "Scalar":
+        return +self if bounds_of(self) else convert(self, "int64")
+
+    def __floor__(self) -> Any:
+        whole = self.__trunc__()
+        return whole if bounds_of(self) else whole - (self < whole)
+
+    def __ceil__(self) -> Any:
+        whole = self.__trunc__()
+        return whole if bounds_of(self) else whole + (self > whole)
+
+    def __round__(self) -> Any:
+        whole = self.__trunc__()
+        if bounds_of(self):
+            return whole
+        rest = self - whole
+        is_odd = whole % 2 == 1
+        away = (abs(rest) > 0.5) | ((abs(rest) == 0.5) & is_odd)
+        return whole + (away & (rest > 0)) - (away & (rest < 0))
+
+    def cast(self, dtype: DataType) -> "Scalar":
+        """Converts as C++ does: an integer keeps its low bits, a float is truncated."""
+        return convert(self, _number_dtype(dtype), wrap=True)
+
+    def ceildiv(self, other: Integer) -> Any:
+        return ceildiv(self, other)
+
+    def __bool__(self) -> NoReturn:
+        raise refusal(
+            "Python needs the truth of a value that is known only at run time",
+            "test it in an `if`, `while` or conditional expression of a function with @asc.jit",
+        )
+
+    def __index__(self) -> NoReturn:
+        raise refusal(
+            "Python needs the value of a number that is known only at run time",
+            "make it an asc.ConstExpr, or unroll its loop with asc.static_range; to choose by a "
+            "run-time index, use asc.array or `a if i == 0 else b`",
+        )
+
+    __float__ = __hash__ = __index__
+
+    def __format__(self, spec: str) -> str:
+        if spec not in ("", "d", "f", "x"):
+            raise refusal(f"the device cannot format with {spec!r}", "use {x}, {x:x} or {x:f}")
+        formatted = current().formatted
+        formatted.append((self, spec))
+        return f"{PLACEHOLDER}{len(formatted) - 1}{PLACEHOLDER}"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+def is_number(value: object) -> bool:
+    if isinstance(value, Scalar):
+        return dtype_of(value.ssa) in NUMBERS
+    return isinstance(value, int | float)
+
+
+def kind_of(value: Number) -> str:
+    """The name of a number's dtype; a Python float counts as float32."""
+    if isinstance(value, Scalar):
+        return dtype_of(value.ssa)
+    return "float32" if isinstance(value, float) else literal_dtype(value)
+
+
+def bounds_of(value: Number) -> Bounds | None:
+    """The least and greatest value of an integer; None for a float."""
+    if isinstance(value, Scalar):
+        return value._bounds or INT_RANGES.get(dtype_of(value.ssa))
+    return None if isinstance(value, float) else (int(value), int(value))
+
+
+def convert(value: Number, dtype: str, wrap: bool = False) -> Scalar:
+    """Without `wrap`, a value that does not fit an integer dtype is a mistake."""
+    builder, target = current(), ScalarType.of(dtype)
+    bounds = bounds_of(value)
+    if bounds is None or dtype not in INT_RANGES or not within(bounds, dtype):
+        bounds = None
+    if not isinstance(value, Scalar):
+        if wrap and isinstance(value, int) and dtype in ("int64", "uint64"):
+            literal_dtype(value)
+            low = INT_RANGES[dtype][0]
+            value = (value - low) % 2**64 + low
+        if not fits(value, dtype):
+            raise refusal(
+                f"{value} does not fit in {dtype}", "use a value that does, or a wider dtype"
+            )
+        cast = bool if dtype == "bool" else int if dtype in INT_RANGES else float
+        return Scalar.bounded(builder.constant(cast(value), target), bounds)
+    source = dtype_of(value.ssa)
+    if source == dtype:
+        builder.use(value.ssa)
+        return value
+    if source not in NUMBERS:
+        raise refusal(f"the scalar unit cannot compute with {source}", "convert it with asc.cast")
+    if dtype in INT_RANGES:
+        mode = "exact" if bounds else "cast" if wrap or dtype == "bool" else "checked"
+    else:
+        mode = "exact" if source not in INT_RANGES and holds(dtype, source) else "cast"
+    op = builder.add(ConvertOp, [value.operand(builder)], target, mode=mode)
+    return Scalar.bounded(op.result, bounds)
+
+
+def _apply(operator: str, dtype: str, bounds: Bounds | None, *operands: Number) -> Scalar:
+    # These give the right low bits even where an operand does not fit.
+    wrap = operator in ("add", "sub", "mul", "and", "or", "xor", "neg", "invert")
+    converted = [convert(value, dtype, wrap).ssa for value in operands]
+    result = ScalarType.of("bool" if operator in COMPARISONS else dtype)
+    return Scalar.bounded(
+        current().add(ArithOp, converted, result, operator=operator).result, bounds
+    )
+
+
+def _unary(operator: str, value: Scalar, bounds: Bounds) -> Scalar:
+    given = bounds_of(value)
+    if given is None:
+        return _apply(operator, float_dtype(value), None, value)
+    # `~mask` keeps a uint64 unsigned.
+    dtype = working_dtype("xor" if operator == "invert" else "sub", given, given, _in_vf())
+    return _apply(operator, dtype, bounds if within(bounds, dtype) else None, value)
+
+
+def _in_vf() -> bool:
+    return current().kind == "vf"
+
+
+def float_dtype(*values: Number) -> str:
+    return "float64" if any(kind_of(value) == "float64" for value in values) else "float32"
+
+
+def _needs_integers(operator: str) -> NoReturn:
+    raise refusal(f"{operator} takes integers, not floats", "convert the float with int()")
+
+
+def binary(operator: str, a: Number, b: Number) -> Any:
+    """Python's meaning of a binary operator, with at least one operand known only at run time."""
+    if operator in COMPARISONS:
+        return _compare(operator, a, b)
+    if operator in ("truediv", "floordiv", "mod") and not isinstance(b, Scalar) and b == 0:
+        raise refusal("division by zero", "divide by something else")
+    left, right = bounds_of(a), bounds_of(b)
+    if left is None or right is None or operator == "truediv":
+        if operator in ("and", "or", "xor", "shl", "shr"):
+            _needs_integers("a bitwise operator")
+        return _apply("div" if operator == "truediv" else operator, float_dtype(a, b), None, a, b)
+    if kind_of(a) == kind_of(b) == "bool" and operator in ("and", "or", "xor"):
+        return _apply(operator, "bool", None, a, b)
+    if (kept := _identity(operator, a, b)) is not None:
+        return +kept
+    dtype = working_dtype(operator, left, right, _in_vf())
+    bounds = result_bounds(operator, left, right, dtype)
+    if operator in ("shl", "shr"):
+        b = _shift_count(operator, b, right, ELEMENTS[dtype].bits)
+        if operator == "shr" and dtype == "uint64" and right[1] > 63:
+            raise refusal("a uint64 can be shifted by at most 63", "mask the count with `& 63`")
+    if operator in ("floordiv", "mod") and left[0] >= 0 and right[0] >= 0:
+        operator = "div" if operator == "floordiv" else "rem"
+    return _apply(operator, dtype, bounds, a, b)
+
+
+def _identity(operator: str, a: Number, b: Number) -> Any:
+    """The other operand of `x + 0`, `x * 1` and the like."""
+    neutral = {"add": 0, "sub": 0, "shl": 0, "shr": 0, "mul": 1, "floordiv": 1}.get(operator)
+    if not isinstance(b, Scalar) and b == neutral:
+        return a
+    if not isinstance(a, Scalar) and a == neutral and operator in ("add", "mul"):
+        return b
+    return None
+
+
+def _shift_count(operator: str, count: Number, bounds: Bounds, bits: int) -> Any:
+    if bounds[1] < 0 or (operator == "shl" and bounds[0] >= bits):
+        raise refusal(f"a shift count must be from 0 to {bits - 1}", "shift by less")
+    # Python shifts everything out, where C++ is undefined.
+    if operator == "shr" and bounds[1] >= bits:
+        return binary("min", count, bits - 1) if isinstance(count, Scalar) else bits - 1
+    return count
+
+
+def _compare(operator: str, a: Number, b: Number) -> Any:
+    if not isinstance(a, Scalar):
+        return _compare(_MIRRORED[operator], b, a)
+    left = bounds_of(a)
+    if left is not None and not isinstance(b, Scalar):
+        if isinstance(b, float) and math.isfinite(b) and operator not in ("eq", "ne"):
+            # Comparing as integers loses nothing.
+            b = math.ceil(b) if operator in ("lt", "ge") else math.floor(b)
+        low, high = INT_RANGES[working_dtype("max", left, left, narrow=False)]
+        if not low <= b <= high or b != int(b):
+            # No value of `a` equals it, so 0 gives the answer for all of them.
+            return getattr(operators, operator)(0, b)
+        b = int(b)
+    right = bounds_of(b)
+    if left is None or right is None:
+        return _apply(operator, float_dtype(a, b), None, a, b)
+    dtype = working_dtype("max", left, right, _in_vf())
+    if within(left, dtype) and within(right, dtype):
+        return _apply(operator, dtype, None, a, b)
+    # A uint64 beside a value that may be negative.
+    if left[0] >= 0:
+        return _compare(_MIRRORED[operator], b, a)
+    unsigned = _apply(operator, "uint64", None, convert(a, "uint64", wrap=True), b)
+    return (a < 0) | unsigned if operator in ("lt", "le", "ne") else (a >= 0) & unsigned
+
+
+def truth(value: Any) -> "bool | Scalar":
+    if not isinstance(value, Scalar):
+        return bool(value)
+    return value if kind_of(value) == "bool" else _compare("ne", value, 0)
+
+
+def logical_not(value: Any) -> "bool | Scalar":
+    if not isinstance(value, Scalar):
+        return not value
+    if kind_of(value) == "bool":
+        return _apply("not", "bool", None, value)
+    return _compare("eq", value, 0)  # type: ignore[no-any-return]
+
+
+def _number_dtype(dtype: DataType) -> str:
+    name = require_dtype(dtype).name
+    if name not in NUMBERS:
+        raise refusal(f"the scalar unit cannot compute with {name}", "use asc.cast on a tensor")
+    return name
+
+
+def number(value: Number, dtype: DataType) -> Scalar:
+    """A run-time number of the given dtype."""
+    return convert(plain(value), _number_dtype(dtype))
+
+
+def ceildiv(x: Any, y: Any) -> Any:
+    """`x / y` rounded up."""
+    divisor = bounds_of(plain(y))
+    if isinstance(x, Scalar) and divisor is not None and divisor[0] >= 0:
+        return (x + (y - 1)) // y
+    return -(-x // y)

@@ -1,0 +1,241 @@
+"""Tiling data: one class that is a value on the host and a C++ struct in the kernel."""
+
+import inspect
+import struct as packing
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from xdsl.ir import SSAValue
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.values import MemberOp, VarOp
+from ascpy.dialects.dtypes import INT_RANGES, NUMBERS, fits, to_float32
+from ascpy.language.builder import Builder, current, tracing
+from ascpy.language.dtypes import DataType, as_dtype
+from ascpy.language.location import refusal
+from ascpy.language.places import Array, read, write
+from ascpy.language.traced import Traced, plain
+
+PYTHON_DTYPES: dict[Any, str] = {int: "int64", float: "float32", bool: "bool"}
+_MISSING: Any = object()
+_FLOAT_CODES = {"float16": "<e", "float32": "<f", "float64": "<d"}
+
+
+def checked_number(name: str, value: Any, dtype: str) -> Any:
+    """A host value for a field or parameter of `dtype`, which must hold it."""
+    value = plain(value)
+    if not isinstance(value, int if dtype in INT_RANGES else int | float):
+        wanted = "an integer" if dtype in INT_RANGES else "a number"
+        raise TypeError(f"{name} must be {wanted} ({dtype}), not {type(value).__name__}")
+    if not fits(value, dtype):
+        raise ValueError(f"{name} is {value}, which does not fit in {dtype}")
+    return value
+
+
+def pack_number(value: Any, dtype: str) -> bytes:
+    if dtype in INT_RANGES:
+        return int(value).to_bytes(DataType(dtype).sizeof(), "little", signed=dtype[0] == "i")
+    if dtype == "bfloat16":
+        bits = int.from_bytes(packing.pack("<f", to_float32(value)), "little")
+        rounded = bits >> 16 if value != value else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+        return rounded.to_bytes(2, "little")
+    return packing.pack(_FLOAT_CODES[dtype], value)
+
+
+class Field:
+    """A number or a nested Struct, or with `length` a fixed array of those.
+
+    `name` is its name in C++, if that should differ.
+    """
+
+    def __init__(
+        self,
+        dtype: "DataType | type",
+        default: Any = _MISSING,
+        name: str | None = None,
+        *,
+        length: int | None = None,
+    ) -> None:
+        is_struct = isinstance(dtype, type) and issubclass(dtype, Struct)
+        self.struct: Any = dtype if is_struct else None
+        element = as_dtype(PYTHON_DTYPES.get(dtype, dtype))
+        if not is_struct and (element is None or element.name not in NUMBERS):
+            raise TypeError(f"a Field holds a number or a Struct, not {dtype!r}")
+        if length is not None and (type(length) is not int or length < 1):
+            raise ValueError(f"a Field's length must be a positive integer, not {length!r}")
+        self.dtype = str(element)
+        self.default, self.name, self.length = default, name or "", length
+        item = vars(dtype)["_type"] if is_struct else types.ScalarType.of(self.dtype)
+        self.type = item if length is None else types.ArrayType.of(item, length)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.attribute, self.title = name, f"{owner.__name__}.{name}"
+        self.name = self.name or name
+
+    def initial(self) -> Any:
+        if self.default is not _MISSING:
+            repeat = self.length and not hasattr(self.default, "__len__")
+            return [self.default] * (self.length or 1) if repeat else self.default
+        if self.length:
+            return []
+        if self.struct:
+            return self.struct()
+        raise TypeError(f"{self.title} needs a value, since it has no default")
+
+    def checked(self, value: Any) -> Any:
+        """A copy of a host value; an array shorter than its field is filled up."""
+        if self.length is None:
+            return self._checked_item(value)
+        items = [self._checked_item(item) for item in value]
+        if len(items) > self.length:
+            raise ValueError(f"{self.title} holds {self.length} items, not {len(items)}")
+        return items + [
+            self.struct() if self.struct else 0 for _ in range(self.length - len(items))
+        ]
+
+    def _checked_item(self, value: Any) -> Any:
+        if self.struct is None:
+            return checked_number(self.title, value, self.dtype)
+        if not isinstance(value, self.struct):
+            raise TypeError(f"{self.title} must be a {self.struct.__name__}, not {value!r}")
+        return value._copy()
+
+    def _place(self, owner: "Struct") -> SSAValue:
+        builder, kind = current(), types.PlaceType.of(self.type)
+        return builder.add(MemberOp, [owner.operand(builder)], kind, field=self.name).result
+
+    def __get__(self, owner: "Struct | None", kind: type) -> Any:
+        if owner is None:
+            return self
+        if owner._on_device:
+            return read(self._place(owner), self.struct)
+        return owner.__dict__[self.attribute]
+
+    def __set__(self, owner: "Struct", value: Any) -> None:
+        if owner._on_device:
+            _assign(self._place(owner), self.struct, value)
+        else:
+            owner.__dict__[self.attribute] = self.checked(value)
+
+
+StructField = Field
+
+
+def _assign(place: SSAValue, struct: Any, value: Any) -> None:
+    """Copies a number, array or struct into a place, as C++ would."""
+    kind: Any = place.type
+    if isinstance(kind.content, types.ScalarType):
+        write(place, value)
+        return
+    target = read(place, struct)
+    if isinstance(target, Array):
+        for index, item in enumerate(value):
+            _assign(target._item(index), struct, item)
+    else:
+        for name in struct._fields:
+            setattr(target, name, getattr(value, name))
+
+
+class Struct(Traced):
+    """Subclass it with `Field`s, or with annotations such as `n: int`."""
+
+    _fields: ClassVar[dict[str, Field]] = {}
+    _pack: ClassVar[int]
+    _type: ClassVar[types.StructType]
+
+    def __init_subclass__(cls, pack: int = 8) -> None:
+        if pack not in (1, 2, 4, 8):
+            raise ValueError(f"pack must be 1, 2, 4 or 8, not {pack!r}")
+        annotations = inspect.get_annotations(cls, eval_str=True)
+        explicit = {name: value for name, value in vars(cls).items() if isinstance(value, Field)}
+        cls._fields = dict(cls._fields)
+        for name in _declaration_order(cls, [*annotations, *explicit]):
+            field = explicit.get(name) or Field(annotations[name], vars(cls).get(name, _MISSING))
+            field.__set_name__(cls, name)
+            setattr(cls, name, field)
+            cls._fields[name] = field
+        names = [field.name for field in cls._fields.values()]
+        if not names or len(set(names)) < len(names) or "ssa" in cls._fields:
+            raise TypeError(f"{cls.__name__} needs at least one field, each with a name of its own")
+        members = [part for field in cls._fields.values() for part in (field.name, field.type)]
+        cls._pack, cls._type = pack, types.StructType.of(cls.__name__, pack, *members)
+
+    def __init__(self, **values: Any) -> None:
+        if tracing():
+            self.ssa = current().add(VarOp, (), types.PlaceType.of(self._type)).result
+        for name in values:
+            self._require_field(name)
+        for name, field in self._fields.items():
+            if name in values:
+                setattr(self, name, values[name])
+            elif not (self._on_device and field.default is _MISSING and not field.struct):
+                setattr(self, name, field.initial())
+
+    @property
+    def _on_device(self) -> bool:
+        return "ssa" in self.__dict__
+
+    def _require_field(self, name: str) -> None:
+        if name not in self._fields:
+            kind = type(self).__name__
+            raise TypeError(f"{kind} has no field {name!r}; it has {', '.join(self._fields)}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "ssa" and not hasattr(type(self), name):
+            self._require_field(name)
+        super().__setattr__(name, value)
+
+    def _copy(self) -> "Struct":
+        made = object.__new__(type(self))
+        made.__dict__.update({n: f.checked(getattr(self, n)) for n, f in self._fields.items()})
+        return made
+
+    def operand(self, builder: Builder) -> SSAValue:
+        if not self._on_device:
+            raise refusal(f"a {type(self).__name__} cannot be passed here", "pass its fields")
+        return super().operand(builder)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(
+            getattr(self, name) == getattr(other, name) for name in self._fields
+        )
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        if self._on_device:
+            return super().__repr__()
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._fields)
+        return f"{type(self).__name__}({fields})"
+
+    def __bytes__(self) -> bytes:
+        data = bytearray()
+        for alignment, item in self._items():
+            data += bytes(-len(data) % alignment) + item
+        return bytes(data + bytes(-len(data) % self._alignment()))
+
+    def pack(self) -> bytes:
+        """The bytes of the C++ struct."""
+        return bytes(self)
+
+    def _items(self) -> Iterator[tuple[int, bytes]]:
+        for name, field in self._fields.items():
+            # A list may have been changed in place since it was checked.
+            value = field.checked(getattr(self, name))
+            for item in value if field.length else [value]:
+                data = bytes(item) if field.struct else pack_number(item, field.dtype)
+                yield min(self._pack, item._alignment() if field.struct else len(data)), data
+
+    def _alignment(self) -> int:
+        return max(alignment for alignment, _ in self._items())
+
+
+def _declaration_order(cls: type, names: list[str]) -> list[str]:
+    """Python keeps the order of annotations and of assignments, but not of a mix of both."""
+    unique = list(dict.fromkeys(names))
+    annotated = list(inspect.get_annotations(cls))
+    if annotated and len(annotated) < len(unique):
+        raise TypeError(
+            f"{cls.__name__} must annotate all of its fields or none, to fix their order"
+        )
+    return unique

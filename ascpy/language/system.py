@@ -1,0 +1,74 @@
+"""Synchronisation, and the core's identity and state."""
+
+from typing import Any
+
+from ascpy.dialects import target
+from ascpy.dialects.asc.types import INT64
+from ascpy.language.scalar import Integer, Scalar
+from ascpy.language.tensors import GlobalTensor
+from ascpy.language.traced import call, record_call
+
+
+def set_flag(event: Any, event_id: Integer = 0) -> None:
+    """Raises a flag once the event's first pipe has done all that it was given."""
+    call("set_flag", event, event_id)
+
+
+def wait_flag(event: Any, event_id: Integer = 0) -> None:
+    """Holds the event's second pipe until the flag is raised, then lowers it."""
+    call("wait_flag", event, event_id)
+
+
+def pipe_barrier(pipe: Any) -> None:
+    """Orders a pipe against itself, or with `PIPE_ALL` every pipe against every other."""
+    call("pipe_barrier", pipe)
+
+
+def mutex_lock(pipe: Any, mutex_id: Integer) -> None:
+    """Holds `pipe` until the mutex's last holder has unlocked it."""
+    call("mutex_lock", pipe, mutex_id)
+
+
+def mutex_unlock(pipe: Any, mutex_id: Integer) -> None:
+    """Releases the mutex once `pipe` has done all that it was given."""
+    call("mutex_unlock", pipe, mutex_id)
+
+
+def sync_all() -> None:
+    """Waits until every core has come here."""
+    call("sync_all")
+
+
+def data_cache_clean_and_invalid(*args: Any, **keywords: "Any | GlobalTensor") -> None:
+    """`(entire_type[, dcci_dst], dst)`: publishes scalar stores to other pipes and cores."""
+    record_call("data_cache_clean_and_invalid", args, keywords)
+
+
+def get_block_idx() -> Scalar:
+    """This core's index, from 0."""
+    return Scalar.bounded(call("get_block_idx", result=INT64), (0, target.MAX_CORES - 1))
+
+
+def get_block_num() -> Scalar:
+    """The number of cores launched."""
+    return Scalar.bounded(call("get_block_num", result=INT64), (1, target.MAX_CORES))
+
+
+def get_data_block_size_in_bytes() -> int:
+    """The size of a UB block, to which every operand is aligned."""
+    return target.BLOCK_BYTES
+
+
+def init_soc_state() -> None:
+    """Resets the core's mask, atomic and control state. A kernel gets this call by itself."""
+    call("init_soc_state")
+
+
+def set_ctrl_spr(start_bit: int, end_bit: int, value: Integer) -> None:
+    """Sets bits of the control register; bits 48, 59 and 60 select how casts saturate."""
+    call("set_ctrl_spr", start_bit, end_bit, value)
+
+
+def get_ctrl_spr(start_bit: int, end_bit: int) -> Scalar:
+    """Reads bits of the control register."""
+    return Scalar.of(call("get_ctrl_spr", start_bit, end_bit, result=INT64))

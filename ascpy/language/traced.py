@@ -1,0 +1,107 @@
+"""Python objects that stand for run-time values, and calls to intrinsics on them."""
+
+from typing import Any, ClassVar, Self
+
+from xdsl.ir import Attribute, SSAValue
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.calls import CallOp
+from ascpy.dialects.asc.values import ListOp
+from ascpy.dialects.dtypes import fits
+from ascpy.dialects.intrinsics import INTRINSICS
+from ascpy.language.builder import Builder, current
+from ascpy.language.constexpr import Constant
+from ascpy.language.dtypes import as_dtype
+from ascpy.language.enums import AscEnum
+from ascpy.language.location import refusal
+
+
+class Traced:
+    """A run-time value."""
+
+    # Whether a variable can hold it, so that it may differ between the paths of a kernel.
+    storable: ClassVar[bool] = False
+    ssa: SSAValue
+
+    @classmethod
+    def of(cls, ssa: SSAValue) -> Self:
+        made = cls.__new__(cls)
+        made.__dict__["ssa"] = ssa
+        return made
+
+    def operand(self, builder: Builder) -> SSAValue:
+        return builder.use(self.ssa)
+
+    def stored(self, builder: Builder) -> SSAValue:
+        """The operand, where a variable is about to take a copy of it."""
+        return self.operand(builder)
+
+    def __repr__(self) -> str:
+        kind: Any = self.ssa.type
+        return f"<{kind.describe()}, known at run time>"
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar or a `ConstExpr(...)` as the Python value that it holds."""
+    if isinstance(value, Constant):
+        return plain(value.value)
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+        return value.item()
+    return value
+
+
+def literal_dtype(value: float) -> str:
+    if isinstance(value, bool):
+        return "bool"
+    if isinstance(value, float):
+        return "float64"
+    if fits(value, "int64"):
+        return "int64"
+    if fits(value, "uint64"):
+        return "uint64"
+    raise refusal(f"{value} does not fit in 64 bits", "run-time integers are 64 bits wide")
+
+
+def operand(builder: Builder, value: Any) -> SSAValue | None:
+    """The SSA value of an argument, or None for something that no intrinsic takes."""
+    if isinstance(value, Traced):
+        return value.operand(builder)
+    value = plain(value)
+    if isinstance(value, int | float):
+        number = int(value) if type(value) not in (bool, float) else value
+        return builder.constant(number, types.ScalarType.of(literal_dtype(number)))
+    if isinstance(value, complex) and fits(value.real, "float32") and fits(value.imag, "float32"):
+        return builder.constant((value.real, value.imag), types.ScalarType.of("complex64"))
+    if isinstance(value, AscEnum):
+        return builder.constant(value.name, types.EnumType.of(type(value).__name__))
+    if isinstance(value, str):
+        return builder.constant(str(value), types.TEXT)
+    if isinstance(value, list | tuple):
+        items: Any = [operand(builder, item) for item in value]
+        if all(item is not None and isinstance(item.type, types.ScalarType) for item in items):
+            return builder.add(ListOp, items, types.LIST).result
+        return None
+    dtype = as_dtype(value)
+    return builder.constant(dtype.name, types.DtypeType.of(dtype.name)) if dtype else None
+
+
+def record_call(
+    name: str, args: tuple[Any, ...], keywords: dict[str, Any], result: Attribute | None = None
+) -> Any:
+    """Records a call as written; `resolve-overloads` picks its form. Returns its SSA result."""
+    builder = current()
+    operands = []
+    for value in (*args, *keywords.values()):
+        ssa = operand(builder, value)
+        if ssa is None:
+            raise refusal(
+                f"{INTRINSICS[name].title} cannot take {value!r}",
+                "pass tensors, numbers, dtypes and the enumerations and parameter structs of ascpy",
+            )
+        operands.append(ssa)
+    op = builder.add(CallOp, operands, result, callee=name, keywords=tuple(keywords))
+    return op.results[0] if op.results else None
+
+
+def call(name: str, /, *args: Any, result: Attribute | None = None) -> Any:
+    return record_call(name, args, {}, result)
