@@ -1,0 +1,176 @@
+"""Refuses what constants already show to be wrong: field widths, alignment, extents, cast modes."""
+
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ascpy.diagnostics import CompileError, listing
+from ascpy.dialects.asc.base import all_ops
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.dtypes import ELEMENTS, byte_size
+from ascpy.dialects.intrinsics.casts import TENSOR_CASTS
+from ascpy.dialects.intrinsics.schema import Param
+from ascpy.dialects.target import BLOCK_BYTES
+from ascpy.passes.buffers import Buffers
+from ascpy.passes.extents import extent
+from ascpy.passes.mask_state import MaskState
+from ascpy.passes.strides import record_of
+
+_MAX_UB_GAP = 65_535
+_SETTABLE_CTRL_BITS = (45, 48, 50, 53, 59, 60)
+
+
+class CheckConstants(ModulePass):
+    name = "check-constants"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        ops = all_ops(op)
+        buffers, state = Buffers(ops), MaskState(op, ops)
+        for call in ops:
+            if not isinstance(call, IntrinsicOp):
+                continue
+            for param, value in zip(call.FORM.params, call.inputs, strict=False):
+                if param.allowed:
+                    _check_field(call, param, value)
+            if own_check := _OWN_CHECKS.get(call.INTRINSIC.name):
+                own_check(call, buffers)
+            for param in call.FORM.params:
+                if param.kind == "local" and param.access:
+                    is_counted = call in state.may_count and "mask" in call.FORM.positions
+                    _check_tensor(call, param.name, buffers, is_counted)
+
+
+def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:
+    for item in operand.owner.inputs if param.kind == "ints" else (operand,):
+        value = constant_of(item)
+        if value is None:
+            continue
+        if param.kind == "enum":
+            if value in param.allowed:
+                continue
+            message, fix = f"cannot be {value} on the Ascend 950", f"use {listing(param.allowed)}"
+        else:
+            low, high = param.allowed
+            if low <= value <= high:
+                continue
+            message = f"is {value:,}, but the hardware takes {low:,} to {high:,}"
+            fix = "use a value in that range" + ", splitting the call" * (
+                value > high and bool(high > 64)
+            )
+        raise CompileError(f"{param.name} of {op.INTRINSIC.title} {message}", fix, op.location)
+
+
+def _check_tensor(op: IntrinsicOp, name: str, buffers: Buffers, is_counted: bool) -> None:
+    bit_offset, room = buffers.placement(op.arg(name))
+    title = f"{name} of {op.INTRINSIC.title}"
+    if op.FORM.pipe != "S" and bit_offset is not None and bit_offset % (BLOCK_BYTES * 8):
+        dtype = dtype_of(op.arg(name))
+        raise CompileError(
+            f"{title} starts at byte {bit_offset / 8:g}, but UB operands are 32-byte aligned",
+            f"use an aligned offset: a multiple of {BLOCK_BYTES * 8 // ELEMENTS[dtype].bits} "
+            f"elements of {dtype}. data_copy_pad can start anywhere in GM instead",
+            op.location,
+        )
+    needed = None if is_counted or room is None else extent(op, name)
+    if needed and room is not None and needed > room:
+        raise CompileError(
+            f"{title} reaches {needed:,} bytes, but its buffer has {max(room, 0):,} from there",
+            "touch fewer elements, or make the buffer larger; init_buffer counts bytes",
+            op.location,
+        )
+
+
+def _check_copy(op: IntrinsicOp, buffers: Buffers) -> None:
+    count = op.const("count") if "count" in op.FORM.positions else None
+    dtype = dtype_of(op.arg("dst"))
+    if count is not None and (size := byte_size(dtype, count)) % BLOCK_BYTES:
+        raise CompileError(
+            f"data_copy moves whole 32-byte blocks, and would round these {size:,} bytes down",
+            f"use data_copy_pad, or a multiple of {BLOCK_BYTES * 8 // ELEMENTS[dtype].bits} elements",
+            op.location,
+        )
+
+
+def _check_padded_copy(op: IntrinsicOp, buffers: Buffers) -> None:
+    def refuse(message: str, fix: str) -> CompileError:
+        return CompileError(message, fix, op.location)
+
+    is_load, dtype = op.FORM.pipe == "MTE2", dtype_of(op.arg("dst"))
+    size = byte_size(dtype, 1)
+    if rows := record_of(op, "data_copy_params"):
+        length, ub_side = rows.const("block_len"), "dst_stride" if is_load else "src_stride"
+        if length is not None and length % size:
+            raise refuse(
+                f"block_len is {length:,} bytes, which is not whole elements of {dtype}",
+                f"multiply the number of elements by {size}",
+            )
+        if not 0 <= (gap := rows.const(ub_side) or 0) <= _MAX_UB_GAP:
+            raise refuse(
+                f"{ub_side} is {gap:,}, but a gap in UB is 0 to {_MAX_UB_GAP:,} blocks",
+                "count the gap on the UB side in 32-byte blocks",
+            )
+        if length is not None and (rows.const("src_stride") or 0) < -length:
+            raise refuse("src_stride steps back by more than a row", f"use {-length:,} or more")
+    if is_load and (padding := record_of(op, "pad_params")):
+        for side in ("left_padding", "right_padding"):
+            if (padding.const(side) or 0) * size > BLOCK_BYTES:
+                raise refuse(
+                    f"{side} is more than 32 bytes", f"use at most {BLOCK_BYTES // size} elements"
+                )
+        value = padding.const("padding_value")
+        if size == 8 and value not in (None, 0, (0, 0)):
+            raise refuse("64-bit elements can be padded only with 0", "fill with duplicate instead")
+        if op.FORM.level == "load_basic" and (value or 0) >> size * 8:
+            raise refuse(f"padding_value has more bits than {dtype}", "give one element's bits")
+
+
+def _check_cast(op: IntrinsicOp, buffers: Buffers) -> None:
+    dst, src = dtype_of(op.arg("dst")), dtype_of(op.arg("src"))
+    mode, modes = op.const("round_mode"), TENSOR_CASTS[dst, src]
+    if mode not in modes:
+        raise CompileError(
+            f"the Ascend 950 cannot cast {src} to {dst} with {mode}; the call would write nothing",
+            f"use {listing(modes)}",
+            op.location,
+        )
+    count = op.const("count") if "count" in op.FORM.positions else None
+    if count is not None and count % 2 and min(ELEMENTS[dst].bits, ELEMENTS[src].bits) < 8:
+        raise CompileError("4-bit elements are cast in pairs", "use an even count", op.location)
+
+
+def _check_part_of_buffer(op: IntrinsicOp, buffers: Buffers) -> None:
+    if op.FORM.level == "" and op.INTRINSIC.name == "buffer_get":
+        return
+    start, length = buffers.placement(op.results[0])
+    size = buffers.sizes.get(op.arg("buf"))
+    if start is not None and length and size is not None and start // 8 + length > size:
+        raise CompileError(
+            f"this tensor ends at byte {start // 8 + length:,} of a TBuf of {size:,}",
+            "ask for fewer elements, or make the buffer larger; init_buffer counts bytes",
+            op.location,
+        )
+
+
+def _check_control_bits(op: IntrinsicOp, buffers: Buffers) -> None:
+    start, end, value = op.const("start_bit"), op.const("end_bit"), op.const("value") or 0
+    if not (6 <= start <= end <= 10 or (start == end and start in _SETTABLE_CTRL_BITS)):
+        fix = f"set bits within 6 to 10, or one of {listing(_SETTABLE_CTRL_BITS)}"
+        raise CompileError(f"bits {start} to {end} cannot be set", fix, op.location)
+    if value >> end - start + 1:
+        raise CompileError(
+            f"{value} does not fit in those bits", "use a value that does", op.location
+        )
+
+
+_OWN_CHECKS = {
+    "data_copy": _check_copy,
+    "data_copy_pad": _check_padded_copy,
+    "cast": _check_cast,
+    "buffer_get": _check_part_of_buffer,
+    "buffer_get_with_offset": _check_part_of_buffer,
+    "set_ctrl_spr": _check_control_bits,
+}

@@ -1,0 +1,205 @@
+"""The rules of a vector function, and that registers stay inside one."""
+
+import re
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ascpy.diagnostics import CompileError, listing, warn
+from ascpy.dialects.asc import control, types
+from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.values import ConvertOp, DeclareOp, ItemOp, MemberOp, OffsetOp, constant_of
+from ascpy.dialects.dtypes import ELEMENTS, byte_size
+from ascpy.dialects.intrinsics.casts import REGISTER_CASTS
+from ascpy.dialects.target import BLOCK_BYTES
+from ascpy.passes.buffers import Buffers
+from ascpy.passes.strides import record_of
+
+_BARRIERS = {
+    "VEC_STORE": ("VEC_LOAD", "VEC_STORE", "SCALAR_LOAD", "SCALAR_STORE"),
+    "VEC_LOAD": ("VEC_STORE", "SCALAR_STORE"),
+    "SCALAR_STORE": ("VEC_LOAD", "VEC_STORE"),
+    "SCALAR_LOAD": ("VEC_STORE",),
+    "VEC_ALL": ("VEC_ALL", "SCALAR_ALL"),
+    "SCALAR_ALL": ("VEC_ALL",),
+}
+
+
+class CheckVectorFunctions(ModulePass):
+    name = "check-vector-functions"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        functions = {f.prop("symbol"): (f, all_ops(f)) for f in ops_in(op.body.block)}
+        for function, ops in functions.values():
+            if function.prop("kind") == "vf":
+                _check_inside(ops)
+                continue
+            buffers = Buffers(ops)
+            for inner in ops:
+                if isinstance(inner, control.InvokeOp):
+                    _check_alignment(inner, *functions[inner.prop("symbol")], buffers)
+                elif _belongs_inside(inner) and inner.name != "asc.reg_cast_trait":
+                    raise CompileError(
+                        "registers exist only inside a vector function",
+                        "move this into a function decorated with @asc.vf",
+                        inner.location,
+                    )
+
+
+def _belongs_inside(op: AscOp) -> bool:
+    if isinstance(op, DeclareOp):
+        kind = op.result.type
+        return isinstance(kind, types.RegisterType) or kind.data[0].endswith("Reg")
+    return isinstance(op, IntrinsicOp) and op.INTRINSIC.in_vector_function
+
+
+def _in_loop(op: Any) -> bool:
+    parent = op.parent_op()
+    return parent is not None and (isinstance(parent, control.ForOp) or _in_loop(parent))
+
+
+def _check_inside(ops: list[AscOp]) -> None:
+    written: set[Any] = set()
+    for op in ops:
+        if isinstance(op, IntrinsicOp | DeclareOp) and not _belongs_inside(op):
+            what = op.INTRINSIC.title if isinstance(op, IntrinsicOp) else op.result.type.describe()
+            raise CompileError(
+                f"{what} cannot be used inside a vector function",
+                "use asc.reg here, and do this in the kernel that calls it",
+                op.location,
+            )
+        if isinstance(op, ItemOp | MemberOp):
+            raise CompileError(
+                "a vector function has no arrays or structs", "pass numbers one by one", op.location
+            )
+        if isinstance(op, control.IfOp) and _in_loop(op):
+            warn(
+                "a run-time branch turns the hardware loop around it into a slower software loop",
+                "move the branch out of the loop, or use a mask",
+                op.location,
+            )
+        if isinstance(op, IntrinsicOp):
+            _check_written(op, written)
+            if own_check := _OWN_CHECKS.get(op.INTRINSIC.name):
+                own_check(op)
+        if isinstance(op, control.ForOp):
+            # An earlier iteration may have written it.
+            for inner in all_ops(op):
+                if isinstance(inner, IntrinsicOp) and inner.parent is not op.body:
+                    pairs = zip(inner.FORM.params, inner.inputs, strict=False)
+                    written |= {value for param, value in pairs if param.access == "w"}
+
+
+def _check_written(op: IntrinsicOp, written: set[Any]) -> None:
+    operands = list(zip(op.FORM.params, op.inputs, strict=False))
+    for param, value in operands:
+        if param.access == "r" and isinstance(value.owner, DeclareOp) and value not in written:
+            raise CompileError(
+                f"{param.name} of {op.INTRINSIC.title} is read before anything has written it",
+                "load or duplicate into a register first; make a mask with create_mask",
+                op.location,
+            )
+    written.update(value for param, value in operands if "w" in param.access)
+
+
+def _check_distribution(op: IntrinsicOp) -> None:
+    """Ascend C does not tie a distribution to the dtype, and a mismatch moves the wrong bytes."""
+    dist, dtype = op.const("dist"), types.dtype_of(op.inputs[0])
+    bits = max(ELEMENTS[dtype].bits, 8)
+
+    def suits(name: str) -> bool:
+        width = re.search(r"_B(\d+)$", name)
+        if width is None:
+            return name == "DIST_NORM" or bits < 64
+        # A packing store names the wide lane, and stores either its own or the narrow dtype.
+        narrow = int(width[1]) // (4 if "PACK4" in name else 2)
+        is_packing = name.startswith("DIST_PACK")
+        return bits == int(width[1]) or (is_packing and bits == narrow)
+
+    if not suits(dist):
+        options = filter(suits, op.FORM.params[-1].allowed)
+        raise CompileError(
+            f"{dist} does not suit {dtype}",
+            f"use {listing([*options] or ['another dtype'])}",
+            op.location,
+        )
+
+
+def _check_cast(op: IntrinsicOp) -> None:
+    dst, src = types.dtype_of(op.arg("dst")), types.dtype_of(op.arg("src"))
+    layouts, saturates, modes = REGISTER_CASTS[dst, src]
+    trait = record_of(op, "trait")
+    assert trait is not None
+    saturations = ("NO_SAT", "SAT") if saturates else ()
+    for field, allowed in [("layout", layouts), ("sat_mode", saturations), ("round_mode", modes)]:
+        if allowed and trait.const(field) not in allowed:
+            raise CompileError(
+                f"the Ascend 950 cannot cast {src} to {dst} with {trait.const(field)} as {field}",
+                f"use {listing(allowed)}",
+                op.location,
+            )
+
+
+def _check_barrier(op: IntrinsicOp) -> None:
+    src, dst = op.const("src"), op.const("dst")
+    if dst not in _BARRIERS[src]:
+        fix = f"after {src}, use {listing(_BARRIERS[src])}"
+        raise CompileError(f"there is no barrier from {src} to {dst}", fix, op.location)
+
+
+def _check_address_register(op: IntrinsicOp) -> None:
+    for index in op.inputs[1::2]:
+        while isinstance(index.owner, ConvertOp):
+            index = index.owner.source
+        if not isinstance(getattr(index.owner, "parent_op", lambda: None)(), control.ForOp) or (
+            isinstance(index.owner, AscOp)
+        ):
+            raise CompileError(
+                "each index of an address register must be the counter of a `for i in range(n)`",
+                "fold the rest into the stride or the address",
+                op.location,
+            )
+
+
+def _check_alignment(
+    call: control.InvokeOp, function: Any, ops: list[AscOp], buffers: Buffers
+) -> None:
+    """Checks the loads and stores whose whole address is constant."""
+    if function.prop("kind") != "vf":
+        return
+    for op in ops:
+        if not (isinstance(op, IntrinsicOp) and "dist" in op.FORM.positions):
+            continue
+        address: Any = next(v for v in op.inputs if isinstance(v.type, types.UbPointerType))
+        dtype, offsets = types.dtype_of(address), []
+        while isinstance(address.owner, OffsetOp):
+            offsets.append(constant_of(address.owner.offset))
+            address = address.owner.base
+        if None in offsets or address.owner is not function.body:
+            continue
+        passed: Any = call.inputs[address.index].owner
+        start = (
+            buffers.placement(passed.inputs[0]).bit_offset if isinstance(passed, AscOp) else None
+        )
+        dist = op.const("dist")
+        needed = (
+            1 if re.search("BRC|FIRST", dist) else 16 if dist == "DIST_E2B_B16" else BLOCK_BYTES
+        )
+        if start is not None and (byte := start // 8 + byte_size(dtype, sum(offsets))) % needed:
+            raise CompileError(
+                f"this is byte {byte:,} of its buffer, but {dist} needs {needed}-byte alignment",
+                "use an aligned offset, here and where the tensor is passed in",
+                op.location,
+            )
+
+
+_OWN_CHECKS = {
+    "reg_load_align": _check_distribution,
+    "reg_store_align": _check_distribution,
+    "reg_cast": _check_cast,
+    "reg_local_mem_bar": _check_barrier,
+    "reg_create_addr_reg": _check_address_register,
+}

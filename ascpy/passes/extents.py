@@ -1,0 +1,73 @@
+"""How many bytes of a LocalTensor a call reaches, where its arguments are constants."""
+
+from typing import Any
+
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS
+from ascpy.dialects.target import BLOCK_BYTES
+from ascpy.passes.buffers import round_to_block
+from ascpy.passes.lower_masks import bit_mask
+from ascpy.passes.mask_state import lanes_of
+from ascpy.passes.strides import record_of, strides_of
+
+
+def extent(op: IntrinsicOp, tensor: str) -> int | None:
+    """A masked call must be known to run in normal mode."""
+    params, dtype = op.FORM.positions, dtype_of(op.arg(tensor))
+    if op.FORM.level in (CONTINUOUS, BITWISE):
+        return _masked(op, tensor, dtype)
+    if "count" in params or "index" in params:
+        count = op.const("count") if "count" in params else op.const("index")
+        return None if count is None else byte_size(dtype, count + ("index" in params))
+    if op.INTRINSIC.name in ("data_copy", "data_copy_pad"):
+        record = record_of(op, op.FORM.params[2].name)
+        if record is not None and "sizes" in record.FORM.positions:
+            return _strided(record, dtype)
+        return _rows(op, record, tensor, dtype) if record else None
+    return None
+
+
+def _masked(op: IntrinsicOp, tensor: str, dtype: str) -> int | None:
+    strides = strides_of(op, tensor)
+    mask: Any = op.arg("mask")
+    lanes = constant_of(mask)
+    if op.FORM.level == BITWISE:
+        bits = bit_mask(mask.owner.inputs)
+        lanes = bits and bits.bit_length()
+    if strides is None or not lanes:
+        return None
+    block, repeat, repeats = *map(constant_of, strides), op.const("repeat_times")
+    if None in (block, repeat) or not repeats:
+        return None
+    last_block, last_byte = divmod(byte_size(dtype, min(lanes, lanes_of(op))) - 1, BLOCK_BYTES)
+    return int(((repeats - 1) * repeat + last_block * block) * BLOCK_BYTES + last_byte + 1)
+
+
+def _rows(op: IntrinsicOp, record: IntrinsicOp, tensor: str, dtype: str) -> int | None:
+    rows, length, gap = (record.const(n) for n in ("block_count", "block_len", f"{tensor}_stride"))
+    if not rows or not length or gap is None:
+        return None
+    if op.INTRINSIC.name == "data_copy":
+        length *= BLOCK_BYTES
+    elif "mode" in op.FORM.positions and op.const("mode") == "Compact":
+        return int(rows * length)
+    elif tensor == "dst" and (padding := record_of(op, "pad_params")) is not None:
+        sides = [padding.const(side) or 0 for side in ("left_padding", "right_padding")]
+        length += byte_size(dtype, sum(sides))
+    return int((rows - 1) * (round_to_block(length) + gap * BLOCK_BYTES) + length)
+
+
+def _strided(record: IntrinsicOp, dtype: str) -> int | None:
+    lists: Any = [
+        record.arg(n).owner for n in ("dst_strides", "sizes", "left_padding", "right_padding")
+    ]
+    last = 0
+    for dimension in zip(*[items.inputs for items in lists], strict=True):
+        stride, *lengths = map(constant_of, dimension)
+        if stride is None or None in lengths:
+            return None
+        last += stride * (sum(lengths) - 1)
+    return byte_size(dtype, last + 1)

@@ -1,0 +1,35 @@
+"""Gives a kernel without a TPipe the `InitSocState()` that a TPipe's constructor would call."""
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ascpy.dialects.asc.base import insert_before, ops_in
+from ascpy.dialects.asc.calls import IntrinsicOp, form_class
+from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.asc.types import ObjectType
+
+_PIPE = ObjectType.of("TPipe")
+
+
+class InitSocState(ModulePass):
+    name = "init-soc-state"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in ops_in(op.body.block):
+            if isinstance(function, FuncOp) and function.prop("kind") == "kernel":
+                _initialise(function)
+
+
+def _initialise(kernel: FuncOp) -> None:
+    for op in ops_in(kernel.body):
+        if op.name == "asc.init_soc_state" or (op.results and op.results[0].type is _PIPE):
+            return
+        # Work that comes before the TPipe needs the state too.
+        if op.regions or op.name == "asc.invoke" or (isinstance(op, IntrinsicOp) and op.FORM.pipe):
+            break
+    call = form_class("init_soc_state").make(location=kernel.location)
+    if kernel.body.first_op is None:
+        kernel.body.add_op(call)
+    else:
+        insert_before(kernel.body.first_op, call)

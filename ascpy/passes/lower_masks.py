@@ -1,0 +1,166 @@
+"""Checks masks, and turns each masked call into the cheapest form that does the same."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from ascpy.diagnostics import CompileError, warn
+from ascpy.dialects import target
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import all_ops, erase, insert_before, replace
+from ascpy.dialects.asc.calls import IntrinsicOp, form_class
+from ascpy.dialects.asc.values import ArithOp, MaskPlaceholderOp, OffsetOp, VarOp, constant_of
+from ascpy.dialects.dtypes import ELEMENTS, byte_size
+from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS, COUNT
+from ascpy.passes.mask_state import MaskState, lanes_of, masked_calls, tensor_names, uses_mask_state
+from ascpy.passes.resolve_overloads import integer_items
+from ascpy.passes.rewriting import constant_before, converted_before, make_before
+from ascpy.passes.strides import strides_of
+
+# Enough repeats to cover the Unified Buffer one block at a time.
+MAX_SPLIT_REPEATS = target.UB_BYTES // target.BLOCK_BYTES
+
+
+class LowerMasks(ModulePass):
+    name = "lower-masks"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        ops = all_ops(op)
+        state = MaskState(op, ops)
+        for call in masked_calls(ops):
+            _Lowering(call, state).run()
+
+
+def bit_mask(words: Sequence[SSAValue]) -> int | None:
+    """The two words as one number, if both are constants."""
+    low, high = map(constant_of, words)
+    return None if low is None or high is None else int(high << 64 | low)
+
+
+class _Lowering:
+    def __init__(self, op: IntrinsicOp, state: MaskState) -> None:
+        self.op, self.lanes, self.title = op, lanes_of(op), op.INTRINSIC.title
+        self.is_normal, self.counts = op not in state.may_count, op in state.counts
+        self.is_observed = op in state.observed
+
+    def refuse(self, message: str, fix: str) -> CompileError:
+        return CompileError(message, fix, self.op.location)
+
+    def become(self, level: str, **changed: SSAValue) -> None:
+        kind = form_class(self.op.INTRINSIC.name, level)
+        new = kind.make([changed.get(p.name) or self.op.arg(p.name) for p in kind.FORM.params])
+        replace(self.op, new)
+        self.op = new
+
+    def run(self) -> None:
+        if not self.is_normal and self.lanes == 32 and self.op.INTRINSIC.name == "cast":
+            raise self.refuse(
+                "in counter mode, the 950 miscounts a cast of 64-bit elements", "use the count form"
+            )
+        if self.op.FORM.level == BITWISE and self.op.arg("mask").type is types.LIST:
+            self.lower_bits()
+        if uses_mask_state(self.op):
+            placeholder = make_before(self.op, MaskPlaceholderOp, (), types.UINT64)
+            self.become(CONTINUOUS, mask=placeholder)
+        elif self.op.FORM.level == CONTINUOUS:
+            self.check_length()
+        if "repeat_times" in self.op.FORM.positions and not self.use_count():
+            self.split_repeats()
+
+    def lower_bits(self) -> None:
+        op = self.op
+        words = integer_items(op, "mask", op.arg("mask"))
+        if len(words) != 2:
+            raise self.refuse(
+                f"a bit mask has two 64-bit words, not {len(words)}",
+                "write mask=[lanes_0_to_63, lanes_64_to_127], or give a number of lanes",
+            )
+        known = [constant_of(word) or 0 for word in words]
+        if min(known) < 0:
+            raise self.refuse(
+                f"a word of a bit mask cannot be negative, as {min(known)} is",
+                "write all 64 lanes as 2**64 - 1",
+            )
+        if uses_mask_state(op):
+            return
+        if self.is_normal and (known[1] << 64 | known[0]) >> self.lanes:
+            raise self.refuse(
+                f"this bit mask has bits beyond the {self.lanes} lanes of one repeat",
+                "clear them: the second word is for 16-bit dtypes only",
+            )
+        bits = bit_mask(words)
+        # A bit mask also overwrites the mask state, which a continuous one leaves alone.
+        if bits and bits & (bits + 1) == 0 and self.is_normal and not self.is_observed:
+            self.become(CONTINUOUS, mask=constant_before(op, bits.bit_length()))
+            return
+        initial = [converted_before(op, word, "uint64") for word in words]
+        array: Any = make_before(op, VarOp, initial, types.MASK_WORDS)
+        array.owner.label = "mask"
+        self.become(BITWISE, mask=array)
+
+    def check_length(self) -> None:
+        length = self.op.const("mask")
+        if length is not None and length < 0:
+            raise self.refuse(
+                f"a mask cannot be negative, as {length} is", f"give 0 to {self.lanes} lanes"
+            )
+        if length is not None and length > self.lanes and self.is_normal:
+            warn(
+                f"a mask of {length} is clamped to the {self.lanes} lanes of one repeat",
+                f"write {self.lanes}, or use the count form to cover more elements",
+                self.op.location,
+            )
+            self.become(CONTINUOUS, mask=constant_before(self.op, self.lanes))
+
+    def use_count(self) -> bool:
+        op = self.op
+        repeats = op.const("repeat_times")
+        if not (self.is_normal and op.FORM.level == CONTINUOUS and op.const("mask") == self.lanes):
+            return False
+        if repeats is None or not 0 < repeats <= MAX_SPLIT_REPEATS:
+            return False
+        for name in tensor_names(op):
+            dense = byte_size(types.dtype_of(op.arg(name)), self.lanes) // target.BLOCK_BYTES
+            block, repeat = map(constant_of, strides_of(op, name) or [op.arg(name)] * 2)
+            if block != 1 or (repeat != dense and repeats > 1):
+                return False
+        self.become(COUNT, count=constant_before(op, repeats * self.lanes))
+        return True
+
+    def split_repeats(self) -> None:
+        op = self.op
+        repeats = op.const("repeat_times")
+        if repeats is None or repeats <= target.MAX_REPEATS:
+            return
+        if self.counts:
+            self.become(op.FORM.level, repeat_times=constant_before(op, 1))
+            return
+        strides = {name: strides_of(op, name) for name in tensor_names(op)}
+        if repeats > MAX_SPLIT_REPEATS or not self.is_normal or None in strides.values():
+            raise self.refuse(
+                f"{self.title} repeats at most {target.MAX_REPEATS} times, and {repeats} cannot "
+                "be split here",
+                "use the count form, or a loop",
+            )
+        for done in range(0, repeats, target.MAX_REPEATS):
+            changed = {"repeat_times": constant_before(op, min(repeats - done, target.MAX_REPEATS))}
+            for name, pair in strides.items():
+                if done and pair is not None:
+                    changed[name] = self.advanced(op.arg(name), pair[1], done)
+            operands = [changed.get(param.name) or op.arg(param.name) for param in op.FORM.params]
+            insert_before(op, type(op).make(operands, None, op.location))
+        erase(op)
+
+    def advanced(self, tensor: SSAValue, stride: SSAValue, repeats: int) -> SSAValue:
+        op = self.op
+        per_stride = repeats * target.BLOCK_BYTES * 8 // ELEMENTS[types.dtype_of(tensor)].bits
+        if (known := constant_of(stride)) is not None:
+            offset = constant_before(op, known * per_stride)
+        else:
+            factors = [converted_before(op, stride, "int64"), constant_before(op, per_stride)]
+            offset = make_before(op, ArithOp, factors, types.INT64, operator="mul")
+        return make_before(op, OffsetOp, [tensor, offset], tensor.type)

@@ -1,0 +1,47 @@
+"""The passes, in order."""
+
+from collections.abc import Sequence
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ascpy.dialects.asc.verifier import verify
+from ascpy.passes.check_constants import CheckConstants
+from ascpy.passes.check_ub_budget import CheckUbBudget
+from ascpy.passes.check_vector_functions import CheckVectorFunctions
+from ascpy.passes.dead_code import DeadCode
+from ascpy.passes.init_soc_state import InitSocState
+from ascpy.passes.lower_masks import LowerMasks
+from ascpy.passes.outline_helpers import OutlineHelpers
+from ascpy.passes.resolve_overloads import ResolveOverloads
+
+PIPELINE: tuple[type[ModulePass], ...] = (
+    ResolveOverloads,
+    CheckVectorFunctions,
+    LowerMasks,
+    CheckUbBudget,
+    CheckConstants,
+    DeadCode,
+    InitSocState,
+    OutlineHelpers,
+)
+PASSES = {kind.name: kind for kind in PIPELINE}
+
+# The tests turn this on; otherwise only the result is verified.
+verify_each = False
+
+
+def passes_through(stage: str) -> list[str]:
+    """The passes up to and including one; "trace" is before them all."""
+    names = list(PASSES)
+    return [] if stage == "trace" else names[: names.index(stage) + 1]
+
+
+def run_pipeline(module: ModuleOp, names: Sequence[str] = tuple(PASSES)) -> None:
+    context = Context()
+    for name in names:
+        if verify_each:
+            verify(module)
+        PASSES[name]().apply(context, module)
+    verify(module)
