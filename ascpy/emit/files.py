@@ -1,0 +1,46 @@
+"""Renders a module's files."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+from xdsl.dialects.builtin import ModuleOp
+
+import ascpy.templates
+from ascpy.emit.layout import wrapped
+from ascpy.emit.unit import Unit
+
+
+class Emitted(NamedTuple):
+    files: dict[str, str]
+    # The kernel's name in C++.
+    entry: str
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(ascpy.templates.__file__).parent),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters["wrapped"] = lambda text: "\n".join(wrapped(text, ""))
+    return environment
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def emit(module: ModuleOp, checked: bool = False) -> Emitted:
+    """`checked` adds what the CPU model needs: `#line` and assertions."""
+    unit = Unit(module, checked)
+    header = f"{unit.name}_tiling.h" if unit.header_structs else ""
+    files = {f"{unit.name}.cpp": render("kernel.cpp.j2", unit=unit, header=header)}
+    if header:
+        files[header] = render("tiling.h.j2", structs=unit.header_structs)
+    return Emitted(files, unit.entry)

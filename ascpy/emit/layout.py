@@ -1,0 +1,83 @@
+"""Lays statements out as indented lines."""
+
+from collections.abc import Sequence
+
+from ascpy.diagnostics import position_of
+from ascpy.emit.identifiers import string_literal
+from ascpy.emit.statements import Statement
+
+WIDTH = 100
+INDENT = "    "
+
+
+def _break_points(text: str) -> list[tuple[int, int]]:
+    """The spaces outside string literals that a line may break at, each with its depth."""
+    points, depth, in_string, escaped = [], 0, False, False
+    for index, char in enumerate(text):
+        if in_string:
+            in_string, escaped = escaped or char != '"', not escaped and char == "\\"
+        elif char == '"':
+            in_string = True
+        elif char in "([{":
+            depth += 1
+        elif char in ")]}":
+            depth -= 1
+        elif char == " ":
+            if text[index - 1] in ",;":
+                points.append((index, 3 * depth))
+            elif text[index - 2 : index] in ("&&", "||", " =", " ?", " :"):
+                points.append((index, 3 * depth + 1))
+            elif text[index - 2 : index] in (" +", " -", " *"):
+                points.append((index, 3 * depth + 2))
+    return points
+
+
+def wrapped(text: str, indent: str) -> list[str]:
+    """Breaks a long line at its least nested commas and operators."""
+    if len(indent) + len(text) <= WIDTH:
+        return [indent + text]
+    lines, start, points = [], 0, _break_points(text)
+    margin = indent
+    while len(margin) + len(text) - start > WIDTH:
+        ahead = [point for point in points if point[0] > start]
+        fitting = [point for point in ahead if len(margin) + point[0] - start <= WIDTH]
+        worthwhile = [point for point in fitting if point[0] - start > WIDTH // 4]
+        if not ahead:
+            break
+        end, _ = min(reversed(worthwhile or fitting or ahead[:1]), key=lambda point: point[1])
+        lines.append(margin + text[start:end])
+        start, margin = end + 1, indent + 2 * INDENT
+    return [*lines, margin + text[start:]]
+
+
+def lines_of(statements: Sequence[Statement], checked: bool) -> list[str]:
+    """For the CPU model, each statement stays on one line and says where it came from."""
+    lines: list[str] = []
+
+    def add(text: str, indent: str, statement: Statement) -> None:
+        if checked:
+            file, line, _ = position_of(statement.location)
+            lines.extend([f"#line {max(line, 1)} {string_literal(file)}", indent + text])
+        else:
+            lines.extend(wrapped(text, indent))
+
+    def visit(block: Sequence[Statement], indent: str) -> None:
+        for statement in block:
+            if statement.body is None:
+                add(statement.text, indent, statement)
+                continue
+            opening = ""
+            while True:
+                add(f"{opening}{statement.text} {{", indent, statement)
+                visit(statement.body or (), indent + INDENT)
+                rest = statement.otherwise
+                if len(rest) != 1 or not rest[0].text.startswith("if ("):
+                    break
+                opening, statement = "} else ", rest[0]
+            if rest:
+                lines.append(indent + "} else {")
+                visit(rest, indent + INDENT)
+            lines.append(indent + "}" + statement.tail)
+
+    visit(statements, INDENT)
+    return lines

@@ -1,0 +1,182 @@
+"""Decides which values nest into the expression that uses them, and which get a name.
+
+A nested value is computed where it is printed, later than where it was traced. That is safe only
+if nothing in between writes what it reads.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from ascpy.dialects.asc import control, types, values
+from ascpy.dialects.asc.base import PURE, READS, AscOp, all_ops, ops_in
+from ascpy.dialects.asc.calls import IntrinsicOp
+
+MAX_NESTED_OPS = 14
+REPOINTING_OPS = ("asc.set_global_buffer", "asc.set_l2_cache_hint")
+
+_MEMORY, _REFERENCES = "memory", "references"
+# These are spelt anew at every use.
+_ALWAYS_NESTED = (
+    *(values.ConstantOp, values.MemberOp, values.ItemOp, values.ListOp),
+    *(values.MaskPlaceholderOp, values.AddressOfOp),
+)
+
+
+def _root(value: SSAValue) -> Any:
+    """What a write to this value changes. A function's reference parameters may alias."""
+    root = values.root_of(value)
+    return _REFERENCES if isinstance(root.owner, Block) else root
+
+
+def _is_variable_read(op: AscOp) -> bool:
+    """Such a read is as short as any name that it could be given."""
+    if type(op) is not values.LoadOp:
+        return False
+    source = op.place.owner
+    return type(source) is not values.ItemOp and (
+        op.label is None or type(source) is not values.MemberOp
+    )
+
+
+class Nesting:
+    def __init__(self, function: control.FuncOp, pure_functions: Collection[str]) -> None:
+        self.pure_functions, self.is_vf = pure_functions, function.prop("kind") == "vf"
+        self.nested: set[Operation] = set()
+        # The `if`s with a result whose branches need no statement.
+        self.expressions: set[Operation] = set()
+        # Reads of a variable to save just before a statement that overwrites it.
+        self.saved_before: dict[Operation, list[AscOp]] = defaultdict(list)
+        self.ops = all_ops(function)
+        self.position: dict[Operation, int] = {op: n for n, op in enumerate(self.ops)}
+        self.writes: dict[Any, list[int]] = defaultdict(list)
+        # The last position at which each op's text, or each operand of a statement, is evaluated.
+        self.evaluated: dict[Operation, int] = {}
+        self.sizes: dict[Any, int] = {}
+        self._survey(function.body)
+        for positions in self.writes.values():
+            positions.sort()
+        self._decide(function.body)
+
+    def _survey(self, block: Block) -> None:
+        """Notes the writes, and the ops that could nest, with the size of their expressions."""
+        sizes = self.sizes
+        for op in ops_in(block):
+            for region in op.regions:
+                self._survey(region.block)
+            if isinstance(op, _ALWAYS_NESTED) or _is_variable_read(op):
+                sizes[op] = 0
+            elif op.results and self._can_nest(op):
+                parts = [*op.inputs, *[r.block.last_op.inputs[0] for r in op.regions]]  # type: ignore[union-attr]
+                size = 1 + sum([sizes.get(value.owner, 0) for value in parts])
+                if size <= MAX_NESTED_OPS:
+                    sizes[op] = size
+            elif op.EFFECT > READS and not op.regions:
+                self._note_writes(op)
+
+    def _can_nest(self, op: AscOp) -> bool:
+        if type(op) is control.IfOp:
+            inner = [o for region in op.regions for o in ops_in(region.block)[:-1]]
+            if not all(o in self.sizes for o in inner):
+                return False
+            self.expressions.add(op)
+        elif type(op) is control.InvokeOp:
+            if op.prop("symbol") not in self.pure_functions:
+                return False
+        elif op.EFFECT > READS or type(op) is values.VarOp:
+            return False
+        if op.name == "asc.reg_cast_trait":
+            return True
+        use = op.results[0].get_unique_use()
+        if op.label is not None or use is None:
+            return False
+        user = use.operation
+        # FreeTensor takes an lvalue, and a hardware loop a fixed bound.
+        return user.name != "asc.free_tensor" and not (self.is_vf and type(user) is control.ForOp)
+
+    def _note_writes(self, op: AscOp) -> None:
+        position = self.position[op]
+        if type(op) is values.StoreOp:
+            self.writes[_root(op.place)].append(position)
+            return
+        self.writes[_MEMORY].append(position)
+        changes_global = op.name.startswith((*REPOINTING_OPS, "asc.invoke"))
+        for value in op.inputs:
+            kind = type(value.type)
+            if kind is types.PlaceType or (kind is types.GlobalType and changes_global):
+                self.writes[_root(value)].append(position)
+
+    def _reads(self, op: AscOp) -> list[Any]:
+        if op.regions:
+            return [root for inner in all_ops(op) for root in self._reads(inner)]
+        if type(op) is values.LoadOp:
+            return [_root(op.place)]
+        if type(op) is values.OffsetOp:
+            return [_root(op.base)] if type(op.base.type) is types.GlobalType else []
+        is_call = isinstance(op, IntrinsicOp | control.InvokeOp)
+        return [_MEMORY] if is_call and op.EFFECT != PURE else []
+
+    def _end(self, op: Operation) -> int:
+        """The position just past an op and everything in it."""
+        last: Any = op
+        while last.regions and (
+            inner := last.regions[-1].block.last_op or last.regions[0].block.last_op
+        ):
+            last = inner
+        return self.position[last] + 1
+
+    def _last_use(self, op: AscOp) -> tuple[int, bool]:
+        """Where its text is last evaluated, and whether that would be inside a further loop."""
+        last, in_loop = 0, False
+        for use in op.results[0].uses:
+            user: Any = use.operation
+            last = max(last, self.evaluated[user])
+            while True:
+                if type(user) is control.ForOp or type(user) is control.WhileOp:
+                    last = max(last, self._end(user))
+                    in_loop |= user is not use.operation or op.EFFECT != PURE
+                if user.parent is op.parent:
+                    break
+                user = user.parent_op()
+        return last, in_loop
+
+    def _first_write(self, op: AscOp, before: int) -> int | None:
+        found = []
+        for root in self._reads(op):
+            positions = self.writes.get(root, ())
+            index = bisect_right(positions, self.position[op])
+            if index < len(positions) and positions[index] < before:
+                found.append(positions[index])
+        return min(found, default=None)
+
+    def _decide(self, block: Block) -> None:
+        for op in reversed(ops_in(block)):
+            self.evaluated[op] = self.position[op]
+            if type(op) is values.ConstantOp:
+                self.nested.add(op)
+            elif op in self.sizes:
+                self._decide_value(op, block)
+            if op in self.expressions:
+                for inner in all_ops(op):
+                    self.nested.add(inner)
+                    self.evaluated[inner] = self.evaluated[op]
+            else:
+                for region in op.regions:
+                    self._decide(region.block)
+
+    def _decide_value(self, op: AscOp, block: Block) -> None:
+        last, in_loop = self._last_use(op)
+        write = self._first_write(op, last)
+        is_free = self.sizes[op] == 0 or op.name == "asc.reg_cast_trait"
+        if write is not None and _is_variable_read(op):
+            statement: Any = self.ops[write]
+            while statement.parent is not block:
+                statement = statement.parent_op()
+            self.saved_before[statement].insert(0, op)
+        elif write is not None or (in_loop and not is_free):
+            return
+        self.nested.add(op)
+        self.evaluated[op] = last

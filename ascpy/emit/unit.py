@@ -1,0 +1,154 @@
+"""One C++ file: its functions, and the names and support code that they share."""
+
+from typing import Any, NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, SSAValue
+
+from ascpy.dialects.asc import control, types
+from ascpy.dialects.asc.base import WRITES, all_ops, ops_in
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.dtypes import ELEMENTS, FLOATS
+from ascpy.emit.identifiers import Scope
+from ascpy.emit.layout import lines_of, wrapped
+from ascpy.emit.nesting import REPOINTING_OPS
+from ascpy.emit.spelling import TypeNames
+from ascpy.emit.statements import Body
+
+_SUPPORT_NAMES = {"floordiv": "FloorDiv", "mod": "Mod", "min": "Min", "max": "Max", "abs": "Abs"}
+_BY_REFERENCE = (types.ObjectType, types.PlaceType, types.RecordType)
+
+
+class Function(NamedTuple):
+    head: list[str]
+    lines: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join([*self.head, "{", *self.lines, "}"])
+
+
+class Support(NamedTuple):
+    """A function that gives a C++ operator Python's meaning."""
+
+    operator: str
+    name: str
+    qualifier: str
+    type: str
+    is_float: bool
+
+
+class Struct(NamedTuple):
+    name: str
+    pack: int
+    members: list[str]
+
+
+class Unit:
+    def __init__(self, module: ModuleOp, checked: bool) -> None:
+        self.checked = checked
+        self.scope, self.detail = Scope(), Scope()
+        self.types = TypeNames(self.scope)
+        # For each symbol, its C++ name and whether it is a vector function.
+        self.callees: dict[str, tuple[str, bool]] = {}
+        self.bodies: dict[str, Block] = {}
+        self.pure_functions: set[str] = set()
+        self.supports: dict[str, Support] = {}
+        self.traits: dict[str, str] = {}
+        *callees, kernel = (
+            op for op in ops_in(module.body.block) if isinstance(op, control.FuncOp)
+        )
+        self.name: str = kernel.prop("symbol")
+        self.entry = self.scope.claim(self.name, is_global=True)
+        # Structs get their names first, so that no local variable can hide one.
+        for argument in kernel.body.args:
+            self.types.of(argument.type)
+        self.header_structs = self.structs()
+        self.functions = [self._callee(function) for function in callees]
+        # Only a kernel launched as a mix of cores may meet the others at a hardware barrier.
+        meets = any(op.name == "asc.sync_all" for op in all_ops(module))
+        prefix = f'extern "C" __global__ {"__mix__(0, 1)" if meets else "__vector__"} void'
+        self.kernel = self._function(kernel, f"{prefix} {self.entry}")
+        self.local_structs = self.structs()[len(self.header_structs) :]
+
+    def structs(self) -> list[Struct]:
+        spell = self.types
+        return [
+            Struct(
+                name,
+                kind.data[1],
+                [
+                    spell.declaration(t, spell.fields[kind][field])
+                    for field, t in kind.fields.items()
+                ],
+            )
+            for kind, name in spell.structs.items()
+        ]
+
+    def _callee(self, function: control.FuncOp) -> Function:
+        symbol, is_vf = function.prop("symbol"), function.prop("kind") == "vf"
+        name = self.detail.claim(symbol)
+        self.bodies[symbol] = function.body
+        self.callees[symbol] = f"detail::{name}", is_vf
+        results = [value.type for op in control.returns_of(function) for value in op.inputs]
+        result = self.types.of(results[0]) if results else "void"
+        if results and self._is_pure(function):
+            self.pure_functions.add(symbol)
+        qualifier = "__simd_vf__" if is_vf else "__aicore__"
+        return self._function(function, f"static {qualifier} inline {result} {name}")
+
+    def _is_pure(self, function: control.FuncOp) -> bool:
+        if any(isinstance(kind, types.PlaceType) for kind in function.body.arg_types):
+            return False
+        return not any(
+            (isinstance(op, IntrinsicOp) and op.EFFECT == WRITES)
+            or (isinstance(op, control.InvokeOp) and op.prop("symbol") not in self.pure_functions)
+            for op in all_ops(function)
+        )
+
+    def _function(self, function: control.FuncOp, prefix: str) -> Function:
+        body = Body(self, function)
+        is_helper = function.prop("kind") == "helper"
+        parameters = [
+            self._parameter(argument, name, is_helper)
+            for argument, name in zip(function.body.args, body.parameters, strict=True)
+        ]
+        head = wrapped(f"{prefix}({', '.join(parameters)})", "")
+        return Function(head, lines_of(body.statements, self.checked))
+
+    def _parameter(self, argument: SSAValue, name: str, is_helper: bool) -> str:
+        kind: Any = argument.type
+        if not (is_helper and (isinstance(kind, _BY_REFERENCE) or self._is_repointed(argument))):
+            return self.types.declaration(kind, name)
+        if isinstance(getattr(kind, "content", None), types.ArrayType):
+            return self.types.declaration(kind, f"(&{name})")
+        return f"{'const ' * isinstance(kind, types.RecordType)}{self.types.of(kind)}& {name}"
+
+    def _is_repointed(self, argument: SSAValue) -> bool:
+        """Whether a helper changes a GlobalTensor, which it could otherwise take by value."""
+        for use in argument.uses if isinstance(argument.type, types.GlobalType) else ():
+            user = use.operation
+            if isinstance(user, control.InvokeOp):
+                if self._is_repointed(self.bodies[user.prop("symbol")].args[use.index]):
+                    return True
+            elif user.name.startswith(REPOINTING_OPS):
+                return True
+        return False
+
+    def support(self, operator: str, dtype: str, in_vf: bool) -> str:
+        """Each dtype has its own name, so that a literal argument is never ambiguous."""
+        usual = "int32" if in_vf else "int64"
+        name = "Vf" * in_vf + _SUPPORT_NAMES[operator] + dtype.title() * (dtype != usual)
+        if operator == "floordiv" and dtype in FLOATS:
+            self.support("mod", dtype, in_vf)
+        qualifier = "__simd_callee__" if in_vf else "__aicore__"
+        self.supports[name] = Support(
+            operator, name, qualifier, ELEMENTS[dtype].cpp, dtype in FLOATS
+        )
+        return f"py::{name}"
+
+    def cast_trait(self, members: list[str], arguments: str) -> str:
+        """A trait is a template argument, so it must be a constant of the file."""
+        words = [member.removeprefix("CAST_") for member in members if member != "ZEROING"]
+        name = "kCast" + "".join(word.title().replace("_", "") for word in words)
+        self.traits[name] = arguments
+        return f"detail::{name}"
