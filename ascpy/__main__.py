@@ -1,0 +1,5 @@
+"""`python -m ascpy`."""
+
+from ascpy.cli.main import run
+
+run()

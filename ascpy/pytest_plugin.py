@@ -1,0 +1,61 @@
+"""Snapshot tests of emitted code: `ascpy_snapshot(kernel.compile(...))`."""
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ascpy.output import differences, write_files
+
+_MAX_NAME = 100
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("ascpy").addoption(
+        "--ascpy-update", action="store_true", help="rewrite the snapshots of emitted code"
+    )
+    parser.addini(
+        "ascpy_snapshot_dir", "folder of ascpy's snapshots; by default `snapshots` beside each test"
+    )
+
+
+def _folder_name(name: str) -> str:
+    """A test's name as a folder; a digest tells apart those that had to be changed."""
+    simple = re.sub(r"\[([\w.-]*)\]$", r"-\1", name)
+    safe = re.sub(r"[^\w.-]", "_", simple)[:_MAX_NAME]
+    return safe if safe == simple else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+@pytest.fixture
+def ascpy_snapshot(request: pytest.FixtureRequest) -> Callable[[Any], None]:
+    """Compares a compiled kernel's files, or a mapping from names to text, with the stored ones."""
+    config, calls = request.config, 0
+    configured = config.getini("ascpy_snapshot_dir")
+    root: Path = config.rootpath / configured if configured else request.path.parent / "snapshots"
+    test = _folder_name(request.node.nodeid.partition("::")[2].replace("::", "."))
+
+    def compare(compiled: Any) -> None:
+        __tracebackhide__ = True
+        nonlocal calls
+        calls += 1
+        folder = root / request.path.stem / (test if calls == 1 else f"{test}.{calls}")
+        files: Mapping[str, str] = getattr(compiled, "files", compiled)
+        stored = (path for path in sorted(folder.rglob("[!.]*")) if path.is_file())
+        stale = [path for path in stored if path.relative_to(folder).as_posix() not in files]
+        if config.getoption("ascpy_update"):
+            write_files(folder, files)
+            for path in stale:
+                path.unlink()
+            return
+        report = differences(folder, files) + "".join(f"{p} is no longer emitted\n" for p in stale)
+        if report:
+            pytest.fail(
+                f"the emitted code differs from its snapshot\n{report}"
+                "To accept it, run pytest with --ascpy-update.",
+                pytrace=False,
+            )
+
+    return compare

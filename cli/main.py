@@ -1,0 +1,29 @@
+"""The `ascpy` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import gc
+
+import click
+
+from ascpy import __version__
+from ascpy.cli.compile import compile_command
+from ascpy.cli.info import info_command
+from ascpy.cli.opt import opt_command
+
+
+@click.group(commands=[compile_command, opt_command, info_command])
+@click.version_option(__version__, prog_name="ascpy")
+@click.help_option("-h", "--help")
+def main() -> None:
+    """Compile Python kernels to Ascend C for the Ascend 950.
+
+    Exit status: 0 done, 1 a compile error or stale output, 2 a wrong call.
+    """
+
+
+def run() -> None:
+    # A compile makes many objects and frees few, so collecting only costs time, at exit too.
+    gc.disable()
+    try:
+        main(prog_name="ascpy")
+    finally:
+        gc.freeze()

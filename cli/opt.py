@@ -1,0 +1,23 @@
+"""`ascpy opt`."""
+
+from typing import TextIO
+
+import click
+
+from ascpy.cli.report import files_from
+
+
+@click.command("opt")
+@click.argument("file", type=click.File(encoding="utf-8-sig", errors="replace"))
+@click.option(
+    "-p", "--passes", default="", metavar="PASS,PASS", help="The passes to run, in order."
+)
+@click.help_option("-h", "--help")
+def opt_command(file: TextIO, passes: str) -> None:
+    """Run passes on the IR in FILE (- reads standard input), and print the result."""
+    from ascpy import driver
+
+    names = passes.replace(",", " ").split()
+    source = getattr(file, "name", "<stdin>")
+    for text in files_from(lambda: driver.optimise(file.read(), source, names)).values():
+        click.echo(text, nl=False)

@@ -1,0 +1,27 @@
+"""Turns what the driver did into messages and an exit status."""
+
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from ascpy.driver import Outcome
+
+
+def files_from(work: Callable[[], "Outcome"]) -> dict[str, str]:
+    from ascpy.frontend.flags import FlagError
+
+    try:
+        # What a kernel file prints must not end up in generated code.
+        with redirect_stdout(sys.stderr):
+            outcome = work()
+    except FlagError as error:
+        raise click.UsageError(str(error)) from None
+    for message in outcome.messages:
+        click.echo(message, err=True)
+    if outcome.failed:
+        raise SystemExit(1)
+    return outcome.files
