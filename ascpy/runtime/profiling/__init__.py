@@ -1,0 +1,1 @@
+"""What a profile holds, and the ways to show it."""
