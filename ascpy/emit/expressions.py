@@ -243,6 +243,8 @@ class Expressions:
         results = [region.block.last_op.inputs[0] for region in op.regions]  # type: ignore[union-attr]
         yes, no = map(self.of, results)
         if op.results[0].type is types.BOOL and constant_of(results[1]) is False:
+            if constant_of(results[0]) is True:
+                return test
             return Expression(f"{test.within(AND)} && {yes.within(AND)}", AND)
         if op.results[0].type is types.BOOL and constant_of(results[0]) is True:
             sides = [e.text if e.level == OR else e.within(COMPARISON) for e in (test, no)]

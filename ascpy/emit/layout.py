@@ -11,24 +11,29 @@ INDENT = "    "
 
 
 def _break_points(text: str) -> list[tuple[int, int]]:
-    """The spaces outside string literals that a line may break at, each with its depth."""
+    """Where, outside string literals, a new line may start; each with how unwelcome that is."""
     points, depth, in_string, escaped = [], 0, False, False
     for index, char in enumerate(text):
+        before, after = text[index - 1], text[index + 1 : index + 2]
         if in_string:
             in_string, escaped = escaped or char != '"', not escaped and char == "\\"
         elif char == '"':
             in_string = True
         elif char in "([{":
             depth += 1
+            if char == "(" and (before.isalnum() or before == ">") and after != ")":
+                points.append((index + 1, 4 * depth + 1))
         elif char in ")]}":
             depth -= 1
-        elif char == " ":
-            if text[index - 1] in ",;":
-                points.append((index, 3 * depth))
-            elif text[index - 2 : index] in ("&&", "||", " =", " ?", " :"):
-                points.append((index, 3 * depth + 1))
-            elif text[index - 2 : index] in (" +", " -", " *"):
-                points.append((index, 3 * depth + 2))
+        elif char in "<>" and before not in " <" and (before, after) != (">", " "):
+            # Operators have spaces around them, so this is a template's bracket.
+            depth += 2 if char == "<" else -2
+        elif char == " " and before in ",;":
+            points.append((index + 1, 4 * depth))
+        elif char == " " and text[index - 2 : index] in ("&&", "||", " ?", " :"):
+            points.append((index + 1, 4 * depth + 2))
+        elif char == " " and text[index - 2 : index] in (" =", " +", " -", " *"):
+            points.append((index + 1, 4 * depth + 3))
     return points
 
 
@@ -40,13 +45,13 @@ def wrapped(text: str, indent: str) -> list[str]:
     margin = indent
     while len(margin) + len(text) - start > WIDTH:
         ahead = [point for point in points if point[0] > start]
-        fitting = [point for point in ahead if len(margin) + point[0] - start <= WIDTH]
-        worthwhile = [point for point in fitting if point[0] - start > WIDTH // 4]
+        fitting = [point for point in ahead if len(margin) + point[0] - start <= WIDTH + 1]
+        worthwhile = [point for point in fitting if point[0] - start > WIDTH // 5]
         if not ahead:
             break
         end, _ = min(reversed(worthwhile or fitting or ahead[:1]), key=lambda point: point[1])
-        lines.append(margin + text[start:end])
-        start, margin = end + 1, indent + 2 * INDENT
+        lines.append(margin + text[start:end].rstrip())
+        start, margin = end, indent + 2 * INDENT
     return [*lines, margin + text[start:]]
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # What an unnamed value is called, by its op or else its type.
 _DEFAULT_NAMES = {
-    **{"asc.if": "chosen", "asc.invoke": "result", "asc.convert": "count"},
+    **{"asc.if": "chosen", "asc.invoke": "result"},
     **{"asc.local": "local", "asc.global": "tensor", "asc.record": "params", "asc.reg": "reg"},
     **{"TPipe": "pipe", "TQue": "queue", "TBuf": "buffer", "MaskReg": "mask", "AddrReg": "offset"},
 }
@@ -44,6 +44,9 @@ def _default_name(op: AscOp) -> str:
             return "remaining"
         labels = [getattr(use.operation, "label", None) for use in op.result.uses]
         return next(filter(None, labels), "result")
+    use = op.results[0].first_use
+    if use is not None and type(use.operation) is control.ForOp:
+        return f"{(use.operation.label or 'loop').removesuffix('_step')}_end"
     by_type = _DEFAULT_NAMES.get(kind.name) or _DEFAULT_NAMES.get(kind.data[0], "value")
     return _DEFAULT_NAMES.get(op.name, by_type)
 

@@ -63,10 +63,17 @@ class Construct:
         if self.watch is not None:
             self.watch.check(self.site.node, f"inside a run-time {self.noun}")
 
-    def edge(self) -> Edge:
-        """Brings the variables up to date, as a path leaves for a place where paths meet."""
+    def edge(self, leaves: bool = False) -> Edge:
+        """Brings the variables up to date, as a path makes for a place where paths meet.
+
+        On a path that `leaves` the construct, a name that nothing reads may hold a stale value.
+        """
         scope = user_frame().f_locals if self.homes else {}
-        return {name: home.store(scope.get(name, UNBOUND)) for name, home in self.homes.items()}
+        return {
+            name: home.store(scope.get(name, UNBOUND))
+            for name, home in self.homes.items()
+            if not leaves or name in self.site.live_out
+        }
 
     def join(self, edges: Sequence[Edge], names: Iterable[str]) -> bool:
         self.flow.live = bool(edges)
@@ -145,7 +152,7 @@ class Loop(Construct):
         self.continues: list[Edge] = []
 
     def jump(self, kind: str) -> None:
-        (self.breaks if kind == "break" else self.continues).append(self.edge())
+        (self.breaks if kind == "break" else self.continues).append(self.edge(kind == "break"))
         self.add_jump(kind)
 
     def add_jump(self, kind: str) -> None:
@@ -273,8 +280,7 @@ class WhileLoop(RunTimeLoop):
         op = self.builder.add(control.WhileOp, (), None, [self.body], self.location)
         if not self.runs:
             dissolve(op)
-        # A name that no iteration reads is not reloaded, so the test sees only its first value.
-        return self.finish([*self.exits, *self.continues] if self.exits else [])
+        return self.finish(self.exits)
 
 
 class UnrolledLoop(Loop):

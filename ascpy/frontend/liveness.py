@@ -152,13 +152,16 @@ class _Analysis:
 
     def loop(self, node: ast.For | ast.While, live: Names) -> Names:
         targets = set(bound_names(node.target)) if isinstance(node, ast.For) else set()
-        header = self.usage(node.iter if isinstance(node, ast.For) else node.test).reads
+        header = self.usage(node.iter if isinstance(node, ast.For) else node.test)
         if node not in self.exposed:
             self.exposed[node] = self.block(node.body, NONE, NONE, NONE) - targets
         # What an iteration reads before writing it, and so takes from the one before.
-        inside = self.exposed[node] | (header if isinstance(node, ast.While) else NONE)
+        inside = self.exposed[node]
+        if isinstance(node, ast.While):
+            is_endless = isinstance(node.test, ast.Constant) and node.test.value
+            inside |= header.reads | (NONE if is_endless else live)
         self.block(node.body, inside | live, live, inside | live)
-        return self.record(node, inside | live | header, inside, live)
+        return self.record(node, inside | live | header.reads, inside, live)
 
     def record(self, node: ast.stmt, before: Names, inside: Names, after: Names) -> Names:
         if node not in self.sites:

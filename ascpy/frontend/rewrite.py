@@ -98,7 +98,9 @@ class _Expressions(ast.NodeTransformer):
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
         if isinstance(node.op, ast.Not):
-            return _call(HOOKS, "logical_not", node, self.test(node.operand))
+            is_chain = isinstance(node.operand, ast.BoolOp)
+            operand = self.test(node.operand) if is_chain else self.visit(node.operand)
+            return _call(HOOKS, "logical_not", node, operand)
         return self.generic_visit(node)
 
     def visit_IfExp(self, node: ast.IfExp) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
-from ascpy.dialects.asc.base import AscOp, insert_before
+from ascpy.dialects.asc.base import AscOp, move_before
 from ascpy.dialects.asc.types import PlaceType, ScalarType
 from ascpy.dialects.asc.values import LoadOp, StoreOp, VarOp
 from ascpy.frontend.merging import (
@@ -128,8 +128,7 @@ class Home:
             return
         first.label = None
         if first.next_op is not variable:
-            variable.detach()
-            insert_before(first.next_op, variable)
+            move_before(first.next_op, variable)
         load = LoadOp.make([variable.result], value.ssa.type, first.location)
         self.block.insert_op_after(load, variable)
         variable.location = first.location

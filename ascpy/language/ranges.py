@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ascpy.language.location import refusal
-from ascpy.language.scalar import Scalar, bounds_of, is_number, truth
+from ascpy.language.scalar import Scalar, bounds_of, is_number, quotient, truth
 from ascpy.language.traced import plain
 
 
@@ -17,7 +17,8 @@ class RunTimeRange:
         """Its length, or a number below 1 if it is empty."""
         low, _ = bounds_of(self.step) or (0, 0)
         if low > 0:
-            return (self.stop - self.start + (self.step - 1)) // self.step
+            span = self.stop - self.start + (self.step - 1)
+            return quotient(span, self.step)
         return -((self.start - self.stop) // self.step)
 
     def __reversed__(self) -> "RunTimeRange":

@@ -268,6 +268,15 @@ def binary(operator: str, a: Number, b: Number) -> Any:
     return _apply(operator, dtype, bounds, a, b)
 
 
+def quotient(a: Any, b: Any) -> Any:
+    """`a // b` for a positive `b`, where a negative result need not be exact."""
+    if not isinstance(a, Scalar) or (isinstance(b, int) and b == 1):
+        return a // b
+    left, right = bounds_of(a) or (0, 0), bounds_of(b) or (0, 0)
+    dtype = working_dtype("floordiv", left, right, _in_vf())
+    return _apply("div", dtype, (min(left[0], 0), max(left[1], 0) // right[0]), a, b)
+
+
 def _identity(operator: str, a: Number, b: Number) -> Any:
     """The other operand of `x + 0`, `x * 1` and the like."""
     neutral = {"add": 0, "sub": 0, "shl": 0, "shr": 0, "mul": 1, "floordiv": 1}.get(operator)

@@ -178,8 +178,14 @@ def insert_before(anchor: Operation, op: Operation) -> None:
     anchor.parent.insert_op_before(op, anchor)
 
 
+def move_before(anchor: Operation, op: Operation) -> None:
+    assert op.parent is not None
+    insert_before(anchor, op.parent.detach_op(op))
+
+
 def erase(op: Operation) -> None:
-    op.detach()
+    assert op.parent is not None
+    op.parent.detach_op(op)
     op.drop_all_references()
 
 
@@ -195,6 +201,5 @@ def replace(old: Operation, new: Operation) -> None:
 def dissolve(op: Operation) -> None:
     """Replaces a one-region op by its body."""
     for inner in ops_in(op.regions[0].block):
-        inner.detach()
-        insert_before(op, inner)
+        move_before(op, inner)
     erase(op)

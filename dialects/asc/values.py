@@ -39,14 +39,15 @@ class ConstantOp(AscOp):
     result = result_def(types.AscType)
 
     def verify_(self) -> None:
-        kind: Any = self.result.type
+        kind: Any = self.results[0].type
         value = self.prop("value")
         if isinstance(kind, types.ScalarType):
             valid = is_value_of(value, kind.dtype)
         elif isinstance(kind, types.EnumType):
             valid = value in ENUMS[kind.data[0]].members
         else:
-            valid = isinstance(value, str) and (kind is types.TEXT or kind.data == (value,))
+            is_dtype = isinstance(kind, types.DtypeType) and kind.dtype == value
+            valid = is_dtype or (kind is types.TEXT and isinstance(value, str))
         require(valid, f"{value!r} is not {kind.describe()}")
 
 
