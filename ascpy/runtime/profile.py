@@ -3,11 +3,16 @@
 import contextlib
 import ctypes
 import dataclasses
+import os
 from collections.abc import Iterator
 from contextvars import ContextVar
+from pathlib import Path
 
+from ascpy.output import write_files
 from ascpy.runtime.model import watchers
 from ascpy.runtime.profiling.launch import MAX_SLICES, PIPES, Launch, watch
+from ascpy.runtime.profiling.report import report
+from ascpy.runtime.profiling.trace import chrome_trace
 
 
 class Profile:
@@ -50,6 +55,24 @@ class Profile:
             pipe: sum((launch.busy_us(pipe) for launch in self._launches), 0.0) for pipe in PIPES
         }
 
+    def __str__(self) -> str:
+        return report(self._launches)
+
+    __repr__ = __str__
+
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """Writes every core's pipes as Chrome trace JSON, which Perfetto opens."""
+        _save(Path(path), chrome_trace(self._launches))
+
+    def save_plot(self, path: str | os.PathLike[str]) -> None:
+        """Draws the longest launch as SVG: its slowest core's pipes, and its map of UB."""
+        # Jinja is slow to import, and most profiles are never drawn.
+        from ascpy.runtime.profiling.plot import plot
+
+        if self._longest is None:
+            raise ValueError("there is nothing to plot: launch a kernel inside the `with` block")
+        _save(Path(path), plot(self._longest, len(self._launches)))
+
     def _add(self, launch: Launch) -> None:
         if self._longest is None or launch.time_us > self._longest.time_us:
             self._longest = launch
@@ -58,6 +81,10 @@ class Profile:
             launch = dataclasses.replace(launch, packed_slices=b"")
         self._slices += launch.slice_count
         self._launches.append(launch)
+
+
+def _save(path: Path, text: str) -> None:
+    write_files(path.parent, {path.name: text})
 
 
 _open: ContextVar[tuple[Profile, ...]] = ContextVar("open_profiles", default=())
