@@ -20,6 +20,7 @@ _SUBPACKAGES = (
     "emit",
     "frontend",
     "language",
+    "operator",
     "ops",
     "passes",
     "runtime",
@@ -27,6 +28,7 @@ _SUBPACKAGES = (
 
 if TYPE_CHECKING:
     from ascpy.api import *  # noqa: F403
+    from ascpy.operator import *  # noqa: F403
     from ascpy.runtime.cpp_kernel import load_cpp as load_cpp
     from ascpy.runtime.faults import BuildError as BuildError
     from ascpy.runtime.faults import KernelFault as KernelFault
@@ -34,16 +36,18 @@ if TYPE_CHECKING:
     from ascpy.runtime.faults import ToolchainError as ToolchainError
 else:
 
+    def _lazy_names() -> dict[str, str]:
+        return _RUNTIME | dict.fromkeys(import_module("ascpy.operator").EXPORTS, "ascpy.operator")
+
     def __getattr__(name: str) -> Any:
         if name in _SUBPACKAGES:
             return import_module(f"ascpy.{name}")
         if not name.startswith("_"):
-            module = import_module(_RUNTIME.get(name, "ascpy.api"))
+            module = import_module(_lazy_names().get(name, "ascpy.api"))
             if hasattr(module, name):
                 return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module 'ascpy' has no attribute {name!r}", name=name)
 
     def __dir__() -> list[str]:
-        return sorted(
-            {*_RUNTIME, *(name for name in dir(import_module("ascpy.api")) if name[0] != "_")}
-        )
+        names = {*_lazy_names(), *dir(import_module("ascpy.api"))}
+        return sorted(name for name in names if name[0] != "_")

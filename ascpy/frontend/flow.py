@@ -12,6 +12,7 @@ from ascpy.frontend.merging import same
 from ascpy.frontend.mutation import Watch
 from ascpy.frontend.variables import UNBOUND, Held, Home, Widenings
 from ascpy.language.builder import Builder
+from ascpy.language.debug import run_time_assert
 from ascpy.language.location import refusal
 from ascpy.language.ranges import RunTimeRange
 from ascpy.language.scalar import Scalar
@@ -170,6 +171,14 @@ class Flow:
             name = self.function.__name__
             roots = [(f"`{key}`", item) for key, item in self.arguments.items()]
             self.watch = Watch([*roots, (f"{name}()", self.function), ("the result", value)], ())
+
+    def reject(self, error: object) -> bool:
+        """Whether a `raise` happens at run time, as a ValueError in a host function does."""
+        if self.builder.kind != "host" or not isinstance(error, ValueError):
+            return False
+        run_time_assert(False, error)
+        self.live = False
+        return True
 
     def fall_off(self) -> None:
         if self.live:

@@ -24,7 +24,7 @@ from ascpy.language.scalar import (
     logical_not,
     truth,
 )
-from ascpy.language.traced import plain
+from ascpy.language.traced import Traced, plain
 
 __all__ = ["both", "choose", "either", "label", "logical_not", "nested", "truth"]
 
@@ -51,6 +51,8 @@ def _contains(item: Any, container: Any) -> Any:
 
 
 def _identical(a: Any, b: Any) -> Any:
+    if (a is None or b is None) and isinstance(other := b if a is None else a, Traced):
+        return type(other).is_none(other)
     if not (is_number(a) and is_number(b)) or not isinstance(a, Scalar) | isinstance(b, Scalar):
         return a is b
     if kind_of(a) == kind_of(b) == "bool":

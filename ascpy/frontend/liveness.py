@@ -43,7 +43,7 @@ def bound_names(target: ast.AST) -> Iterator[str]:
 def own_jumps(body: Sequence[ast.AST]) -> Iterator[ast.stmt]:
     """The jumps that leave these statements."""
     for node in body:
-        if isinstance(node, ast.Break | ast.Continue | ast.Return):
+        if isinstance(node, ast.Break | ast.Continue | ast.Return | ast.Raise):
             yield node
         elif isinstance(node, ast.For | ast.While):
             yield from (jump for jump in own_jumps(node.body) if isinstance(jump, ast.Return))

@@ -277,6 +277,13 @@ class Rewriter:
         test, message = self.expressions.test(node.test), self.expressions.visit(message)
         return [_do(_call(HOOKS, "check", node, test, _thunk(message)))]
 
+    def rewrite_raise(self, node: ast.Raise) -> list[ast.stmt]:
+        if node.exc is None:
+            return [node]
+        error = _assign("_ascpy_error", self.expressions.visit(node.exc))
+        node.exc = _name("_ascpy_error", node)
+        return [error, _if(_call(FLOW, "reject", node, node.exc), [], [node])]
+
     def rewrite_with(self, node: ast.With) -> list[ast.stmt]:
         node.items = [self.expressions.visit(item) for item in node.items]
         node.body = self.block(node.body)

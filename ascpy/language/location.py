@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import FileLineColLoc
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.base import location
 
-_INTERNAL = ("ascpy.language.", "ascpy.frontend.")
+_INTERNAL = ("ascpy.language.", "ascpy.frontend.", "ascpy.operator.")
 _MAX_REMEMBERED = 512
 
 # By id, as hashing a long function's code is slow. Each entry keeps its code, and so its id, alive.

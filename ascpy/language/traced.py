@@ -36,6 +36,10 @@ class Traced:
         """The operand, where a variable is about to take a copy of it."""
         return self.operand(builder)
 
+    def is_none(self) -> Any:
+        """What `self is None` gives; for an operator's optional input, a run-time value."""
+        return False
+
     def __repr__(self) -> str:
         kind: Any = self.ssa.type
         return f"<{kind.describe()}, known at run time>"
