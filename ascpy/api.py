@@ -14,6 +14,7 @@ from ascpy.language.copies import (
     set_atomic_max,
     set_atomic_min,
     set_atomic_none,
+    set_pad_value,
 )
 from ascpy.language.debug import printf, static_assert
 from ascpy.language.dtypes import (
@@ -66,7 +67,7 @@ from ascpy.language.params import (
     NdDmaParams,
     UnaryRepeatParams,
 )
-from ascpy.language.pipes import TBuf, TPipe, TQue, get_tpipe_ptr
+from ascpy.language.pipes import TBuf, TPipe, TQue, TQueBind, get_tpipe_ptr
 from ascpy.language.places import array
 from ascpy.language.ranges import range, static_range
 from ascpy.language.scalar import Scalar, ceildiv, number

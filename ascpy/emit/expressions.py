@@ -295,12 +295,18 @@ class Expressions:
         return "uint64_t{0}" if text == "0" and param.name == "mask" else text
 
 
-def _purpose(op: values.ConvertOp) -> str:
+def _purpose(op: values.ConvertOp | values.ListOp) -> str:
     """What a checked conversion is for, in the words of a fault."""
     use = op.result.first_use
     user = use.operation if use else None
     if use and isinstance(user, IntrinsicOp) and use.index < len(user.FORM.params):
         return f"{user.FORM.params[use.index].name} of {user.INTRINSIC.title}"
+    if isinstance(user, values.ListOp):
+        return f"an item of {_purpose(user)}"
+    if op.label:
+        return op.label
+    if isinstance(user, values.VarOp) and user.result.type is types.MASK_WORDS:
+        return "a word of a bit mask"
     if isinstance(user, control.ForOp):
         return "the trip count of a loop"
     return "an argument of a vector function" if isinstance(user, control.InvokeOp) else "a value"

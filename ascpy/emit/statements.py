@@ -21,6 +21,7 @@ _DEFAULT_NAMES = {
     **{"asc.if": "chosen", "asc.invoke": "result"},
     **{"asc.local": "local", "asc.global": "tensor", "asc.record": "params", "asc.reg": "reg"},
     **{"TPipe": "pipe", "TQue": "queue", "TBuf": "buffer", "MaskReg": "mask", "AddrReg": "offset"},
+    "TQueBind": "queue",
 }
 
 

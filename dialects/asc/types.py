@@ -147,6 +147,7 @@ OBJECTS = {
     "TPipe": "AscendC::TPipe",
     "TBuf": "AscendC::TBuf<AscendC::TPosition::{}>",
     "TQue": "AscendC::TQue<AscendC::TPosition::{}, {}>",
+    "TQueBind": "AscendC::TQueBind<AscendC::TPosition::{}, AscendC::TPosition::{}, {}>",
     "MaskReg": "AscendC::Reg::MaskReg",
     "AddrReg": "AscendC::Reg::AddrReg",
 }
