@@ -23,6 +23,7 @@ ELEMENTS = {
     "complex64": Element("complex64", 64, "complex"),
     # Only tensors and registers hold these: the scalar unit has no arithmetic on them.
     "int4": Element("AscendC::int4b_t", 4, "storage"),
+    "uint1": Element("AscendC::uint1b_t", 1, "storage"),
     "float8_e4m3fn": Element("fp8_e4m3fn_t", 8, "storage"),
     "float8_e5m2": Element("fp8_e5m2_t", 8, "storage"),
     "hifloat8": Element("hifloat8_t", 8, "storage"),

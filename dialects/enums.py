@@ -46,6 +46,7 @@ ENUMS = dict(
             "RoundMode",
             "CAST_NONE CAST_RINT CAST_FLOOR CAST_CEIL CAST_ROUND CAST_TRUNC CAST_ODD CAST_HYBRID",
         ),
+        _ascendc("CMPMODE", "LT GT EQ LE GE NE"),
         _ascendc("MaskMode", "NORMAL COUNTER"),
         _ascendc("PaddingMode", "Normal Compact"),
         _ascendc(
@@ -71,6 +72,9 @@ ENUMS = dict(
                 "INTLV_B8 INTLV_B16 INTLV_B32"
             ),
         ),
+        _reg("MaskDist", _dists("NORM US DS PACK")),
+        _reg("HighLowPart", "LOWEST HIGHEST"),
+        _reg("IndexOrder", "INCREASE_ORDER DECREASE_ORDER"),
         _reg("MemType", "VEC_STORE VEC_LOAD SCALAR_STORE SCALAR_LOAD VEC_ALL SCALAR_ALL"),
         _reg("RegLayout", "UNKNOWN ZERO ONE TWO THREE"),
         _reg("SatMode", "UNKNOWN NO_SAT SAT"),

@@ -37,7 +37,7 @@ class DataType:
         """The bytes of one element."""
         if self.bits < 8:
             raise refusal(
-                f"{self} takes half a byte, so it has no size", "use `n * dtype.bits // 8`"
+                f"{self} takes less than a byte, so it has no size", "use `n * dtype.bits // 8`"
             )
         return self.bits // 8
 
@@ -89,6 +89,7 @@ int8 = DataType("int8")
 int16 = DataType("int16")
 int32 = int_ = DataType("int32")
 int64 = DataType("int64")
+uint1 = DataType("uint1")
 uint8 = DataType("uint8")
 uint16 = DataType("uint16")
 uint32 = DataType("uint32")

@@ -18,6 +18,7 @@ def enumeration(name: str) -> Any:
 CacheLine = enumeration("CacheLine")
 CacheMode = enumeration("CacheMode")
 CacheRwMode = enumeration("CacheRwMode")
+CMPMODE = enumeration("CMPMODE")
 DcciDst = enumeration("DcciDst")
 HardEvent = enumeration("HardEvent")
 MaskMode = enumeration("MaskMode")

@@ -11,9 +11,19 @@ from ascpy.diagnostics import CompileError, listing, warn
 from ascpy.dialects.asc import control, types
 from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.asc.values import ConvertOp, DeclareOp, ItemOp, MemberOp, OffsetOp, constant_of
+from ascpy.dialects.asc.values import (
+    ConvertOp,
+    DeclareOp,
+    ItemOp,
+    LoadOp,
+    MemberOp,
+    OffsetOp,
+    StoreOp,
+    constant_of,
+)
 from ascpy.dialects.dtypes import ELEMENTS, byte_size
 from ascpy.dialects.intrinsics.casts import REGISTER_CASTS
+from ascpy.dialects.intrinsics.schema import Param
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import Buffers
 from ascpy.passes.strides import record_of
@@ -25,6 +35,15 @@ _BARRIERS = {
     "SCALAR_LOAD": ("VEC_STORE",),
     "VEC_ALL": ("VEC_ALL", "SCALAR_ALL"),
     "SCALAR_ALL": ("VEC_ALL",),
+}
+_BLOCK_ACCESSES = {
+    f"reg_{name}" for name in ("load_blocks", "store_blocks", "gather", "gather_blocks", "scatter")
+}
+_FIRST_WRITES = {
+    "": "load or duplicate into the register first",
+    "MaskReg": "make the mask with create_mask, update_mask or a comparison",
+    "UnalignRegForLoad": "call load_unalign_pre first",
+    "UnalignRegForStore": "call store_unalign first",
 }
 
 
@@ -52,7 +71,7 @@ class CheckVectorFunctions(ModulePass):
 def _belongs_inside(op: AscOp) -> bool:
     if isinstance(op, DeclareOp):
         kind = op.result.type
-        return isinstance(kind, types.RegisterType) or kind.data[0].endswith("Reg")
+        return isinstance(kind, types.RegisterType) or "Reg" in kind.data[0]
     return isinstance(op, IntrinsicOp) and op.INTRINSIC.in_vector_function
 
 
@@ -83,23 +102,51 @@ def _check_inside(ops: list[AscOp]) -> None:
             )
         if isinstance(op, IntrinsicOp):
             _check_written(op, written)
+            _check_cursor(op)
             if own_check := _OWN_CHECKS.get(op.INTRINSIC.name):
                 own_check(op)
         if isinstance(op, control.ForOp):
             # An earlier iteration may have written it.
             for inner in all_ops(op):
                 if isinstance(inner, IntrinsicOp) and inner.parent is not op.body:
-                    pairs = zip(inner.FORM.params, inner.inputs, strict=False)
-                    written |= {value for param, value in pairs if param.access == "w"}
+                    written |= {value for param, value in _operands(inner) if param.access == "w"}
+
+
+def _operands(op: IntrinsicOp) -> list[tuple[Param, Any]]:
+    """Each parameter with its value; for a view, the register itself."""
+    values: Any = op.inputs
+    held = [v.owner.inputs[0] if _is(v.owner, "reg_view") else v for v in values]
+    return list(zip(op.FORM.params, held, strict=False))
+
+
+def _is(op: Any, intrinsic: str) -> bool:
+    return isinstance(op, IntrinsicOp) and op.INTRINSIC.name == intrinsic
+
+
+def _check_cursor(op: IntrinsicOp) -> None:
+    """C++ would advance any pointer, behind the back of the Python name that it came from."""
+    if "cursor" not in op.FORM.positions:
+        return
+    read = op.arg("cursor").owner
+    if not isinstance(read, LoadOp) or any(
+        isinstance(use.operation, StoreOp) for use in read.place.uses
+    ):
+        raise CompileError(
+            f"this form of {op.INTRINSIC.title} advances its address, so it needs a Cursor",
+            "make `cursor = asc.reg.Cursor(address)` first, and pass that",
+            op.location,
+        )
 
 
 def _check_written(op: IntrinsicOp, written: set[Any]) -> None:
-    operands = list(zip(op.FORM.params, op.inputs, strict=False))
+    operands = _operands(op)
     for param, value in operands:
-        if param.access == "r" and isinstance(value.owner, DeclareOp) and value not in written:
+        # Masked moves may fill a register part by part.
+        is_read = param.access == "r" or (param.access == "rw" and not _is(op, "reg_move"))
+        if is_read and isinstance(value.owner, DeclareOp) and value not in written:
             raise CompileError(
                 f"{param.name} of {op.INTRINSIC.title} is read before anything has written it",
-                "load or duplicate into a register first; make a mask with create_mask",
+                _FIRST_WRITES[param.detail],
                 op.location,
             )
     written.update(value for param, value in operands if "w" in param.access)
@@ -107,6 +154,8 @@ def _check_written(op: IntrinsicOp, written: set[Any]) -> None:
 
 def _check_distribution(op: IntrinsicOp) -> None:
     """Ascend C does not tie a distribution to the dtype, and a mismatch moves the wrong bytes."""
+    if op.FORM.params[-1].detail == "MaskDist":
+        return
     dist, dtype = op.const("dist"), types.dtype_of(op.inputs[0])
     bits = max(ELEMENTS[dtype].bits, 8)
 
@@ -164,6 +213,16 @@ def _check_address_register(op: IntrinsicOp) -> None:
             )
 
 
+def _alignment(op: IntrinsicOp) -> int:
+    """The bytes that the op's address must be a multiple of."""
+    if "dist" not in op.FORM.positions:
+        return BLOCK_BYTES if op.INTRINSIC.name in _BLOCK_ACCESSES else 1
+    dist = op.const("dist")
+    if re.search("BRC|FIRST", dist):
+        return 1
+    return BLOCK_BYTES // 2 if dist in ("DIST_E2B_B16", "DIST_US", "DIST_PACK") else BLOCK_BYTES
+
+
 def _check_alignment(
     call: control.InvokeOp, function: Any, ops: list[AscOp], buffers: Buffers
 ) -> None:
@@ -171,27 +230,27 @@ def _check_alignment(
     if function.prop("kind") != "vf":
         return
     for op in ops:
-        if not (isinstance(op, IntrinsicOp) and "dist" in op.FORM.positions):
+        if not isinstance(op, IntrinsicOp) or (needed := _alignment(op)) == 1:
             continue
         address: Any = next(v for v in op.inputs if isinstance(v.type, types.UbPointerType))
-        dtype, offsets = types.dtype_of(address), []
-        while isinstance(address.owner, OffsetOp):
-            offsets.append(constant_of(address.owner.offset))
-            address = address.owner.base
-        if None in offsets or address.owner is not function.body:
+        offsets = []
+        while isinstance(address.owner, OffsetOp) or _is(address.owner, "reg_view_address"):
+            if isinstance(address.owner, OffsetOp):
+                offsets.append((types.dtype_of(address), constant_of(address.owner.offset)))
+            address = address.owner.inputs[0]
+        if any(count is None for _, count in offsets) or address.owner is not function.body:
             continue
         passed: Any = call.inputs[address.index].owner
         start = (
             buffers.placement(passed.inputs[0]).bit_offset if isinstance(passed, AscOp) else None
         )
-        dist = op.const("dist")
-        needed = (
-            1 if re.search("BRC|FIRST", dist) else 16 if dist == "DIST_E2B_B16" else BLOCK_BYTES
-        )
-        if start is not None and (byte := start // 8 + byte_size(dtype, sum(offsets))) % needed:
+        if start is None:
+            continue
+        if (byte := start // 8 + sum(byte_size(*offset) for offset in offsets)) % needed:
             raise CompileError(
-                f"this is byte {byte:,} of its buffer, but {dist} needs {needed}-byte alignment",
-                "use an aligned offset, here and where the tensor is passed in",
+                f"this is byte {byte:,} of its buffer, but it needs {needed}-byte alignment",
+                "use an aligned offset, here and where the tensor is passed in; "
+                "asc.reg.load and asc.reg.store take any",
                 op.location,
             )
 

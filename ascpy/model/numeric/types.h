@@ -132,6 +132,11 @@ namespace AscendC {
 
 using ::int4b_t;
 
+// One bit. Tensors of it hold eight a byte, the first in the lowest bit.
+struct uint1b_t {
+    uint8_t storage;
+};
+
 template <typename T>
 struct Complex {
     using EleType = T;
