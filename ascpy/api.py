@@ -40,12 +40,14 @@ from ascpy.language.dtypes import (
     int32,
     int64,
     int_,
+    uint1,
     uint8,
     uint16,
     uint32,
     uint64,
 )
 from ascpy.language.enums import (
+    CMPMODE,
     CacheLine,
     CacheMode,
     CacheRwMode,

@@ -112,7 +112,7 @@ def _element(parameter: Parameter, title: str, value: Any, launch: bool) -> str:
 
 # Types that NumPy cannot hold as the device does travel as their bits.
 _RAW_BITS = {
-    **dict.fromkeys(["hifloat8", "int4", "float4_e2m1fn", "float4_e1m2"], "uint8"),
+    **dict.fromkeys(["hifloat8", "int4", "uint1", "float4_e2m1fn", "float4_e1m2"], "uint8"),
     "complex32": "uint32",
 }
 

@@ -150,6 +150,8 @@ OBJECTS = {
     "TQueBind": "AscendC::TQueBind<AscendC::TPosition::{}, AscendC::TPosition::{}, {}>",
     "MaskReg": "AscendC::Reg::MaskReg",
     "AddrReg": "AscendC::Reg::AddrReg",
+    "UnalignRegForLoad": "AscendC::Reg::UnalignRegForLoad",
+    "UnalignRegForStore": "AscendC::Reg::UnalignRegForStore",
 }
 
 
