@@ -1,0 +1,58 @@
+"""Tensors that the compiler places and synchronises."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ascpy.dialects import target
+from ascpy.dialects.asc.types import INT64
+from ascpy.language.dtypes import DataType
+from ascpy.language.location import refusal
+from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
+from ascpy.language.tensors import LocalTensor, local_type
+from ascpy.language.traced import call, plain
+
+# UB holds no more elements than this, even of 4 bits.
+_MAX_ELEMENTS = 2 * target.UB_BYTES
+
+
+class LocalTensorAuto(LocalTensor):
+    """A tensor in the Unified Buffer whose address and synchronisation the compiler provides.
+
+    `shape` is a number of elements or a tuple of dimensions, which may be run-time values. The
+    contents start undefined each time that the line runs.
+    """
+
+    def __init__(self, dtype: DataType, shape: "Integer | Sequence[Integer]") -> None:
+        dimensions = [plain(d) for d in (shape if isinstance(shape, tuple | list) else [shape])]
+        size: Any = None
+        for dimension in dimensions:
+            bounds = bounds_of(dimension) if is_number(dimension) else None
+            if bounds is None or bounds[1] < 1:
+                raise refusal(
+                    f"a dimension of a tensor must be a positive integer, not {dimension!r}",
+                    "give a number of elements, or a tuple of them",
+                )
+            size = dimension if size is None else size * dimension
+        self.ssa = call(
+            "local_tensor_auto", dtype, 1 if size is None else size, result=local_type(dtype)
+        )
+
+    @classmethod
+    def of(cls, ssa: Any) -> Any:
+        # A view, or a choice between tensors, is an ordinary tensor.
+        return LocalTensor.of(ssa)
+
+
+def largest_tile(multiple: int = 64, limit: int | None = None) -> Scalar:
+    """The largest multiple of `multiple`, up to `limit`, at which the kernel's buffers fit in UB.
+
+    Size LocalTensorAutos with it. It is a run-time value while tracing and a constant in the C++.
+    """
+    multiple, limit = plain(multiple), _MAX_ELEMENTS if limit is None else plain(limit)
+    if type(multiple) is not int or type(limit) is not int or not 1 <= multiple <= limit:
+        raise refusal(
+            "largest_tile takes constant integers, with 1 <= multiple <= limit",
+            "pass a multiple such as 64, and leave the limit out or raise it",
+        )
+    limit = max(multiple, min(limit, _MAX_ELEMENTS))
+    return Scalar.bounded(call("largest_tile", multiple, limit, result=INT64), (multiple, limit))

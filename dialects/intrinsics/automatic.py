@@ -1,0 +1,30 @@
+"""What a kernel leaves to the compiler. The passes remove each of these, so none has a spelling."""
+
+from ascpy.dialects.asc.base import PURE
+from ascpy.dialects.intrinsics.schema import DTYPE, Form, integer, local, method, row
+
+ROWS = [
+    method(
+        "local_tensor_auto",
+        "asc.LocalTensorAuto",
+        Form("", DTYPE, integer("size", "uint32", low=1), returns=True, effect=PURE),
+    ),
+    row(
+        "largest_tile",
+        Form(
+            "",
+            *[integer(name, "int64")._replace(compile_time=True) for name in ("multiple", "limit")],
+            returns=True,
+            effect=PURE,
+        ),
+    ),
+    # Asks `insert-sync` to run on this kernel.
+    row("insert_sync", Form("")),
+    # Says that each iteration may have a tensor of its own, if UB allows.
+    row("streamed", Form("", local("tensor"))),
+    # Says that a tensor is half `slot` of the bytes from `start` to `end`.
+    row(
+        "double_buffered",
+        Form("", local("tensor"), *[integer(name, "int64") for name in ("slot", "start", "end")]),
+    ),
+]
