@@ -224,8 +224,10 @@ class ForLoop(RunTimeLoop):
 
     def __iter__(self) -> Iterator[Any]:
         start, stop, _ = self.limits
-        low = start[0] if self.direction > 0 else min(start[0], stop[0] + 1)
-        high = start[1] if self.direction < 0 else max(start[1], stop[1] - 1)
+        up, down = (start[0], stop[1] - 1), (stop[0] + 1, start[1])
+        either = min(up[0], down[0]), max(up[1], down[1])
+        low, high = {1: up, -1: down, 0: either}[self.direction]
+        high = max(low, high)
         if self.dtype == "uint16":
             high = min(high, target.MAX_VF_TRIPS - 1)
         argument = self.body.insert_arg(types.ScalarType.of(self.dtype), 0)

@@ -48,8 +48,10 @@ def parse_literal(parser: "AttrParser") -> Any:
     )
     if items is not None:
         return tuple(items)
-    if (text := parser.parse_optional_bytes_literal()) is not None:
-        return text.decode(errors="surrogateescape")
+    if (text := parser.parse_optional_str_literal()) is not None:
+        return text
+    if (encoded := parser.parse_optional_bytes_literal()) is not None:
+        return encoded.decode(errors="surrogateescape")
     negative = parser.parse_optional_punctuation("-") is not None
     keyword = parser.parse_optional_keyword_in(_KEYWORDS)
     value = _KEYWORDS[keyword] if keyword else parser.parse_number()

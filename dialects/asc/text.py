@@ -35,9 +35,10 @@ class _Printer(Printer):
 
 class _Parser(Parser):
     def parse_operation(self) -> Operation:
-        start = self._current_token.span.get_location()
+        span = self._current_token.span
         op = super().parse_operation()
         if not isinstance(op.location, FileLineColLoc):
+            start = span.get_location()
             op.location = location(start.file, start.line, start.col)
         return op
 

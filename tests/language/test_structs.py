@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from support.kernels import gm
+
+import ascpy as asc
+
+
+class Axis(asc.Struct):
+    flag: bool = False
+    size: int = 1
+
+
+class Tiling(asc.Struct):
+    rank = asc.Field(asc.uint8, default=2)
+    shape = asc.Field(asc.int32, length=3)
+    inner = asc.StructField(Axis)
+    axes = asc.Field(Axis, length=2)
+    gain = asc.Field(asc.float32, default=0.5, name="delete")
+
+    def total(self):
+        return self.shape[0] * self.shape[1]
+
+
+class Packed(asc.Struct, pack=1):
+    small = asc.Field(asc.int8)
+    large = asc.Field(asc.int64)
+
+
+def test_a_kernel_reads_what_the_host_wrote():
+    @asc.jit
+    def kernel(out: asc.GlobalAddress, tiling: Tiling, packed: Packed):
+        values = [tiling.rank, tiling.total(), tiling.inner.size, tiling.axes[1].flag]
+        values += [tiling.shape[tiling.rank], tiling.gain, packed.small, packed.large]
+        for index, value in enumerate(values):
+            gm(out).set_value(index, value)
+
+    tiling = Tiling(shape=[4, 5, 6], axes=[Axis(), Axis(flag=True)])
+    tiling.inner.size = 9
+    out = np.zeros(8, np.float32)
+    kernel[1](out, tiling, Packed(small=-3, large=2**20))
+    assert out.tolist() == [2, 20, 9, 1, 6, 0.5, -3, 2**20]
+
+
+def test_the_layout_is_that_of_a_c_struct():
+    axis = np.dtype([("flag", "?"), ("size", "i8")], align=True)
+    fields = [
+        ("rank", "u1"),
+        ("shape", "i4", 3),
+        ("inner", axis),
+        ("axes", axis, 2),
+        ("gain", "f4"),
+    ]
+    expected = np.zeros((), np.dtype(fields, align=True))
+    expected["rank"], expected["shape"], expected["gain"] = 2, [7, 0, 0], 0.5
+    expected["inner"]["size"] = expected["axes"]["size"] = 1
+    assert Tiling(shape=[7]).pack() == expected.tobytes()
+    assert len(bytes(Packed(small=1, large=2))) == 9
+
+
+def test_a_struct_in_a_kernel_can_change_at_run_time():
+    @asc.jit
+    def grow(axis, by):
+        if by > 1:
+            axis.size += by
+
+    @asc.jit
+    def kernel(out: asc.GlobalAddress, n: int):
+        axis = Axis(flag=n > 0)
+        before = axis.size
+        for i in range(n):
+            grow(axis, i)
+        for index, value in enumerate([before, axis.size, axis.flag]):
+            gm(out).set_value(index, value)
+
+    out = np.zeros(3, np.int64)
+    kernel[1](out, 4)
+    assert out.tolist() == [1, 6, 1]
+
+
+def test_the_header(ascpy_snapshot):
+    @asc.jit
+    def kernel(out: asc.GlobalAddress, tiling: Tiling, packed: Packed):
+        gm(out).set_value(0, tiling.gain)
+
+    ascpy_snapshot(kernel.compile(asc.float32, Tiling, Packed))
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "text"),
+    [
+        (lambda: Tiling(rank=256), ValueError, "Tiling.rank is 256"),
+        (lambda: Tiling(rank=1.5), TypeError, "Tiling.rank must be an integer"),
+        (lambda: Tiling(shape=[1, 2, 3, 4]), ValueError, "holds 3 items"),
+        (lambda: Tiling(inner=3), TypeError, "must be a Axis"),
+        (lambda: Tiling(rnak=1), TypeError, "no field 'rnak'"),
+        (lambda: setattr(Tiling(), "rnak", 1), TypeError, "no field 'rnak'"),
+        (lambda: Packed(small=1), TypeError, "Packed.large needs a value"),
+        (lambda: asc.Field(str), TypeError, "a number or a Struct"),
+    ],
+)
+def test_a_wrong_value_is_named(make, error, text):
+    with pytest.raises(error, match=text):
+        make()

@@ -1,0 +1,30 @@
+TEST = """
+import pytest
+import ascpy as asc
+
+@asc.jit
+def kernel(n: int):
+    print(n + {})
+
+@pytest.mark.parametrize("name", ["plain", "a/b"])
+def test_codegen(ascpy_snapshot, name):
+    ascpy_snapshot(kernel.compile(0))
+"""
+
+
+def test_a_snapshot_fails_with_a_diff_until_it_is_updated(pytester):
+    pytester.makepyfile(test_kernel=TEST.format(1))
+    pytester.runpytest().assert_outcomes(failed=2)
+    pytester.runpytest("--ascpy-update").assert_outcomes(passed=2)
+    stored = pytester.path / "snapshots/test_kernel/test_codegen-plain/kernel.cpp"
+    stored.write_bytes(stored.read_bytes().replace(b"\n", b"\r\n"))
+    pytester.runpytest().assert_outcomes(passed=2)
+
+    pytester.makepyfile(test_kernel=TEST.format(22))
+    stored.with_name("old.cpp").touch()
+    result = pytester.runpytest()
+    result.assert_outcomes(failed=2)
+    result.stdout.fnmatch_lines(["-*n + 1);", "+*n + 22);", "*old.cpp is no*", "*--ascpy-update*"])
+    pytester.runpytest("--ascpy-update")
+    assert [path.name for path in stored.parent.iterdir()] == ["kernel.cpp"]
+    assert "n + 22" in stored.read_text()
