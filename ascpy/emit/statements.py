@@ -53,10 +53,12 @@ def _default_name(op: AscOp) -> str:
 
 
 class Body:
+    speller = Expressions
+
     def __init__(self, unit: "Unit", function: control.FuncOp) -> None:
         self.unit, self.scope = unit, Scope(unit.scope)
         self.nesting = Nesting(function, unit.pure_functions)
-        self.expressions = Expressions(unit, function.prop("kind") == "vf")
+        self.expressions = self.speller(unit, function.prop("kind") == "vf")
         self.spell = self.expressions.of
         self.parameters = [
             self.name(argument, name)
