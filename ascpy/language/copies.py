@@ -1,8 +1,13 @@
 """Copies between global memory and the Unified Buffer."""
 
+from typing import Any
+
 from ascpy.language import signatures
-from ascpy.language.dtypes import DataType, float32
+from ascpy.language.dtypes import DataType, as_dtype, float32, int32
+from ascpy.language.enums import TPosition
 from ascpy.language.intrinsic import intrinsic
+from ascpy.language.location import refusal
+from ascpy.language.scalar import Number
 from ascpy.language.traced import call
 
 
@@ -14,6 +19,20 @@ def data_copy() -> None:
 @intrinsic[signatures.DataCopyPad]()
 def data_copy_pad() -> None:
     """Copies rows of any length. In UB each starts on a 32-byte block, unless `mode` is Compact."""
+
+
+def set_pad_value(
+    padding_value: Number, pos: Any = TPosition.MAX, dtype: DataType | None = None
+) -> None:
+    """What `data_copy_pad` pads with when `is_pad` is false.
+
+    `dtype` is that of the tensors to pad; by default the value's own, or int32 or float32.
+    """
+    if pos not in (None, TPosition.MAX, TPosition.VECIN, TPosition.VECOUT):
+        raise refusal(f"a vector core cannot pad at {pos!r}", "leave pos out")
+    own = as_dtype(getattr(padding_value, "dtype", None))
+    plain = float32 if isinstance(padding_value, float) else int32
+    call("set_pad_value", dtype or own or plain, padding_value)
 
 
 def nd_dma_dci() -> None:

@@ -165,8 +165,8 @@ class NdDmaParams(Record):
             "src_strides": tuple(src_strides),
             "dst_strides": tuple(dst_strides),
             "sizes": tuple(sizes),
-            "left_padding": tuple(left_padding or none),
-            "right_padding": tuple(right_padding or none),
+            "left_padding": none if left_padding is None else tuple(left_padding),
+            "right_padding": none if right_padding is None else tuple(right_padding),
         }
         if not 1 <= len(sizes) <= 5 or any(len(items) != len(sizes) for items in lists.values()):
             raise refusal(

@@ -17,6 +17,13 @@ from ascpy.language.scalar import Integer, Scalar
 from ascpy.language.tensors import LocalTensor, local_type
 from ascpy.language.traced import Traced, call, plain, record_call
 
+_BINDINGS = {
+    ("VECIN", "VECOUT"): ("TQueBind", "VECIN", "VECOUT"),
+    ("VECOUT", "VECIN"): ("TQueBind", "VECOUT", "VECIN"),
+    ("GM", "VECIN"): ("TQue", "VECIN"),
+    ("VECOUT", "GM"): ("TQue", "VECOUT"),
+}
+
 
 def declare(*parameters: Any) -> SSAValue:
     return current().add(DeclareOp, (), types.ObjectType.of(*parameters)).result
@@ -31,17 +38,31 @@ def _position(owner: str, pos: Any, allowed: tuple[str, ...]) -> str:
     return str(pos.name)
 
 
-class TQue(Traced):
-    """A queue of UB buffers that orders its producer's pipe and its consumer's."""
+def _depth(depth: Any, mask: Any) -> int:
+    if plain(mask) != 0:
+        raise refusal("a queue's mask converts formats for the cube unit", "leave mask out")
+    checked = plain(depth)
+    if type(checked) is not int or not 1 <= checked <= target.MAX_QUEUE_BUFFERS:
+        raise refusal(
+            f"a queue's depth must be a constant from 1 to {target.MAX_QUEUE_BUFFERS}",
+            "give the number of enque calls that may come in a row, usually 1 or 2",
+        )
+    return checked
 
-    def __init__(self, pos: Any = TPosition.VECIN, depth: int = 1) -> None:
-        depth = plain(depth)
-        if type(depth) is not int or not 1 <= depth <= target.MAX_QUEUE_BUFFERS:
+
+class TQueBind(Traced):
+    """A queue from one position to another. From VECIN to VECOUT it orders a load and a store."""
+
+    def __init__(
+        self, src: Any = TPosition.VECIN, dst: Any = TPosition.VECOUT, depth: int = 1, mask: int = 0
+    ) -> None:
+        ends = [_position("TQueBind", end, ("GM", "VECIN", "VECOUT")) for end in (src, dst)]
+        if tuple(ends) not in _BINDINGS:
             raise refusal(
-                f"a queue's depth must be a constant from 1 to {target.MAX_QUEUE_BUFFERS}",
-                "give the number of enque calls that may come in a row, usually 1 or 2",
+                f"a vector core has no queue from {ends[0]} to {ends[1]}",
+                "bind " + listing(f"{first} to {second}" for first, second in _BINDINGS),
             )
-        self.ssa = declare("TQue", _position("TQue", pos, UB_POSITIONS), depth)
+        self.ssa = declare(*_BINDINGS[ends[0], ends[1]], _depth(depth, mask))
 
     def alloc_tensor(self, dtype: DataType) -> LocalTensor:
         """Takes a free buffer, once its last consumer is done with it."""
@@ -56,7 +77,32 @@ class TQue(Traced):
         return LocalTensor.of(call("deque", self, dtype, result=local_type(dtype)))
 
     def free_tensor(self, tensor: LocalTensor) -> None:
+        """Gives a buffer back, once its consumer is done with it."""
         call("free_tensor", self, tensor)
+
+    def get_tensor_count_in_que(self) -> Scalar:
+        """How many buffers are enqueued."""
+        count = call("get_tensor_count_in_que", self, result=types.ScalarType.of("int32"))
+        return Scalar.bounded(count, (0, target.MAX_QUEUE_BUFFERS))
+
+    def has_tensor_in_que(self) -> Scalar:
+        """Whether `deque` may be called."""
+        return Scalar.of(call("has_tensor_in_que", self, result=types.BOOL))
+
+    def vacant_in_que(self) -> Scalar:
+        """Whether `enque` may be called."""
+        return Scalar.of(call("vacant_in_que", self, result=types.BOOL))
+
+    def has_idle_buffer(self) -> Scalar:
+        """Whether `alloc_tensor` may be called."""
+        return Scalar.of(call("has_idle_buffer", self, result=types.BOOL))
+
+
+class TQue(TQueBind):
+    """A queue of UB buffers. At VECIN it orders MTE2 and V, and at VECOUT V and MTE3."""
+
+    def __init__(self, pos: Any = TPosition.VECIN, depth: int = 1, mask: int = 0) -> None:
+        self.ssa = declare("TQue", _position("TQue", pos, UB_POSITIONS), _depth(depth, mask))
 
 
 class TBuf(Traced):

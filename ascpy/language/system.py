@@ -4,6 +4,7 @@ from typing import Any
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.types import INT64
+from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar
 from ascpy.language.tensors import GlobalTensor
 from ascpy.language.traced import call, record_call
@@ -34,14 +35,25 @@ def mutex_unlock(pipe: Any, mutex_id: Integer) -> None:
     call("mutex_unlock", pipe, mutex_id)
 
 
-def sync_all() -> None:
+def sync_all(is_aiv_only: bool = True) -> None:
     """Waits until every core has come here."""
+    if is_aiv_only is not True:
+        raise refusal(
+            "sync_all meets vector cores only, and needs no workspace on the Ascend 950",
+            "call it as asc.sync_all()",
+        )
     call("sync_all")
 
 
-def data_cache_clean_and_invalid(*args: Any, **keywords: "Any | GlobalTensor") -> None:
-    """`(entire_type[, dcci_dst], dst)`: publishes scalar stores to other pipes and cores."""
-    record_call("data_cache_clean_and_invalid", args, keywords)
+def data_cache_clean_and_invalid(*args: Any, **keywords: Any) -> None:
+    """`(entire_type, dst[, dcci_dst])`: publishes scalar stores to other pipes and cores.
+
+    `dcci_dst` may also come before `dst`.
+    """
+    if len(args) in (2, 3) and isinstance(args[1], GlobalTensor):
+        args, keywords = args[:1], dict(zip(("dst", "dcci_dst"), args[1:], strict=False)) | keywords
+    given = {name: value for name, value in keywords.items() if value is not None}
+    record_call("data_cache_clean_and_invalid", args, given)
 
 
 def get_block_idx() -> Scalar:

@@ -11,15 +11,16 @@ from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
-from ascpy.dialects.dtypes import ELEMENTS, byte_size
+from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, byte_size
 from ascpy.dialects.intrinsics.casts import TENSOR_CASTS
 from ascpy.dialects.intrinsics.schema import Param
-from ascpy.dialects.target import BLOCK_BYTES
+from ascpy.dialects.target import BLOCK_BYTES, UB_BYTES
 from ascpy.passes.buffers import Buffers
 from ascpy.passes.extents import extent
 from ascpy.passes.mask_state import MaskState
 from ascpy.passes.strides import record_of
 
+_AMOUNTS = ("count", "_len", "stride", "strides", "sizes", "repeat", "repeat_times")
 _MAX_UB_GAP = 65_535
 _SETTABLE_CTRL_BITS = (45, 48, 50, 53, 59, 60)
 
@@ -42,10 +43,11 @@ class CheckConstants(ModulePass):
                 if param.kind == "local" and param.access:
                     is_counted = call in state.may_count and "mask" in call.FORM.positions
                     _check_tensor(call, param.name, buffers, is_counted)
+        _check_pad_value([call for call in ops if isinstance(call, IntrinsicOp)])
 
 
 def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:
-    for item in operand.owner.inputs if param.kind == "ints" else (operand,):
+    for item in getattr(operand.owner, "inputs", ()) if param.kind == "ints" else (operand,):
         value = constant_of(item)
         if value is None:
             continue
@@ -58,9 +60,8 @@ def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:
             if low <= value <= high:
                 continue
             message = f"is {value:,}, but the hardware takes {low:,} to {high:,}"
-            fix = "use a value in that range" + ", splitting the call" * (
-                value > high and bool(high > 64)
-            )
+            is_amount = value > high and param.name.endswith(_AMOUNTS)
+            fix = "split the call, or use a loop" if is_amount else "use a value in that range"
         raise CompileError(f"{param.name} of {op.INTRINSIC.title} {message}", fix, op.location)
 
 
@@ -75,10 +76,15 @@ def _check_tensor(op: IntrinsicOp, name: str, buffers: Buffers, is_counted: bool
             f"elements of {dtype}. data_copy_pad can start anywhere in GM instead",
             op.location,
         )
-    needed = None if is_counted or room is None else extent(op, name)
-    if needed and room is not None and needed > room:
+    needed = None if is_counted else extent(op, name)
+    if needed and needed > (UB_BYTES if room is None else room):
+        has = (
+            f"UB has {UB_BYTES:,}"
+            if room is None
+            else f"its buffer has {max(room, 0):,} from there"
+        )
         raise CompileError(
-            f"{title} reaches {needed:,} bytes, but its buffer has {max(room, 0):,} from there",
+            f"{title} reaches {needed:,} bytes, but {has}",
             "touch fewer elements, or make the buffer larger; init_buffer counts bytes",
             op.location,
         )
@@ -87,10 +93,13 @@ def _check_tensor(op: IntrinsicOp, name: str, buffers: Buffers, is_counted: bool
 def _check_copy(op: IntrinsicOp, buffers: Buffers) -> None:
     count = op.const("count") if "count" in op.FORM.positions else None
     dtype = dtype_of(op.arg("dst"))
+    if op.FORM.level == "load_nddma" and (params := record_of(op, "params")):
+        _check_wide_padding(op, params.const("constant_value"))
     if count is not None and (size := byte_size(dtype, count)) % BLOCK_BYTES:
+        exact = "asc.adds with 0" if op.FORM.pipe == "V" else "data_copy_pad"
         raise CompileError(
             f"data_copy moves whole 32-byte blocks, and would round these {size:,} bytes down",
-            f"use data_copy_pad, or a multiple of {BLOCK_BYTES * 8 // ELEMENTS[dtype].bits} elements",
+            f"use {exact}, or a multiple of {BLOCK_BYTES // byte_size(dtype, 1)} elements",
             op.location,
         )
 
@@ -122,10 +131,42 @@ def _check_padded_copy(op: IntrinsicOp, buffers: Buffers) -> None:
                     f"{side} is more than 32 bytes", f"use at most {BLOCK_BYTES // size} elements"
                 )
         value = padding.const("padding_value")
-        if size == 8 and value not in (None, 0, (0, 0)):
-            raise refuse("64-bit elements can be padded only with 0", "fill with duplicate instead")
+        _check_wide_padding(op, value)
         if op.FORM.level == "load_basic" and (value or 0) >> size * 8:
             raise refuse(f"padding_value has more bits than {dtype}", "give one element's bits")
+
+
+def _check_wide_padding(op: IntrinsicOp, value: Any) -> None:
+    if ELEMENTS[dtype_of(op.arg("dst"))].bits == 64 and value not in (None, 0, (0, 0)):
+        raise CompileError(
+            "64-bit elements can be padded only with 0", "fill with duplicate instead", op.location
+        )
+
+
+def _check_pad_value(calls: list[IntrinsicOp]) -> None:
+    """The pad register holds bits, so a value of another dtype pads with nonsense."""
+    setters = [op for op in calls if op.INTRINSIC.name == "set_pad_value"]
+    if not setters or any(op.const("padding_value") == 0 for op in setters):
+        return
+    offered = {op.const("dtype") for op in setters}
+    for op in calls:
+        padding = record_of(op, "pad_params") if "pad_params" in op.FORM.positions else None
+        if padding is None or padding.const("is_pad") != 0:
+            continue
+        dtype = dtype_of(op.arg("dst"))
+        if (padding.const("left_padding") or padding.const("right_padding")) and not any(
+            _has_same_bits(given, dtype) for given in offered
+        ):
+            raise CompileError(
+                f"this pads {dtype} with the bits of set_pad_value's {listing(sorted(offered))}",
+                f"pass dtype=asc.{dtype} to set_pad_value",
+                op.location,
+            )
+
+
+def _has_same_bits(given: str, padded: str) -> bool:
+    are_integers = given in INT_RANGES and padded in INT_RANGES
+    return given == padded or (are_integers and ELEMENTS[padded].bits <= ELEMENTS[given].bits)
 
 
 def _check_cast(op: IntrinsicOp, buffers: Buffers) -> None:
@@ -137,13 +178,15 @@ def _check_cast(op: IntrinsicOp, buffers: Buffers) -> None:
             f"use {listing(modes)}",
             op.location,
         )
-    count = op.const("count") if "count" in op.FORM.positions else None
-    if count is not None and count % 2 and min(ELEMENTS[dst].bits, ELEMENTS[src].bits) < 8:
-        raise CompileError("4-bit elements are cast in pairs", "use an even count", op.location)
+    if min(ELEMENTS[dst].bits, ELEMENTS[src].bits) >= 8:
+        return
+    name = "count" if "count" in op.FORM.positions else "mask"
+    if (op.const(name) or 0) % 2:
+        raise CompileError("4-bit elements are cast in pairs", f"use an even {name}", op.location)
 
 
 def _check_part_of_buffer(op: IntrinsicOp, buffers: Buffers) -> None:
-    if op.FORM.level == "" and op.INTRINSIC.name == "buffer_get":
+    if op.name == "asc.buffer_get":
         return
     start, length = buffers.placement(op.results[0])
     size = buffers.sizes.get(op.arg("buf"))
@@ -160,10 +203,14 @@ def _check_control_bits(op: IntrinsicOp, buffers: Buffers) -> None:
     if not (6 <= start <= end <= 10 or (start == end and start in _SETTABLE_CTRL_BITS)):
         fix = f"set bits within 6 to 10, or one of {listing(_SETTABLE_CTRL_BITS)}"
         raise CompileError(f"bits {start} to {end} cannot be set", fix, op.location)
-    if value >> end - start + 1:
-        raise CompileError(
-            f"{value} does not fit in those bits", "use a value that does", op.location
-        )
+    if not 0 <= value < (limit := 2 << end - start):
+        fix = f"use 0 to {limit - 1}; the value is shifted into place for you"
+        raise CompileError(f"{value:,} does not fit in bits {start} to {end}", fix, op.location)
+
+
+def _check_bit_order(op: IntrinsicOp, buffers: Buffers) -> None:
+    if op.const("start_bit") > op.const("end_bit"):
+        raise CompileError("start_bit is above end_bit", "give the lower bit first", op.location)
 
 
 _OWN_CHECKS = {
@@ -173,4 +220,5 @@ _OWN_CHECKS = {
     "buffer_get": _check_part_of_buffer,
     "buffer_get_with_offset": _check_part_of_buffer,
     "set_ctrl_spr": _check_control_bits,
+    "get_ctrl_spr": _check_bit_order,
 }

@@ -9,8 +9,7 @@ from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import round_to_block
-from ascpy.passes.lower_masks import bit_mask
-from ascpy.passes.mask_state import lanes_of
+from ascpy.passes.mask_state import constant_bits, lanes_of, uses_mask_state
 from ascpy.passes.strides import record_of, strides_of
 
 
@@ -32,12 +31,8 @@ def extent(op: IntrinsicOp, tensor: str) -> int | None:
 
 def _masked(op: IntrinsicOp, tensor: str, dtype: str) -> int | None:
     strides = strides_of(op, tensor)
-    mask: Any = op.arg("mask")
-    lanes = constant_of(mask)
-    if op.FORM.level == BITWISE:
-        bits = bit_mask(mask.owner.inputs)
-        lanes = bits and bits.bit_length()
-    if strides is None or not lanes:
+    lanes = (constant_bits(op) or 0).bit_length() if op.FORM.level == BITWISE else op.const("mask")
+    if strides is None or not lanes or uses_mask_state(op):
         return None
     block, repeat, repeats = *map(constant_of, strides), op.const("repeat_times")
     if None in (block, repeat) or not repeats:

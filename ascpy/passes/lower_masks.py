@@ -1,6 +1,5 @@
 """Checks masks, and turns each masked call into the cheapest form that does the same."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from xdsl.context import Context
@@ -13,10 +12,24 @@ from ascpy.dialects import target
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import all_ops, erase, insert_before, replace
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
-from ascpy.dialects.asc.values import ArithOp, MaskPlaceholderOp, OffsetOp, VarOp, constant_of
+from ascpy.dialects.asc.values import (
+    ArithOp,
+    ConvertOp,
+    MaskPlaceholderOp,
+    OffsetOp,
+    VarOp,
+    constant_of,
+)
 from ascpy.dialects.dtypes import ELEMENTS, byte_size
 from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS, COUNT
-from ascpy.passes.mask_state import MaskState, lanes_of, masked_calls, tensor_names, uses_mask_state
+from ascpy.passes.mask_state import (
+    MaskState,
+    constant_bits,
+    lanes_of,
+    masked_calls,
+    tensor_names,
+    uses_mask_state,
+)
 from ascpy.passes.resolve_overloads import integer_items
 from ascpy.passes.rewriting import constant_before, converted_before, make_before
 from ascpy.passes.strides import strides_of
@@ -33,12 +46,24 @@ class LowerMasks(ModulePass):
         state = MaskState(op, ops)
         for call in masked_calls(ops):
             _Lowering(call, state).run()
+        for setter in ops:
+            if isinstance(setter, IntrinsicOp) and setter.name == "asc.set_vector_mask_length":
+                _check_state_length(setter, state)
 
 
-def bit_mask(words: Sequence[SSAValue]) -> int | None:
-    """The two words as one number, if both are constants."""
-    low, high = map(constant_of, words)
-    return None if low is None or high is None else int(high << 64 | low)
+def _check_state_length(op: IntrinsicOp, state: MaskState) -> None:
+    if op.const("mode") != "NORMAL":
+        return
+    lanes = target.VECTOR_BYTES * 8 // ELEMENTS[op.const("dtype")].bits
+    counter = "pass asc.MaskMode.COUNTER for a count of elements"
+    if op in state.counts:
+        warn("this sets lanes, but counter mode reads the mask as a count", counter, op.location)
+    elif (length := op.const("length") or 0) > lanes:
+        warn(_clamped(length, lanes), f"write {lanes}, or {counter}", op.location)
+
+
+def _clamped(length: int, lanes: int) -> str:
+    return f"a mask of {length:,} is clamped to the {lanes} lanes of one repeat"
 
 
 class _Lowering:
@@ -59,7 +84,8 @@ class _Lowering:
     def run(self) -> None:
         if not self.is_normal and self.lanes == 32 and self.op.INTRINSIC.name == "cast":
             raise self.refuse(
-                "in counter mode, the 950 miscounts a cast of 64-bit elements", "use the count form"
+                "in counter mode, the Ascend 950 miscounts a cast of 64-bit elements",
+                "use the count form",
             )
         if self.op.FORM.level == BITWISE and self.op.arg("mask").type is types.LIST:
             self.lower_bits()
@@ -92,7 +118,7 @@ class _Lowering:
                 f"this bit mask has bits beyond the {self.lanes} lanes of one repeat",
                 "clear them: the second word is for 16-bit dtypes only",
             )
-        bits = bit_mask(words)
+        bits = constant_bits(op)
         # A bit mask also overwrites the mask state, which a continuous one leaves alone.
         if bits and bits & (bits + 1) == 0 and self.is_normal and not self.is_observed:
             self.become(CONTINUOUS, mask=constant_before(op, bits.bit_length()))
@@ -110,7 +136,7 @@ class _Lowering:
             )
         if length is not None and length > self.lanes and self.is_normal:
             warn(
-                f"a mask of {length} is clamped to the {self.lanes} lanes of one repeat",
+                _clamped(length, self.lanes),
                 f"write {self.lanes}, or use the count form to cover more elements",
                 self.op.location,
             )
@@ -121,14 +147,19 @@ class _Lowering:
         repeats = op.const("repeat_times")
         if not (self.is_normal and op.FORM.level == CONTINUOUS and op.const("mask") == self.lanes):
             return False
-        if repeats is None or not 0 < repeats <= MAX_SPLIT_REPEATS:
+        if repeats is not None and not 0 < repeats <= MAX_SPLIT_REPEATS:
             return False
         for name in tensor_names(op):
             dense = byte_size(types.dtype_of(op.arg(name)), self.lanes) // target.BLOCK_BYTES
-            block, repeat = map(constant_of, strides_of(op, name) or [op.arg(name)] * 2)
-            if block != 1 or (repeat != dense and repeats > 1):
+            strides = strides_of(op, name)
+            block, repeat = map(constant_of, strides) if strides else (None, None)
+            if block != 1 or (repeat != dense and repeats != 1):
                 return False
-        self.become(COUNT, count=constant_before(op, repeats * self.lanes))
+        times = op.arg("repeat_times")
+        if isinstance(times.owner, ConvertOp) and times.owner.prop("mode") == "checked":
+            # Under its own name, so that the CPU model can still say what did not fit.
+            times.owner.label = "repeat_times"
+        self.become(COUNT, count=self.product(times, self.lanes, "int32"))
         return True
 
     def split_repeats(self) -> None:
@@ -140,10 +171,10 @@ class _Lowering:
             self.become(op.FORM.level, repeat_times=constant_before(op, 1))
             return
         strides = {name: strides_of(op, name) for name in tensor_names(op)}
-        if repeats > MAX_SPLIT_REPEATS or not self.is_normal or None in strides.values():
+        if obstacle := self.obstacle(repeats, None in strides.values()):
             raise self.refuse(
-                f"{self.title} repeats at most {target.MAX_REPEATS} times, and {repeats} cannot "
-                "be split here",
+                f"{self.title} repeats at most {target.MAX_REPEATS} times, and {repeats:,} cannot "
+                f"be split here: {obstacle}",
                 "use the count form, or a loop",
             )
         for done in range(0, repeats, target.MAX_REPEATS):
@@ -155,12 +186,23 @@ class _Lowering:
             insert_before(op, type(op).make(operands, None, op.location))
         erase(op)
 
+    def obstacle(self, repeats: int, has_unknown_strides: bool) -> str:
+        if repeats > MAX_SPLIT_REPEATS:
+            return f"UB has only {MAX_SPLIT_REPEATS:,} blocks"
+        if not self.is_normal:
+            return "only some paths to this call are in counter mode"
+        return "repeat_params is chosen at run time" if has_unknown_strides else ""
+
     def advanced(self, tensor: SSAValue, stride: SSAValue, repeats: int) -> SSAValue:
-        op = self.op
+        if constant_of(stride) == 0:
+            return tensor
         per_stride = repeats * target.BLOCK_BYTES * 8 // ELEMENTS[types.dtype_of(tensor)].bits
-        if (known := constant_of(stride)) is not None:
-            offset = constant_before(op, known * per_stride)
-        else:
-            factors = [converted_before(op, stride, "int64"), constant_before(op, per_stride)]
-            offset = make_before(op, ArithOp, factors, types.INT64, operator="mul")
-        return make_before(op, OffsetOp, [tensor, offset], tensor.type)
+        offset = self.product(stride, per_stride, "int64")
+        return make_before(self.op, OffsetOp, [tensor, offset], tensor.type)
+
+    def product(self, value: SSAValue, factor: int, dtype: str) -> SSAValue:
+        op, kind = self.op, types.ScalarType.of(dtype)
+        if (known := constant_of(value)) is not None:
+            return constant_before(op, known * factor)
+        factors = [converted_before(op, value, dtype), constant_before(op, factor, kind)]
+        return make_before(op, ArithOp, factors, kind, operator="mul")

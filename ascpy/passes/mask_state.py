@@ -1,16 +1,22 @@
 """What is known of the mask mode, and of who reads the mask state, at each call."""
 
+from collections.abc import Sequence
+
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import FuncOp
-from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.asc.types import ObjectType, dtype_of
+from ascpy.dialects.asc.values import DeclareOp, ListOp, VarOp, constant_of
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS
 from ascpy.passes.control_flow import reachable, reversed_edges, successors
+
+_PIPE = ObjectType.of("TPipe")
+_SETTERS = ("asc.set_vector_mask", "asc.reset_mask")
 
 
 def masked_calls(ops: list[AscOp]) -> list[IntrinsicOp]:
@@ -33,15 +39,35 @@ def lanes_of(op: IntrinsicOp) -> int:
     return target.VECTOR_BYTES * 8 // max(ELEMENTS[dtype_of(op.arg(name))].bits for name in data)
 
 
-def _is(op: Operation, *names: str) -> bool:
-    return isinstance(op, IntrinsicOp) and op.INTRINSIC.name in names
+def mask_words(op: IntrinsicOp) -> Sequence[SSAValue] | None:
+    """The words of a bit mask, unless it is an array that the kernel may have changed."""
+    mask = op.arg("mask")
+    is_fixed = all(isinstance(use.operation, IntrinsicOp) for use in mask.uses)
+    words: Sequence[SSAValue] = getattr(mask.owner, "inputs", ())
+    return (
+        words if is_fixed and isinstance(mask.owner, ListOp | VarOp) and len(words) == 2 else None
+    )
+
+
+def constant_bits(op: IntrinsicOp) -> int | None:
+    """A bit mask as one number, if both its words are constants."""
+    low, high = map(constant_of, words) if (words := mask_words(op)) else (None, None)
+    return None if low is None or high is None else int(high << 64 | low)
+
+
+def _resets(op: Operation) -> bool:
+    """A TPipe's constructor calls InitSocState."""
+    return op.name == "asc.init_soc_state" or (type(op) is DeclareOp and op.result.type is _PIPE)
 
 
 class MaskState:
     def __init__(self, module: ModuleOp, ops: list[AscOp]) -> None:
         enters = [op for op in ops if op.name == "asc.set_mask_count"]
-        readers = [op for op in masked_calls(ops) if uses_mask_state(op)]
-        # The calls that may run in counter mode, and those that certainly do.
+        masked = masked_calls(ops)
+        readers: list[AscOp] = [op for op in masked if uses_mask_state(op)]
+        if any(op.name == "asc.reg_move_mask" for op in ops):
+            readers += [op for op in ops if op.name == "asc.invoke"]
+        # The ops that may run in counter mode, and those that certainly do.
         self.may_count: set[Operation] = set()
         self.counts: set[Operation] = set()
         # The calls after which something may read the mask state that they leave.
@@ -54,11 +80,18 @@ class MaskState:
             self.may_count, self.observed = set(ops if enters else ()), set(ops)
             return
         edges = successors(module)
-        leaves = [op for op in ops if _is(op, "set_mask_norm", "init_soc_state")]
-        self.may_count = reachable(edges, enters, set(leaves).__contains__)
+        leaves = {op for op in ops if op.name == "asc.set_mask_norm" or _resets(op)}
+        self.may_count = reachable(edges, enters, leaves.__contains__)
         self.counts = self.may_count - reachable(
             edges, [*functions, *leaves], set(enters).__contains__
         )
-        self.observed = reachable(
-            reversed_edges(edges), readers, lambda op: _is(op, "set_vector_mask", "reset_mask")
-        )
+        # It gathers whole rows, and reads its mask as lanes in either mode.
+        rows = {op for op in masked if op.INTRINSIC.name == "bilinear_interpolation"}
+        self.may_count -= rows
+        self.counts -= rows
+        writers = {op for op in ops if op.name.startswith(_SETTERS) or _resets(op)} | {
+            op
+            for op in masked
+            if op.FORM.level == BITWISE and not uses_mask_state(op) and op not in self.may_count
+        }
+        self.observed = reachable(reversed_edges(edges), readers, writers.__contains__)

@@ -39,6 +39,10 @@ class _Match(NamedTuple):
     sources: list[int | None]
     problems: list[str]
 
+    def distance(self) -> int:
+        """Leaving an argument out is a likelier slip than passing a wrong one."""
+        return sum(2 if problem.endswith(" is missing") else 3 for problem in self.problems)
+
 
 def _resolve(call: CallOp) -> None:
     name, given = call.prop("callee"), call.inputs
@@ -69,26 +73,44 @@ def _resolve(call: CallOp) -> None:
 def _choose(name: str, given: tuple[Attribute, ...], keywords: tuple[str, ...]) -> _Match:
     intrinsic = INTRINSICS[name]
     matches = [_match(form, given, keywords) for form in intrinsic.forms]
-    best = min(matches, key=lambda match: len(match.problems))
+    best = min(matches, key=_Match.distance)
     if best.problems:
-        forms = [_signature(intrinsic, form) for form in intrinsic.forms]
-        problems = "; ".join(best.problems)
-        if len(forms) == 1:
-            raise _Unresolved(f"{intrinsic.title}: {problems}", f"call it as {forms[0]}")
-        raise _Unresolved(
-            "\n".join(
-                [
-                    f"no form of {intrinsic.title} takes these arguments: {problems}",
-                    "The forms are:",
-                ]
-                + [f"  {form}" for form in forms]
-            ),
-            f"the nearest form is {_signature(intrinsic, best.form)}",
-        )
+        raise _no_form(intrinsic, best, given)
     bound = [None if source is None else given[source] for source in best.sources]
     if not best.form.allows(bound):
         raise _wrong_dtypes(intrinsic, best.form, best.form.dtypes_in(bound))
     return best
+
+
+def _no_form(intrinsic: Intrinsic, best: _Match, given: Sequence[Any]) -> _Unresolved:
+    problems, nearest = "; ".join(best.problems), _signature(intrinsic, best.form)
+    hint = ""
+    for param, source in zip(best.form.params, best.sources, strict=True):
+        if source is not None and not param.accepts(given[source]):
+            hint = hint or _hint(intrinsic, param, given[source])
+    if len(intrinsic.forms) == 1:
+        return _Unresolved(f"{intrinsic.title}: {problems}", f"{hint}call it as {nearest}")
+    forms = "".join(f"\n  {_signature(intrinsic, form)}" for form in intrinsic.forms)
+    return _Unresolved(
+        f"no form of {intrinsic.title} takes these arguments: {problems}\nThe forms are:{forms}",
+        f"{hint}the nearest form is {nearest}",
+    )
+
+
+def _hint(intrinsic: Intrinsic, param: Param, given: Any) -> str:
+    """The way out of the commonest slips."""
+    if param.kind == "int" and not param.compile_time and isinstance(given, types.ScalarType):
+        return "divide with // instead of /, or convert with int(); "
+    if param.kind == "global" and isinstance(given, types.GmPointerType):
+        return "give the address to a GlobalTensor with set_global_buffer; "
+    if param.kind == "local" and isinstance(given, types.GmPointerType | types.GlobalType):
+        return "" if "copy" in intrinsic.name else "bring it into UB with asc.data_copy; "
+    if intrinsic.name == "data_copy" and given is types.RecordType.of("DataCopyExtParams"):
+        return "DataCopyExtParams belongs to asc.data_copy_pad; "
+    if param.name == "src1" and isinstance(given, types.ScalarType):
+        with_scalar = INTRINSICS.get(f"{intrinsic.name}s")
+        return f"for a scalar, call {with_scalar.title}; " if with_scalar else ""
+    return ""
 
 
 def _match(form: Form, given: Sequence[Any], keywords: Sequence[str]) -> _Match:
@@ -135,24 +157,44 @@ def _signature(intrinsic: Intrinsic, form: Form) -> str:
 def _wrong_dtypes(intrinsic: Intrinsic, form: Form, given: tuple[str, ...]) -> _Unresolved:
     assert form.dtypes is not None
     names, allowed = form.dtypes
-    got = listing([f"{n} of {dtype}" for n, dtype in zip(names, given, strict=True)], "and")
+    got = _each(names, given)
     if all(len(set(dtypes)) == 1 for dtypes in allowed):
         options = listing([dtypes[0] for dtypes in allowed])
         if len(set(given)) > 1:
-            fix = f"give them one dtype, converting with asc.cast: {options}"
-            return _Unresolved(f"{intrinsic.title} cannot mix {got}", fix)
+            return _Unresolved(f"{intrinsic.title} cannot mix {got}", _unmix(form, given, options))
         got, fix = given[0], f"use {options}"
+        if form.pipe.startswith("MTE"):
+            fix = "copy its bytes as uint8, and reinterpret_cast the LocalTensor"
     else:
         near = [dtypes for dtypes in allowed if dtypes[1] == given[1]]
         if near and len(names) == 2:
             fix = f"from {given[1]}, {names[0]} may be {listing([dtypes[0] for dtypes in near])}"
+        elif len(names) == 2:
+            fix = f"{names[1]} may be {listing(dict.fromkeys(dtypes[1] for dtypes in allowed))}"
+        elif len(allowed) == 1:
+            fix = f"it takes {_each(names, allowed[0])}"
         else:
-            pairs = dict.fromkeys(f"{dtypes[1]} to {dtypes[0]}" for dtypes in allowed)
-            fix = f"it takes {listing(pairs if len(names) < 5 else [', '.join(allowed[0])])}"
+            fix = f"it takes {listing(dict.fromkeys(f'{d[1]} to {d[0]}' for d in allowed))}"
     others = [f for f in intrinsic.forms if f.dtypes and given in f.dtypes.combinations]
     if others:
         got, fix = f"{got} in this form", f"{fix}; or call {_signature(intrinsic, others[0])}"
     return _Unresolved(f"{intrinsic.title} does not take {got} on the Ascend 950", fix)
+
+
+def _each(names: Sequence[str], dtypes: Sequence[str]) -> str:
+    return listing([f"{name} of {dtype}" for name, dtype in zip(names, dtypes, strict=True)], "and")
+
+
+def _unmix(form: Form, given: tuple[str, ...], options: str) -> str:
+    assert form.dtypes is not None
+    last = form.params[form.positions[form.dtypes.names[-1]]]
+    if last.kind == "record" and len(set(given[:-1])) == 1:
+        return f"make {last.name} with asc.{given[0]}"
+    if last.kind == "gm_ptr":
+        return "make a new asc.GlobalTensor() for each dtype"
+    if "DataCopy" in form.cpp:
+        return "a copy does not convert: copy in one dtype, then asc.cast or reinterpret_cast"
+    return f"cast them to one dtype: {options}"
 
 
 def _default(call: CallOp, param: Param) -> SSAValue:

@@ -1,5 +1,6 @@
 """Small edits that several passes make."""
 
+import struct
 from typing import Any
 
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -7,7 +8,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.values import ConstantOp, ConvertOp, constant_of
-from ascpy.dialects.dtypes import INT_RANGES, holds
+from ascpy.dialects.dtypes import INT_RANGES, fits, holds, to_float32
 
 
 def make_before(
@@ -22,6 +23,15 @@ def constant_before(anchor: Operation, value: Any, kind: Attribute = types.INT64
     return make_before(anchor, ConstantOp, (), kind, value=value)
 
 
+def _rounding_once(value: float) -> float:
+    """C++ spells a half as a float, so the rare value that would round twice is rounded here."""
+    near = to_float32(value)
+    half = struct.pack("e", value)
+    if fits(near, "float16") and struct.pack("e", near) == half:
+        return float(value)
+    return float(struct.unpack("e", half)[0])
+
+
 def converted_before(anchor: Operation, value: SSAValue, dtype: str) -> SSAValue:
     """A number as `dtype`. A constant must be known to fit; the CPU model checks any other."""
     source, target = types.dtype_of(value), types.ScalarType.of(dtype)
@@ -30,7 +40,8 @@ def converted_before(anchor: Operation, value: SSAValue, dtype: str) -> SSAValue
     constant = constant_of(value)
     if constant is not None:
         cast = bool if dtype == "bool" else int if dtype in INT_RANGES else float
-        return constant_before(anchor, cast(constant), target)
+        number = _rounding_once(constant) if dtype == "float16" else cast(constant)
+        return constant_before(anchor, number, target)
     if dtype in INT_RANGES and dtype != "bool":
         mode = "exact" if holds(dtype, source) else "checked"
     else:

@@ -1,6 +1,8 @@
 """Copies between GM and UB."""
 
 from ascpy.dialects.intrinsics.schema import (
+    B8,
+    B16_32,
     COMPLEX,
     DTYPE,
     FLOATS,
@@ -78,6 +80,14 @@ ROWS = [
         _copy("DataCopyPad", "store", "ext", _EXTENDED, _PADDING_MODE, template="{dst.T}, {mode}"),
         _copy("DataCopyPad", "load", "basic", _BASIC, _params("pad_params", "DataCopyPadParams")),
         _copy("DataCopyPad", "store", "basic", _BASIC),
+    ),
+    row(
+        "set_pad_value",
+        Form(
+            "AscendC::SetPadValue<{dtype}>",
+            *(DTYPE, Param("padding_value", "element", "dtype")),
+            dtypes=same("dtype", f"{B8} {B16_32} {FLOATS}"),
+        ),
     ),
     row("nd_dma_dci", Form("AscendC::NdDmaDci", pipe="MTE2")),
     *[

@@ -123,6 +123,15 @@ ROWS = [
     method("enque", "TQue.enque", Form("{que}.EnQue", _QUEUE, local("tensor"))),
     method("deque", "TQue.deque", Form("{que}.DeQue<{dtype}>", _QUEUE, DTYPE, returns=True)),
     method("free_tensor", "TQue.free_tensor", Form("{que}.FreeTensor", _QUEUE, local("tensor"))),
+    *[
+        method(name, f"TQue.{name}", Form(f"{{que}}.{cpp}", _QUEUE, returns=True, effect=READS))
+        for name, cpp in {
+            "get_tensor_count_in_que": "GetTensorCountInQue",
+            "has_tensor_in_que": "HasTensorInQue",
+            "vacant_in_que": "VacantInQue",
+            "has_idle_buffer": "HasIdleBuffer",
+        }.items()
+    ],
     method(
         "buffer_get",
         "TBuf.get",

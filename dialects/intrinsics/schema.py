@@ -49,7 +49,8 @@ class Param(NamedTuple):
         if kind in _TYPED:
             return isinstance(given, _TYPED[kind][0])
         if kind in _NAMED:
-            return isinstance(given, _NAMED[kind]) and given.data[0] == self.detail
+            names = (self.detail, "TQueBind") if self.detail == "TQue" else (self.detail,)
+            return isinstance(given, _NAMED[kind]) and given.data[0] in names
         if kind == "int" and self.detail == "bool" and self.compile_time:
             return given is types.BOOL
         if kind == "int":
