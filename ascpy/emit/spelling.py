@@ -72,7 +72,7 @@ def number(value: Any, dtype: str) -> str:
     if dtype == "bool":
         return "true" if value else "false"
     if dtype in INT_RANGES:
-        if value == INT_RANGES["int64"][0]:
+        if dtype in ("int32", "int64") and value == INT_RANGES[dtype][0]:
             return f"({value + 1} - 1)"
         return f"{value:#x}ULL" if dtype == "uint64" and value >> 31 else str(int(value))
     if dtype in COMPLEX_PARTS:
