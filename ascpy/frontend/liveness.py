@@ -155,12 +155,12 @@ class _Analysis:
         header = self.usage(node.iter if isinstance(node, ast.For) else node.test)
         if node not in self.exposed:
             self.exposed[node] = self.block(node.body, NONE, NONE, NONE) - targets
-        # What an iteration reads before writing it, and so takes from the one before.
-        inside = self.exposed[node]
-        if isinstance(node, ast.While):
-            is_endless = isinstance(node.test, ast.Constant) and node.test.value
-            inside |= header.reads | (NONE if is_endless else live)
-        self.block(node.body, inside | live, live, inside | live)
+        tested = header.reads if isinstance(node, ast.While) else NONE
+        again = live | self.exposed[node] | tested
+        # What an iteration may read, or pass on unwritten, and so takes from the one before.
+        inside = (self.block(node.body, again, live, again) - targets) | tested
+        if isinstance(node, ast.While) and getattr(node.test, "value", None) is not True:
+            inside |= live
         return self.record(node, inside | live | header.reads, inside, live)
 
     def record(self, node: ast.stmt, before: Names, inside: Names, after: Names) -> Names:

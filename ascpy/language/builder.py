@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from xdsl.ir import Attribute, Block, SSAValue
 
 from ascpy.diagnostics import CompileError, position_of
-from ascpy.dialects.asc.base import AscOp, dissolve
+from ascpy.dialects.asc.base import AscOp, append, dissolve
 from ascpy.dialects.asc.control import FuncOp, HelperOp, returns_of
 from ascpy.dialects.asc.values import ConstantOp
 from ascpy.language.location import here, refusal
@@ -112,7 +112,7 @@ class Builder:
     ) -> Op:
         self.count(1)
         op = kind.make(operands, result, location or here(), blocks, **properties)
-        self.blocks[-1].add_op(op)
+        append(self.blocks[-1], op)
         return op
 
     def count(self, ops: int) -> None:

@@ -70,6 +70,8 @@ def operand(builder: Builder, value: Any) -> SSAValue | None:
     """The SSA value of an argument, or None for something that no intrinsic takes."""
     if isinstance(value, Traced):
         return value.operand(builder)
+    if type(value) is int and -(2**63) <= value < 2**63:
+        return builder.constant(value, types.INT64)
     value = plain(value)
     if isinstance(value, int | float):
         number = int(value) if type(value) not in (bool, float) else value

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr, UnknownLoc
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues, Use
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.exceptions import VerifyException
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 # What running an op may do, which decides whether it can be dropped or moved.
 PURE, READS, WRITES = range(3)
+
+_NO_RESULTS: SSAValues[OpResult] = SSAValues()
+_UNKNOWN = UnknownLoc()
 
 
 class AscOp(IRDLOperation):
@@ -33,18 +36,36 @@ class AscOp(IRDLOperation):
         blocks: Sequence[Block] = (),
         **properties: Any,
     ) -> Self:
-        """Builds the op without IRDL's constructor, which costs three times as much."""
+        """Fills in what xDSL's constructors do, at a quarter of their cost."""
         op = cls.__new__(cls)
-        Operation.__init__(
-            op,
-            operands=operands,
-            result_types=() if result is None else (result,),
-            location=location,
-            regions=[Region(block) for block in blocks],
-        )
-        for key, value in properties.items():
-            op.properties[key] = Literal(value)
+        op._operands = op._operand_uses = ()  # type: ignore[assignment]
+        op.results = _NO_RESULTS if result is None else SSAValues((OpResult(result, op, 0),))
+        op.properties = {key: Literal(value) for key, value in properties.items()}
+        op.attributes = {}
+        op.location = location or _UNKNOWN
+        op.regions = ()
+        op.add_operands(operands)
+        for block in blocks:
+            op.add_region(Region(block))
         return op
+
+    def add_operands(self, operands: Sequence[SSAValue]) -> None:
+        uses = list(self._operand_uses)
+        for value in operands:
+            uses.append(use := Use(self, len(uses)))
+            value.add_use(use)
+        # A plain tuple, since indexing xDSL's subclass runs Python code.
+        self._operands = (*self._operands, *operands)  # type: ignore[assignment]
+        self._operand_uses = tuple(uses)
+
+    def become(self, kind: "type[AscOp]", operands: Sequence[SSAValue]) -> None:
+        """Turns into an op of another kind, without properties, keeping its result and place."""
+        self.__class__, self.properties = kind, {}
+        kept = len(self._operands)
+        if tuple(operands[:kept]) == self._operands:
+            self.add_operands(operands[kept:])
+        else:
+            self.operands = operands
 
     def prop(self, key: str) -> Any:
         literal: Any = self.properties[key]
@@ -176,6 +197,16 @@ def all_ops(root: Operation) -> list[AscOp]:
 def insert_before(anchor: Operation, op: Operation) -> None:
     assert anchor.parent is not None
     anchor.parent.insert_op_before(op, anchor)
+
+
+def append(block: Block, op: Operation) -> None:
+    """`Block.add_op` without its search for cycles, which a new op cannot make."""
+    op.parent, last = block, block._last_op
+    if last is None:
+        block._first_op = op
+    else:
+        last._next_op, op._prev_op = op, last
+    block._last_op = op
 
 
 def move_before(anchor: Operation, op: Operation) -> None:

@@ -18,7 +18,7 @@ class Literal(Data[Any]):
     name = "asc.literal"
 
     def __init__(self, data: Any) -> None:
-        object.__setattr__(self, "data", data)
+        vars(self)["data"] = data
 
     @classmethod
     def parse_parameter(cls, parser: "AttrParser") -> Any:

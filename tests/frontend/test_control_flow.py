@@ -98,6 +98,21 @@ PROGRAMS = {
             last = a + b
         return last
     """,
+    "a jump before the assignment keeps the last iteration's value": """
+        x = y = -1
+        for i in range(5):
+            if i == a:
+                break
+            if i >= b + 2:
+                continue
+            x = i
+        while True:
+            c += 1
+            if c > 2:
+                break
+            y = c
+        return 10 * x + y
+    """,
     "loop else": """
         for i in range(a):
             if i == b:
