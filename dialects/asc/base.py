@@ -38,7 +38,6 @@ class AscOp(IRDLOperation):
     ) -> Self:
         """Fills in what xDSL's constructors do, at a quarter of their cost."""
         op = cls.__new__(cls)
-        op._operands = op._operand_uses = ()  # type: ignore[assignment]
         op.results = _NO_RESULTS if result is None else SSAValues((OpResult(result, op, 0),))
         op.properties = {key: Literal(value) for key, value in properties.items()}
         op.attributes = {}
@@ -54,8 +53,7 @@ class AscOp(IRDLOperation):
         for value in operands:
             uses.append(use := Use(self, len(uses)))
             value.add_use(use)
-        # A plain tuple, since indexing xDSL's subclass runs Python code.
-        self._operands = (*self._operands, *operands)  # type: ignore[assignment]
+        self._operands = SSAValues((*self._operands, *operands))
         self._operand_uses = tuple(uses)
 
     def become(self, kind: "type[AscOp]", operands: Sequence[SSAValue]) -> None:
@@ -74,7 +72,7 @@ class AscOp(IRDLOperation):
     @property
     def inputs(self) -> Sequence[SSAValue]:
         """The operands as a tuple, which is faster to read than xDSL's view of them."""
-        return self._operands
+        return tuple(self._operands)
 
     @property
     def label(self) -> str | None:

@@ -36,7 +36,7 @@ class IntrinsicOp(AscOp):
     FORM: ClassVar[Form]
 
     def arg(self, name: str) -> SSAValue:
-        return self._operands[self.FORM.positions[name]]
+        return self.inputs[self.FORM.positions[name]]
 
     def const(self, name: str) -> Any:
         """The value of an argument, or None where it is known only at run time."""
