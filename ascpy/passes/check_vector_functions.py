@@ -21,8 +21,9 @@ from ascpy.dialects.asc.values import (
     StoreOp,
     constant_of,
 )
-from ascpy.dialects.dtypes import ELEMENTS, byte_size
+from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics.casts import REGISTER_CASTS
+from ascpy.dialects.intrinsics.register.operands import lane_bits
 from ascpy.dialects.intrinsics.schema import Param
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import Buffers
@@ -157,7 +158,7 @@ def _check_distribution(op: IntrinsicOp) -> None:
     if op.FORM.params[-1].detail == "MaskDist":
         return
     dist, dtype = op.const("dist"), types.dtype_of(op.inputs[0])
-    bits = max(ELEMENTS[dtype].bits, 8)
+    bits = lane_bits(dtype)
 
     def suits(name: str) -> bool:
         width = re.search(r"_B(\d+)$", name)
@@ -190,6 +191,17 @@ def _check_cast(op: IntrinsicOp) -> None:
                 f"use {listing(allowed)}",
                 op.location,
             )
+
+
+def _check_count(op: IntrinsicOp) -> None:
+    count = op.const("count") if "count" in op.FORM.positions else None
+    dtype = types.dtype_of(op.inputs[0])
+    if count is not None and count > (lanes := 2048 // lane_bits(dtype)):
+        raise CompileError(
+            f"this stores {count:,} lanes, but a register of {dtype} has {lanes}",
+            "store one register at a time",
+            op.location,
+        )
 
 
 def _check_barrier(op: IntrinsicOp) -> None:
@@ -258,6 +270,8 @@ def _check_alignment(
 _OWN_CHECKS = {
     "reg_load_align": _check_distribution,
     "reg_store_align": _check_distribution,
+    "reg_store": _check_count,
+    "reg_store_unalign": _check_count,
     "reg_cast": _check_cast,
     "reg_local_mem_bar": _check_barrier,
     "reg_create_addr_reg": _check_address_register,
