@@ -4,16 +4,19 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ascpy.diagnostics import CompileError, CompileWarning, Position, listing
 from ascpy.dialects.asc.verifier import InvalidOpError, verify
 from ascpy.frontend.compiled import CompiledKernel
 from ascpy.frontend.flags import FlagError, Flags
 from ascpy.frontend.jit import JitFunction
-from ascpy.frontend.loading import entry_kernels, imported, kernels_of
+from ascpy.frontend.loading import entry_kernels, imported, kernels_of, operators_of
 from ascpy.frontend.source import definition_position
 from ascpy.passes.pipeline import PASSES, passes_through, run_pipeline
+
+if TYPE_CHECKING:
+    from ascpy.operator.definition import Operator
 
 LAST_STAGE = list(PASSES)[-1]
 
@@ -64,30 +67,56 @@ def require_passes(names: Sequence[str], also: Sequence[str] = ()) -> None:
 
 def compile_files(paths: Sequence[Path], request: Request) -> Outcome:
     """Raises FlagError for a wrong call."""
-    require_passes([request.stage] if request.stage else [], also=["trace"])
-    outcome = Outcome(request.strict)
+    outcome = _begin(request)
     defined: list[str] = []
     parameters: set[str] = set()
     for path in {path.resolve(): path for path in paths}.values():
         with outcome.collecting(), imported(path) as module:
-            available = kernels_of(module)
-            defined += available
-            chosen = [
-                available[name] for name in dict.fromkeys(request.kernels) if name in available
-            ]
-            if not available:
+            available, operators = kernels_of(module), operators_of(module)
+            defined += [*available, *(op.name for op in operators)]
+            if not available and not operators:
                 fix = "decorate a function with @asc.jit"
                 raise CompileError("this file defines no kernel", fix, Position(str(path), 1))
-            for kernel in chosen if request.kernels else entry_kernels(module):
+            kernels = entry_kernels(module)
+            if named := list(dict.fromkeys(request.kernels)):
+                kernels = [available[name] for name in named if name in available]
+                # An operator's kernel compiles only as part of its package.
+                operators = [op for op in operators if op.name in named or op.kernel in kernels]
+                kernels = [k for k in kernels if all(op.kernel is not k for op in operators)]
+            for kernel in kernels:
                 parameters.update(kernel.signature.parameters)
                 with outcome.collecting():
                     _add(outcome, kernel, _compile(kernel, request))
+            for op in operators:
+                with outcome.collecting():
+                    files = _package(op, request).items()
+                    _add(outcome, op.kernel, {f"{op.snake_name}/{n}": text for n, text in files})
     if not outcome.failed:
         for name in request.kernels:
             if name not in defined:
                 raise FlagError(f"--kernel {name}: the kernels are {listing(defined, 'and')}")
         request.flags.require_known(parameters)
     return outcome
+
+
+def compile_built_in(name: str, request: Request) -> Outcome:
+    from ascpy.ops import BUILT_IN, built_in
+
+    if name not in BUILT_IN:
+        raise FlagError(f"--op {name}: the built-in operators are {listing(BUILT_IN, 'and')}")
+    outcome = _begin(request)
+    with outcome.collecting():
+        outcome.files = _package(built_in(name), request)
+    return outcome
+
+
+def _begin(request: Request) -> Outcome:
+    require_passes([request.stage] if request.stage else [], also=["trace"])
+    return Outcome(request.strict)
+
+
+def _package(op: "Operator", request: Request) -> dict[str, str]:
+    return op.ir_files(passes_through(request.stage)) if request.stage else op.files()
 
 
 def _compile(kernel: JitFunction, request: Request) -> dict[str, str]:

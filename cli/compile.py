@@ -12,7 +12,6 @@ from ascpy.output import differences, write_files
 @click.argument(
     "files",
     nargs=-1,
-    required=True,
     metavar="FILE...",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
 )
@@ -25,7 +24,16 @@ from ascpy.output import differences, write_files
     help="Where to write; - prints.",
 )
 @click.option(
-    "--kernel", "kernels", multiple=True, metavar="NAME", help="Compile only this kernel."
+    "--op",
+    metavar="NAME",
+    help="Write the package of Scale, TileWithAxis, Cast or RepeatInterleave, in place of FILE.",
+)
+@click.option(
+    "--kernel",
+    "kernels",
+    multiple=True,
+    metavar="NAME",
+    help="Compile only this kernel or operator.",
 )
 @click.option(
     "--dtype",
@@ -49,6 +57,7 @@ from ascpy.output import differences, write_files
 def compile_command(
     files: tuple[Path, ...],
     output: str,
+    op: str | None,
     kernels: tuple[str, ...],
     dtypes: tuple[str, ...],
     defines: tuple[str, ...],
@@ -57,7 +66,11 @@ def compile_command(
     check: bool,
     strict: bool,
 ) -> None:
-    """Write Ascend C for each entry kernel of each FILE."""
+    """Write Ascend C for each entry kernel of each FILE, and a package for each operator."""
+    if op is None and not files:
+        raise click.UsageError("give a FILE, or a built-in operator with --op NAME")
+    if op is not None and (files or kernels or dtypes or defines):
+        raise click.UsageError("--op writes a whole package; drop FILE, --kernel, --dtype and -D")
     if check and output == "-":
         raise click.UsageError("--check compares with a folder; give one with -o")
     if stop_after and emit == "cpp":
@@ -66,12 +79,14 @@ def compile_command(
     from ascpy.frontend.flags import Flags
 
     stage = stop_after or (driver.LAST_STAGE if emit == "ir" else "")
-    emitted = files_from(
-        lambda: driver.compile_files(
-            files, driver.Request(kernels, Flags(dtypes, defines), stage, strict)
-        )
-    )
-    deliver(emitted, output, check)
+
+    def work() -> driver.Outcome:
+        request = driver.Request(kernels, Flags(dtypes, defines), stage, strict)
+        if op is None:
+            return driver.compile_files(files, request)
+        return driver.compile_built_in(op, request)
+
+    deliver(files_from(work), output, check)
 
 
 def deliver(files: dict[str, str], output: str, check: bool) -> None:

@@ -8,6 +8,7 @@ import jinja2
 from xdsl.dialects.builtin import ModuleOp
 
 import ascpy.templates
+from ascpy.emit.identifiers import identifier, string_literal
 from ascpy.emit.layout import wrapped
 from ascpy.emit.unit import Unit
 
@@ -28,7 +29,8 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters["wrapped"] = lambda text: "\n".join(wrapped(text, ""))
+    environment.filters["wrapped"] = lambda text, indent=0: "\n".join(wrapped(text, " " * indent))
+    environment.filters |= {"quoted": string_literal, "identifier": identifier}
     return environment
 
 

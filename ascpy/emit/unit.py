@@ -1,5 +1,6 @@
 """One C++ file: its functions, and the names and support code that they share."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -43,46 +44,58 @@ class Struct(NamedTuple):
     members: list[str]
 
 
+def structs_of(spell: TypeNames) -> list[Struct]:
+    """Those that it has met so far."""
+    return [
+        Struct(
+            name,
+            kind.data[1],
+            [spell.declaration(t, spell.fields[kind][field]) for field, t in kind.fields.items()],
+        )
+        for kind, name in spell.structs.items()
+    ]
+
+
 class Unit:
-    def __init__(self, module: ModuleOp, checked: bool) -> None:
+    qualifier = "static __aicore__ inline"
+    body_class, types_class = Body, TypeNames
+
+    def __init__(
+        self, module: ModuleOp, checked: bool, reserved: Sequence[str] = (), shared: Any = None
+    ) -> None:
+        """No name is one of `reserved`. `shared` is a struct that other units name alike."""
         self.checked = checked
         self.scope, self.detail = Scope(), Scope()
-        self.types = TypeNames(self.scope)
+        self.scope.taken.update(reserved)
+        self.detail.taken.update(reserved)
+        self.types = self.types_class(self.scope)
+        if shared is not None:
+            self.types.of(shared)
+        self.header_structs = structs_of(self.types)
         # For each symbol, its C++ name and whether it is a vector function.
         self.callees: dict[str, tuple[str, bool]] = {}
         self.bodies: dict[str, Block] = {}
         self.pure_functions: set[str] = set()
         self.supports: dict[str, Support] = {}
         self.traits: dict[str, str] = {}
-        *callees, kernel = (
-            op for op in ops_in(module.body.block) if isinstance(op, control.FuncOp)
-        )
+        self._spell([op for op in ops_in(module.body.block) if isinstance(op, control.FuncOp)])
+        self.local_structs = structs_of(self.types)[len(self.header_structs) :]
+
+    def _spell(self, functions: Sequence[control.FuncOp]) -> None:
+        *callees, kernel = functions
         self.name: str = kernel.prop("symbol")
         self.entry = self.scope.claim(self.name, is_global=True)
         # Structs get their names first, so that no local variable can hide one.
         for argument in kernel.body.args:
             self.types.of(argument.type)
-        self.header_structs = self.structs()
+        self.header_structs = structs_of(self.types)
         self.functions = [self._callee(function) for function in callees]
-        # Only a kernel launched as a mix of cores may meet the others at a hardware barrier.
-        meets = any(op.name == "asc.sync_all" for op in all_ops(module))
-        prefix = f'extern "C" __global__ {"__mix__(0, 1)" if meets else "__vector__"} void'
-        self.kernel = self._function(kernel, f"{prefix} {self.entry}")
-        self.local_structs = self.structs()[len(self.header_structs) :]
+        self.cores_meet = any(op.name == "asc.sync_all" for f in functions for op in all_ops(f))
+        self.kernel = self._function(kernel, f"{self._kernel_qualifier()} void {self.entry}")
 
-    def structs(self) -> list[Struct]:
-        spell = self.types
-        return [
-            Struct(
-                name,
-                kind.data[1],
-                [
-                    spell.declaration(t, spell.fields[kind][field])
-                    for field, t in kind.fields.items()
-                ],
-            )
-            for kind, name in spell.structs.items()
-        ]
+    def _kernel_qualifier(self) -> str:
+        # Only a kernel launched as a mix of cores may meet the others at a hardware barrier.
+        return f'extern "C" __global__ {"__mix__(0, 1)" if self.cores_meet else "__vector__"}'
 
     def _callee(self, function: control.FuncOp) -> Function:
         symbol, is_vf = function.prop("symbol"), function.prop("kind") == "vf"
@@ -93,8 +106,8 @@ class Unit:
         result = self.types.of(results[0]) if results else "void"
         if results and self._is_pure(function):
             self.pure_functions.add(symbol)
-        qualifier = "__simd_vf__" if is_vf else "__aicore__"
-        return self._function(function, f"static {qualifier} inline {result} {name}")
+        qualifier = "static __simd_vf__ inline" if is_vf else self.qualifier
+        return self._function(function, f"{qualifier} {result} {name}")
 
     def _is_pure(self, function: control.FuncOp) -> bool:
         if any(isinstance(kind, types.PlaceType) for kind in function.body.arg_types):
@@ -106,7 +119,7 @@ class Unit:
         )
 
     def _function(self, function: control.FuncOp, prefix: str) -> Function:
-        body = Body(self, function)
+        body = self.body_class(self, function)
         is_helper = function.prop("kind") == "helper"
         parameters = [
             self._parameter(argument, name, is_helper)
@@ -140,7 +153,7 @@ class Unit:
         name = "Vf" * in_vf + _SUPPORT_NAMES[operator] + dtype.title() * (dtype != usual)
         if operator == "floordiv" and dtype in FLOATS:
             self.support("mod", dtype, in_vf)
-        qualifier = "__simd_callee__" if in_vf else "__aicore__"
+        qualifier = "static __simd_callee__ inline" if in_vf else self.qualifier
         self.supports[name] = Support(
             operator, name, qualifier, ELEMENTS[dtype].cpp, dtype in FLOATS
         )

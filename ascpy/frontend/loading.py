@@ -9,11 +9,14 @@ from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ascpy.diagnostics import CompileError, Position
 from ascpy.frontend.jit import DeviceFunction, JitFunction
 from ascpy.frontend.mutation import cell_content, names_in
+
+if TYPE_CHECKING:
+    from ascpy.operator.definition import Operator
 
 
 @contextmanager
@@ -81,12 +84,24 @@ def kernels_of(module: ModuleType) -> dict[str, JitFunction]:
     }
 
 
+def operators_of(module: ModuleType) -> "list[Operator]":
+    """The operators that the file declares, rather than imports."""
+    # A file that never imported the class has none, and compiling it need not load the framework.
+    kind = getattr(sys.modules.get("ascpy.operator.definition"), "Operator", ())
+    found: list[Any] = [value for value in vars(module).values() if isinstance(value, kind)]
+    return [op for op in dict.fromkeys(found) if op.declared_in is vars(module)]
+
+
 def entry_kernels(module: ModuleType) -> list[JitFunction]:
     """Those that no other calls. Where all are called they recurse, which a compile reports."""
     kernels = list(dict.fromkeys(kernels_of(module).values()))
     callers = [value for value in vars(module).values() if isinstance(value, DeviceFunction)]
     called = {callee for caller in callers for callee in _mentioned(caller) if callee is not caller}
-    return [kernel for kernel in kernels if kernel not in called] or kernels[:1]
+    parts = [part for op in operators_of(module) for part in (op.shape, op.tiling, op.kernel)]
+    for part in parts:
+        if isinstance(part, DeviceFunction):
+            called |= {part, *_mentioned(part)}
+    return [kernel for kernel in kernels if kernel not in called] or ([] if parts else kernels[:1])
 
 
 def _mentioned(caller: DeviceFunction) -> Iterator[DeviceFunction]:

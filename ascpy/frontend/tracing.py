@@ -24,13 +24,18 @@ from ascpy.language.tensors import GlobalAddress
 
 
 def trace_kernel(function: Callable[..., Any], specialisation: Specialisation) -> ModuleOp:
+    return traced(lambda trace: _trace_once(trace, function, specialisation))
+
+
+def traced(build: Callable[[Trace], ModuleOp]) -> ModuleOp:
+    """Runs `build` until no variable turns out too narrow."""
     widenings = Widenings()
     while True:
         widenings.begin_trace()
         trace = Trace(widenings)
         try:
             with trace.installed():
-                module = _trace_once(trace, function, specialisation)
+                module = build(trace)
         except Exception as error:
             if widenings.stale:
                 continue

@@ -1,0 +1,125 @@
+"""NumPy arrays and torch tensors, to and from the bytes that the device holds."""
+
+import math
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascpy.operator.dtypes import DTYPES, dtype_name, unsigned_like
+from ascpy.operator.host_library import Spec
+from ascpy.runtime.arguments import array_dtype
+
+Bytes = NDArray[np.uint8]
+
+# NumPy and ml_dtypes have no name for these, so they travel as their bits.
+_UNNAMED = ("hifloat8", "float4_e1m2", "uint1", "complex32")
+_FROM_ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2", "float4_e2m1fn", "int4")
+# Device memory is not cleared. These bytes are a NaN of every float, so a gap shows.
+_UNWRITTEN = 0xFF
+
+
+class Raw(NamedTuple):
+    """Unsigned integers that hold the bits of `dtype`, one element each."""
+
+    array: Any
+    dtype: Any
+
+
+def is_torch(value: Any) -> bool:
+    array = value.array if isinstance(value, Raw) else value
+    return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def spec_of(name: str, value: Any) -> Spec:
+    """Its shape and the name of its dtype, which may be one that the device lacks."""
+    if isinstance(value, Spec):
+        return Spec(tuple(value.shape), dtype_name(value.dtype))
+    if isinstance(value, Raw):
+        dtype, (shape, held) = dtype_name(value.dtype), spec_of(name, value.array)
+        if held not in (dtype, unsigned_like(dtype)):
+            raise TypeError(f"{name} is {held}, and raw {dtype} travels in {unsigned_like(dtype)}")
+        return Spec(shape, dtype)
+    held = value.dtype.name if isinstance(value, np.generic) else array_dtype(value)
+    if held is None:
+        raise TypeError(
+            f"{name} must be a NumPy array or a CPU torch tensor, not {type(value).__name__}"
+        )
+    return Spec(tuple(value.shape), held)
+
+
+def device_bytes(name: str, value: Any, dtype: str) -> Bytes:
+    """The elements in order, packed if they are smaller than a byte; read-only."""
+    if isinstance(value, Spec):
+        raise TypeError(f"{name} is a Spec, which has no data; give an array, or call plan()")
+    array = value.array if isinstance(value, Raw) else value
+    data = _torch_bytes(name, array) if is_torch(array) else _numpy_bytes(array)
+    if (bits := DTYPES[dtype].bits) < 8:
+        if spec_of(name, array).dtype == "uint8" and data.max(initial=0) >> bits:
+            raise ValueError(
+                f"{name} holds {data.max()}, which is more than {bits} bits of {dtype}"
+            )
+        data = _packed(data, bits)
+    data = data.view()
+    data.flags.writeable = False
+    return data
+
+
+def _numpy_bytes(array: Any) -> Bytes:
+    native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+    return np.ascontiguousarray(array, native).reshape(-1).view(np.uint8)
+
+
+def _torch_bytes(name: str, tensor: Any) -> Bytes:
+    torch = sys.modules["torch"]
+    if tensor.device.type != "cpu" or tensor.layout != torch.strided:
+        raise ValueError(f"{name} must be dense and on the CPU; pass {name}.cpu().to_dense()")
+    # A new tensor, since one element may be "contiguous" with a stride that view() refuses.
+    flat = torch.empty(tensor.numel(), dtype=tensor.dtype)
+    flat.view(tensor.shape).copy_(tensor.detach())
+    data: Bytes = flat.view(torch.uint8).numpy() if tensor.numel() else np.empty(0, np.uint8)
+    return data
+
+
+def _packed(items: Bytes, bits: int) -> Bytes:
+    """The first element goes into the lowest bits."""
+    if bits == 1:
+        return np.packbits(items, bitorder="little")
+    packed = items[::2] & np.uint8(0xF)
+    packed[: items.size // 2] |= items[1::2] << np.uint8(4)
+    return packed
+
+
+def _unpacked(data: Bytes, bits: int, count: int) -> Bytes:
+    if bits == 1:
+        return np.unpackbits(data, count=count, bitorder="little")
+    return np.stack([data & np.uint8(0xF), data >> np.uint8(4)], axis=1).reshape(-1)[:count]
+
+
+def allocated(name: str, size: int) -> Bytes:
+    try:
+        return np.full(size, _UNWRITTEN, np.uint8)
+    except (MemoryError, ValueError):
+        raise ValueError(f"{name} needs {size:,} bytes, which this machine lacks") from None
+
+
+def output_bytes(name: str, shape: tuple[int, ...], dtype: str) -> Bytes:
+    return allocated(name, (math.prod(shape) * DTYPES[dtype].bits + 7) // 8)
+
+
+def result_of(data: Bytes, shape: tuple[int, ...], dtype: str, as_torch: bool) -> Any:
+    """One element an item. A dtype that the library cannot name comes back as its bits."""
+    if (bits := DTYPES[dtype].bits) < 8:
+        data = _unpacked(data, bits, math.prod(shape))
+    if as_torch:
+        torch = sys.modules["torch"]
+        kind = getattr(torch, unsigned_like(dtype) if bits < 8 or dtype == "hifloat8" else dtype)
+        if not data.size:
+            return torch.empty(shape, dtype=kind)
+        return torch.from_numpy(data).view(kind).reshape(shape)
+    if dtype in _FROM_ML_DTYPES:
+        import ml_dtypes
+
+        return data.view(getattr(ml_dtypes, dtype)).reshape(shape)
+    return data.view(unsigned_like(dtype) if dtype in _UNNAMED else dtype).reshape(shape)

@@ -1,0 +1,273 @@
+"""What an operator's author declares, and the checks that need no tracing."""
+
+import inspect
+import operator
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ascpy.diagnostics import listing
+from ascpy.dialects.dtypes import fits
+from ascpy.emit.identifiers import identifier
+from ascpy.frontend.jit import DeviceFunction, JitFunction
+from ascpy.language.dtypes import DataType
+from ascpy.language.structs import Struct
+from ascpy.language.traced import plain
+from ascpy.operator.dtypes import dtype_name
+
+MAX_KEY = 10**9
+MAX_OPTIONAL_INPUTS = 4
+OP_DEF_FLAGS = (
+    *("DynamicCompileStaticFlag", "DynamicFormatFlag", "DynamicRankSupportFlag"),
+    *("DynamicShapeSupportFlag", "NeedCheckSupportFlag", "PrecisionReduceFlag"),
+)
+_TILING_EXTRAS = ("cores", "ub_size")
+_KERNEL_EXTRAS = ("tiling", "key", "workspace")
+_RESERVED = (*_TILING_EXTRAS, *_KERNEL_EXTRAS, "constants", "output_size", "tiling_data")
+
+# One dtype for each input, then each output.
+Combination = tuple[str, ...]
+
+
+class Input(NamedTuple):
+    """With `raw`, the kernel sees unsigned integers, so dtypes of one width share their code."""
+
+    name: str
+    optional: bool = False
+    raw: bool = False
+
+
+class Output(NamedTuple):
+    """`dtype_from` names the attribute that chooses its dtype; `raw` is as for an Input."""
+
+    name: str
+    dtype_from: str = ""
+    raw: bool = False
+
+    @property
+    def optional(self) -> bool:
+        return False
+
+
+class Attr(NamedTuple):
+    """An int, float, bool or asc.DataType; without a default it is required.
+
+    With `declare_default=False` only the host code knows the default, and the OpDef does not.
+    """
+
+    name: str
+    kind: type
+    default: Any = None
+    declare_default: bool = True
+
+    def checked(self, value: Any) -> Any:
+        """A value as the attribute holds it; a dtype by its name."""
+        if self.kind is DataType:
+            return dtype_name(value)
+        value = plain(value)
+        noun, dtype, accepted = _ATTRIBUTE_KINDS[self.kind]
+        if not isinstance(value, accepted) or not fits(value, dtype):
+            raise ValueError(f"{self.name} must be {noun}, not {value!r}")
+        return self.kind(value)
+
+
+_ATTRIBUTE_KINDS: dict[type, tuple[str, str, Any]] = {
+    int: ("an integer of 64 bits", "int64", int),
+    float: ("a number that float32 holds", "float32", int | float),
+    bool: ("True or False", "bool", int),
+}
+
+
+class EntryPoints(Protocol):
+    """An operator's own aclnn functions, in place of those that the build generates."""
+
+    @property
+    def code_gen_options(self) -> str:
+        """More arguments for `npu_op_code_gen`."""
+
+    def files(self, operator: Any, /) -> dict[str, str]:
+        """The files to add to the package, by their path in it."""
+
+    def cmake(self, operator: Any, /) -> str:
+        """The lines of op_host/CMakeLists.txt that define the library `cust_opapi`."""
+
+
+class Declaration:
+    def __init__(
+        self,
+        name: str,
+        *,
+        inputs: Sequence[str | Input],
+        outputs: Sequence[str | Output],
+        dtypes: Iterable[Any],
+        shape: Callable[..., Any] | str,
+        tiling: Callable[..., Any],
+        kernel: JitFunction,
+        attrs: Sequence[Attr] = (),
+        keys: Iterable[int] = (0,),
+        constants: Callable[..., Struct] | None = None,
+        tiling_form: str = "struct",
+        config: Mapping[str, bool | str] | None = None,
+        aclnn: EntryPoints | None = None,
+        frozen: bool = False,
+    ) -> None:
+        if not re.fullmatch("[A-Z][A-Za-z0-9]*", name) or identifier(name) != name:
+            raise ValueError(f"{name!r} cannot name an operator; use CamelCase, as in 'AddBias'")
+        self.name = name
+        # The globals of the file that declares it, even through a function of another.
+        frame: Any = sys._getframe()
+        while frame.f_code.co_name != "<module>" and frame.f_back:
+            frame = frame.f_back
+        self.declared_in: dict[str, Any] = frame.f_globals
+        # CANN's own rule, by which it finds the kernel's entry.
+        self.snake_name = re.sub("(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name).lower()
+        self.inputs = _entries(inputs, Input, "inputs")
+        self.outputs = _entries(outputs, Output, "outputs")
+        self.tensors: list[Input | Output] = [*self.inputs, *self.outputs]
+        self.optional = [each.name for each in self.inputs if each.optional]
+        self.attrs = [_checked_attribute(each) for each in attrs]
+        self._check_names()
+        self.combinations = self._combinations(dtypes)
+        self.keys = _checked_keys(keys)
+        self.constants, self.aclnn, self.frozen = constants, aclnn, frozen
+        self.config = _checked_config(config or {})
+        self.shape = shape if isinstance(shape, str) else _host_function(shape, "shape")
+        self.tiling = _host_function(tiling, "tiling")
+        if not isinstance(kernel, JitFunction):
+            raise TypeError(f"the kernel of {name} must be a function with @asc.jit")
+        self.kernel = kernel
+        self._check_parameters()
+        if tiling_form not in ("struct", "macro"):
+            raise ValueError(f"tiling_form is {tiling_form!r}; use 'struct' or 'macro'")
+        self.tiling_form = tiling_form
+        self.tiling_struct = self._tiling_struct()
+
+    def _check_names(self) -> None:
+        if len(self.optional) == len(self.inputs) or not self.outputs:
+            raise ValueError(f"{self.name} needs a required input and an output")
+        if len(self.optional) > MAX_OPTIONAL_INPUTS:
+            raise ValueError(
+                f"{self.name} has {len(self.optional)} optional inputs, and the limit is "
+                f"{MAX_OPTIONAL_INPUTS}: each doubles the number of kernels"
+            )
+        # The build makes macros of the names in upper case.
+        taken = {name.upper() for name in _RESERVED}
+        for name in [*(each.name for each in self.tensors), *(each.name for each in self.attrs)]:
+            if identifier(name) != name or name.upper() in taken:
+                raise ValueError(
+                    f"{name!r} cannot name a tensor or an attribute of {self.name}; use an ASCII "
+                    f"name of its own that is neither reserved in C++ nor {listing(_RESERVED)}"
+                )
+            taken |= {name.upper(), f"{name}_dtype".upper()}
+        choosers = ["", *(each.name for each in self.attrs if each.kind is DataType)]
+        for output in self.outputs:
+            if output.dtype_from not in choosers:
+                raise ValueError(
+                    f"the dtype of {output.name} comes from {output.dtype_from!r}; declare "
+                    f"asc.Attr({output.dtype_from!r}, asc.DataType)"
+                )
+
+    def _combinations(self, rows: Iterable[Any]) -> list[Combination]:
+        names = [each.name for each in self.tensors]
+        found = []
+        for row in rows:
+            listed = row if isinstance(row, tuple | list) else [row] * len(names)
+            if len(listed) != len(names):
+                raise ValueError(f"{row!r} must have one dtype each for {listing(names, 'and')}")
+            found.append(tuple(map(dtype_name, listed)))
+        if not found or len(set(found)) < len(found):
+            raise ValueError(f"{self.name} needs dtype combinations, each listed once")
+        return found
+
+    def _check_parameters(self) -> None:
+        inputs, attrs = [each.name for each in self.inputs], [each.name for each in self.attrs]
+        tensors = [each.name for each in self.tensors]
+        if not isinstance(self.shape, str):
+            _require_parameters(self.shape.source.function, [*inputs, *attrs])
+        elif self.shape not in inputs or self.shape in self.optional:
+            raise ValueError(f"shape is {self.shape!r}; give a function, or a required input")
+        extras = [*_TILING_EXTRAS, *(["constants"] if self.constants else [])]
+        _require_parameters(self.tiling.source.function, [*tensors, *attrs, *extras])
+        dtypes = [f"{name}_dtype" for name in tensors]
+        _require_parameters(self.kernel.source.function, [*tensors, *_KERNEL_EXTRAS, *dtypes])
+        if self.constants:
+            _require_parameters(self.constants, tensors)
+
+    def _tiling_struct(self) -> type[Struct]:
+        parameter = self.kernel.parameters.get("tiling")
+        if parameter is None or parameter.role != "struct":
+            raise TypeError(
+                f"{self.kernel.name} needs a parameter `tiling`, annotated with its asc.Struct"
+            )
+        struct: type[Struct] = parameter.annotation
+        require_host_fields(struct, "the macro form" if self.tiling_form == "macro" else "")
+        return struct
+
+    @property
+    def by_preference(self) -> list[Combination]:
+        """Where an absent input leaves a choice, the combination with the fewest dtypes wins."""
+        if not self.optional:
+            return self.combinations
+        return sorted(self.combinations, key=lambda row: len(set(row)))
+
+
+def require_host_fields(struct: type[Struct], flat_for: str) -> None:
+    """`flat_for` names what cannot hold nested structs, if anything."""
+    for field in struct._fields.values():
+        if field.struct and flat_for:
+            raise TypeError(f"{field.title} is a nested struct, which {flat_for} cannot hold")
+        if field.struct:
+            require_host_fields(field.struct, flat_for)
+        elif field.dtype in ("float16", "bfloat16"):
+            raise TypeError(f"{field.title} is {field.dtype}, which the host lacks; use float32")
+
+
+def _entries(given: Sequence[Any], kind: Any, title: str) -> list[Any]:
+    if isinstance(given, str | kind) or not all(isinstance(each, str | kind) for each in given):
+        raise TypeError(f"{title} must be a list, each item a name or an asc.{kind.__name__}")
+    return [kind(each) if isinstance(each, str) else each for each in given]
+
+
+def _checked_attribute(attr: Attr) -> Attr:
+    if not isinstance(attr, Attr) or attr.kind not in (*_ATTRIBUTE_KINDS, DataType):
+        raise TypeError(f"{attr!r} must be an asc.Attr of int, float, bool or asc.DataType")
+    return attr if attr.default is None else attr._replace(default=attr.checked(attr.default))
+
+
+def _checked_keys(keys: Iterable[int]) -> dict[int, int]:
+    """Each key's number, and the key as declared, which may be a member of an IntEnum."""
+    numbered = {operator.index(key): key for key in keys}
+    if not numbered or not all(0 <= number <= MAX_KEY for number in numbered):
+        raise ValueError(f"keys must be one or more integers from 0 to {MAX_KEY:,}")
+    return numbered
+
+
+def _checked_config(config: Mapping[str, bool | str]) -> dict[str, bool | str]:
+    for key, value in config.items():
+        if not isinstance(value, bool if key in OP_DEF_FLAGS else str if "." in key else ()):
+            raise ValueError(
+                f"config cannot set {key!r} to {value!r}; it takes True or False for "
+                f"{listing(OP_DEF_FLAGS, 'and')}, and text for keys such as 'opFile.value'"
+            )
+        is_name = key in ("opFile.value", "opInterface.value")
+        if is_name and identifier(str(value), is_global=key == "opInterface.value") != value:
+            raise ValueError(f"{key} is {value!r}; use a name that is free in C++")
+    return dict(config)
+
+
+def _host_function(function: Any, title: str) -> DeviceFunction:
+    if isinstance(function, JitFunction):
+        return function
+    if not inspect.isfunction(function) or function.__name__ == "<lambda>":
+        raise TypeError(f"the {title} function must be made by `def`, not {function!r}")
+    return DeviceFunction(function)
+
+
+def _require_parameters(function: Callable[..., Any], offered: Collection[str]) -> None:
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name not in offered and parameter.default is parameter.empty:
+            raise TypeError(
+                f"{function.__name__} takes {name!r}, which the operator does not give it; "
+                f"it may take {listing(offered, 'and')}"
+            )

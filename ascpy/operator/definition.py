@@ -1,0 +1,107 @@
+"""`asc.Operator`."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ascpy.dialects.target import UB_BYTES
+from ascpy.operator.declaration import Declaration
+from ascpy.operator.dtypes import dtype_name
+from ascpy.operator.host_files import HostFiles
+from ascpy.operator.kernel_files import KernelFiles
+
+if TYPE_CHECKING:
+    from ascpy.operator.calling import Caller
+    from ascpy.operator.host_library import Plan
+
+VECTOR_CORES = 64
+
+
+class Operator(Declaration):
+    """A CANN operator: call it to run it on the CPU model, or take its package from `files()`.
+
+    Each row of `dtypes` is one dtype for all tensors, or a tuple with one for each input and then
+    each output. `shape`, `tiling` and `kernel` take what they need by name; `shape` may instead
+    name the input that every output is shaped like. `keys` lists the tiling keys. `constants`
+    maps the tensors' dtypes to a Struct for the tiling function. `tiling_form` is "struct" or
+    "macro" (BEGIN_TILING_DATA_DEF). `config` sets the OpDef's flags. A `frozen` operator is
+    traced once a process, and so does not see later changes to the globals that it reads.
+    """
+
+    @cached_property
+    def _kernels(self) -> KernelFiles:
+        return KernelFiles(self)
+
+    @cached_property
+    def _caller(self) -> "Caller":
+        # Only now, because emitting a package needs no NumPy.
+        from ascpy.operator.calling import Caller
+
+        return Caller(self, self._kernels)
+
+    def __call__(
+        self,
+        /,
+        *args: Any,
+        cores: int = VECTOR_CORES,
+        ub_size: int = UB_BYTES,
+        output_size: int | Sequence[int] | None = None,
+        **keywords: Any,
+    ) -> Any:
+        """Takes the inputs, then the attributes, and returns the output or a tuple of them.
+
+        Raises TypeError for a bad dtype, and ValueError for what the host code rejects.
+        """
+        return self._caller.run(self._caller.prepare(args, keywords, cores, ub_size, output_size))
+
+    def plan(
+        self,
+        /,
+        *args: Any,
+        cores: int = VECTOR_CORES,
+        ub_size: int = UB_BYTES,
+        output_size: int | Sequence[int] | None = None,
+        **keywords: Any,
+    ) -> "Plan":
+        """Runs only the shape and tiling functions. An `asc.Spec` may stand for an array."""
+        return self._caller.prepare(args, keywords, cores, ub_size, output_size).plan
+
+    def files(self) -> dict[str, str]:
+        """The stand-alone package, each file's text by its path. Needs no C++ compiler."""
+        host = HostFiles(self, self._kernels)
+        kernels, cores_meet = self._kernels.files()
+        return host.files(cores_meet) | {f"op_kernel/{n}": text for n, text in kernels.items()}
+
+    def host_files(self) -> dict[str, str]:
+        """The package without the headers of its specialisations."""
+        files = self.files().items()
+        return {name: text for name, text in files if not name.startswith("op_kernel/kernels/")}
+
+    def kernel_files(
+        self, *dtypes: Any, key: int | None = None, absent: Collection[str] = ()
+    ) -> dict[str, str]:
+        """The header of one specialisation. Give one dtype for all tensors, or one for each."""
+        row = tuple(map(dtype_name, dtypes)) * (len(self.tensors) if len(dtypes) == 1 else 1)
+        key = next(iter(self.keys)) if key is None else key
+        if row not in self.combinations:
+            raise TypeError(f"{self.name} does not take ({', '.join(row)})")
+        if key not in self.keys or not set(absent) <= set(self.optional):
+            raise ValueError(
+                f"{self.name} has the keys {list(self.keys)} and optional inputs {self.optional}"
+            )
+        variant = self._kernels.variant(row, key, absent)
+        name, text = self._kernels.header(variant, self._kernels.code(variant).text)
+        return {f"op_kernel/{name}": text}
+
+    def ir_files(self, passes: Sequence[str]) -> dict[str, str]:
+        """Each specialisation's IR after the named passes."""
+        from ascpy.dialects.asc.text import print_module
+
+        kernels = self._kernels
+        return {
+            f"{kernels.name_of(variant)}.mlir": print_module(kernels.module(variant, passes))
+            for variant in kernels.all_variants()
+        }
+
+    def __repr__(self) -> str:
+        return f"<operator {self.name}>"

@@ -1,0 +1,240 @@
+"""What shape and tiling functions compute with: tensors' shapes and dtypes, and the launch."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NoReturn
+
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import irdl_op_definition, opt_result_def, prop_def, var_operand_def
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import PURE, AscOp
+from ascpy.dialects.asc.literal import Literal
+from ascpy.emit.identifiers import identifier
+from ascpy.language.builder import current
+from ascpy.language.location import refusal
+from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number, logical_not
+from ascpy.language.structs import Struct
+from ascpy.language.traced import Traced, plain
+from ascpy.operator.dtypes import dtype_name
+
+MAX_RANK = 8
+# The most elements that a tensor may have, which leaves room to count their bytes.
+MAX_SIZE = 2**59
+# In a message, says that the next field is the rank of a shape that is to be printed whole.
+SHAPE_MARK = "\ue001"
+
+# The records of the host's support header. None of them can be changed once it is made.
+TENSOR, SHAPE, SHAPES, DTYPE, LAUNCH = RECORDS = tuple(
+    map(types.RecordType.of, ("Tensor", "Shape", "Shapes", "DType", "Launch"))
+)
+
+
+@irdl_op_definition
+class HostOp(AscOp):
+    """An expression of host C++; `$0` in its spelling is the first operand."""
+
+    name = "asc.host"
+    spelling = prop_def(Literal)
+    args = var_operand_def()
+    result = opt_result_def()
+
+    EFFECT: ClassVar[int] = PURE
+
+
+def host_value(spelling: str, kind: Attribute, *operands: Traced) -> SSAValue:
+    builder = current()
+    if builder.kind != "host":
+        raise refusal(
+            "this exists only in an operator's shape and tiling functions",
+            "pass what the kernel needs in its tiling data",
+        )
+    inputs = [each.operand(builder) for each in operands]
+    return builder.add(HostOp, inputs, kind, spelling=spelling).results[0]
+
+
+def operand_list(count: int) -> str:
+    return ", ".join(f"${index}" for index in range(count))
+
+
+def _count(spelling: str, low: int, high: int, *operands: Traced) -> Scalar:
+    return Scalar.bounded(host_value(spelling, types.INT64, *operands), (low, high))
+
+
+def _integer(value: Any, title: str) -> Scalar:
+    value = plain(value)
+    if not is_number(value) or bounds_of(value) is None:
+        raise refusal(f"{title} must be an integer, not {value!r}", "divide with // instead of /")
+    return convert(value, "int64")
+
+
+class _Record(Traced):
+    storable = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise refusal(f"a {type(self).__name__} cannot be changed", "make a new one, and return it")
+
+    def __bool__(self) -> NoReturn:
+        raise refusal(
+            f"a {type(self).__name__} is neither true nor false",
+            "test `x is not None` for an optional input, or `x.rank > 0`",
+        )
+
+    def __ne__(self, other: object) -> Any:
+        return logical_not(self == other)
+
+
+class Shape(_Record):
+    """A tuple of at most 8 integers, whose length is known only at run time."""
+
+    # A dimension that the caller of the operator gives.
+    UNKNOWN: ClassVar[int] = -1
+    # Whether it is all or part of a tensor's, and so has no negative dimension.
+    _is_real = False
+
+    def __init__(self, dims: "Sequence[Integer] | Shape" = ()) -> None:
+        if isinstance(dims, Shape):
+            vars(self).update(vars(dims))
+            return
+        if not isinstance(dims, tuple | list) or len(dims) > MAX_RANK:
+            raise refusal(
+                f"a shape has 0 to {MAX_RANK} integers, and this is {dims!r}",
+                "give a tuple such as (n,), or join shapes with +",
+            )
+        items = [_integer(dim, "a dimension") for dim in dims]
+        vars(self)["ssa"] = host_value(f"Shape{{{operand_list(len(items))}}}", SHAPE, *items)
+
+    @classmethod
+    def _made(cls, spelling: str, is_real: bool, *operands: Traced) -> "Shape":
+        made = cls.of(host_value(spelling, SHAPE, *operands))
+        vars(made)["_is_real"] = is_real
+        return made
+
+    @property
+    def rank(self) -> Scalar:
+        return _count("$0.rank", 0, MAX_RANK, self)
+
+    @property
+    def size(self) -> Scalar:
+        """The product of the dimensions."""
+        return _count("$0.Size()", 0, MAX_SIZE, self)
+
+    def __getitem__(self, index: "Integer | slice") -> Any:
+        if not isinstance(index, slice):
+            dim = host_value("$0[$1]", types.INT64, self, _integer(index, "an index"))
+            return Scalar.bounded(dim, (0, MAX_SIZE) if self._is_real else None)
+        if index.step is not None:
+            raise refusal("a slice of a shape has no step", "build it in a loop with `+= (n,)`")
+        ends = [0 if index.start is None else index.start]
+        ends += [] if index.stop is None else [index.stop]
+        bounds = [_integer(end, "a slice's bound") for end in ends]
+        spelling = "$0.Slice($1)" if index.stop is None else "$0.Slice($1, $2)"
+        return self._made(spelling, self._is_real, self, *bounds)
+
+    def __add__(self, other: "Sequence[Integer] | Shape") -> "Shape":
+        return self._made("$0 + $1", False, self, Shape(other))
+
+    def __radd__(self, other: Sequence[Integer]) -> "Shape":
+        return Shape(other) + self
+
+    def __eq__(self, other: Any) -> Any:
+        return Scalar.of(host_value("$0 == $1", types.BOOL, self, Shape(other)))
+
+    def __len__(self) -> NoReturn:
+        raise refusal("a shape's length is known only at run time", "write `shape.rank`")
+
+    def __iter__(self) -> NoReturn:
+        raise refusal(
+            "a shape's length is known only at run time",
+            "index it, as in `for i in range(shape.rank)`; `shape.size` is its product",
+        )
+
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        raise refusal("a shape cannot be changed", "write `shape[:i] + (n,) + shape[i + 1:]`")
+
+    def __format__(self, spec: str) -> str:
+        return f"{SHAPE_MARK}{self.rank}"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+class RunTimeDtype(_Record):
+    """A tensor's dtype in host code, where one function serves them all."""
+
+    def __eq__(self, other: object) -> Any:
+        if isinstance(other, RunTimeDtype):
+            return Scalar.of(host_value("$0 == $1", types.BOOL, self, other))
+        member = identifier(dtype_name(other))
+        return Scalar.of(host_value(f"$0 == DType::{member}", types.BOOL, self))
+
+    @property
+    def bits(self) -> Scalar:
+        return _count("Bits($0)", 1, 64, self)
+
+    def sizeof(self) -> Scalar:
+        return _count("Bytes($0)", 1, 8, self)
+
+    def __hash__(self) -> NoReturn:
+        raise refusal(
+            "a dtype is known only at run time here",
+            "compare it with ==, or give the operator `constants=` for a table by dtype",
+        )
+
+    def __format__(self, spec: str) -> str:
+        return f"{SHAPE_MARK}{self.bits}"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+class TensorInfo(_Record):
+    """An input or output as host code sees it. An absent one `is None`, and has no elements."""
+
+    storable = False
+    _is_optional = False
+
+    @property
+    def shape(self) -> Shape:
+        return Shape._made("$0.shape", True, self)
+
+    @property
+    def rank(self) -> Scalar:
+        return self.shape.rank
+
+    @property
+    def size(self) -> Scalar:
+        return self.shape.size
+
+    @property
+    def dtype(self) -> RunTimeDtype:
+        return RunTimeDtype.of(host_value("$0.dtype", DTYPE, self))
+
+    @property
+    def bits(self) -> Scalar:
+        return self.dtype.bits
+
+    @property
+    def itemsize(self) -> Scalar:
+        """The bytes of one element. A narrower dtype is rejected."""
+        return self.dtype.sizeof()
+
+    def is_none(self) -> Any:
+        if not self._is_optional:
+            return False
+        return logical_not(Scalar.of(host_value("$0.present", types.BOOL, self)))
+
+
+class Launch(_Record):
+    """What a tiling function returns. `workspace` is in bytes."""
+
+    def __init__(
+        self, tiling: Struct, blocks: Integer, key: Integer = 0, workspace: Integer = 0
+    ) -> None:
+        if not isinstance(tiling, Struct) or not tiling._on_device:
+            raise refusal(
+                f"a Launch takes the tiling data first, not {tiling!r}",
+                "make the kernel's asc.Struct in the tiling function, and pass that",
+            )
+        given = {"blocks": blocks, "key": key, "workspace": workspace}
+        numbers = [_integer(value, name) for name, value in given.items()]
+        vars(self)["ssa"] = host_value("Launch{$0, $1, $2, $3}", LAUNCH, tiling, *numbers)

@@ -1,0 +1,215 @@
+"""A package's op_kernel/: one header for each specialisation, and the entry that selects one."""
+
+import inspect
+import itertools
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascpy.diagnostics import CompileError, listing
+from ascpy.dialects.asc import types
+from ascpy.emit.files import render
+from ascpy.emit.identifiers import Scope, identifier
+from ascpy.emit.spelling import TypeNames
+from ascpy.emit.unit import Unit, structs_of
+from ascpy.frontend.source import definition_position
+from ascpy.frontend.specialise import Specialisation, specialise
+from ascpy.language.constexpr import Constant
+from ascpy.language.dtypes import DataType
+from ascpy.operator.declaration import Combination, Declaration
+from ascpy.operator.dtypes import DTYPES, as_declared, unsigned_like
+from ascpy.operator.host_emit import FRAMEWORK_NAMES
+from ascpy.passes.pipeline import run_pipeline
+
+
+class Variant(NamedTuple):
+    """What the kernel is traced with. Combinations that it cannot tell apart share one."""
+
+    # For each tensor, "" where it is absent or the kernel does not take it.
+    dtypes: tuple[str, ...]
+    key: int
+    absent: tuple[str, ...]
+
+
+class Code(NamedTuple):
+    """A variant's C++, without the namespace that names it."""
+
+    text: str
+    cores_meet: bool
+
+
+class _InlineUnit(Unit):
+    def _kernel_qualifier(self) -> str:
+        return self.qualifier
+
+
+class KernelFiles:
+    def __init__(self, op: Declaration) -> None:
+        self.op = op
+        self.entry = str(op.config.get("opInterface.value", identifier(op.snake_name, True)))
+        self.entry_file = f"{op.config.get('opFile.value', op.snake_name)}.cpp"
+        self.addresses = [*(tensor.name for tensor in op.tensors), "workspace"]
+        self.reserved = (*FRAMEWORK_NAMES, op.name + "CompileInfo")
+        scope = Scope()
+        scope.taken.update(self.reserved)
+        self.types = TypeNames(scope)
+        self.tiling_type = self.types.of(op.tiling_struct._type)
+
+    def variant(self, row: Combination, key: int, absent: Collection[str]) -> Variant:
+        taken = self.op.kernel.parameters
+
+        def seen(tensor: Any, dtype: str) -> str:
+            if f"{tensor.name}_dtype" in taken and tensor.name not in absent:
+                return dtype
+            if tensor.name in absent or tensor.name not in taken:
+                return ""
+            return unsigned_like(dtype) if tensor.raw else dtype
+
+        dtypes = tuple(map(seen, self.op.tensors, row))
+        return Variant(dtypes, key, tuple(name for name in self.op.optional if name in absent))
+
+    def variants(self, row: Combination) -> dict[int, Variant]:
+        """By registered key: the declared one, then a digit for each optional input."""
+        optional, found = self.op.optional, {}
+        for key, *digits in itertools.product(self.op.keys, *[(0, 1)] * len(optional)):
+            absent = [name for name, digit in zip(optional, digits, strict=True) if not digit]
+            found[int("".join(map(str, [key, *digits])))] = self.variant(row, key, absent)
+        return found
+
+    def name_of(self, variant: Variant) -> str:
+        """Of its namespace and its header."""
+        dtypes = [dtype for dtype in variant.dtypes if dtype]
+        parts = [self.op.snake_name, *(dtypes[:1] if len(set(dtypes)) == 1 else dtypes)]
+        if len(self.op.keys) > 1:
+            member = getattr(self.op.keys[variant.key], "name", "")
+            is_plain = member.isascii() and member.replace("_", "").isalnum() and member.isupper()
+            parts.append(member.lower() if is_plain else f"key{variant.key}")
+        parts += [f"no_{name}" for name in variant.absent]
+        return identifier("_".join(parts) + "_kernel" * (len(parts) == 1))
+
+    def specialise(self, variant: Variant) -> Specialisation:
+        op, kernel = self.op, self.op.kernel
+        workspace = kernel.parameters.get("workspace")
+        offered: dict[str, Any] = {
+            "tiling": op.tiling_struct,
+            "key": Constant(op.keys[variant.key]),
+            "workspace": DataType((workspace and workspace.element) or "uint8"),
+        }
+        for tensor, dtype in zip(op.tensors, variant.dtypes, strict=True):
+            declared = as_declared(dtype) if dtype else None
+            is_bits = isinstance(declared, str) or (declared and tensor.raw)
+            offered[tensor.name] = DataType(unsigned_like(dtype)) if is_bits else declared
+            offered[f"{tensor.name}_dtype"] = Constant(declared)
+        values = {
+            name: offered[name] if name in offered else Constant(parameter.default)
+            for name, parameter in kernel.parameters.items()
+        }
+        try:
+            bound = inspect.BoundArguments(kernel.signature, values)
+            return specialise(kernel.name, bound, kernel.parameters, launch=False)
+        except (TypeError, ValueError) as error:
+            fix = f"make the kernel's annotations agree with the declaration of {op.name}"
+            where = definition_position(kernel.source.function)
+            raise CompileError(str(error), fix, where) from None
+
+    def module(self, variant: Variant, *passes: Any) -> ModuleOp:
+        try:
+            module = self.op.kernel.trace(self.specialise(variant))
+            run_pipeline(module, *passes)
+        except CompileError as error:
+            message = f"{error.message}\nwhile compiling {self.name_of(variant)}"
+            raise CompileError(message, error.fix, error.position) from error.__cause__
+        return module
+
+    def code(self, variant: Variant, checked: bool = False) -> Code:
+        unit = _InlineUnit(
+            self.module(variant), checked, self.reserved, self.op.tiling_struct._type
+        )
+        given = {argument.name: argument.type for argument in self.specialise(variant).arguments}
+        # `Run` has every address, and names only those that this kernel takes.
+        scope = Scope(unit.scope)
+        names = {name: scope.claim(name) for name in given}
+        parameters = [f"GM_ADDR {names.get(name, f'/* {name} */')}" for name in self.addresses]
+        parameters.append(f"const {self.tiling_type}& {names['tiling']}")
+        arguments = [
+            f"({unit.types.of(kind)})" * isinstance(kind, types.GmPointerType) + names[name]
+            for name, kind in given.items()
+        ]
+        text = render("operator/kernel.j2", unit=unit, parameters=parameters, arguments=arguments)
+        return Code(text, unit.cores_meet)
+
+    def header(self, variant: Variant, code: str, same_as: str = "", checked: bool = False) -> Any:
+        """Its path in op_kernel/, and its text."""
+        name = self.name_of(variant)
+        context = {"name": name, "code": code, "same_as": same_as, "checked": checked}
+        return f"kernels/{name}.h", render("operator/specialisation.h.j2", op=self.op, **context)
+
+    def tiling_header(self) -> dict[str, str]:
+        text = render("tiling.h.j2", structs=structs_of(self.types))
+        return {f"{self.op.snake_name}_tiling.h": text}
+
+    @cached_property
+    def _branches(self) -> list[tuple[list[str], dict[int, str]]]:
+        """The conditions on DTYPE_<ARG> that share their kernels, and each key's kernel."""
+        op, columns = self.op, list(zip(*self.op.combinations, strict=True))
+        # A tensor that always has the dtype of a required one adds nothing to a condition.
+        deciding: dict[tuple[str, ...], int] = {}
+        for index in sorted(range(len(columns)), key=lambda n: op.tensors[n].optional):
+            deciding.setdefault(columns[index], index)
+        branches: dict[tuple[tuple[int, str], ...], list[str]] = {}
+        for row in op.by_preference:
+            tests = [_test(op.tensors[index], row[index]) for index in deciding.values()]
+            names = tuple((key, self.name_of(each)) for key, each in self.variants(row).items())
+            branches.setdefault(names, []).append(" && ".join(tests))
+        return [(_bracketed(tests), dict(names)) for names, tests in branches.items()]
+
+    def entry_source(self, cores_meet: bool) -> str:
+        used = dict.fromkeys(itertools.chain(*self.op.combinations))
+        return render(
+            "operator/entry.cpp.j2",
+            op=self.op,
+            entry=self.entry,
+            addresses=self.addresses,
+            tiling_type=self.tiling_type,
+            macros=[DTYPES[name].macro for name in used],
+            branches=self._branches,
+            cores_meet=cores_meet,
+        )
+
+    def all_variants(self) -> list[Variant]:
+        every = (each for row in self.op.combinations for each in self.variants(row).values())
+        variants = list(dict.fromkeys(every))
+        names = [self.name_of(variant) for variant in variants]
+        if clashes := sorted({name for name in names if names.count(name) > 1}):
+            raise CompileError(
+                f"several kernels would be named {listing(clashes)}",
+                "rename the optional inputs or the tiling keys",
+                definition_position(self.op.kernel.source.function),
+            )
+        return variants
+
+    def files(self) -> tuple[dict[str, str], bool]:
+        """The files by their path in op_kernel/, and whether any kernel has a core barrier."""
+        files = self.tiling_header() if self.op.tiling_form == "struct" else {}
+        first_with: dict[str, str] = {}
+        cores_meet = False
+        for variant in self.all_variants():
+            code = self.code(variant)
+            cores_meet |= code.cores_meet
+            files.update([self.header(variant, code.text, first_with.get(code.text, ""))])
+            first_with.setdefault(code.text, self.name_of(variant))
+        files[self.entry_file] = self.entry_source(cores_meet)
+        return files, cores_meet
+
+
+def _test(tensor: Any, dtype: str) -> str:
+    macro = f"DTYPE_{tensor.name.upper()}"
+    test = f"ASCPY_IS({macro}, {DTYPES[dtype].macro})"
+    return f"(!defined({macro}) || {test})" if tensor.optional else test
+
+
+def _bracketed(alternatives: Iterable[str]) -> list[str]:
+    listed = list(alternatives)
+    return [f"({each})" if len(listed) > 1 and " && " in each else each for each in listed]
