@@ -16,7 +16,7 @@ from ascpy.frontend.liveness import Site
 from ascpy.frontend.merging import Unmergeable
 from ascpy.frontend.mutation import Watch
 from ascpy.frontend.variables import UNBOUND, Held, Home
-from ascpy.language.builder import MAX_TRACED_OPS, Expansion
+from ascpy.language.builder import MAX_TRACED_OPS, Expansion, too_long
 from ascpy.language.location import here, refusal, user_frame
 from ascpy.language.ranges import RunTimeRange, static_range
 from ascpy.language.scalar import Scalar, binary, bounds_of, convert
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from ascpy.frontend.flow import Flow
 
 Edge = dict[str, Held]
+
+_STEPS_TO_JUDGE_BY = 64
+_CHOOSING = (ast.If, ast.IfExp, ast.BoolOp, ast.For, ast.While, ast.comprehension, ast.Match)
 
 
 class Construct:
@@ -299,8 +302,7 @@ class UnrolledLoop(Loop):
         self.break_ops: list[AscOp] = []
         self.continue_ops: list[AscOp] = []
         self.scope = self.builder.open(Block(), run_time=False) if self.can_break else None
-        if isinstance(items, static_range) and not site.jumps and items.values[MAX_TRACED_OPS:]:
-            self.builder.count(MAX_TRACED_OPS + 1)
+        self.steps_taken = 0
 
     def __iter__(self) -> Iterator[Any]:
         for item in self.items:
@@ -309,12 +311,25 @@ class UnrolledLoop(Loop):
                 return
 
     def begin_iteration(self) -> bool:
+        if self.steps_taken == _STEPS_TO_JUDGE_BY:
+            self.refuse_if_hopeless()
+        self.steps_taken += 1
         self.expansion.ops_before_step = self.builder.op_count
         self.builder.count(1)
         self.breaks_before = len(self.break_ops)
         if self.can_continue:
             self.builder.open(Block(), run_time=False)
         return False
+
+    def refuse_if_hopeless(self) -> None:
+        """Spares tracing up to the limit where the remaining steps are sure to pass it."""
+        if not isinstance(self.items, static_range) or self.site.jumps - {ast.Continue}:
+            return
+        body = [node for statement in self.site.node.body for node in ast.walk(statement)]  # type: ignore[attr-defined]
+        steps_differ = any(isinstance(node, _CHOOSING) for node in body)
+        cost = 1 if steps_differ else self.builder.op_count - self.expansion.ops_before_step
+        if self.items.values[self.steps_taken + MAX_TRACED_OPS // cost :]:
+            raise too_long(self.expansion)
 
     def add_jump(self, kind: str) -> None:
         (self.break_ops if kind == "break" else self.continue_ops).append(

@@ -54,7 +54,7 @@ def _identical(a: Any, b: Any) -> Any:
     if (a is None or b is None) and isinstance(other := b if a is None else a, Traced):
         return type(other).is_none(other)
     if not (is_number(a) and is_number(b)) or not isinstance(a, Scalar) | isinstance(b, Scalar):
-        return a is b
+        return Traced.is_same(a, b) if isinstance(a, Traced) else a is b
     if kind_of(a) == kind_of(b) == "bool":
         return a == b
     raise refusal("a run-time number has no identity for `is` to test", "compare with ==")

@@ -92,10 +92,11 @@ def merge(
     families = [family(value) for value in values]
     other = next((v for v, f in zip(values, families, strict=True) if f != families[0]), values[-1])
     if families[0] is None or len(set(families)) > 1:
+        one, another = _brief(first), _brief(other)
         raise Unmergeable(
-            f"is {_brief(first)} on one path and {_brief(other)} on another",
-            "only numbers, and tensors of one dtype, can be chosen at run time; do the work that "
-            "differs inside each branch",
+            f"is {one} on one path and {'another' if one == another else another} on another",
+            "only numbers, tensors of one dtype and tuples of those can be chosen at run time; "
+            "do the work that differs inside each branch",
         )
     return leaf(path, values)
 
@@ -106,8 +107,8 @@ def rebuilt(like: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
 
 
 def _brief(value: Any) -> str:
-    text = repr(value)
-    return text if len(text) < 60 else f"a {type(value).__name__}"
+    text = repr(value).removeprefix("<").removesuffix(", known at run time>")
+    return text if len(text) < 40 else f"a {type(value).__name__}"
 
 
 def common_type(values: Sequence[Any]) -> Attribute:

@@ -43,6 +43,14 @@ class Expansion:
         self.ops_before_step = builder.op_count
 
 
+def too_long(culprit: Expansion) -> CompileError:
+    return CompileError(
+        f"this {culprit.noun} takes the kernel past {MAX_TRACED_OPS:,} traced operations",
+        "loop with range(), which stays a loop; static_range() and lists are unrolled",
+        culprit.location,
+    )
+
+
 class Builder:
     """A block is filled while it is open, and its op is added once it closes."""
 
@@ -122,12 +130,7 @@ class Builder:
         # Blame the innermost expansion that holds most of the trace.
         heavy = [e for e in self.expansions if 2 * e.ops_before < self.op_count]
         spread = [e for e in heavy if 2 * e.ops_before_step > self.op_count]
-        culprit = (spread or heavy or [Expansion("kernel", self)])[-1]
-        raise CompileError(
-            f"this {culprit.noun} takes the kernel past {MAX_TRACED_OPS:,} traced operations",
-            "loop with range(), which stays a loop; static_range() and lists are unrolled",
-            culprit.location,
-        )
+        raise too_long((spread or heavy or [Expansion("kernel", self)])[-1])
 
     def constant(self, value: Any, kind: Attribute) -> SSAValue:
         """Each constant is made once, at the top of its function."""

@@ -6,7 +6,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.calls import CallOp
-from ascpy.dialects.asc.values import ListOp
+from ascpy.dialects.asc.values import ListOp, LoadOp
 from ascpy.dialects.dtypes import fits
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.language.builder import Builder, current
@@ -38,6 +38,22 @@ class Traced:
 
     def is_none(self) -> Any:
         """What `self is None` gives; for an operator's optional input, a run-time value."""
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        return self.is_same(other)
+
+    __hash__ = object.__hash__
+
+    def is_same(self, other: object) -> bool:
+        """What `self is other` gives, unless that depends on the path taken."""
+        if self is other or type(self) is not type(other):
+            return self is other
+        if any(isinstance(getattr(vars(v).get("ssa"), "op", None), LoadOp) for v in (self, other)):
+            raise refusal(
+                "which object this is depends on the path taken, so it cannot be compared",
+                "keep a flag or an index beside it, and test that",
+            )
         return False
 
     def __repr__(self) -> str:

@@ -53,8 +53,8 @@ class ConstantOp(AscOp):
 
 def constant_of(value: SSAValue) -> Any:
     """The Python value of a constant, or None for a run-time value."""
-    owner: Any = value.owner
-    return owner.properties["value"].data if type(owner) is ConstantOp else None
+    owner = getattr(value, "op", None)
+    return owner.prop("value") if type(owner) is ConstantOp else None
 
 
 COMPARISONS = frozenset({"eq", "ne", "lt", "le", "gt", "ge"})

@@ -186,6 +186,7 @@ CASES = {
         g.set_global_buffer(x + 1)  # here
         """,
     ),
+    "comparing a chosen tensor": ("depends on the path", "(g if n else g[1:]) is g  # here"),
     "try": (
         "`try`",
         """
@@ -278,6 +279,7 @@ def test_plain_recursion_is_refused():
     "body",
     [
         "for k in asc.static_range(10**12):  # here\n    g.set_value(k, n)",
+        "for k in asc.static_range(150_000):  # here\n    g.set_value(k, n + k)",
         "for k in itertools.count():  # here\n    pass",
         "for j in (1, 2):\n    for k in asc.static_range(10**6):  # here\n        pass",
     ],

@@ -24,7 +24,9 @@ class Program:
 
     def function(self, name, depth):
         body = [f"d = {self.rng.choice(['0', '3', 'a', 'a + b'])}"]
+        body.append(f"f = {self.rng.choice(['0', '1.5', 'c / 2'])}")
         body += self.block(NAMES, depth, in_loop=False)
+        body += ["note(log, int(f * 4))"] * self.rng.randint(0, 1)
         body += [f"note(log, {n})" for n in NAMES if self.rng.random() < 0.6]
         body.append(f"return {self.number(NAMES, 1)}")
         return "\n".join(["@asc.jit", f"def {name}(a, b, c, log):", *indented(body)])
@@ -68,6 +70,8 @@ class Program:
                 return f"{x} {pick(relations)} {y} {pick(relations)} {z}"
             case 1:
                 return f"{x} {pick(['in', 'not in'])} {pick([f'(1, {y})', 'range(-3, 9, 2)'])}"
+            case 2 if self.rng.random() < 0.3:
+                return f"f {pick(relations)} {x}"
             case 4:
                 return f"not {x}"
             case 5 | 6:
@@ -98,7 +102,8 @@ class Program:
             case 2:
                 return [f"{x}, {y} = {y}, {pick([x, value, f'({x} + {y}) % 23'])}"]
             case 3:
-                return [f"note(log, {self.number(names, 2)})"]
+                floats = [f"f = (f + {x} * 0.25) % 16", "f = 2", f"f = f // 0.5 % 8 if {y} else -f"]
+                return [pick([f"note(log, {self.number(names, 2)})", pick(floats)])]
             case 4:
                 return [f"{x} = {y} = {value}"]
             case 5:
