@@ -42,6 +42,8 @@ def run(function: Callable[..., Any], bound: inspect.BoundArguments) -> Flow:
     trace.flows.append(flow)
     function(*bound.args, **bound.kwargs)
     trace.flows.pop()
+    if trace.pending_error and not trace.flows:
+        raise trace.pending_error
     return flow
 
 

@@ -25,7 +25,7 @@ def operands_at(ends: Sequence[PathEnd], values: Sequence[Any], kind: Attribute)
     operands = []
     for blocks, value in zip(ends, values, strict=True):
         with current().appending_to(*blocks):
-            operands.append(as_stored(value, kind))
+            operands.append(as_stored(value, kind, "this value"))
     return operands
 
 

@@ -15,7 +15,7 @@ from ascpy.dialects.asc.values import LoadOp, StoreOp, VarOp
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.merging import Unmergeable
 from ascpy.frontend.mutation import Watch
-from ascpy.frontend.variables import UNBOUND, Held, Home
+from ascpy.frontend.variables import UNBOUND, Home, require_mergeable
 from ascpy.language.builder import MAX_TRACED_OPS, Expansion, too_long
 from ascpy.language.location import here, refusal, user_frame
 from ascpy.language.ranges import RunTimeRange, static_range
@@ -24,10 +24,10 @@ from ascpy.language.scalar import Scalar, binary, bounds_of, convert
 if TYPE_CHECKING:
     from ascpy.frontend.flow import Flow
 
-Edge = dict[str, Held]
+# The value of each name at the end of one path.
+Edge = dict[str, Any]
 
 _STEPS_TO_JUDGE_BY = 64
-_CHOOSING = (ast.If, ast.IfExp, ast.BoolOp, ast.For, ast.While, ast.comprehension, ast.Match)
 
 
 class Construct:
@@ -49,7 +49,7 @@ class Construct:
         }
         for name in sorted(names):
             value = frame.f_locals.get(name, UNBOUND) if name in site.live_in else UNBOUND
-            self.homes[name], self.entry[name] = flow.home_for(name, value, site)
+            self.homes[name], self.entry[name] = flow.home_for(name, value, site), value
 
     def start_watching(self) -> None:
         site, frame = self.site, user_frame()
@@ -72,11 +72,11 @@ class Construct:
         On a path that `leaves` the construct, a name that nothing reads may hold a stale value.
         """
         scope = user_frame().f_locals if self.homes else {}
-        return {
-            name: home.store(scope.get(name, UNBOUND))
-            for name, home in self.homes.items()
-            if not leaves or name in self.site.live_out
-        }
+        names = [name for name in self.homes if not leaves or name in self.site.live_out]
+        values = {name: scope.get(name, UNBOUND) for name in names}
+        for name, value in values.items():
+            self.homes[name].store(value)
+        return values
 
     def join(self, edges: Sequence[Edge], names: Iterable[str]) -> bool:
         self.flow.live = bool(edges)
@@ -84,9 +84,8 @@ class Construct:
         updates = {}
         for name in sorted(self.homes.keys() & names) if edges else ():
             try:
-                updates[name] = self.homes[name].meet([edge[name] for edge in edges])
-                held = not any(edge[name].failures for edge in edges)
-                self.homes[name].value = updates[name] if held else UNBOUND
+                home = self.homes[name]
+                updates[name] = home.value = home.meet([edge[name] for edge in edges])
             except Unmergeable as failure:
                 updates[name] = UNBOUND
                 self.flow.explain(name, self.unmergeable(name, failure))
@@ -181,14 +180,11 @@ class RunTimeLoop(Loop):
         updates = {}
         for name in self.carried:
             home, entry = self.homes[name], self.entry[name]
-            if entry.value is UNBOUND:
+            if entry is UNBOUND:
                 reason = f"`{name}` has no value in the first iteration of this run-time loop"
                 self.flow.explain(name, (reason, "give it one before the loop"))
-                continue
-            try:
-                updates[name] = home.value = home.reload(entry.value, entry.failures)
-            except Unmergeable as failure:
-                raise CompileError(*self.unmergeable(name, failure), self.location) from None
+            else:
+                updates[name] = home.value = home.reload(entry)
         return self.flow.update(updates)
 
     def end_iteration(self) -> bool:
@@ -197,8 +193,8 @@ class RunTimeLoop(Loop):
         for name in self.carried:
             ends = [self.entry[name], *[edge[name] for edge in self.continues]]
             try:
-                if ends[0].value is not UNBOUND:
-                    self.homes[name].require_mergeable(ends)
+                if ends[0] is not UNBOUND:
+                    require_mergeable(ends)
             except Unmergeable as failure:
                 raise CompileError(*self.unmergeable(name, failure), self.location) from None
         return False
@@ -273,8 +269,8 @@ class WhileLoop(RunTimeLoop):
     def test(self, condition: "bool | Scalar") -> bool:
         if condition is not True:
             self.exits.append(self.edge())
-            for name, held in self.exits[0].items():
-                self.homes[name].value = UNBOUND if held.failures else held.value
+            for name, value in self.exits[0].items():
+                self.homes[name].value = value
         if isinstance(condition, Scalar):
             self.builder.add(control.ConditionOp, [condition.operand(self.builder)])
         self.runs = condition is not False
@@ -325,9 +321,8 @@ class UnrolledLoop(Loop):
         """Spares tracing up to the limit where the remaining steps are sure to pass it."""
         if not isinstance(self.items, static_range) or self.site.jumps - {ast.Continue}:
             return
-        body = [node for statement in self.site.node.body for node in ast.walk(statement)]  # type: ignore[attr-defined]
-        steps_differ = any(isinstance(node, _CHOOSING) for node in body)
-        cost = 1 if steps_differ else self.builder.op_count - self.expansion.ops_before_step
+        last_step = self.builder.op_count - self.expansion.ops_before_step
+        cost = 1 if self.site.steps_differ else last_step
         if self.items.values[self.steps_taken + MAX_TRACED_OPS // cost :]:
             raise too_long(self.expansion)
 

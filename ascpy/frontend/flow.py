@@ -10,7 +10,7 @@ from ascpy.frontend.constructs import Branch, Construct, ForLoop, Loop, Unrolled
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.merging import same
 from ascpy.frontend.mutation import Watch
-from ascpy.frontend.variables import UNBOUND, Held, Home, Widenings
+from ascpy.frontend.variables import UNBOUND, Home, Widenings
 from ascpy.language.builder import Builder
 from ascpy.language.debug import run_time_assert
 from ascpy.language.location import refusal
@@ -67,16 +67,16 @@ class Flow:
                 return assigned
         return label(name, value)
 
-    def home_for(self, name: str, value: Any, site: Site) -> tuple[Home, Held]:
+    def home_for(self, name: str, value: Any, site: Site) -> Home:
         """The variable for a name that a construct assigns, holding the name's value now."""
         home = self.homes.get(name)
         reusable = home is not None and home.block in self.builder.blocks
         if home is None or not (home.users or (reusable and _holds_run_time(home, value))):
             home = self.homes[name] = Home(name, site, self.builder.widenings)
-        held = home.store(value, declare=not home.slots and not home.users)
-        home.value = UNBOUND if held.failures else value
+        home.store(value, declare=not home.slots and not home.users)
+        home.value = value
         home.users += 1
-        return home, held
+        return home
 
     def forget(self, names: Iterable[str]) -> None:
         for name in self.homes.keys() & names:

@@ -25,6 +25,8 @@ class Site:
         # Live at the top of each iteration, or at the top of the else branch.
         self.live_inside = NONE
         self.jumps: set[type[ast.stmt]] = set()
+        # Whether one run of its body may do less than another.
+        self.steps_differ = False
 
     @property
     def rebound(self) -> list[str]:
@@ -61,6 +63,7 @@ class _Usage:
         self.writes: set[str] = set()
         self.attributes: set[str] = set()
         self.captured: set[str] = set()
+        self.choices = 0
         pending: list[Any] = [node for node in nodes if node is not None]
         while pending:
             node = pending.pop()
@@ -77,6 +80,7 @@ class _Usage:
                 if isinstance(node, _DEFINITIONS):
                     self.writes.add(node.name)
             elif isinstance(node, ast.comprehension):
+                self.choices += 1
                 pending += [node.iter, *node.ifs]
             elif not isinstance(node, ast.Constant):
                 self._note(node)
@@ -85,6 +89,8 @@ class _Usage:
     def _note(self, node: ast.AST) -> None:
         if isinstance(node, ast.Attribute):
             self.attributes.add(node.attr)
+        elif isinstance(node, (*CONSTRUCTS, ast.IfExp, ast.BoolOp, ast.Match)):
+            self.choices += 1
         elif isinstance(node, ast.AugAssign):
             self.reads.update(bound_names(node.target))
         elif isinstance(node, ast.alias):
@@ -169,6 +175,7 @@ class _Analysis:
             usage = self.usage(node)
             site.assigned = frozenset(usage.writes - self.foreign)
             site.mentioned = frozenset(usage.reads | usage.writes | usage.attributes)
+            site.steps_differ = usage.choices > 1
             site.jumps = {type(jump) for jump in own_jumps(getattr(node, "body", ()))}
         site = self.sites[node]
         site.live_in, site.live_inside, site.live_out = (

@@ -59,7 +59,7 @@ def may_be_negative(value: Any) -> bool:
     return (bounds_of(value) or (0, 0))[0] < 0
 
 
-def as_stored(value: Any, kind: Attribute) -> SSAValue:
+def as_stored(value: Any, kind: Attribute, subject: str) -> SSAValue:
     """The operand that puts `value` in a variable of this type."""
     if not isinstance(kind, ScalarType) or not is_number(plain(value)):
         stored: SSAValue = value.stored(current())
@@ -69,8 +69,10 @@ def as_stored(value: Any, kind: Attribute) -> SSAValue:
     if bounds is not None and kind.dtype not in INT_RANGES:
         small = max(-bounds[0], bounds[1]) <= 2**24
         if not (small or (isinstance(value, int) and to_float32(value) == value)):
-            raise Unmergeable(
-                "is an integer on one path and a float on another, and float32 would round it",
+            # The integer may yet turn out to be a variable that needs widening to a float.
+            current().refuse_at_end(
+                f"{subject} is an integer on one path and a float on another, and float32 would "
+                "round it",
                 "convert the integer with float(), or the float with int()",
             )
     return convert(value, kind.dtype).ssa
@@ -93,8 +95,9 @@ def merge(
     other = next((v for v, f in zip(values, families, strict=True) if f != families[0]), values[-1])
     if families[0] is None or len(set(families)) > 1:
         one, another = _brief(first), _brief(other)
+        another = "a different one" if another == one else another
         raise Unmergeable(
-            f"is {one} on one path and {'another' if one == another else another} on another",
+            f"is {one} on one path and {another} on another",
             "only numbers, tensors of one dtype and tuples of those can be chosen at run time; "
             "do the work that differs inside each branch",
         )

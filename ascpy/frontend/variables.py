@@ -1,7 +1,7 @@
 """The C++ variable behind a Python name whose value depends on the path taken."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from xdsl.ir import Block, SSAValue
@@ -48,13 +48,6 @@ class Widenings:
         return origin, self._seen[origin]
 
 
-class Held:
-    """A value at the end of a path, and why the variable does not hold it, if so."""
-
-    def __init__(self, value: Any, failures: dict[Path, Unmergeable]) -> None:
-        self.value, self.failures = value, failures
-
-
 def _leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if isinstance(value, tuple):
         for index, item in enumerate(value):
@@ -76,16 +69,11 @@ class Home:
         self.users = 0
         self.value: Any = UNBOUND
 
-    def store(self, value: Any, declare: bool = False) -> Held:
+    def store(self, value: Any, declare: bool = False) -> None:
         """`declare` says that the path so far is that of the declaration."""
-        failures = {}
         if not same(value, self.value):
             for path, leaf in _leaves(value):
-                try:
-                    self._store_leaf(path, leaf, declare)
-                except Unmergeable as failure:
-                    failures[path] = failure
-        return Held(value, failures)
+                self._store_leaf(path, leaf, declare)
 
     def _store_leaf(self, path: Path, value: Any, declare: bool) -> None:
         builder, kind = current(), family(value)
@@ -106,7 +94,7 @@ class Home:
             content = ScalarType.of(needed)
         else:
             content = kind
-        stored = as_stored(value, content)
+        stored = as_stored(value, content, f"`{self.name}`")
         if slot is None:
             initial = [stored] if declare else []
             with builder.appending_to(self.block):
@@ -158,35 +146,24 @@ class Home:
         slot: Any = self.slots.get(((), Scalar))
         return self._load((), [number]) if slot and slot.type.content is number.ssa.type else number
 
-    def reload(self, value: Any, failures: Any = (), path: Path = ()) -> Any:
+    def reload(self, value: Any, path: Path = ()) -> Any:
         """The value at the top of a loop, which any iteration may have left."""
         if isinstance(value, tuple):
-            items = [self.reload(item, failures, (*path, i)) for i, item in enumerate(value)]
+            items = [self.reload(item, (*path, i)) for i, item in enumerate(value)]
             return rebuilt(value, items)
         if value is UNBOUND or family(value) is None:
             return value
-        if path in failures:
-            raise failures[path]
         return type(loaded := self._load(path, [value])).of(loaded.ssa)
 
-    def meet(self, ends: Sequence[Held]) -> Any:
+    def meet(self, values: Sequence[Any]) -> Any:
         """The value where the paths meet. Raises `Unmergeable`."""
-        if all(end.value is UNBOUND for end in ends):
+        if all(value is UNBOUND for value in values):
             return UNBOUND
-        return _merge_held(ends, self._load)
-
-    def require_mergeable(self, ends: Sequence[Held]) -> None:
-        _merge_held(ends, lambda path, values: None)
+        require_mergeable(values)
+        return merge(values, self._load)
 
 
-def _merge_held(ends: Sequence[Held], load: Callable[[Path, Sequence[Any]], Any]) -> Any:
-    if any(end.value is UNBOUND for end in ends):
+def require_mergeable(values: Sequence[Any]) -> None:
+    if any(value is UNBOUND for value in values):
         raise Unmergeable("has no value on some path", "give it one beforehand")
-
-    def leaf(path: Path, values: Sequence[Any]) -> Any:
-        for end in ends:
-            if path in end.failures:
-                raise end.failures[path]
-        return load(path, values)
-
-    return merge([end.value for end in ends], leaf)
+    merge(values, lambda path, leaves: None)

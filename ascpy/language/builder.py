@@ -61,6 +61,7 @@ class Builder:
         # Run-time values that an f-string has turned into placeholders.
         self.formatted: list[Any] = []
         self.pipe: Any = None
+        self.pending_error: CompileError | None = None
         self.kind = ""
         self.blocks: list[Block] = []
         # The open blocks that run conditionally or repeatedly, and those that are loops.
@@ -131,6 +132,10 @@ class Builder:
         heavy = [e for e in self.expansions if 2 * e.ops_before < self.op_count]
         spread = [e for e in heavy if 2 * e.ops_before_step > self.op_count]
         raise too_long((spread or heavy or [Expansion("kernel", self)])[-1])
+
+    def refuse_at_end(self, message: str, fix: str) -> None:
+        """Lets the trace go on, since what it learns later may have it redone."""
+        self.pending_error = self.pending_error or refusal(message, fix)
 
     def constant(self, value: Any, kind: Attribute) -> SSAValue:
         """Each constant is made once, at the top of its function."""

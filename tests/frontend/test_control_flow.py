@@ -185,7 +185,7 @@ PROGRAMS = {
     "an integer zero that sums floats": """
         total = 0
         for i in range(a):
-            total += i * 0.5
+            total = total + i * 0.5 if i % 3 else -total
         return int(total * 4)
     """,
     "comprehensions and built-ins": """
