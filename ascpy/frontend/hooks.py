@@ -45,7 +45,9 @@ def _contains(item: Any, container: Any) -> Any:
         )
         return inside & ((item - start) % step == 0)
     listed = isinstance(container, list | tuple) and any(isinstance(c, Scalar) for c in container)
-    if isinstance(item, Scalar) or listed or isinstance(container, Array):
+    # Not only numbers compare at run time: so do shapes and dtypes in host code.
+    compares = isinstance(item, Traced) and item.storable and type(item).__eq__ is not object.__eq__
+    if compares or listed or isinstance(container, Array):
         return _any(item == candidate for candidate in container)
     return item in container
 
