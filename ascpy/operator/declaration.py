@@ -31,11 +31,14 @@ Combination = tuple[str, ...]
 
 
 class Input(NamedTuple):
-    """With `raw`, the kernel sees unsigned integers, so dtypes of one width share their code."""
+    """With `raw`, the kernel sees unsigned integers, so dtypes of one width share their code.
+
+    `raw` may also be the one dtype that the kernel always sees, such as asc.uint8.
+    """
 
     name: str
     optional: bool = False
-    raw: bool = False
+    raw: bool | DataType = False
 
 
 class Output(NamedTuple):
@@ -43,7 +46,7 @@ class Output(NamedTuple):
 
     name: str
     dtype_from: str = ""
-    raw: bool = False
+    raw: bool | DataType = False
 
     @property
     def optional(self) -> bool:

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from ascpy.dialects.dtypes import ELEMENTS
-from ascpy.language.dtypes import DataType, as_dtype
+from ascpy.language.dtypes import as_dtype
 
 
 class CannType(NamedTuple):
@@ -43,17 +42,10 @@ DTYPES = {
 
 def dtype_name(value: object) -> str:
     """The name of an ascpy, NumPy or torch dtype, or of a dtype's name. Raises TypeError."""
-    if isinstance(value, str) and value in DTYPES:
-        return value
     dtype = as_dtype(value)
     if dtype is None:
         raise TypeError(f"{value!r} is not a dtype; the dtypes are {', '.join(DTYPES)}")
     return dtype.name
-
-
-def as_declared(name: str) -> DataType | str:
-    """What a user's function is given: the DataType, or the name of one that kernels lack."""
-    return DataType(name) if name in ELEMENTS else name
 
 
 def unsigned_like(name: str) -> str:

@@ -13,7 +13,7 @@ from ascpy.frontend.source import definition_position
 from ascpy.language.dtypes import DataType
 from ascpy.language.structs import PYTHON_DTYPES, Struct
 from ascpy.operator.declaration import Attr, Combination, Declaration, require_host_fields
-from ascpy.operator.dtypes import DTYPES, as_declared
+from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.host_emit import HostUnit
 from ascpy.operator.host_tracing import MAX_CORES, trace_host
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE
@@ -85,7 +85,7 @@ def _constants(op: Declaration) -> dict[Combination, Struct]:
     for row in op.combinations:
         named = zip(op.tensors, row, strict=True)
         try:
-            value = op.constants(**{t.name: as_declared(d) for t, d in named if t.name in taken})
+            value = op.constants(**{t.name: DataType(d) for t, d in named if t.name in taken})
             first = next(iter(rows.values()), value)
             if not isinstance(value, Struct) or type(value) is not type(first):
                 raise TypeError(f"it returned {value!r}")

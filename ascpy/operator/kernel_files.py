@@ -19,7 +19,7 @@ from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType
 from ascpy.operator.declaration import Combination, Declaration
-from ascpy.operator.dtypes import DTYPES, as_declared, unsigned_like
+from ascpy.operator.dtypes import DTYPES, dtype_name, unsigned_like
 from ascpy.operator.host_emit import FRAMEWORK_NAMES
 from ascpy.passes.pipeline import run_pipeline
 
@@ -65,7 +65,7 @@ class KernelFiles:
                 return dtype
             if tensor.name in absent or tensor.name not in taken:
                 return ""
-            return unsigned_like(dtype) if tensor.raw else dtype
+            return _address_dtype(tensor, dtype) if tensor.raw else dtype
 
         dtypes = tuple(map(seen, self.op.tensors, row))
         return Variant(dtypes, key, tuple(name for name in self.op.optional if name in absent))
@@ -98,10 +98,8 @@ class KernelFiles:
             "workspace": DataType((workspace and workspace.element) or "uint8"),
         }
         for tensor, dtype in zip(op.tensors, variant.dtypes, strict=True):
-            declared = as_declared(dtype) if dtype else None
-            is_bits = isinstance(declared, str) or (declared and tensor.raw)
-            offered[tensor.name] = DataType(unsigned_like(dtype)) if is_bits else declared
-            offered[f"{tensor.name}_dtype"] = Constant(declared)
+            offered[tensor.name] = DataType(_address_dtype(tensor, dtype)) if dtype else None
+            offered[f"{tensor.name}_dtype"] = Constant(DataType(dtype) if dtype else None)
         values = {
             name: offered[name] if name in offered else Constant(parameter.default)
             for name, parameter in kernel.parameters.items()
@@ -202,6 +200,12 @@ class KernelFiles:
             first_with.setdefault(code.text, self.name_of(variant))
         files[self.entry_file] = self.entry_source(cores_meet)
         return files, cores_meet
+
+
+def _address_dtype(tensor: Any, dtype: str) -> str:
+    if tensor.raw is True:
+        return unsigned_like(dtype)
+    return dtype_name(tensor.raw) if tensor.raw else dtype
 
 
 def _test(tensor: Any, dtype: str) -> str:
