@@ -20,6 +20,14 @@ class DataType:
             cls._known[name].name = name
         return cls._known[name]
 
+    @classmethod
+    def of(cls, value: object) -> "DataType":
+        """The dtype that an ascpy, NumPy or torch dtype, or a name, stands for."""
+        dtype = as_dtype("bool" if value is bool else value)
+        if dtype is None:
+            raise TypeError(f"{value!r} is not a device dtype; those are {', '.join(ELEMENTS)}")
+        return dtype
+
     def __reduce__(self) -> tuple[Any, ...]:
         return DataType, (self.name,)
 
@@ -69,8 +77,8 @@ def as_dtype(value: object) -> DataType | None:
     elif isinstance(value, type):
         is_numpy = value.__module__.partition(".")[0] in ("numpy", "ml_dtypes")
         name = value.__name__ if is_numpy else ""
-    elif type(value).__name__.lower().endswith("dtype"):
-        name = str(value).removeprefix("torch.")
+    elif any(kind.__name__ == "dtype" for kind in type(value).__mro__):
+        name = getattr(value, "name", None) or str(value).removeprefix("torch.")
     else:
         return None
     return DataType(name) if name in ELEMENTS else None
