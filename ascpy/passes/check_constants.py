@@ -71,7 +71,8 @@ def _check_tensor(op: IntrinsicOp, name: str, buffers: Buffers, is_counted: bool
     if op.FORM.pipe != "S" and bit_offset is not None and bit_offset % (BLOCK_BYTES * 8):
         dtype = dtype_of(op.arg(name))
         raise CompileError(
-            f"{title} starts at byte {bit_offset / 8:g}, but UB operands are 32-byte aligned",
+            f"{title} starts at byte {bit_offset / 8 % BLOCK_BYTES:g} of a block, "
+            "but UB operands are 32-byte aligned",
             f"use an aligned offset: a multiple of {BLOCK_BYTES * 8 // ELEMENTS[dtype].bits} "
             f"elements of {dtype}. data_copy_pad can start anywhere in GM instead",
             op.location,
@@ -203,7 +204,8 @@ def _check_control_bits(op: IntrinsicOp, buffers: Buffers) -> None:
     if not (6 <= start <= end <= 10 or (start == end and start in _SETTABLE_CTRL_BITS)):
         fix = f"set bits within 6 to 10, or one of {listing(_SETTABLE_CTRL_BITS)}"
         raise CompileError(f"bits {start} to {end} cannot be set", fix, op.location)
-    if not 0 <= value < (limit := 2 << end - start):
+    limit = 2 << end - start
+    if not 0 <= value < limit:
         fix = f"use 0 to {limit - 1}; the value is shifted into place for you"
         raise CompileError(f"{value:,} does not fit in bits {start} to {end}", fix, op.location)
 

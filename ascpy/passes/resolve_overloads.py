@@ -163,8 +163,10 @@ def _wrong_dtypes(intrinsic: Intrinsic, form: Form, given: tuple[str, ...]) -> _
         if len(set(given)) > 1:
             return _Unresolved(f"{intrinsic.title} cannot mix {got}", _unmix(form, given, options))
         got, fix = given[0], f"use {options}"
-        if form.pipe.startswith("MTE"):
+        if "DataCopy" in form.cpp:
             fix = "copy its bytes as uint8, and reinterpret_cast the LocalTensor"
+        elif form.pipe == "S":
+            fix = "reach its bytes as uint8, or store it with asc.data_copy_pad"
     else:
         near = [dtypes for dtypes in allowed if dtypes[1] == given[1]]
         if near and len(names) == 2:

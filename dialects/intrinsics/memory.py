@@ -1,9 +1,13 @@
 """Tensors, and the pipe, queues and buffers that hand them out."""
 
 from ascpy.dialects.asc.base import PURE, READS
+from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import UB_POSITIONS, VECTOR_EVENTS
 from ascpy.dialects.intrinsics.schema import (
+    COMPLEX,
     DTYPE,
+    FP4,
+    Dtypes,
     Form,
     Intrinsic,
     Param,
@@ -24,19 +28,32 @@ _ADDRESS = Param("buffer", "gm_ptr")
 _SAME_AS_ADDRESS = same("tensor buffer")
 
 
-def _scalar_access(space: str, tensor: Param, index: Param) -> list[Intrinsic]:
+def _but(excluded: str) -> Dtypes:
+    return same("tensor", [dtype for dtype in ELEMENTS if dtype not in excluded.split()])
+
+
+def _scalar_access(space: str, tensor: Param, index: Param, unwritable: str) -> list[Intrinsic]:
+    """The C++ type of a float4 is a pair of them, so none can be read or written alone."""
     title = f"{space.title()}Tensor"
     read, written = tensor._replace(access="r"), tensor._replace(access="w")
     return [
         method(
             f"{space}_get_value",
             f"{title}.get_value",
-            Form("{tensor}.GetValue", read, index, pipe="S", returns=True, effect=READS),
+            Form(
+                "{tensor}.GetValue",
+                read,
+                index,
+                dtypes=_but(FP4),
+                pipe="S",
+                returns=True,
+                effect=READS,
+            ),
         ),
         method(
             f"{space}_set_value",
             f"{title}.set_value",
-            Form("{tensor}.SetValue", written, index, _VALUE, pipe="S"),
+            Form("{tensor}.SetValue", written, index, _VALUE, dtypes=_but(unwritable), pipe="S"),
         ),
         method(
             f"{space}_get_size",
@@ -47,8 +64,8 @@ def _scalar_access(space: str, tensor: Param, index: Param) -> list[Intrinsic]:
 
 
 ROWS = [
-    *_scalar_access("local", local("tensor"), integer("index", "uint32")),
-    *_scalar_access("global", gm("tensor"), integer("offset", "uint64")),
+    *_scalar_access("local", local("tensor"), integer("index", "uint32"), FP4),
+    *_scalar_access("global", gm("tensor"), integer("offset", "uint64"), f"{FP4} {COMPLEX}"),
     method(
         "local_tensor",
         "asc.LocalTensor",
