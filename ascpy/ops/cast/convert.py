@@ -1,0 +1,72 @@
+"""The vector function that converts one tile, as its policy says."""
+
+from typing import Any
+
+import ascpy as asc
+from ascpy import reg
+from ascpy.ops.cast.doubles import make_double, narrow_double, truncate_double
+from ascpy.ops.cast.policy import Method, Policy, Step
+
+
+def unsigned(bits: int) -> asc.DataType:
+    return asc.DataType(f"uint{bits}")
+
+
+@asc.vf
+def respace(value: reg.RegTensor, pitch: Any, wanted: Any) -> reg.RegTensor:
+    """Moves each element into a lane of twice the width, zero above it, or of half the width."""
+    if pitch == wanted:
+        return value
+    spaced = reg.RegTensor(unsigned(wanted))
+    move = reg.unpack if wanted > pitch else reg.pack
+    move(spaced, reg.view(value, unsigned(pitch)))
+    return reg.view(spaced, value.dtype)
+
+
+@asc.vf
+def one_where(chosen: reg.MaskReg, dtype: asc.DataType) -> reg.RegTensor:
+    ones = reg.RegTensor(dtype)
+    reg.duplicate(ones, 1, chosen)
+    return ones
+
+
+@asc.vf
+def apply(step: Step, value: Any, mask: reg.MaskReg) -> reg.RegTensor:
+    if step.method is Method.BITS:
+        return reg.view(value, step.dtype)
+    if step.method is Method.SELECT:
+        return one_where(value, step.dtype)
+    if step.method is Method.NONZERO:
+        is_nonzero = reg.MaskReg()
+        reg.compares(is_nonzero, value, 0, mask, reg.CMPMODE.NE)
+        return reg.view(one_where(is_nonzero, unsigned(step.pitch)), step.dtype)
+    if step.method is Method.NARROW_DOUBLE:
+        return narrow_double(value, step.dtype, mask)
+    if step.method is Method.TRUNCATE_DOUBLE:
+        return truncate_double(value, mask)
+    if step.method is Method.MAKE_DOUBLE:
+        return make_double(value, mask)
+    converted = reg.RegTensor(step.dtype)
+    trait = reg.CastTrait(sat_mode=step.sat_mode, round_mode=step.round_mode)
+    reg.cast(converted, value, mask, trait)
+    return converted
+
+
+@asc.vf
+def convert(y: Any, x: Any, loops: Any, in_step: int, out_step: int, policy: Policy) -> None:
+    """Converts whole registers: the lanes past a tile's end are never copied out."""
+    load, store = policy.load, policy.store
+    src, dst = reg.Cursor(reg.view(x, load.dtype)), reg.Cursor(reg.view(y, store.dtype))
+    everything = reg.create_mask(asc.uint8)
+    stored = everything
+    if policy.lanes * store.pitch < 2048:
+        stored = reg.create_mask(asc.uint8, reg.MaskPattern.H)
+    for _ in range(loops):
+        is_bits = load.dist is reg.MaskDist.DIST_US
+        loaded: Any = reg.MaskReg() if is_bits else reg.RegTensor(load.dtype)
+        reg.load_align(loaded, src, in_step, load.dist)
+        value, pitch = loaded, load.pitch
+        for step in policy.steps:
+            value = apply(step, respace(value, pitch, step.pitch), everything)
+            pitch = step.result_pitch
+        reg.store_align(dst, respace(value, pitch, store.pitch), out_step, stored, store.dist)
