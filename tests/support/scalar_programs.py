@@ -102,7 +102,11 @@ class Program:
             case 2:
                 return [f"{x}, {y} = {y}, {pick([x, value, f'({x} + {y}) % 23'])}"]
             case 3:
-                floats = [f"f = (f + {x} * 0.25) % 16", "f = 2", f"f = f // 0.5 % 8 if {y} else -f"]
+                floats = [
+                    f"f = (f + {x} * 0.25) % 16",
+                    "f = 2",
+                    f"f = f // 0.5 % 8 if {y} else -float(f)",
+                ]
                 return [pick([f"note(log, {self.number(names, 2)})", pick(floats)])]
             case 4:
                 return [f"{x} = {y} = {value}"]
