@@ -104,6 +104,7 @@ from ascpy.language.reg.registers import (
     lanes,
     view,
 )
+from ascpy.language.reg.widening import load_wide, store_narrow
 
 # fmt: off
 __all__ = [
@@ -158,6 +159,7 @@ __all__ = [
     "load_blocks",
     "load_unalign",
     "load_unalign_pre",
+    "load_wide",
     "local_mem_bar",
     "log2",
     "log10",
@@ -194,6 +196,7 @@ __all__ = [
     "store",
     "store_align",
     "store_blocks",
+    "store_narrow",
     "store_unalign",
     "store_unalign_post",
     "sub",
