@@ -31,8 +31,10 @@ def set_pad_value(
     if pos not in (None, TPosition.MAX, TPosition.VECIN, TPosition.VECOUT):
         raise refusal(f"a vector core cannot pad at {pos!r}", "leave pos out")
     own = as_dtype(getattr(padding_value, "dtype", None))
-    plain = float32 if isinstance(padding_value, float) else int32
-    call("set_pad_value", dtype or own or plain, padding_value)
+    if own is None or own.bits > 32:
+        is_float = own.is_float() if own else isinstance(padding_value, float)
+        own = float32 if is_float else int32
+    call("set_pad_value", dtype or own, padding_value)
 
 
 def nd_dma_dci() -> None:

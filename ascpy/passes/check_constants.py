@@ -41,8 +41,7 @@ class CheckConstants(ModulePass):
                 own_check(call, buffers)
             for param in call.FORM.params:
                 if param.kind == "local" and param.access:
-                    is_counted = call in state.may_count and "mask" in call.FORM.positions
-                    _check_tensor(call, param.name, buffers, is_counted)
+                    _check_tensor(call, param.name, buffers, state)
         _check_pad_value([call for call in ops if isinstance(call, IntrinsicOp)])
 
 
@@ -65,7 +64,7 @@ def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:
         raise CompileError(f"{param.name} of {op.INTRINSIC.title} {message}", fix, op.location)
 
 
-def _check_tensor(op: IntrinsicOp, name: str, buffers: Buffers, is_counted: bool) -> None:
+def _check_tensor(op: IntrinsicOp, name: str, buffers: Buffers, state: MaskState) -> None:
     bit_offset, room = buffers.placement(op.arg(name))
     title = f"{name} of {op.INTRINSIC.title}"
     if op.FORM.pipe != "S" and bit_offset is not None and bit_offset % (BLOCK_BYTES * 8):
@@ -77,7 +76,9 @@ def _check_tensor(op: IntrinsicOp, name: str, buffers: Buffers, is_counted: bool
             f"elements of {dtype}. data_copy_pad can start anywhere in GM instead",
             op.location,
         )
-    needed = None if is_counted else extent(op, name)
+    counts = op in state.counts
+    is_either_mode = "mask" in op.FORM.positions and op in state.may_count and not counts
+    needed = None if is_either_mode else extent(op, name, counts)
     if needed and needed > (UB_BYTES if room is None else room):
         has = (
             f"UB has {UB_BYTES:,}"

@@ -9,15 +9,15 @@ from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import round_to_block
-from ascpy.passes.mask_state import constant_bits, lanes_of, uses_mask_state
+from ascpy.passes.mask_state import constant_bits, constant_count, lanes_of, uses_mask_state
 from ascpy.passes.strides import record_of, strides_of
 
 
-def extent(op: IntrinsicOp, tensor: str) -> int | None:
-    """A masked call must be known to run in normal mode."""
+def extent(op: IntrinsicOp, tensor: str, counts: bool = False) -> int | None:
+    """`counts` says that a masked call runs in counter mode."""
     params, dtype = op.FORM.positions, dtype_of(op.arg(tensor))
     if op.FORM.level in (CONTINUOUS, BITWISE):
-        return _masked(op, tensor, dtype)
+        return _masked(op, tensor, dtype, counts)
     if "count" in params or "index" in params:
         count = op.const("count") if "count" in params else op.const("index")
         return None if count is None else byte_size(dtype, count + ("index" in params))
@@ -29,13 +29,16 @@ def extent(op: IntrinsicOp, tensor: str) -> int | None:
     return None
 
 
-def _masked(op: IntrinsicOp, tensor: str, dtype: str) -> int | None:
+def _masked(op: IntrinsicOp, tensor: str, dtype: str, counts: bool) -> int | None:
     strides = strides_of(op, tensor)
-    lanes = (constant_bits(op) or 0).bit_length() if op.FORM.level == BITWISE else op.const("mask")
-    if strides is None or not lanes or uses_mask_state(op):
+    if strides is None or uses_mask_state(op):
         return None
+    lanes = (constant_bits(op) or 0).bit_length() if op.FORM.level == BITWISE else op.const("mask")
     block, repeat, repeats = *map(constant_of, strides), op.const("repeat_times")
-    if None in (block, repeat) or not repeats:
+    if counts:
+        whole, last = divmod((constant_count(op) or 0) - 1, lanes_of(op))
+        repeats, lanes = whole + 1, last + 1
+    if None in (block, repeat) or not repeats or not lanes:
         return None
     last_block, last_byte = divmod(byte_size(dtype, min(lanes, lanes_of(op))) - 1, BLOCK_BYTES)
     return int(((repeats - 1) * repeat + last_block * block) * BLOCK_BYTES + last_byte + 1)

@@ -25,6 +25,7 @@ from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS, COUNT
 from ascpy.passes.mask_state import (
     MaskState,
     constant_bits,
+    constant_count,
     lanes_of,
     masked_calls,
     tensor_names,
@@ -54,7 +55,8 @@ class LowerMasks(ModulePass):
 def _check_state_length(op: IntrinsicOp, state: MaskState) -> None:
     if op.const("mode") != "NORMAL":
         return
-    lanes = target.VECTOR_BYTES * 8 // ELEMENTS[op.const("dtype")].bits
+    # The state has 128 bits, whatever the dtype.
+    lanes = target.VECTOR_BYTES * 8 // max(ELEMENTS[op.const("dtype")].bits, 16)
     counter = "pass asc.MaskMode.COUNTER for a count of elements"
     if op in state.counts:
         warn("this sets lanes, but counter mode reads the mask as a count", counter, op.location)
@@ -94,6 +96,8 @@ class _Lowering:
             self.become(CONTINUOUS, mask=placeholder)
         elif self.op.FORM.level == CONTINUOUS:
             self.check_length()
+        if not self.is_normal:
+            self.check_count()
         if "repeat_times" in self.op.FORM.positions and not self.use_count():
             self.split_repeats()
 
@@ -141,6 +145,15 @@ class _Lowering:
                 self.op.location,
             )
             self.become(CONTINUOUS, mask=constant_before(self.op, self.lanes))
+
+    def check_count(self) -> None:
+        """The vendor's library keeps the repeats of a count in 16 bits."""
+        count, limit = constant_count(self.op) or 0, target.MAX_VF_TRIPS * self.lanes
+        if count > limit:
+            raise self.refuse(
+                f"in counter mode this mask counts {count:,} elements, and the limit is {limit:,}",
+                "call asc.set_mask_norm() first if it means lanes",
+            )
 
     def use_count(self) -> bool:
         op = self.op

@@ -55,6 +55,13 @@ def constant_bits(op: IntrinsicOp) -> int | None:
     return None if low is None or high is None else int(high << 64 | low)
 
 
+def constant_count(op: IntrinsicOp) -> int | None:
+    """The elements that a constant mask stands for in counter mode."""
+    words = mask_words(op) if op.FORM.level == BITWISE else [op.arg("mask")]
+    count: int | None = constant_of(words[0]) if words else None
+    return None if uses_mask_state(op) else count
+
+
 def _resets(op: Operation) -> bool:
     """A TPipe's constructor calls InitSocState."""
     return op.name == "asc.init_soc_state" or (type(op) is DeclareOp and op.result.type is _PIPE)

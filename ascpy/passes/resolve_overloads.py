@@ -221,6 +221,8 @@ def _converted(
             for v in items
         ]
         return make_before(call, ListOp, kept, types.LIST)
+    if type(constant_of(value)) is bool and param.detail != "bool":
+        return converted_before(call, value, "int64")
     # A constant stays as written, for `lower-masks` to split or `check-constants` to refuse.
     if constant_of(value) is not None or holds(param.detail, types.dtype_of(value)):
         return value

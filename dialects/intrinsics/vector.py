@@ -174,7 +174,7 @@ ROWS = [
         "duplicate",
         "Duplicate",
         [local("dst", "w"), _SCALAR],
-        [integer("dst_block_stride", "uint16"), integer("dst_repeat_stride", "uint8")],
+        [integer("dst_block_stride", "uint16", low=1), integer("dst_repeat_stride", "uint8")],
         same("dst", _ARITHMETIC),
         same("dst", f"{_ARITHMETIC} bool {B8} {B64} {FP8} {COMPLEX}"),
     ),

@@ -14,6 +14,7 @@ FIELDS = [
     ("asc.BinaryRepeatParams(<<0|1>>)", "dst_blk_stride of asc.BinaryRepeatParams is 0"),
     ("asc.UnaryRepeatParams(1, <<65536|65535>>)", "src_blk_stride", "0 to 65,535"),
     ("asc.duplicate(f, 0, 8, 1, 1, <<256|255>>)", "dst_repeat_stride of asc.duplicate is 256"),
+    ("asc.duplicate(f, 0, 64, 1, <<0|1>>, 8)", "dst_block_stride of asc.duplicate is 0"),
     ("asc.DataCopyParams(2, 1, <<65536|65535>>)", "src_stride of asc.DataCopyParams is 65,536"),
     ("asc.DataCopyParams(<<4096|4095>>, 1)", "block_count", "0 to 4,095"),
     ("Ext(1, 2**21<<| - 1>>)", "block_len", "2,097,151"),
@@ -73,6 +74,9 @@ EXTENTS = [
     (BUFFER + "buf.get(f.dtype, <<65|64>>)", "ends at byte 288 of a TBuf of 256"),
     (BUFFER + "buf.get_with_offset(8, <<256|224>>, f.dtype)", "ends at byte 288"),
     ("<<pass|asc.set_mask_count()>>\nasc.abs(f, f, 64, 17, unary)  # here", "reaches 4,352"),
+    ("asc.set_mask_count()\nasc.abs(f, f, <<1025|1024>>, 1, unary)", "reaches 4,100"),
+    ("asc.set_mask_count()\nasc.abs(f, f, [<<1025|0>>, 0], 1, unary)", "reaches 4,100"),
+    ("if <<True|n>>:\n    asc.set_mask_count()\nasc.abs(f, f, 1025, 1, unary)  # here", "4,100"),
     ("asc.abs(f, f, 63, 17, unary, <<True|False>>)", "reaches 4,348"),
     ("m = asc.array(asc.uint64, [256, 0])\n<<pass|m[0] = 1>>\n"
      "asc.abs(f, f, m, 1, asc.UnaryRepeatParams(128, 128))  # here", "reaches 4,100"),

@@ -13,6 +13,7 @@ from support.snippets import assert_refused, assert_warned, source_with
 
 EITHER = "asc.BinaryRepeatParams(1) if n else asc.BinaryRepeatParams(2)"
 REFUSALS = [
+    ("asc.set_mask_count()\nasc.abs(f, f, <<2**32 + |>>8, 1, unary)", "limit is 4,194,240"),
     ("asc.add(f, f, f, [<<|1, 0>>], 1, dense)", "two 64-bit words, not 0"),
     ("asc.add(f, f, f, [1<<|, 0>>], 1, dense)", "two 64-bit words, not 1"),
     ("asc.add(h, h, h, [1, n<<, 1|>>], 1, dense)", "two 64-bit words, not 3"),
@@ -30,6 +31,7 @@ REFUSALS = [
     ),
 ]
 WARNINGS = [
+    ("asc.set_vector_mask(<<129|128>>, asc.int8)", "clamped to the 128 lanes"),
     ("asc.add(f, f, f, <<128|64>>, 1, dense)", "128 is clamped to the 64 lanes"),
     ("asc.cast(h, f, CAST_RINT, <<65|64>>, 1, unary)", "clamped to the 64 lanes"),
     ("<<pass|asc.set_mask_count()>>\nasc.abs(h, h, 300, 1, unary)  # here", "the 128 lanes"),

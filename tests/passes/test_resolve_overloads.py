@@ -84,6 +84,8 @@ def test_refusal(case):
     [
         ("asc.add(f, f, f, n)", "AscendC::Add(f, f, f, n);"),
         ("asc.add(count=8, src1=f[16:], src0=f[8:], dst=f)", "Add(f, f[8], f[16], 8);"),
+        ("asc.add(f, f, f, False, 1, dense)", "Add(f, f, f, uint64_t{0}, 1, dense);"),
+        ("asc.set_pad_value(n)", "SetPadValue<int32_t>(static_cast<int32_t>(n));"),
         ("asc.muls(f, f, 2, 8)", "Muls(f, f, 2.0f, 8);"),
         ("asc.muls(h, h, r, 8)", "Muls(h, h, static_cast<half>(r), 8);"),
         ("asc.shift_left(i, i, 3, 8)", "ShiftLeft(i, i, static_cast<int16_t>(3), 8);"),
