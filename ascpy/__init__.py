@@ -12,6 +12,9 @@ _RUNTIME = {
     ),
     "load_cpp": "ascpy.runtime.cpp_kernel",
     "profile": "ascpy.runtime.profile",
+    **dict.fromkeys(["log", "maximum", "minimum", "where"], "ascpy.language.tiles.functions"),
+    **dict.fromkeys(["rows", "tiles"], "ascpy.language.tiles.indices"),
+    "Tile": "ascpy.language.tiles.values",
 }
 _SUBPACKAGES = (
     "api",
@@ -28,6 +31,13 @@ _SUBPACKAGES = (
 
 if TYPE_CHECKING:
     from ascpy.api import *  # noqa: F403
+    from ascpy.language.tiles.functions import log as log
+    from ascpy.language.tiles.functions import maximum as maximum
+    from ascpy.language.tiles.functions import minimum as minimum
+    from ascpy.language.tiles.functions import where as where
+    from ascpy.language.tiles.indices import rows as rows
+    from ascpy.language.tiles.indices import tiles as tiles
+    from ascpy.language.tiles.values import Tile as Tile
     from ascpy.operator import *  # noqa: F403
     from ascpy.runtime.cpp_kernel import load_cpp as load_cpp
     from ascpy.runtime.faults import BuildError as BuildError

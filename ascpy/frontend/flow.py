@@ -14,7 +14,7 @@ from ascpy.frontend.variables import UNBOUND, Home, Widenings
 from ascpy.language.builder import Builder
 from ascpy.language.debug import run_time_assert
 from ascpy.language.location import refusal
-from ascpy.language.ranges import RunTimeRange
+from ascpy.language.ranges import RunTimeRange, Split
 from ascpy.language.scalar import Scalar
 from ascpy.language.traced import Traced
 
@@ -113,6 +113,11 @@ class Flow:
         return False
 
     def begin_for(self, site: Site, items: Any, name: str) -> Iterable[Any]:
+        if isinstance(items, Split):
+            from ascpy.frontend.tile_loop import TileLoop
+
+            self.constructs.append(tile_loop := TileLoop(self, site, items, name))
+            return tile_loop
         loop: ForLoop | UnrolledLoop
         if isinstance(items, RunTimeRange) or (isinstance(items, range) and items):
             if (

@@ -98,7 +98,8 @@ def merge(
         another = "a different one" if another == one else another
         raise Unmergeable(
             f"is {one} on one path and {another} on another",
-            "only numbers, tensors of one dtype and tuples of those can be chosen at run time; "
+            next((value.merge_fix for value in values if hasattr(type(value), "merge_fix")), None)
+            or "only numbers, tensors of one dtype and tuples of those can be chosen at run time; "
             "do the work that differs inside each branch",
         )
     return leaf(path, values)

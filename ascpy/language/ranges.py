@@ -9,6 +9,10 @@ from ascpy.language.scalar import Scalar, bounds_of, is_number, quotient, truth
 from ascpy.language.traced import plain
 
 
+class Split:
+    """A range that the cores share: `asc.tiles` or `asc.rows`."""
+
+
 class RunTimeRange:
     def __init__(self, start: Any, stop: Any, step: Any) -> None:
         self.start, self.stop, self.step = start, stop, step
