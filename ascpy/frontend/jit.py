@@ -9,16 +9,19 @@ from typing import Any, overload
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ascpy.dialects.asc.base import ops_in
 from ascpy.frontend.calls import bind, trace_helper, trace_vector_function
 from ascpy.frontend.compiled import CompiledKernel, Launcher
 from ascpy.frontend.parameters import Parameter, parameters_of
 from ascpy.frontend.source import Source
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.frontend.tracing import trace_kernel
+from ascpy.language.automatic import request_sync
 from ascpy.language.builder import current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import is_internal, refusal
 from ascpy.language.scalar import Scalar
+from ascpy.passes.synchronised import mark_for_sync
 
 
 class DeviceFunction:
@@ -59,13 +62,21 @@ class DeviceFunction:
 class JitFunction(DeviceFunction):
     """A kernel when launched or compiled, and a helper when a kernel calls it."""
 
-    def __init__(self, function: Callable[..., Any], default_dtype: DataType | None = None) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        default_dtype: DataType | None = None,
+        insert_sync: bool = False,
+    ) -> None:
         super().__init__(function)
+        self.insert_sync = insert_sync
         self.default_dtype = default_dtype and require_dtype(default_dtype)
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         if not tracing():
             raise TypeError(f"{self.name} is a kernel: launch it as {self.name}[cores](...)")
+        if self.insert_sync:
+            request_sync()
         return trace_helper(self.source.traceable(), self._bind(args, keywords))
 
     def specialise(self, args: Any, keywords: Any, launch: bool) -> Specialisation:
@@ -77,7 +88,10 @@ class JitFunction(DeviceFunction):
         return specialise(self.name, bound, self.parameters, launch)
 
     def trace(self, specialisation: Specialisation) -> ModuleOp:
-        return trace_kernel(self.source.traceable(), specialisation)
+        module = trace_kernel(self.source.traceable(), specialisation)
+        if self.insert_sync:
+            mark_for_sync(ops_in(module.body.block)[-1].regions[0].block)
+        return module
 
     def compile(self, *args: Any, **keywords: Any) -> CompiledKernel:
         """Takes a launch's arguments, or a dtype in place of an array. Needs no C++ compiler."""
@@ -106,12 +120,13 @@ class VectorFunction(DeviceFunction):
 def jit(function: Callable[..., Any], /) -> JitFunction: ...
 @overload
 def jit(
-    *, default_dtype: DataType | None = None
+    *, default_dtype: DataType | None = None, insert_sync: bool = False
 ) -> Callable[[Callable[..., Any]], JitFunction]: ...
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Makes a function a kernel, or a helper for kernels to call.
 
     `default_dtype` is what `ascpy compile` gives each bare GlobalAddress without `--dtype`.
+    `insert_sync` has the compiler order the pipes, as it does wherever a LocalTensorAuto is used.
     """
     if function is None:
         return functools.partial(JitFunction, **options)

@@ -5,14 +5,25 @@ from typing import Any
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.types import INT64
+from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
 from ascpy.language.tensors import LocalTensor, local_type
 from ascpy.language.traced import call, plain
+from ascpy.passes.synchronised import mark_for_sync
 
 # UB holds no more elements than this, even of 4 bits.
 _MAX_ELEMENTS = 2 * target.UB_BYTES
+
+
+def request_sync() -> None:
+    """Marks the kernel being traced, at its very top, where the passes look."""
+    builder = current()
+    # Later constants then follow this one, and so the mark.
+    builder.constant(0, INT64)
+    if builder.kind == "kernel":
+        mark_for_sync(builder.blocks[0])
 
 
 class LocalTensorAuto(LocalTensor):
@@ -33,6 +44,7 @@ class LocalTensorAuto(LocalTensor):
                     "give a number of elements, or a tuple of them",
                 )
             size = dimension if size is None else size * dimension
+        request_sync()
         self.ssa = call(
             "local_tensor_auto", dtype, 1 if size is None else size, result=local_type(dtype)
         )
@@ -55,4 +67,5 @@ def largest_tile(multiple: int = 64, limit: int | None = None) -> Scalar:
             "pass a multiple such as 64, and leave the limit out or raise it",
         )
     limit = max(multiple, min(limit, _MAX_ELEMENTS))
+    request_sync()
     return Scalar.bounded(call("largest_tile", multiple, limit, result=INT64), (multiple, limit))

@@ -37,7 +37,7 @@ def _successors(op: Operation) -> list[Operation]:
         case control.BreakOp():
             return _after(_enclosing(op, control.LoopOp))
         case control.ContinueOp():
-            return [_enclosing(op, control.LoopOp)]
+            return _end_of(_enclosing(op, control.LoopOp).body)
         case control.ReturnOp():
             return _after(_enclosing(op, control.FuncOp | control.HelperOp))
         case control.ConditionOp():

@@ -11,18 +11,24 @@ from ascpy.passes.check_constants import CheckConstants
 from ascpy.passes.check_ub_budget import CheckUbBudget
 from ascpy.passes.check_vector_functions import CheckVectorFunctions
 from ascpy.passes.dead_code import DeadCode
+from ascpy.passes.double_buffer import DoubleBuffer
 from ascpy.passes.init_soc_state import InitSocState
+from ascpy.passes.insert_sync import InsertSync
 from ascpy.passes.lower_masks import LowerMasks
 from ascpy.passes.outline_helpers import OutlineHelpers
+from ascpy.passes.plan_ub import PlanUb
 from ascpy.passes.resolve_overloads import ResolveOverloads
 
 PIPELINE: tuple[type[ModulePass], ...] = (
     ResolveOverloads,
     CheckVectorFunctions,
     LowerMasks,
+    DoubleBuffer,
+    PlanUb,
     CheckUbBudget,
     CheckConstants,
     DeadCode,
+    InsertSync,
     InitSocState,
     OutlineHelpers,
 )

@@ -1,0 +1,125 @@
+"""Which memory each call reads and writes, from the intrinsic table."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from xdsl.ir import Block, SSAValue
+
+from ascpy.dialects.asc import control, types, values
+from ascpy.dialects.asc.base import AscOp, ops_in
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.passes.automatic.program import Program
+
+COPY_PIPES = frozenset({"MTE2", "MTE3"})
+_TENSORS = (types.LocalType, types.GlobalType, types.UbPointerType)
+
+
+class Access(NamedTuple):
+    op: AscOp
+    pipe: str
+    # The operand, and the name of its parameter; that is empty for a vector function's.
+    tensor: SSAValue
+    parameter: str
+    # An allocation in UB or a kernel's argument. A run-time choice has an access for each.
+    root: SSAValue
+    reads: bool
+    writes: bool
+
+    @property
+    def is_global(self) -> bool:
+        return type(self.tensor.type) is types.GlobalType
+
+
+def viewed(value: SSAValue) -> SSAValue | None:
+    """The tensor or address of which this is a view."""
+    op: Any = value.owner
+    is_view = type(op) in (values.OffsetOp, values.AddressOfOp) or (
+        getattr(op, "name", "") == "asc.reinterpret_cast"
+    )
+    return op.inputs[0] if is_view else None
+
+
+class Origins:
+    """Follows tensors back through views and variables."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.addressings: dict[SSAValue, list[IntrinsicOp]] = defaultdict(list)
+        for call in program.calls("set_global_buffer"):
+            self.addressings[call.inputs[0]].append(call)
+        self.found: dict[SSAValue, list[SSAValue]] = {}
+
+    def _sources(self, value: SSAValue) -> list[SSAValue] | None:
+        op: Any = value.owner
+        if (base := viewed(value)) is not None:
+            return [base]
+        if type(op) is values.LoadOp:
+            return [values.root_of(op.inputs[0])]
+        if type(op) is values.VarOp:
+            return [*op.inputs, *[store.inputs[1] for store in self.program.stores.get(value, ())]]
+        if type(op) is values.DeclareOp:
+            return [call.inputs[1] for call in self.addressings[value]]
+        return None
+
+    def __call__(self, tensor: SSAValue) -> list[SSAValue]:
+        if tensor not in self.found:
+            roots, pending, seen = {}, [tensor], {tensor}
+            while pending:
+                value = pending.pop()
+                if value in self.found:
+                    roots.update(dict.fromkeys(self.found[value]))
+                elif (sources := self._sources(value)) is None:
+                    roots[value] = None
+                else:
+                    pending += [source for source in reversed(sources) if source not in seen]
+                    seen.update(sources)
+            self.found[tensor] = list(roots)
+        return self.found[tensor]
+
+
+def _operands(call: IntrinsicOp) -> list[tuple[SSAValue, str, str]]:
+    """Scratch space is the operand for which the table gives no access."""
+    return [
+        (value, param.name, param.access or "rw")
+        for param, value in zip(call.FORM.params, call.inputs, strict=False)
+        if type(value.type) in _TENSORS
+    ]
+
+
+def _uses_of_arguments(function: AscOp) -> list[str]:
+    program = Program(function)
+    origins = Origins(program)
+    uses = dict.fromkeys(function.regions[0].block.args, "")
+    for op in program.ops:
+        for value, _, access in _operands(op) if isinstance(op, IntrinsicOp) else ():
+            for root in origins(value):
+                uses[root] += access  # type: ignore[index]
+    return list(uses.values())
+
+
+def accesses_of(program: Program, origins: Origins) -> list[Access]:
+    """In program order."""
+    module: Any = program.function.parent
+    assert isinstance(module, Block)
+    functions = {function.prop("symbol"): function for function in ops_in(module)}
+    found = []
+    for op in program.ops:
+        if type(op) is control.InvokeOp:
+            uses = _uses_of_arguments(functions[op.prop("symbol")])
+            pipe = "V"
+            operands = [(value, "", use) for value, use in zip(op.inputs, uses, strict=True) if use]
+        elif isinstance(op, IntrinsicOp) and op.FORM.pipe:
+            pipe, operands = op.FORM.pipe, _operands(op)
+        else:
+            continue
+        for tensor, name, use in operands:
+            for root in origins(tensor):
+                found.append(Access(op, pipe, tensor, name, root, "r" in use, "w" in use))
+    return found
+
+
+def by_root(accesses: list[Access]) -> dict[SSAValue, list[Access]]:
+    grouped: dict[SSAValue, list[Access]] = defaultdict(list)
+    for access in accesses:
+        grouped[access.root].append(access)
+    return grouped

@@ -1,0 +1,223 @@
+"""Finds the accesses that nothing orders, and what to put before them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ascpy.dialects.asc.base import AscOp
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.passes import control_flow
+from ascpy.passes.automatic import pending
+from ascpy.passes.automatic.mutexes import Mutex
+from ascpy.passes.automatic.pending import PIPES, Paths, State
+from ascpy.passes.automatic.regions import Memory, Region, bits_in
+
+# With more pending accesses than this to tell apart, waiting for them is assumed to be needed.
+_MAX_PROOFS = 24
+
+
+class Fence(NamedTuple):
+    """`waiter` waits for all of `source`. Before one statement, they go in order of `stage`."""
+
+    stage: int
+    source: str = ""
+    waiter: str = ""
+
+
+EMPTY_DATA_CACHE, EMPTY_NDDMA_CACHE = Fence(1), Fence(3)
+
+
+def _order(source: str, waiter: str) -> Fence:
+    return Fence(0 if waiter == "S" else 2, source, waiter)
+
+
+class _Conflicts(Paths):
+    def __init__(self, memory: Memory, locks: Mapping[Operation, Mutex]) -> None:
+        super().__init__(memory, locks)
+        self.atomic = self._atomic_stores()
+
+    def _atomic_stores(self) -> int:
+        program = self.program
+        switches = set(program.calls("set_atomic_add", "set_atomic_max", "set_atomic_min"))
+        if not switches:
+            return 0
+        starts = [program.function, *program.calls("set_atomic_none", "init_soc_state")]
+        edges = control_flow.successors(program.function)
+        edges[program.function] = program.ops[:1]  # type: ignore[assignment]
+        plain = control_flow.reachable(edges, starts, switches.__contains__)
+        stores = bits_in(self.in_gm & self.memory.on_pipe["MTE3"])
+        return sum(1 << n for n in stores if self.memory.accesses[n].op not in plain)
+
+    def unordered(self, index: int, state: State) -> int:
+        """The pending accesses that may conflict with one, judging by constants alone."""
+        memory, access = self.memory, self.memory.accesses[index]
+        found = state[access.pipe] & state["S"] & memory.near[index]
+        if not access.writes:
+            found &= memory.writes
+        if access.pipe in ("S", "V"):
+            found &= ~memory.on_pipe[access.pipe]
+        if access.is_global:
+            # The scalar unit has read its value before it issues anything else.
+            found &= ~(memory.on_pipe["S"] & ~memory.writes)
+        return found & ~self.atomic if self.atomic >> index & 1 else found
+
+    def meeting(self, index: int, candidates: int) -> int | None:
+        """The deepest `Memory.meeting` of an access with any candidate."""
+        op = self.memory.accesses[index].op
+        most, deepest = self.depth(op, candidates), None
+        for count, other in enumerate(bits_in(candidates)):
+            depth = most if count >= _MAX_PROOFS else self.memory.meeting(other, index)
+            if depth == most:
+                return most
+            if depth is not None:
+                deepest = max(depth, deepest or 0)
+        return deepest
+
+    def depth(self, op: AscOp, culprits: int, others: Sequence[AscOp] = ()) -> int:
+        """How many of the loops around `op` hold one of those accesses, or of `others`."""
+        return sum(
+            bool(culprits & self.memory.inside(loop))
+            or any(self.program.contains(loop, other) for other in others)
+            for loop in self.program.loops[op]
+        )
+
+
+class _Contention(_Conflicts):
+    def __init__(self, memory: Memory) -> None:
+        super().__init__(memory, {})
+        self.regions: set[Region] = set()
+
+    def visit(self, op: AscOp, state: State) -> State | None:
+        memory = self.memory
+        for index in memory.of_op.get(op, ()):
+            access, region = memory.accesses[index], memory.region_of[index]
+            if not access.is_global and region not in self.regions:
+                others = self.unordered(index, state) & region.mask & ~memory.on_pipe[access.pipe]
+                if others and self.meeting(index, others) is not None:
+                    self.regions.add(region)
+        return super().visit(op, state)
+
+
+def contended_regions(memory: Memory) -> list[Region]:
+    """The buffers that two pipes share, unless the kernel's own synchronisation orders them."""
+    shared = [
+        region
+        for region in memory.regions.values()
+        if not memory.accesses[region.indices[0]].is_global
+        and len({memory.accesses[index].pipe for index in region.indices}) > 1
+    ]
+    if memory.program.calls("wait_flag", "mutex_lock", "pipe_barrier", "deque", "sync_all"):
+        contention = _Contention(memory)
+        contention.run()
+        return [region for region in shared if region in contention.regions]
+    return shared
+
+
+class _Revisit(Exception):
+    """A fence was put before a statement that is being visited."""
+
+
+class Fences(_Conflicts):
+    """After `run`, `before` holds what the mutexes and the kernel's own calls leave to be done."""
+
+    def __init__(self, memory: Memory, locks: Mapping[Operation, Mutex]) -> None:
+        super().__init__(memory, locks)
+        self.before: dict[AscOp, list[Fence]] = defaultdict(list)
+        self.mutex_of = {region: m for m in set(locks.values()) for region in m.regions}
+        self.retried: set[tuple[AscOp, Fence]] = set()
+        self.meets = self.program.calls("sync_all")
+
+    def visit(self, op: AscOp, state: State) -> State | None:
+        if not (op.regions or op in self.memory.of_op or op.name == "asc.sync_all"):
+            return super().visit(op, state)
+        while True:
+            fenced = dict(state)
+            for fence in self.before.get(op, ()):
+                self._apply(fence, fenced)
+            try:
+                self._check(op, fenced)
+                return super().visit(op, fenced)
+            except _Revisit as revisit:
+                if revisit.args[0] is not op:
+                    raise
+                program = self.program
+                for inner in program.ops[program.position[op] : program.end[op] + 1]:
+                    self.heads.pop(inner, None)
+
+    def _apply(self, fence: Fence, state: State) -> None:
+        if fence is EMPTY_DATA_CACHE:
+            state[pending.CACHED] = state[pending.STALE] = 0
+        elif fence is EMPTY_NDDMA_CACHE:
+            state[pending.BEHIND_NDDMA] &= state["MTE2"] & state["S"]
+        else:
+            state[fence.waiter] &= self.signal(state, fence.source)
+
+    def _require(self, op: AscOp, depth: int, *fences: Fence) -> None:
+        """Puts fences before `op`, or before those of its loops that are deeper than `depth`."""
+        anchor = (*self.program.loops[op], op)[depth]
+        present = self.before[anchor]
+        if missing := [fence for fence in fences if fence not in present]:
+            # Order is transitive, so a new wait may make an old one needless. If not, it returns.
+            waiters = {fence.waiter for fence in missing if fence.waiter}
+            for old in [f for f in present if f.waiter in waiters and f not in fences]:
+                if (anchor, old) not in self.retried and EMPTY_DATA_CACHE not in present:
+                    self.retried.add((anchor, old))
+                    present.remove(old)
+            present += missing
+            present.sort(key=lambda fence: fence.stage)
+            raise _Revisit(anchor)
+
+    def _check(self, op: AscOp, state: State) -> None:
+        memory = self.memory
+        dirty = state[pending.CACHED] & memory.writes
+        if op.name == "asc.sync_all" and dirty:
+            self._require(op, self.depth(op, dirty), EMPTY_DATA_CACHE)
+        for index in memory.of_op.get(op, ()):
+            if memory.accesses[index].is_global:
+                self._check_caches(index, state, dirty)
+            self._check_order(index, state)
+
+    def _check_order(self, index: int, state: State) -> None:
+        memory = self.memory
+        access, region = memory.accesses[index], memory.region_of[index]
+        candidates = self.unordered(index, state)
+        if candidates and (mutex := self.mutex_of.get(region)):
+            # The mutex leaves only loads that follow each other.
+            loads = memory.on_pipe["MTE2"] if access.pipe == "MTE2" else 0
+            if mutex.slot is not None:
+                loads &= state[pending.UNCLAIMED] | state[pending.ABANDONED]
+            candidates &= ~region.mask | loads
+        if not candidates:
+            return
+        found = [
+            (source, depth)
+            for source in PIPES
+            if (own := candidates & memory.on_pipe[source])
+            and (depth := self.meeting(index, own)) is not None
+        ]
+        # Waiting for the pipe that has itself waited for most may settle the others too.
+        found.sort(key=lambda f: (-f[1], (candidates & self.signal(state, f[0])).bit_count()))
+        for source, depth in found:
+            self._require(access.op, depth, _order(source, access.pipe))
+
+    def _check_caches(self, index: int, state: State, dirty: int) -> None:
+        """Caches hold whole lines, so any two accesses to one argument count."""
+        memory = self.memory
+        op, pipe = memory.accesses[index][:2]
+        argument = memory.region_of[index].mask
+        stores = argument & memory.writes & memory.on_pipe["MTE3"]
+        if pipe == "S":
+            if running := stores & state["S"]:
+                self._require(op, self.depth(op, running), _order("MTE3", "S"))
+            if stale := argument & state[pending.STALE]:
+                self._require(op, self.depth(op, stale, self.meets), EMPTY_DATA_CACHE)
+            return
+        if dirty & argument:
+            depth = self.depth(op, dirty & argument)
+            self._require(op, depth, EMPTY_DATA_CACHE, _order("S", pipe))
+        is_nddma = isinstance(op, IntrinsicOp) and op.FORM.level == "load_nddma"
+        if is_nddma and (written := argument & state[pending.BEHIND_NDDMA]):
+            waits = [_order("MTE3", pipe)] if stores & state[pipe] & state["S"] else []
+            self._require(op, self.depth(op, written, self.meets), *waits, EMPTY_NDDMA_CACHE)

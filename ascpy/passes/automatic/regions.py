@@ -1,0 +1,208 @@
+"""The memory that a kernel's accesses share, and whether two of them can meet in it."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from operator import or_
+from typing import Any, NamedTuple
+
+from xdsl.ir import SSAValue
+
+from ascpy.dialects.asc.base import AscOp
+from ascpy.passes.automatic import reserved
+from ascpy.passes.automatic.accesses import Access, Origins, accesses_of
+from ascpy.passes.automatic.footprints import BLOCK_BITS, Footprints, bits_of
+from ascpy.passes.automatic.polynomials import LaterIteration, Polynomial, Prover
+from ascpy.passes.automatic.program import Program, common_loops
+from ascpy.passes.automatic.symbols import Symbols
+
+_UB = "UB"
+_FAR = 2**80
+# How many of the latest run-time sizes a proof may rely on.
+_MAX_SIZES = 16
+
+
+def bits_in(mask: int) -> Iterator[int]:
+    """From the highest."""
+    while mask:
+        yield (index := mask.bit_length() - 1)
+        mask ^= 1 << index
+
+
+def queue_pipes(queue: SSAValue) -> tuple[str, str]:
+    """Its producer and its consumer."""
+    kind, position, *_ = queue.type.data  # type: ignore[attr-defined]
+    ends = {"VECIN": ("MTE2", "V"), "VECOUT": ("V", "MTE3")}
+    return ends.get(position, ("MTE2", "MTE3")) if kind == "TQue" else ("MTE2", "MTE3")
+
+
+class Region:
+    """A buffer in UB, or an argument in GM. Its bounds count bits from the start of `space`."""
+
+    def __init__(self, space: Any, start: Polynomial, end: Polynomial | None, name: str) -> None:
+        self.space, self.start, self.end, self.name = space, start, end, name
+        self.hull = 0, _FAR
+        # For a double buffer, which half is in use.
+        self.slot: SSAValue | None = None
+        self.indices: list[int] = []
+        self.mask = 0
+
+
+class _Reach(NamedTuple):
+    """Bounds on an access within its space, any one of which holds."""
+
+    lowers: list[Polynomial]
+    uppers: list[Polynomial]
+    lengths: list[Polynomial]
+
+
+class Memory:
+    """Numbers the accesses in program order, so that a set of them is the bits of an integer."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.symbols, origins = program, Symbols(program), Origins(program)
+        self.intervals, self.accesses = self.symbols.intervals, accesses_of(program, origins)
+        self._footprints = Footprints(self.symbols, origins)
+        self._layout = reserved.pipe_layout(self.intervals)
+        self._doubled = {op.inputs[0]: op for op in program.calls("double_buffered")}
+        self._sized = [op for op in program.calls("local_tensor") if op.const("tile_size") is None]
+        self._misused = {queue for access in self.accesses if (queue := _misused_queue(access))}
+        self.regions: dict[Any, Region] = {}
+        self._roots: dict[SSAValue, tuple[Region, Polynomial | None]] = {}
+        self.region_of = [self._rooted(access)[0] for access in self.accesses]
+        self.positions = [program.position[access.op] for access in self.accesses]
+        self._reaches = [self._reach(access) for access in self.accesses]
+        self._levels: dict[tuple[int, int], int | None] = {}
+        self.of_op: dict[AscOp, list[int]] = defaultdict(list)
+        self.on_pipe = dict.fromkeys(("S", "V", "MTE2", "MTE3"), 0)
+        self.writes = 0
+        for index, (access, region) in enumerate(zip(self.accesses, self.region_of, strict=True)):
+            self.of_op[access.op].append(index)
+            self.on_pipe[access.pipe] |= 1 << index
+            self.writes |= access.writes << index
+            region.indices.append(index)
+            region.mask |= 1 << index
+        self.near = self._neighbours()
+
+    def inside(self, op: AscOp) -> int:
+        first = bisect_left(self.positions, self.program.position[op])
+        return (1 << bisect_right(self.positions, self.program.end[op])) - (1 << first)
+
+    def _rooted(self, access: Access) -> tuple[Region, Polynomial | None]:
+        """The region of an access's root, and where in its space that root starts."""
+        if access.root not in self._roots:
+            self._roots[access.root] = self._locate(access)
+        return self._roots[access.root]
+
+    def _locate(self, access: Access) -> tuple[Region, Polynomial | None]:
+        root, zero = access.root, Polynomial()
+        op: Any = root.owner
+        if access.is_global:
+            return self.regions.setdefault(root, Region(root, zero, None, "")), zero
+        if op.name == "asc.local_tensor":
+            return self._placed(op)
+        owner = op.inputs[0]
+        if op.name in ("asc.alloc_tensor", "asc.deque") and owner not in self._misused:
+            # The queue orders this use of a buffer against every other.
+            return self.regions.setdefault(root, Region(root, zero, None, "")), zero
+        low, high = self._layout.get(owner, (0, _FAR))
+        key, is_exact = owner, op.INTRINSIC.name == "buffer_get"
+        if op.name == "asc.buffer_get_with_offset" and None not in map(
+            op.const, ("size", "buf_offset")
+        ):
+            low += op.const("buf_offset")
+            high = low + -(-op.const("size") * bits_of(root) // BLOCK_BITS) * BLOCK_BITS // 8
+            key, is_exact = (owner, low, high), True
+        space, name = _UB if owner in self._layout else owner, op.label or owner.owner.label
+        region = Region(space, Polynomial.of(8 * low), Polynomial.of(8 * high), name)
+        region.hull = 8 * low, 8 * high
+        return self.regions.setdefault(key, region), region.start if is_exact else None
+
+    def _placed(self, op: Any) -> tuple[Region, Polynomial]:
+        symbols, root = self.symbols, op.results[0]
+        start = symbols(op.arg("addr")) * 8
+        end = start + symbols(op.arg("tile_size")) * bits_of(root)
+        region = Region(_UB, start, end, op.label)
+        low, high = reserved.placed_range(op, self.intervals)
+        region.hull = 8 * low, 8 * high
+        if halves := self._doubled.get(root):
+            region.start, region.end = (symbols(halves.arg(side)) * 8 for side in ("start", "end"))
+            region.slot = halves.arg("slot")
+        elif end.constant is not None and start.constant is not None:
+            return self.regions.setdefault((_UB, *region.hull), region), start
+        return self.regions.setdefault(root, region), start
+
+    def _reach(self, access: Access) -> _Reach:
+        region, base = self._rooted(access)
+        start, length, _, lengths = self._footprints(access)
+        lowers = [] if access.is_global else [region.start]
+        uppers = [] if region.end is None else [region.end]
+        if base is not None and start is not None and length is not None:
+            lowers.append(base + start)
+            uppers.append(base + start + length)
+        if self._sized and not access.is_global:
+            now = self.program.position
+            earlier = self._sized[: bisect_left(self._sized, now[access.op], key=now.__getitem__)]
+            lengths += [
+                self.symbols(op.arg("tile_size"))
+                for op in earlier[-_MAX_SIZES:]
+                if self.program.sees(access.op, op)
+            ]
+        return _Reach(lowers, uppers, lengths)
+
+    def _neighbours(self) -> list[int]:
+        """For each access, those that constant bounds do not tell apart from it."""
+        spaces: dict[Any, list[tuple[int, int, int]]] = defaultdict(list)
+        for index, (region, reach) in enumerate(zip(self.region_of, self._reaches, strict=True)):
+            lows, highs = ([c for p in side if (c := p.constant) is not None] for side in reach[:2])
+            low, high = max([region.hull[0], *lows]), min([region.hull[1], *highs])
+            if not self.accesses[index].is_global:
+                # A padded copy fills its last block.
+                high = -(-high // BLOCK_BITS) * BLOCK_BITS
+            spaces[region.space].append((low, high, index))
+        near = [0] * len(self.accesses)
+        for ranges in spaces.values():
+            lows, highs = (sorted((r[side], r[2]) for r in ranges) for side in (0, 1))
+            begun, ended = ([0, *accumulate((1 << n for _, n in s), or_)] for s in (lows, highs))
+            for low, high, index in ranges:
+                before = ended[bisect_left(highs, (low + 1,))]
+                near[index] = begun[bisect_left(lows, (high,))] & ~before
+        return near
+
+    def meeting(self, earlier: int, later: int) -> int | None:
+        """Within how many of their loops two accesses may touch the same bytes; None if never."""
+        if (earlier, later) not in self._levels:
+            self._levels[earlier, later] = self._meeting(earlier, later)
+        return self._levels[earlier, later]
+
+    def _meeting(self, earlier: int, later: int) -> int | None:
+        first, second = self._reaches[earlier], self._reaches[later]
+        loops = common_loops(*[self.program.loops[self.accesses[n].op] for n in (earlier, later)])
+        is_ahead = self.positions[earlier] < self.positions[later]
+        if is_ahead and not _are_apart(first, second):
+            return len(loops)
+        for depth in range(len(loops), 0, -1):
+            advance = LaterIteration(loops[depth - 1])
+            if not _are_apart(first, _Reach(*[[*map(advance, part)] for part in second])):
+                return depth
+        return None
+
+
+def _misused_queue(access: Access) -> SSAValue | None:
+    """The queue of a tensor that a pipe touches out of its turn."""
+    op: Any = access.root.owner
+    name = getattr(op, "name", "")
+    if name not in ("asc.alloc_tensor", "asc.deque"):
+        return None
+    queue: SSAValue = op.inputs[0]
+    return None if access.pipe == queue_pipes(queue)[name == "asc.deque"] else queue
+
+
+def _are_apart(first: _Reach, second: _Reach) -> bool:
+    proves = Prover([*first.lengths, *second.lengths])
+
+    def is_below(uppers: Sequence[Polynomial], lowers: Sequence[Polynomial]) -> bool:
+        return any(proves(lower - upper) for upper in uppers for lower in lowers)
+
+    return is_below(first.uppers, second.lowers) or is_below(second.uppers, first.lowers)
