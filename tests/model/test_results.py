@@ -20,6 +20,13 @@ EXPECTED = {
     "ub_blocks": [X[:8], UNTOUCHED, X[24:32]],
     "empty_copies": [UNTOUCHED],
     "pad_repeats_the_first_element": [X[2:7], [X[2]] * 3, X[8:13], [X[8]] * 3],
+    "pad_with_no_sides": [X[2:7], [9] * 3, X[8:13], [9] * 3],
+    "copy_keeps_its_repeats_in_counter_mode": [
+        X[:144].reshape(9, 16)[:, :8],
+        UNTOUCHED,
+        X[:144].reshape(9, 16)[:, 8:],
+    ],
+    "builtin_variables": [np.pad([[3], [4], [5]], ((0, 0), (0, 15)))],
     "pad_both_sides": [[9], X[:3], [9] * 4, UNTOUCHED, [9], X[3:6], [9] * 4],
     "pad_from_the_register": [X[:3], [7] * 5, [-1]],
     "negative_gap_repeats_a_row": [np.tile(X[:8], 3)],

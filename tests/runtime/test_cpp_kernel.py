@@ -132,6 +132,7 @@ def test_an_edited_header_is_not_served_stale(tmp_path):
             "'Fixpipe' is not declared: the CPU model",
         ),
         ("", '#include "lib/matmul_intf.h"', "k", "lacks the header lib/matmul_intf.h"),
+        ("", "EXTERN_IMPL_BUFPOOL(Pool, 0, 4);", "k", "lacks AscendC::EXTERN_IMPL_BUFPOOL"),
         ("Missing();", "void Missing();", "k", "Missing"),
         ("", "", "other", "no single function 'other'"),
     ],

@@ -229,10 +229,11 @@ void CopyBytes(const UbRef& dst, const GmRef& src, const DataCopyExtParams& para
     const uint64_t pitch =
         compact ? params.blockLen
                 : RoundUpToBlock(left + params.blockLen + right) + params.dstStride * kBlockBytes;
-    const bool no_sides = padding.leftPadding == 0 && padding.rightPadding == 0;
+    // The vendor's prose has the first element even with isPad, but its example expects the value.
+    const bool unpadded = !padding.isPad && padding.leftPadding == 0 && padding.rightPadding == 0;
     Load(dst, src,
          {name, params.blockCount, params.blockLen, params.blockLen + params.srcStride, pitch},
-         {element_bytes, left, right, !compact, no_sides}, site);
+         {element_bytes, left, right, !compact, unpadded}, site);
 }
 
 void CopyBytes(const GmRef& dst, const UbRef& src, const DataCopyExtParams& params,

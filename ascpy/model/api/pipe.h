@@ -100,3 +100,6 @@ public:
 inline AscendC::TPipe* GetTPipePtr() {
     return static_cast<AscendC::TPipe*>(ascpy::model::CurrentPipe());
 }
+
+// The model lacks this macro. Expanding to a missing name makes the build error say so.
+#define EXTERN_IMPL_BUFPOOL(...) AscendC::EXTERN_IMPL_BUFPOOL lacking

@@ -3,10 +3,25 @@
 #include "api/tiling.h"
 #include "core/core.h"
 
+namespace {
+
+int64_t running_block = 0;
+int64_t launched_blocks = 0;
+
+}  // namespace
+
+const int64_t& ascpy_builtins::block_idx = running_block;
+const int64_t& ascpy_builtins::block_num = launched_blocks;
+
 namespace ascpy::model {
 
 int CoreIndex() { return core->index; }
 int CoreCount() { return core_count; }
+
+void SetBuiltinVariables() {
+    running_block = CoreIndex();
+    launched_blocks = CoreCount();
+}
 
 void ResetSocState() {
     const SpecialRegisters initial;

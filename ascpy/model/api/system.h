@@ -13,8 +13,16 @@ namespace ascpy::model {
 int CoreIndex();
 int CoreCount();
 void ResetSocState();
+// Points block_idx and block_num at the core that is about to run.
+void SetBuiltinVariables();
 
 }  // namespace ascpy::model
+
+// The device compiler's own variables. The namespace keeps their symbols from other libraries'.
+inline namespace ascpy_builtins {
+extern const int64_t& block_idx;
+extern const int64_t& block_num;
+}  // namespace ascpy_builtins
 
 namespace AscendC {
 
@@ -83,6 +91,9 @@ inline int64_t CountBitsCntSameAsSignBit(int64_t valueIn) {
 
 template <typename T, typename U>
 using IsSameType = std::is_same<T, U>;
+
+template <bool condition, typename T, typename U>
+using Conditional = std::conditional<condition, T, U>;
 
 template <typename T, typename... Supported>
 constexpr bool SupportType() {

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <utility>
 
+#include "api/system.h"
 #include "core/core.h"
 #include "core/fault.h"
 #include "core/observer.h"
@@ -70,6 +71,7 @@ void Activate(Worker& worker) {
     core = worker.core.get();
     ub_data = worker.memory->data;
     ub_tags = worker.memory->tags;
+    SetBuiltinVariables();
 }
 
 // Makes a worker, and gives it the turn.

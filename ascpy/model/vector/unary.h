@@ -1,6 +1,7 @@
 // Elementwise operations on one tensor, and the copies and fills that share their forms.
 #pragma once
 
+#include "core/registers.h"
 #include "vector/elementwise.h"
 #include "vector/shorthand.h"
 
@@ -113,6 +114,20 @@ void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascpy::model::Co
           uint8_t repeatTime, const CopyRepeatParams& repeatParams, ASCPY_SITE) {
     using namespace ascpy::model;
     static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Copy with a mask takes 16- and 32-bit types");
+    // Unlike other calls, Copy keeps its repeats in counter mode: each moves the whole count.
+    if (special.counter_mode) {
+        const auto row = [](const LocalTensor<T>& tensor, uint32_t first_block, uint16_t stride) {
+            return Tensor(tensor[first_block * (kBlockBytes / sizeof(T))], stride,
+                          stride * (kVectorBytes / kBlockBytes));
+        };
+        for (uint32_t repeat = 0; repeat < repeatTime; ++repeat) {
+            RunElementwise("Copy", Uniform<T>(Op::kCopy), mask.Repeated(1, isSetMask),
+                           row(dst, repeat * repeatParams.dstRepeatSize, repeatParams.dstStride),
+                           row(src, repeat * repeatParams.srcRepeatSize, repeatParams.srcStride),
+                           {}, site);
+        }
+        return;
+    }
     RunElementwise("Copy", Uniform<T>(Op::kCopy), mask.Repeated(repeatTime, isSetMask),
                    Tensor(dst, repeatParams.dstStride, repeatParams.dstRepeatSize),
                    Tensor(src, repeatParams.srcStride, repeatParams.srcRepeatSize), {}, site);

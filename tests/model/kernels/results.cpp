@@ -1,5 +1,6 @@
 // Correct kernels, whose results the tests compare with NumPy. Each loads x and stores to z.
 #include "cases.h"
+#include "utils/debug/asc_printf.h"
 
 constexpr NdDmaConfig kNearest{true};
 constexpr NdDmaConfig kOneEachSide{false, 1, 1, false};
@@ -33,6 +34,19 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         store(8);
     }
     CASE(pad_repeats_the_first_element) { DataCopyPad(a, gx[2], {2, 20, 4, 0, 0}, {}); store(16); }
+    CASE(pad_with_no_sides) { DataCopyPad(a, gx[2], {2, 20, 4, 0, 0}, {true, 0, 0, 9}); store(16); }
+    CASE(copy_keeps_its_repeats_in_counter_mode) {
+        DataCopy(b, gx, 256);
+        Sync<HardEvent::MTE2_V>();
+        SetMaskCount();
+        Copy(a, b, uint64_t{72}, 2, {1, 2, 10, 1});
+        SetMaskNorm();
+        store(152);
+    }
+    CASE(builtin_variables, 3) {
+        SyncAll();
+        gz.SetValue(16 * block_idx, Conditional<true, float, half>::type(block_num + core));
+    }
     CASE(pad_both_sides) { DataCopyPad(a, gx, {2, 12, 0, 1, 0}, {true, 1, 2, 9}); store(24); }
     CASE(pad_from_the_register) {
         SetPadValue(7.0f);
