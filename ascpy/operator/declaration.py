@@ -15,6 +15,7 @@ from ascpy.language.dtypes import DataType
 from ascpy.language.structs import Struct
 from ascpy.language.traced import plain
 from ascpy.operator.dtypes import dtype_name
+from ascpy.operator.host_emit import FRAMEWORK_NAMES
 
 MAX_KEY = 10**9
 MAX_OPTIONAL_INPUTS = 4
@@ -157,7 +158,7 @@ class Declaration:
         # The build makes macros of the names in upper case.
         taken = {name.upper() for name in _RESERVED}
         for name in [*(each.name for each in self.tensors), *(each.name for each in self.attrs)]:
-            if identifier(name) != name or name.upper() in taken:
+            if identifier(name) != name or name.upper() in taken or name in FRAMEWORK_NAMES:
                 raise ValueError(
                     f"{name!r} cannot name a tensor or an attribute of {self.name}; use an ASCII "
                     f"name of its own that is neither reserved in C++ nor {listing(_RESERVED)}"
@@ -204,7 +205,7 @@ class Declaration:
                 f"{self.kernel.name} needs a parameter `tiling`, annotated with its asc.Struct"
             )
         struct: type[Struct] = parameter.annotation
-        require_host_fields(struct, "the macro form" if self.tiling_form == "macro" else "")
+        require_host_fields(struct, may_nest=self.tiling_form == "struct")
         return struct
 
     @property
@@ -215,13 +216,12 @@ class Declaration:
         return sorted(self.combinations, key=lambda row: len(set(row)))
 
 
-def require_host_fields(struct: type[Struct], flat_for: str) -> None:
-    """`flat_for` names what cannot hold nested structs, if anything."""
+def require_host_fields(struct: type[Struct], may_nest: bool = True) -> None:
     for field in struct._fields.values():
-        if field.struct and flat_for:
-            raise TypeError(f"{field.title} is a nested struct, which {flat_for} cannot hold")
+        if field.struct and not may_nest:
+            raise TypeError(f"{field.title} is a nested struct, which the macro form cannot hold")
         if field.struct:
-            require_host_fields(field.struct, flat_for)
+            require_host_fields(field.struct)
         elif field.dtype in ("float16", "bfloat16"):
             raise TypeError(f"{field.title} is {field.dtype}, which the host lacks; use float32")
 

@@ -19,7 +19,7 @@ from ascpy.operator.host_values import RECORDS, SHAPE, SHAPE_MARK, HostOp
 # What the templates define. Kernels avoid these too, so that a struct has one name on both sides.
 FRAMEWORK_NAMES = (
     *("Tensor", "Shape", "Shapes", "DType", "Launch", "Arguments", "Combination", "Run", "Plan"),
-    *("Reject", "Rejection", "Fit", "Bits", "Bytes", "Print", "Format", "InferShapes"),
+    *("Reject", "Rejection", "Fit", "CeilDiv", "Bits", "Bytes", "Print", "Format", "InferShapes"),
     *("FindCombination", "Required", "ReadTensor", "ReadInputs", "ReadAttributes", "Refuse"),
     *("InferShape", "InferDataType", "SetTiling", "IsKnown", "ParseCompileInfo"),
     *("ge", "gert", "ops", "optiling", "platform_ascendc"),
@@ -45,6 +45,20 @@ class _HostExpressions(Expressions):
             return (value if "{" in spelling else value.bare).text
 
         return Expression(re.sub(r"\$(\d+)", operand, spelling), level)
+
+    def arith_(self, op: values.ArithOp) -> Expression:
+        # `asc.ceildiv` is traced as -(-a // b), and a tiling function is full of it.
+        quotient = op.prop("operator") == "neg" and self.nested(op.inputs[0], "floordiv")
+        if quotient and (negative := self.nested(quotient.inputs[0], "neg")):
+            divisor = self.guarded(quotient, self.of(quotient.inputs[1]).bare)
+            return Expression(f"CeilDiv({self.of(negative.inputs[0]).bare.text}, {divisor.text})")
+        return super().arith_(op)
+
+    def nested(self, value: SSAValue, operator: str) -> Any:
+        """The op, if it is that arithmetic on int64 and has no name of its own."""
+        op = value.owner
+        is_match = isinstance(op, values.ArithOp) and op.prop("operator") == operator
+        return is_match and value.type is types.INT64 and value not in self.known and op
 
     def convert_(self, op: values.ConvertOp) -> Expression:
         if op.prop("mode") != "checked":

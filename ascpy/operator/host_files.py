@@ -89,7 +89,7 @@ def _constants(op: Declaration) -> dict[Combination, Struct]:
             first = next(iter(rows.values()), value)
             if not isinstance(value, Struct) or type(value) is not type(first):
                 raise TypeError(f"it returned {value!r}")
-            require_host_fields(type(value), "")
+            require_host_fields(type(value))
         except Exception as error:
             raise CompileError(
                 f"{op.constants.__name__} failed for {', '.join(row)}: {error}",

@@ -31,9 +31,9 @@ class TileWithAxisTiling(asc.Struct):
     row: int
     # A row is `pieces` pieces, the last perhaps shorter. A unit is one copy of one piece.
     pieces: int
-    piece: int
     units: int
     units_per_core: int
+    piece: int
     tile: int
     # For SHUFFLE, what one register holds.
     register_rows: int
