@@ -1,4 +1,4 @@
-"""Arithmetic in float32 on memory of any float dtype: 64 elements a register, whatever the dtype."""
+"""Arithmetic in float32 on memory of any float dtype, 64 elements at a time."""
 
 from typing import Any
 
