@@ -106,14 +106,14 @@ class JitFunction(DeviceFunction):
 
 
 class VectorFunction(DeviceFunction):
-    def __call__(self, *args: Any, **keywords: Any) -> None:
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
         if not tracing():
             raise TypeError(f"{self.name} is a vector function: call it from an @asc.jit kernel")
         function, bound = self.source.traceable(), self._bind(args, keywords)
         if current().kind == "vf":
-            result: None = trace_helper(function, bound)
-            return result
-        return trace_vector_function(function, bound, self.parameters)
+            return trace_helper(function, bound)
+        trace_vector_function(function, bound, self.parameters)
+        return None
 
 
 @overload
