@@ -36,7 +36,9 @@ FLOAT4_E1M2 = np.concatenate([np.arange(8) / 4, -(np.arange(8) / 4)])
 
 
 def storage(name: str) -> np.dtype[Any]:
-    return np.dtype(RAW.get(name) or getattr(ml_dtypes, name, name))
+    known: Any = RAW | vars(ml_dtypes)
+    dtype: np.dtype[Any] = np.dtype(known.get(name, name))
+    return dtype
 
 
 def values(stored: Array, name: str) -> Array:
@@ -114,7 +116,7 @@ def _edges(name: str, rng: np.random.Generator) -> Array:
     if "int" in name:
         places = np.arange(np.iinfo(name).bits, dtype=np.uint64)
         powers = np.uint64(1) << places
-        ties = powers[:, None] + powers * np.uint64([[[0]], [[1]], [[3]]])
+        ties = powers[:, None] + powers * np.array([0, 1, 3], np.uint64).reshape(3, 1, 1)
         near = np.concatenate([ties.ravel() + np.uint64(step) for step in (0, 1, 2**64 - 1)])
         return np.concatenate([near, -near]).astype(name)
     exponents = np.concatenate([np.arange(-152, 130), [-1074, -1023, -500, 500, 1023]])

@@ -31,7 +31,7 @@ def one_where(chosen: reg.MaskReg, dtype: asc.DataType) -> reg.RegTensor:
 
 
 @asc.vf
-def apply(step: Step, value: Any, mask: reg.MaskReg) -> reg.RegTensor:
+def apply(step: Step, value: Any, mask: reg.MaskReg) -> Any:
     if step.method is Method.BITS:
         return reg.view(value, step.dtype)
     if step.method is Method.SELECT:

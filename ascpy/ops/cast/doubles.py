@@ -137,7 +137,7 @@ def make_double(integers: reg.RegTensor, mask: reg.MaskReg) -> reg.RegTensor:
     reg.shift_left(significand, significand, places, mask)
 
     # The leading one, and any carry from rounding, add themselves to the exponent field.
-    bits = shifted(significand, 0, 11, mask)
+    bits: reg.RegTensor = shifted(significand, 0, 11, mask)
     round_to_even(bits, shifted(significand, 53, 0, mask), mask)
     reg.adds(exponent, exponent, _BIAS - _FLOAT32_BIAS - 1, mask)
     reg.add(bits, bits, shifted(exponent, 52, 0, mask), is_nonzero)

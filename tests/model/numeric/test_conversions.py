@@ -5,6 +5,7 @@ import math
 import ml_dtypes
 import numpy as np
 import pytest
+from cast_oracle import FLOAT4_E1M2, HIFLOAT8
 
 from support.vector_cases import CPP_TYPES, Cases, assert_fault, assert_same, sample
 
@@ -16,27 +17,11 @@ SATURATE, WRAP = 1 << 8, 1 << 9
 ROW = 4096
 NIBBLES = ("int4b_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t")
 
-
-def hifloat8(code):
-    """A sign, a prefix code for the exponent's width, the exponent, and the fraction."""
-    sign, body = (-1) ** (code >> 7), f"{code & 127:07b}"
-    if code == 0x80:
-        return math.nan
-    if body == "1101111":
-        return sign * math.inf
-    for prefix, width in {"11": 4, "10": 3, "01": 2, "001": 1, "0001": 0}.items():
-        if body.startswith(prefix):
-            field, fraction = body[len(prefix) :][:width], body[len(prefix) + width :]
-            exponent = int("1" + field[1:], 2) * (-1) ** int(field[0]) if width else 0
-            return sign * (1 + int(fraction, 2) / 2 ** len(fraction)) * 2.0**exponent
-    return sign * 2.0 ** (int(body, 2) - 23) if int(body, 2) else 0.0
-
-
 TABLES = {
-    "hifloat8_t": np.array([hifloat8(code) for code in range(256)]),
+    "hifloat8_t": HIFLOAT8,
     "int4b_t": np.arange(16, dtype=np.uint8).view(ml_dtypes.int4).astype(np.float64),
     "fp4x2_e2m1_t": np.arange(16, dtype=np.uint8).view(ml_dtypes.float4_e2m1fn).astype(np.float64),
-    "fp4x2_e1m2_t": np.concatenate([np.arange(8) / 4, -(np.arange(8) / 4)]),
+    "fp4x2_e1m2_t": FLOAT4_E1M2,
 }
 
 

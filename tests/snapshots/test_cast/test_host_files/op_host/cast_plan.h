@@ -85,12 +85,12 @@ inline Launch cast_tiling(const Tensor& x, const Tensor& y, RegisterLoop constan
     const int64_t grains = py::Max(((x.shape.Size() + 255) / 256 + (cores - 1)) / cores, fewest);
     const int64_t good = py::Min(-py::FloorDiv(-8192, grain_bytes), (grains + 1) / 2);
     const int64_t most = py::Min(py::Max(py::Max((grains + 7) / 8, good), fewest), room);
-    const int64_t tile = -py::FloorDiv(-grains, -py::FloorDiv(-grains, most)) * 256;
+    const int64_t tile = CeilDiv(grains, CeilDiv(grains, most)) * 256;
     const int64_t per_core = grains * 256;
     const int64_t blocks = (x.shape.Size() + (per_core - 1)) / per_core;
     const int64_t last_core = x.shape.Size() - (blocks - 1) * per_core;
-    const int64_t tiles = -py::FloorDiv(-per_core, tile);
-    const int64_t last_core_tiles = -py::FloorDiv(-last_core, tile);
+    const int64_t tiles = CeilDiv(per_core, tile);
+    const int64_t last_core_tiles = CeilDiv(last_core, tile);
     const int64_t tail = per_core - (tiles - 1) * tile;
     const int64_t last_core_tail = last_core - (last_core_tiles - 1) * tile;
     CastTilingData tiling = {};
@@ -105,7 +105,7 @@ inline Launch cast_tiling(const Tensor& x, const Tensor& y, RegisterLoop constan
     tiling.regCopyOutStep = constants.out_step;
     tiling.ubFormerRegLoop = py::FloorDiv(tile, constants.elements);
     tiling.ubTailOfFormerRegLoop = py::FloorDiv(tail, constants.elements);
-    tiling.ubTailOfTailRegLoop = -py::FloorDiv(-last_core_tail, constants.elements);
+    tiling.ubTailOfTailRegLoop = CeilDiv(last_core_tail, constants.elements);
     return Launch{tiling, blocks, 0, 0};
 }
 

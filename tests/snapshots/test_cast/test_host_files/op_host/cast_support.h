@@ -123,6 +123,11 @@ To Fit(From value, const char* what)
     return static_cast<To>(value);
 }
 
+inline int64_t CeilDiv(int64_t a, int64_t b)
+{
+    return a / b + (a % b != 0 && (a < 0) == (b < 0));
+}
+
 inline int64_t Bits(DType dtype)
 {
     switch (dtype) {
