@@ -101,7 +101,7 @@ def _check_copy(op: IntrinsicOp, buffers: Buffers) -> None:
         exact = "asc.adds with 0" if op.FORM.pipe == "V" else "data_copy_pad"
         raise CompileError(
             f"data_copy moves whole 32-byte blocks, and would round these {size:,} bytes down",
-            f"use {exact}, or a multiple of {BLOCK_BYTES // byte_size(dtype, 1)} elements",
+            f"use {exact}, or a multiple of {BLOCK_BYTES * 8 // ELEMENTS[dtype].bits} elements",
             op.location,
         )
 

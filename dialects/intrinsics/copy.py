@@ -6,6 +6,7 @@ from ascpy.dialects.intrinsics.schema import (
     COMPLEX,
     DTYPE,
     FLOATS,
+    FP4,
     FP8,
     INTEGERS,
     Form,
@@ -32,11 +33,13 @@ def _copy(
     cpp: str, direction: str, variant: str, *params: Param, typed: str = "", template: str = ""
 ) -> Form:
     pipe, dst, src = _DIRECTIONS[direction]
+    # Only the whole-block copies to and from GM know that fp4 is half a byte.
+    takes_fp4 = variant in ("count", "blocks") and pipe != "V"
     return Form(
         f"AscendC::{cpp}",
         *(dst, src, *params),
         level=f"{direction}_{variant}",
-        dtypes=same(f"dst src {typed}", _WHOLE_BYTES),
+        dtypes=same(f"dst src {typed}", f"{_WHOLE_BYTES} {FP4 * takes_fp4}"),
         template=template,
         pipe=pipe,
     )

@@ -249,6 +249,19 @@ def test_a_copy_changes_what_it_should_and_nothing_else(name):
     np.testing.assert_array_equal([decode(part, dtype) for part in results(dtype)[name]], expected)
 
 
+def test_a_count_of_fp4_is_in_half_bytes():
+    @asc.jit
+    def copy(x: asc.GlobalAddress[asc.float4_e2m1fn], y: asc.GlobalAddress[asc.float4_e2m1fn]):
+        local = asc.LocalTensor(x.dtype, asc.TPosition.VECIN, 0, 128)
+        asc.data_copy(local, gm(x)[64:], 128)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.data_copy(gm(y), local, Blocks(1, 2))
+
+    x, y = np.arange(96, dtype=np.uint8), np.zeros(64, np.uint8)
+    copy[1](x, y)
+    np.testing.assert_array_equal(y, x[32:])
+
+
 def test_the_ir_round_trips():
     bodies = tuple(body for dtype, body, _ in CASES.values() if dtype == "float16")
     assert_round_trips(copies, asc.half, asc.half, 0, bodies)
