@@ -23,7 +23,7 @@ def modules():
             yield pytest.param(options, module, id=f"{path.stem}-{number}")
 
 
-@pytest.mark.parametrize(("options", "module"), modules())
+@pytest.mark.parametrize(("options", "module"), list(modules()))
 def test_module(options, module, tmp_path):
     source, printed = tmp_path / "input.mlir", tmp_path / "output"
     source.write_text(module)

@@ -1,0 +1,53 @@
+// RUN: ascpy opt %s -p plan-ub
+
+// A streamed tensor gets two addresses.
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.global<float16>, %n: !asc.scalar<int64>) {
+  asc.insert_sync()
+  %zero = asc.constant() <{value = 0}> : !asc.scalar<int64>
+  %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
+  %size = asc.constant() <{value = 128}> : !asc.scalar<int64>
+  %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
+  %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
+  asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
+    %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+    asc.streamed(%t)
+    asc.data_copy_load_count(%t, %g, %size)
+    asc.abs_l2(%t, %t, %size, %yes)
+  }
+}
+// CHECK: %t = asc.local_tensor(
+// CHECK-NEXT: asc.double_buffered(%t,
+
+// -----
+// Or one, where two do not fit.
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.global<float16>, %n: !asc.scalar<int64>) {
+  asc.insert_sync()
+  %zero = asc.constant() <{value = 0}> : !asc.scalar<int64>
+  %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
+  %size = asc.constant() <{value = 100000}> : !asc.scalar<int64>
+  %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
+  %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
+  asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
+    %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+    asc.streamed(%t)
+    asc.data_copy_load_count(%t, %g, %size)
+    asc.abs_l2(%t, %t, %size, %yes)
+  }
+}
+// CHECK: %t = asc.local_tensor(
+// CHECK-NOT: asc.double_buffered
+
+// -----
+// Not even one fits.
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.global<float16>, %n: !asc.scalar<int64>) {
+  asc.insert_sync()
+  %zero = asc.constant() <{value = 0}> : !asc.scalar<int64>
+  %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
+  %size = asc.constant() <{value = 200000}> : !asc.scalar<int64>
+  %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
+  %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
+  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+  asc.data_copy_load_count(%t, %g, %size)
+  asc.abs_l2(%t, %t, %size, %yes)
+}
+// CHECK: error: {{.*}}253,952
