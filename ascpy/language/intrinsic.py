@@ -3,9 +3,30 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
 
-from ascpy.language.traced import record_call
+from ascpy.language.location import refusal
+from ascpy.language.traced import Traced, record_call
 
 Signature = TypeVar("Signature")
+
+# The intrinsics that are also functions of one tile.
+_OF_TILES = ("abs", "exp", "ln", "rsqrt", "sqrt")
+
+
+class Elementwise(Traced):
+    """A tile, as the intrinsics see it."""
+
+    def apply(self, name: str) -> Any:
+        raise NotImplementedError
+
+
+def _of_tile(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    if name not in _OF_TILES or len(args) > 1 or keywords:
+        raise refusal(
+            "this call writes to a LocalTensor or a register, and does not take tiles",
+            "tiles have operators, astype, asc.where, asc.minimum and asc.maximum, and "
+            "`y = asc.exp(x)` with log, sqrt, rsqrt and abs alike",
+        )
+    return args[0].apply(name)
 
 
 class intrinsic(Generic[Signature]):
@@ -17,7 +38,9 @@ class intrinsic(Generic[Signature]):
     def __call__(self, stub: Callable[[], None]) -> Signature:
         name = self.prefix + stub.__name__
 
-        def traced(*args: Any, **keywords: Any) -> None:
+        def traced(*args: Any, **keywords: Any) -> Any:
+            if any(isinstance(argument, Elementwise) for argument in args):
+                return _of_tile(name, args, keywords)
             record_call(name, args, keywords)
 
         traced.__name__ = traced.__qualname__ = stub.__name__

@@ -1,6 +1,6 @@
 """Addresses and tensors."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from xdsl.ir import SSAValue
 
@@ -12,6 +12,19 @@ from ascpy.language.enums import CacheMode, CacheRwMode, TPosition
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, is_number
 from ascpy.language.traced import Traced, call, operand, plain
+
+if TYPE_CHECKING:
+    from ascpy.language.tiles.values import Tile
+
+
+class Selection:
+    """The index that a tile loop gives."""
+
+    def read(self, memory: "Memory") -> "Tile":
+        raise NotImplementedError
+
+    def write(self, memory: "Memory", value: Any) -> None:
+        raise NotImplementedError
 
 
 class Memory(Traced):
@@ -32,8 +45,17 @@ class Memory(Traced):
         operands: Any = [self.operand(builder), operand(builder, offset)]
         return self.of(builder.add(OffsetOp, operands, self.ssa.type).result)
 
-    def __getitem__(self, index: "Integer | slice") -> Self:
-        """`t[n:]`, or `t[n]` as in Ascend C: the view that starts at element `n`."""
+    @overload
+    def __getitem__(self, index: "Integer | slice") -> Self: ...
+    @overload
+    def __getitem__(self, index: Selection) -> "Tile": ...
+    def __getitem__(self, index: Any) -> Any:
+        """`t[n:]`, or `t[n]` as in Ascend C: the view that starts at element `n`.
+
+        With the index of a tile loop, the values of that tile.
+        """
+        if isinstance(index, Selection):
+            return index.read(self)
         start: Any = index
         if isinstance(index, slice):
             if index.stop is not None or index.step is not None:
@@ -47,7 +69,9 @@ class Memory(Traced):
         return self._advanced(start)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        raise refusal("`t[i]` is a view and cannot be assigned to", "use t.set_value(i, value)")
+        if not isinstance(index, Selection):
+            raise refusal("`t[i]` is a view and cannot be assigned to", "use t.set_value(i, value)")
+        index.write(self, value)
 
     def __iter__(self) -> Any:
         raise refusal("a tensor has no length to loop over", "loop over range(n) and use get_value")
@@ -93,18 +117,20 @@ class UbAddress(Address):
 
 
 class GlobalTensor(Memory):
-    """A tensor in global memory; `set_global_buffer` gives it its address and dtype."""
+    """A tensor in global memory; `buffer`, or later `set_global_buffer`, gives its address."""
 
     _is_set = True
     # A variable holds a copy, so that later changes to either would not reach the other.
     _is_copied = True
     _changes_at_run_time = False
 
-    def __init__(self) -> None:
+    def __init__(self, buffer: GlobalAddress | None = None) -> None:
         builder = current()
         self.ssa = builder.add(DeclareOp, (), types.GlobalType.of("uint8")).result
         self._is_set = self._is_copied = False
         self._depth = len(builder.run_time_blocks)
+        if buffer is not None:
+            self.set_global_buffer(buffer)
 
     @property
     def dtype(self) -> DataType:

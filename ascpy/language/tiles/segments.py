@@ -1,0 +1,185 @@
+"""A run of tile operations with no control flow in it: copies in, one vector function, copies out."""
+
+from functools import reduce
+from operator import or_
+from typing import Any, NamedTuple
+
+from ascpy.dialects.asc.types import BOOL
+from ascpy.language.automatic import LocalTensorAuto
+from ascpy.language.builder import current
+from ascpy.language.copies import data_copy_pad
+from ascpy.language.dtypes import DataType
+from ascpy.language.enums import PipeID
+from ascpy.language.params import DataCopyPadExtParams
+from ascpy.language.scalar import Scalar, convert
+from ascpy.language.system import pipe_barrier
+from ascpy.language.tensors import GlobalTensor
+from ascpy.language.tiles import graph
+from ascpy.language.tiles.fusion import fuse, located
+from ascpy.language.tiles.graph import Buffer, Node, Write
+from ascpy.language.tiles.splitting import Splitting, branch
+from ascpy.language.tiles.steps import Extent
+from ascpy.language.tiles.walks import AcrossRows, Walk, named
+from ascpy.language.traced import call
+
+
+class Array(NamedTuple):
+    """An operand in global memory, and the part of it that goes with a tile."""
+
+    tensor: GlobalTensor
+    name: str
+    extent: Extent
+    # The kernel's argument that it is a part of.
+    argument: GlobalTensor
+
+
+class Transfer(NamedTuple):
+    array: Array
+    buffer: Buffer
+    location: Any
+
+
+def new_buffer(
+    splitting: Splitting, dtype: str, name: str, extent: Extent, changes: bool = False
+) -> Buffer:
+    tensor = LocalTensorAuto(DataType(dtype), splitting.elements(extent))
+    return Buffer(named(tensor, f"{name}_local"), name, extent, changes)
+
+
+def copy(splitting: Splitting, transfer: Transfer, walk: type[Walk], is_load: bool) -> None:
+    (tensor, _, extent, _), local = transfer.array, transfer.buffer.tensor
+    with located(transfer.location):
+        offset = splitting.offset(extent)
+        view = tensor[offset] if isinstance(offset, Scalar) else tensor
+        gap = "dst_stride" if is_load else "src_stride"
+        shape = splitting.copy_shape(extent, local.dtype, walk, gap)
+        if is_load:
+            data_copy_pad(local, view, shape, DataCopyPadExtParams(local.dtype))
+        else:
+            data_copy_pad(view, local, shape)
+
+
+class Traffic:
+    """The copies of earlier segments that may still be running.
+
+    `insert-sync` takes two arguments to be two arrays, and they may be one.
+    """
+
+    def __init__(self) -> None:
+        self.stored: dict[GlobalTensor, None] = {}
+        # The loads that no vector function has waited for.
+        self.loaded: dict[GlobalTensor, None] = {}
+
+
+def _wait_if_shared(transfers: list[Transfer], running: dict[GlobalTensor, None]) -> None:
+    tests = [
+        _same_address(argument, other)
+        for argument in dict.fromkeys(transfer.array.argument for transfer in transfers)
+        for other in running
+        if other is not argument and other.dtype is argument.dtype and current().sees(other.ssa)
+    ]
+    if tests:
+        branch(reduce(or_, tests), lambda: pipe_barrier(PipeID.PIPE_ALL))
+
+
+def _same_address(first: GlobalTensor, second: GlobalTensor) -> Scalar:
+    return Scalar.of(call("same_address", first, second, result=BOOL))
+
+
+class Segment:
+    """Collects reads and writes in program order. What was written is read from its register."""
+
+    def __init__(self, splitting: Splitting, name: str, traffic: Traffic) -> None:
+        self.splitting, self.name, self.traffic = splitting, name, traffic
+        self.loads: list[Transfer] = []
+        self.seen: dict[Any, Node] = {}
+        # By array or buffer, the last value written and where; the latest is last.
+        self.written: dict[Any, tuple[Node, Any]] = {}
+        # For each array, the writes that its value in `seen` has taken account of.
+        self.accounted: dict[Any, set[tuple[Any, Node]]] = {}
+
+    def read_buffer(self, buffer: Buffer, dtype: str, location: Any) -> Node:
+        if buffer not in self.seen:
+            self.seen[buffer] = graph.read(buffer, dtype, location)
+        return self.seen[buffer]
+
+    def read_array(self, array: Array, location: Any, loaded: Buffer | None = None) -> Node:
+        dtype = array.tensor.dtype.name
+        if array not in self.seen:
+            if loaded is None:
+                with located(location):
+                    loaded = new_buffer(self.splitting, dtype, array.name, array.extent)
+                self.loads.append(Transfer(array, loaded, location))
+            self.seen[array] = graph.read(loaded, dtype, location)
+        # The caller may have passed one array twice, and a write through one name shows in both.
+        accounted = self.accounted.setdefault(array, set())
+        for other, (value, _) in self.written.items():
+            if not isinstance(other, Array) or other == array or (other, value) in accounted:
+                continue
+            if value.dtype == dtype and other.extent is array.extent:
+                accounted.add((other, value))
+                flag = convert(_same_address(array.tensor, other.tensor), "uint8")
+                flag = named(flag, f"{array.name}_is_{other.name}")
+                is_same = graph.as_mask(graph.number(flag, "uint8", location))
+                self.seen[array] = graph.choice(is_same, value, self.seen[array])
+        return self.seen[array]
+
+    def write(self, target: Array | Buffer, value: Node, location: Any) -> None:
+        self.accounted[target] = {(other, written) for other, (written, _) in self.written.items()}
+        self.written.pop(target, None)
+        self.written[target] = value, location
+        self.seen[target] = value
+
+    def finish(self) -> None:
+        """Adds the segment's code."""
+        writes, stores = [], []
+        for target, (value, location) in self.written.items():
+            if isinstance(target, Array):
+                with located(location):
+                    buffer = new_buffer(self.splitting, value.dtype, target.name, target.extent)
+                stores.append(Transfer(target, buffer, location))
+                target = buffer
+            writes.append(Write(target, graph.storable(value), location))
+        functions = self._without_hazards(writes) if writes else []
+        nodes = graph.ancestry(write.value for write in writes)
+        read = {node.detail for node in nodes if node.action == "load"}
+        traffic = self.traffic
+        traffic.loaded |= {t.array.argument: None for t in self.loads if t.buffer not in read}
+        _wait_if_shared(self.loads, traffic.stored)
+
+        def add(walk: type[Walk]) -> None:
+            for transfer in self.loads:
+                copy(self.splitting, transfer, walk, is_load=True)
+            name = self.name + "_short" * (walk is AcrossRows)
+            for each in functions:
+                fuse(name, each, walk, self.splitting.sizes(walk))
+            _wait_if_shared(stores, traffic.loaded)
+            for transfer in stores:
+                copy(self.splitting, transfer, walk, is_load=False)
+
+        if functions or self.loads:
+            self.splitting.for_each_walk(add)
+        traffic.stored |= {transfer.array.argument: None for transfer in stores}
+
+    def _without_hazards(self, writes: list[Write]) -> list[list[Write]]:
+        """Inside a vector function, only a register orders a store after a load of its address.
+
+        Any other write to what the function reads goes to a spare buffer, and a second function
+        moves it.
+        """
+        nodes = graph.ancestry(write.value for write in writes)
+        reads = [node for node in nodes if node.action == "load" and node.detail.changes]
+        is_one_pass = all(node.stage == 0 for node in nodes)
+        first, second = [], []
+        for write in writes:
+            buffer, value, location = write
+            rivals = [node for node in reads if buffer.may_overlap(node.detail)]
+            sources = graph.ancestry([value]) if rivals else []
+            if all(is_one_pass and n.detail is buffer and n in sources for n in rivals):
+                first.append(write)
+                continue
+            with located(location):
+                spare = new_buffer(self.splitting, value.dtype, f"new_{buffer.name}", buffer.extent)
+            first.append(Write(spare, value, location))
+            second.append(Write(buffer, graph.read(spare, value.dtype, location), location))
+        return [first, second] if second else [first]

@@ -1,0 +1,58 @@
+"""The ops that stand for tile operations while their loop is traced."""
+
+from enum import Flag
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from ascpy.dialects.asc.base import AscOp
+from ascpy.dialects.asc.types import AscType
+from ascpy.language.builder import current
+
+
+class Extent(Flag):
+    """The directions in which a value varies. A tile of `asc.tiles` counts as one row."""
+
+    UNIFORM = 0
+    PER_ROW = 1
+    PER_COLUMN = 2
+    FULL = 3
+
+
+class TileType(AscType):
+    """Parameters: the dtype, and the value of an `Extent`."""
+
+    name = "asc.tile"
+
+    @classmethod
+    def accepts(cls, data: tuple[Any, ...]) -> bool:
+        return len(data) == 2
+
+    @property
+    def dtype(self) -> str:
+        return str(self.data[0])
+
+    @property
+    def extent(self) -> Extent:
+        return Extent(self.data[1])
+
+    def describe(self) -> str:
+        nouns = {Extent.PER_ROW: "one {} for each row", Extent.PER_COLUMN: "one {} for each column"}
+        return nouns.get(self.extent, "a tile of {}").format(self.dtype)
+
+
+class StepOp(AscOp):
+    """One register instruction, named as in `asc.reg`, or a `load`, `store` or `reduce`."""
+
+    name = "asc.tile_step"
+
+
+def add_step(
+    action: str, operands: list[SSAValue], result: Any = None, detail: Any = None
+) -> StepOp:
+    return current().add(StepOp, operands, result, action=action, detail=detail)
+
+
+def is_tile(value: SSAValue) -> bool:
+    """Whether it is a tile, or a variable that holds one."""
+    return isinstance(getattr(value.type, "content", value.type), TileType)

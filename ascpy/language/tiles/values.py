@@ -1,0 +1,350 @@
+"""Tile values. Each operator records the register instructions that give NumPy's result."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import or_
+from typing import Any, NoReturn, TypeAlias
+
+from ascpy.dialects.asc.types import ScalarType
+from ascpy.dialects.dtypes import INT_RANGES
+from ascpy.language.builder import current
+from ascpy.language.dtypes import DataType, as_dtype, require_dtype
+from ascpy.language.intrinsic import Elementwise
+from ascpy.language.location import refusal
+from ascpy.language.promotion import within
+from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
+from ascpy.language.tiles import promotion
+from ascpy.language.tiles.promotion import FLOATS, bits, is_unsigned, kind
+from ascpy.language.tiles.steps import Extent, TileType, add_step
+from ascpy.language.traced import plain
+
+Operand: TypeAlias = "Tile | Scalar | int | float"
+
+_MAX_EXPONENT = 64
+_ON_MASKS = {"add": "bitwise_or", "max": "bitwise_or", "mul": "bitwise_and", "min": "bitwise_and"}
+
+
+def _operator(
+    compute: Callable[..., "Tile"], *name: str, reflected: bool = False
+) -> Callable[["Tile", Any], Any]:
+    def method(self: "Tile", other: Any) -> Any:
+        return compute(*name, other, self) if reflected else compute(*name, self, other)
+
+    return method
+
+
+def _operators(compute: Callable[..., "Tile"], *name: str) -> tuple[Any, Any, Any]:
+    """`a + b`, `b + a` and `a += b`, which keeps the dtype of `a`."""
+
+    def augmented(self: "Tile", other: Any) -> "Tile":
+        result = compute(*name, self, other)
+        if not promotion.outranks(kind(self.type.dtype), kind(result.type.dtype)):
+            raise refusal(
+                f"the result is {result.dtype}, which a tile of {self.dtype} cannot take in place",
+                "write it as `a = a + b`, or convert the other operand with astype",
+            )
+        return result.astype(self.dtype)
+
+    return _operator(compute, *name), _operator(compute, *name, reflected=True), augmented
+
+
+def step(action: str, dtype: str, *operands: "Tile", detail: Any = None) -> "Tile":
+    extent = reduce(or_, (operand.type.extent for operand in operands))
+    values = [operand.operand(current()) for operand in operands]
+    return Tile.of(add_step(action, values, TileType.of(dtype, extent.value), detail).results[0])
+
+
+def require_tile_dtype(dtype: DataType) -> str:
+    if dtype.name not in promotion.DTYPES:
+        raise refusal(
+            f"a tile cannot hold {dtype}",
+            "use float32, float16, bfloat16, an integer or bool; asc.cast converts the other "
+            "dtypes between LocalTensors",
+        )
+    return dtype.name
+
+
+def _number_kind(value: Any) -> str:
+    number = plain(value)
+    if not is_number(number):
+        raise refusal(
+            f"a tile operation takes tiles and numbers, not {value!r}",
+            "index an address with the loop's variable, as in `x[t]`",
+        )
+    return "float" if bounds_of(number) is None else kind(kind_of(number))
+
+
+def common_dtype(*operands: Operand) -> str:
+    """Tiles and NumPy scalars decide the dtype; other numbers only its kind."""
+    dtype, numbers = "bool", []
+    for operand in operands:
+        own = None if isinstance(operand, Scalar) else as_dtype(getattr(operand, "dtype", None))
+        if not isinstance(operand, Tile):
+            numbers.append(_number_kind(operand))
+        if own is not None:
+            dtype = promotion.promoted(dtype, "float32" if own.name == "float64" else own.name)
+    return reduce(promotion.with_number, numbers, dtype)
+
+
+def as_tile(value: Operand, dtype: str) -> "Tile":
+    if isinstance(value, Tile):
+        return value.astype(DataType(dtype))
+    is_float, number = _number_kind(value) == "float", plain(value)
+    if dtype == "bool":
+        return compare("NE", as_tile(number != 0, "uint8"), 0)
+    if is_float and dtype in INT_RANGES and not isinstance(number, Scalar):
+        number = int(number)
+    scalar = convert(number, dtype).operand(current())
+    return Tile.of(add_step("duplicate", [scalar], TileType.of(dtype, 0)).results[0])
+
+
+def _together(a: Operand, b: Operand, dtype: str | None = None) -> tuple["Tile", "Tile", str]:
+    dtype = dtype or common_dtype(a, b)
+    return as_tile(a, dtype), as_tile(b, dtype), dtype
+
+
+def _in_float32(action: str, *operands: "Tile") -> "Tile":
+    """As NumPy computes 16-bit floats; the 16-bit instructions would flush their subnormals."""
+    wide = [as_tile(operand, "float32") for operand in operands]
+    return step(action, "float32", *wide).astype(operands[0].dtype)
+
+
+def arithmetic(action: str, a: Operand, b: Operand) -> "Tile":
+    """Add, subtract, multiply, and the greater or lesser."""
+    a, b, dtype = _together(a, b)
+    if dtype == "bool":
+        if action == "sub":
+            raise refusal("masks cannot be subtracted", "use `^`, or convert one with astype")
+        return step(_ON_MASKS[action], dtype, a, b)
+    if action == "mul" and bits(dtype) == 8:
+        return step(action, "int16", *_together(a, b, "int16")[:2]).astype(a.dtype)
+    return step(action, dtype, a, b)
+
+
+def _divide(a: Operand, b: Operand) -> "Tile":
+    dtype = common_dtype(a, b)
+    return _in_float32("div", *_together(a, b, dtype if dtype in FLOATS else "float32")[:2])
+
+
+def _floor_divide(wanted: str, a: Operand, b: Operand) -> "Tile":
+    dtype = common_dtype(a, b)
+    if dtype in FLOATS:
+        raise refusal(
+            "`//` and `%` take tiles of integers", "divide with `/`, then convert with astype"
+        )
+    dtype = "int8" if dtype == "bool" else dtype
+    a, b, _ = _together(*_together(a, b, dtype)[:2], dtype if bits(dtype) > 8 else "int16")
+    # NumPy gives 0 where the divisor is 0, and the instruction truncates.
+    is_zero = b == 0
+    divisor = select(is_zero, 1, b)
+    quotient = step("div", a.type.dtype, a, divisor)
+    rest = a - quotient * divisor
+    if not is_unsigned(dtype):
+        is_high = (rest != 0) & ((rest ^ divisor) < 0)
+        quotient = select(is_high, quotient - 1, quotient)
+        rest = select(is_high, rest + divisor, rest)
+    return as_tile(select(is_zero, 0, quotient) if wanted == "quotient" else rest, dtype)
+
+
+def _require_integers(dtype: str) -> None:
+    if dtype in FLOATS:
+        raise refusal(
+            f"a bitwise operator takes integers and masks, not {dtype}",
+            "put each comparison in parentheses, as in `(a > 0) & (b > 0)`, or use astype",
+        )
+
+
+def _bitwise(action: str, a: Operand, b: Operand) -> "Tile":
+    a, b, dtype = _together(a, b)
+    _require_integers(dtype)
+    return step(action, dtype, a, b)
+
+
+def _shift(action: str, value: Operand, count: Operand) -> "Tile":
+    if isinstance(count, Tile):
+        raise refusal("a shift count must be a number, not a tile", "multiply or use `//` instead")
+    dtype = common_dtype(value, count)
+    _require_integers(dtype)
+    dtype = "int8" if dtype == "bool" else dtype
+    if not isinstance(count, Scalar) and count < 0:
+        raise refusal("a shift count must not be negative", "shift the other way")
+    return step(action, dtype, as_tile(value, dtype), as_tile(count, "int16"))
+
+
+def compare(mode: str, a: "Tile", b: Operand) -> "Tile":
+    dtype = common_dtype(a, b)
+    bounds = None if isinstance(b, Tile) else bounds_of(plain(b))
+    if dtype in INT_RANGES and bits(dtype) < 32 and bounds and not within(bounds, dtype):
+        dtype = "int32"
+    a, b, _ = _together(a, b, "uint8" if dtype == "bool" else dtype)
+    return step("compare", "bool", a, b, detail=mode)
+
+
+def select(condition: Operand, a: Operand, b: Operand) -> "Tile":
+    mask = as_tile(condition, "bool")
+    a, b, dtype = _together(a, b)
+    if dtype == "bool":
+        either: Tile = (mask & a) | (~mask & b)
+        return either
+    return step("select", dtype, a, b, mask)
+
+
+class Tile(Elementwise):
+    """The elements that one step of a tile loop works on. It is a value, and never changes."""
+
+    storable = True
+    merge_fix = "give it one dtype and shape on every path, with astype or `t.full(value, dtype)`"
+    # Makes a NumPy scalar on the left defer to the reflected operator.
+    __array_ufunc__ = None
+
+    @property
+    def type(self) -> TileType:
+        kind = self.ssa.type
+        assert isinstance(kind, TileType)
+        return kind
+
+    @property
+    def dtype(self) -> DataType:
+        return DataType(self.type.dtype)
+
+    __add__, __radd__, __iadd__ = _operators(arithmetic, "add")
+    __sub__, __rsub__, __isub__ = _operators(arithmetic, "sub")
+    __mul__, __rmul__, __imul__ = _operators(arithmetic, "mul")
+    __truediv__, __rtruediv__, __itruediv__ = _operators(_divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(_floor_divide, "quotient")
+    __mod__, __rmod__, __imod__ = _operators(_floor_divide, "remainder")
+    __and__, __rand__, __iand__ = _operators(_bitwise, "bitwise_and")
+    __or__, __ror__, __ior__ = _operators(_bitwise, "bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators(_bitwise, "bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators(_shift, "shift_lefts")
+    __rshift__, __rrshift__, __irshift__ = _operators(_shift, "shift_rights")
+    __lt__, __le__ = _operator(compare, "LT"), _operator(compare, "LE")
+    __gt__, __ge__ = _operator(compare, "GT"), _operator(compare, "GE")
+    __eq__, __ne__ = _operator(compare, "EQ"), _operator(compare, "NE")
+
+    def __pos__(self) -> "Tile":
+        return self
+
+    def __neg__(self) -> "Tile":
+        if self.type.dtype == "bool":
+            raise refusal("a mask cannot be negated", "use `~`, or convert it with astype")
+        return arithmetic("sub", 0, self) if self.dtype.is_unsigned() else self._signed("neg")
+
+    def __abs__(self) -> "Tile":
+        return self._signed("abs") if self.dtype.is_signed() or self.dtype.is_float() else self
+
+    def _signed(self, action: str) -> "Tile":
+        dtype = self.type.dtype
+        return _in_float32(action, self) if dtype == "bfloat16" else step(action, dtype, self)
+
+    def __invert__(self) -> "Tile":
+        _require_integers(self.type.dtype)
+        return step("bitwise_not", self.type.dtype, self)
+
+    def __pow__(self, exponent: Any) -> "Tile":
+        number = plain(exponent)
+        is_constant = isinstance(number, int | float) and abs(number) <= _MAX_EXPONENT
+        if not is_constant or (number != int(number) and number != 0.5):
+            raise refusal(
+                f"a tile's exponent must be 0.5, or a constant integer up to {_MAX_EXPONENT}",
+                "write `asc.exp(y * asc.log(x))`",
+            )
+        base = as_tile(self, promotion.with_number(common_dtype(self, exponent), "int"))
+        if number == 0.5:
+            return base.apply("sqrt")
+        if not base.dtype.is_float():
+            if number < 0:
+                raise refusal("an integer has no negative power", "convert it with astype first")
+            return _power(base, int(number))
+        power = _power(as_tile(base, "float32"), abs(int(number)))
+        return (_divide(1, power) if number < 0 else power).astype(base.dtype)
+
+    def __rpow__(self, base: Any) -> NoReturn:
+        raise refusal("an exponent cannot be a tile", "write `asc.exp(y * math.log(x))`")
+
+    def apply(self, name: str) -> "Tile":
+        if name == "abs":
+            return abs(self)
+        dtype = self.type.dtype
+        value = as_tile(self, dtype if dtype in FLOATS else promotion.promoted(dtype, "float16"))
+        if name == "rsqrt":
+            return _divide(1, as_tile(value, "float32").apply("sqrt")).astype(value.dtype)
+        return _in_float32(name, value)
+
+    def astype(self, dtype: DataType) -> "Tile":
+        """Converts as NumPy does: an integer keeps its low bits, and a float is truncated."""
+        from ascpy.language.tiles.conversions import converted
+
+        return converted(self, require_tile_dtype(require_dtype(dtype)))
+
+    def sum(self) -> "Tile":
+        """The sum of each row. It is added in 32 bits, which an integer result keeps."""
+        total = self._reduced("SUM")
+        return total.astype(self.dtype) if self.dtype.is_float() else total
+
+    def max(self) -> "Tile":
+        """The greatest element of each row; NaN propagates."""
+        return self._reduced("MAX").astype(self.dtype)
+
+    def min(self) -> "Tile":
+        """The least element of each row; NaN propagates."""
+        return self._reduced("MIN").astype(self.dtype)
+
+    def mean(self) -> "Tile":
+        """The mean of each row."""
+        total = as_tile(self, "float32")._reduced("SUM")
+        if self.type.extent is not Extent.PER_ROW:
+            length = add_step("length", [], ScalarType.of("int64")).results[0]
+            total = _divide(total, Scalar.of(length))
+        return total.astype(self.dtype) if self.dtype.is_float() else total
+
+    def _reduced(self, how: str) -> "Tile":
+        dtype = self.type.dtype
+        wide = "float32" if dtype in FLOATS else "uint32" if is_unsigned(dtype) else "int32"
+        value = self if bits(dtype) == 64 else as_tile(self, wide)
+        if self.type.extent is Extent.PER_ROW:
+            return value
+        result = TileType.of(value.type.dtype, Extent.PER_ROW.value)
+        return Tile.of(add_step("reduce", [value.operand(current())], result, how).results[0])
+
+    def __bool__(self) -> NoReturn:
+        raise refusal(
+            "a tile has many elements, so it is neither true nor false",
+            "choose with asc.where, asc.minimum or asc.maximum; combine masks with `&`, `|`, `~`",
+        )
+
+    def __getitem__(self, index: Any) -> NoReturn:
+        raise refusal(
+            "a tile's elements are in registers, and cannot be taken one by one",
+            "assign it to `local[t.head]` of a LocalTensor, and use that",
+        )
+
+    def __iter__(self) -> NoReturn:
+        self[0]
+
+    __float__ = __index__ = __iter__
+
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        raise refusal("a tile cannot be changed", "write `v = asc.where(mask, value, v)`")
+
+    def __format__(self, spec: str) -> NoReturn:
+        self[0]
+
+    def __str__(self) -> NoReturn:
+        self[0]
+
+
+def _power(base: Tile, exponent: int) -> Tile:
+    if exponent == 0:
+        return spread(as_tile(1, base.type.dtype), base.type.extent)
+    if exponent == 1:
+        return base
+    root = _power(base, exponent // 2)
+    square = arithmetic("mul", root, root)
+    return arithmetic("mul", square, base) if exponent % 2 else square
+
+
+def spread(value: Tile, extent: Extent) -> Tile:
+    """The same value as one of a larger extent, which costs no instruction."""
+    result = TileType.of(value.type.dtype, extent.value)
+    return Tile.of(add_step("spread", [value.operand(current())], result).results[0])
