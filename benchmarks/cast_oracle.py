@@ -36,7 +36,7 @@ FLOAT4_E1M2 = np.concatenate([np.arange(8) / 4, -(np.arange(8) / 4)])
 
 
 def storage(name: str) -> np.dtype[Any]:
-    known: Any = RAW | vars(ml_dtypes)
+    known: Any = vars(ml_dtypes) | RAW
     dtype: np.dtype[Any] = np.dtype(known.get(name, name))
     return dtype
 
