@@ -1,5 +1,6 @@
 """Refuses what constants already show to be wrong: field widths, alignment, extents, cast modes."""
 
+from functools import cache
 from typing import Any
 
 from xdsl.context import Context
@@ -15,7 +16,7 @@ from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, byte_size
 from ascpy.dialects.intrinsics.casts import TENSOR_CASTS
 from ascpy.dialects.intrinsics.schema import Param
 from ascpy.dialects.target import BLOCK_BYTES, UB_BYTES
-from ascpy.passes.buffers import Buffers
+from ascpy.passes.buffers import Buffers, Placement
 from ascpy.passes.extents import extent
 from ascpy.passes.mask_state import MaskState
 from ascpy.passes.strides import record_of
@@ -31,6 +32,7 @@ class CheckConstants(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ops = all_ops(op)
         buffers, state = Buffers(ops), MaskState(op, ops)
+        placement = cache(buffers.placement)
         for call in ops:
             if not isinstance(call, IntrinsicOp):
                 continue
@@ -41,7 +43,7 @@ class CheckConstants(ModulePass):
                 own_check(call, buffers)
             for param in call.FORM.params:
                 if param.kind == "local" and param.access:
-                    _check_tensor(call, param.name, buffers, state)
+                    _check_tensor(call, param.name, placement(call.arg(param.name)), state)
         _check_pad_value([call for call in ops if isinstance(call, IntrinsicOp)])
 
 
@@ -64,8 +66,8 @@ def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:
         raise CompileError(f"{param.name} of {op.INTRINSIC.title} {message}", fix, op.location)
 
 
-def _check_tensor(op: IntrinsicOp, name: str, buffers: Buffers, state: MaskState) -> None:
-    bit_offset, room = buffers.placement(op.arg(name))
+def _check_tensor(op: IntrinsicOp, name: str, placement: Placement, state: MaskState) -> None:
+    bit_offset, room = placement
     title = f"{name} of {op.INTRINSIC.title}"
     if op.FORM.pipe != "S" and bit_offset is not None and bit_offset % (BLOCK_BYTES * 8):
         dtype = dtype_of(op.arg(name))

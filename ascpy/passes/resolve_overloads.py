@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.base import all_ops, replace
+from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
 from ascpy.dialects.asc.calls import CallOp, op_class
 from ascpy.dialects.asc.values import ListOp, constant_of, is_value_of
 from ascpy.dialects.dtypes import COMPLEX_PARTS, INT_RANGES, NUMBERS, fits, holds
@@ -24,9 +24,24 @@ class ResolveOverloads(ModulePass):
     name = "resolve-overloads"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for call in all_ops(op):
-            if type(call) is CallOp:
-                _resolve(call)
+        for function in ops_in(op.body.block):
+            defaults = _Defaults(function)
+            for call in all_ops(function):
+                if type(call) is CallOp:
+                    _resolve(call, defaults)
+
+
+class _Defaults(dict[Param, SSAValue]):
+    """Each parameter's default, made once at the top of the function."""
+
+    def __init__(self, function: AscOp) -> None:
+        self.top: Any = function.regions[0].block.first_op
+
+    def __missing__(self, param: Param) -> SSAValue:
+        kind: Attribute = types.BOOL if param.detail == "bool" else types.INT64
+        if param.kind == "enum":
+            kind = types.EnumType.of(param.detail)
+        return self.setdefault(param, constant_before(self.top, param.default, kind))
 
 
 class _Unresolved(Exception):
@@ -44,7 +59,7 @@ class _Match(NamedTuple):
         return sum(2 if problem.endswith(" is missing") else 3 for problem in self.problems)
 
 
-def _resolve(call: CallOp) -> None:
+def _resolve(call: CallOp, defaults: _Defaults) -> None:
     name, given = call.prop("callee"), call.inputs
     try:
         form, sources, _ = _choose(name, tuple([v.type for v in given]), call.prop("keywords"))
@@ -55,7 +70,7 @@ def _resolve(call: CallOp) -> None:
         if param.kind == "rest":
             operands += given[len(operands) :]
             continue
-        value = _default(call, param) if source is None else given[source]
+        value = defaults[param] if source is None else given[source]
         if param.compile_time and constant_of(value) is None:
             raise CompileError(
                 f"{param.name} of {INTRINSICS[name].title} must be known at compile time",
@@ -65,8 +80,7 @@ def _resolve(call: CallOp) -> None:
         if param.kind in ("int", "ints", "element"):
             value = _converted(call, form, param, value, operands)
         operands.append(value)
-    result = call.results[0].type if call.results else None
-    replace(call, op_class(name, form).make(operands, result))
+    call.become(op_class(name, form), operands)
 
 
 @lru_cache(maxsize=4096)
@@ -197,14 +211,6 @@ def _unmix(form: Form, given: tuple[str, ...], options: str) -> str:
     if "DataCopy" in form.cpp:
         return "a copy does not convert: copy in one dtype, then asc.cast or reinterpret_cast"
     return f"cast them to one dtype: {options}"
-
-
-def _default(call: CallOp, param: Param) -> SSAValue:
-    if param.kind == "enum":
-        return constant_before(call, param.default, types.EnumType.of(param.detail))
-    return constant_before(
-        call, param.default, types.BOOL if param.detail == "bool" else types.INT64
-    )
 
 
 def _converted(

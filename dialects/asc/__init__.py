@@ -4,41 +4,12 @@ Each form of an intrinsic is an op class, made on first use: `AddL0Op` takes a c
 `AddL1Op` a bit mask and `AddL2Op` a count. `ASC` is the whole dialect, for an xDSL `Context`.
 """
 
-from functools import cache
 from typing import Any
-
-from xdsl.ir import Dialect
-
-from ascpy.dialects.asc import control, values
-from ascpy.dialects.asc.calls import CallOp, forms_by_class_name, op_class
-from ascpy.dialects.asc.literal import Literal
-from ascpy.dialects.asc.types import ALL_TYPES
-
-CORE_OPS = (
-    *(values.ConstantOp, values.ArithOp, values.ConvertOp, values.VarOp, values.LoadOp),
-    *(values.StoreOp, values.MemberOp, values.ItemOp, values.DeclareOp, values.OffsetOp),
-    *(values.AddressOfOp, values.ListOp, values.MaskPlaceholderOp, CallOp),
-    *(control.FuncOp, control.HelperOp, control.InvokeOp, control.IfOp, control.ForOp),
-    *(control.WhileOp, control.OnceOp, control.ConditionOp, control.YieldOp),
-    *(control.BreakOp, control.ContinueOp, control.ReturnOp),
-)
-
-
-@cache
-def dialect() -> Dialect:
-    intrinsic_ops = [op_class(*form) for form in forms_by_class_name().values()]
-    return Dialect("asc", [*CORE_OPS, *intrinsic_ops], [Literal, *ALL_TYPES])
 
 
 def __getattr__(name: str) -> Any:
-    if name == "ASC":
-        return dialect()
-    if name.endswith("Op"):
-        forms = forms_by_class_name()
-        # `AndL2Op`, after the C++ name, is `BitwiseAndL2Op`.
-        if form := forms.get(name) or forms.get(f"Bitwise{name}"):
-            return op_class(*form)
-        for op in CORE_OPS:
-            if op.__name__ == name:
-                return op
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name != "ASC" and not name.endswith("Op"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ascpy.dialects.asc.registry import member
+
+    return member(name)

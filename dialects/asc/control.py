@@ -1,6 +1,6 @@
 """Functions and structured control flow. The loops are our own because `scf` has no `break`."""
 
-from xdsl.ir import Block
+from xdsl.ir import Block, Operation
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
@@ -33,6 +33,11 @@ def _names_match(names: object, count: int) -> bool:
     return isinstance(names, tuple) and [type(name) for name in names] == [str] * count
 
 
+class _AtTopLevel(IsolatedFromAbove):
+    def verify(self, op: Operation) -> None:
+        """Nothing is defined above a function, so the search of every operand is spared."""
+
+
 @irdl_op_definition
 class FuncOp(RegionOp):
     name = "asc.func"
@@ -40,7 +45,7 @@ class FuncOp(RegionOp):
     kind = prop_def(Literal)
     arg_names = prop_def(Literal)
     region = region_def("single_block")
-    traits = traits_def(NoTerminator(), IsolatedFromAbove())
+    traits = traits_def(NoTerminator(), _AtTopLevel())
 
     def verify_(self) -> None:
         require(isinstance(self.prop("symbol"), str), "the symbol must be a string")

@@ -11,10 +11,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ascpy.dialects.asc import dialect
 from ascpy.dialects.asc.base import all_ops, location
 from ascpy.dialects.asc.control import ForOp, FuncOp
 from ascpy.dialects.asc.literal import print_literal
+from ascpy.dialects.asc.registry import dialect
 
 FORMAT_VERSION = 1
 _VERSION_LINE = re.compile(r"\A// asc IR, format (\d+)$", re.MULTILINE)

@@ -10,6 +10,9 @@ from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import AscOp, ops_in, require
 from ascpy.dialects.asc.values import ConstantOp
 
+_MAX_REMEMBERED = 100_000
+_passed: set[tuple[Any, ...]] = set()
+
 
 class InvalidOpError(Exception):
     def __init__(self, op: Operation, message: str) -> None:
@@ -18,13 +21,14 @@ class InvalidOpError(Exception):
 
 
 def verify(module: ModuleOp) -> None:
+    if len(_passed) > _MAX_REMEMBERED:
+        _passed.clear()
     _Verifier().visit(module.body.block, set(), None, None)
 
 
 class _Verifier:
     def __init__(self) -> None:
         self.functions: dict[str, control.FuncOp] = {}
-        self.passed: set[tuple[Any, ...]] = set()
 
     def visit(
         self, block: Block, visible: set[SSAValue], scope: AscOp | None, loop: AscOp | None
@@ -60,11 +64,11 @@ class _Verifier:
             type(op),
             *[(value.type, type(value.owner) is ConstantOp) for value in op.inputs],
             *[result.type for result in op.results],
-            *op.properties.items(),
+            *[(key, repr(getattr(value, "data", value))) for key, value in op.properties.items()],
         )
-        if op.regions or signature not in self.passed:
+        if op.regions or signature not in _passed:
             op.verify_()
-            self.passed.add(signature)
+            _passed.add(signature)
 
     def structure(self, op: AscOp, scope: AscOp | None, loop: AscOp | None) -> None:
         parent = op.parent_op()

@@ -80,7 +80,7 @@ def flag(name: str, default: bool) -> Param:
 
 
 def enum(name: str, kind: str, allowed: Sequence[str] = (), default: Any = REQUIRED) -> Param:
-    return Param(name, "enum", kind, default, "", allowed or ENUMS[kind].members, True)
+    return Param(name, "enum", kind, default, "", tuple(allowed or ENUMS[kind].members), True)
 
 
 def local(name: str, access: str = "") -> Param:

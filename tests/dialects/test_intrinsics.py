@@ -3,6 +3,7 @@
 import pytest
 
 from ascpy.dialects import asc as dialect
+from ascpy.dialects.asc.registry import CORE_OPS
 from ascpy.dialects.intrinsics import INTRINSICS
 from support.ir_text import assert_round_trips
 from support.snippets import ARGUMENTS, kernel_with
@@ -26,7 +27,7 @@ def test_a_form_is_an_op_class(name, printed):
 def test_every_form_has_a_name_of_its_own():
     names = {op.name for op in dialect.ASC.operations}
     forms = sum(len(intrinsic.forms) for intrinsic in INTRINSICS.values())
-    assert len(names) == forms + len(dialect.CORE_OPS)
+    assert len(names) == forms + len(CORE_OPS)
 
 
 def test_each_family_round_trips_in_each_form():
