@@ -31,6 +31,7 @@ _SUBPACKAGES = (
 
 if TYPE_CHECKING:
     from ascpy.api import *  # noqa: F403
+    from ascpy.language import reg as reg
     from ascpy.language.tiles.functions import log as log
     from ascpy.language.tiles.functions import maximum as maximum
     from ascpy.language.tiles.functions import minimum as minimum
@@ -52,6 +53,8 @@ else:
     def __getattr__(name: str) -> Any:
         if name in _SUBPACKAGES:
             return import_module(f"ascpy.{name}")
+        if name == "reg":
+            return globals().setdefault(name, import_module("ascpy.language.reg"))
         if not name.startswith("_"):
             module = import_module(_lazy_names().get(name, "ascpy.api"))
             if hasattr(module, name):
@@ -59,5 +62,5 @@ else:
         raise AttributeError(f"module 'ascpy' has no attribute {name!r}", name=name)
 
     def __dir__() -> list[str]:
-        names = {*_lazy_names(), *dir(import_module("ascpy.api"))}
+        names = {"reg", *_lazy_names(), *dir(import_module("ascpy.api"))}
         return sorted(name for name in names if name[0] != "_")

@@ -4,7 +4,6 @@
 from ascpy.diagnostics import CompileError, CompileWarning
 from ascpy.frontend.compiled import CompiledKernel
 from ascpy.frontend.jit import JitFunction, jit, vf
-from ascpy.language import reg
 from ascpy.language.automatic import LocalTensorAuto, largest_tile
 from ascpy.language.constexpr import ConstExpr
 from ascpy.language.copies import (

@@ -1,6 +1,9 @@
 """The `ascpy` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import atexit
 import gc
+import os
+import sys
 
 import click
 
@@ -21,9 +24,15 @@ def main() -> None:
 
 
 def run() -> None:
-    # A compile makes many objects and frees few, so collecting only costs time, at exit too.
+    # A compile makes many objects and frees few, so collecting them only costs time.
     gc.disable()
     try:
         main(prog_name="ascpy")
-    finally:
-        gc.freeze()
+    except SystemExit as leaving:
+        if leaving.code:
+            raise
+    # Tearing the interpreter down would take a tenth of a small compile.
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
