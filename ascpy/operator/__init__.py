@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 # The module that defines each public name. `asc.X` finds them here.
 EXPORTS = {
+    "Aclnn": "aclnn",
     "Attr": "declaration",
+    "Flattened": "aclnn",
     "Input": "declaration",
     "Launch": "host_values",
     "Operator": "definition",
@@ -15,9 +17,13 @@ EXPORTS = {
     "Shape": "host_values",
     "Spec": "host_library",
     "TensorInfo": "host_values",
+    "entry_point": "aclnn",
 }
 
 if TYPE_CHECKING:
+    from ascpy.operator.aclnn import Aclnn as Aclnn
+    from ascpy.operator.aclnn import Flattened as Flattened
+    from ascpy.operator.aclnn import entry_point as entry_point
     from ascpy.operator.arrays import Raw as Raw
     from ascpy.operator.declaration import Attr as Attr
     from ascpy.operator.declaration import Input as Input

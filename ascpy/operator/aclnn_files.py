@@ -1,0 +1,118 @@
+"""A package's op_api/."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ascpy.diagnostics import CompileError
+from ascpy.emit import spelling
+from ascpy.emit.files import render
+from ascpy.emit.identifiers import Scope, identifier
+from ascpy.frontend.source import definition_position
+from ascpy.language.dtypes import DataType
+from ascpy.language.structs import PYTHON_DTYPES
+from ascpy.operator.aclnn import EntryPoint, Flattened
+from ascpy.operator.aclnn_checks import compile_checks
+from ascpy.operator.declaration import Attr, Declaration
+from ascpy.operator.host_values import TensorInfo
+
+_C_TYPES: dict[Any, str] = {
+    TensorInfo: "const aclTensor*",
+    int: "int64_t",
+    float: "float",
+    bool: "bool",
+    DataType: "aclDataType",
+}
+
+
+class _InputView(NamedTuple):
+    """A local that holds an input as the kernel takes it."""
+
+    local: str
+    value: str
+    # The parameter that it comes from, if that may be null.
+    optional: str
+
+
+class _EntryView:
+    """The C++ expressions of one entry point."""
+
+    def __init__(self, op: Declaration, entry: EntryPoint, check: str) -> None:
+        self.name, self._parameters = entry.name, entry.parameters
+        # Neither a backslash nor a trigraph may carry a comment over into the next line.
+        self.summary = [re.sub(r"[\\\s?/]*[\\\s/]$", "", x) for x in entry.summary.splitlines()]
+        self.outputs = [entry.source_of(each) for each in op.outputs]
+        self.reads = [name for name in entry.parameters if name not in self.outputs]
+        self.parameters = [
+            f"{'aclTensor*' if name in self.outputs else _C_TYPES[each.annotation]} {name}"
+            for name, each in entry.parameters.items()
+        ]
+        self.required = [
+            name
+            for name, each in entry.parameters.items()
+            if each.annotation is TensorInfo and not each.is_optional
+        ]
+        self.check = f"api::{check}({', '.join(map(self._for_checks, entry.parameters))});"
+        self.described: dict[str, str] = {}
+        self.inputs: list[_InputView] = []
+        self.launched: list[str] = []
+        self._scope = Scope()
+        self._scope.taken.update(entry.parameters)
+        for tensor in op.inputs:
+            self._pass_input(tensor.name, entry.source_of(tensor))
+        for attr in op.attrs:
+            self._pass_attribute(attr, entry.source_of(attr))
+        for output, name in zip(op.outputs, self.outputs, strict=True):
+            self.described[output.name] = self._for_checks(name)
+
+    def _for_checks(self, name: str) -> str:
+        is_number = self._parameters[name].annotation in PYTHON_DTYPES
+        return name if is_number else f"api::Describe({name})"
+
+    def _pass_input(self, target: str, source: Any) -> None:
+        if source is None:
+            self.launched.append("nullptr")
+            return
+        name = source.name if isinstance(source, Flattened) else source
+        described, value = f"api::Describe({name})", f"api::Dense({name}, owner.get())"
+        if isinstance(source, Flattened):
+            described, value = f"api::Flat({described})", f"api::Flat({value}, owner.get())"
+        local = self._scope.claim(f"{target}_input")
+        self.described[target] = described
+        self.inputs.append(_InputView(local, value, name * self._parameters[name].is_optional))
+        self.launched.append(local)
+
+    def _pass_attribute(self, attr: Attr, source: Any) -> None:
+        if isinstance(source, str):
+            value = self._for_checks(source)
+        else:
+            constant = attr.default if source is None else attr.checked(source)
+            if attr.kind is DataType:
+                value = f"api::DType::{identifier(constant)}"
+            else:
+                value = spelling.number(constant, PYTHON_DTYPES[attr.kind])
+        self.described[attr.name] = value
+        self.launched.append(f"static_cast<int64_t>({value})" if attr.kind is DataType else value)
+
+
+def api_files(op: Declaration, entry_points: Sequence[EntryPoint]) -> dict[str, str]:
+    for entry in entry_points:
+        try:
+            entry.check_against(op)
+        except (TypeError, ValueError) as error:
+            position = definition_position(entry.checks.source.function)
+            fix = "correct the keywords of its @asc.entry_point, or its parameters"
+            raise CompileError(str(error), fix, position) from None
+    unit = compile_checks(entry_points)
+    entries = [
+        _EntryView(op, entry, check)
+        for entry, (check, _) in zip(entry_points, unit.entries, strict=True)
+    ]
+    # A dtype travels to the kernel as an integer attribute.
+    attr_types = [_C_TYPES[int if attr.kind is DataType else attr.kind] for attr in op.attrs]
+    context = {"op": op, "entries": entries, "unit": unit, "attr_types": attr_types}
+    stem = f"op_api/aclnn_{op.snake_name}"
+    return {
+        stem + ending: render(f"operator/aclnn{ending}.j2", **context)
+        for ending in (".h", ".cpp", "_steps.h")
+    }
