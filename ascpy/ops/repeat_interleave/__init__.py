@@ -1,0 +1,68 @@
+"""RepeatInterleave: slice i along a dimension appears repeats[i] times in a row."""
+
+from typing import Any
+
+import ascpy as asc
+from ascpy.ops.repeat_interleave.entry_points import ENTRY_POINTS
+from ascpy.ops.repeat_interleave.kernel import repeat_interleave_kernel
+from ascpy.ops.repeat_interleave.tiling import Rows, repeated_shape, share_out
+
+DTYPES = (
+    *("float16", "bfloat16", "float32", "bool"),
+    *("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
+)
+COUNT_DTYPES = ("int32", "int64")
+MAX_RANK = 8
+
+REPEAT_INTERLEAVE = asc.Operator(
+    "RepeatInterleave",
+    # Without x, the indices of the counts are repeated.
+    inputs=[asc.Input("x", optional=True, raw=True), asc.Input("repeats", raw=True)],
+    outputs=[asc.Output("y", raw=True)],
+    dtypes=[(dtype, counts, dtype) for counts in COUNT_DTYPES for dtype in DTYPES],
+    attrs=[asc.Attr("axis", int, -1)],
+    shape=repeated_shape,
+    tiling=share_out,
+    kernel=repeat_interleave_kernel,
+    keys=Rows,
+    aclnn=ENTRY_POINTS,
+    frozen=True,
+)
+
+
+def repeat_interleave(
+    x: Any, repeats: Any = None, dim: int | None = None, output_size: int | None = None
+) -> Any:
+    """Repeats each slice of `x` along `dim`, or each element of the flattened `x`.
+
+    `repeats` is an integer, or int32 or int64 counts: one, or one for each slice. Called with the
+    counts alone, it repeats their indices. `output_size`, if given, must be the length that the
+    counts make.
+    """
+    import numpy as np  # Emitting the package needs no NumPy.
+
+    if repeats is None:
+        x, repeats = None, x
+    elif isinstance(repeats, int | np.integer) and not isinstance(repeats, bool):
+        if not 0 <= repeats < 2**63:
+            raise ValueError(f"repeats must be from 0 to 2**63 - 1, not {repeats}")
+        repeats = np.array(repeats, np.int64)
+    elif not hasattr(repeats, "dtype"):
+        raise TypeError(f"repeats must be an integer or an array, not {type(repeats).__name__}")
+    axis = 0 if dim is None else dim
+    if dim is None and hasattr(x, "reshape") and x.ndim <= MAX_RANK:
+        x = x.reshape(-1)
+    # With no output there is no tiling, so this checks only the dtypes and the shapes.
+    REPEAT_INTERLEAVE.plan(x, repeats, axis, output_size=0)
+
+    counts = np.asarray(repeats).reshape(-1)
+    if counts.min(initial=0) < 0:
+        index = int(np.argmax(counts < 0))
+        raise ValueError(f"a count cannot be negative, but repeats[{index}] is {counts[index]}")
+    # In two halves, since the sum may not fit in 64 bits.
+    total = (int((counts >> 31).sum()) << 31) + int((counts & (2**31 - 1)).sum(dtype=np.int64))
+    if x is not None and counts.size == 1:
+        total *= x.shape[axis]
+    if output_size is not None and output_size != total:
+        raise ValueError(f"output_size is {output_size!r}, but the counts make {total}")
+    return REPEAT_INTERLEAVE(x, repeats, axis, output_size=total)
