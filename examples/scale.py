@@ -22,41 +22,18 @@ class ScaleTiling(asc.Struct):
 
 
 @asc.vf
-def load_wide(src, mask):
-    """One register of float32, from memory of any float dtype."""
-    wide = reg.RegTensor(asc.float32)
-    if src.dtype == asc.float32:
-        reg.load_align(wide, src)
-    else:
-        narrow = reg.RegTensor(src.dtype)
-        reg.load_align(narrow, src, reg.LoadDist.DIST_UNPACK_B16)
-        reg.cast(wide, narrow, mask)
-    return wide
-
-
-@asc.vf
-def store_narrow(dst, wide, mask):
-    if dst.dtype == asc.float32:
-        reg.store_align(dst, wide, mask)
-    else:
-        narrow = reg.RegTensor(dst.dtype)
-        reg.cast(narrow, wide, mask)
-        reg.store_align(dst, narrow, mask, reg.StoreDist.DIST_PACK_B32)
-
-
-@asc.vf
 def scale_rows(y, x, scale, bias, rows: int, cols: int, pitch: int):
     """Goes down each strip of columns, so that its scale and bias stay in registers."""
     remaining = reg.Counter(cols)
     for col in range(0, cols, LANES):
         mask = reg.update_mask(asc.float32, remaining)
-        factor = load_wide(scale + col, mask)
-        addend = load_wide(bias + col, mask)
+        factor = reg.load_wide(scale + col, mask)
+        addend = reg.load_wide(bias + col, mask)
         for row in range(rows):
             offset = row * pitch + col
-            value = load_wide(x + offset, mask)
+            value = reg.load_wide(x + offset, mask)
             reg.mul_dst_add(value, factor, addend, mask)
-            store_narrow(y + offset, value, mask)
+            reg.store_narrow(y + offset, value, mask)
 
 
 @asc.jit
@@ -64,12 +41,6 @@ def copy_in(queue, src, shape):
     local = queue.alloc_tensor(src.dtype)
     asc.data_copy_pad(local, src, shape, asc.DataCopyPadExtParams(src.dtype))
     queue.enque(local)
-
-
-def tensor_at(address):
-    tensor = asc.GlobalTensor()
-    tensor.set_global_buffer(address)
-    return tensor
 
 
 @asc.jit(default_dtype=asc.float16)
@@ -81,7 +52,7 @@ def scale(
     tiling: ScaleTiling,
 ):
     dtype, size = x.dtype, x.dtype.sizeof()
-    x_gm, scale_gm, bias_gm, y_gm = map(tensor_at, (x, scale, bias, y))
+    x_gm, scale_gm, bias_gm, y_gm = map(asc.GlobalTensor, (x, scale, bias, y))
     x_gm.set_l2_cache_hint(asc.CacheMode.CACHE_MODE_DISABLE)
 
     pipe = asc.TPipe()

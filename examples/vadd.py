@@ -13,10 +13,7 @@ def vadd(
     n: int,
     tile: asc.ConstExpr[int] = 4096,
 ):
-    x_gm, y_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor(), asc.GlobalTensor()
-    x_gm.set_global_buffer(x)
-    y_gm.set_global_buffer(y)
-    z_gm.set_global_buffer(z)
+    x_gm, y_gm, z_gm = asc.GlobalTensor(x), asc.GlobalTensor(y), asc.GlobalTensor(z)
 
     pipe = asc.TPipe()
     x_queue = asc.TQue(asc.TPosition.VECIN, 1)

@@ -89,6 +89,8 @@ class Unit:
         for argument in kernel.body.args:
             self.types.of(argument.type)
         self.header_structs = structs_of(self.types)
+        # Nothing calls the kernel, so a variable may have its name.
+        self.scope.taken.discard(self.entry)
         self.functions = [self._callee(function) for function in callees]
         self.cores_meet = any(op.name == "asc.sync_all" for f in functions for op in all_ops(f))
         self.kernel = self._function(kernel, f"{self._kernel_qualifier()} void {self.entry}")
