@@ -178,6 +178,8 @@ class Body:
             start = Expression(f"(ascpy_check::Divisor({step.text}), {start.text})")
         test = {1: up, -1: down, 0: f"{sign} > 0 ? {up} : {down}"}[op.prop("direction")]
         advance = {1: f"++{name}", -1: f"--{name}"}.get(known_step, f"{name} += {step.text}")
+        if known_step is not None and -(2**63) < known_step < -1:
+            advance = f"{name} -= {-known_step}"
         head = f"for ({self.unit.types.of(counter.type)} {name} = {start.text}; {test}; {advance})"
         body = self.block(op.body, self.scope)
         self.scope = outer

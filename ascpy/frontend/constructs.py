@@ -220,6 +220,9 @@ class ForLoop(RunTimeLoop):
         self.direction = 1 if low >= 0 else -1 if high < 0 else 0
         super().__init__(flow, site)
         self.label = name
+        if name in flow.homes and not flow.homes[name].users:
+            # The counter is a variable of its own, and need not be copied to an earlier one.
+            del flow.homes[name]
 
     def __iter__(self) -> Iterator[Any]:
         start, stop, _ = self.limits

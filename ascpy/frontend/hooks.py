@@ -9,6 +9,7 @@ from typing import Any
 from ascpy.frontend.calls import active_trace, nested
 from ascpy.frontend.choices import Thunk, both, choose, either
 from ascpy.frontend.flow import Flow, label
+from ascpy.frontend.merging import rebuilt
 from ascpy.language import debug, ranges
 from ascpy.language.builder import current
 from ascpy.language.location import refusal
@@ -24,6 +25,7 @@ from ascpy.language.scalar import (
     logical_not,
     truth,
 )
+from ascpy.language.structs import Struct
 from ascpy.language.traced import Traced, plain
 
 __all__ = ["both", "choose", "either", "label", "logical_not", "nested", "truth"]
@@ -145,18 +147,49 @@ def _reversed(items: Any) -> Any:
     return items[::-1] if isinstance(items, range) else reversed(items)
 
 
-def _print(*values: Any, sep: str = " ", end: str = "\n", flush: bool = False) -> None:
-    def text(value: Any) -> str:
-        return debug.escaped(str(value))
+class _Shown(str):
+    def __repr__(self) -> str:
+        return str(self)
 
-    debug.printf(text(sep).join(map(text, values)) + text(end))
+
+def shown(value: Any) -> Any:
+    """The value, but such that its `repr` prints the run-time numbers in it."""
+    if isinstance(value, Scalar):
+        return _Shown(value)
+    if type(value) is dict:
+        return {key: shown(item) for key, item in value.items()}
+    if isinstance(value, Array) or type(value) is list:
+        return [shown(item) for item in value]
+    return rebuilt(value, [shown(item) for item in value]) if isinstance(value, tuple) else value
+
+
+def _print(
+    *values: Any, sep: str | None = None, end: str | None = None, flush: bool = False
+) -> None:
+    text = (" " if sep is None else sep).join(str(shown(value)) for value in values)
+    debug.printf(debug.escaped(text + ("\n" if end is None else end)))
+
+
+def _type(*args: Any, **keywords: Any) -> Any:
+    if len(args) == 1 and isinstance(args[0], Scalar) and is_number(args[0]):
+        return bool if kind_of(args[0]) == "bool" else int if bounds_of(args[0]) else float
+    return type(*args, **keywords)
+
+
+def subject(value: Any) -> Any:
+    """What a `match` tests. Patterns such as `case True` would judge the stand-in."""
+    if isinstance(value, Scalar | Array) or (isinstance(value, Struct) and value._on_device):
+        raise refusal("`match` cannot test a run-time value", "use `if` and `elif`")
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            subject(item)
+    return value
 
 
 def _isinstance(value: Any, kinds: Any) -> bool:
-    if isinstance(value, Scalar) and is_number(value):
-        example = True if kind_of(value) == "bool" else 0 if bounds_of(value) else 0.0
-        return isinstance(example, kinds) or isinstance(value, kinds)
-    return isinstance(value, kinds)
+    return isinstance(value, kinds) or (
+        isinstance(value, Scalar) and issubclass(_type(value), kinds)
+    )
 
 
 _REPLACEMENTS: dict[int, Any] = {
@@ -173,6 +206,7 @@ _REPLACEMENTS: dict[int, Any] = {
         (reversed, _reversed),
         (print, _print),
         (isinstance, _isinstance),
+        (type, _type),
     ]
 }
 

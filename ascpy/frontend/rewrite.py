@@ -16,11 +16,12 @@ HOOKS, SITES, FLOW = "_ascpy_hooks", "_ascpy_sites", "_ascpy_flow"
 
 # The built-ins that must see run-time values, if these names still mean them when called.
 BUILTINS = frozenset(
-    {"min", "max", "int", "float", "bool", "range", "reversed", "print", "any", "all", "isinstance"}
+    {"min", "max", "range", "reversed", "print", "any", "all"}
+    | {"int", "float", "bool", "isinstance", "type"}
 )
 # Most statements have none of these in their text, and walking their trees would be wasted.
 _MAY_NEED_REWRITING = re.compile(
-    rf"\b(?:and|or|not|if|in|is|yield|await|{'|'.join(sorted(BUILTINS))})\b|[<>]|[=!]="
+    rf"\b(?:and|or|not|if|in|is|yield|await|{'|'.join(sorted(BUILTINS))})\b|[<>{{]|[=!]="
 )
 _UNSUPPORTED = {
     ast.Try: "`try`",
@@ -123,6 +124,12 @@ class _Expressions(ast.NodeTransformer):
             for part in (operator, _thunk(value))
         ]
         return _call(HOOKS, "compare", node, node.left, operators[0], node.comparators[0], *later)
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+        self.generic_visit(node)
+        if node.format_spec is None:
+            node.value = _call(HOOKS, "shown", node.value, node.value)
+        return node
 
     def visit_Call(self, node: ast.Call) -> Any:
         self.generic_visit(node)
@@ -290,7 +297,7 @@ class Rewriter:
         return [node]
 
     def rewrite_match(self, node: ast.Match) -> list[ast.stmt]:
-        node.subject = self.expressions.visit(node.subject)
+        node.subject = _call(HOOKS, "subject", node.subject, self.expressions.visit(node.subject))
         for case in node.cases:
             case.body = self.block(case.body)
         return [node]

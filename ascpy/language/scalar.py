@@ -7,8 +7,8 @@ from typing import Any, NoReturn, TypeAlias
 
 from xdsl.ir import SSAValue
 
-from ascpy.dialects.asc.types import ScalarType, dtype_of
-from ascpy.dialects.asc.values import COMPARISONS, ArithOp, ConvertOp
+from ascpy.dialects.asc.types import ObjectType, PlaceType, RegisterType, ScalarType, dtype_of
+from ascpy.dialects.asc.values import COMPARISONS, ArithOp, ConvertOp, OffsetOp
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, NUMBERS, fits, holds
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
@@ -135,13 +135,13 @@ class Scalar(Traced):
         return ceildiv(self, other)
 
     def __bool__(self) -> NoReturn:
-        raise refusal(
+        _refuse_for_good(
             "Python needs the truth of a value that is known only at run time",
             "test it in an `if`, `while` or conditional expression of a function with @asc.jit",
         )
 
     def __index__(self) -> NoReturn:
-        raise refusal(
+        _refuse_for_good(
             "Python needs the value of a number that is known only at run time",
             "make it an asc.ConstExpr, or unroll its loop with asc.static_range; to choose by a "
             "run-time index, use asc.array or `a if i == 0 else b`",
@@ -158,6 +158,12 @@ class Scalar(Traced):
 
     def __str__(self) -> str:
         return format(self)
+
+
+def _refuse_for_good(message: str, fix: str) -> NoReturn:
+    """An `except` that swallowed this would pick its fallback whatever the device's value is."""
+    current().refuse_at_end(message, fix)
+    raise refusal(message, fix)
 
 
 def is_number(value: object) -> bool:
@@ -324,13 +330,31 @@ def _compare(operator: str, a: Number, b: Number) -> Any:
 
 def truth(value: Any) -> "bool | Scalar":
     if not isinstance(value, Scalar):
+        if isinstance(value, Traced) and "ssa" in vars(value):
+            _refuse_truth_of_data(value)
         return bool(value)
     return value if kind_of(value) == "bool" else _compare("ne", value, 0)
 
 
+def _refuse_truth_of_data(value: Traced) -> None:
+    """`if t[i]:` and `if mask:` read as tests of data, but any Python object is true."""
+    kind = value.ssa.type
+    if isinstance(value.ssa.owner, OffsetOp):
+        raise refusal(
+            "`t[i]` is a view, not an element, so it cannot be tested",
+            "test t.get_value(i); or write `is not None` for an optional tensor",
+        )
+    is_counter = isinstance(kind, PlaceType) and isinstance(kind.content, ScalarType)
+    if is_counter or isinstance(kind, RegisterType) or kind == ObjectType.of("MaskReg"):
+        raise refusal(
+            f"a {type(value).__name__} has no truth for a branch to test",
+            "choose by lane with a mask or reg.select; or write `is not None` for an optional one",
+        )
+
+
 def logical_not(value: Any) -> "bool | Scalar":
     if not isinstance(value, Scalar):
-        return not value
+        return not truth(value)
     if kind_of(value) == "bool":
         return _apply("not", "bool", None, value)
     return _compare("eq", value, 0)  # type: ignore[no-any-return]

@@ -82,3 +82,17 @@ def test_a_long_line_never_breaks_inside_a_string():
     lines = wrapped(text, "    ")
     assert len(lines) > 1
     assert any(text[text.index('"') : text.rindex('"')] in line for line in lines)
+
+
+def test_a_counter_is_not_copied_to_an_earlier_variable_of_its_name():
+    @asc.jit
+    def kernel(n: int):
+        side = 0
+        if n > 0:
+            side = n
+        print(side)
+        for side in range(n, 0, -2):
+            print(side)
+
+    source = kernel.compile(1).source
+    assert "side_2 -= 2) {\n        AscendC::printf(" in source

@@ -24,6 +24,18 @@ PROGRAMS = {
             x = x + y
         return 1000 * x + y
     """,
+    "the type of a run-time number": """
+        return (type(a) is int) + 2 * (type(a / 2) is float) + 4 * (type(a > b) is type(a))
+    """,
+    "a variable's name as a later counter": """
+        side = a
+        if b > 0:
+            side = 3
+        total = side
+        for side in range(6, c, -2):
+            total += side
+        return total
+    """,
     "swap": """
         for _ in range(c):
             a, b = b, a

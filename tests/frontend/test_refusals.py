@@ -8,6 +8,7 @@ from support.kernels import define, gm, refused
 import ascpy as asc
 
 PRELUDE = """
+import contextlib
 import itertools
 COUNT = 0
 SEEN = []
@@ -23,6 +24,24 @@ def sign(x):
 """
 
 CASES = {
+    "match on a run-time value": (
+        "`match`",
+        """
+        match 1, n > 0:  # here
+            case 1, True:
+                print("positive")
+        """,
+    ),
+    "a refusal that is swallowed": (
+        "known only at run time",
+        """
+        size = 1
+        with contextlib.suppress(Exception):
+            size = [1, 2, 3][n]  # here
+        """,
+    ),
+    "a view as a condition": ("get_value", "if g[n]:  # here\n    pass"),
+    "a view negated": ("get_value", "empty = not g[0]  # here"),
     "list append in a branch": (
         "`items`",
         """
@@ -262,6 +281,22 @@ def test_a_run_time_value_for_a_constexpr():
         helper(n)  # here
 
     assert "ConstExpr" in refused(kernel, 1)
+
+
+@pytest.mark.parametrize(
+    "make", [asc.reg.MaskReg, lambda: asc.reg.RegTensor(asc.float32), lambda: asc.reg.Counter(4)]
+)
+def test_a_register_is_not_a_condition(make):
+    @asc.vf
+    def function():
+        if make():  # here
+            pass
+
+    @asc.jit
+    def kernel():
+        function()
+
+    assert "no truth" in refused(kernel)
 
 
 def test_plain_recursion_is_refused():

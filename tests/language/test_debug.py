@@ -30,3 +30,14 @@ def test_an_assertion_that_holds_is_quiet(capsys):
 
     kernel[1](4)
     assert capsys.readouterr().out == "done\n"
+
+
+def test_run_time_numbers_print_wherever_python_shows_them(capsys):
+    def show(n: int, array=lambda values: asc.array(asc.int32, values)):
+        text = f"{n=} {n + 1!r} {(n, 'a')}"
+        print(text, [n, (n,)], {"n": n}, array([n, 2]), sep=None, end=None)
+
+    show(7, list)
+    expected = capsys.readouterr().out
+    asc.jit(show)[1](7)
+    assert capsys.readouterr().out == expected
