@@ -41,6 +41,11 @@ class Traced:
         return False
 
     def __eq__(self, other: object) -> bool:
+        if self is not other and _reads_as_comparing_data(self, plain(other)):
+            raise refusal(
+                f"== would compare a {type(self).__name__} as an object, not the data in it",
+                "compare elements, such as t.get_value(i); `t[i]` is a view. `is` compares objects",
+            )
         return self.is_same(other)
 
     __hash__ = object.__hash__
@@ -61,10 +66,20 @@ class Traced:
         return f"<{kind.describe()}, known at run time>"
 
 
+def _reads_as_comparing_data(value: Traced, other: object) -> bool:
+    if not hasattr(type(value), "dtype"):
+        return False
+    return isinstance(other, int | float | list | tuple) or (
+        isinstance(other, Traced) and hasattr(type(other), "dtype")
+    )
+
+
 def plain(value: Any) -> Any:
     """A NumPy scalar or a `ConstExpr(...)` as the Python value that it holds."""
     if isinstance(value, Constant):
         return plain(value.value)
+    if isinstance(value, Traced):
+        return value
     if getattr(value, "shape", None) == () and hasattr(value, "item"):
         return value.item()
     return value
