@@ -11,14 +11,14 @@ namespace {
 // A kernel that places a tensor at a new address in every iteration has no map worth drawing.
 constexpr size_t kMaxMappedBuffers = 256;
 
-// Arithmetic overlaps the UB accesses. UB serves one load beside one store; strided and gathering
-// accesses run alone.
+// Arithmetic overlaps the UB accesses. UB serves a plain load beside a store, or beside a strided
+// or gathering access; those take turns.
 double VectorCycles(const Issued& instruction) {
     const auto cycles = [&](Unit unit) -> double {
         return instruction.cycles[static_cast<int>(unit)];
     };
     const double accesses =
-        std::max(cycles(Unit::kLoad), cycles(Unit::kStore)) + cycles(Unit::kIrregular);
+        std::max(cycles(Unit::kLoad), cycles(Unit::kStore) + cycles(Unit::kIrregular));
     return rates::kVectorStart + cycles(Unit::kBarrier) * rates::kMemoryBarrier +
            std::max(cycles(Unit::kArithmetic) / rates::kArithmeticSlots, accesses);
 }
