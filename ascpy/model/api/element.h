@@ -1,4 +1,4 @@
-// Sizes of tensor elements, some of which are half a byte.
+// Sizes of tensor elements, some of which are less than a byte.
 #pragma once
 
 #include <cstdint>
@@ -14,11 +14,13 @@ inline constexpr bool kIsHalfByte = std::is_same_v<T, int4b_t> || std::is_same_v
 
 template <typename T>
 constexpr uint64_t BytesOf(uint64_t elements) {
+    if (std::is_same_v<T, AscendC::uint1b_t>) return elements / 8;
     return kIsHalfByte<T> ? elements / 2 : elements * sizeof(T);
 }
 
 template <typename T>
 constexpr uint64_t ElementsIn(uint64_t bytes) {
+    if (std::is_same_v<T, AscendC::uint1b_t>) return bytes * 8;
     return kIsHalfByte<T> ? bytes * 2 : bytes / sizeof(T);
 }
 
