@@ -43,7 +43,7 @@ _NOUNS = {
     **{"add": "sum", "sub": "difference", "mul": "product", "div": "quotient", "max": "greater"},
     **{"min": "lesser", "neg": "negated", "abs": "magnitude", "exp": "power", "ln": "logarithm"},
     **{"sqrt": "root", "select": "chosen", "cast": "converted", "duplicate": "constant"},
-    **{"SUM": "row_sum", "MAX": "row_max", "MIN": "row_min"},
+    **{"exp_sub": "power", "SUM": "row_sum", "MAX": "row_max", "MIN": "row_min"},
 }
 # These leave whatever they find in the lanes outside the mask.
 _UNMASKED = ("load", "select", "reinterpret")

@@ -9,7 +9,7 @@ from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
 from ascpy.language.ranges import Split
-from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number
+from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, convert, is_number
 from ascpy.language.tensors import LocalTensor, Memory, Selection, UbAddress
 from ascpy.language.tiles.steps import Extent, TileType, add_step
 from ascpy.language.tiles.values import Operand, Tile, as_tile, require_tile_dtype, spread
@@ -100,12 +100,19 @@ class Part(Selection):
                 "every row on every core would write these same elements",
                 "write `out[r]`, or one value for each row with `out[r.index]`",
             )
-        if tile.type.extent not in self._extent:
+        if tile.type.extent & ~self._extent:
             raise refusal(
                 "`r.index` takes one value for each row, but this has one for each column",
                 "reduce it with sum, mean, max or min, or write it to `out[r]`",
             )
         add_step("store", [destination, tile.operand(current())], None, self._extent.value)
+
+    def full(self, value: Number, dtype: DataType) -> Tile:
+        """`value` in each element that this selects, as the start of a sum over a run-time loop."""
+        self._require_in_loop()
+        if isinstance(value, Tile):
+            raise refusal("full() takes a number, not a tile", "add the tile to `full(0, dtype)`")
+        return spread(as_tile(value, require_tile_dtype(require_dtype(dtype))), self._extent)
 
     def __add__(self, other: Any) -> NoReturn:
         raise refusal(
@@ -131,11 +138,6 @@ class TileIndex(Part):
     def size(self) -> Scalar:
         self._require_in_loop()
         return Scalar.bounded(add_step("size", [], types.INT64).results[0], (1, 2**31 - 1))
-
-    def full(self, value: Operand, dtype: DataType) -> Tile:
-        """A whole tile of `value`, as the start of a sum over a run-time loop."""
-        self._require_in_loop()
-        return spread(as_tile(value, require_tile_dtype(require_dtype(dtype))), Extent.FULL)
 
 
 class ElementsIndex(TileIndex):

@@ -193,6 +193,7 @@ class _Lowering:
         # The buffer of each variable and LocalTensor.
         self.buffers: dict[SSAValue, Buffer] = {}
         self.tensors: dict[Any, GlobalTensor] = {}
+        self.arrays: dict[tuple[SSAValue, Extent], Array] = {}
         self.shared_rows: dict[Array, Buffer] = {}
         self.traffic = Traffic()
 
@@ -222,11 +223,13 @@ class _Lowering:
                         buffer = new_buffer(self.splitting, dtype, array.name, array.extent)
                     self.shared_rows[array] = buffer
                     transfers.append(Transfer(array, buffer, op.location))
+
+        def load() -> None:
+            for transfer in transfers:
+                copy(self.splitting, transfer, Flat, is_load=True)
+
         if transfers:
-            branch(
-                self.splitting.first < self.splitting.end,
-                lambda: [copy(self.splitting, each, Flat, is_load=True) for each in transfers],
-            )
+            branch(self.splitting.first < self.splitting.end, load)
 
     def tensor_at(self, address: SSAValue) -> GlobalTensor:
         """An offset address becomes a view, so that later passes see which argument it is in."""
@@ -246,9 +249,10 @@ class _Lowering:
 
     def array_of(self, op: AscOp) -> Array:
         address = op.inputs[0]
+        tensor, extent = self.tensor_at(address), Extent(op.prop("detail"))
         name = name_of(address, "array").removesuffix("_gm")
-        extent = Extent(op.prop("detail"))
-        return Array(self.tensor_at(address), name, extent, self.tensor_at(_root(address)))
+        array = Array(tensor, name, extent, self.tensor_at(_root(address)))
+        return self.arrays.setdefault((tensor.ssa, extent), array)
 
     def block(self, block: Block) -> None:
         """Lowers the block that is open."""
@@ -324,6 +328,9 @@ class _Lowering:
             return graph.number(Scalar.of(op.inputs[0]), dtype, op.location)
         if action != "load":
             inputs = [self.nodes[value] for value in op.inputs]
+            is_alone = op.inputs[0].has_one_use() and inputs[0].name is None
+            if action == "exp" and inputs[0].action == "sub" and is_alone:
+                action, inputs = "exp_sub", list(inputs[0].inputs)
             return Node(action, dtype, inputs, op.prop("detail"), op.location)
         memory = self.memory_of(op)
         if isinstance(memory, Buffer):

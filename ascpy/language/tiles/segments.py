@@ -1,4 +1,4 @@
-"""A run of tile operations with no control flow in it: copies in, one vector function, copies out."""
+"""Tile operations with no control flow between them: loads, one vector function, and stores."""
 
 from functools import reduce
 from operator import or_
@@ -23,14 +23,16 @@ from ascpy.language.tiles.walks import AcrossRows, Walk, named
 from ascpy.language.traced import call
 
 
-class Array(NamedTuple):
-    """An operand in global memory, and the part of it that goes with a tile."""
+class Array:
+    """An operand in global memory, and the part of it that goes with a tile.
 
-    tensor: GlobalTensor
-    name: str
-    extent: Extent
-    # The kernel's argument that it is a part of.
-    argument: GlobalTensor
+    `argument` is the kernel's argument that it is a view of.
+    """
+
+    def __init__(
+        self, tensor: GlobalTensor, name: str, extent: Extent, argument: GlobalTensor
+    ) -> None:
+        self.tensor, self.name, self.extent, self.argument = tensor, name, extent, argument
 
 
 class Transfer(NamedTuple):
@@ -47,7 +49,7 @@ def new_buffer(
 
 
 def copy(splitting: Splitting, transfer: Transfer, walk: type[Walk], is_load: bool) -> None:
-    (tensor, _, extent, _), local = transfer.array, transfer.buffer.tensor
+    tensor, extent, local = transfer.array.tensor, transfer.array.extent, transfer.buffer.tensor
     with located(transfer.location):
         offset = splitting.offset(extent)
         view = tensor[offset] if isinstance(offset, Scalar) else tensor
@@ -114,7 +116,7 @@ class Segment:
         # The caller may have passed one array twice, and a write through one name shows in both.
         accounted = self.accounted.setdefault(array, set())
         for other, (value, _) in self.written.items():
-            if not isinstance(other, Array) or other == array or (other, value) in accounted:
+            if not isinstance(other, Array) or other is array or (other, value) in accounted:
                 continue
             if value.dtype == dtype and other.extent is array.extent:
                 accounted.add((other, value))

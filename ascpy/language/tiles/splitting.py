@@ -26,7 +26,7 @@ TRANSFER_BYTES = 16 * 1024
 # `n` give each core the same elements.
 SHARE_MULTIPLE = 128
 # Rows up to this length are packed in UB, and each gets a lane of its own.
-SHORT_ROW = 128
+SHORT_ROW = 192
 ROWS_IN_LANES = 64
 # The length of a buffer that has one element for each row.
 MAX_BATCH_WITH_ROW_VALUES = 2048
@@ -141,7 +141,8 @@ class RowSplitting(Splitting):
         self.pitch = named(self._choose(packed, _round_up(packed, self.per_block)), "pitch")
         # Enough rows for the bytes wanted; short ones in whole registers.
         batch = named((self.wanted - 1) // packed + 1, "wanted_rows")
-        batch = self._choose(_round_up(batch, ROWS_IN_LANES), batch)
+        groups = _extreme("max", (batch + ROWS_IN_LANES // 2) // ROWS_IN_LANES, 1)
+        batch = self._choose(groups * ROWS_IN_LANES, batch)
         batch = binary("min", self.capacity // self.pitch, batch)
         if has_row_values:
             batch = binary("min", batch, MAX_BATCH_WITH_ROW_VALUES)

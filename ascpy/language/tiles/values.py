@@ -313,25 +313,16 @@ class Tile(Elementwise):
             "choose with asc.where, asc.minimum or asc.maximum; combine masks with `&`, `|`, `~`",
         )
 
-    def __getitem__(self, index: Any) -> NoReturn:
+    def _refuse_elements(self, *_: Any) -> NoReturn:
         raise refusal(
             "a tile's elements are in registers, and cannot be taken one by one",
             "assign it to `local[t.head]` of a LocalTensor, and use that",
         )
 
-    def __iter__(self) -> NoReturn:
-        self[0]
-
-    __float__ = __index__ = __iter__
+    __getitem__ = __iter__ = __float__ = __index__ = __format__ = __str__ = _refuse_elements
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
         raise refusal("a tile cannot be changed", "write `v = asc.where(mask, value, v)`")
-
-    def __format__(self, spec: str) -> NoReturn:
-        self[0]
-
-    def __str__(self) -> NoReturn:
-        self[0]
 
 
 def _power(base: Tile, exponent: int) -> Tile:

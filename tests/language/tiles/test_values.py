@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from ml_dtypes import bfloat16
 
@@ -159,14 +159,8 @@ def programs(draw):
     return "\n".join([*lines, "y[t] = u + v"]), dtypes
 
 
-@settings(
-    max_examples=15,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
+# Each example is a C++ build, so a failure is reported as it is, without shrinking.
+@settings(max_examples=15, derandomize=True, phases=[Phase.generate])
 @given(programs(), st.integers(0, 9000), st.integers(1, 5))
 def test_random_programs(program, n, cores):
     body, dtypes = program
