@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import re
 import types
 from collections.abc import Callable
 from typing import Any
@@ -45,6 +46,7 @@ class Source:
     def _rewrite(self) -> tuple[types.CodeType, types.CellType]:
         code = self.function.__code__
         node = self._definition()
+        _mangle_private_attributes(node, code.co_qualname)
         rewriter = Rewriter(code.co_filename, self.lines)
         rewriter.function(node)
         node.decorator_list = []
@@ -90,6 +92,15 @@ class Source:
                 yield ast.parse(text, code.co_filename)
             except SyntaxError:
                 continue
+
+
+def _mangle_private_attributes(function: ast.FunctionDef, qualified_name: str) -> None:
+    """A method is compiled outside its class, where `self.__x` would not become `self._C__x`."""
+    classes = re.sub(r"[^.]+\.<locals>\.", "", qualified_name).split(".")[:-1]
+    if classes and (owner := classes[-1].lstrip("_")):
+        for node in ast.walk(function):
+            if isinstance(node, ast.Attribute) and re.fullmatch(r"__.*(?<!__)", node.attr):
+                node.attr = f"_{owner}{node.attr}"
 
 
 def _continues(line: str, margin: int) -> bool:

@@ -61,10 +61,10 @@ def _role(parameter: Parameter, value: Any, launch: bool) -> str:
         return "constant"
     if parameter.role:
         return parameter.role
-    if _array_dtype(value) or (not launch and not isinstance(value, str) and as_dtype(value)):
-        return "address"
     if isinstance(value, Struct) or (isinstance(value, type) and issubclass(value, Struct)):
         return "struct"
+    if _array_dtype(value) or (not launch and not isinstance(value, str) and as_dtype(value)):
+        return "address"
     is_number = type(value) in PYTHON_DTYPES or _is_numpy_scalar(value)
     return "number" if is_number else "constant"
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.values import ItemOp, LoadOp, StoreOp, VarOp
+from ascpy.dialects.asc.values import ItemOp, LoadOp, MemberOp, StoreOp, VarOp
 from ascpy.dialects.dtypes import INT_RANGES, NUMBERS
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
@@ -16,6 +17,9 @@ from ascpy.language.traced import Traced, plain
 
 # A core's stack is 32 KiB.
 MAX_ARRAY_BYTES = 32 * 1024
+
+# The nested structs and arrays that Python code still holds, by id.
+_held: WeakValueDictionary[int, Traced] = WeakValueDictionary()
 
 
 def content_of(place: SSAValue) -> Any:
@@ -29,10 +33,31 @@ def read(place: SSAValue, struct: Any = None) -> Any:
     if isinstance(content, types.ScalarType):
         return Scalar.of(current().add(LoadOp, [place], content).result)
     if isinstance(content, types.StructType):
-        return struct.of(place)
-    items = Array.of(place)
-    items.struct = struct
-    return items
+        aggregate = struct.of(place)
+    else:
+        aggregate = Array.of(place)
+        aggregate.struct = struct
+    vars(aggregate)["_path"] = _path(place)
+    _held[id(aggregate)] = aggregate
+    return aggregate
+
+
+def _path(place: SSAValue) -> list[Any]:
+    """The variable, and the fields that lead from it to the place; None stands for any item."""
+    step = place.owner
+    if isinstance(step, MemberOp | ItemOp):
+        return [
+            *_path(step.operands[0]),
+            step.prop("field") if isinstance(step, MemberOp) else None,
+        ]
+    return [place]
+
+
+def is_held(place: SSAValue) -> bool:
+    """Whether Python code holds the aggregate at this place, or one inside it."""
+    path = _path(place)
+    held = (reference() for reference in _held.valuerefs())
+    return any(item is not None and vars(item)["_path"][: len(path)] == path for item in held)
 
 
 def element(value: Any, dtype: str) -> SSAValue:

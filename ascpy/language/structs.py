@@ -13,7 +13,7 @@ from ascpy.dialects.dtypes import INT_RANGES, NUMBERS, fits, to_float32
 from ascpy.language.builder import Builder, current, tracing
 from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.location import refusal
-from ascpy.language.places import Array, read, write
+from ascpy.language.places import Array, is_held, read, write
 from ascpy.language.traced import Traced, plain
 
 PYTHON_DTYPES: dict[Any, str] = {int: "int64", float: "float32", bool: "bool"}
@@ -112,16 +112,23 @@ class Field:
         return owner.__dict__[self.attribute]
 
     def __set__(self, owner: "Struct", value: Any) -> None:
-        if owner._on_device:
-            _assign(self._place(owner), self.struct, value)
-        else:
+        if not owner._on_device:
             owner.__dict__[self.attribute] = self.checked(value)
+            return
+        place = self._place(owner)
+        if (self.struct or self.length) and is_held(place):
+            raise refusal(
+                f"{self.title} is replaced while its old value is still held, which would "
+                "change too",
+                "read the numbers that you need out of the old value first",
+            )
+        _assign(place, self.struct, value, is_zero=owner._is_new and not self.struct)
 
 
 StructField = Field
 
 
-def _assign(place: SSAValue, struct: Any, value: Any) -> None:
+def _assign(place: SSAValue, struct: Any, value: Any, is_zero: bool = False) -> None:
     """Copies a number, array or struct into a place, as C++ would."""
     kind: Any = place.type
     if isinstance(kind.content, types.ScalarType):
@@ -129,7 +136,10 @@ def _assign(place: SSAValue, struct: Any, value: Any) -> None:
         return
     target = read(place, struct)
     if isinstance(target, Array):
-        for index, item in enumerate(value):
+        items = list(value)
+        if not is_zero:
+            items += [struct() if struct else 0 for _ in range(len(target) - len(items))]
+        for index, item in enumerate(items):
             _assign(target._item(index), struct, item)
     else:
         for name in struct._fields:
@@ -142,6 +152,8 @@ class Struct(Traced):
     _fields: ClassVar[dict[str, Field]] = {}
     _pack: ClassVar[int]
     _type: ClassVar[types.StructType]
+    # While `__init__` fills a variable, which starts as zeros.
+    _is_new = False
 
     def __init_subclass__(cls, pack: int = 8) -> None:
         if pack not in (1, 2, 4, 8):
@@ -155,21 +167,31 @@ class Struct(Traced):
             setattr(cls, name, field)
             cls._fields[name] = field
         names = [field.name for field in cls._fields.values()]
-        if not names or len(set(names)) < len(names) or "ssa" in cls._fields:
+        for name in cls._fields.keys() & {"ssa", *dir(Struct)} - {"pack"}:
+            raise TypeError(
+                f"{cls.__name__} cannot have a field called {name}; "
+                f"write `{name}_ = asc.Field(..., name={name!r})`"
+            )
+        if not names or len(set(names)) < len(names):
             raise TypeError(f"{cls.__name__} needs at least one field, each with a name of its own")
         members = [part for field in cls._fields.values() for part in (field.name, field.type)]
         cls._pack, cls._type = pack, types.StructType.of(cls.__name__, pack, *members)
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, /, *positional: Any, **values: Any) -> None:
+        if positional:
+            fields = ", ".join(f"{name}=..." for name in self._fields)
+            raise TypeError(f"name each field: {type(self).__name__}({fields})")
         if tracing():
             self.ssa = current().add(VarOp, (), types.PlaceType.of(self._type)).result
         for name in values:
             self._require_field(name)
+        self._is_new = True
         for name, field in self._fields.items():
             if name in values:
                 setattr(self, name, values[name])
             elif not (self._on_device and field.default is _MISSING and not field.struct):
                 setattr(self, name, field.initial())
+        del self._is_new
 
     @property
     def _on_device(self) -> bool:

@@ -31,6 +31,8 @@ def load_cpp(
     """
     if isinstance(include_dirs, str | os.PathLike):
         include_dirs = [include_dirs]
+    if defines and not isinstance(defines, Mapping):
+        raise TypeError(f'defines must be a dict such as {{"NAME": 1}}, not {defines!r}')
     return CppKernel(Path(path).absolute(), entry, include_dirs, defines)
 
 

@@ -196,3 +196,19 @@ def test_core_counts():
         fill[65536](out, 5)
     with pytest.raises(TypeError, match=r"fill\[cores\]"):
         fill(out, 5)
+
+
+def test_a_method_sees_its_private_attributes():
+    class Stage:
+        def __init__(self):
+            self.__size = 41
+
+        @asc.jit
+        def show(self, n):
+            print(n + self.__size)
+
+    @asc.jit
+    def kernel(n: int):
+        Stage().show(n)
+
+    assert "n + 41" in kernel.compile(1).source

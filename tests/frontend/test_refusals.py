@@ -41,6 +41,9 @@ CASES = {
         """,
     ),
     "a view as a condition": ("get_value", "if g[n]:  # here\n    pass"),
+    "a view compared with a number": ("get_value", "zero = g[n] == 0  # here"),
+    "addresses compared": ("as an object", "same = x + n != x  # here"),
+    "an array compared with a list": ("as an object", "asc.array(asc.int8, 1) == [0]  # here"),
     "a view negated": ("get_value", "empty = not g[0]  # here"),
     "list append in a branch": (
         "`items`",

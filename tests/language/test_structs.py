@@ -101,3 +101,48 @@ def test_the_header(ascpy_snapshot):
 def test_a_wrong_value_is_named(make, error, text):
     with pytest.raises(error, match=text):
         make()
+
+
+class Pair(asc.Struct):
+    first = asc.Field(asc.int32, length=2)
+    second = asc.Field(asc.int32, length=2)
+
+
+def test_an_array_field_is_replaced_as_on_the_host(capsys):
+    def replace(pair: Pair):
+        pair.second = [pair.second[1], pair.second[0]]
+        pair.first = (value for value in [pair.first[1]])
+        print(pair.first, pair.second)
+
+    replace(Pair(first=[1, 2], second=[3, 4]))
+    expected = capsys.readouterr().out
+    asc.jit(replace)[1](Pair(first=[1, 2], second=[3, 4]))
+    assert capsys.readouterr().out == expected
+
+
+def test_a_field_is_not_replaced_under_a_holder_of_its_old_value():
+    @asc.jit
+    def swap(pair: Pair):
+        pair.first, pair.second = pair.second, pair.first
+
+    with pytest.raises(asc.CompileError, match="first is replaced while its old value"):
+        swap.compile(Pair)
+
+
+def test_fields_named_like_an_arrays_attributes():
+    class Like(asc.Struct):
+        dtype = asc.Field(asc.int32)
+        shape = asc.Field(asc.int32, length=2)
+
+    @asc.jit
+    def kernel(like):
+        print(like.dtype)
+
+    assert "like.dtype" in kernel.compile(Like(dtype=1)).source
+
+
+def test_wrong_definitions_and_calls_say_what_to_write():
+    with pytest.raises(TypeError, match=r"of_ = asc\.Field"):
+        type("Bad", (asc.Struct,), {"of": asc.Field(int)})
+    with pytest.raises(TypeError, match=r"Pair\(first=\.\.\., second="):
+        Pair([1], [2])

@@ -58,6 +58,11 @@ def test_operator_entry_with_no_key_does_not_silently_do_nothing():
     assert "TILING_KEY_IS(1)" in ENTRIES.read_text().splitlines()[caught.value.line - 1]
 
 
+def test_defines_are_a_dict():
+    with pytest.raises(TypeError, match="defines must be a dict"):
+        load_cpp(ENTRIES, "fill_operator", defines=["DTYPE_Z=float"])
+
+
 def test_numbers_convert_to_their_parameters(show, capsys):
     show[1](*SCALARS)
     assert capsys.readouterr().out == f"-128 {2**64 - 1} 0.500000 2.000000 -3.000000 1"
