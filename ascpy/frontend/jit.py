@@ -102,6 +102,10 @@ class JitFunction(DeviceFunction):
 
         Each launch traces anew, which is what keeps a changed global from being served stale.
         """
+        if tracing():
+            raise refusal(
+                "a kernel cannot launch another", f"call it as a helper: {self.name}(...)"
+            )
         return Launcher(self, grid, lambda specialisation: CompiledKernel(self, specialisation))
 
 
