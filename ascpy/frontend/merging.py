@@ -59,6 +59,11 @@ def may_be_negative(value: Any) -> bool:
     return (bounds_of(value) or (0, 0))[0] < 0
 
 
+def needs_uint64(value: Any) -> bool:
+    """Whether it is sure to be too large for int64, as a mask of 64 ones is."""
+    return (bounds_of(value) or (0, 0))[0] >= 2**63
+
+
 def as_stored(value: Any, kind: Attribute, subject: str) -> SSAValue:
     """The operand that puts `value` in a variable of this type."""
     if not isinstance(kind, ScalarType) or not is_number(plain(value)):
@@ -124,7 +129,7 @@ def common_type(values: Sequence[Any]) -> Attribute:
     for number in numbers:
         dtype = wider(dtype, storage_dtype(number))
     if dtype == "uint64" and any(map(may_be_negative, numbers)):
-        dtype = "int64"
+        dtype = "uint64" if any(map(needs_uint64, numbers)) else "int64"
     return ScalarType.of(dtype)
 
 

@@ -16,6 +16,7 @@ from ascpy.frontend.merging import (
     family,
     may_be_negative,
     merge,
+    needs_uint64,
     rebuilt,
     same,
     storage_dtype,
@@ -37,6 +38,9 @@ class Widenings:
 
     def __init__(self) -> None:
         self.dtypes: dict[Any, str] = {}
+        # The variables that may be negative, and those that are sure to pass int64.
+        self.signed: set[Any] = set()
+        self.unsigned: set[Any] = set()
         self.begin_trace()
 
     def begin_trace(self) -> None:
@@ -46,6 +50,19 @@ class Widenings:
     def key(self, origin: Any) -> Any:
         self._seen[origin] += 1
         return origin, self._seen[origin]
+
+    def dtype_for(self, variable: Any, held: str | None, number: Any) -> str:
+        """What a variable of dtype `held` must be to take this number too.
+
+        A uint64 that may go below zero, as a count of what remains does, is kept as int64.
+        """
+        if may_be_negative(number) and not self.stale:
+            self.signed.add(variable)
+        if needs_uint64(number):
+            self.unsigned.add(variable)
+        needed = wider(held or storage_dtype(number), storage_dtype(number))
+        is_signed = variable in self.signed and variable not in self.unsigned
+        return "int64" if needed == "uint64" and is_signed else needed
 
 
 def _leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -64,7 +81,6 @@ class Home:
         self.key = widenings.key((origin, name))
         self.block: Block = current().blocks[-1]
         self.slots: dict[tuple[Path, Any], SSAValue] = {}
-        self.signed: set[Path] = set()
         # The open constructs that need it, and the value that it holds on the path being traced.
         self.users = 0
         self.value: Any = UNBOUND
@@ -82,11 +98,7 @@ class Home:
             number = plain(value)
             held: Any = slot and slot.type
             dtype = held.content.dtype if held else self.widenings.dtypes.get((self.key, path))
-            needed = wider(dtype or storage_dtype(number), storage_dtype(number))
-            if may_be_negative(number):
-                self.signed.add(path)
-            if needed == "uint64" and path in self.signed:
-                needed = dtype or needed
+            needed = self.widenings.dtype_for((self.key, path), dtype, number)
             if slot is not None and needed != dtype:
                 self.widenings.dtypes[self.key, path] = needed
                 self.widenings.stale = True

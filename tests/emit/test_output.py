@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support.kernels import define, gm
 
 import ascpy as asc
 from ascpy.emit.layout import wrapped
+from support.kernels import define, gm
 
 AWKWARD = ["delete", "half", "block_num", "加法", "int64_t", "NULL", "_", "__x", "x", "x_2", "py"]
 AWKWARD += ["AscendC", "errno", "assert_", "unlikely", "detail", "u52a0u6cd5", "ONE_BLK_SIZE"]

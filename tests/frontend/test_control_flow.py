@@ -5,6 +5,7 @@ import textwrap
 
 import numpy as np
 import pytest
+
 from support.scalar_programs import on_both
 
 PROGRAMS = {
@@ -35,6 +36,14 @@ PROGRAMS = {
         for side in range(6, c, -2):
             total += side
         return total
+    """,
+    "a mask of up to 64 ones": """
+        width = 60 + c + (a > 0)
+        ones = 2**64 - 1 if width == 64 else (1 << width) - 1
+        later = (1 << (width % 64)) - 1
+        if width == 64:
+            later = 2**64 - 1
+        return (ones >> 58) * 100 + (later >> 58)
     """,
     "swap": """
         for _ in range(c):

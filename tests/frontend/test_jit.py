@@ -3,9 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from support.kernels import define, gm
 
 import ascpy as asc
+from support.kernels import define, gm
 
 
 @asc.jit

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from support.scalar_programs import Program, on_both
 
 INPUTS = [*itertools.product((-7, 0, 5), (-2, 1, 8), (0, 3))]

@@ -3,9 +3,9 @@
 import textwrap
 
 import pytest
-from support.kernels import define, gm, refused
 
 import ascpy as asc
+from support.kernels import define, gm, refused
 
 PRELUDE = """
 import contextlib

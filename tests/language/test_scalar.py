@@ -6,9 +6,9 @@ import math
 import ml_dtypes
 import numpy as np
 import pytest
-from support.kernels import define, gm
 
 import ascpy as asc
+from support.kernels import define, gm
 
 DRIVER = """
 @asc.jit
@@ -156,3 +156,18 @@ def test_what_python_raises_for_is_a_fault(statement, kind):
         define(source, gm=gm).kernel[1](np.zeros(1, np.int8), 300)
     assert (caught.value.kind, caught.value.line) == (kind, 4)
     assert "assert" not in statement or "n is 300" in str(caught.value)
+
+
+def test_a_uint64_variable_may_go_below_zero(capsys):
+    def count_down(total: asc.uint64, tile: asc.uint64):
+        remaining, found = total, total
+        while remaining > 0:
+            remaining -= tile
+        if total > tile:
+            found = -1
+        print(remaining, found)
+
+    count_down(10, 4)
+    expected = capsys.readouterr().out
+    asc.jit(count_down)[1](10, 4)
+    assert capsys.readouterr().out == expected

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support.kernels import gm
 
 import ascpy as asc
+from support.kernels import gm
 
 
 class Axis(asc.Struct):
