@@ -1,5 +1,6 @@
 """Adds calls and 64-bit arithmetic to a kernel whose overloads are already resolved."""
 
+from operator import add, floordiv, mul
 from typing import Any
 
 from xdsl.ir import Operation, SSAValue
@@ -12,7 +13,7 @@ from ascpy.passes.rewriting import constant_before, converted_before, make_befor
 
 Integer = SSAValue | int
 
-_FOLDS = {"add": int.__add__, "mul": int.__mul__, "div": int.__floordiv__, "max": max}
+_FOLDS: dict[str, Any] = {"add": add, "mul": mul, "div": floordiv, "max": max}
 _IDENTITIES = {"add": 0, "mul": 1, "div": 1}
 
 

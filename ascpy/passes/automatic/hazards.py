@@ -53,7 +53,7 @@ class _Conflicts(Paths):
     def unordered(self, index: int, state: State) -> int:
         """The pending accesses that may conflict with one, judging by constants alone."""
         memory, access = self.memory, self.memory.accesses[index]
-        found = state[access.pipe] & state["S"] & memory.near[index]
+        found = state[access.pipe] & state["S"] & memory.near(index)
         if not access.writes:
             found &= memory.writes
         if access.pipe in ("S", "V"):
@@ -67,7 +67,8 @@ class _Conflicts(Paths):
         """The deepest `Memory.meeting` of an access with any candidate."""
         op = self.memory.accesses[index].op
         most, deepest = self.depth(op, candidates), None
-        for count, other in enumerate(bits_in(candidates)):
+        near = (other for other in bits_in(candidates) if self.memory.are_near(other, index))
+        for count, other in enumerate(near):
             depth = most if count >= _MAX_PROOFS else self.memory.meeting(other, index)
             if depth == most:
                 return most

@@ -32,6 +32,12 @@ def joined(a: State | None, b: State | None) -> State | None:
     return {key: a.get(key, a[ISSUED]) | b.get(key, b[ISSUED]) for key in {**a, **b}}
 
 
+def _trim(state: State) -> None:
+    if len(state) > _MAX_KEYS:
+        for key in [key for key in state if type(key) is tuple][: len(state) - _MAX_KEYS]:
+            del state[key]
+
+
 class Paths:
     """Subclasses judge each statement, in `visit`, by what is pending when it starts."""
 
@@ -84,7 +90,7 @@ class Paths:
     def _scope(self, op: control.RegionOp, state: State) -> State | None:
         is_helper = type(op) is control.HelperOp
         kinds = (control.ReturnOp,) if is_helper else (control.BreakOp, control.ContinueOp)
-        outer = {kind: self.exits.pop(kind, None) for kind in kinds}
+        outer: Any = {kind: self.exits.pop(kind, None) for kind in kinds}
         try:
             if is_helper or type(op) is control.OnceOp:
                 after = self.block(op.body, state)
@@ -96,6 +102,7 @@ class Paths:
             self.exits.update(outer)
 
     def _loop(self, loop: control.RegionOp, entry: State) -> State | None:
+        _trim(entry)
         # Starting from the last visit's result keeps nested loops from taking exponential time.
         head: Any = joined(entry, self.heads.get(loop))
         while True:
@@ -106,6 +113,8 @@ class Paths:
                 break
             head = wider
         self.heads[loop] = dict(head)
+        if not self.program.loops[loop]:
+            self.heads.clear()
         left = self.exits.get(control.BreakOp)
         return joined(head, left) if type(loop) is control.ForOp else left
 
@@ -133,8 +142,7 @@ class Paths:
     def _send(self, state: State, key: tuple[Any, ...], pending: int) -> None:
         state.pop(key, None)
         state[key] = pending
-        while len(state) > _MAX_KEYS:
-            del state[next(old for old in state if type(old) is tuple)]
+        _trim(state)
 
     def _synchronise(self, op: IntrinsicOp, state: State) -> None:
         match op.INTRINSIC.name:

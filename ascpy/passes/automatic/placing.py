@@ -240,7 +240,8 @@ class _Placer:
         floor: Integer = taken
         for op in buffers:
             sizes = [unconverted(value) for value in op.inputs[2:]]
-            owners = [size.owner for size in sizes if size.owner in program.position]
+            run_time = [size for size in sizes if values.constant_of(size) is None]
+            owners = [size.owner for size in run_time if size.owner in program.position]
             if not all(program.sees(anchor, owner) for owner in owners) or program.loops[op]:  # type: ignore[arg-type]
                 raise CompileError(
                     "this buffer's size or address is computed too late to place "

@@ -122,7 +122,7 @@ class Planner:
         }
 
     def choose_tile_sizes(self) -> None:
-        uncounted = [t.op for t in self.tensors if t not in set(self.bounded)] + self.unbounded
+        uncounted = [t.op for t in self.tensors if not self._is_bounded(t)] + self.unbounded
         if uncounted:
             raise CompileError(
                 "this buffer's size is known only at run time, so no tile can be sized around it",

@@ -70,6 +70,18 @@ class Program:
             first = helper
         return True
 
+    def may_follow(self, first: AscOp, second: AscOp) -> bool:
+        """Whether `second` can run after `first` within one iteration of the loops around both."""
+        if self.position[first] >= self.position[second]:
+            return False
+        statement = self.outermost_without(first, second)
+        if not self.sees(second, statement):
+            return False
+        if type(statement) is not control.IfOp:
+            return True
+        is_then = self.position[first] <= self.end[statement.then.block]
+        return not isinstance(statement.regions[not is_then].block.last_op, control.JumpOp)
+
     def outermost_without(self, op: Any, other: Operation) -> AscOp:
         """The outermost op around `op`, or `op` itself, that does not hold `other`."""
         while not self.contains(op.parent_op(), other):

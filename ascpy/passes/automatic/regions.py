@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from operator import or_
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from ascpy.passes.automatic.symbols import Symbols
 
 _UB = "UB"
 _FAR = 2**80
+_MAX_SLICES = 256
 # How many of the latest run-time sizes a proof may rely on.
 _MAX_SIZES = 16
 
@@ -42,7 +43,7 @@ class Region:
 
     def __init__(self, space: Any, start: Polynomial, end: Polynomial | None, name: str) -> None:
         self.space, self.start, self.end, self.name = space, start, end, name
-        self.hull = 0, _FAR
+        self.hull = -_FAR, _FAR
         # For a double buffer, which half is in use.
         self.slot: SSAValue | None = None
         self.indices: list[int] = []
@@ -55,6 +56,28 @@ class _Reach(NamedTuple):
     lowers: list[Polynomial]
     uppers: list[Polynomial]
     lengths: list[Polynomial]
+
+
+class _RangeIndex:
+    """Finds the numbered ranges that share a slice of the space with a given one."""
+
+    def __init__(self, ranges: Mapping[int, tuple[int, int]]) -> None:
+        starts = sorted({low for low, _ in ranges.values()})
+        self.cuts = starts[:: 1 + len(starts) // _MAX_SLICES]
+        beginning, ending = [0] * len(self.cuts), [0] * len(self.cuts)
+        for index, (low, high) in ranges.items():
+            first, last = self._slices(low, high)
+            beginning[first] |= 1 << index
+            ending[last] |= 1 << index
+        self.begun, self.ended = [*accumulate(beginning, or_)], [0, *accumulate(ending, or_)]
+
+    def _slices(self, low: int, high: int) -> tuple[int, int]:
+        first = bisect_right(self.cuts, low) - 1
+        return first, max(first, bisect_left(self.cuts, high) - 1)
+
+    def near(self, low: int, high: int) -> int:
+        first, last = self._slices(low, high)
+        return self.begun[last] & ~self.ended[first]
 
 
 class Memory:
@@ -83,7 +106,11 @@ class Memory:
             self.writes |= access.writes << index
             region.indices.append(index)
             region.mask |= 1 << index
-        self.near = self._neighbours()
+        self._hulls = [*map(self._hull, range(len(self.accesses)))]
+        hulls: dict[Any, dict[int, tuple[int, int]]] = defaultdict(dict)
+        for index, region in enumerate(self.region_of):
+            hulls[region.space][index] = self._hulls[index]
+        self._spaces = {space: _RangeIndex(ranges) for space, ranges in hulls.items()}
 
     def inside(self, op: AscOp) -> int:
         first = bisect_left(self.positions, self.program.position[op])
@@ -143,32 +170,28 @@ class Memory:
             uppers.append(base + start + length)
         if self._sized and not access.is_global:
             now = self.program.position
-            earlier = self._sized[: bisect_left(self._sized, now[access.op], key=now.__getitem__)]
+            earlier = bisect_left(self._sized, now[access.op], key=now.__getitem__)
             lengths += [
                 self.symbols(op.arg("tile_size"))
-                for op in earlier[-_MAX_SIZES:]
+                for op in self._sized[max(earlier - _MAX_SIZES, 0) : earlier]
                 if self.program.sees(access.op, op)
             ]
         return _Reach(lowers, uppers, lengths)
 
-    def _neighbours(self) -> list[int]:
-        """For each access, those that constant bounds do not tell apart from it."""
-        spaces: dict[Any, list[tuple[int, int, int]]] = defaultdict(list)
-        for index, (region, reach) in enumerate(zip(self.region_of, self._reaches, strict=True)):
-            lows, highs = ([c for p in side if (c := p.constant) is not None] for side in reach[:2])
-            low, high = max([region.hull[0], *lows]), min([region.hull[1], *highs])
-            if not self.accesses[index].is_global:
-                # A padded copy fills its last block.
-                high = -(-high // BLOCK_BITS) * BLOCK_BITS
-            spaces[region.space].append((low, high, index))
-        near = [0] * len(self.accesses)
-        for ranges in spaces.values():
-            lows, highs = (sorted((r[side], r[2]) for r in ranges) for side in (0, 1))
-            begun, ended = ([0, *accumulate((1 << n for _, n in s), or_)] for s in (lows, highs))
-            for low, high, index in ranges:
-                before = ended[bisect_left(highs, (low + 1,))]
-                near[index] = begun[bisect_left(lows, (high,))] & ~before
-        return near
+    def _hull(self, index: int) -> tuple[int, int]:
+        region, reach = self.region_of[index], self._reaches[index]
+        lows, highs = ([c for p in side if (c := p.constant) is not None] for side in reach[:2])
+        low, high = max([region.hull[0], *lows]), min([region.hull[1], *highs])
+        # A padded copy fills its last block of UB.
+        return low, high if self.accesses[index].is_global else -(-high // BLOCK_BITS) * BLOCK_BITS
+
+    def near(self, index: int) -> int:
+        """The accesses whose constant bounds meet this one's, and perhaps a few more."""
+        return self._spaces[self.region_of[index].space].near(*self._hulls[index])
+
+    def are_near(self, first: int, second: int) -> bool:
+        a, b = self._hulls[first], self._hulls[second]
+        return max(a[0], b[0]) < min(a[1], b[1])
 
     def meeting(self, earlier: int, later: int) -> int | None:
         """Within how many of their loops two accesses may touch the same bytes; None if never."""
@@ -178,9 +201,9 @@ class Memory:
 
     def _meeting(self, earlier: int, later: int) -> int | None:
         first, second = self._reaches[earlier], self._reaches[later]
-        loops = common_loops(*[self.program.loops[self.accesses[n].op] for n in (earlier, later)])
-        is_ahead = self.positions[earlier] < self.positions[later]
-        if is_ahead and not _are_apart(first, second):
+        ops = self.accesses[earlier].op, self.accesses[later].op
+        loops = common_loops(*[self.program.loops[op] for op in ops])
+        if self.program.may_follow(*ops) and not _are_apart(first, second):
             return len(loops)
         for depth in range(len(loops), 0, -1):
             advance = LaterIteration(loops[depth - 1])
