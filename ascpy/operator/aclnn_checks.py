@@ -19,7 +19,7 @@ from ascpy.language.scalar import Scalar
 from ascpy.operator import host_values as host
 from ascpy.operator.aclnn import EntryPoint
 from ascpy.operator.host_emit import FRAMEWORK_NAMES, HostUnit
-from ascpy.operator.host_tracing import _HOST_PASSES, _require_host_op
+from ascpy.operator.host_tracing import HOST_PASSES, require_host_op
 from ascpy.passes.pipeline import run_pipeline
 
 
@@ -72,6 +72,6 @@ def _trace(trace: Trace, entry: EntryPoint) -> FuncOp:
 def compile_checks(entry_points: Sequence[EntryPoint]) -> ChecksUnit:
     module = traced(lambda trace: ModuleOp([_trace(trace, each) for each in entry_points]))
     for each in all_ops(module):
-        _require_host_op(each)
-    run_pipeline(module, _HOST_PASSES)
+        require_host_op(each)
+    run_pipeline(module, HOST_PASSES)
     return ChecksUnit(module, False, FRAMEWORK_NAMES)

@@ -27,7 +27,7 @@ from ascpy.passes.pipeline import run_pipeline
 
 MAX_CORES, MAX_UB_BYTES = 65535, 2**31 - 1
 
-_HOST_PASSES = ("resolve-overloads", "dead-code", "outline-helpers")
+HOST_PASSES = ("resolve-overloads", "dead-code", "outline-helpers")
 _HOST_TYPES = (types.ScalarType, types.PlaceType, types.PlainType)
 
 # A parameter's type, and what makes the Python object that stands for it.
@@ -47,10 +47,10 @@ def trace_host(op: Declaration, constants: type[Struct] | None) -> ModuleOp:
 
     module = traced(once)
     for each in all_ops(module):
-        _require_host_op(each)
+        require_host_op(each)
         if isinstance(each, host.HostOp) and each.results[0].type is host.LAUNCH:
             _check_launch(op, each)
-    run_pipeline(module, _HOST_PASSES)
+    run_pipeline(module, HOST_PASSES)
     return module
 
 
@@ -143,7 +143,7 @@ def _shapes(outputs: int) -> Callable[[Any], Traced]:
     return result
 
 
-def _require_host_op(op: AscOp) -> None:
+def require_host_op(op: AscOp) -> None:
     kinds: list[Any] = [value.type for value in op.results]
     is_device_call = isinstance(op, InvokeOp) or (
         isinstance(op, CallOp) and op.prop("callee") not in ("assert", "printf")
