@@ -4,13 +4,13 @@ from ascpy.dialects.asc.base import READS
 from ascpy.dialects.intrinsics.schema import Form, gm, method
 
 ROWS = [
+    # Spelt without parentheses: it is only ever a test, an operand of `||`, or inside a cast.
     method(
         "same_address",
         "a tile loop",
         Form(
-            "",
+            "{first}.GetPhyAddr() == {second}.GetPhyAddr",
             *(gm("first"), gm("second")),
-            arguments="{first}.GetPhyAddr() == {second}.GetPhyAddr()",
             returns=True,
             effect=READS,
         ),

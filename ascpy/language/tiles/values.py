@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import or_
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from ascpy.dialects.asc.types import ScalarType
 from ascpy.dialects.dtypes import INT_RANGES
@@ -21,6 +21,17 @@ from ascpy.language.traced import plain
 Operand: TypeAlias = "Tile | Scalar | int | float"
 
 _MAX_EXPONENT = 64
+_WHAT_TILES_HAVE = (
+    "use operators, astype, sum, mean, max and min, or asc.where, exp, log, sqrt, rsqrt, abs, "
+    "minimum and maximum"
+)
+_REFLECTED = {
+    **{"add": "radd", "subtract": "rsub", "multiply": "rmul", "divide": "rtruediv"},
+    **{"floor_divide": "rfloordiv", "remainder": "rmod", "power": "rpow"},
+    **{"bitwise_and": "rand", "bitwise_or": "ror", "bitwise_xor": "rxor"},
+    **{"less": "gt", "less_equal": "ge", "greater": "lt", "greater_equal": "le"},
+    **{"equal": "eq", "not_equal": "ne"},
+}
 _ON_MASKS = {"add": "bitwise_or", "max": "bitwise_or", "mul": "bitwise_and", "min": "bitwise_and"}
 
 
@@ -69,7 +80,7 @@ def _number_kind(value: Any) -> str:
     if not is_number(number):
         raise refusal(
             f"a tile operation takes tiles and numbers, not {value!r}",
-            "index an address with the loop's variable, as in `x[t]`",
+            "index an address with the loop's variable, as in `x[t]`; on a constant, use math",
         )
     return "float" if bounds_of(number) is None else kind(kind_of(number))
 
@@ -189,13 +200,19 @@ def select(condition: Operand, a: Operand, b: Operand) -> "Tile":
     return step("select", dtype, a, b, mask)
 
 
+def _require_last_axis(axis: Any, keepdims: Any) -> None:
+    if plain(axis) not in (1, -1) or keepdims is not True:
+        raise refusal(
+            "a tile is reduced along its rows, as with `axis=-1, keepdims=True`",
+            "leave the arguments out; to add rows together, loop over them inside asc.tiles",
+        )
+
+
 class Tile(Elementwise):
     """The elements that one step of a tile loop works on. It is a value, and never changes."""
 
     storable = True
     merge_fix = "give it one dtype and shape on every path, with astype or `t.full(value, dtype)`"
-    # Makes a NumPy scalar on the left defer to the reflected operator.
-    __array_ufunc__ = None
 
     @property
     def type(self) -> TileType:
@@ -221,6 +238,17 @@ class Tile(Elementwise):
     __lt__, __le__ = _operator(compare, "LT"), _operator(compare, "LE")
     __gt__, __ge__ = _operator(compare, "GT"), _operator(compare, "GE")
     __eq__, __ne__ = _operator(compare, "EQ"), _operator(compare, "NE")
+
+    def __array_ufunc__(self, function: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        """NumPy calls this for its functions, and for an operator with its scalar on the left."""
+        if function.__name__ not in _REFLECTED or inputs[0] is self or options:
+            raise refusal(f"np.{function.__name__} cannot take a tile", _WHAT_TILES_HAVE)
+        return getattr(self, f"__{_REFLECTED[function.__name__]}__")(inputs[0])
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise AttributeError(f"a tile has no `{name}`; {_WHAT_TILES_HAVE}")
 
     def __pos__(self) -> "Tile":
         return self
@@ -277,21 +305,25 @@ class Tile(Elementwise):
 
         return converted(self, require_tile_dtype(require_dtype(dtype)))
 
-    def sum(self) -> "Tile":
+    def sum(self, axis: int = -1, keepdims: bool = True) -> "Tile":
         """The sum of each row. It is added in 32 bits, which an integer result keeps."""
+        _require_last_axis(axis, keepdims)
         total = self._reduced("SUM")
         return total.astype(self.dtype) if self.dtype.is_float() else total
 
-    def max(self) -> "Tile":
+    def max(self, axis: int = -1, keepdims: bool = True) -> "Tile":
         """The greatest element of each row; NaN propagates."""
+        _require_last_axis(axis, keepdims)
         return self._reduced("MAX").astype(self.dtype)
 
-    def min(self) -> "Tile":
+    def min(self, axis: int = -1, keepdims: bool = True) -> "Tile":
         """The least element of each row; NaN propagates."""
+        _require_last_axis(axis, keepdims)
         return self._reduced("MIN").astype(self.dtype)
 
-    def mean(self) -> "Tile":
+    def mean(self, axis: int = -1, keepdims: bool = True) -> "Tile":
         """The mean of each row."""
+        _require_last_axis(axis, keepdims)
         total = as_tile(self, "float32")._reduced("SUM")
         if self.type.extent is not Extent.PER_ROW:
             length = add_step("length", [], ScalarType.of("int64")).results[0]

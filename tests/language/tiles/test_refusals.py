@@ -1,5 +1,6 @@
 """What tiles cannot do is refused at its line, with the way to fix it."""
 
+import numpy as np
 import pytest
 
 import ascpy as asc
@@ -41,6 +42,9 @@ CASES = [
     (TILES, "x[t] = x[t] if n > 0 else i[t]", "t.full"),
     (TILES, "for u in asc.tiles(n): pass", "cannot nest"),
     (TILES, "x[t] = t.full(x[t], asc.float32)", "takes a number"),
+    (TILES, "x[t] = np.exp(x[t])", "asc.where, exp"),
+    (TILES, "x[t] = x[t].reshape(2)", "a tile has no `reshape`"),
+    (ROWS, "x[r] = x[r].sum(axis=0)", "along its rows"),
     (ROWS, "x[r.columns] = x[r]", "every row"),
     (ROWS, "x[r.index] = x[r]", "reduce it"),
     (ROWS, "x[r] = x[r].astype(asc.int64)", "at most 32 bits"),
@@ -55,7 +59,7 @@ def message_of(body):
         "@asc.jit\ndef kernel(x: asc.GlobalAddress, i: asc.GlobalAddress, n: int):\n"
         f"    local = asc.LocalTensorAuto(asc.float32, 256)\n    {body}\n"
     )
-    return refused(define(source).kernel, asc.float32, asc.int8, 1)
+    return refused(define(source, np=np).kernel, asc.float32, asc.int8, 1)
 
 
 @pytest.mark.parametrize(("loop", "line", "advice"), CASES)

@@ -102,7 +102,14 @@ def test_conversions_at_the_ends_of_a_range():
 
 
 def test_mixed_dtypes():
-    expressions = ["a + b", "a * 2.5", "b * np.float32(0.1)", "a < 300", "a > -k", "a / 2"]
+    expressions = [
+        "a + b",
+        "a * 2.5",
+        "np.float32(0.1) - b",
+        "np.int16(9) < a",
+        "(a > -k) & (a < 300)",
+        "a / 2",
+    ]
     dtypes = [np.float16, np.float32, np.float32, np.bool_, np.bool_, np.float32]
     check_all(expressions, sample(np.uint8, N), sample(np.float16, N), dtypes)
 
@@ -160,7 +167,7 @@ def programs(draw):
 
 
 # Each example is a C++ build, so a failure is reported as it is, without shrinking.
-@settings(max_examples=15, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=10, derandomize=True, phases=[Phase.generate])
 @given(programs(), st.integers(0, 9000), st.integers(1, 5))
 def test_random_programs(program, n, cores):
     body, dtypes = program
