@@ -38,6 +38,12 @@ class Expression(NamedTuple):
     uncast: "Expression | None" = None
     # Whether C++ may give it a narrower type than the IR does, as it does a small literal.
     is_narrow: bool = False
+    uncast_dtype: str = ""
+
+    def turns_unsigned(self, dtype: str) -> bool:
+        """Whether without its cast it would make C++ compute unsigned, beside a `dtype`."""
+        unsigned = {"int32": ("uint32", "uint64"), "int64": ("uint64",)}
+        return self.uncast_dtype in unsigned.get(dtype, ())
 
     def within(self, level: int) -> str:
         return self.text if self.level <= level else f"({self.text})"
@@ -177,10 +183,10 @@ class Expressions:
         if op.prop("mode") == "checked" and self.unit.checked:
             what = string_literal(_purpose(op))
             return Expression(f"ascpy_check::Fit<{cpp}>({inner.bare.text}, {what})")
-        is_implicit = op.prop("mode") != "cast" and source in INT_RANGES
-        inner = inner.bare if is_implicit else inner
-        return Expression(
-            f"static_cast<{cpp}>({inner.text})", PRIMARY, inner if is_implicit else None
+        if op.prop("mode") == "cast" or source not in INT_RANGES:
+            return _cast(cpp, inner)
+        return _cast(cpp, inner.bare)._replace(
+            uncast=inner.bare, uncast_dtype=inner.uncast_dtype or source
         )
 
     def arith_(self, op: values.ArithOp) -> Expression:
@@ -211,8 +217,7 @@ class Expressions:
             full, owner = self.of(value), value.owner
             if full.uncast is None or getattr(owner, "prop", str)("mode") != "exact":
                 return full, full.is_narrow
-            promoted = dtype == "int32" and types.dtype_of(owner.inputs[0]) != "uint32"  # type: ignore[union-attr]
-            return full.uncast, not promoted
+            return (full, False) if full.turns_unsigned(dtype) else (full.uncast, dtype != "int32")
 
         a, b = op.inputs
         (left, left_narrow), (right, right_narrow) = loose(a), loose(b)

@@ -168,7 +168,9 @@ class Body:
         return [Statement(f"{result} = {self.spell(op.value).bare.text};", op.location)]
 
     def for_(self, op: control.ForOp) -> list[Statement]:
-        start, stop, step = (self.spell(value).bare for value in op.inputs)
+        start, stop, step = (self.spell(value) for value in op.inputs)
+        start, step = start.bare, step.bare
+        stop = stop if stop.turns_unsigned("int64") else stop.bare
         counter, known_step = op.body.args[0], constant_of(op.step)
         outer, self.scope = self.scope, Scope(self.scope)
         name = self.name(counter, op.label if op.label and op.label != "_" else "i")
