@@ -36,6 +36,8 @@ def _register_type(dtype: DataType) -> types.RegisterType:
 class RegTensor(Traced):
     """A 256-byte vector register."""
 
+    merge_fix = "make one register beforehand, and write to it on each path, as reg.move does"
+
     def __init__(self, dtype: DataType) -> None:
         self.ssa = current().add(DeclareOp, (), _register_type(dtype)).result
 
@@ -61,6 +63,8 @@ class _RegisterView(RegTensor):
 
 class MaskReg(Traced):
     """A mask register: one bit for each byte of a vector register."""
+
+    merge_fix = "choose the count or the condition at run time, and make one mask from that"
 
     def __init__(self) -> None:
         self.ssa = declare("MaskReg")
