@@ -105,7 +105,8 @@ def modelled(kernel, cores, n):
 def compare_with_hand():
     print("Modelled microseconds (target: automatic within 5% of hand)")
     print(
-        f"{'kernel':<14}{'cores':>6}{'elements':>11}{'automatic':>11}{'hand':>9}{'ratio':>7}{'single':>9}"
+        f"{'kernel':<14}{'cores':>6}{'elements':>11}"
+        f"{'automatic':>11}{'hand':>9}{'ratio':>7}{'single':>9}"
     )
     kernels = {"add": (add, False), "add in place": (add, True), "17 calls": (long_chain, False)}
     for name, options in kernels.items():
@@ -115,9 +116,8 @@ def compare_with_hand():
                 for kernel in (automatic(*options), by_hand(*options), by_hand(*options, buffers=1))
             )
             np.testing.assert_array_equal(result, expected)
-            print(
-                f"{name:<14}{cores:>6}{n:>11,}{ours:>11.2f}{hand:>9.2f}{ours / hand:>7.3f}{single:>9.2f}"
-            )
+            times = f"{ours:>11.2f}{hand:>9.2f}{ours / hand:>7.3f}{single:>9.2f}"
+            print(f"{name:<14}{cores:>6}{n:>11,}{times}")
 
 
 def unrolled(steps, is_looped):

@@ -10,9 +10,6 @@ import struct
 import numpy as np
 import pytest
 from hypothesis import Phase, given, seed, settings
-from support.kernels import define
-from support.numpy_asc import NumpyAsc
-from support.random_kernels import ARGUMENT, HELPERS, cases
 
 import ascpy as asc
 from ascpy import reg
@@ -20,6 +17,9 @@ from ascpy.emit.files import emit
 from ascpy.passes import pipeline
 from ascpy.runtime.arguments import host_buffer
 from ascpy.runtime.cpu import CpuKernel
+from support.kernels import define
+from support.numpy_asc import NumpyAsc
+from support.random_kernels import ARGUMENT, HELPERS, cases
 
 PER_BUILD = 50
 BUILDS = -(-int(os.environ.get("ASCPY_RANDOM_KERNELS", PER_BUILD)) // PER_BUILD)

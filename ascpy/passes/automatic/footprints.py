@@ -37,11 +37,11 @@ class Footprints:
         self.starts: dict[Any, Polynomial | None] = {}
 
     def __call__(self, access: Access) -> Footprint:
-        lengths = [
-            self.symbols(loop.inputs[2]) * loop.prop("direction")
-            for loop in self.program.loops[access.op]
-            if type(loop) is control.ForOp
-        ]
+        lengths = []
+        for loop in self.program.loops[access.op]:
+            if type(loop) is control.ForOp:
+                start, stop, step = (self.symbols(v) * loop.prop("direction") for v in loop.inputs)
+                lengths += [step, stop - start]
         length, is_dense = self._length(access, lengths)
         return Footprint(self._start(access), length, is_dense, lengths)
 
