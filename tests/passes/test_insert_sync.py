@@ -49,7 +49,7 @@ def fences(body):
         "for at in range(asc.get_block_idx() * 64, n, asc.get_block_num() * 64):\n    count = 64",
         "for i in range(0, n, 8):\n    at, count = i * m, min(8, n - i) * m",
         "for i in range(n):\n  for j in range(m):\n    at, count = (i * m + j) * 64, 64",
-        "for i in range(n):\n  for j in range(0, m, 64):\n    at, count = i * m + j, min(64, m - j)",
+        "for i in range(n):\n  for j in range(0, m, 8):\n    at, count = i * m + j, min(8, m - j)",
         "at = 0\nwhile at < n:\n    at += 64\n    count = 64",
         "at = 0\nfor i in range(n):\n  for j in range(i):\n    at += m\n    count = m",
         "for i in asc.static_range(20):\n    at, count = n + i * 64, 64",

@@ -69,7 +69,8 @@ class _RangeIndex:
             first, last = self._slices(low, high)
             beginning[first] |= 1 << index
             ending[last] |= 1 << index
-        self.begun, self.ended = [*accumulate(beginning, or_)], [0, *accumulate(ending, or_)]
+        self.begun: list[int] = [*accumulate(beginning, or_)]
+        self.ended: list[int] = [0, *accumulate(ending, or_)]
 
     def _slices(self, low: int, high: int) -> tuple[int, int]:
         first = bisect_right(self.cuts, low) - 1
