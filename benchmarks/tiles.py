@@ -82,8 +82,8 @@ def cases() -> Iterator[tuple[str, Callable[[], Measurement]]]:
             for cols in ROW_LENGTHS:
                 rows = elements // 2 // cols
                 yield f"{name} {dtype} [{rows}, {cols}]", partial(run_rows, dtype, rows, cols)
-    # Near the longest row that fits, where a core has only four or five.
-    yield "softmax float16 [280, 30000]", partial(run_softmax, "float16", 280, 30000)
+    # Near the longest row that fits, where a core has only two or three.
+    yield "softmax float16 [140, 30000]", partial(run_softmax, "float16", 140, 30000)
 
 
 @asc.vf
