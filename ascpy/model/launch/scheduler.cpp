@@ -2,8 +2,11 @@
 // a new one takes the cores after it. `turn` says which thread may run; the others sleep.
 #include "launch/scheduler.h"
 
+#include <alloca.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -138,7 +141,8 @@ void EndCore() {
     if (observer) observer->OnCoreEnd(core->index);
 }
 
-void RunCores(Worker& self) {
+// Not inlined, so that its frame is on the kernel's side of the fence.
+[[gnu::noinline]] void RunCores(Worker& self) {
     while (next_core < core_count) {
         self.core = std::make_unique<Core>();
         self.core->index = next_core++;
@@ -158,7 +162,14 @@ void* Work(void* worker) {
     Worker* volatile next = nullptr;
     {
         const KernelThread marked;
+        // A closed page between the kernel's frames and the thread's own state stops a pointer
+        // that runs past a local array.
+        const uintptr_t page = sysconf(_SC_PAGESIZE);
+        const uintptr_t room = reinterpret_cast<uintptr_t>(alloca(2 * page));
+        void* const volatile fence = reinterpret_cast<void*>((room + page - 1) & -page);
+        mprotect(fence, page, PROT_NONE);
         if (sigsetjmp(self.escape, 1) == 0) RunCores(self);
+        mprotect(fence, page, PROT_READ | PROT_WRITE);
         // A core that faults while it joins the others is no longer waiting for them.
         if (!waiting.empty() && waiting.back().worker == &self) waiting.pop_back();
         next = Resumable();

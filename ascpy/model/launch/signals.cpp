@@ -16,6 +16,8 @@ constexpr int kSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, k
 constexpr size_t kHandlerStackBytes = 256 * 1024;
 // A fault this near below a thread's first frame is its stack running out.
 constexpr uint64_t kStackReach = 64 << 20;
+// One this near is at the fence above the kernel's frames.
+constexpr uint64_t kFenceReach = 256 << 10;
 
 struct sigaction previous[std::size(kSignals)];
 
@@ -45,6 +47,10 @@ void OnBadAddress(uint64_t address, uint64_t top) {
     const bool opened = OpenRawPage(address);
     model_depth = model_depth - 1;
     if (opened) return;
+    if (top - address < kFenceReach) {
+        Fatal(Fault::kOutOfBounds, last_site,
+              "a pointer ran past a local array after this line\ncheck the array's length");
+    }
     if (top - address < kStackReach) {
         Fatal(Fault::kOutOfBounds, last_site,
               "the kernel overflowed its stack after this line\n"

@@ -83,6 +83,14 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         PipeBarrier<PIPE_ALL>();  // out-of-bounds: in no argument
         *pointer = 1;
     }
+    CASE(pointer_past_a_local_array) {
+        const auto clear = [](volatile float* values, int count) __attribute__((noinline)) {
+            for (int i = 0; i < count; ++i) values[i] = 0;
+        };
+        volatile float values[4];
+        PipeBarrier<PIPE_ALL>();  // out-of-bounds: past a local array
+        clear(values, wrong ? 1 << 20 : 4);
+    }
     CASE(stack_overflow) {
         PipeBarrier<PIPE_ALL>();  // out-of-bounds: overflowed its stack
         gz.SetValue(0, Recurse(wrong ? -1 : 100));
