@@ -28,6 +28,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        optimized=False,
     )
     environment.filters["wrapped"] = lambda text, indent=0: "\n".join(wrapped(text, " " * indent))
     environment.filters |= {"quoted": string_literal, "identifier": identifier}

@@ -3,6 +3,7 @@
 import types
 
 import numpy as np
+
 from support.kernels import define, gm
 
 LOG = 48
