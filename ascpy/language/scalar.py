@@ -137,7 +137,8 @@ class Scalar(Traced):
     def __bool__(self) -> NoReturn:
         _refuse_for_good(
             "Python needs the truth of a value that is known only at run time",
-            "test it in an `if`, `while` or conditional expression of a function with @asc.jit",
+            "test it in an `if`, `while` or conditional expression of a function with @asc.jit; "
+            "compare tuples item by item, and move a `:=` out of `and` and `or`",
         )
 
     def __index__(self) -> NoReturn:

@@ -44,6 +44,8 @@ CASES = {
     "a view compared with a number": ("get_value", "zero = g[n] == 0  # here"),
     "addresses compared": ("as an object", "same = x + n != x  # here"),
     "an array compared with a list": ("as an object", "asc.array(asc.int8, 1) == [0]  # here"),
+    "tuples compared": ("item by item", "same = (n, 1) == (2, 1)  # here"),
+    "a launch in a kernel": ("cannot launch another", "asc.jit(remember)[1](3)  # here"),
     "a view negated": ("get_value", "empty = not g[0]  # here"),
     "list append in a branch": (
         "`items`",
@@ -300,6 +302,19 @@ def test_a_register_is_not_a_condition(make):
         function()
 
     assert "no truth" in refused(kernel)
+
+
+def test_a_register_that_differs_between_paths():
+    @asc.vf
+    def function(n: int):
+        first, second = asc.reg.RegTensor(asc.int32), asc.reg.RegTensor(asc.int32)
+        asc.reg.duplicate(first if n else second, 0)  # here
+
+    @asc.jit
+    def kernel(n: int):
+        function(n)
+
+    assert "reg.move" in refused(kernel, 1)
 
 
 def test_plain_recursion_is_refused():
