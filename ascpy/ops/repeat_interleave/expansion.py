@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import ascpy as asc
 from ascpy.ops.repeat_interleave import registers
-from ascpy.ops.repeat_interleave.sums import COMPACT, COUNT_TILE_BYTES, Sums, load
-from ascpy.ops.repeat_interleave.tiling import LONG_ROW_BYTES, TABLE_ROWS, TILE_BYTES
+from ascpy.ops.repeat_interleave.sums import COMPACT, Sums, load
+from ascpy.ops.repeat_interleave.tiling import TABLE_ROWS, TILE_BYTES
 
 MAX_BURSTS = 4095
 TINY_ROW_BYTES = 64
@@ -19,15 +19,14 @@ class Chunk(NamedTuple):
     first_row: Any
 
 
-class LongRows:
+class LongRows(NamedTuple):
     """Loads each piece of a row once, and stores it as often as its count says."""
 
-    def __init__(self, pipe: asc.TPipe, x: Any, y: Any, sums: Sums, tiling: Any) -> None:
-        self.x, self.y, self.sums, self.tiling = x, y, sums, tiling
-        self.inputs = asc.TQue(asc.TPosition.VECIN)
-        self.pieces = asc.TQueBind(asc.TPosition.VECIN, asc.TPosition.VECOUT)
-        pipe.init_buffer(self.inputs, 2, COUNT_TILE_BYTES)
-        pipe.init_buffer(self.pieces, 4, 2 * LONG_ROW_BYTES)
+    x: Any
+    y: Any
+    sums: Sums
+    tiling: Any
+    pieces: asc.TQueBind
 
     @asc.jit
     def expand(self, chunk: Chunk, first_batch: Any, batches: Any, start: Any, stop: Any) -> None:
@@ -40,7 +39,7 @@ class LongRows:
             row = start
             while row < stop:
                 index = self.sums.find(row, chunk.slices)
-                end = min(stop, self.sums.at(index + 1))
+                end = min(stop, self.sums.item(index + 1))
                 source = batch * tiling.slices + chunk.first_slice + index
                 load(self.pieces, self.x[source * tiling.row + column :], shape)
                 piece = self.pieces.deque(dtype)
@@ -51,34 +50,36 @@ class LongRows:
                 row = end
 
 
-class ShortRows:
+class ShortRows(NamedTuple):
     """Gathers whole tiles of output through a table, which is built once for all batches.
 
     Elements of any width move as 16-bit units; only single bytes are units of their own.
     """
 
-    def __init__(self, pipe: asc.TPipe, x: Any, y: Any, sums: Sums, tiling: Any) -> None:
-        self.x, self.y, self.sums, self.tiling = x, y, sums, tiling
-        self.inputs, self.outputs = asc.TQue(asc.TPosition.VECIN), asc.TQue(asc.TPosition.VECOUT)
-        table = asc.TBuf()
-        pipe.init_buffer(self.inputs, 2, TILE_BYTES)
-        pipe.init_buffer(self.outputs, 2, TILE_BYTES)
-        pipe.init_buffer(table, 2 * TABLE_ROWS)
-        self.table = table.get(asc.uint16)
-        self.unit = asc.uint8 if y.dtype == asc.uint8 else asc.uint16
-        row_bytes = tiling.row * y.dtype.sizeof()
-        self.row_bytes, self.row_units = row_bytes, row_bytes // self.unit.sizeof()
+    x: Any
+    y: Any
+    sums: Sums
+    tiling: Any
+    inputs: asc.TQue
+    outputs: asc.TQue
+    table: asc.LocalTensor
+    unit: asc.DataType
+    row_bytes: Any
+    row_units: Any
 
     @asc.jit
     def expand(self, chunk: Chunk, first_batch: Any, batches: Any, start: Any, stop: Any) -> None:
         # Nothing else runs during a search here, and the ends of a chunk need none.
         first = 0 if start == 0 else self.sums.find(start, chunk.slices)
         last = chunk.slices - 1
-        if stop < self.sums.at(chunk.slices):
+        if stop < self.sums.item(chunk.slices):
             last = self.sums.find(stop - 1, chunk.slices)
+        # With one batch, every tile needs tables; half tiles let the first store start sooner.
+        is_slow = batches == 1 and self.row_bytes <= TINY_ROW_BYTES
+        tile_slices = (TILE_BYTES // 2 if is_slow else TILE_BYTES) // self.row_bytes
         while start < stop:
-            slices = min(TILE_BYTES // self.row_bytes, last + 1 - first)
-            end = min(stop, self.sums.at(first + slices))
+            slices = min(tile_slices, last + 1 - first)
+            end = min(stop, self.sums.item(first + slices))
             if start < end:
                 self.expand_tile(chunk, first_batch, batches, first, slices, start, end)
             start, first = end, self.sums.find(end, chunk.slices)
@@ -112,14 +113,15 @@ class ShortRows:
             loaded = min(per_load, first_batch + batches - batch)
             self.fetch(batch * tiling.slices + chunk.first_slice + first, loaded, slices)
             if batch == first_batch or window < rows:
-                self.build_table(chunk, first, slices, start, window, per_store)
+                self.build_first_table(chunk, first, slices, start, window, per_store)
             x = self.inputs.deque(dtype)
             for done in range(0, loaded, per_store):
                 stored = min(per_store, loaded - done)
                 for row in range(start, stop, window):
                     length = min(window, stop - row)
                     if window < rows and (done > 0 or row > start):
-                        self.build_table(chunk, first, slices, row, length, 1)
+                        source = self.sums.find(row, chunk.slices)
+                        self.build_table(self.table, chunk, first, source, row, length)
                     target = (batch + done) * tiling.out_rows + chunk.first_row + row
                     self.emit(target, stored, length, x, done * slices * self.row_units)
             self.inputs.free_tensor(x)
@@ -139,39 +141,41 @@ class ShortRows:
             load(self.inputs, self.x[source * self.tiling.row :], shape)
 
     @asc.jit
-    def build_table(
-        self, chunk: Chunk, loaded_from: Any, slices: Any, start: Any, rows: Any, batches: Any
+    def build_first_table(
+        self, chunk: Chunk, first: Any, slices: Any, start: Any, rows: Any, batches: Any
     ) -> None:
         if batches == 1:
-            self.find_sources(self.table, chunk, loaded_from, start, rows)
+            self.build_table(self.table, chunk, first, first, start, rows)
         else:
             scratch = self.outputs.alloc_tensor(asc.uint16)
-            self.find_sources(scratch, chunk, loaded_from, start, rows)
+            self.build_table(scratch, chunk, first, first, start, rows)
             registers.extend_table(self.table, scratch, rows, batches, slices * self.row_units)
             self.outputs.free_tensor(scratch)
 
     @asc.jit
-    def find_sources(
-        self, table: Any, chunk: Chunk, loaded_from: Any, start: Any, rows: Any
+    def build_table(
+        self, table: Any, chunk: Chunk, loaded_from: Any, first: Any, start: Any, rows: Any
     ) -> None:
-        first = self.sums.find(start, chunk.slices)
         last = self.sums.find(start + rows - 1, chunk.slices)
         source = (first - loaded_from) * self.row_units
         registers.fill_table(table, rows, source)
         if last > first:
-            sums, stride = self.sums.narrow.reinterpret_cast(asc.uint16), 4 if self.sums.wide else 2
-            origin, step = start & 0xFFFF, self.row_units
-            registers.mark_starts(table, sums, stride, first, last, origin, source, step)
+            sums = self.sums.words.reinterpret_cast(asc.uint16)
+            stride = 4 if self.tiling.wide else 2
+            origin = start & 0xFFFF
+            registers.mark_starts(table, sums, stride, first, last, origin, source, self.row_units)
             registers.spread_marks(table, rows)
 
     @asc.jit
     def emit(self, target: Any, batches: Any, rows: Any, x: Any, base: Any) -> None:
         y = self.outputs.alloc_tensor(self.y.dtype)
-        operands = y.reinterpret_cast(self.unit), x.reinterpret_cast(self.unit), self.table
+        y_units, x_units = y.reinterpret_cast(self.unit), x.reinterpret_cast(self.unit)
         if self.y.dtype == self.unit and self.row_units == 1:
-            registers.gather_units(*operands, batches * rows, base)
+            registers.gather_units(y_units, x_units, self.table, batches * rows, base)
         else:
-            registers.gather_rows(*operands, batches * rows, base, self.row_units)
+            registers.gather_rows(
+                y_units, x_units, self.table, batches * rows, base, self.row_units
+            )
         self.outputs.enque(y)
 
         y = self.outputs.deque(self.y.dtype)

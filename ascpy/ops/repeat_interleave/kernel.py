@@ -8,22 +8,41 @@ from typing import Any
 
 import ascpy as asc
 from ascpy.ops.repeat_interleave.expansion import Chunk, LongRows, ShortRows
-from ascpy.ops.repeat_interleave.sums import Sums, tensor_at
-from ascpy.ops.repeat_interleave.tiling import MAX_CORES, SUMS_BYTES, RepeatInterleaveTiling, Rows
+from ascpy.ops.repeat_interleave.sums import COUNT_TILE_BYTES, Sums, tensor_at
+from ascpy.ops.repeat_interleave.tiling import (
+    LONG_ROW_BYTES,
+    MAX_CORES,
+    SUMS_BYTES,
+    TABLE_ROWS,
+    TILE_BYTES,
+    RepeatInterleaveTiling,
+    Rows,
+)
 
 # A share may be uneven by one part in this many, if it then ends where the data does.
 SLACK = 8
 
 
-@asc.jit
-def member_start(totals: Sums, member: Any, members: Any, chunk_cost: Any) -> Any:
-    """Where a member's share starts, if each chunk counts as its cost and then its rows.
+def reserve(pipe: asc.TPipe, size: int, dtype: asc.DataType) -> asc.LocalTensor:
+    buffer = asc.TBuf()
+    pipe.init_buffer(buffer, size)
+    return buffer.get(dtype)
 
-    That is at its own chunk, which it has in UB already, unless the counts are skewed.
+
+@asc.jit
+def member_start(totals: Sums, member: Any, members: Any, cost: Any, work: Any) -> tuple[Any, Any]:
+    """Where a member's share starts, if each chunk counts as its `cost` and then its rows.
+
+    That is at its own chunk, which it has in UB already, unless the counts are skewed. Returns
+    the chunk too.
     """
-    work = totals.at(members) + members * chunk_cost
-    even, own = work * member // members, totals.at(member) + member * chunk_cost
-    return own if abs(own - even) <= work // (members * SLACK) else even
+    start, owner = totals.item(member) + member * cost, member
+    even = work * member // members
+    # The less it costs to read other counts, the less unevenness is worth it.
+    share, count_cost = work // members, cost - totals.tiling.chunk
+    if abs(start - even) > min(share // SLACK, share // (4 * SLACK) + count_cost):
+        start, owner = even, totals.find(even, members, cost)
+    return start, owner
 
 
 @asc.jit
@@ -52,7 +71,7 @@ def repeat_interleave_kernel(
     x: "asc.GlobalAddress | None",
     repeats: asc.GlobalAddress,
     y: asc.GlobalAddress,
-    workspace: asc.GlobalAddress[asc.int64],  # type: ignore[type-arg, name-defined]
+    workspace: asc.GlobalAddress[asc.int64],  # type: ignore[type-arg, valid-type]
     tiling: RepeatInterleaveTiling,
     key: asc.ConstExpr[int],
 ) -> None:
@@ -60,52 +79,76 @@ def repeat_interleave_kernel(
         return  # The tiling never chooses these.
     x_gm = None if x is None else tensor_at(x)
     counts, y_gm, mailboxes = tensor_at(repeats), tensor_at(y), tensor_at(workspace)
-    pipe, outbox = asc.TPipe(), asc.TBuf()
-    pipe.init_buffer(outbox, 32)
-    sums = Sums(pipe, SUMS_BYTES, tiling.wide, tiling.out_rows)
-    totals = Sums(pipe, 8 * (MAX_CORES + 1), tiling.wide, tiling.out_rows)
-    expansion = (LongRows if key == Rows.LONG else ShortRows)(pipe, x_gm, y_gm, sums, tiling)
+    pipe, inputs = asc.TPipe(), asc.TQue(asc.TPosition.VECIN)
+    message = reserve(pipe, 32, asc.int64)
+    count_sums = reserve(pipe, SUMS_BYTES, asc.uint32)
+    chunk_sums = reserve(pipe, 8 * (MAX_CORES + 1), asc.uint32)
+    sums, totals = Sums(count_sums, tiling), Sums(chunk_sums, tiling)
+    sums.set_item(0, 0)
+    totals.set_item(0, 0)
+    expansion: LongRows | ShortRows
+    if key == Rows.LONG:
+        pieces = asc.TQueBind(asc.TPosition.VECIN, asc.TPosition.VECOUT)
+        pipe.init_buffer(inputs, 2, COUNT_TILE_BYTES)
+        pipe.init_buffer(pieces, 4, 2 * LONG_ROW_BYTES)
+        expansion = LongRows(x_gm, y_gm, sums, tiling, pieces)
+    else:
+        outputs, table = asc.TQue(asc.TPosition.VECOUT), reserve(pipe, 2 * TABLE_ROWS, asc.uint16)
+        pipe.init_buffer(inputs, 2, TILE_BYTES)
+        pipe.init_buffer(outputs, 2, TILE_BYTES)
+        unit = asc.uint8 if y.dtype == asc.uint8 else asc.uint16
+        row_bytes = tiling.row * y.dtype.sizeof()
+        row_units = tiling.row * (y.dtype.sizeof() // unit.sizeof())
+        expansion = ShortRows(
+            x_gm, y_gm, sums, tiling, inputs, outputs, table, unit, row_bytes, row_units
+        )
     members, cost = tiling.members, tiling.chunk_cost
     member = asc.get_block_idx() % members
 
     def sum_chunk(first: Any, slices: Any) -> None:
         if tiling.slices == 1:
-            sums.put(1, tiling.out_rows)
+            sums.set_item(1, tiling.out_rows)
         elif slices > 0:
-            sums.read(expansion.inputs, counts[first:], slices)
+            sums.add_up(inputs, counts[first:], slices)
 
     def exchange(total: Any, bank: Any) -> None:
         if members == 1:
-            totals.put(1, total)
+            totals.set_item(1, total)
         else:
-            mine, message = bank * asc.get_block_num() + asc.get_block_idx(), outbox.get(asc.int64)
+            mine = bank * asc.get_block_num() + asc.get_block_idx()
             message.set_value(0, total)
             asc.data_copy_pad(mailboxes[mine:], message, asc.DataCopyExtParams(1, 8))
             asc.sync_all()
-            totals.read(expansion.inputs, mailboxes[mine - member :], members)
+            totals.add_up(inputs, mailboxes[mine - member :], members)
 
     def slices_from(first: Any) -> Any:
         return min(max(tiling.slices - first, 0), tiling.chunk)
 
     rows_done = 0
-    for turn in range(asc.ceildiv(tiling.slices, members * tiling.chunk)):
+    rounds = asc.ceildiv(tiling.slices, members * tiling.chunk)
+    for turn in range(rounds):
         own = (turn * members + member) * tiling.chunk
-        sum_chunk(own, slices_from(own))
-        exchange(sums.at(slices_from(own)), turn % 2)
+        own_slices = slices_from(own)
+        sum_chunk(own, own_slices)
+        exchange(sums.item(own_slices), turn % 2)
 
-        start = member_start(totals, member, members, cost)
-        stop = member_start(totals, member + 1, members, cost)
-        first, last = totals.find(start, members, cost), totals.find(stop - 1, members, cost)
-        for step in range(last + 1 - first):
+        round_rows = totals.item(members)
+        work = round_rows + members * cost
+        start, first = member_start(totals, member, members, cost, work)
+        stop, last = member_start(totals, member + 1, members, cost, work)
+        owners = min(last + 1, members) - first
+        for step in range(owners):
             # A member's own chunk comes first, while its sums are still in UB.
-            owner = first + (max(member - first, 0) + step) % (last + 1 - first)
-            before, origin = totals.at(owner), totals.at(owner) + (owner + 1) * cost
-            room = min(totals.at(owner + 1), tiling.out_rows - rows_done) - before
+            owner = first + (max(member - first, 0) + step) % owners
+            before = totals.item(owner)
+            origin, first_row = before + (owner + 1) * cost, rows_done + before
+            room = min(totals.item(owner + 1) - before, tiling.out_rows - first_row)
             row, end = max(start - origin, 0), min(stop - origin, room)
             if row < end:
                 first_slice = (turn * members + owner) * tiling.chunk
-                chunk = Chunk(first_slice, slices_from(first_slice), rows_done + before)
+                slices = slices_from(first_slice)
                 if owner != member:
-                    sum_chunk(first_slice, chunk.slices)
+                    sum_chunk(first_slice, slices)
+                chunk = Chunk(first_slice, slices, first_row)
                 expand_share(expansion, chunk, row, end - row, tiling)
-        rows_done = min(rows_done + totals.at(members), tiling.out_rows)
+        rows_done = min(rows_done + round_rows, tiling.out_rows)

@@ -1,13 +1,13 @@
 """Running sums of counts in UB, and the copies that every part of the kernel makes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import ascpy as asc
 from ascpy.ops.repeat_interleave.registers import add_counts
 
 COMPACT = asc.PaddingMode.Compact
 # Small, because the last tile is summed while nothing else runs.
-COUNT_TILE_BYTES = 12 * 1024
+COUNT_TILE_BYTES = 10 * 1024
 
 
 def tensor_at(address: Any) -> asc.GlobalTensor:
@@ -23,29 +23,28 @@ def load(queue: Any, src: Any, shape: asc.DataCopyExtParams) -> None:
     queue.enque(local)
 
 
-class Sums:
-    """Item i is the sum of the first i counts, and never more than `limit`.
+class Sums(NamedTuple):
+    """Item i is the sum of the first i counts, and never more than the output's rows.
 
     So even wrong counts give rising sums within the output, on which all else relies.
     """
 
-    def __init__(self, pipe: asc.TPipe, size: int, wide: Any, limit: Any) -> None:
-        buffer = asc.TBuf()
-        pipe.init_buffer(buffer, size)
-        self.narrow, self.long = buffer.get(asc.uint32), buffer.get(asc.int64)
-        self.wide, self.limit = wide, limit
-        self.long.set_value(0, 0)
+    # Pairs of words are int64 items if the tiling is `wide`.
+    words: asc.LocalTensor
+    tiling: Any
 
     @asc.jit
-    def at(self, index: Any) -> Any:
-        return self.long.get_value(index) if self.wide else int(self.narrow.get_value(index))
+    def item(self, index: Any) -> Any:
+        if self.tiling.wide:
+            return self.words.reinterpret_cast(asc.int64).get_value(index)
+        return int(self.words.get_value(index))
 
     @asc.jit
-    def put(self, index: Any, value: Any) -> None:
-        if self.wide:
-            self.long.set_value(index, value)
+    def set_item(self, index: Any, value: Any) -> None:
+        if self.tiling.wide:
+            self.words.reinterpret_cast(asc.int64).set_value(index, value)
         else:
-            self.narrow.set_value(index, value)
+            self.words.set_value(index, value)
 
     @asc.jit
     def find(self, row: Any, count: Any, extra: Any = 0) -> Any:
@@ -53,27 +52,27 @@ class Sums:
         low, high = 0, count
         while high - low > 1:
             middle = (low + high) >> 1
-            if self.at(middle) + middle * extra <= row:
+            if self.item(middle) + middle * extra <= row:
                 low = middle
             else:
                 high = middle
         return low
 
     @asc.jit
-    def read(self, queue: Any, counts: Any, count: Any) -> None:
+    def add_up(self, queue: Any, counts: Any, count: Any) -> None:
         """Sums `count` counts from GM, a tile at a time."""
-        size = counts.dtype.sizeof()
+        size, limit = counts.dtype.sizeof(), self.tiling.out_rows
         for first in range(0, count, COUNT_TILE_BYTES // size):
             length = min(COUNT_TILE_BYTES // size, count - first)
             load(queue, counts[first:], asc.DataCopyExtParams(1, length * size))
             local = queue.deque(counts.dtype)
-            if self.wide:
-                total = self.long.get_value(first)
+            if self.tiling.wide:
+                total = self.item(first)
                 for index in range(length):
-                    total += min(max(int(local.get_value(index)), 0), self.limit - total)
-                    self.long.set_value(first + index + 1, total)
+                    total += min(max(int(local.get_value(index)), 0), limit - total)
+                    self.set_item(first + index + 1, total)
             else:
                 # No valid count has bits above its low word.
-                words = local.reinterpret_cast(asc.uint32)
-                add_counts(self.narrow[first:], words, length, size // 4, self.limit)
+                low_words = local.reinterpret_cast(asc.uint32)
+                add_counts(self.words[first:], low_words, length, size // 4, limit)
             queue.free_tensor(local)
