@@ -1,7 +1,9 @@
 """NumPy arrays and torch tensors, to and from the bytes that the device holds."""
 
 import math
+import os
 import sys
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +37,10 @@ def is_torch(value: Any) -> bool:
 def spec_of(name: str, value: Any) -> Spec:
     """Its shape and the name of its dtype, which may be one that the device lacks."""
     if isinstance(value, Spec):
-        return Spec(tuple(value.shape), dtype_name(value.dtype))
+        dims = value.shape
+        if not isinstance(dims, tuple | list) or not all(isinstance(d, Integral) for d in dims):
+            raise ValueError(f"the shape of {name} must be a tuple of integers, not {dims!r}")
+        return Spec(tuple(dims), dtype_name(value.dtype))
     if isinstance(value, Raw):
         dtype, (shape, held) = dtype_name(value.dtype), spec_of(name, value.array)
         if held not in (dtype, unsigned_like(dtype)):
@@ -46,7 +51,24 @@ def spec_of(name: str, value: Any) -> Spec:
         raise TypeError(
             f"{name} must be a NumPy array or a CPU torch tensor, not {type(value).__name__}"
         )
+    if is_torch(value):
+        _require_plain_tensor(name, value, held)
+    # A broadcast view may be of any size, and the device needs it whole.
+    _require_memory(name, math.prod(value.shape) * value.itemsize)
     return Spec(tuple(value.shape), held)
+
+
+def _require_plain_tensor(name: str, tensor: Any, dtype: str) -> None:
+    if tensor.device.type != "cpu" or str(tensor.layout) != "torch.strided" or tensor.is_nested:
+        raise ValueError(f"{name} must be dense and on the CPU; pass {name}.cpu().to_dense()")
+    if dtype in DTYPES and DTYPES[dtype].bits < 8:
+        raise TypeError(f"torch cannot read {name}, which is {dtype}; give its bits in uint8")
+
+
+def _require_memory(name: str, size: int) -> None:
+    """Asks first, since a system may grant any request and kill the process that fills it."""
+    if size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        raise ValueError(f"{name} needs {size:,} bytes, which this machine lacks")
 
 
 def device_bytes(name: str, value: Any, dtype: str) -> Bytes:
@@ -54,7 +76,7 @@ def device_bytes(name: str, value: Any, dtype: str) -> Bytes:
     if isinstance(value, Spec):
         raise TypeError(f"{name} is a Spec, which has no data; give an array, or call plan()")
     array = value.array if isinstance(value, Raw) else value
-    data = _torch_bytes(name, array) if is_torch(array) else _numpy_bytes(array)
+    data = _torch_bytes(array) if is_torch(array) else _numpy_bytes(array)
     if (bits := DTYPES[dtype].bits) < 8:
         if spec_of(name, array).dtype == "uint8" and data.max(initial=0) >> bits:
             raise ValueError(
@@ -71,10 +93,8 @@ def _numpy_bytes(array: Any) -> Bytes:
     return np.ascontiguousarray(array, native).reshape(-1).view(np.uint8)
 
 
-def _torch_bytes(name: str, tensor: Any) -> Bytes:
+def _torch_bytes(tensor: Any) -> Bytes:
     torch = sys.modules["torch"]
-    if tensor.device.type != "cpu" or tensor.layout != torch.strided:
-        raise ValueError(f"{name} must be dense and on the CPU; pass {name}.cpu().to_dense()")
     # A new tensor, since one element may be "contiguous" with a stride that view() refuses.
     flat = torch.empty(tensor.numel(), dtype=tensor.dtype)
     flat.view(tensor.shape).copy_(tensor.detach())
@@ -98,10 +118,8 @@ def _unpacked(data: Bytes, bits: int, count: int) -> Bytes:
 
 
 def allocated(name: str, size: int) -> Bytes:
-    try:
-        return np.full(size, _UNWRITTEN, np.uint8)
-    except (MemoryError, ValueError):
-        raise ValueError(f"{name} needs {size:,} bytes, which this machine lacks") from None
+    _require_memory(name, size)
+    return np.full(size, _UNWRITTEN, np.uint8)
 
 
 def output_bytes(name: str, shape: tuple[int, ...], dtype: str) -> Bytes:

@@ -2,12 +2,12 @@
 
 import inspect
 import math
-import operator
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ascpy.diagnostics import listing
+from ascpy.language.traced import plain
 from ascpy.operator import arrays
 from ascpy.operator.declaration import Combination, Declaration
 from ascpy.operator.dtypes import DTYPES
@@ -33,9 +33,10 @@ class Call(NamedTuple):
 
 
 def _integer(name: str, value: Any, low: int, high: int) -> int:
-    if not hasattr(value, "__index__") or not low <= operator.index(value) <= high:
+    number = plain(value)
+    if not isinstance(number, int) or not low <= number <= high:
         raise ValueError(f"{name} must be an integer from {low} to {high:,}, not {value!r}")
-    return operator.index(value)
+    return int(number)
 
 
 def _buffer(name: str, data: arrays.Bytes, dtype: str) -> HostBuffer:

@@ -130,10 +130,10 @@ class Declaration:
         self.outputs = _entries(outputs, Output, "outputs")
         self.tensors: list[Input | Output] = [*self.inputs, *self.outputs]
         self.optional = [each.name for each in self.inputs if each.optional]
-        self.attrs = [_checked_attribute(each) for each in attrs]
+        self.attrs = [_checked_attribute(each) for each in _listed(attrs, "attrs")]
         self._check_names()
-        self.combinations = self._combinations(dtypes)
-        self.keys = _checked_keys(keys)
+        self.combinations = self._combinations(_listed(dtypes, "dtypes"))
+        self.keys = _checked_keys(_listed(keys, "keys"))
         self.constants, self.aclnn, self.frozen = constants, aclnn, frozen
         self.config = _checked_config(config or {})
         self.shape = shape if isinstance(shape, str) else _host_function(shape, "shape")
@@ -224,6 +224,12 @@ def require_host_fields(struct: type[Struct], may_nest: bool = True) -> None:
             require_host_fields(field.struct)
         elif field.dtype in ("float16", "bfloat16"):
             raise TypeError(f"{field.title} is {field.dtype}, which the host lacks; use float32")
+
+
+def _listed(given: Iterable[Any], title: str) -> list[Any]:
+    if isinstance(given, str | Attr) or not isinstance(given, Iterable):
+        raise TypeError(f"{title} must be a list, even of one item, not {given!r}")
+    return list(given)
 
 
 def _entries(given: Sequence[Any], kind: Any, title: str) -> list[Any]:

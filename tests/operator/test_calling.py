@@ -39,8 +39,14 @@ def test_torch_in_torch_out():
         assert y.dtype == view.dtype
         assert torch.equal(y, view * 2)
         assert torch.equal(count, torch.tensor([view.numel()]))
-    with pytest.raises(ValueError, match="on the CPU"):
-        AFFINE(x.to("meta"), factor=2)
+    nested = torch.nested.nested_tensor([x.detach()], layout=torch.jagged)
+    for other in (x.to("meta"), x.to_sparse(), nested):
+        with pytest.raises(ValueError, match="dense and on the CPU"):
+            AFFINE(other, factor=2)
+    with pytest.raises(ValueError, match="this machine lacks"):
+        AFFINE(x[0, 0].expand(2**50), factor=2)
+    with pytest.raises(TypeError, match="give its bits in uint8"):
+        AFFINE(torch.empty(2, dtype=torch.int4), factor=2)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +66,10 @@ def test_torch_in_torch_out():
         ((X, None, 1, 2), {}, ValueError, "negate must be True or False"),
         ((np.ones([1] * 9, "f4"), None, 1), {}, ValueError, "9 dimensions, and the limit is 8"),
         ((X, None, 1), {"cores": 0}, ValueError, "cores must be an integer from 1"),
+        ((X, None, 1), {"cores": np.array([1, 2])}, ValueError, "cores must be an integer"),
+        ((np.broadcast_to(X[0, 0], 2**50), None, 1), {}, ValueError, "x needs 4,503,599,"),
+        ((asc.Spec((2.5,), "float32"), None, 1), {}, ValueError, "must be a tuple of integers"),
+        ((asc.Spec(3, "float32"), None, 1), {}, ValueError, "must be a tuple of integers"),
         ((X, None, 1), {"ub_size": 1.5}, ValueError, "ub_size must be an integer"),
         ((X, None, 1), {"output_size": 3}, ValueError, "must give 0 of their dimensions, not 1"),
     ],
