@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ascpy.cli.report import files_from
-from ascpy.output import differences, write_files
+from ascpy.output import differences, leftovers, write_files
 
 
 @click.command("compile")
@@ -94,12 +94,18 @@ def deliver(files: dict[str, str], output: str, check: bool) -> None:
         for name, text in files.items():
             click.echo(text if len(files) == 1 else f"// ----- {name}\n{text}", nl=False)
         return
+    folder = Path(output)
     try:
-        if check and (diff := differences(Path(output), files)):
-            click.echo(diff, nl=False)
+        stale = leftovers(folder, files)
+        if not check:
+            for path in write_files(folder, files):
+                click.echo(f"wrote {path}")
+            for path in stale:
+                path.unlink()
+                click.echo(f"removed {path}")
+        elif (diff := differences(folder, files)) or stale:
+            click.echo(diff + "".join(f"{path} is no longer emitted\n" for path in stale), nl=False)
             click.echo(f"{output} is out of date; run this again without --check", err=True)
             raise SystemExit(1)
-        for path in () if check else write_files(Path(output), files):
-            click.echo(f"wrote {path}")
     except OSError as error:
         raise click.UsageError(f"cannot use {error.filename or output}: {error.strerror}") from None

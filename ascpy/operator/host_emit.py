@@ -22,7 +22,7 @@ FRAMEWORK_NAMES = (
     *("Reject", "Rejection", "Fit", "CeilDiv", "Bits", "Bytes", "Print", "Format", "InferShapes"),
     *("FindCombination", "Required", "ReadTensor", "ReadInputs", "ReadAttributes", "Refuse"),
     *("InferShape", "InferDataType", "SetTiling", "IsKnown", "ParseCompileInfo"),
-    *("ge", "gert", "ops", "optiling", "platform_ascendc"),
+    *("Platform", "Limits", "LimitsOf", "fe", "ge", "gert", "ops", "optiling", "platform_ascendc"),
 )
 _FIELD = re.compile(f"%%|{SHAPE_MARK}?%l?[duxf]")
 

@@ -145,7 +145,7 @@ class KernelFiles:
         return f"kernels/{name}.h", render("operator/specialisation.h.j2", op=self.op, **context)
 
     def tiling_header(self) -> dict[str, str]:
-        text = render("tiling.h.j2", structs=structs_of(self.types))
+        text = render("operator/tiling.h.j2", structs=structs_of(self.types))
         return {f"{self.op.snake_name}_tiling.h": text}
 
     @cached_property

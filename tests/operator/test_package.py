@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import ascpy as asc
 from ascpy.cli.main import main
-from ascpy.output import write_files
+from ascpy.output import leftovers, write_files
 from ascpy.runtime.toolchain import require_compiler
 from support.operators import Count, declare, with_everything
 
@@ -160,3 +160,41 @@ def test_the_command_writes_a_built_in(tmp_path):
     assert "Scale, TileWithAxis, Cast and RepeatInterleave" in compile_("--op", "Add", status=2)
     assert "drop FILE" in compile_("--op", "Scale", "--dtype", "half", status=2)
     assert "give a FILE" in compile_(status=2)
+
+
+def test_what_is_no_longer_emitted_is_reported_and_removed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(SOURCE.replace('["int8"]', '["int8", "int16"]'))
+    compile_("mine.py")
+    kernels = Path("generated/my_op/op_kernel/kernels")
+    stale = kernels / "my_op_int16.h"
+    text = stale.read_text()
+    kept = {
+        kernels / "by_hand.h": "#pragma once\n",
+        kernels / "my_op_int16.h.orig": text,
+        Path("generated/my_op/build/op_kernel/my_op_int16.h"): text,
+        Path("generated/other_op/op_kernel/other.h"): text,
+    }
+    write_files(Path(), {str(path): content for path, content in kept.items()})
+
+    Path("mine.py").write_text(SOURCE)
+    assert f"removed {stale}" in compile_("mine.py")
+    assert not stale.exists()
+    assert all(path.exists() for path in kept)
+    compile_("mine.py", "--check")
+    stale.write_text(text)
+    assert f"{stale} is no longer emitted" in compile_("mine.py", "--check", status=1)
+    assert stale.exists()
+
+
+def test_every_source_of_a_package_can_be_told_from_the_users_own(tmp_path):
+    old = with_everything().files()
+    write_files(tmp_path, old)
+    found = leftovers(tmp_path, declare().files())
+    assert set(found) == {tmp_path / name for name in old if not name.endswith("CMakeLists.txt")}
+
+
+def test_the_macro_form_falls_back_on_its_compile_info():
+    tiling = declare(tiling_form="macro").files()["op_host/probe_tiling.cpp"]
+    assert "using Limits = optiling::ProbeCompileInfo;" in tiling
+    assert "context->GetCompileInfo<Limits>()" in tiling

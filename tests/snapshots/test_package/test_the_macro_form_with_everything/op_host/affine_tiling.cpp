@@ -10,19 +10,31 @@ static_assert(static_cast<ge::DataType>(DType::float32) == ge::DT_FLOAT, "");
 static_assert(static_cast<ge::DataType>(DType::int64) == ge::DT_INT64, "");
 static_assert(static_cast<ge::DataType>(DType::float16) == ge::DT_FLOAT16, "");
 
+using Platform = platform_ascendc::PlatformAscendC;
+using Limits = optiling::AffineCompileInfo;
+
+static Limits LimitsOf(fe::PlatFormInfos* info)
+{
+    const Platform platform(&Required(info, "the platform"));
+    Limits limits = {platform.GetCoreNumAiv(), 0};
+    platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, limits.ubSize);
+    return limits;
+}
+
 ge::graphStatus SetTiling(gert::TilingContext* context)
 try {
     Arguments args = ReadInputs(context);
     args.y = ReadTensor(context->GetOutputShape(0), context->GetOutputDesc(0));
     args.count = ReadTensor(context->GetOutputShape(1), context->GetOutputDesc(1));
-    const platform_ascendc::PlatformAscendC platform(
-            &Required(context->GetPlatformInfo(), "the platform"));
-    uint64_t ub_size = 0;
-    platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, ub_size);
-    if (platform.GetCoreNumAiv() == 0 || ub_size == 0) {
+    fe::PlatFormInfos* info = context->GetPlatformInfo();
+    // A context may have no platform, only what was noted of it when the graph was compiled.
+    const Limits limits = info != nullptr ? LimitsOf(info) :
+            Required(context->GetCompileInfo<Limits>(), "compile info");
+    if (limits.coreNum == 0 || limits.ubSize == 0) {
         Reject("the platform has no vector cores, or no UB");
     }
-    Launch launch = Plan(args, platform.GetCoreNumAiv(), static_cast<int64_t>(ub_size));
+    Launch launch =
+            Plan(args, static_cast<int64_t>(limits.coreNum), static_cast<int64_t>(limits.ubSize));
 
     optiling::Count data;
     data.set_count(launch.tiling.count);
@@ -36,7 +48,8 @@ try {
     context->SetSimdNumBlocks(static_cast<uint32_t>(launch.blocks));
     context->SetTilingKey(static_cast<uint64_t>(launch.key));
     // The kernel's part of a workspace comes after the system's.
-    const size_t system_bytes = launch.workspace == 0 ? 0 : platform.GetLibApiWorkSpaceSize();
+    const size_t system_bytes = launch.workspace == 0 ? 0 :
+            Platform(&Required(info, "the platform")).GetLibApiWorkSpaceSize();
     Required(context->GetWorkspaceSizes(1), "the workspace list") =
             system_bytes + static_cast<size_t>(launch.workspace);
     return ge::GRAPH_SUCCESS;
@@ -46,16 +59,13 @@ try {
 
 static ge::graphStatus ParseCompileInfo(gert::TilingParseContext* context)
 try {
-    auto& info = Required(context->GetCompiledInfo<optiling::AffineCompileInfo>(), "compile info");
-    const platform_ascendc::PlatformAscendC platform(
-            &Required(context->GetPlatformInfo(), "the platform"));
-    info.coreNum = platform.GetCoreNumAiv();
-    platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, info.ubSize);
+    Required(context->GetCompiledInfo<Limits>(), "compile info") =
+            LimitsOf(context->GetPlatformInfo());
     return ge::GRAPH_SUCCESS;
 } catch (const Rejection& rejection) {
     return Refuse(rejection);
 }
 
-IMPL_OP_OPTILING(Affine).Tiling(SetTiling).TilingParse<optiling::AffineCompileInfo>(ParseCompileInfo);
+IMPL_OP_OPTILING(Affine).Tiling(SetTiling).TilingParse<Limits>(ParseCompileInfo);
 
 }  // namespace affine_host

@@ -8,24 +8,39 @@ static_assert(static_cast<ge::DataType>(DType::float16) == ge::DT_FLOAT16, "");
 static_assert(static_cast<ge::DataType>(DType::float32) == ge::DT_FLOAT, "");
 static_assert(static_cast<ge::DataType>(DType::bfloat16) == ge::DT_BF16, "");
 
+using Platform = platform_ascendc::PlatformAscendC;
+
+struct Limits {
+    uint64_t coreNum;
+    uint64_t ubSize;
+};
+
+static Limits LimitsOf(fe::PlatFormInfos* info)
+{
+    const Platform platform(&Required(info, "the platform"));
+    Limits limits = {platform.GetCoreNumAiv(), 0};
+    platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, limits.ubSize);
+    return limits;
+}
+
 ge::graphStatus SetTiling(gert::TilingContext* context)
 try {
     Arguments args = ReadInputs(context);
     args.y = ReadTensor(context->GetOutputShape(0), context->GetOutputDesc(0));
-    const platform_ascendc::PlatformAscendC platform(
-            &Required(context->GetPlatformInfo(), "the platform"));
-    uint64_t ub_size = 0;
-    platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, ub_size);
-    if (platform.GetCoreNumAiv() == 0 || ub_size == 0) {
+    fe::PlatFormInfos* info = context->GetPlatformInfo();
+    const Limits limits = LimitsOf(info);
+    if (limits.coreNum == 0 || limits.ubSize == 0) {
         Reject("the platform has no vector cores, or no UB");
     }
-    Launch launch = Plan(args, platform.GetCoreNumAiv(), static_cast<int64_t>(ub_size));
+    Launch launch =
+            Plan(args, static_cast<int64_t>(limits.coreNum), static_cast<int64_t>(limits.ubSize));
 
     Required(context->GetTilingData<ScaleTiling>(), "room for the tiling") = launch.tiling;
     context->SetSimdNumBlocks(static_cast<uint32_t>(launch.blocks));
     context->SetTilingKey(static_cast<uint64_t>(launch.key));
     // The kernel's part of a workspace comes after the system's.
-    const size_t system_bytes = launch.workspace == 0 ? 0 : platform.GetLibApiWorkSpaceSize();
+    const size_t system_bytes = launch.workspace == 0 ? 0 :
+            Platform(&Required(info, "the platform")).GetLibApiWorkSpaceSize();
     Required(context->GetWorkspaceSizes(1), "the workspace list") =
             system_bytes + static_cast<size_t>(launch.workspace);
     return ge::GRAPH_SUCCESS;
