@@ -19,7 +19,7 @@ from ascpy.frontend.parameters import Parameter
 from ascpy.language.builder import Expansion, current
 from ascpy.language.constexpr import Constant
 from ascpy.language.location import here, refusal
-from ascpy.language.reg import CastTrait
+from ascpy.language.params import Record
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
 from ascpy.language.tensors import LocalTensor, UbAddress
 from ascpy.language.traced import Traced, plain
@@ -172,7 +172,7 @@ def trace_vector_function(
             inner = Scalar.of(body.insert_arg(number.ssa.type, len(body.args)))
             widest = bounds_of(inner)
             return Scalar.bounded(inner.ssa, (0, widest[1])) if widest and low >= 0 else inner
-        if isinstance(value, Traced) and "ssa" in vars(value) and not isinstance(value, CastTrait):
+        if isinstance(value, Traced) and "ssa" in vars(value) and not isinstance(value, Record):
             raise refusal(
                 f"a vector function takes LocalTensors and numbers, but {name} is {value!r}",
                 "copy the data into a LocalTensor, or pass the fields one by one",
