@@ -28,31 +28,30 @@ static constexpr AscendC::Reg::CastTrait kCastZeroNoSatRint =
         {AscendC::Reg::RegLayout::ZERO, AscendC::Reg::SatMode::NO_SAT,
         AscendC::Reg::MaskMergeMode::ZEROING, AscendC::RoundMode::CAST_RINT};
 
-static __simd_vf__ inline void scale_rows(__ubuf__ half* y, __ubuf__ half* x,
-        __ubuf__ half* scale_2, __ubuf__ half* bias, int32_t rows, int32_t cols, int32_t pitch)
+static __simd_vf__ inline void scale_rows(__ubuf__ half* y, __ubuf__ half* x, __ubuf__ half* scale,
+        __ubuf__ half* bias, int32_t rows, int32_t cols, int32_t pitch)
 {
     uint32_t remaining = cols;
     const uint16_t col_end = static_cast<uint16_t>(py::VfMax((cols + 63) / 64, 0));
     for (uint16_t col_step = 0; col_step < col_end; ++col_step) {
         const int32_t col = col_step * 64;
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
-        AscendC::Reg::RegTensor<float> factor;
         AscendC::Reg::RegTensor<half> narrow;
-        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow,
-                scale_2 + col);
+        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow, scale + col);
+        AscendC::Reg::RegTensor<float> factor;
         AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(factor, narrow, mask);
-        AscendC::Reg::RegTensor<float> addend;
         AscendC::Reg::RegTensor<half> narrow_2;
         AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow_2,
                 bias + col);
+        AscendC::Reg::RegTensor<float> addend;
         AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(addend, narrow_2, mask);
         const uint16_t row_end = static_cast<uint16_t>(py::VfMax(rows, 0));
         for (uint16_t row = 0; row < row_end; ++row) {
             const int32_t offset = row * pitch + col;
-            AscendC::Reg::RegTensor<float> value;
             AscendC::Reg::RegTensor<half> narrow_3;
             AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow_3,
                     x + offset);
+            AscendC::Reg::RegTensor<float> value;
             AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, narrow_3, mask);
             AscendC::Reg::MulDstAdd(value, factor, addend, mask);
             AscendC::Reg::RegTensor<half> narrow_4;
@@ -74,13 +73,13 @@ static __aicore__ inline void copy_in(AscendC::TQue<AscendC::TPosition::VECIN, 1
 
 }  // namespace detail
 
-extern "C" __global__ __vector__ void scale(__gm__ half* x, __gm__ half* scale_2, __gm__ half* bias,
+extern "C" __global__ __vector__ void scale(__gm__ half* x, __gm__ half* scale, __gm__ half* bias,
         __gm__ half* y, ScaleTiling tiling)
 {
     AscendC::GlobalTensor<half> x_gm;
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<half> scale_gm;
-    scale_gm.SetGlobalBuffer(scale_2);
+    scale_gm.SetGlobalBuffer(scale);
     AscendC::GlobalTensor<half> bias_gm;
     bias_gm.SetGlobalBuffer(bias);
     AscendC::GlobalTensor<half> y_gm;

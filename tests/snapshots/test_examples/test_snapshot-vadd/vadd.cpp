@@ -37,10 +37,10 @@ extern "C" __global__ __vector__ void vadd(__gm__ half* x, __gm__ half* y, __gm_
         int64_t n)
 {
     AscendC::GlobalTensor<half> x_gm;
-    AscendC::GlobalTensor<half> y_gm;
-    AscendC::GlobalTensor<half> z_gm;
     x_gm.SetGlobalBuffer(x);
+    AscendC::GlobalTensor<half> y_gm;
     y_gm.SetGlobalBuffer(y);
+    AscendC::GlobalTensor<half> z_gm;
     z_gm.SetGlobalBuffer(z);
     AscendC::TPipe pipe;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> x_queue;
