@@ -27,7 +27,9 @@ def order_kernel(kernel: AscOp) -> None:
     for anchor, needed in fences.before.items():
         for fence in needed:
             writer.write(anchor, fence)
-    for marker in program.calls("insert_sync", "double_buffered"):
+    for request in program.calls("order_pipes"):
+        writer.write(request, hazards.Fence(0, *request.const("event").split("_")))
+    for marker in program.calls("insert_sync", "double_buffered", "order_pipes"):
         operands = marker.inputs
         erase(marker)
         for operand in operands:
