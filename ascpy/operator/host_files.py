@@ -15,7 +15,7 @@ from ascpy.language.structs import PYTHON_DTYPES, Struct
 from ascpy.operator.declaration import Attr, Combination, Declaration, require_host_fields
 from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.host_emit import HostUnit
-from ascpy.operator.host_tracing import MAX_CORES, trace_host
+from ascpy.operator.host_tracing import MAX_CORES, shaped_like, trace_host
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles
 
@@ -108,6 +108,7 @@ class HostFiles:
         self.constants = _constants(op)
         struct = next((type(value) for value in self.constants.values()), None)
         module = trace_host(op, struct)
+        like = shaped_like(op, module)
         self.unit = HostUnit(module, checked, kernels.reserved, op.tiling_struct._type)
         self.constants_type = ""
         if struct and "constants" in self.unit.entries[-1][1]:
@@ -118,6 +119,7 @@ class HostFiles:
             "namespace": f"{op.snake_name}_host",
             "dtypes": DTYPES,
             "used": used,
+            "shaped_like": like,
             "attrs": list(map(_attr_view, op.attrs)),
             "tiling_type": kernels.tiling_type,
         }

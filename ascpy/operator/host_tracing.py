@@ -10,7 +10,7 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, all_ops, erase, location
 from ascpy.dialects.asc.calls import CallOp
-from ascpy.dialects.asc.control import FuncOp, InvokeOp, ReturnOp
+from ascpy.dialects.asc.control import FuncOp, InvokeOp, ReturnOp, returns_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.frontend.flow import Flow, Trace
 from ascpy.frontend.jit import DeviceFunction
@@ -52,6 +52,22 @@ def trace_host(op: Declaration, constants: type[Struct] | None) -> ModuleOp:
             _check_launch(op, each)
     run_pipeline(module, HOST_PASSES)
     return module
+
+
+def shaped_like(op: Declaration, module: ModuleOp) -> str:
+    """The input whose shape the shape function returns on every path, or ""."""
+    if isinstance(op.shape, str):
+        return ""
+    symbol = f"{op.shape.name}.shape"
+    function = next(f for f in module.ops if isinstance(f, FuncOp) and f.prop("symbol") == symbol)
+    names = dict(zip(function.body.args, function.prop("arg_names"), strict=True))
+
+    def source(shape: Any) -> str:
+        is_whole = isinstance(shape, host.HostOp) and shape.prop("spelling") == "$0.shape"
+        return names.get(shape.inputs[0], "") if is_whole else ""
+
+    sources = {source(each.operands[0].owner) for each in returns_of(function)}
+    return sources.pop() if len(sources) == 1 else ""
 
 
 def _offers(op: Declaration, constants: type[Struct] | None) -> dict[str, _Offer]:

@@ -198,3 +198,30 @@ def test_the_macro_form_falls_back_on_its_compile_info():
     tiling = declare(tiling_form="macro").files()["op_host/probe_tiling.cpp"]
     assert "using Limits = optiling::ProbeCompileInfo;" in tiling
     assert "context->GetCompileInfo<Limits>()" in tiling
+
+
+def checked_shape(x):
+    assert x.rank > 0
+    return x.shape
+
+
+def flat_shape(x):
+    return (x.size,)
+
+
+def sometimes_flat_shape(x):
+    if x.rank > 2:
+        return (x.size,)
+    return x.shape
+
+
+@pytest.mark.parametrize(
+    ("shape", "guess"),
+    [
+        (checked_shape, "args.x.shape"),
+        (flat_shape, "Shape{-2}"),
+        (sometimes_flat_shape, "Shape{-2}"),
+    ],
+)
+def test_unknown_dimensions_pass_to_an_output_shaped_like_an_input(shape, guess):
+    assert f"shapes.fill({guess});" in declare(shape=shape).files()["op_host/probe_infershape.cpp"]

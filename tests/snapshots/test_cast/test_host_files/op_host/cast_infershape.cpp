@@ -18,7 +18,7 @@ ge::graphStatus InferShape(gert::InferShapeContext* context)
 try {
     const Arguments args = ReadInputs(context);
     Shapes shapes;
-    shapes.fill(Shape{-2});
+    shapes.fill(args.x.shape);
     if (IsKnown(args.x.shape)) {
         shapes = InferShapes(args);
     }
