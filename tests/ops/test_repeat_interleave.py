@@ -216,15 +216,16 @@ def test_totals_above_32_bits_in_the_tiling():
 
 @pytest.mark.parametrize("cores", [1, 4])
 def test_64_bit_sums(cores):
-    """Tiled for 2**33 rows, of which these counts make only the first few."""
+    """Tiled for 2**33 rows, of which these counts make only the first few; -1 makes none."""
     x, counts = random_bits(30_000, "uint16"), random_counts(30_000, 3)
-    counts[7] = 70_000
+    counts[7:9] = 70_000, -1
+    expected = np.repeat(x, counts.clip(0))
     tiling = REPEAT_INTERLEAVE.plan(x, counts, output_size=2**33, cores=cores).tiling
     assert tiling.wide
     tiling.members = cores
-    y, workspace = np.zeros(counts.sum(), x.dtype), np.zeros(2 * cores, np.int64)
+    y, workspace = np.zeros_like(expected), np.zeros(2 * cores, np.int64)
     repeat_interleave_kernel[cores](x, counts.view(np.uint64), y, workspace, tiling, Rows.SHORT)
-    assert_same_bits(y, np.repeat(x, counts))
+    assert_same_bits(y, expected)
 
 
 def test_host_files(ascpy_snapshot):

@@ -67,9 +67,10 @@ class Sums(NamedTuple):
             load(queue, counts[first:], asc.DataCopyExtParams(1, length * size))
             local = queue.deque(counts.dtype)
             if self.tiling.wide:
+                signed = local.reinterpret_cast(asc.int64 if size == 8 else asc.int32)
                 total = self.item(first)
                 for index in range(length):
-                    total += min(max(int(local.get_value(index)), 0), limit - total)
+                    total += min(max(int(signed.get_value(index)), 0), limit - total)
                     self.set_item(first + index + 1, total)
             else:
                 # No valid count has bits above its low word.

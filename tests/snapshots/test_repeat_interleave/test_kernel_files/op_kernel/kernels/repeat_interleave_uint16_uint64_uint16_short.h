@@ -46,11 +46,6 @@ static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static __aicore__ inline uint64_t MaxUint64(uint64_t a, uint64_t b)
-{
-    return b > a ? b : a;
-}
-
 static __aicore__ inline int64_t Abs(int64_t a)
 {
     return a < 0 ? -a : a;
@@ -611,10 +606,11 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         detail::load_2(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
         AscendC::LocalTensor<uint64_t> local = queue.DeQue<uint64_t>();
         if (tiling.wide) {
+            AscendC::LocalTensor<int64_t> signed_ = local.ReinterpretCast<int64_t>();
             const int64_t result = detail::item(first, tiling, count_sums);
             int64_t total = result;
             for (int64_t index = 0; index < length; ++index) {
-                total += py::Min(py::MaxUint64(local.GetValue(index), 0), limit - total);
+                total += py::Min(py::Max(signed_.GetValue(index), 0), limit - total);
                 detail::set_item(first + index + 1, total, tiling, count_sums);
             }
         } else {
@@ -637,10 +633,11 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
         detail::load_3(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
         AscendC::LocalTensor<int64_t> local = queue.DeQue<int64_t>();
         if (tiling.wide) {
+            AscendC::LocalTensor<int64_t> signed_ = local.ReinterpretCast<int64_t>();
             const int64_t result = detail::item(first, tiling, chunk_sums);
             int64_t total = result;
             for (int64_t index = 0; index < length; ++index) {
-                total += py::Min(py::Max(local.GetValue(index), 0), limit - total);
+                total += py::Min(py::Max(signed_.GetValue(index), 0), limit - total);
                 detail::set_item(first + index + 1, total, tiling, chunk_sums);
             }
         } else {

@@ -586,10 +586,11 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         detail::load(queue, counts[first], AscendC::DataCopyExtParams(1, length * 4, 0, 0, 0));
         AscendC::LocalTensor<uint32_t> local = queue.DeQue<uint32_t>();
         if (tiling.wide) {
+            AscendC::LocalTensor<int32_t> signed_ = local.ReinterpretCast<int32_t>();
             const int64_t result = detail::item(first, tiling, count_sums);
             int64_t total = result;
             for (int64_t index = 0; index < length; ++index) {
-                total += py::Min(py::Max(local.GetValue(index), 0), limit - total);
+                total += py::Min(py::Max(signed_.GetValue(index), 0), limit - total);
                 detail::set_item(first + index + 1, total, tiling, count_sums);
             }
         } else {
@@ -612,10 +613,11 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
         detail::load_2(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
         AscendC::LocalTensor<int64_t> local = queue.DeQue<int64_t>();
         if (tiling.wide) {
+            AscendC::LocalTensor<int64_t> signed_ = local.ReinterpretCast<int64_t>();
             const int64_t result = detail::item(first, tiling, chunk_sums);
             int64_t total = result;
             for (int64_t index = 0; index < length; ++index) {
-                total += py::Min(py::Max(local.GetValue(index), 0), limit - total);
+                total += py::Min(py::Max(signed_.GetValue(index), 0), limit - total);
                 detail::set_item(first + index + 1, total, tiling, chunk_sums);
             }
         } else {
