@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
 
 from ascpy.language.location import refusal
-from ascpy.language.traced import Traced, record_call
+from ascpy.language.scalar import is_number
+from ascpy.language.traced import Traced, plain, record_call
 
 Signature = TypeVar("Signature")
 
@@ -15,9 +16,6 @@ _OF_TILES = ("abs", "exp", "ln", "rsqrt", "sqrt")
 class Elementwise(Traced):
     """A tile, as the intrinsics see it."""
 
-    def apply(self, name: str) -> Any:
-        raise NotImplementedError
-
 
 def _of_tile(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     if name not in _OF_TILES or len(args) > 1 or keywords:
@@ -26,7 +24,9 @@ def _of_tile(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
             "tiles have operators, astype, asc.where, asc.minimum and asc.maximum, and "
             "`y = asc.exp(x)` with log, sqrt, rsqrt and abs alike",
         )
-    return args[0].apply(name)
+    from ascpy.language.tiles.functions import of_one
+
+    return of_one(name, args[0])
 
 
 class intrinsic(Generic[Signature]):
@@ -39,7 +39,8 @@ class intrinsic(Generic[Signature]):
         name = self.prefix + stub.__name__
 
         def traced(*args: Any, **keywords: Any) -> Any:
-            if any(isinstance(argument, Elementwise) for argument in args):
+            is_of_number = name in _OF_TILES and len(args) == 1 and is_number(plain(args[0]))
+            if is_of_number or any(isinstance(argument, Elementwise) for argument in args):
                 return _of_tile(name, args, keywords)
             record_call(name, args, keywords)
 

@@ -9,6 +9,7 @@ from ascpy.dialects.asc.values import DeclareOp, OffsetOp
 from ascpy.language.builder import Builder, current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.enums import CacheMode, CacheRwMode, TPosition
+from ascpy.language.intrinsic import Elementwise
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, is_number
 from ascpy.language.traced import Traced, call, operand, plain
@@ -56,6 +57,11 @@ class Memory(Traced):
         """
         if isinstance(index, Selection):
             return index.read(self)
+        if isinstance(index, tuple | Elementwise):
+            raise refusal(
+                "memory takes one index: an offset, or the variable of a tile loop",
+                "write `(x + row * cols)[t]`, or use asc.rows; to choose by a mask, use asc.where",
+            )
         start: Any = index
         if isinstance(index, slice):
             if index.stop is not None or index.step is not None:

@@ -1,7 +1,8 @@
 """What a tile loop needs beyond the calls that a kernel can write."""
 
 from ascpy.dialects.asc.base import READS
-from ascpy.dialects.intrinsics.schema import Form, gm, method
+from ascpy.dialects.enums import VECTOR_EVENTS
+from ascpy.dialects.intrinsics.schema import Form, enum, gm, method
 
 ROWS = [
     # Spelt without parentheses: it is only ever a test, an operand of `||`, or inside a cast.
@@ -15,6 +16,8 @@ ROWS = [
             effect=READS,
         ),
     ),
+    # `insert-sync` makes it a flag, with an id that the kernel does not use.
+    method("order_pipes", "a tile loop", Form("", enum("event", "HardEvent", VECTOR_EVENTS))),
     # Unlike an assertion, it stays in a release build.
     method("trap", "a tile loop", Form("AscendC::Trap")),
 ]

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ascpy.language.builder import current
 from ascpy.language.location import refusal
-from ascpy.language.tiles.values import Operand, Tile, arithmetic, select
+from ascpy.language.tiles.values import Operand, Tile, arithmetic, as_tile, common_dtype, select
 
 
 def _require_tile(name: str, fix: str, *operands: Any) -> None:
@@ -29,7 +30,20 @@ def maximum(x: Operand, y: Operand) -> Tile:
     return arithmetic("max", x, y)
 
 
-def log(x: Tile) -> Tile:
+def log(x: Operand) -> Tile:
     """The natural logarithm of each element."""
-    _require_tile("log", "use math.log on constants, and asc.ln on LocalTensors", x)
-    return x.apply("ln")
+    return of_one("ln", x)
+
+
+def of_one(name: str, x: Operand) -> Tile:
+    """In a tile loop, a number stands for a tile that has it in every element."""
+    if isinstance(x, Tile):
+        return x.apply(name)
+    trace: Any = current()
+    if not any(hasattr(loop, "tiles") for flow in trace.flows for loop in flow.constructs):
+        raise refusal(
+            "with one argument, this function works only inside asc.tiles or asc.rows",
+            "move it into the loop; use math on constants, and asc.ln(dst, src, count) and the "
+            "like on LocalTensors",
+        )
+    return as_tile(x, common_dtype(x)).apply(name)

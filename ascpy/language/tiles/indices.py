@@ -114,13 +114,16 @@ class Part(Selection):
             raise refusal("full() takes a number, not a tile", "add the tile to `full(0, dtype)`")
         return spread(as_tile(value, require_tile_dtype(require_dtype(dtype))), self._extent)
 
-    def __add__(self, other: Any) -> NoReturn:
+    def __add__(self, *_: Any) -> NoReturn:
         raise refusal(
             "a tile's index is not a number",
             "offset the address, as in `(x + offset)[t]`, or use `t.start` and `t.size`",
         )
 
     __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __lt__ = __gt__ = __le__ = __ge__ = __add__
+    # Python's own `t == 0` and `if t` would give one answer for every element.
+    __eq__ = __ne__ = __bool__ = __neg__ = __mod__ = __floordiv__ = __and__ = __add__
+    __hash__ = Selection.__hash__
 
 
 class TileIndex(Part):

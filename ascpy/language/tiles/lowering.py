@@ -23,10 +23,12 @@ from ascpy.language.scalar import Scalar, convert
 from ascpy.language.system import set_ctrl_spr
 from ascpy.language.tensors import GlobalAddress, GlobalTensor, LocalTensor
 from ascpy.language.tiles import graph
+from ascpy.language.tiles.aliasing import LoopOrder, Traffic
 from ascpy.language.tiles.fusion import located, name_of
 from ascpy.language.tiles.graph import Buffer, Node
 from ascpy.language.tiles.indices import Tiles
-from ascpy.language.tiles.segments import Array, Segment, Traffic, Transfer, copy, new_buffer
+from ascpy.language.tiles.overlaps import check_overlaps
+from ascpy.language.tiles.segments import Array, Segment, Transfer, copy, new_buffer
 from ascpy.language.tiles.splitting import ElementSplitting, RowSplitting, Splitting, branch
 from ascpy.language.tiles.steps import Extent, StepOp, TileType, is_tile
 from ascpy.language.tiles.walks import Flat, named
@@ -40,10 +42,14 @@ def lower_loop(tiles: Tiles, body: Block, name: str, owner: str, location: Any) 
     builder = current()
     _simplify(body)
     ops = _ops_under(body)
+    may_jump = any(isinstance(op, control.JumpOp) for op in ops)
+    check_overlaps(tiles, body, _global_accesses(ops), may_jump)
     splitting = _splitting(tiles, ops)
     if any(_type_of(op).dtype.endswith("float16") for op in ops if _gives_tile(op)):
         _keep_ieee_overflow()
     lowering = _Lowering(splitting, body, f"{owner}_{'tile' if tiles.length is None else 'rows'}")
+    order = LoopOrder(_arguments(ops), lowering.tensor_at)
+    order.enter()
     lowering.hoist(ops)
     with builder.appending_to(body):
         with _before(body.first_op):
@@ -54,6 +60,7 @@ def lower_loop(tiles: Tiles, body: Block, name: str, owner: str, location: Any) 
             erase(op)
     bounds = [convert(v, "int64").ssa for v in (splitting.first, splitting.end, splitting.step)]
     builder.add(control.ForOp, bounds, None, [body], location, direction=1).label = name
+    order.leave()
 
 
 def _ops_under(block: Block) -> list[AscOp]:
@@ -186,6 +193,24 @@ def _root(address: SSAValue) -> SSAValue:
     return _root(address.owner.base) if isinstance(address.owner, OffsetOp) else address
 
 
+def _global_accesses(ops: list[AscOp]) -> list[AscOp]:
+    return [
+        op
+        for op in ops
+        if isinstance(op, StepOp) and op.prop("action") in ("load", "store")
+        if not isinstance(op.inputs[0].type, types.LocalType)
+    ]
+
+
+def _arguments(ops: list[AscOp]) -> dict[SSAValue, bool]:
+    """Those that the steps use, and whether they write them."""
+    found: dict[SSAValue, bool] = {}
+    for op in _global_accesses(ops):
+        root = _root(op.inputs[0])
+        found[root] = found.get(root, False) or op.prop("action") == "store"
+    return found
+
+
 class _Lowering:
     def __init__(self, splitting: Splitting, body: Block, name: str) -> None:
         self.splitting, self.body, self.name = splitting, body, name
@@ -199,12 +224,7 @@ class _Lowering:
 
     def hoist(self, ops: list[AscOp]) -> None:
         """Makes before the loop what no step changes: GlobalTensors, and the rows all share."""
-        accesses = [
-            op
-            for op in ops
-            if isinstance(op, StepOp) and op.prop("action") in ("load", "store")
-            if not isinstance(op.inputs[0].type, types.LocalType)
-        ]
+        accesses = _global_accesses(ops)
         for op in accesses:
             if not _is_inside(_root(op.inputs[0]), self.body):
                 self.tensor_at(_root(op.inputs[0]))

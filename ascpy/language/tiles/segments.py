@@ -1,26 +1,21 @@
 """Tile operations with no control flow between them: loads, one vector function, and stores."""
 
-from functools import reduce
-from operator import or_
 from typing import Any, NamedTuple
 
-from ascpy.dialects.asc.types import BOOL
 from ascpy.language.automatic import LocalTensorAuto
-from ascpy.language.builder import current
 from ascpy.language.copies import data_copy_pad
 from ascpy.language.dtypes import DataType
-from ascpy.language.enums import PipeID
+from ascpy.language.enums import HardEvent
 from ascpy.language.params import DataCopyPadExtParams
 from ascpy.language.scalar import Scalar, convert
-from ascpy.language.system import pipe_barrier
 from ascpy.language.tensors import GlobalTensor
 from ascpy.language.tiles import graph
+from ascpy.language.tiles.aliasing import Traffic, same_address, wait_if_shared
 from ascpy.language.tiles.fusion import fuse, located
 from ascpy.language.tiles.graph import Buffer, Node, Write
-from ascpy.language.tiles.splitting import Splitting, branch
+from ascpy.language.tiles.splitting import Splitting
 from ascpy.language.tiles.steps import Extent
 from ascpy.language.tiles.walks import AcrossRows, Walk, named
-from ascpy.language.traced import call
 
 
 class Array:
@@ -61,33 +56,6 @@ def copy(splitting: Splitting, transfer: Transfer, walk: type[Walk], is_load: bo
             data_copy_pad(view, local, shape)
 
 
-class Traffic:
-    """The copies of earlier segments that may still be running.
-
-    `insert-sync` takes two arguments to be two arrays, and they may be one.
-    """
-
-    def __init__(self) -> None:
-        self.stored: dict[GlobalTensor, None] = {}
-        # The loads that no vector function has waited for.
-        self.loaded: dict[GlobalTensor, None] = {}
-
-
-def _wait_if_shared(transfers: list[Transfer], running: dict[GlobalTensor, None]) -> None:
-    tests = [
-        _same_address(argument, other)
-        for argument in dict.fromkeys(transfer.array.argument for transfer in transfers)
-        for other in running
-        if other is not argument and other.dtype is argument.dtype and current().sees(other.ssa)
-    ]
-    if tests:
-        branch(reduce(or_, tests), lambda: pipe_barrier(PipeID.PIPE_ALL))
-
-
-def _same_address(first: GlobalTensor, second: GlobalTensor) -> Scalar:
-    return Scalar.of(call("same_address", first, second, result=BOOL))
-
-
 class Segment:
     """Collects reads and writes in program order. What was written is read from its register."""
 
@@ -120,7 +88,7 @@ class Segment:
                 continue
             if value.dtype == dtype and other.extent is array.extent:
                 accounted.add((other, value))
-                flag = convert(_same_address(array.tensor, other.tensor), "uint8")
+                flag = convert(same_address(array.tensor, other.tensor), "uint8")
                 flag = named(flag, f"{array.name}_is_{other.name}")
                 is_same = graph.as_mask(graph.number(flag, "uint8", location))
                 self.seen[array] = graph.choice(is_same, value, self.seen[array])
@@ -147,7 +115,7 @@ class Segment:
         read = {node.detail for node in nodes if node.action == "load"}
         traffic = self.traffic
         traffic.loaded |= {t.array.argument: None for t in self.loads if t.buffer not in read}
-        _wait_if_shared(self.loads, traffic.stored)
+        wait_if_shared([t.array.argument for t in self.loads], traffic.stored, HardEvent.MTE3_MTE2)
 
         def add(walk: type[Walk]) -> None:
             for transfer in self.loads:
@@ -155,7 +123,7 @@ class Segment:
             name = self.name + "_short" * (walk is AcrossRows)
             for each in functions:
                 fuse(name, each, walk, self.splitting.sizes(walk))
-            _wait_if_shared(stores, traffic.loaded)
+            wait_if_shared([t.array.argument for t in stores], traffic.loaded, HardEvent.MTE2_MTE3)
             for transfer in stores:
                 copy(self.splitting, transfer, walk, is_load=False)
 

@@ -21,6 +21,7 @@ from ascpy.language.traced import plain
 Operand: TypeAlias = "Tile | Scalar | int | float"
 
 _MAX_EXPONENT = 64
+_PYTHON_TYPES = {bool: "bool", int: "int64", float: "float32"}
 _WHAT_TILES_HAVE = (
     "use operators, astype, sum, mean, max and min, or asc.where, exp, log, sqrt, rsqrt, abs, "
     "minimum and maximum"
@@ -245,6 +246,12 @@ class Tile(Elementwise):
             raise refusal(f"np.{function.__name__} cannot take a tile", _WHAT_TILES_HAVE)
         return getattr(self, f"__{_REFLECTED[function.__name__]}__")(inputs[0])
 
+    def __array_function__(self, function: Any, *_: Any) -> NoReturn:
+        raise refusal(f"np.{function.__name__} cannot take a tile", _WHAT_TILES_HAVE)
+
+    def __array__(self, *_: Any, **options: Any) -> NoReturn:
+        raise refusal("a tile cannot become a NumPy array or scalar", _WHAT_TILES_HAVE)
+
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
@@ -272,19 +279,20 @@ class Tile(Elementwise):
     def __pow__(self, exponent: Any) -> "Tile":
         number = plain(exponent)
         is_constant = isinstance(number, int | float) and abs(number) <= _MAX_EXPONENT
-        if not is_constant or (number != int(number) and number != 0.5):
+        if not is_constant or number % 0.5:
             raise refusal(
-                f"a tile's exponent must be 0.5, or a constant integer up to {_MAX_EXPONENT}",
+                f"a tile's exponent must be a constant multiple of 0.5, up to {_MAX_EXPONENT}",
                 "write `asc.exp(y * asc.log(x))`",
             )
         base = as_tile(self, promotion.with_number(common_dtype(self, exponent), "int"))
-        if number == 0.5:
-            return base.apply("sqrt")
         if not base.dtype.is_float():
             if number < 0:
                 raise refusal("an integer has no negative power", "convert it with astype first")
             return _power(base, int(number))
-        power = _power(as_tile(base, "float32"), abs(int(number)))
+        wide, whole = as_tile(base, "float32"), abs(int(number))
+        power = _power(wide, whole)
+        if number % 1:
+            power = power * wide.apply("sqrt") if whole else wide.apply("sqrt")
         return (_divide(1, power) if number < 0 else power).astype(base.dtype)
 
     def __rpow__(self, base: Any) -> NoReturn:
@@ -299,11 +307,12 @@ class Tile(Elementwise):
             return _divide(1, as_tile(value, "float32").apply("sqrt")).astype(value.dtype)
         return _in_float32(name, value)
 
-    def astype(self, dtype: DataType) -> "Tile":
+    def astype(self, dtype: Any) -> "Tile":
         """Converts as NumPy does: an integer keeps its low bits, and a float is truncated."""
         from ascpy.language.tiles.conversions import converted
 
-        return converted(self, require_tile_dtype(require_dtype(dtype)))
+        wanted = _PYTHON_TYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype
+        return converted(self, require_tile_dtype(require_dtype(wanted)))
 
     def sum(self, axis: int = -1, keepdims: bool = True) -> "Tile":
         """The sum of each row. It is added in 32 bits, which an integer result keeps."""

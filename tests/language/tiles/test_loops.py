@@ -53,7 +53,51 @@ def test_one_array_under_two_names(guard):
     body = f"v = x[t]\na[t] = y[t] + 1\n{guard}b[t] = x[t] * 2 + v"
     x, y, a, b = floats(4)
     check(body, x=x, y=y, a=a, b=b, n=N, k=1)
-    check(body, x=x, y=y, a=x, b=b, n=N, k=1)
+    kernel = check(body, x=x, y=y, a=x, b=b, n=N, k=1)
+    assert "PIPE_ALL" not in kernel.compile(x, y, a, b, N, 1).source
+
+
+def test_one_array_under_two_names_across_loops():
+    @asc.jit
+    def steps(x: asc.GlobalAddress, y: asc.GlobalAddress, z: asc.GlobalAddress, n: int):
+        for _ in range(n % 4):
+            for t in asc.tiles(n):
+                y[t] = x[t] + 1
+            for t in asc.tiles(n):
+                z[t] = x[t] * 2
+
+    for names in ("xyz", "xxz", "xyx", "xyy", "xxx"):
+        for n in (3, N):
+            given, wanted = (dict(zip("xyz", floats(3, n), strict=True)) for _ in range(2))
+            x, y, z = (wanted[name] for name in names)
+            for _ in range(3):
+                y[:] = x + 1
+                z[:] = x * 2
+            steps[3](*[given[name] for name in names], n)
+            np.testing.assert_equal(given, wanted)
+
+
+def test_parts_of_one_array_must_be_the_same_or_apart():
+    @asc.jit
+    def shifted(x: asc.GlobalAddress, by: int, n: int):
+        for t in asc.tiles(n):
+            (x + by)[t] = x[t] + 1
+
+    for by in (0, N, N + 3):
+        (x,) = floats(1, 2 * N + 3)
+        expected = x.copy()
+        expected[by : by + N] = x[:N] + 1
+        shifted[2](x, by, N)
+        np.testing.assert_array_equal(x, expected)
+    with pytest.raises(asc.KernelFault, match="another position"):
+        shifted[1](x, N - 1, N)
+
+
+def test_parts_that_are_provably_apart_need_no_assertion():
+    arguments = {"x": np.zeros(1, np.float32), "n": 1}
+    body = "(x + n)[t] = x[t]\n(x + 3 * n + 1)[t] = (x + n)[t]"
+    source = kernel_of("for t in asc.tiles(n)", body, arguments).compile(**arguments).source
+    assert "another position" not in source
 
 
 CONTROL_FLOW = """

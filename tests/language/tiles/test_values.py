@@ -173,3 +173,13 @@ def test_random_programs(program, n, cores):
     body, dtypes = program
     x, y, z = (sample(NUMPY_NAMES[name], n + 3, seed) for seed, name in enumerate(dtypes))
     check(body, cores, x=x, y=y, z=z, n=n, k=3, f=0.75)
+
+
+def test_half_powers_functions_of_numbers_and_python_types():
+    x, y = pair("float32")
+    expressions = [
+        *("abs(a) ** -0.5", "abs(a) ** 1.5", "abs(a) ** -2.5", "a / asc.sqrt(k)"),
+        *("a * asc.rsqrt(f)", "a * asc.exp(f) * asc.log(2.0)", "a * asc.abs(-k)"),
+        *("a.astype(bool)", "a.astype(int).astype(float)"),
+    ]
+    check_all(expressions, x, y, rtol=1e-6)
