@@ -134,6 +134,16 @@ def test_strided_inputs(dim):
     assert_same_bits(ops.repeat_interleave(x, counts, dim), np.repeat(x, counts, dim))
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_is_flattened_too():
+    x = random_bits((2, 3), "int32")
+    assert_same_bits(ops.repeat_interleave(np.matrix(x), 2), np.repeat(x, 2))
+
+
+def test_the_tensor_variant_by_keyword():
+    assert ops.repeat_interleave(repeats=np.array([1, 0, 2])).tolist() == [0, 2, 2]
+
+
 def test_torch_tensors():
     torch = pytest.importorskip("torch")
     x, counts = torch.arange(12.0).reshape(4, 3).T.bfloat16(), torch.tensor([2, 0, 1])
@@ -160,6 +170,11 @@ X = np.zeros((2, 3), np.int16)
         ((np.array(3),), ValueError, "must be 1-D"),
         ((X, 2**64), ValueError, "repeats must be"),
         ((X, np.array([2**63 - 1, 2**63 - 1, 3]), 1), ValueError, str(2**64 + 1)),
+        ((X, 2**62), ValueError, "the counts make .* the limit is"),
+        ((X, 2, None, np.array([12, 12])), ValueError, "the counts make 12"),
+        ((np.broadcast_to(X[0, 0], 2**50), 2), ValueError, "x needs .* bytes"),
+        ((np.broadcast_to(X[0], (2**50, 3)), 2), ValueError, "x needs .* bytes"),
+        ((np.broadcast_to(np.int32(0), 2**50),), ValueError, "repeats needs .* bytes"),
         ((X, 2.0), TypeError, "not float"),
         ((X, np.ones(3, np.uint8), 1), TypeError, "int32 or int64"),
         (([1, 2], 2), TypeError, "not list"),

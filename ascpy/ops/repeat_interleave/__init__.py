@@ -12,7 +12,7 @@ DTYPES = (
     *("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
 )
 COUNT_DTYPES = ("int32", "int64")
-MAX_RANK = 8
+MAX_LENGTH = 2**59
 
 REPEAT_INTERLEAVE = asc.Operator(
     "RepeatInterleave",
@@ -31,7 +31,7 @@ REPEAT_INTERLEAVE = asc.Operator(
 
 
 def repeat_interleave(
-    x: Any, repeats: Any = None, dim: int | None = None, output_size: int | None = None
+    x: Any = None, repeats: Any = None, dim: int | None = None, output_size: int | None = None
 ) -> Any:
     """Repeats each slice of `x` along `dim`, or each element of the flattened `x`.
 
@@ -50,12 +50,14 @@ def repeat_interleave(
     elif not hasattr(repeats, "dtype"):
         raise TypeError(f"repeats must be an integer or an array, not {type(repeats).__name__}")
     axis = 0 if dim is None else dim
-    if dim is None and hasattr(x, "reshape") and x.ndim <= MAX_RANK:
-        x = x.reshape(-1)
-    # With no output there is no tiling, so this checks only the dtypes and the shapes.
+    # With no output there is no tiling, so these plans only check the arguments.
+    if dim is None and getattr(x, "ndim", 1) != 1:
+        if x.ndim > 1:  # Flattening may copy, and hides the rank.
+            REPEAT_INTERLEAVE.plan(x, np.ones(1, np.int64), 0, output_size=0)
+        x = np.ravel(x) if isinstance(x, np.ndarray) else x.reshape(-1)
     REPEAT_INTERLEAVE.plan(x, repeats, axis, output_size=0)
 
-    counts = np.asarray(repeats).reshape(-1)
+    counts = np.ravel(repeats.numpy(force=True) if hasattr(repeats, "numpy") else repeats)
     if counts.min(initial=0) < 0:
         index = int(np.argmax(counts < 0))
         raise ValueError(f"a count cannot be negative, but repeats[{index}] is {counts[index]}")
@@ -63,6 +65,8 @@ def repeat_interleave(
     total = (int((counts >> 31).sum()) << 31) + int((counts & (2**31 - 1)).sum(dtype=np.int64))
     if x is not None and counts.size == 1:
         total *= x.shape[axis]
-    if output_size is not None and output_size != total:
+    if total > MAX_LENGTH:
+        raise ValueError(f"the counts make {total} slices, and the limit is 2**59")
+    if output_size is not None and (np.ndim(output_size) > 0 or output_size != total):
         raise ValueError(f"output_size is {output_size!r}, but the counts make {total}")
     return REPEAT_INTERLEAVE(x, repeats, axis, output_size=total)
