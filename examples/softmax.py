@@ -8,7 +8,7 @@ def softmax(x: asc.GlobalAddress, out: asc.GlobalAddress, rows: int, cols: int):
     for r in asc.rows(rows, cols):
         value = x[r].astype(asc.float32)
         weight = asc.exp(value - value.max())
-        out[r] = weight / weight.sum()
+        out[r] = weight * (1 / weight.sum())  # One division a row, not one an element.
 
 
 def reference(x):

@@ -22,6 +22,8 @@ static __simd_vf__ inline void softmax_rows_short(__ubuf__ float* out, __ubuf__ 
         int32_t rows, int32_t cols)
 {
     AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::RegTensor<float> constant;
+    AscendC::Reg::Duplicate(constant, 1.0f);
     const uint16_t width = static_cast<uint16_t>(cols);
     AscendC::Reg::RegTensor<int32_t> row_starts;
     AscendC::Reg::Arange(row_starts, 0);
@@ -54,6 +56,8 @@ static __simd_vf__ inline void softmax_rows_short(__ubuf__ float* out, __ubuf__ 
             AscendC::Reg::ExpSub(weight, value, row_max, mask);
             AscendC::Reg::Add(row_sum, row_sum, weight, mask);
         }
+        AscendC::Reg::RegTensor<float> quotient;
+        AscendC::Reg::Div(quotient, constant, row_sum, mask);
         for (uint16_t col = 0; col < width; ++col) {
             AscendC::Reg::RegTensor<float> value;
             AscendC::Reg::RegTensor<int32_t> indices;
@@ -62,9 +66,9 @@ static __simd_vf__ inline void softmax_rows_short(__ubuf__ float* out, __ubuf__ 
                     reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(indices), mask);
             AscendC::Reg::RegTensor<float> weight;
             AscendC::Reg::ExpSub(weight, value, row_max, mask);
-            AscendC::Reg::RegTensor<float> quotient;
-            AscendC::Reg::Div(quotient, weight, row_sum, mask);
-            AscendC::Reg::Scatter(out + offset, quotient,
+            AscendC::Reg::RegTensor<float> product;
+            AscendC::Reg::Mul(product, weight, quotient, mask);
+            AscendC::Reg::Scatter(out + offset, product,
                     reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(indices), mask);
         }
     }
@@ -74,6 +78,8 @@ static __simd_vf__ inline void softmax_rows(__ubuf__ float* out, __ubuf__ float*
         int32_t cols, int32_t pitch)
 {
     AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::RegTensor<float> constant;
+    AscendC::Reg::Duplicate(constant, 1.0f);
     const uint16_t repeats = static_cast<uint16_t>((cols + 63) / 64);
     const uint16_t row_end = static_cast<uint16_t>(rows);
     for (uint16_t row = 0; row < row_end; ++row) {
@@ -106,6 +112,8 @@ static __simd_vf__ inline void softmax_rows(__ubuf__ float* out, __ubuf__ float*
         }
         AscendC::Reg::Reduce<AscendC::Reg::ReduceType::SUM>(row_sum, row_sum, all);
         AscendC::Reg::Duplicate(row_sum, row_sum, all);
+        AscendC::Reg::RegTensor<float> quotient;
+        AscendC::Reg::Div(quotient, constant, row_sum, all);
         uint32_t remaining_3 = cols;
         for (uint16_t i = 0; i < repeats; ++i) {
             const int32_t col = i * 64;
@@ -115,9 +123,9 @@ static __simd_vf__ inline void softmax_rows(__ubuf__ float* out, __ubuf__ float*
             AscendC::Reg::LoadAlign(value, x + offset);
             AscendC::Reg::RegTensor<float> weight;
             AscendC::Reg::ExpSub(weight, value, row_max, mask);
-            AscendC::Reg::RegTensor<float> quotient;
-            AscendC::Reg::Div(quotient, weight, row_sum, mask);
-            AscendC::Reg::StoreAlign(out + offset, quotient, mask);
+            AscendC::Reg::RegTensor<float> product;
+            AscendC::Reg::Mul(product, weight, quotient, mask);
+            AscendC::Reg::StoreAlign(out + offset, product, mask);
         }
     }
 }
