@@ -17,18 +17,32 @@ static_assert(static_cast<ge::DataType>(DType::uint32) == ge::DT_UINT32, "");
 static_assert(static_cast<ge::DataType>(DType::int64) == ge::DT_INT64, "");
 static_assert(static_cast<ge::DataType>(DType::uint64) == ge::DT_UINT64, "");
 
+using Platform = platform_ascendc::PlatformAscendC;
+
+struct Limits {
+    uint64_t coreNum;
+    uint64_t ubSize;
+};
+
+static Limits LimitsOf(fe::PlatFormInfos* info)
+{
+    const Platform platform(&Required(info, "the platform"));
+    Limits limits = {platform.GetCoreNumAiv(), 0};
+    platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, limits.ubSize);
+    return limits;
+}
+
 ge::graphStatus SetTiling(gert::TilingContext* context)
 try {
     Arguments args = ReadInputs(context);
     args.y = ReadTensor(context->GetOutputShape(0), context->GetOutputDesc(0));
-    const platform_ascendc::PlatformAscendC platform(
-            &Required(context->GetPlatformInfo(), "the platform"));
-    uint64_t ub_size = 0;
-    platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, ub_size);
-    if (platform.GetCoreNumAiv() == 0 || ub_size == 0) {
+    fe::PlatFormInfos* info = context->GetPlatformInfo();
+    const Limits limits = LimitsOf(info);
+    if (limits.coreNum == 0 || limits.ubSize == 0) {
         Reject("the platform has no vector cores, or no UB");
     }
-    Launch launch = Plan(args, platform.GetCoreNumAiv(), static_cast<int64_t>(ub_size));
+    Launch launch =
+            Plan(args, static_cast<int64_t>(limits.coreNum), static_cast<int64_t>(limits.ubSize));
 
     Required(context->GetTilingData<RepeatInterleaveTiling>(), "room for the tiling") = launch.tiling;
     context->SetSimdNumBlocks(static_cast<uint32_t>(launch.blocks));
@@ -36,7 +50,8 @@ try {
     // The cores wait for one another, so all must run at once.
     context->SetScheduleMode(1);
     // The kernel's part of a workspace comes after the system's.
-    const size_t system_bytes = platform.GetLibApiWorkSpaceSize();
+    const size_t system_bytes =
+            Platform(&Required(info, "the platform")).GetLibApiWorkSpaceSize();
     Required(context->GetWorkspaceSizes(1), "the workspace list") =
             system_bytes + static_cast<size_t>(launch.workspace);
     return ge::GRAPH_SUCCESS;
