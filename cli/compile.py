@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ascpy.cli.report import files_from
+from ascpy.cli.startup import import_xdsl
 from ascpy.output import differences, leftovers, write_files
 
 
@@ -75,6 +76,7 @@ def compile_command(
         raise click.UsageError("--check compares with a folder; give one with -o")
     if stop_after and emit == "cpp":
         raise click.UsageError("--stop-after writes IR; drop --emit cpp")
+    import_xdsl()
     from ascpy import driver
     from ascpy.frontend.flags import Flags
 
