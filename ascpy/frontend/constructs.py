@@ -45,7 +45,7 @@ class Construct:
         self.roots = {
             name: scope[name]
             for scope in (frame.f_globals, frame.f_locals)
-            for name in site.mentioned & scope.keys()
+            for name in site.mentioned.intersection(scope.keys())
         }
         for name in sorted(names):
             value = frame.f_locals.get(name, UNBOUND) if name in site.live_in else UNBOUND
