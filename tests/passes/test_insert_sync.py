@@ -187,6 +187,29 @@ def test_caches_are_emptied_around_sync_all():
     np.testing.assert_array_equal(out[:, :, 7].T, [np.roll(start, -1 - i) + i for i in range(4)])
 
 
+def test_a_vector_function_may_reach_its_arguments_through_views_and_cursors():
+    @asc.vf
+    def invert(dst, src):
+        bits, held = asc.reg.RegTensor(asc.uint32), asc.reg.UnalignRegForStore()
+        asc.reg.load_align(bits, asc.reg.view(src, asc.uint32))
+        asc.reg.bitwise_not(bits, bits, asc.reg.create_mask(asc.uint32))
+        cursor = asc.reg.Cursor(asc.reg.view(dst, asc.uint32))
+        asc.reg.store_unalign(cursor, bits, held, 64)
+        asc.reg.store_unalign_post(cursor, held)
+
+    @asc.jit
+    def kernel(x: asc.GlobalAddress, n: int):
+        for start in range(0, n, 64):
+            src, dst = asc.LocalTensorAuto(x.dtype, 64), asc.LocalTensorAuto(x.dtype, 64)
+            asc.data_copy(src, gm(x)[start:], 64)
+            invert(dst, src)
+            asc.data_copy(gm(x)[start:], dst, 64)
+
+    x = np.arange(320, dtype=np.int32)
+    kernel[1](x, x.size)
+    np.testing.assert_array_equal(x, ~np.arange(320))
+
+
 def test_other_kernels_do_not_even_import_the_passes(tmp_path):
     script = tmp_path / "plain.py"
     script.write_text(

@@ -11,6 +11,7 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.automatic.program import Program
 
 COPY_PIPES = frozenset({"MTE2", "MTE3"})
+_REINTERPRETING = ("asc.reinterpret_cast", "asc.reg_view_address")
 _TENSORS = (types.LocalType, types.GlobalType, types.UbPointerType)
 
 
@@ -34,7 +35,7 @@ def viewed(value: SSAValue) -> SSAValue | None:
     """The tensor or address of which this is a view."""
     op: Any = value.owner
     is_view = type(op) in (values.OffsetOp, values.AddressOfOp) or (
-        getattr(op, "name", "") == "asc.reinterpret_cast"
+        getattr(op, "name", "") in _REINTERPRETING
     )
     return op.inputs[0] if is_view else None
 
@@ -91,7 +92,9 @@ def _uses_of_arguments(function: AscOp) -> list[str]:
     origins = Origins(program)
     uses = dict.fromkeys(function.regions[0].block.args, "")
     for op in program.ops:
-        for value, _, access in _operands(op) if isinstance(op, IntrinsicOp) else ():
+        if not isinstance(op, IntrinsicOp) or op.name in _REINTERPRETING:
+            continue
+        for value, _, access in _operands(op):
             for root in origins(value):
                 uses[root] += access  # type: ignore[index]
     return list(uses.values())
