@@ -58,7 +58,7 @@ TAIL = """\
         z_queue.free_tensor(z_out)
 """
 ADD = "asc.add(z_local, x_local, y_local, tile)"
-WARM_RUNS = 100
+WARM_RUNS = 50
 
 
 def written_out(calls: int) -> str:
@@ -108,13 +108,15 @@ class Bench:
 
     def warm(self) -> tuple[float, float]:
         self.write(written_out(1))
-        kernel, times = runpy.run_path(str(self.ours))["kernel"], []
-        for run in range(WARM_RUNS + 1):
-            start = time.perf_counter()
-            assert kernel.compile(*[ascpy.float16] * 3, 0, 128 + 16 * run).source
-            times.append(time.perf_counter() - start)
-        theirs = subprocess.check_output([*self.peer, str(WARM_RUNS)])
-        return statistics.median(times[1:]), float(theirs)
+        kernel, ours, theirs = runpy.run_path(str(self.ours))["kernel"], [], []
+        for turn in range(self.runs):
+            for run in range(WARM_RUNS):
+                start = time.perf_counter()
+                tile = 128 + 16 * (turn * WARM_RUNS + run) % 16384
+                assert kernel.compile(*[ascpy.float16] * 3, 0, tile).source
+                ours.append(time.perf_counter() - start)
+            theirs.append(float(subprocess.check_output([*self.peer, str(WARM_RUNS)])))
+        return statistics.median(ours), statistics.median(theirs)
 
     def first_launch(self) -> float:
         """The model is built by a first kernel; each later tile size is a new kernel."""
