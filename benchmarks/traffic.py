@@ -87,8 +87,8 @@ class Table:
         _print_row(columns)
         _print_row(["---", *["---:"] * (len(columns) - 1)])
 
-    def add(self, name: str, measured: Measurement, *extra: str) -> None:
-        judged = measured.needed_bytes >= TARGETS_FROM_BYTES
+    def add(self, name: str, measured: Measurement, *extra: str, has_targets: bool = True) -> None:
+        judged = has_targets and measured.needed_bytes >= TARGETS_FROM_BYTES
         misses = [
             judged and measured.traffic > MAX_TRAFFIC,
             judged and measured.transfer_bytes < MIN_TRANSFER_BYTES,
@@ -113,8 +113,8 @@ class Table:
         """Prints the worst figures, and returns the exit status: 1 if a target was missed."""
         if cases := self._judged:
             print(
-                f"\n{len(cases) - self._missed} of the {len(cases)} cases that move "
-                f"{TARGETS_FROM_BYTES / 1e6:g} MB or more meet all three targets. At worst: "
+                f"\n{len(cases) - self._missed} of the {len(cases)} cases that have targets and move "
+                f"{TARGETS_FROM_BYTES / 1e6:g} MB or more meet all three. At worst: "
                 f"traffic {max(case.traffic for case in cases):.3f}, "
                 f"{min(case.transfer_bytes for case in cases) / 1024:.1f} KiB a transfer, "
                 f"modelled time {max(case.time for case in cases):.2f} "
