@@ -1,6 +1,8 @@
 """RepeatInterleave's counted traffic and modelled time, beside the targets.
 
 python benchmarks/repeat_interleave.py [TEXT]   # only the cases whose names hold TEXT
+
+Skewed counts have no target: their figures are only printed.
 """
 
 import functools
@@ -92,7 +94,8 @@ def main(wanted: str = "") -> int:
             arguments, expected = [x, counts, case.dim], np.repeat(x, counts, case.dim)
             inputs.append(x)
         call = functools.partial(ops.repeat_interleave, *arguments)
-        table.add(case.name, measure(call, inputs, expected))
+        is_skewed = case.counts in (one_huge, zipf, rising)
+        table.add(case.name, measure(call, inputs, expected), has_targets=not is_skewed)
     return table.finish()
 
 

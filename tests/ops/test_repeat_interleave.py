@@ -111,6 +111,17 @@ def test_extreme_counts(counts, cores):
     check(random_bits(len(counts), "int16"), np.array(counts), 0, cores)
 
 
+@pytest.mark.parametrize(("row", "dtype"), [(1, "int8"), (3, "int8"), (1, "int16"), (32, "int16")])
+@pytest.mark.parametrize("cores", [1, 3])
+def test_even_counts_between_gaps_and_spikes(row, dtype, cores):
+    """One chunk's windows change between the scatter and the table, and some tiles make no row."""
+    slices = 60_000 // row
+    counts = random_counts(slices, 9)
+    counts[: slices // 50] = counts[slices // 2 : slices * 9 // 10] = counts[-3:] = 0
+    counts[slices // 10 :: slices // 3] = 65_536 // row
+    check(random_bits((slices, row), dtype), counts, 0, cores)
+
+
 def test_scalars_and_empty_tensors():
     x = random_bits((2, 3), "float32")
     for arguments in [

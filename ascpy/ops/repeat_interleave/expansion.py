@@ -3,12 +3,17 @@
 from typing import Any, NamedTuple
 
 import ascpy as asc
-from ascpy.ops.repeat_interleave import registers
+from ascpy.ops.repeat_interleave import registers, runs
+from ascpy.ops.repeat_interleave.registers import LANES
 from ascpy.ops.repeat_interleave.sums import COMPACT, Sums, load
 from ascpy.ops.repeat_interleave.tiling import TABLE_ROWS, TILE_BYTES
 
 MAX_BURSTS = 4095
 TINY_ROW_BYTES = 64
+# Scattering beats a table while it spends at most this many lanes on a row.
+SCATTER_WASTE = 4
+# About what loads while the last counts are summed. The barrier would wait for more.
+PRELOAD_BYTES = 10 * 1024
 
 
 class Chunk(NamedTuple):
@@ -17,6 +22,8 @@ class Chunk(NamedTuple):
     first_slice: Any
     slices: Any
     first_row: Any
+    # This many of the first slices are in the input queue already.
+    preloaded: Any
 
 
 class LongRows(NamedTuple):
@@ -74,6 +81,9 @@ class ShortRows(NamedTuple):
         last = chunk.slices - 1
         if stop < self.sums.item(chunk.slices):
             last = self.sums.find(stop - 1, chunk.slices)
+        if chunk.preloaded > 0:
+            self.stream(chunk, last, stop)
+            return
         # With one batch, every tile needs tables; half tiles let the first store start sooner.
         is_slow = batches == 1 and self.row_bytes <= TINY_ROW_BYTES
         tile_slices = (TILE_BYTES // 2 if is_slow else TILE_BYTES) // self.row_bytes
@@ -83,6 +93,63 @@ class ShortRows(NamedTuple):
             if start < end:
                 self.expand_tile(chunk, first_batch, batches, first, slices, start, end)
             start, first = end, self.sums.find(end, chunk.slices)
+
+    @asc.jit
+    def preload(self, first_slice: Any, slices: Any) -> Any:
+        """Starts to load a chunk's first slices, for tiny rows of one batch. Returns how many."""
+        is_streamed = self.tiling.batches == 1 and self.row_bytes <= TINY_ROW_BYTES
+        slices = min(slices, PRELOAD_BYTES // self.row_bytes) if is_streamed else 0
+        if slices > 0:
+            self.fetch(first_slice, 1, slices)
+        return slices
+
+    @asc.jit
+    def stream(self, chunk: Chunk, last: Any, stop: Any) -> None:
+        """A preloaded chunk, up to slice `last` and row `stop`. The loads stay a tile ahead."""
+        tile_slices = TILE_BYTES // 2 // self.row_bytes
+        start, first, slices = 0, 0, chunk.preloaded
+        # Nothing is stored until the first window is ready, so they start small and grow.
+        most_rows, limit = tile_slices // 3, min(2 * tile_slices, TABLE_ROWS)
+        while start < stop:
+            x, source, beyond = self.inputs.deque(self.y.dtype), first, first + slices
+            end, slices = min(stop, self.sums.item(beyond)), min(tile_slices, last + 1 - beyond)
+            if self.x is not None and end < stop:
+                self.fetch(chunk.first_slice + beyond, 1, slices)
+            while start < end:
+                wanted = asc.ceildiv(end - start, asc.ceildiv(end - start, most_rows))
+                # With even counts, a guess at the window's last slice saves a search.
+                final = source + (beyond - 1 - source) * wanted // (end - start)
+                rows = self.sums.item(final + 1) - start
+                if abs(rows - wanted) > wanted // 8 or rows > min(limit, end - start):
+                    final, rows = self.sums.find(start + wanted - 1, chunk.slices), wanted
+                self.expand_window(chunk, x, first, source, final, start, rows)
+                start, source, most_rows = start + rows, final, min(most_rows * 3 // 2, limit)
+            self.inputs.free_tensor(x)
+            # Indices are made by the vector pipe, where making them early would delay a store.
+            if self.x is None and end < stop:
+                self.fetch(chunk.first_slice + beyond, 1, slices)
+            first = beyond
+
+    @asc.jit
+    def expand_window(
+        self, chunk: Chunk, x: Any, loaded_from: Any, first: Any, last: Any, start: Any, rows: Any
+    ) -> None:
+        """Stores the `rows` of slices `first` to `last`, by a scatter if their counts are even."""
+        target = chunk.first_row + start
+        sums, stride = self.sums.words.reinterpret_cast(asc.uint16), 4 if self.tiling.wide else 2
+        window = (sums, stride, first, last, start & 0xFFFF, rows)
+        runs.find_longest(self.table, *window)
+        longest = int(self.table.get_value(0))
+        lanes = asc.ceildiv(last + 1 - first, LANES) * LANES
+        if lanes * (longest + 1) <= SCATTER_WASTE * rows:
+            y = self.outputs.alloc_tensor(self.y.dtype)
+            y_units, x_units = y.reinterpret_cast(self.unit), x.reinterpret_cast(self.unit)
+            base = (first - loaded_from) * self.row_units
+            runs.scatter_runs(y_units, x_units, *window, base, self.row_units, longest)
+            self.store(y, target, 1, rows)
+        else:
+            self.build_table(self.table, chunk, loaded_from, first, start, rows)
+            self.emit(target, 1, rows, x, 0)
 
     @asc.jit
     def expand_tile(
@@ -176,8 +243,11 @@ class ShortRows(NamedTuple):
             registers.gather_rows(
                 y_units, x_units, self.table, batches * rows, base, self.row_units
             )
-        self.outputs.enque(y)
+        self.store(y, target, batches, rows)
 
+    @asc.jit
+    def store(self, y: Any, target: Any, batches: Any, rows: Any) -> None:
+        self.outputs.enque(y)
         y = self.outputs.deque(self.y.dtype)
         gap = (self.tiling.out_rows - rows) * self.row_bytes
         bursts = batches if gap > 0 else 1

@@ -80,6 +80,9 @@ def repeat_interleave_kernel(
     x_gm = None if x is None else tensor_at(x)
     counts, y_gm, mailboxes = tensor_at(repeats), tensor_at(y), tensor_at(workspace)
     pipe, inputs = asc.TPipe(), asc.TQue(asc.TPosition.VECIN)
+    # The totals have a queue of their own, to overtake the slices that wait in `inputs`.
+    mail = asc.TQue(asc.TPosition.VECIN)
+    pipe.init_buffer(mail, 1, 8 * MAX_CORES)
     message = reserve(pipe, 32, asc.int64)
     count_sums = reserve(pipe, SUMS_BYTES, asc.uint32)
     chunk_sums = reserve(pipe, 8 * (MAX_CORES + 1), asc.uint32)
@@ -119,7 +122,12 @@ def repeat_interleave_kernel(
             message.set_value(0, total)
             asc.data_copy_pad(mailboxes[mine:], message, asc.DataCopyExtParams(1, 8))
             asc.sync_all()
-            totals.add_up(inputs, mailboxes[mine - member :], members)
+            totals.add_up(mail, mailboxes[mine - member :], members)
+
+    def discard(preloaded: Any) -> Any:
+        if preloaded > 0:
+            inputs.free_tensor(inputs.deque(y.dtype))
+        return 0
 
     def slices_from(first: Any) -> Any:
         return min(max(tiling.slices - first, 0), tiling.chunk)
@@ -130,6 +138,10 @@ def repeat_interleave_kernel(
         own = (turn * members + member) * tiling.chunk
         own_slices = slices_from(own)
         sum_chunk(own, own_slices)
+        preloaded = 0
+        if isinstance(expansion, ShortRows) and members == asc.get_block_num():
+            # GM would idle at the barrier, and most cores go on to expand their own chunk.
+            preloaded = expansion.preload(own, own_slices)
         exchange(sums.item(own_slices), turn % 2)
 
         round_rows = totals.item(members)
@@ -147,8 +159,12 @@ def repeat_interleave_kernel(
             if row < end:
                 first_slice = (turn * members + owner) * tiling.chunk
                 slices = slices_from(first_slice)
+                if owner != member or row > 0:
+                    preloaded = discard(preloaded)
                 if owner != member:
                     sum_chunk(first_slice, slices)
-                chunk = Chunk(first_slice, slices, first_row)
+                chunk = Chunk(first_slice, slices, first_row, preloaded)
                 expand_share(expansion, chunk, row, end - row, tiling)
+                preloaded = 0
+        discard(preloaded)
         rows_done = min(rows_done + round_rows, tiling.out_rows)

@@ -11,7 +11,7 @@ SUMS_BYTES = 86 * 1024
 MAX_CORES = 120
 # Longer rows make efficient copies by themselves, in pieces of up to twice this.
 LONG_ROW_BYTES = 9 * 1024
-UB_BYTES = 4 * TILE_BYTES + 2 * TABLE_ROWS + SUMS_BYTES + 1024
+UB_BYTES = 4 * TILE_BYTES + 2 * TABLE_ROWS + SUMS_BYTES + 2048
 MIN_CORE_BYTES = 4 * 1024
 # A core sums this many counts in less time than it takes the cores to meet.
 FEW_COUNTS = 2048
@@ -82,7 +82,7 @@ def share_out(x: Any, repeats: Any, y: Any, axis: int, cores: int, ub_size: int)
     if slices > 1 and count_bytes * cores > moved // 25:
         is_small = slices <= FEW_COUNTS and moved < 8 * 1024 * 1024
         teams = cores if is_small else 1
-        while cores % (2 * teams) == 0 and count_bytes * 2 * teams <= moved // 50:
+        while cores % (2 * teams) == 0 and count_bytes * 2 * teams <= moved // 100:
             teams *= 2
     members = cores // teams
 

@@ -72,8 +72,8 @@ inline Shape repeated_shape(const Tensor& x, const Tensor& repeats, int64_t axis
 inline Launch share_out(const Tensor& x, const Tensor& repeats, const Tensor& y, int64_t axis,
         int64_t cores, int64_t ub_size)
 {
-    if (!(ub_size >= 252928)) {
-        Reject("the kernel needs 252928 bytes of UB, not {}", ub_size);
+    if (!(ub_size >= 253952)) {
+        Reject("the kernel needs 253952 bytes of UB, not {}", ub_size);
     }
     const int64_t dim = py::Mod(axis, y.shape.rank);
     int64_t batches = y.shape.Slice(0, dim).Size();
@@ -112,7 +112,7 @@ inline Launch share_out(const Tensor& x, const Tensor& repeats, const Tensor& y,
         const bool is_small = slices <= 2048 && moved < 8388608;
         teams = is_small ? cores_2 : 1;
         while (py::Mod(cores_2, 2 * teams) == 0 &&
-                count_bytes * 2 * teams <= py::FloorDiv(moved, 50)) {
+                count_bytes * 2 * teams <= py::FloorDiv(moved, 100)) {
             teams *= 2;
         }
     }

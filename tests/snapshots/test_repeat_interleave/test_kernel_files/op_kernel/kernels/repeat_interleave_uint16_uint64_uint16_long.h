@@ -317,7 +317,7 @@ static __aicore__ inline void sum_chunk(int64_t first, int64_t slices,
 static __aicore__ inline void exchange(int64_t total, int64_t bank, int64_t members,
         RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> chunk_sums,
         AscendC::LocalTensor<int64_t> message, AscendC::GlobalTensor<int64_t> mailboxes,
-        int64_t member, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
+        int64_t member, AscendC::TQue<AscendC::TPosition::VECIN, 1>& mail)
 {
     if (members == 1) {
         detail::set_item_2(total, tiling, chunk_sums);
@@ -326,7 +326,7 @@ static __aicore__ inline void exchange(int64_t total, int64_t bank, int64_t memb
         message.SetValue(0, total);
         AscendC::DataCopyPad(mailboxes[mine], message, AscendC::DataCopyExtParams(1, 8, 0, 0, 0));
         AscendC::SyncAll();
-        detail::add_up_2(inputs, mailboxes[mine - member], members, tiling, chunk_sums);
+        detail::add_up_2(mail, mailboxes[mine - member], members, tiling, chunk_sums);
     }
 }
 
@@ -345,6 +345,15 @@ static __aicore__ inline int64_t find_2(int64_t row, int64_t count, int64_t extr
         }
     }
     return low;
+}
+
+static __aicore__ inline void discard(int64_t preloaded,
+        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
+{
+    if (preloaded > 0) {
+        AscendC::LocalTensor<uint16_t> local = inputs.DeQue<uint16_t>();
+        inputs.FreeTensor(local);
+    }
 }
 
 static __aicore__ inline void expand_share(int64_t first_row, int64_t rows,
@@ -384,6 +393,8 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm_
     mailboxes.SetGlobalBuffer(workspace);
     AscendC::TPipe pipe;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs;
+    AscendC::TQue<AscendC::TPosition::VECIN, 1> mail;
+    pipe.InitBuffer(mail, 1, 960);
     AscendC::TBuf<AscendC::TPosition::VECCALC> buffer;
     pipe.InitBuffer(buffer, 32);
     AscendC::LocalTensor<int64_t> message = buffer.Get<int64_t>();
@@ -403,15 +414,17 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm_
     const int64_t member = py::Mod(AscendC::GetBlockIdx(), members);
     const int64_t rounds = -py::FloorDiv(-tiling.slices, members * tiling.chunk);
     int64_t rows_done = 0;
+    int64_t preloaded;
     int64_t first;
     int64_t slices;
     for (int64_t turn = 0; turn < rounds; ++turn) {
         const int64_t own = (turn * members + member) * tiling.chunk;
         const int64_t own_slices = py::Min(py::Max(tiling.slices - own, 0), tiling.chunk);
         detail::sum_chunk(own, own_slices, tiling, count_sums, counts, inputs);
+        preloaded = 0;
         const int64_t result = detail::item(own_slices, tiling, count_sums);
         detail::exchange(result, turn % 2, members, tiling, chunk_sums, message, mailboxes, member,
-                inputs);
+                mail);
         const int64_t round_rows = detail::item(members, tiling, chunk_sums);
         const int64_t work = round_rows + members * cost;
         const int64_t result_2 = detail::item(member, tiling, chunk_sums);
@@ -453,13 +466,19 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm_
             if (row < end) {
                 const int64_t first_slice = (turn * members + owner_4) * tiling.chunk;
                 slices = py::Min(py::Max(tiling.slices - first_slice, 0), tiling.chunk);
+                if (owner_4 != member || row > 0) {
+                    detail::discard(preloaded, inputs);
+                    preloaded = 0;
+                }
                 if (owner_4 != member) {
                     detail::sum_chunk(first_slice, slices, tiling, count_sums, counts, inputs);
                 }
                 detail::expand_share(row, end - row, tiling, slices, count_sums, first_slice, x_gm,
                         pieces, first_row, y_gm);
+                preloaded = 0;
             }
         }
+        detail::discard(preloaded, inputs);
         rows_done = py::Min(rows_done + round_rows, tiling.out_rows);
     }
 }

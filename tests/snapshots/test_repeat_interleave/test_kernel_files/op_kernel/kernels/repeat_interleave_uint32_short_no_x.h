@@ -35,6 +35,11 @@ static __aicore__ inline int64_t Min(int64_t a, int64_t b)
     return b < a ? b : a;
 }
 
+static __aicore__ inline int64_t Abs(int64_t a)
+{
+    return a < 0 ? -a : a;
+}
+
 static __aicore__ inline int64_t Max(int64_t a, int64_t b)
 {
     return b > a ? b : a;
@@ -44,11 +49,6 @@ static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
 {
     const int64_t rest = a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-static __aicore__ inline int64_t Abs(int64_t a)
-{
-    return a < 0 ? -a : a;
 }
 
 }  // namespace py
@@ -142,6 +142,118 @@ static __simd_vf__ inline void count_up(__ubuf__ int32_t* x, int64_t first, int3
         const int32_t offset = offset_step * 64;
         AscendC::Reg::StoreAlign(x + offset, value, every);
         AscendC::Reg::Adds(value, value, 64, every);
+    }
+}
+
+static __simd_vf__ inline void find_longest(__ubuf__ uint16_t* result, __ubuf__ uint16_t* sums,
+        int32_t stride, int32_t first, int32_t last, int32_t origin, int32_t rows)
+{
+    const int32_t value = first * stride;
+    const int32_t value_2 = last * stride;
+    AscendC::Reg::MaskReg mask =
+            AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::RegTensor<uint16_t> reg;
+    AscendC::Reg::RegTensor<uint16_t> reg_2;
+    AscendC::Reg::Duplicate(reg_2, static_cast<uint16_t>(origin));
+    AscendC::Reg::RegTensor<uint16_t> reg_3;
+    AscendC::Reg::Duplicate(reg_3, static_cast<uint16_t>(rows));
+    AscendC::Reg::RegTensor<int16_t> reg_4;
+    AscendC::Reg::Arange(reg_4, static_cast<int16_t>(0));
+    AscendC::Reg::Muls(reg, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg_4),
+            static_cast<uint16_t>(stride), mask);
+    AscendC::Reg::Adds(reg, reg, static_cast<uint16_t>(value), mask);
+    const int32_t slices = last + 1 - first;
+    AscendC::Reg::RegTensor<uint16_t> longest;
+    AscendC::Reg::Duplicate(longest, static_cast<uint16_t>(0));
+    uint32_t remaining = slices;
+    const uint16_t end = static_cast<uint16_t>(py::VfMax((slices + 127) / 128, 0));
+    for (uint16_t step = 0; step < end; ++step) {
+        AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<uint16_t>(remaining);
+        AscendC::Reg::MaskReg mask_3;
+        AscendC::Reg::RegTensor<uint16_t> start;
+        AscendC::Reg::RegTensor<uint16_t> reg_5;
+        AscendC::Reg::RegTensor<uint16_t> length;
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(mask_3, reg,
+                static_cast<uint16_t>(value), mask_2);
+        AscendC::Reg::Gather(start, sums, reg, mask_3);
+        AscendC::Reg::Sub(start, start, reg_2, mask_3);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(mask_3, reg,
+                static_cast<uint16_t>(value_2), mask_2);
+        AscendC::Reg::Adds(reg_5, reg, static_cast<uint16_t>(stride), mask_3);
+        AscendC::Reg::Gather(reg_5, sums, reg_5, mask_3);
+        AscendC::Reg::Sub(reg_5, reg_5, reg_2, mask_3);
+        AscendC::Reg::Select(reg_5, reg_5, reg_3, mask_3);
+        AscendC::Reg::Sub(length, reg_5, start, mask_2);
+        AscendC::Reg::Adds(reg, reg, static_cast<uint16_t>(128 * stride), mask);
+        AscendC::Reg::Max(longest, longest, length, mask);
+    }
+    AscendC::Reg::Reduce<AscendC::Reg::ReduceType::MAX>(longest, longest, mask);
+    AscendC::Reg::StoreAlign(result, longest, mask);
+}
+
+static __simd_vf__ inline void scatter_runs(__ubuf__ uint16_t* y, __ubuf__ uint16_t* x,
+        __ubuf__ uint16_t* sums, int32_t stride, int32_t first, int32_t last, int32_t origin,
+        int32_t rows, int32_t base, int32_t row_units, int32_t longest)
+{
+    const int32_t value = first * stride;
+    const int32_t value_2 = last * stride;
+    AscendC::Reg::MaskReg every =
+            AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::RegTensor<uint16_t> reg;
+    AscendC::Reg::RegTensor<uint16_t> reg_2;
+    AscendC::Reg::Duplicate(reg_2, static_cast<uint16_t>(origin));
+    AscendC::Reg::RegTensor<uint16_t> reg_3;
+    AscendC::Reg::Duplicate(reg_3, static_cast<uint16_t>(rows));
+    AscendC::Reg::RegTensor<int16_t> reg_4;
+    AscendC::Reg::Arange(reg_4, static_cast<int16_t>(0));
+    AscendC::Reg::Muls(reg, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg_4),
+            static_cast<uint16_t>(stride), every);
+    AscendC::Reg::Adds(reg, reg, static_cast<uint16_t>(value), every);
+    const int32_t slices = last + 1 - first;
+    AscendC::Reg::RegTensor<uint16_t> source;
+    AscendC::Reg::RegTensor<uint16_t> index;
+    AscendC::Reg::RegTensor<uint16_t> value_3;
+    AscendC::Reg::RegTensor<uint16_t> target;
+    AscendC::Reg::MaskReg active;
+    uint32_t remaining = slices;
+    AscendC::Reg::RegTensor<int16_t> reg_5;
+    AscendC::Reg::Arange(reg_5, static_cast<int16_t>(0));
+    AscendC::Reg::Muls(source, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg_5),
+            static_cast<uint16_t>(row_units), every);
+    AscendC::Reg::Adds(source, source, static_cast<uint16_t>(base), every);
+    const uint16_t end = static_cast<uint16_t>(py::VfMax((slices + 127) / 128, 0));
+    for (uint16_t step = 0; step < end; ++step) {
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
+        AscendC::Reg::MaskReg mask_2;
+        AscendC::Reg::RegTensor<uint16_t> start;
+        AscendC::Reg::RegTensor<uint16_t> reg_6;
+        AscendC::Reg::RegTensor<uint16_t> length;
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(mask_2, reg,
+                static_cast<uint16_t>(value), mask);
+        AscendC::Reg::Gather(start, sums, reg, mask_2);
+        AscendC::Reg::Sub(start, start, reg_2, mask_2);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(mask_2, reg,
+                static_cast<uint16_t>(value_2), mask);
+        AscendC::Reg::Adds(reg_6, reg, static_cast<uint16_t>(stride), mask_2);
+        AscendC::Reg::Gather(reg_6, sums, reg_6, mask_2);
+        AscendC::Reg::Sub(reg_6, reg_6, reg_2, mask_2);
+        AscendC::Reg::Select(reg_6, reg_6, reg_3, mask_2);
+        AscendC::Reg::Sub(length, reg_6, start, mask);
+        AscendC::Reg::Adds(reg, reg, static_cast<uint16_t>(128 * stride), every);
+        AscendC::Reg::Muls(start, start, static_cast<uint16_t>(row_units), mask);
+        const uint16_t unit_end = static_cast<uint16_t>(py::VfMax(row_units, 0));
+        for (uint16_t unit = 0; unit < unit_end; ++unit) {
+            AscendC::Reg::Adds(index, source, unit, mask);
+            AscendC::Reg::Gather(value_3, x, index, mask);
+            AscendC::Reg::Adds(target, start, unit, mask);
+            const uint16_t copy_end = static_cast<uint16_t>(longest);
+            for (uint16_t copy = 0; copy < copy_end; ++copy) {
+                AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(active, length, copy, mask);
+                AscendC::Reg::Scatter(y, value_3, target, active);
+                AscendC::Reg::Adds(target, target, static_cast<uint16_t>(row_units), mask);
+            }
+        }
+        AscendC::Reg::Adds(source, source, static_cast<uint16_t>(128 * row_units), every);
     }
 }
 
@@ -266,55 +378,6 @@ static __simd_vf__ inline void spread_marks(__ubuf__ uint16_t* table, int32_t ro
     }
 }
 
-static __simd_vf__ inline void extend_table(__ubuf__ uint16_t* table,
-        __ubuf__ uint16_t* first_batch, int32_t rows, int32_t batches, int32_t batch_units)
-{
-    AscendC::Reg::MaskReg mask =
-            AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<int16_t> reg;
-    AscendC::Reg::Arange(reg, static_cast<int16_t>(0));
-    AscendC::Reg::RegTensor<uint16_t> reg_2;
-    AscendC::Reg::RegTensor<uint16_t> reg_3;
-    AscendC::Reg::RegTensor<uint16_t> reg_4;
-    AscendC::Reg::Duplicate(reg_4, static_cast<uint16_t>(rows));
-    AscendC::Reg::Div(reg_2, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg), reg_4,
-            mask);
-    AscendC::Reg::Muls(reg_3, reg_2, static_cast<uint16_t>(rows), mask);
-    AscendC::Reg::Sub(reg_3, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg), reg_3,
-            mask);
-    AscendC::Reg::Adds(reg_3, reg_3, static_cast<uint16_t>(0), mask);
-    AscendC::Reg::Muls(reg_2, reg_2, static_cast<uint16_t>(batch_units), mask);
-    const int32_t value = py::VfFloorDiv(128, rows);
-    const int32_t value_2 = py::VfMod(128, rows);
-    const int32_t value_3 = rows - value_2;
-    AscendC::Reg::RegTensor<uint16_t> reg_5;
-    AscendC::Reg::Duplicate(reg_5, static_cast<uint16_t>(((value + 1) * batch_units) & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_6;
-    AscendC::Reg::Duplicate(reg_6, static_cast<uint16_t>((value * batch_units) & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_7;
-    AscendC::Reg::Duplicate(reg_7, static_cast<uint16_t>((value_2 - rows) & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_8;
-    AscendC::Reg::Duplicate(reg_8, static_cast<uint16_t>(value_2 & 65535));
-    AscendC::Reg::RegTensor<uint16_t> source;
-    uint32_t remaining = batches * rows;
-    const uint16_t offset_end = static_cast<uint16_t>(py::VfMax((batches * rows + 127) / 128, 0));
-    for (uint16_t offset_step = 0; offset_step < offset_end; ++offset_step) {
-        const int32_t offset = offset_step * 128;
-        AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<uint16_t>(remaining);
-        AscendC::Reg::Gather(source, first_batch, reg_3, mask_2);
-        AscendC::Reg::Add(source, source, reg_2, mask_2);
-        AscendC::Reg::StoreAlign(table + offset, source, mask_2);
-        AscendC::Reg::MaskReg mask_3;
-        AscendC::Reg::RegTensor<uint16_t> reg_9;
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(mask_3, reg_3,
-                static_cast<uint16_t>(value_3), mask);
-        AscendC::Reg::Select(reg_9, reg_5, reg_6, mask_3);
-        AscendC::Reg::Add(reg_2, reg_2, reg_9, mask);
-        AscendC::Reg::Select(reg_9, reg_7, reg_8, mask_3);
-        AscendC::Reg::Add(reg_3, reg_3, reg_9, mask);
-    }
-}
-
 static __simd_vf__ inline void gather_rows(__ubuf__ uint16_t* y, __ubuf__ uint16_t* x,
         __ubuf__ uint16_t* table, int32_t rows, int32_t base, int32_t row_units)
 {
@@ -366,6 +429,55 @@ static __simd_vf__ inline void gather_rows(__ubuf__ uint16_t* y, __ubuf__ uint16
     }
 }
 
+static __simd_vf__ inline void extend_table(__ubuf__ uint16_t* table,
+        __ubuf__ uint16_t* first_batch, int32_t rows, int32_t batches, int32_t batch_units)
+{
+    AscendC::Reg::MaskReg mask =
+            AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::RegTensor<int16_t> reg;
+    AscendC::Reg::Arange(reg, static_cast<int16_t>(0));
+    AscendC::Reg::RegTensor<uint16_t> reg_2;
+    AscendC::Reg::RegTensor<uint16_t> reg_3;
+    AscendC::Reg::RegTensor<uint16_t> reg_4;
+    AscendC::Reg::Duplicate(reg_4, static_cast<uint16_t>(rows));
+    AscendC::Reg::Div(reg_2, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg), reg_4,
+            mask);
+    AscendC::Reg::Muls(reg_3, reg_2, static_cast<uint16_t>(rows), mask);
+    AscendC::Reg::Sub(reg_3, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg), reg_3,
+            mask);
+    AscendC::Reg::Adds(reg_3, reg_3, static_cast<uint16_t>(0), mask);
+    AscendC::Reg::Muls(reg_2, reg_2, static_cast<uint16_t>(batch_units), mask);
+    const int32_t value = py::VfFloorDiv(128, rows);
+    const int32_t value_2 = py::VfMod(128, rows);
+    const int32_t value_3 = rows - value_2;
+    AscendC::Reg::RegTensor<uint16_t> reg_5;
+    AscendC::Reg::Duplicate(reg_5, static_cast<uint16_t>(((value + 1) * batch_units) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> reg_6;
+    AscendC::Reg::Duplicate(reg_6, static_cast<uint16_t>((value * batch_units) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> reg_7;
+    AscendC::Reg::Duplicate(reg_7, static_cast<uint16_t>((value_2 - rows) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> reg_8;
+    AscendC::Reg::Duplicate(reg_8, static_cast<uint16_t>(value_2 & 65535));
+    AscendC::Reg::RegTensor<uint16_t> source;
+    uint32_t remaining = batches * rows;
+    const uint16_t offset_end = static_cast<uint16_t>(py::VfMax((batches * rows + 127) / 128, 0));
+    for (uint16_t offset_step = 0; offset_step < offset_end; ++offset_step) {
+        const int32_t offset = offset_step * 128;
+        AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<uint16_t>(remaining);
+        AscendC::Reg::Gather(source, first_batch, reg_3, mask_2);
+        AscendC::Reg::Add(source, source, reg_2, mask_2);
+        AscendC::Reg::StoreAlign(table + offset, source, mask_2);
+        AscendC::Reg::MaskReg mask_3;
+        AscendC::Reg::RegTensor<uint16_t> reg_9;
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(mask_3, reg_3,
+                static_cast<uint16_t>(value_3), mask);
+        AscendC::Reg::Select(reg_9, reg_5, reg_6, mask_3);
+        AscendC::Reg::Add(reg_2, reg_2, reg_9, mask);
+        AscendC::Reg::Select(reg_9, reg_7, reg_8, mask_3);
+        AscendC::Reg::Add(reg_3, reg_3, reg_9, mask);
+    }
+}
+
 static __aicore__ inline int64_t item(int64_t index, RepeatInterleaveTiling& tiling,
         AscendC::LocalTensor<uint32_t> count_sums)
 {
@@ -392,59 +504,24 @@ static __aicore__ inline int64_t find(int64_t row, int64_t count, RepeatInterlea
     return low;
 }
 
+static __aicore__ inline void store(AscendC::LocalTensor<uint32_t> y, int64_t target, int64_t rows,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, RepeatInterleaveTiling& tiling,
+        int64_t row_bytes, AscendC::GlobalTensor<uint32_t> y_gm)
+{
+    outputs.EnQue(y);
+    AscendC::LocalTensor<uint32_t> y_2 = outputs.DeQue<uint32_t>();
+    const int64_t gap = (tiling.out_rows - rows) * row_bytes;
+    const int64_t bursts = gap > 0 ? 1 : 1;
+    const int64_t length = 1 / bursts * rows * row_bytes;
+    const AscendC::DataCopyExtParams shape(bursts, length, 0, bursts > 1 ? gap : 0, 0);
+    AscendC::DataCopyPad<uint32_t, AscendC::PaddingMode::Compact>(y_gm[target * tiling.row], y_2,
+            shape);
+    outputs.FreeTensor(y_2);
+}
+
 static __aicore__ inline void build_table(AscendC::LocalTensor<uint16_t> table, int64_t loaded_from,
-        int64_t start, int64_t rows, int64_t high, RepeatInterleaveTiling& tiling,
+        int64_t first, int64_t start, int64_t rows, int64_t high, RepeatInterleaveTiling& tiling,
         AscendC::LocalTensor<uint32_t> count_sums, int64_t row_units)
-{
-    const int64_t last = detail::find(start + rows - 1, high, tiling, count_sums);
-    const int64_t source = (loaded_from - loaded_from) * row_units;
-    asc_vf_call<detail::fill_table>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-            static_cast<int32_t>(rows), static_cast<int32_t>(source));
-    if (last > loaded_from) {
-        AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
-        const int64_t stride = tiling.wide ? 4 : 2;
-        const int64_t origin = start & 65535;
-        asc_vf_call<detail::mark_starts>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-                (__ubuf__ uint16_t*)sums.GetPhyAddr(), static_cast<int32_t>(stride),
-                static_cast<int32_t>(loaded_from), static_cast<int32_t>(last),
-                static_cast<int32_t>(origin), static_cast<int32_t>(source),
-                static_cast<int32_t>(row_units));
-        asc_vf_call<detail::spread_marks>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-                static_cast<int32_t>(rows));
-    }
-}
-
-static __aicore__ inline void fetch(int64_t source, int64_t slices,
-        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
-{
-    AscendC::LocalTensor<uint32_t> indices = inputs.AllocTensor<uint32_t>();
-    asc_vf_call<detail::count_up>(
-            (__ubuf__ int32_t*)indices.ReinterpretCast<int32_t>().GetPhyAddr(), source,
-            static_cast<int32_t>(slices));
-    inputs.EnQue(indices);
-}
-
-static __aicore__ inline void build_first_table(int64_t first, int64_t slices, int64_t start,
-        int64_t rows, int64_t batches, AscendC::LocalTensor<uint16_t> table, int64_t high,
-        RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> count_sums,
-        int64_t row_units, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs)
-{
-    if (batches == 1) {
-        detail::build_table(table, first, start, rows, high, tiling, count_sums, row_units);
-    } else {
-        AscendC::LocalTensor<uint16_t> scratch = outputs.AllocTensor<uint16_t>();
-        detail::build_table(scratch, first, start, rows, high, tiling, count_sums, row_units);
-        asc_vf_call<detail::extend_table>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-                (__ubuf__ uint16_t*)scratch.GetPhyAddr(), static_cast<int32_t>(rows),
-                static_cast<int32_t>(batches), static_cast<int32_t>(slices * row_units));
-        outputs.FreeTensor(scratch);
-    }
-}
-
-static __aicore__ inline void build_table_2(AscendC::LocalTensor<uint16_t> table,
-        int64_t loaded_from, int64_t first, int64_t start, int64_t rows, int64_t high,
-        RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> count_sums,
-        int64_t row_units)
 {
     const int64_t last = detail::find(start + rows - 1, high, tiling, count_sums);
     const int64_t source = (first - loaded_from) * row_units;
@@ -464,7 +541,121 @@ static __aicore__ inline void build_table_2(AscendC::LocalTensor<uint16_t> table
     }
 }
 
-static __aicore__ inline void emit(int64_t target, int64_t batches, int64_t rows,
+static __aicore__ inline void emit(int64_t target, int64_t rows, AscendC::LocalTensor<uint32_t> x,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
+        int64_t row_units, RepeatInterleaveTiling& tiling, int64_t row_bytes,
+        AscendC::GlobalTensor<uint32_t> y_gm)
+{
+    AscendC::LocalTensor<uint32_t> y = outputs.AllocTensor<uint32_t>();
+    AscendC::LocalTensor<uint16_t> y_units = y.ReinterpretCast<uint16_t>();
+    AscendC::LocalTensor<uint16_t> x_units = x.ReinterpretCast<uint16_t>();
+    asc_vf_call<detail::gather_rows>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
+            (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)table.GetPhyAddr(),
+            static_cast<int32_t>(rows), 0, static_cast<int32_t>(row_units));
+    detail::store(y, target, rows, outputs, tiling, row_bytes, y_gm);
+}
+
+static __aicore__ inline void build_table_2(AscendC::LocalTensor<uint16_t> table,
+        int64_t loaded_from, int64_t start, int64_t rows, int64_t high,
+        RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> count_sums,
+        int64_t row_units)
+{
+    const int64_t last = detail::find(start + rows - 1, high, tiling, count_sums);
+    const int64_t source = (loaded_from - loaded_from) * row_units;
+    asc_vf_call<detail::fill_table>((__ubuf__ uint16_t*)table.GetPhyAddr(),
+            static_cast<int32_t>(rows), static_cast<int32_t>(source));
+    if (last > loaded_from) {
+        AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
+        const int64_t stride = tiling.wide ? 4 : 2;
+        const int64_t origin = start & 65535;
+        asc_vf_call<detail::mark_starts>((__ubuf__ uint16_t*)table.GetPhyAddr(),
+                (__ubuf__ uint16_t*)sums.GetPhyAddr(), static_cast<int32_t>(stride),
+                static_cast<int32_t>(loaded_from), static_cast<int32_t>(last),
+                static_cast<int32_t>(origin), static_cast<int32_t>(source),
+                static_cast<int32_t>(row_units));
+        asc_vf_call<detail::spread_marks>((__ubuf__ uint16_t*)table.GetPhyAddr(),
+                static_cast<int32_t>(rows));
+    }
+}
+
+static __aicore__ inline void store_2(AscendC::LocalTensor<uint32_t> y, int64_t target,
+        int64_t batches, int64_t rows, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
+        RepeatInterleaveTiling& tiling, int64_t row_bytes, AscendC::GlobalTensor<uint32_t> y_gm)
+{
+    outputs.EnQue(y);
+    AscendC::LocalTensor<uint32_t> y_2 = outputs.DeQue<uint32_t>();
+    const int64_t gap = (tiling.out_rows - rows) * row_bytes;
+    const int64_t bursts = gap > 0 ? batches : 1;
+    const int64_t length = py::FloorDiv(batches, bursts) * rows * row_bytes;
+    const AscendC::DataCopyExtParams shape(bursts, length, 0, bursts > 1 ? gap : 0, 0);
+    AscendC::DataCopyPad<uint32_t, AscendC::PaddingMode::Compact>(y_gm[target * tiling.row], y_2,
+            shape);
+    outputs.FreeTensor(y_2);
+}
+
+static __aicore__ inline void expand_window(AscendC::LocalTensor<uint32_t> x, int64_t loaded_from,
+        int64_t first, int64_t last, int64_t start, int64_t rows, int64_t first_row,
+        AscendC::LocalTensor<uint32_t> count_sums, RepeatInterleaveTiling& tiling,
+        AscendC::LocalTensor<uint16_t> table, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
+        int64_t row_units, int64_t row_bytes, AscendC::GlobalTensor<uint32_t> y_gm, int64_t high)
+{
+    const int64_t target = first_row + start;
+    AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
+    const int64_t stride = tiling.wide ? 4 : 2;
+    const int64_t value = start & 65535;
+    asc_vf_call<detail::find_longest>((__ubuf__ uint16_t*)table.GetPhyAddr(),
+            (__ubuf__ uint16_t*)sums.GetPhyAddr(), static_cast<int32_t>(stride),
+            static_cast<int32_t>(first), static_cast<int32_t>(last), static_cast<int32_t>(value),
+            static_cast<int32_t>(rows));
+    const uint16_t longest = table.GetValue(0);
+    const int64_t lanes = py::FloorDiv(last + 1 - first + 127, 128) * 128;
+    if (lanes * (static_cast<int64_t>(longest) + 1) <= 4 * rows) {
+        AscendC::LocalTensor<uint32_t> y = outputs.AllocTensor<uint32_t>();
+        AscendC::LocalTensor<uint16_t> y_units = y.ReinterpretCast<uint16_t>();
+        AscendC::LocalTensor<uint16_t> x_units = x.ReinterpretCast<uint16_t>();
+        const int64_t base = (first - loaded_from) * row_units;
+        asc_vf_call<detail::scatter_runs>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
+                (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)sums.GetPhyAddr(),
+                static_cast<int32_t>(stride), static_cast<int32_t>(first),
+                static_cast<int32_t>(last), static_cast<int32_t>(value), static_cast<int32_t>(rows),
+                static_cast<int32_t>(base), static_cast<int32_t>(row_units),
+                static_cast<int32_t>(longest));
+        detail::store(y, target, rows, outputs, tiling, row_bytes, y_gm);
+    } else {
+        detail::build_table(table, loaded_from, first, start, rows, high, tiling, count_sums,
+                row_units);
+        detail::emit(target, rows, x, outputs, table, row_units, tiling, row_bytes, y_gm);
+    }
+}
+
+static __aicore__ inline void fetch(int64_t source, int64_t slices,
+        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
+{
+    AscendC::LocalTensor<uint32_t> indices = inputs.AllocTensor<uint32_t>();
+    asc_vf_call<detail::count_up>(
+            (__ubuf__ int32_t*)indices.ReinterpretCast<int32_t>().GetPhyAddr(), source,
+            static_cast<int32_t>(slices));
+    inputs.EnQue(indices);
+}
+
+static __aicore__ inline void build_first_table(int64_t first, int64_t slices, int64_t start,
+        int64_t rows, int64_t batches, AscendC::LocalTensor<uint16_t> table, int64_t high,
+        RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> count_sums,
+        int64_t row_units, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs)
+{
+    if (batches == 1) {
+        detail::build_table_2(table, first, start, rows, high, tiling, count_sums, row_units);
+    } else {
+        AscendC::LocalTensor<uint16_t> scratch = outputs.AllocTensor<uint16_t>();
+        detail::build_table_2(scratch, first, start, rows, high, tiling, count_sums, row_units);
+        asc_vf_call<detail::extend_table>((__ubuf__ uint16_t*)table.GetPhyAddr(),
+                (__ubuf__ uint16_t*)scratch.GetPhyAddr(), static_cast<int32_t>(rows),
+                static_cast<int32_t>(batches), static_cast<int32_t>(slices * row_units));
+        outputs.FreeTensor(scratch);
+    }
+}
+
+static __aicore__ inline void emit_2(int64_t target, int64_t batches, int64_t rows,
         AscendC::LocalTensor<uint32_t> x, int64_t base,
         AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
         int64_t row_units, RepeatInterleaveTiling& tiling, int64_t row_bytes,
@@ -477,15 +668,7 @@ static __aicore__ inline void emit(int64_t target, int64_t batches, int64_t rows
             (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)table.GetPhyAddr(),
             static_cast<int32_t>(batches * rows), static_cast<int32_t>(base),
             static_cast<int32_t>(row_units));
-    outputs.EnQue(y);
-    AscendC::LocalTensor<uint32_t> y_2 = outputs.DeQue<uint32_t>();
-    const int64_t gap = (tiling.out_rows - rows) * row_bytes;
-    const int64_t bursts = gap > 0 ? batches : 1;
-    const int64_t length = py::FloorDiv(batches, bursts) * rows * row_bytes;
-    const AscendC::DataCopyExtParams shape(bursts, length, 0, bursts > 1 ? gap : 0, 0);
-    AscendC::DataCopyPad<uint32_t, AscendC::PaddingMode::Compact>(y_gm[target * tiling.row], y_2,
-            shape);
-    outputs.FreeTensor(y_2);
+    detail::store_2(y, target, batches, rows, outputs, tiling, row_bytes, y_gm);
 }
 
 static __aicore__ inline void load(AscendC::TQue<AscendC::TPosition::VECIN, 1>& queue,
@@ -514,6 +697,54 @@ static __aicore__ inline void load_2(AscendC::TQue<AscendC::TPosition::VECIN, 1>
     AscendC::DataCopyPad<int64_t, AscendC::PaddingMode::Compact>(local, src, shape,
             AscendC::DataCopyPadExtParams<int64_t>(false, 0, 0, static_cast<int64_t>(0)));
     queue.EnQue(local);
+}
+
+static __aicore__ inline void stream(int64_t last, int64_t stop, int64_t row_bytes, int64_t slices,
+        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs, RepeatInterleaveTiling& tiling,
+        AscendC::LocalTensor<uint32_t> count_sums, int64_t high, int64_t first_row,
+        AscendC::LocalTensor<uint16_t> table, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
+        int64_t row_units, AscendC::GlobalTensor<uint32_t> y_gm, int64_t first_slice)
+{
+    const int64_t tile_slices = py::FloorDiv(16384, row_bytes);
+    int64_t most_rows = py::FloorDiv(tile_slices, 3);
+    const int64_t limit = py::Min(2 * tile_slices, 16384);
+    int64_t first = 0;
+    int64_t start = 0;
+    while (true) {
+        int64_t source = first;
+        if (!(start < stop)) {
+            break;
+        }
+        AscendC::LocalTensor<uint32_t> x = inputs.DeQue<uint32_t>();
+        const int64_t beyond = source + slices;
+        const int64_t result = detail::item(beyond, tiling, count_sums);
+        const int64_t end = py::Min(stop, result);
+        slices = py::Min(tile_slices, last + 1 - beyond);
+        const int64_t old_source = source;
+        while (start < end) {
+            const int64_t wanted =
+                    -py::FloorDiv(-(end - start), -py::FloorDiv(-(end - start), most_rows));
+            int64_t final = source + py::FloorDiv((beyond - 1 - source) * wanted, end - start);
+            const int64_t result_2 = detail::item(final + 1, tiling, count_sums);
+            int64_t rows = result_2 - start;
+            if (py::Abs(rows - wanted) > py::FloorDiv(wanted, 8) ||
+                    rows > py::Min(limit, end - start)) {
+                const int64_t result_3 = detail::find(start + wanted - 1, high, tiling, count_sums);
+                final = result_3;
+                rows = wanted;
+            }
+            detail::expand_window(x, old_source, source, final, start, rows, first_row, count_sums,
+                    tiling, table, outputs, row_units, row_bytes, y_gm, high);
+            start += rows;
+            source = final;
+            most_rows = py::Min(py::FloorDiv(most_rows * 3, 2), limit);
+        }
+        inputs.FreeTensor(x);
+        if (end < stop) {
+            detail::fetch(first_slice + beyond, slices, inputs);
+        }
+        first = beyond;
+    }
 }
 
 static __aicore__ inline void expand_tile(int64_t first_batch, int64_t batches, int64_t first,
@@ -554,11 +785,11 @@ static __aicore__ inline void expand_tile(int64_t first_batch, int64_t batches, 
                 const int64_t length = py::Min(window, stop - row);
                 if (window < rows && (done > 0 || row > start)) {
                     const int64_t source = detail::find(row, high, tiling, count_sums);
-                    detail::build_table_2(table, first, source, row, length, high, tiling,
-                            count_sums, row_units);
+                    detail::build_table(table, first, source, row, length, high, tiling, count_sums,
+                            row_units);
                 }
                 const int64_t target = (batch + done) * tiling.out_rows + first_row + row;
-                detail::emit(target, stored, length, x, done * slices * row_units, outputs, table,
+                detail::emit_2(target, stored, length, x, done * slices * row_units, outputs, table,
                         row_units, tiling, row_bytes, y_gm);
             }
         }
@@ -641,10 +872,10 @@ static __aicore__ inline int64_t team_start(int64_t team, int64_t teams, int64_t
 
 static __aicore__ inline void expand(int64_t first_batch, int64_t batches, int64_t start,
         int64_t stop, int64_t high, RepeatInterleaveTiling& tiling,
-        AscendC::LocalTensor<uint32_t> count_sums, int64_t row_bytes, int64_t first_slice,
-        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs, AscendC::LocalTensor<uint16_t> table,
-        int64_t row_units, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, int64_t first_row,
-        AscendC::GlobalTensor<uint32_t> y_gm)
+        AscendC::LocalTensor<uint32_t> count_sums, int64_t slices, int64_t row_bytes,
+        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs, int64_t first_row,
+        AscendC::LocalTensor<uint16_t> table, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
+        int64_t row_units, AscendC::GlobalTensor<uint32_t> y_gm, int64_t first_slice)
 {
     int64_t chosen;
     if (start == 0) {
@@ -660,15 +891,20 @@ static __aicore__ inline void expand(int64_t first_batch, int64_t batches, int64
         const int64_t result_2 = detail::find(stop - 1, high, tiling, count_sums);
         last = result_2;
     }
+    if (slices > 0) {
+        detail::stream(last, stop, row_bytes, slices, inputs, tiling, count_sums, high, first_row,
+                table, outputs, row_units, y_gm, first_slice);
+        return;
+    }
     const bool is_slow = batches == 1 && row_bytes <= 64;
     const int64_t tile_slices = py::FloorDiv(is_slow ? 16384 : 32768, row_bytes);
     int64_t start_2 = start;
     while (start_2 < stop) {
-        const int64_t slices = py::Min(tile_slices, last + 1 - first);
-        const int64_t result_2 = detail::item(first + slices, tiling, count_sums);
+        const int64_t slices_2 = py::Min(tile_slices, last + 1 - first);
+        const int64_t result_2 = detail::item(first + slices_2, tiling, count_sums);
         const int64_t end = py::Min(stop, result_2);
         if (start_2 < end) {
-            detail::expand_tile(first_batch, batches, first, slices, start_2, end, row_bytes,
+            detail::expand_tile(first_batch, batches, first, slices_2, start_2, end, row_bytes,
                     tiling, first_slice, inputs, table, high, count_sums, row_units, outputs,
                     first_row, y_gm);
         }
@@ -699,10 +935,22 @@ static __aicore__ inline void sum_chunk(int64_t first, int64_t slices,
     }
 }
 
+static __aicore__ inline int64_t preload(int64_t first_slice, int64_t slices,
+        RepeatInterleaveTiling& tiling, int64_t row_bytes,
+        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
+{
+    const bool is_streamed = tiling.batches == 1 && row_bytes <= 64;
+    const int64_t slices_2 = is_streamed ? py::Min(slices, py::FloorDiv(10240, row_bytes)) : 0;
+    if (slices_2 > 0) {
+        detail::fetch(first_slice, slices_2, inputs);
+    }
+    return slices_2;
+}
+
 static __aicore__ inline void exchange(int64_t total, int64_t bank, int64_t members,
         RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> chunk_sums,
         AscendC::LocalTensor<int64_t> message, AscendC::GlobalTensor<int64_t> mailboxes,
-        int64_t member, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
+        int64_t member, AscendC::TQue<AscendC::TPosition::VECIN, 1>& mail)
 {
     if (members == 1) {
         detail::set_item_2(total, tiling, chunk_sums);
@@ -711,7 +959,7 @@ static __aicore__ inline void exchange(int64_t total, int64_t bank, int64_t memb
         message.SetValue(0, total);
         AscendC::DataCopyPad(mailboxes[mine], message, AscendC::DataCopyExtParams(1, 8, 0, 0, 0));
         AscendC::SyncAll();
-        detail::add_up_2(inputs, mailboxes[mine - member], members, tiling, chunk_sums);
+        detail::add_up_2(mail, mailboxes[mine - member], members, tiling, chunk_sums);
     }
 }
 
@@ -732,12 +980,21 @@ static __aicore__ inline int64_t find_2(int64_t row, int64_t count, int64_t extr
     return low;
 }
 
+static __aicore__ inline void discard(int64_t preloaded,
+        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
+{
+    if (preloaded > 0) {
+        AscendC::LocalTensor<uint32_t> local = inputs.DeQue<uint32_t>();
+        inputs.FreeTensor(local);
+    }
+}
+
 static __aicore__ inline void expand_share(int64_t first_row, int64_t rows,
         RepeatInterleaveTiling& tiling, int64_t high, AscendC::LocalTensor<uint32_t> count_sums,
-        int64_t row_bytes, int64_t first_slice, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs,
-        AscendC::LocalTensor<uint16_t> table, int64_t row_units,
-        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, int64_t first_row_2,
-        AscendC::GlobalTensor<uint32_t> y_gm)
+        int64_t slices, int64_t row_bytes, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs,
+        int64_t first_row_2, AscendC::LocalTensor<uint16_t> table,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, int64_t row_units,
+        AscendC::GlobalTensor<uint32_t> y_gm, int64_t first_slice)
 {
     const int64_t team = py::FloorDiv(AscendC::GetBlockIdx(), tiling.members);
     const int64_t teams = py::FloorDiv(AscendC::GetBlockNum(), tiling.members);
@@ -749,8 +1006,8 @@ static __aicore__ inline void expand_share(int64_t first_row, int64_t rows,
         const int64_t stop = py::Min(rows, start + end - at);
         const int64_t count = start == 0 ? py::Max(py::FloorDiv(end - at, rows), 1) : 1;
         detail::expand(py::FloorDiv(at, rows), count, first_row + start, first_row + stop, high,
-                tiling, count_sums, row_bytes, first_slice, inputs, table, row_units, outputs,
-                first_row_2, y_gm);
+                tiling, count_sums, slices, row_bytes, inputs, first_row_2, table, outputs,
+                row_units, y_gm, first_slice);
         at += count * (stop - start);
     }
 }
@@ -768,6 +1025,8 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
     mailboxes.SetGlobalBuffer(workspace);
     AscendC::TPipe pipe;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs;
+    AscendC::TQue<AscendC::TPosition::VECIN, 1> mail;
+    pipe.InitBuffer(mail, 1, 960);
     AscendC::TBuf<AscendC::TPosition::VECCALC> buffer;
     pipe.InitBuffer(buffer, 32);
     AscendC::LocalTensor<int64_t> message = buffer.Get<int64_t>();
@@ -792,15 +1051,21 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
     const int64_t member = py::Mod(AscendC::GetBlockIdx(), members);
     const int64_t rounds = -py::FloorDiv(-tiling.slices, members * tiling.chunk);
     int64_t rows_done = 0;
+    int64_t preloaded;
     int64_t first;
     int64_t slices;
     for (int64_t turn = 0; turn < rounds; ++turn) {
         const int64_t own = (turn * members + member) * tiling.chunk;
         const int64_t own_slices = py::Min(py::Max(tiling.slices - own, 0), tiling.chunk);
         detail::sum_chunk(own, own_slices, tiling, count_sums, counts, inputs);
+        preloaded = 0;
+        if (members == AscendC::GetBlockNum()) {
+            const int64_t result = detail::preload(own, own_slices, tiling, row_bytes, inputs);
+            preloaded = result;
+        }
         const int64_t result = detail::item(own_slices, tiling, count_sums);
         detail::exchange(result, turn % 2, members, tiling, chunk_sums, message, mailboxes, member,
-                inputs);
+                mail);
         const int64_t round_rows = detail::item(members, tiling, chunk_sums);
         const int64_t work = round_rows + members * cost;
         const int64_t result_2 = detail::item(member, tiling, chunk_sums);
@@ -842,13 +1107,19 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
             if (row < end) {
                 const int64_t first_slice = (turn * members + owner_4) * tiling.chunk;
                 slices = py::Min(py::Max(tiling.slices - first_slice, 0), tiling.chunk);
+                if (owner_4 != member || row > 0) {
+                    detail::discard(preloaded, inputs);
+                    preloaded = 0;
+                }
                 if (owner_4 != member) {
                     detail::sum_chunk(first_slice, slices, tiling, count_sums, counts, inputs);
                 }
-                detail::expand_share(row, end - row, tiling, slices, count_sums, row_bytes,
-                        first_slice, inputs, table, row_units, outputs, first_row, y_gm);
+                detail::expand_share(row, end - row, tiling, slices, count_sums, preloaded,
+                        row_bytes, inputs, first_row, table, outputs, row_units, y_gm, first_slice);
+                preloaded = 0;
             }
         }
+        detail::discard(preloaded, inputs);
         rows_done = py::Min(rows_done + round_rows, tiling.out_rows);
     }
 }
