@@ -113,8 +113,8 @@ class Table:
         """Prints the worst figures, and returns the exit status: 1 if a target was missed."""
         if cases := self._judged:
             print(
-                f"\n{len(cases) - self._missed} of the {len(cases)} cases that have targets and move "
-                f"{TARGETS_FROM_BYTES / 1e6:g} MB or more meet all three. At worst: "
+                f"\n{len(cases) - self._missed} of the {len(cases)} cases that have targets and "
+                f"move {TARGETS_FROM_BYTES / 1e6:g} MB or more meet all three. At worst: "
                 f"traffic {max(case.traffic for case in cases):.3f}, "
                 f"{min(case.transfer_bytes for case in cases) / 1024:.1f} KiB a transfer, "
                 f"modelled time {max(case.time for case in cases):.2f} "

@@ -155,10 +155,19 @@ class Scalar(Traced):
             raise refusal(f"the device cannot format with {spec!r}", "use {x}, {x:x} or {x:f}")
         formatted = current().formatted
         formatted.append((self, spec))
-        return f"{PLACEHOLDER}{len(formatted) - 1}{PLACEHOLDER}"
+        return _RunTimeText(f"{PLACEHOLDER}{len(formatted) - 1}{PLACEHOLDER}")
 
     def __str__(self) -> str:
         return format(self)
+
+
+class _RunTimeText(str):
+    """A number's text, which only the device can write out."""
+
+    def __len__(self, *_: object) -> NoReturn:
+        _refuse_for_good("the text of a run-time number can only be printed", "test the number")
+
+    __eq__ = __ne__ = __getitem__ = __hash__ = __len__
 
 
 def _refuse_for_good(message: str, fix: str) -> NoReturn:

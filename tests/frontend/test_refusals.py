@@ -211,6 +211,7 @@ CASES = {
         """,
     ),
     "comparing a chosen tensor": ("depends on the path", "(g if n else g[1:]) is g  # here"),
+    "a number's text": ("can only be printed", "v = str(n) == '3'  # here"),
     "try": (
         "`try`",
         """
