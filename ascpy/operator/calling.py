@@ -7,13 +7,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ascpy.diagnostics import listing
+from ascpy.dialects.target import MAX_CORES
 from ascpy.language.traced import plain
 from ascpy.operator import arrays
 from ascpy.operator.declaration import Combination, Declaration
 from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.host_files import HostFiles
 from ascpy.operator.host_library import HostLibrary, Plan
-from ascpy.operator.host_tracing import MAX_CORES, MAX_UB_BYTES
+from ascpy.operator.host_tracing import MAX_UB_BYTES
 from ascpy.operator.host_values import MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles, Variant
 from ascpy.runtime.arguments import HostBuffer

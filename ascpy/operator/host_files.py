@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
+from ascpy.dialects.target import MAX_CORES
 from ascpy.emit import spelling
 from ascpy.emit.files import render
 from ascpy.emit.identifiers import identifier
@@ -15,7 +16,7 @@ from ascpy.language.structs import PYTHON_DTYPES, Struct
 from ascpy.operator.declaration import Attr, Combination, Declaration, require_host_fields
 from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.host_emit import HostUnit
-from ascpy.operator.host_tracing import MAX_CORES, shaped_like, trace_host
+from ascpy.operator.host_tracing import shaped_like, trace_host
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles
 

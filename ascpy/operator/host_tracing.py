@@ -12,6 +12,7 @@ from ascpy.dialects.asc.base import AscOp, all_ops, erase, location
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.control import FuncOp, InvokeOp, ReturnOp, returns_of
 from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.target import MAX_CORES
 from ascpy.frontend.flow import Flow, Trace
 from ascpy.frontend.jit import DeviceFunction
 from ascpy.frontend.source import definition_position
@@ -25,7 +26,7 @@ from ascpy.operator import host_values as host
 from ascpy.operator.declaration import Declaration
 from ascpy.passes.pipeline import run_pipeline
 
-MAX_CORES, MAX_UB_BYTES = 65535, 2**31 - 1
+MAX_UB_BYTES = 2**31 - 1
 
 HOST_PASSES = ("resolve-overloads", "dead-code", "outline-helpers")
 _HOST_TYPES = (types.ScalarType, types.PlaceType, types.PlainType)

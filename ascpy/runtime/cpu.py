@@ -10,6 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from ascpy.dialects.target import MAX_CORES
 from ascpy.runtime.arguments import HostBuffer
 from ascpy.runtime.diagnostics import explain
 from ascpy.runtime.entry import Entry, Parameter, load_entry, with_export
@@ -18,8 +19,6 @@ from ascpy.runtime.library import Sources
 from ascpy.runtime.model import Model, address_of, load_model
 from ascpy.runtime.model_build import build_kernel
 from ascpy.runtime.toolchain import require_compiler
-
-MAX_CORES = 65535
 
 _ENTRY = re.compile(r"(?!\d)[\w:]+(<[\w:<>, +\-*()]*>)?")
 
