@@ -5,6 +5,7 @@ from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block
 from xdsl.passes import ModulePass
 
 from ascpy.diagnostics import CompileError, listing, warn
@@ -215,9 +216,8 @@ def _check_address_register(op: IntrinsicOp) -> None:
     for index in op.inputs[1::2]:
         while isinstance(index.owner, ConvertOp):
             index = index.owner.source
-        if not isinstance(getattr(index.owner, "parent_op", lambda: None)(), control.ForOp) or (
-            isinstance(index.owner, AscOp)
-        ):
+        block = index.owner
+        if not (isinstance(block, Block) and isinstance(block.parent_op(), control.ForOp)):
             raise CompileError(
                 "each index of an address register must be the counter of a `for i in range(n)`",
                 "fold the rest into the stride or the address",
