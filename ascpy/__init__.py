@@ -1,5 +1,6 @@
 """Compile Python kernels to Ascend C for the Ascend 950."""
 
+from collections.abc import Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,10 @@ _RUNTIME = {
     **dict.fromkeys(["rows", "tiles"], "ascpy.language.tiles.indices"),
     "Tile": "ascpy.language.tiles.values",
 }
+# The less used families of the language, each with its names in `__all__`.
+_FAMILIES: tuple[str, ...] = (
+    # Searched in this order.
+)
 _SUBPACKAGES = (
     "api",
     "cli",
@@ -50,6 +55,9 @@ else:
     def _lazy_names() -> dict[str, str]:
         return _RUNTIME | dict.fromkeys(import_module("ascpy.operator").EXPORTS, "ascpy.operator")
 
+    def _families() -> Iterator[Any]:
+        return (import_module(f"ascpy.language.{family}") for family in _FAMILIES)
+
     def __getattr__(name: str) -> Any:
         if name in _SUBPACKAGES:
             return import_module(f"ascpy.{name}")
@@ -59,8 +67,12 @@ else:
             module = import_module(_lazy_names().get(name, "ascpy.api"))
             if hasattr(module, name):
                 return globals().setdefault(name, getattr(module, name))
+            for module in _families():
+                if name in module.__all__:
+                    return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module 'ascpy' has no attribute {name!r}", name=name)
 
     def __dir__() -> list[str]:
         names = {"reg", *_lazy_names(), *dir(import_module("ascpy.api"))}
+        names.update(*(module.__all__ for module in _families()))
         return sorted(name for name in names if name[0] != "_")

@@ -19,6 +19,7 @@ from ascpy.dialects.target import BLOCK_BYTES, UB_BYTES
 from ascpy.passes.buffers import Buffers, Placement
 from ascpy.passes.extents import extent
 from ascpy.passes.mask_state import MaskState
+from ascpy.passes.rules import rules_of
 from ascpy.passes.strides import record_of
 
 _AMOUNTS = ("count", "_len", "stride", "strides", "sizes", "repeat", "repeat_times")
@@ -39,7 +40,8 @@ class CheckConstants(ModulePass):
             for param, value in zip(call.FORM.params, call.inputs, strict=False):
                 if param.allowed:
                     _check_field(call, param, value)
-            if own_check := _OWN_CHECKS.get(call.INTRINSIC.name):
+            name = call.INTRINSIC.name
+            if own_check := _OWN_CHECKS.get(name) or rules_of(name).check:
                 own_check(call, buffers)
             for param in call.FORM.params:
                 if param.kind == "local" and param.access:

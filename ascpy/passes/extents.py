@@ -6,22 +6,28 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import round_to_block
 from ascpy.passes.mask_state import constant_bits, constant_count, lanes_of, uses_mask_state
+from ascpy.passes.rules import rules_of
 from ascpy.passes.strides import record_of, strides_of
 
 
 def extent(op: IntrinsicOp, tensor: str, counts: bool = False) -> int | None:
     """`counts` says that a masked call runs in counter mode."""
-    params, dtype = op.FORM.positions, dtype_of(op.arg(tensor))
+    name, params, dtype = op.INTRINSIC.name, op.FORM.positions, dtype_of(op.arg(tensor))
+    if own_extent := rules_of(name).extent:
+        return own_extent(op, tensor, counts)
+    if not op.FORM.elementwise and INTRINSICS.family_of(name) not in ("copy", "memory"):
+        return None
     if op.FORM.level in (CONTINUOUS, BITWISE):
         return _masked(op, tensor, dtype, counts)
     if "count" in params or "index" in params:
         count = op.const("count") if "count" in params else op.const("index")
         return None if count is None else byte_size(dtype, count + ("index" in params))
-    if op.INTRINSIC.name in ("data_copy", "data_copy_pad"):
+    if name in ("data_copy", "data_copy_pad"):
         record = record_of(op, op.FORM.params[2].name)
         if record is not None and "sizes" in record.FORM.positions:
             return _strided(record, dtype)

@@ -98,7 +98,7 @@ class _Lowering:
             self.check_length()
         if not self.is_normal:
             self.check_count()
-        if "repeat_times" in self.op.FORM.positions and not self.use_count():
+        if self.op.FORM.elementwise and not self.use_count():
             self.split_repeats()
 
     def lower_bits(self) -> None:

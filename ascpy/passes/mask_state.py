@@ -14,6 +14,7 @@ from ascpy.dialects.asc.values import DeclareOp, ListOp, VarOp, constant_of
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS
 from ascpy.passes.control_flow import reachable, reversed_edges, successors
+from ascpy.passes.rules import rules_of
 
 _PIPE = ObjectType.of("TPipe")
 _SETTERS = ("asc.set_vector_mask", "asc.reset_mask")
@@ -35,6 +36,8 @@ def tensor_names(op: IntrinsicOp) -> list[str]:
 
 def lanes_of(op: IntrinsicOp) -> int:
     """The elements in one repeat, which the widest of the data operands decides."""
+    if own_lanes := rules_of(op.INTRINSIC.name).lanes:
+        return own_lanes(op)
     data = [name for name in ("dst", "src", "src0") if name in op.FORM.positions]
     return target.VECTOR_BYTES * 8 // max(ELEMENTS[dtype_of(op.arg(name))].bits for name in data)
 

@@ -1,10 +1,49 @@
 """The intrinsic table. Op classes, overload resolution, checks and emission all derive from it."""
 
-from ascpy.dialects.intrinsics import automatic, copy, memory, register, system, tiles, vector
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+
 from ascpy.dialects.intrinsics.schema import Intrinsic
 
-INTRINSICS: dict[str, Intrinsic] = {
-    intrinsic.name: intrinsic
-    for family in (vector, copy, memory, system, register, automatic, tiles)
-    for intrinsic in family.ROWS
-}
+# The modules that hold rows, the most used first.
+FAMILIES = (
+    "vector",
+    "copy",
+    "memory",
+    "system",
+    "register",
+    "automatic",
+    "tiles",
+)
+
+
+class _Table(Mapping[str, Intrinsic]):
+    """Imports families until it has the row, so that a compile pays only for what it calls."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, Intrinsic] = {}
+        self._families: dict[str, str] = {}
+
+    def _load(self, wanted: str = "") -> dict[str, Intrinsic]:
+        for family in FAMILIES:
+            if wanted in self._rows:
+                break
+            rows = import_module(f"{__name__}.{family}").ROWS
+            self._families |= dict.fromkeys((row.name for row in rows), family)
+            self._rows |= {row.name: row for row in rows}
+        return self._rows
+
+    def __getitem__(self, name: str) -> Intrinsic:
+        return self._rows.get(name) or self._load(name)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._load())
+
+    def __len__(self) -> int:
+        return len(self._load())
+
+    def family_of(self, name: str) -> str:
+        return self._families[self[name].name]
+
+
+INTRINSICS = _Table()

@@ -113,6 +113,7 @@ class Form:
     `cpp` and `template` name parameters in braces, `{dst.T}` being the C++ element type. The
     template arguments are printed only where one differs from its default. Every parameter that
     neither names is an argument of the call, unless it is `ignored` or `arguments` spells them.
+    An `elementwise` form touches the same elements of each tensor, those of its count or its mask.
     """
 
     def __init__(
@@ -127,10 +128,12 @@ class Form:
         pipe: str = "",
         returns: bool = False,
         effect: int = WRITES,
+        elementwise: bool = False,
     ) -> None:
         self.cpp, self.params, self.level, self.dtypes = cpp, params, level, dtypes
         self.template, self.arguments, self.ignored = template, arguments, ignored
         self.pipe, self.returns, self.effect = pipe, returns, effect
+        self.elementwise = elementwise
         self.positions = {param.name: index for index, param in enumerate(params)}
 
     def dtypes_in(self, given: Sequence[Any]) -> tuple[str, ...]:

@@ -54,6 +54,7 @@ def vector_row(
         dtypes=counted,
         ignored="is_set_mask",
         pipe="V",
+        elementwise=True,
     )
     mask_forms = [
         Form(
@@ -63,6 +64,7 @@ def vector_row(
             dtypes=masked,
             template=template + "{is_set_mask}",
             pipe="V",
+            elementwise=True,
         )
         for level, mask in _MASKS.items()
     ]

@@ -6,7 +6,6 @@ from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import ELEMENTS
-from ascpy.dialects.intrinsics.vector import COUNT
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.automatic.accesses import Access, Origins, viewed
 from ascpy.passes.automatic.polynomials import Polynomial, Prover
@@ -75,7 +74,7 @@ class Footprints:
             # Scalar accesses are told apart by buffer and by argument only.
             return None, False
         is_copy = op.INTRINSIC.name in ("data_copy", "data_copy_pad")
-        if "count" in op.FORM.positions and (is_copy or op.FORM.level == COUNT):
+        if "count" in op.FORM.positions and (is_copy or op.FORM.elementwise):
             lengths.append(self.symbols(op.arg("count")))
             return lengths[-1] * bits, True
         record = record_of(op, op.FORM.params[2].name) if is_copy else None

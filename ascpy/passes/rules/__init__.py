@@ -1,0 +1,31 @@
+"""What the passes know of an intrinsic beyond its row.
+
+A family of the table may have a module of the same name here, whose `RULES` are by row.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.intrinsics import INTRINSICS
+from ascpy.passes.buffers import Buffers
+
+
+class Rules(NamedTuple):
+    # Raises a CompileError for what constants show to be wrong.
+    check: Callable[[IntrinsicOp, Buffers], None] | None = None
+    # The bytes that the call reaches of the named tensor, or None where constants do not tell.
+    # The flag says that a masked call runs in counter mode.
+    extent: Callable[[IntrinsicOp, str, bool], int | None] | None = None
+    # The elements in one repeat, where the widest of dst, src and src0 does not decide it.
+    lanes: Callable[[IntrinsicOp], int] | None = None
+
+
+@cache
+def rules_of(name: str) -> Rules:
+    module = f"{__name__}.{INTRINSICS.family_of(name)}"
+    rules: dict[str, Rules] = import_module(module).RULES if find_spec(module) else {}
+    return rules.get(name, Rules())
