@@ -28,6 +28,7 @@ _SUBPACKAGES = (
     "emit",
     "frontend",
     "language",
+    "lib",
     "operator",
     "ops",
     "passes",
@@ -70,6 +71,8 @@ else:
             for module in _families():
                 if name in module.__all__:
                     return globals().setdefault(name, getattr(module, name))
+            if absent := import_module("ascpy.language.absent").find(name):
+                return absent
         raise AttributeError(f"module 'ascpy' has no attribute {name!r}", name=name)
 
     def __dir__() -> list[str]:

@@ -4,6 +4,7 @@
 from ascpy.diagnostics import CompileError, CompileWarning
 from ascpy.frontend.compiled import CompiledKernel
 from ascpy.frontend.jit import JitFunction, jit, vf
+from ascpy.frontend.options import CodegenOptions, CompileOptions, LaunchOptions
 from ascpy.language.automatic import LocalTensorAuto, largest_tile
 from ascpy.language.constexpr import ConstExpr
 from ascpy.language.copies import (
@@ -45,6 +46,7 @@ from ascpy.language.dtypes import (
     uint16,
     uint32,
     uint64,
+    void,
 )
 from ascpy.language.enums import (
     CMPMODE,

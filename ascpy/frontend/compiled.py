@@ -22,7 +22,8 @@ class CompiledKernel:
         self.kernel, self.name = kernel, kernel.name
         self._signature = _signature(specialisation)
         self.module = kernel.trace(specialisation)
-        run_pipeline(self.module)
+        self.options, _ = kernel.options_of(specialisation)
+        run_pipeline(self.module, show_each=self.options.print_ir_before_all)
 
     @cached_property
     def files(self) -> dict[str, str]:

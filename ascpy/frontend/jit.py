@@ -9,11 +9,19 @@ from typing import Any, overload
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.base import ops_in
 from ascpy.frontend.calls import bind, trace_helper, trace_vector_function
 from ascpy.frontend.compiled import CompiledKernel, Launcher
+from ascpy.frontend.options import (
+    NAMES,
+    CodegenOptions,
+    CompileOptions,
+    require_compilable,
+    split_options,
+)
 from ascpy.frontend.parameters import Parameter, parameters_of
-from ascpy.frontend.source import Source
+from ascpy.frontend.source import Source, definition_position
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.frontend.tracing import trace_kernel
 from ascpy.language.automatic import request_sync
@@ -66,10 +74,13 @@ class JitFunction(DeviceFunction):
         self,
         function: Callable[..., Any],
         default_dtype: DataType | None = None,
-        insert_sync: bool = False,
+        insert_sync: bool | None = False,
+        **options: Any,
     ) -> None:
         super().__init__(function)
-        self.insert_sync = insert_sync
+        self.default_options = {**options, "insert_sync": insert_sync}
+        self.options, _ = split_options(self.default_options)
+        self.insert_sync = bool(insert_sync)
         self.default_dtype = default_dtype and require_dtype(default_dtype)
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
@@ -80,16 +91,32 @@ class JitFunction(DeviceFunction):
         return trace_helper(self.source.traceable(), self._bind(args, keywords))
 
     def specialise(self, args: Any, keywords: Any, launch: bool) -> Specialisation:
+        options = {
+            name: value
+            for name, value in keywords.items()
+            if name in NAMES and name not in self.parameters
+        }
+        keywords = {name: value for name, value in keywords.items() if name not in options}
         try:
             bound = self.signature.bind(*args, **keywords)
         except TypeError as error:
             raise TypeError(f"{self.name}({', '.join(self.parameters)}): {error}") from None
         bound.apply_defaults()
-        return specialise(self.name, bound, self.parameters, launch)
+        return specialise(self.name, bound, self.parameters, launch)._replace(options=options)
+
+    def options_of(self, specialisation: Specialisation) -> tuple[CompileOptions, CodegenOptions]:
+        return split_options({**self.default_options, **specialisation.options})
 
     def trace(self, specialisation: Specialisation) -> ModuleOp:
-        module = trace_kernel(self.source.traceable(), specialisation)
-        if self.insert_sync:
+        options, codegen = self.options_of(specialisation)
+        require_compilable(options, definition_position(self.source.function))
+        try:
+            module = trace_kernel(self.source.traceable(), specialisation)
+        except CompileError as error:
+            if codegen.capture_exceptions or error.__cause__ is None:
+                raise
+            raise error.__cause__ from None
+        if options.insert_sync:
             mark_for_sync(ops_in(module.body.block)[-1].regions[0].block)
         return module
 
@@ -124,13 +151,14 @@ class VectorFunction(DeviceFunction):
 def jit(function: Callable[..., Any], /) -> JitFunction: ...
 @overload
 def jit(
-    *, default_dtype: DataType | None = None, insert_sync: bool = False
+    *, default_dtype: DataType | None = None, insert_sync: bool | None = False, **options: Any
 ) -> Callable[[Callable[..., Any]], JitFunction]: ...
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Makes a function a kernel, or a helper for kernels to call.
 
     `default_dtype` is what `ascpy compile` gives each bare GlobalAddress without `--dtype`.
     `insert_sync` has the compiler order the pipes, as it does wherever a LocalTensorAuto is used.
+    The other options are pyasc's: the fields of CompileOptions and CodegenOptions.
     """
     if function is None:
         return functools.partial(JitFunction, **options)

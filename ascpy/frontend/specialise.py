@@ -1,6 +1,7 @@
 """Turns the arguments of a launch or a compile into the parameters of one C++ kernel."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ascpy.dialects.asc import types
@@ -24,6 +25,8 @@ class Argument(NamedTuple):
 class Specialisation(NamedTuple):
     bound: inspect.BoundArguments
     arguments: list[Argument]
+    # The options of `@jit` that this call overrides.
+    options: Mapping[str, Any] = {}
 
 
 def specialise(

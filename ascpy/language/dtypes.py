@@ -14,7 +14,7 @@ class DataType:
 
     def __new__(cls, name: str) -> "DataType":
         if name not in cls._known:
-            if name not in ELEMENTS:
+            if name not in ELEMENTS and name != "void":
                 raise ValueError(f"{name!r} is not a dtype; the dtypes are {', '.join(ELEMENTS)}")
             cls._known[name] = super().__new__(cls)
             cls._known[name].name = name
@@ -39,7 +39,11 @@ class DataType:
 
     @property
     def bits(self) -> int:
+        if self.is_void():
+            raise refusal("void has no size", "use a dtype such as asc.uint8")
         return ELEMENTS[self.name].bits
+
+    bitwidth = bits
 
     def sizeof(self) -> int:
         """The bytes of one element."""
@@ -58,6 +62,9 @@ class DataType:
     def is_numeric(self) -> bool:
         return self.is_int() or self.is_float()
 
+    def is_void(self) -> bool:
+        return self.name == "void"
+
     def is_unsigned(self) -> bool:
         return self.name.startswith("uint")
 
@@ -71,7 +78,7 @@ _ALIASES = {"half": "float16", "float": "float32", "double": "float64", "bool_":
 def as_dtype(value: object) -> DataType | None:
     """The dtype that an ascpy, NumPy or torch dtype, or a name, stands for."""
     if isinstance(value, DataType):
-        return value
+        return None if value.is_void() else value
     if isinstance(value, str):
         name = _ALIASES.get(value, value)
     elif isinstance(value, type):
@@ -91,6 +98,7 @@ def require_dtype(value: object) -> DataType:
     return dtype
 
 
+void = DataType("void")
 bool_ = DataType("bool")
 int4 = DataType("int4")
 int8 = DataType("int8")

@@ -1,5 +1,6 @@
 """The passes, in order."""
 
+import sys
 from collections.abc import Sequence
 
 from xdsl.context import Context
@@ -44,10 +45,16 @@ def passes_through(stage: str) -> list[str]:
     return [] if stage == "trace" else names[: names.index(stage) + 1]
 
 
-def run_pipeline(module: ModuleOp, names: Sequence[str] = tuple(PASSES)) -> None:
+def run_pipeline(
+    module: ModuleOp, names: Sequence[str] = tuple(PASSES), show_each: bool = False
+) -> None:
     context = Context()
     for name in names:
         if verify_each:
             verify(module)
+        if show_each:
+            from ascpy.dialects.asc.text import print_module
+
+            print(f"// Before {name}\n{print_module(module)}", file=sys.stderr)
         PASSES[name]().apply(context, module)
     verify(module)

@@ -1,0 +1,73 @@
+"""The options of `@jit`, which a launch may override by keyword."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ascpy.diagnostics import CompileError, Position, listing
+
+
+class CodegenOptions(NamedTuple):
+    # False lets an exception in a kernel's Python code through, with its traceback.
+    capture_exceptions: bool = True
+    ir_multithreading: bool = True
+
+
+class CompileOptions(NamedTuple):
+    """A CompiledKernel's `options` are those of `@jit` with the launch's on top."""
+
+    debug: bool = False
+    strip_loc: bool = False
+    verify_sync: bool = False
+    print_ir_before_all: bool = False
+    run_passes: bool = True
+    kernel_type: Any = None
+    opt_level: int | None = 3
+    auto_sync: bool | None = True
+    auto_sync_log: str | None = ""
+    bisheng_options: Sequence[str] | None = None
+    always_compile: bool = False
+    matmul_cube_only: bool = False
+    insert_sync: bool | None = None
+
+
+class LaunchOptions(NamedTuple):
+    """What goes between the brackets of a launch."""
+
+    core_num: int = 0
+    stream: Any = None
+
+
+NAMES = (*CompileOptions._fields, *CodegenOptions._fields)
+_VECTOR_KERNELS = ("AIV_ONLY", "MIX_AIV_HARD_SYNC", "MIX_AIV_1_0")
+
+
+def split_options(given: Mapping[str, Any]) -> tuple[CompileOptions, CodegenOptions]:
+    """Raises TypeError or ValueError for a wrong name or value."""
+    if unknown := [name for name in given if name not in NAMES]:
+        known = listing(["default_dtype", *NAMES], "and")
+        raise TypeError(f"@jit has no option {unknown[0]!r}; the options are {known}")
+    codegen = {name: given[name] for name in CodegenOptions._fields if name in given}
+    options = CompileOptions(**{name: given[name] for name in given if name not in codegen})
+    if options.opt_level not in (None, 1, 2, 3):
+        raise ValueError(f"opt_level must be 1, 2 or 3, not {options.opt_level!r}")
+    if options.kernel_type is not None and type(options.kernel_type).__name__ != "KernelType":
+        raise TypeError(f"kernel_type must be a config.KernelType, not {options.kernel_type!r}")
+    flags = options.bisheng_options or ()
+    if not isinstance(flags, list | tuple) or not all(isinstance(flag, str) for flag in flags):
+        raise TypeError(f"bisheng_options must be a tuple of strings, not {flags!r}")
+    return options, CodegenOptions(**codegen)
+
+
+def require_compilable(options: CompileOptions, kernel: Position) -> None:
+    """Checked for each compile, so that a file with cube kernels in it still imports."""
+    if not options.run_passes:
+        fix = "drop run_passes; `ascpy compile --stop-after trace` writes the IR as traced"
+        raise CompileError("a kernel cannot be emitted with run_passes=False", fix, kernel)
+    kind = options.kernel_type.name if options.kernel_type else "AIV_ONLY"
+    if options.matmul_cube_only or kind not in _VECTOR_KERNELS:
+        option = "matmul_cube_only" if options.matmul_cube_only else f"KernelType.{kind}"
+        raise CompileError(
+            f"{option} is for cube work, which is outside ascpy",
+            "ascpy compiles for the vector cores only; for a vector kernel, drop the option",
+            kernel,
+        )

@@ -1,0 +1,67 @@
+"""The names of pyasc that ascpy refuses. Each exists, so that using it can say why."""
+
+from typing import Any, NoReturn
+
+from ascpy.language.location import refusal
+
+# What the Ascend 950 lacks, and what to do instead.
+LACKING: dict[str, str] = {
+    # By name.
+}
+
+# What ascpy does not compile, by the work that it belongs to.
+OUTSIDE = {
+    "cube": """fixpipe set_fix_pipe_pre_quant_flag init_const_value load_data load_data_with_sparse
+        load_data_with_transpose mmad mmad_with_sparse set_load_data_boundary
+        set_load_data_padding_value set_load_data_repeat set_hf32_mode set_hf32_trans_mode
+        set_mm_layout_transform CO2Layout CubeFormat QuantModes FixpipeConfig FixpipeParamsV220
+        InitConstValueParams MmadParams DataCopyCO12DstParams LoadData2DParams LoadData2DParamsV2
+        LoadData2dTransposeParams LoadData2dTransposeParamsV2 LoadData3DParamsV1 LoadData3DParamsV2
+        LoadData3DParamsV2Pro LoadDataRepeatParam""",
+    "matmul": """BatchMode IterateMode IterateOrder ScheduleType LayoutMode MatmulConfigMode
+        adv.Matmul adv.MatmulType adv.get_matmul_api_tiling adv.get_basic_config
+        adv.get_ib_share_norm_config adv.get_mdl_config adv.get_mm_config adv.get_normal_config
+        adv.get_special_basic_config adv.get_special_mdl_config adv.register_matmul
+        adv.MatmulApiStaticTiling adv.TCubeTiling adv.MatmulBatchParams adv.MatmulConfig
+        adv.MatmulFuncParams adv.MatmulQuantParams adv.MatmulShapeParams
+        lib.host.BatchMatmulTiling lib.host.CubeFormat lib.host.DataType lib.host.DequantType
+        lib.host.MatmulApiTiling lib.host.MatmulConfigParams lib.host.MatrixMadType
+        lib.host.MatrixTraverse lib.host.MultiCoreMatmulTiling lib.host.PlatformAscendC
+        lib.host.PlatformAscendCManager lib.host.ScheduleType lib.host.TPosition
+        lib.host.get_ascendc_platform""",
+    "AIPP": """set_aipp_functions load_image_to_local LoadImageToLocalParams AippInputFormat
+        AippParams AippPaddingParams AippSwapParams AippSingleLineParams AippDataTypeConvParams
+        AippChannelPaddingParams AippColorSpaceConvParams""",
+    "HCCL": "get_hccl_context set_hccl_context",
+}
+VECTOR_ONLY = "ascpy compiles for the vector cores only; write this kernel in Ascend C"
+
+
+class Absent:
+    """Importing it, or annotating with it, is harmless. Any other use is refused at its line."""
+
+    def __init__(self, message: str, fix: str) -> None:
+        self._refusal = message, fix
+
+    def _refuse(self, *args: Any, **keywords: Any) -> NoReturn:
+        raise refusal(*self._refusal)
+
+    __call__ = __getitem__ = __mro_entries__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        self._refuse()
+
+    def __repr__(self) -> str:
+        return f"<{self._refusal[0]}>"
+
+
+def find(name: str) -> Absent | None:
+    """`name` is what follows `asc.`."""
+    if name in LACKING:
+        return Absent(f"the Ascend 950 has no asc.{name}", LACKING[name])
+    for work, names in OUTSIDE.items():
+        if name in names.split():
+            return Absent(f"asc.{name} is for {work} work, which is outside ascpy", VECTOR_ONLY)
+    return None

@@ -1,0 +1,1 @@
+"""The inner modules of pyasc that its programs import from."""

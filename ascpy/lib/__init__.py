@@ -1,0 +1,1 @@
+"""The host libraries that pyasc programs import."""

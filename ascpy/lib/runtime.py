@@ -1,0 +1,24 @@
+"""Streams, under the names that pyasc programs use."""
+
+from typing import Any
+
+from ascpy.runtime.config import Backend, selected_backend, selected_device
+
+
+def is_model() -> bool:
+    return selected_backend() is Backend.Model
+
+
+def current_stream(device_id: int | None = None) -> Any:
+    """None, which a launch reads as the current stream of its tensors' device."""
+    return None
+
+
+def synchronize(stream_handle: Any = None) -> None:
+    """Waits for the launches on a stream. Those on the CPU model have ended when they return."""
+    if stream_handle is not None:
+        stream_handle.synchronize()
+    elif not is_model():
+        import torch
+
+        torch.npu.synchronize(selected_device())
