@@ -82,6 +82,9 @@ class Launcher:
         from ascpy.runtime.arguments import host_buffer
 
         specialisation = self.kernel.specialise(args, keywords, launch=True)
+        if specialisation.is_mocked:
+            self.compiled(specialisation)
+            return
         values = [
             host_buffer(name, value) if isinstance(kind, types.GmPointerType) else value
             for name, kind, value, _ in specialisation.arguments

@@ -11,6 +11,7 @@ from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import as_dtype
 from ascpy.language.structs import PYTHON_DTYPES, Struct, checked_number, pack_number
 from ascpy.language.traced import plain
+from ascpy.runtime.jit import Mock, MockTensor
 
 
 class Argument(NamedTuple):
@@ -27,6 +28,8 @@ class Specialisation(NamedTuple):
     arguments: list[Argument]
     # The options of `@jit` that this call overrides.
     options: Mapping[str, Any] = {}
+    # Whether an argument is a mock, so that there is nothing to run on.
+    is_mocked: bool = False
 
 
 def specialise(
@@ -34,18 +37,24 @@ def specialise(
 ) -> Specialisation:
     """Raises TypeError or ValueError, naming the argument."""
     arguments = []
+    mocks = [name for name, value in bound.arguments.items() if isinstance(value, Mock)]
     for name, value in bound.arguments.items():
         parameter, title = parameters[name], f"argument {name!r} of {kernel}"
         if parameter.is_variadic:
             raise TypeError(
                 f"{kernel} cannot be a kernel: give *{name} one parameter for each value"
             )
+        if launch and mocks and _array_dtype(value):
+            raise TypeError(
+                f"{title} is a real array, but {mocks[0]!r} is a mock, on which nothing runs; "
+                f"pass real arguments, or call {kernel}.compile(...)"
+            )
         argument = _argument(parameter, title, value, launch)
         if argument is None:
             bound.arguments[name] = plain(value)
         else:
             arguments.append(argument)
-    return Specialisation(bound, arguments)
+    return Specialisation(bound, arguments, is_mocked=bool(mocks))
 
 
 def _array_dtype(value: Any) -> str | None:
@@ -64,6 +73,8 @@ def _role(parameter: Parameter, value: Any, launch: bool) -> str:
         return "constant"
     if parameter.role:
         return parameter.role
+    if isinstance(value, Mock):
+        return "address" if isinstance(value, MockTensor) else "number"
     if isinstance(value, Struct) or (isinstance(value, type) and issubclass(value, Struct)):
         return "struct"
     if _array_dtype(value) or (not launch and not isinstance(value, str) and as_dtype(value)):
@@ -74,6 +85,8 @@ def _role(parameter: Parameter, value: Any, launch: bool) -> str:
 
 def _argument(parameter: Parameter, title: str, value: Any, launch: bool) -> Argument | None:
     role = _role(parameter, value, launch)
+    if isinstance(value, Mock) and role == ("address" if type(value) is MockTensor else "number"):
+        value, launch = value.dtype, False
     if value is None and parameter.role not in ("", "constant") and not parameter.is_optional:
         raise TypeError(f"{title} is None; to allow that, annotate it `... | None`")
     if role == "address":
