@@ -94,6 +94,10 @@ class Nesting:
         if op.label is not None or use is None:
             return False
         user = use.operation
+        if isinstance(user, IntrinsicOp) and any(
+            param.by_reference for param in user.FORM.params[use.index : use.index + 1]
+        ):
+            return False
         # FreeTensor takes an lvalue, and a hardware loop a fixed bound.
         return user.name != "asc.free_tensor" and not (self.is_vf and type(user) is control.ForOp)
 

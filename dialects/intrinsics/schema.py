@@ -35,7 +35,7 @@ class Param(NamedTuple):
     name: str
     kind: str
     # An integer's C++ type, the name of an object, record or enumeration, or, for an `element`,
-    # the parameter whose dtype it takes.
+    # the parameter whose dtype it takes. For an `array`, the dtype or record of its items.
     detail: str = ""
     default: Any = REQUIRED
     # "r", "w" or "rw", for what the call does to memory or an object.
@@ -43,6 +43,8 @@ class Param(NamedTuple):
     # The range of an integer, or the members of an enumeration, that the hardware takes.
     allowed: Sequence[Any] = ()
     compile_time: bool = False
+    # C++ takes it by a reference that is not const, so the argument needs a name.
+    by_reference: bool = False
 
     def accepts(self, given: Any) -> bool:
         kind = self.kind
@@ -51,6 +53,9 @@ class Param(NamedTuple):
         if kind in _NAMED:
             names = (self.detail, "TQueBind") if self.detail == "TQue" else (self.detail,)
             return isinstance(given, _NAMED[kind]) and given.data[0] in names
+        if kind == "array":
+            content = getattr(given, "content", None)
+            return isinstance(content, types.ArrayType) and content.data[0].data[0] == self.detail
         if kind == "int" and self.detail == "bool" and self.compile_time:
             return given is types.BOOL
         if kind == "int":
@@ -62,6 +67,8 @@ class Param(NamedTuple):
     def describe(self) -> str:
         if self.kind in _TYPED:
             return _TYPED[self.kind][1]
+        if self.kind == "array":
+            return f"a list of {self.detail}"
         return (
             "True or False" if self.detail == "bool" else _NOUNS.get(self.kind, f"a {self.detail}")
         )

@@ -22,6 +22,8 @@ class Rules(NamedTuple):
     extent: Callable[[IntrinsicOp, str, bool], int | None] | None = None
     # The elements in one repeat, where the widest of dst, src and src0 does not decide it.
     lanes: Callable[[IntrinsicOp], int] | None = None
+    # The bytes to which the named tensor is aligned, where that is not always a block.
+    alignment: Callable[[IntrinsicOp, str], int] | None = None
 
 
 @cache
