@@ -17,6 +17,9 @@ class CompileTime:
     def __call__(self, value: Any) -> "Constant":
         return Constant(value)
 
+    def unwrap(self, value: Any) -> Any:
+        return Constant(value).value
+
     def __or__(self, other: object) -> "CompileTime":
         return CompileTime()
 

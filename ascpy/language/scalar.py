@@ -134,6 +134,14 @@ class Scalar(Traced):
     def ceildiv(self, other: Integer) -> Any:
         return ceildiv(self, other)
 
+    def logical_and(self, other: Number) -> Any:
+        """Whether both are true. Unlike `and`, it evaluates both."""
+        return truth(self) & truth(other)
+
+    def logical_or(self, other: Number) -> Any:
+        """Whether either is true. Unlike `or`, it evaluates both."""
+        return truth(self) | truth(other)
+
     def __bool__(self) -> NoReturn:
         _refuse_for_good(
             "Python needs the truth of a value that is known only at run time",

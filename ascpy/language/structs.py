@@ -3,7 +3,7 @@
 import inspect
 import struct as packing
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from xdsl.ir import SSAValue
 
@@ -167,7 +167,7 @@ class Struct(Traced):
             setattr(cls, name, field)
             cls._fields[name] = field
         names = [field.name for field in cls._fields.values()]
-        for name in cls._fields.keys() & {"ssa", *dir(Struct)} - {"pack"}:
+        for name in cls._fields.keys() & {"ssa", *dir(Struct)} - {"pack", "create_local"}:
             raise TypeError(
                 f"{cls.__name__} cannot have a field called {name}; "
                 f"write `{name}_ = asc.Field(..., name={name!r})`"
@@ -239,6 +239,10 @@ class Struct(Traced):
     def pack(self) -> bytes:
         """The bytes of the C++ struct."""
         return bytes(self)
+
+    def create_local(self) -> Self:
+        """A copy, which changes apart from this one."""
+        return type(self)(**{name: getattr(self, name) for name in self._fields})
 
     def _items(self) -> Iterator[tuple[int, bytes]]:
         for name, field in self._fields.items():

@@ -199,3 +199,19 @@ def test_void_is_a_dtype_that_holds_nothing():
         asc.void.sizeof()
     with pytest.raises(TypeError, match="must be an array or a dtype"):
         asc.jit(fill).compile(asc.void, 1)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0, 0), (0, 4), (2, 0), (2, 4)])
+def test_logical_methods_test_truth_not_bits(a, b):
+    @asc.jit
+    def kernel(out: asc.GlobalAddress, a: int, b: int):
+        fill(out, a.logical_and(b))
+        fill(out + 1, a.logical_or(b))
+
+    out = np.zeros(2, np.int64)
+    kernel[1](out, a, b)
+    assert out.tolist() == [bool(a and b), bool(a or b)]
+
+
+def test_unwrap_gives_the_value_of_a_constant_or_of_anything_else():
+    assert [asc.ConstExpr.unwrap(value) for value in (asc.ConstExpr(3), 4)] == [3, 4]

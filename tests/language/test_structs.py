@@ -146,3 +146,18 @@ def test_wrong_definitions_and_calls_say_what_to_write():
         type("Bad", (asc.Struct,), {"of": asc.Field(int)})
     with pytest.raises(TypeError, match=r"Pair\(first=\.\.\., second="):
         Pair([1], [2])
+
+
+def test_a_local_copy_changes_apart_from_its_source():
+    @asc.jit
+    def kernel(out: asc.GlobalAddress, tiling: Tiling):
+        copy = tiling.create_local()
+        copy.shape[1] += 10
+        copy.axes[1].size += 20
+        values = tiling.shape[1], copy.shape[1], tiling.axes[1].size, copy.axes[1].size
+        for index, value in enumerate(values):
+            gm(out).set_value(index, value)
+
+    out = np.zeros(4, np.int64)
+    kernel[1](out, Tiling(shape=[1, 2], axes=[Axis(), Axis(size=5)]))
+    assert out.tolist() == [2, 12, 5, 25]
