@@ -24,13 +24,22 @@ def write_files(folder: Path, files: Mapping[str, str]) -> list[Path]:
             if _on_disk(path) != text:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 staged[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-                staged[path].write_bytes(text.encode())
-        for path, temporary in staged.items():
-            temporary.replace(path)
+                staged[path].write_bytes(text.encode(errors="surrogateescape"))
+        try:
+            _move_into_place(staged)
+        except KeyboardInterrupt:
+            # Stopping here would leave old files among new ones.
+            _move_into_place({path: new for path, new in staged.items() if new.exists()})
+            raise
     finally:
         for temporary in staged.values():
             temporary.unlink(missing_ok=True)
     return list(staged)
+
+
+def _move_into_place(staged: Mapping[Path, Path]) -> None:
+    for path, temporary in staged.items():
+        temporary.replace(path)
 
 
 def leftovers(folder: Path, files: Mapping[str, str]) -> list[Path]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ascpy.cli.report import files_from
+from ascpy.cli.report import outcome_of
 from ascpy.cli.startup import import_xdsl
 from ascpy.output import differences, leftovers, write_files
 
@@ -14,7 +14,7 @@ from ascpy.output import differences, leftovers, write_files
     "files",
     nargs=-1,
     metavar="FILE...",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=click.Path(readable=False, path_type=Path),
 )
 @click.option(
     "-o",
@@ -54,6 +54,24 @@ from ascpy.output import differences, leftovers, write_files
     "--check", is_flag=True, help="Write nothing; print a diff and exit 1 if DIR is out of date."
 )
 @click.option("--strict", is_flag=True, help="Treat warnings as errors.")
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=0),
+    default=1,
+    metavar="N",
+    help="Compile N files at once; 0 is one for each core.",
+)
+@click.option(
+    "--depfile",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="List the Python files that the output depends on, for Make or Ninja.",
+)
+@click.option(
+    "--depfile-target",
+    metavar="NAME",
+    help="The depfile's target, such as a stamp, in place of the generated files.",
+)
 @click.help_option("-h", "--help")
 def compile_command(
     files: tuple[Path, ...],
@@ -66,6 +84,9 @@ def compile_command(
     stop_after: str | None,
     check: bool,
     strict: bool,
+    jobs: int,
+    depfile: Path | None,
+    depfile_target: str | None,
 ) -> None:
     """Write Ascend C for each entry kernel of each FILE, and a package for each operator."""
     if op is None and not files:
@@ -76,6 +97,12 @@ def compile_command(
         raise click.UsageError("--check compares with a folder; give one with -o")
     if stop_after and emit == "cpp":
         raise click.UsageError("--stop-after writes IR; drop --emit cpp")
+    if depfile and (check or output == "-"):
+        raise click.UsageError("--depfile describes written files; drop --check and -o -")
+    if depfile and depfile.suffix == ".py":
+        raise click.UsageError(f"--depfile would overwrite {depfile}; give it a name such as k.d")
+    if depfile_target and not depfile:
+        raise click.UsageError("--depfile-target needs --depfile FILE")
     import_xdsl()
     from ascpy import driver
     from ascpy.frontend.flags import Flags
@@ -84,14 +111,25 @@ def compile_command(
 
     def work() -> driver.Outcome:
         request = driver.Request(kernels, Flags(dtypes, defines), stage, strict)
-        if op is None:
+        if op is not None:
+            return driver.compile_built_in(op, request)
+        if len(files) == 1:
             return driver.compile_files(files, request)
-        return driver.compile_built_in(op, request)
+        from ascpy.cli.tree import compile_tree
 
-    deliver(files_from(work), output, check)
+        return compile_tree(files, request, jobs)
+
+    outcome = outcome_of(work)
+    unlisted = {}
+    if depfile:
+        from ascpy.cli.depfile import depfile_for
+
+        unlisted[depfile] = depfile_for(outcome, Path(output), depfile, depfile_target)
+    deliver(outcome.files, output, check, unlisted)
 
 
-def deliver(files: dict[str, str], output: str, check: bool) -> None:
+def deliver(files: dict[str, str], output: str, check: bool, unlisted: dict[Path, str]) -> None:
+    """`unlisted` is written with the files, silently, and is dated now even if unchanged."""
     if output == "-":
         for name, text in files.items():
             click.echo(text if len(files) == 1 else f"// ----- {name}\n{text}", nl=False)
@@ -100,8 +138,12 @@ def deliver(files: dict[str, str], output: str, check: bool) -> None:
     try:
         stale = leftovers(folder, files)
         if not check:
-            for path in write_files(folder, files):
-                click.echo(f"wrote {path}")
+            others = {str(path.absolute()): text for path, text in unlisted.items()}
+            for path in write_files(folder, files | others):
+                if str(path) not in others:
+                    click.echo(f"wrote {path}")
+            for path in unlisted:
+                path.touch()
             for path in stale:
                 path.unlink()
                 click.echo(f"removed {path}")

@@ -12,8 +12,20 @@ from ascpy.cli.compile import compile_command
 from ascpy.cli.info import info_command
 from ascpy.cli.opt import opt_command
 
+_INTERRUPTED = 130
 
-@click.group(commands=[compile_command, opt_command, info_command])
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            # click would give the status of a compile error.
+            click.echo("\nAborted!", err=True)
+            raise SystemExit(_INTERRUPTED) from None
+
+
+@click.group(cls=_Commands, commands=[compile_command, opt_command, info_command])
 @click.version_option(__version__, prog_name="ascpy")
 @click.help_option("-h", "--help")
 def main() -> None:
@@ -29,6 +41,8 @@ def run() -> None:
     try:
         main(prog_name="ascpy")
     except SystemExit as leaving:
+        if leaving.code == _INTERRUPTED:
+            _die_of_interrupt()
         if leaving.code:
             raise
     # Tearing the interpreter down would take a tenth of a small compile.
@@ -36,3 +50,11 @@ def run() -> None:
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(0)
+
+
+def _die_of_interrupt() -> None:
+    """A shell's loop stops at Ctrl-C only if the command died of the signal."""
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGINT)

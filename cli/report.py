@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 
 def files_from(work: Callable[[], "Outcome"]) -> dict[str, str]:
+    return outcome_of(work).files
+
+
+def outcome_of(work: Callable[[], "Outcome"]) -> "Outcome":
+    """Prints the messages, and exits unless the work succeeded."""
     from ascpy.frontend.flags import FlagError
 
     try:
@@ -23,5 +28,5 @@ def files_from(work: Callable[[], "Outcome"]) -> dict[str, str]:
     for message in outcome.messages:
         click.echo(message, err=True)
     if outcome.failed:
-        raise SystemExit(1)
-    return outcome.files
+        raise SystemExit(2 if outcome.wrong_call else 1)
+    return outcome

@@ -2,11 +2,12 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
@@ -18,27 +19,84 @@ from ascpy.frontend.mutation import cell_content, names_in
 if TYPE_CHECKING:
     from ascpy.operator.definition import Operator
 
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+# What every compile has loaded before it imports a kernel file.
+_PRELOADED = frozenset(sys.modules)
+
 
 @contextmanager
-def imported(path: Path) -> Iterator[ModuleType]:
-    """Imports the file as Python would, and afterwards forgets it and its sibling modules."""
+def imported(path: Path, module_files: list[str] | None = None) -> Iterator[ModuleType]:
+    """Imports the file as Python would, and afterwards forgets it and the user's other modules.
+
+    So a file compiles alike whichever came before it. `module_files` gains those modules' files.
+    """
     folder = root = path.resolve().parent
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         root = root.parent
     package = ".".join(folder.relative_to(root).parts)
-    saved = list(sys.path), set(sys.modules), sys.dont_write_bytecode
-    sys.path[:0] = dict.fromkeys([str(folder), str(root)])
+    folders = list(dict.fromkeys([str(folder), str(root)]))
+    hidden = {name: sys.modules.pop(name) for name in _shadowed(folders)}
+    before, directory, environment = set(sys.modules), os.getcwd(), dict(os.environ)
+    saved = list(sys.path), sys.dont_write_bytecode
+    sys.path[:0] = folders
     # Bytecode is dated to the second, and would hide an edit made within it.
     sys.dont_write_bytecode = True
     try:
         yield _execute(path, package)
     finally:
-        sys.path[:], before, sys.dont_write_bytecode = saved
-        for name in sys.modules.keys() - before:
-            file = getattr(sys.modules[name], "__file__", None)
-            top = root / name.partition(".")[0]
-            if file and (Path(file).resolve().parent == folder or Path(file).is_relative_to(top)):
-                del sys.modules[name]
+        os.chdir(directory)
+        for name, place in _users_modules(sys.modules.keys() - before, folders).items():
+            del sys.modules[name]
+            if module_files is not None and os.path.isfile(place):
+                module_files.append(place)
+        sys.modules.update(hidden)
+        sys.path[:], sys.dont_write_bytecode = saved
+        if os.environ != environment:
+            os.environ.clear()
+            os.environ.update(environment)
+
+
+def _top(module_name: str) -> str:
+    return module_name.partition(".")[0]
+
+
+def _shadowed(folders: list[str]) -> list[str]:
+    """The libraries that an earlier file loaded, and whose names mean the user's modules here."""
+    late = {name for name in sys.modules if "." not in name} - _PRELOADED
+    taken = {
+        name
+        for name in late.difference(sys.builtin_module_names)
+        for folder in folders
+        for ending in (".py", "/__init__.py")
+        if os.path.isfile(f"{folder}/{name}{ending}")
+    }
+    return [name for name in sys.modules if _top(name) in taken] if taken else []
+
+
+def _users_modules(names: set[str], folders: list[str]) -> dict[str, str]:
+    """The file or folder of each module that is beside the kernel file, or is not installed."""
+    places = {name: _place(name) for name in sorted(names) if _top(name) != "ascpy"}
+    # A package with native code cannot be imported twice.
+    native = {_top(n) for n, place in places.items() if place.endswith(tuple(EXTENSION_SUFFIXES))}
+
+    def is_users(name: str, place: str) -> bool:
+        if any(place.startswith(os.path.join(folder, _top(name))) for folder in folders):
+            return True
+        installed = place.startswith(_STANDARD_LIBRARY) or any(
+            part in ("site-packages", "dist-packages") for part in place.split(os.sep)
+        )
+        return not installed and _top(name) not in native
+
+    return {name: place for name, place in places.items() if place and is_users(name, place)}
+
+
+def _place(name: str) -> str:
+    # Not `getattr`, which a lazy module would answer by importing more.
+    members = getattr(sys.modules[name], "__dict__", {})
+    if members.get("__spec__") is None:
+        return ""
+    place = members.get("__file__") or next(iter(members.get("__path__", ())), "")
+    return os.path.abspath(place) if place else ""
 
 
 def _execute(path: Path, package: str) -> ModuleType:
@@ -53,14 +111,14 @@ def _execute(path: Path, package: str) -> ModuleType:
             importlib.import_module(package)
         sys.modules[name] = module
         exec(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
-    except CompileError:
+    except (CompileError, KeyboardInterrupt):
         raise
     except SyntaxError as error:
         where = Position(error.filename or str(path), error.lineno or 1, error.offset or 1)
         raise CompileError(
             error.msg, "correct the file so that Python can read it", where
         ) from None
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         frames = traceback.extract_tb(error.__traceback__)
         folder = path.resolve().parent
         own = [f for f in frames if Path(f.filename).resolve().parent == folder and f.line]
