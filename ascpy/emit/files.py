@@ -42,8 +42,12 @@ def render(template: str, **context: Any) -> str:
 def emit(module: ModuleOp, checked: bool = False) -> Emitted:
     """`checked` adds what the CPU model needs: `#line` and assertions."""
     unit = Unit(module, checked)
+    return Emitted(files_of(unit), unit.entry)
+
+
+def files_of(unit: Unit) -> dict[str, str]:
     header = f"{unit.name}_tiling.h" if unit.header_structs else ""
     files = {f"{unit.name}.cpp": render("kernel.cpp.j2", unit=unit, header=header)}
     if header:
         files[header] = render("tiling.h.j2", structs=unit.header_structs)
-    return Emitted(files, unit.entry)
+    return files
