@@ -1,5 +1,7 @@
 """The strides of a masked call's operands."""
 
+from collections.abc import Sequence
+
 from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc.calls import IntrinsicOp
@@ -9,6 +11,11 @@ def record_of(op: IntrinsicOp, name: str) -> IntrinsicOp | None:
     """The constructor of a parameter struct, unless the struct was chosen at run time."""
     owner = op.arg(name).owner
     return owner if isinstance(owner, IntrinsicOp) else None
+
+
+def items_of(op: IntrinsicOp, name: str) -> Sequence[SSAValue]:
+    """The initial items of an array that was made for the call."""
+    return getattr(op.arg(name).owner, "inputs", ())
 
 
 def strides_of(op: IntrinsicOp, tensor: str) -> tuple[SSAValue, SSAValue] | None:
