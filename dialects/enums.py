@@ -48,6 +48,15 @@ ENUMS = dict(
         ),
         _ascendc("CMPMODE", "LT GT EQ LE GE NE"),
         _ascendc("MaskMode", "NORMAL COUNTER"),
+        # The member is pyasc's. The Ascend 950 has one behaviour, so it is never spelt.
+        _ascendc("GatherMaskMode", "DEFAULT"),
+        _ascendc(
+            "TransposeType",
+            "TRANSPOSE_TYPE_NONE TRANSPOSE_NZ2ND_0213 TRANSPOSE_NZ2NZ_0213 "
+            "TRANSPOSE_NZ2NZ_012_WITH_N TRANSPOSE_NZ2ND_012_WITH_N TRANSPOSE_NZ2ND_012_WITHOUT_N "
+            "TRANSPOSE_NZ2NZ_012_WITHOUT_N TRANSPOSE_ND2ND_ONLY TRANSPOSE_ND_UB_GM "
+            "TRANSPOSE_GRAD_ND_UB_GM TRANSPOSE_ND2ND_B16 TRANSPOSE_NCHW2NHWC TRANSPOSE_NHWC2NCHW",
+        ),
         _ascendc("PaddingMode", "Normal Compact"),
         _ascendc(
             "CacheMode",

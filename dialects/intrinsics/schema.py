@@ -27,6 +27,9 @@ _NOUNS = {
     "ints": "a list of integers",
     "text": "a string",
     "counter": "a reg.Counter",
+    "tensors": "a list of LocalTensors",
+    "addresses": "a list of UB addresses",
+    "variable": "a variable",
 }
 _COUNTER = types.PlaceType.of(types.ScalarType.of("uint32"))
 
@@ -56,6 +59,12 @@ class Param(NamedTuple):
         if kind == "array":
             content = getattr(given, "content", None)
             return isinstance(content, types.ArrayType) and content.data[0].data[0] == self.detail
+        if kind in ("tensors", "addresses"):
+            content = getattr(given, "content", None)
+            item = content.data[0] if isinstance(content, types.ArrayType) else None
+            return isinstance(item, types.LocalType) if kind == "tensors" else item is types.UINT64
+        if kind == "variable":
+            return given is types.PlaceType.of(types.ScalarType.of(self.detail))
         if kind == "int" and self.detail == "bool" and self.compile_time:
             return given is types.BOOL
         if kind == "int":
