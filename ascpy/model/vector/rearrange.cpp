@@ -1,11 +1,14 @@
 #include "vector/rearrange.h"
 
+#include <bitset>
 #include <cinttypes>
 #include <cstring>
 
 #include "core/fault.h"
+#include "core/registers.h"
 #include "numeric/convert.h"
 #include "vector/rates.h"
+#include "vector/state.h"
 #include "vector/sweep.h"
 
 namespace ascpy::model {
@@ -15,15 +18,50 @@ constexpr uint32_t kBlocks = kVectorBytes / kBlockBytes;
 
 LaneBuffer lanes, scratch;
 
+// By address, the elements that the current call moves in order, and those that it has scattered.
+std::bitset<kUbBytes> in_order, scattered;
+
+bool CheckMultiple(const char* name, const char* what, uint64_t bytes, uint32_t unit, Site site) {
+    if (bytes % unit == 0) return true;
+    Report(Fault::kMisaligned, site, "%s is given the %s %" PRIu64 "\nuse multiples of %u", name,
+           what, bytes, unit);
+    return false;
+}
+
 // Reads byte offset number `index`, which must hold a value and be a multiple of `unit`.
 bool ReadOffset(const char* name, Lanes offsets, uint32_t index, uint32_t unit, uint64_t& offset,
                 Site site) {
     if (!RequireDefined(offsets.tags + 4 * index, 4, "as a byte offset", site)) return false;
-    offset += LaneBits(offsets, index, 4);
-    if (offset % unit == 0) return true;
-    Report(Fault::kMisaligned, site, "%s is given the byte offset %" PRIu64 "\nuse multiples of %u",
-           name, offset, unit);
+    offset = LaneBits(offsets, index, 4);
+    if (!CheckMultiple(name, "byte offset", offset, unit, site)) return false;
+    // Elements of 8 and 16 bits are indexed by 16-bit lanes.
+    if (unit > 2 || offset / unit <= UINT16_MAX) return true;
+    Report(Fault::kBadArgument, site,
+           "%s is given the byte offset %" PRIu64
+           ", but reaches only 65536 elements of this type\nmove the rest into the base offset",
+           name, offset);
     return false;
+}
+
+bool CheckApart(const char* name, uint64_t address, Site site) {
+    if (!in_order[address]) return true;
+    Report(Fault::kBadArgument, site,
+           "%s's dst overlaps src, which this call does not allow\ngive dst a buffer of its own",
+           name);
+    return false;
+}
+
+bool ScatterOne(const UbRef& dst, uint64_t offset, Lanes value, uint32_t size, Site site) {
+    if (scattered[dst.addr + offset] && std::memcmp(Data(dst) + offset, value.data, size) != 0) {
+        Report(Fault::kBadArgument, site,
+               "Scatter writes different values to byte %" PRIu64
+               " of dst, in no defined order\ngive each element an offset of its own",
+               offset);
+        return false;
+    }
+    scattered[dst.addr + offset] = true;
+    CopyTo(dst, offset, value, size);
+    return true;
 }
 
 }  // namespace
@@ -32,25 +70,48 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
                  const UbRef& offsets, uint32_t base, Site site) {
     const uint32_t size = SizeOf(regular.type);
     Sweep sweep(scatter ? "Scatter" : "Gather", extent, 8 * size, site);
+    // Unlike other calls, Gather leaves even a continuous mask in the mask state.
+    if (!scatter && extent.form == Extent::kContinuous && !special.counter_mode) {
+        const int count = std::min<uint64_t>(extent.count, 128);
+        AscendC::SetVectorMask<uint32_t>(LowBits(count - 64), LowBits(count));
+    }
     const Operand listed = {Operand::kTensor, Type::kU32, offsets, 1,
                             static_cast<int32_t>(sweep.lanes() / kBlocks)};
-    bool going = sweep.Reads(listed, scatter ? "dstOffset" : "srcOffset") &&
-                 (scatter ? sweep.Reads(regular, "src") : sweep.Writes(regular, "dst"));
+    if (!((sweep.dense() ||
+           CheckField(sweep.name, "number of repeats", sweep.repeats(), 0, UINT8_MAX, site)) &&
+          CheckMultiple(sweep.name, "base offset", base, size, site) &&
+          sweep.Reads(listed, scatter ? "dstOffset" : "srcOffset") &&
+          (scatter ? sweep.Reads(regular, "src") : sweep.Writes(regular, "dst"))))
+        return;
     Charge(Unit::kIrregular, sweep.repeats() * rates::kStridedAccess);
     sweep.ChargeArithmetic(rates::kSimple);
+    in_order.reset();
+    if (scatter) scattered.reset();
+    sweep.ForEachStep([&](Step step) {
+        sweep.ForEachPiece(regular, step, [&](uint32_t, uint64_t offset, uint32_t bytes) {
+            for (uint32_t at = 0; at < bytes; at += size)
+                in_order[regular.ref.addr + offset + at] = true;
+        });
+    });
+    bool going = true;
     sweep.ForEachStep([&](Step step) {
         if (!going) return;
         const Lanes places = sweep.Load(listed, step, scratch);
         const Lanes values = scatter ? sweep.Load(regular, step, lanes) : Lanes{};
+        const auto move = [&](uint32_t lane) {
+            uint64_t offset = 0;
+            if (!ReadOffset(sweep.name, places, lane, size, offset, site)) return false;
+            offset += base;
+            if (!((scatter ? sweep.instruction.Writes(table, "dst", offset, size)
+                           : sweep.instruction.Reads(table, "src", offset, size)) &&
+                  CheckApart(sweep.name, table.addr + offset, site)))
+                return false;
+            if (scatter) return ScatterOne(table, offset, values.From(lane * size), size, site);
+            lanes.Put(lane * size, LanesOf(table).From(offset), size);
+            return true;
+        };
         sweep.ForEachRun(step, [&](uint32_t first, uint32_t count) {
-            for (uint32_t lane = first; going && lane < first + count; ++lane) {
-                uint64_t offset = base;
-                going = ReadOffset(sweep.name, places, lane, size, offset, site) &&
-                        (scatter ? sweep.instruction.Writes(table, "dst", offset, size)
-                                 : sweep.instruction.Reads(table, "src", offset, size));
-                if (going && scatter) CopyTo(table, offset, values.From(lane * size), size);
-                if (going && !scatter) lanes.Put(lane * size, LanesOf(table).From(offset), size);
-            }
+            for (uint32_t lane = first; going && lane < first + count; ++lane) going = move(lane);
         });
         if (going && !scatter) sweep.Store(regular, step, lanes);
     });
@@ -61,30 +122,32 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
     const char* name = offsets != nullptr ? "Gatherb" : "Brcb";
     Instruction fill(Pipe::kV, name, site);
     const uint32_t size = SizeOf(dst.type), blocks = repeats * kBlocks;
-    if (!(offsets != nullptr ? fill.Reads(*offsets, "offset", 0, 4 * blocks)
-                             : fill.Reads(src, "src", 0, size * blocks)))
+    if (!(CheckField(name, "dstBlkStride", dst.block_stride, 1, UINT16_MAX, site) &&
+          (offsets != nullptr ? fill.Reads(*offsets, "offset", 0, 4 * blocks)
+                              : fill.Reads(src, "src", 0, size * blocks))))
         return;
     Charge(Unit::kLoad, repeats * rates::kLoad);
     Charge(Unit::kIrregular, repeats * rates::kStridedAccess * (offsets != nullptr ? 2 : 1));
+    const auto place = [&](uint32_t block) {
+        return (uint64_t{block / kBlocks} * dst.repeat_stride +
+                block % kBlocks * dst.block_stride) *
+               kBlockBytes;
+    };
+    in_order.reset();
     for (uint32_t block = 0; block < blocks; ++block) {
-        const uint64_t to =
-            (uint64_t{block / kBlocks} * dst.repeat_stride + block % kBlocks * dst.block_stride) *
-            kBlockBytes;
-        if (!fill.Writes(dst.ref, "dst", to, kBlockBytes)) return;
-        if (offsets != nullptr) {
-            uint64_t from = 0;
-            if (!(ReadOffset(name, LanesOf(*offsets), block, kBlockBytes, from, site) &&
-                  fill.Reads(src, "src", from, kBlockBytes)))
-                return;
-            lanes.Put(0, LanesOf(src).From(from), kBlockBytes);
-        } else {
-            if (!CheckDisjoint(name, Advance(dst.ref, to), kBlockBytes, src, size * blocks, "src",
-                               site))
-                return;
-            lanes.Put(0, LanesOf(src).From(block * size), size);
-            lanes.Repeat(size, kBlockBytes);
-        }
-        CopyTo(dst.ref, to, lanes, kBlockBytes);
+        if (!fill.Writes(dst.ref, "dst", place(block), kBlockBytes)) return;
+        in_order[dst.ref.addr + place(block)] = true;
+    }
+    for (uint32_t block = 0; block < blocks; ++block) {
+        uint64_t from = block * size;
+        if (offsets != nullptr &&
+            !(ReadOffset(name, LanesOf(*offsets), block, kBlockBytes, from, site) &&
+              fill.Reads(src, "src", from, kBlockBytes)))
+            return;
+        if (!CheckApart(name, src.addr + from - from % kBlockBytes, site)) return;
+        lanes.Put(0, LanesOf(src).From(from), offsets != nullptr ? kBlockBytes : size);
+        if (offsets == nullptr) lanes.Repeat(size, kBlockBytes);
+        CopyTo(dst.ref, place(block), lanes, kBlockBytes);
     }
 }
 
@@ -118,12 +181,18 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
     if (bits == nullptr && !CheckField(kName, "src1Pattern", pattern, 1, 7, site)) return 0;
     static constexpr uint8_t kPatterns[] = {0, 0x55, 0xAA, 0x11, 0x22, 0x44, 0x88, 0xFF};
     const uint32_t size = SizeOf(dst.type);
+    // The library passes a numbered pattern through the mask state.
+    if (bits == nullptr && pattern != 7 && size != 1) {
+        const uint64_t word = kPatterns[pattern] * 0x0101010101010101ULL;
+        AscendC::SetVectorMask<uint32_t>(size == 2 ? word : 0, word);
+    }
     const uint64_t bytes = counted ? uint64_t{count} * size : kVectorBytes;
     const uint64_t registers = params.repeatTimes * ((bytes + kVectorBytes - 1) / kVectorBytes);
     Charge(Unit::kIrregular, registers * rates::kStridedAccess);
     Charge(Unit::kArithmetic, registers * rates::kSqueeze);
     Charge(Unit::kStore, registers * rates::kStore);
     uint64_t kept = 0;
+    in_order.reset();
     for (uint64_t repeat = 0; repeat < params.repeatTimes; ++repeat) {
         const uint64_t first_bit = repeat * params.src1RepeatStride * kBlockBytes;
         const uint64_t bit_bytes = (bytes / size + 7) / 8;
@@ -142,9 +211,14 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
             if (!(compress.Reads(src, "src0", from, size) &&
                   compress.Writes(dst.ref, "dst", kept * size, size)))
                 return kept;
+            if (!CheckApart(kName, src.addr + from, site)) return kept;
+            // Packing in place is safe while the writes trail the reads.
+            if (dst.ref.addr + kept * size != src.addr + from)
+                in_order[dst.ref.addr + kept * size] = true;
             CopyTo(dst.ref, kept++ * size, LanesOf(src).From(from), size);
         }
     }
+    if (bits != nullptr || pattern != 7 || counted) special.address_register = kept * size;
     return kept;
 }
 
@@ -178,18 +252,6 @@ void InterleaveTensors(bool undo, Type type, const UbRef& dst0, const UbRef& dst
         CopyTo(results[to / each], to % each * size,
                LanesOf(sources[from / each]).From(from % each * size), size);
     }
-}
-
-void TransposeSquare(const UbRef& dst, const UbRef& src, Site site) {
-    constexpr uint32_t kSide = 16, kBytes = 2 * kSide * kSide;
-    Instruction transpose(Pipe::kV, "Transpose", site);
-    if (!(transpose.Reads(src, "src", 0, kBytes) && transpose.Writes(dst, "dst", 0, kBytes)))
-        return;
-    Charge(Unit::kIrregular, 2 * rates::kStridedAccess);
-    Charge(Unit::kStore, 2 * rates::kStore);
-    for (uint32_t i = 0; i < kSide * kSide; ++i)
-        lanes.Put(2 * i, LanesOf(src).From(2 * (i % kSide * kSide + i / kSide)), 2);
-    CopyTo(dst, 0, lanes, kBytes);
 }
 
 }  // namespace ascpy::model

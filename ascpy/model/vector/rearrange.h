@@ -4,6 +4,7 @@
 #include "core/site.h"
 #include "vector/operands.h"
 #include "vector/shorthand.h"
+#include "vector/transpose.h"
 
 namespace AscendC {
 
@@ -24,6 +25,10 @@ struct GatherRepeatParams {
     uint16_t dstRepStride = 8;
     uint8_t dstBlkStride = 1;
 };
+
+// The 950 treats both alike.
+enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
+inline constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V1;
 
 struct GatherMaskParams {
     GatherMaskParams() {}
@@ -61,8 +66,6 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
 // Both sides are the concatenation of their tensors; the second source may be absent.
 void InterleaveTensors(bool undo, Type type, const UbRef& dst0, const UbRef& dst1,
                        const UbRef& src0, const UbRef* src1, int32_t count, Site site);
-
-void TransposeSquare(const UbRef& dst, const UbRef& src, Site site);
 
 }  // namespace ascpy::model
 
@@ -119,8 +122,9 @@ template <typename T>
 void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t repeatTime,
           const BrcbRepeatParams& strides, ASCPY_SITE) {
     using namespace ascpy::model;
-    FillBlocks(Tensor(dst, strides.dstBlkStride, strides.dstRepStride), src.ModelRef(), nullptr,
-               repeatTime, site);
+    const uint16_t block_stride = strides.dstBlkStride != 0 ? strides.dstBlkStride : 1;
+    FillBlocks(Tensor(dst, block_stride, strides.dstRepStride), src.ModelRef(), nullptr, repeatTime,
+               site);
 }
 
 template <typename T>
@@ -139,7 +143,7 @@ void CreateVecIndex(LocalTensor<T>& dst, const T& firstValue, ascpy::model::Mask
                 BitPattern(firstValue), site);
 }
 
-template <typename T, typename U>
+template <typename T, typename U, GatherMaskMode mode = defaultGatherMaskMode>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0,
                 const LocalTensor<U>& src1Pattern, bool reduceMode, uint32_t mask,
                 const GatherMaskParams& params, uint64_t& rsvdCnt, ASCPY_SITE) {
@@ -150,7 +154,7 @@ void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0,
                        params, site);
 }
 
-template <typename T>
+template <typename T, GatherMaskMode mode = defaultGatherMaskMode>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0, uint8_t src1Pattern,
                 bool reduceMode, uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt,
                 ASCPY_SITE) {
@@ -181,13 +185,6 @@ void DeInterleave(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const 
     ASCPY_TAKES(DeInterleave, T, kReals);
     InterleaveTensors(true, kTypeOf<T>, dst0.ModelRef(), dst1.ModelRef(), src.ModelRef(), nullptr,
                       srcCount, site);
-}
-
-template <typename T>
-void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, ASCPY_SITE) {
-    using namespace ascpy::model;
-    ASCPY_TAKES(Transpose, T, kInt16s | kSetOf<half>);
-    TransposeSquare(dst.ModelRef(), src.ModelRef(), site);
 }
 
 }  // namespace AscendC

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.passes.automatic.program import Program
+from ascpy.passes.addresses import pointees
+from ascpy.passes.automatic.program import Program, common_loops
 
 COPY_PIPES = frozenset({"MTE2", "MTE3"})
 _REINTERPRETING = ("asc.reinterpret_cast", "asc.reg_view_address")
@@ -25,6 +27,8 @@ class Access(NamedTuple):
     root: SSAValue
     reads: bool
     writes: bool
+    # Whether the call was given an address, which a second buffer would leave stale.
+    by_address: bool = False
 
     @property
     def is_global(self) -> bool:
@@ -87,6 +91,47 @@ def _operands(call: IntrinsicOp) -> list[tuple[SSAValue, str, str]]:
     ]
 
 
+def _addressed(op: IntrinsicOp, name: str, program: Program, origins: Origins) -> list[SSAValue]:
+    """The roots that an array of addresses may point into."""
+    tensors, is_complete = pointees(op.arg(name))
+    if not is_complete:
+        raise CompileError(
+            f"automatic synchronisation cannot tell which tensors {name} points into",
+            "list the tensors themselves, or compute every address from get_phy_addr",
+            op.location,
+        )
+    roots = []
+    for root in dict.fromkeys(root for tensor in tensors for root in origins(tensor)):
+        made: Any = root.owner
+        loops, is_later = program.loops[made], program.position[made] > program.position[op]
+        if is_later and not common_loops(loops, program.loops[op]):
+            continue
+        is_over = is_later or (loops and not program.contains(loops[-1], op))
+        if is_over and made.name == "asc.local_tensor_auto":
+            raise CompileError(
+                f"{name} may point into the tensor of line {position_of(made.location).line}, "
+                "which lasts for one iteration",
+                "create that tensor before its loop, or keep its addresses apart from these",
+                op.location,
+            )
+        roots.append(root)
+    return roots
+
+
+def _listed(op: IntrinsicOp, program: Program, origins: Origins) -> list[Access]:
+    """A list of tensors, or of addresses, may reach any part of their buffers."""
+    found = []
+    for param, value in zip(op.FORM.params, op.inputs, strict=False):
+        if param.kind in ("tensors", "addresses"):
+            by_address, use = param.kind == "addresses", param.access
+            roots = _addressed(op, param.name, program, origins) if by_address else origins(value)
+            found += [
+                Access(op, op.FORM.pipe, root, param.name, root, "r" in use, "w" in use, by_address)
+                for root in roots
+            ]
+    return found
+
+
 def _uses_of_arguments(function: AscOp) -> list[str]:
     program = Program(function)
     origins = Origins(program)
@@ -113,6 +158,7 @@ def accesses_of(program: Program, origins: Origins) -> list[Access]:
             operands = [(value, "", use) for value, use in zip(op.inputs, uses, strict=True) if use]
         elif isinstance(op, IntrinsicOp) and op.FORM.pipe:
             pipe, operands = op.FORM.pipe, _operands(op)
+            found += _listed(op, program, origins)
         else:
             continue
         for tensor, name, use in operands:

@@ -1,0 +1,184 @@
+"""Copies, broadcasts, gathers and scatters within the Unified Buffer."""
+
+from typing import Any, Protocol, overload
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.values import VarOp
+from ascpy.language.builder import current
+from ascpy.language.enums import enumeration
+from ascpy.language.intrinsic import intrinsic
+from ascpy.language.params import Record
+from ascpy.language.places import read
+from ascpy.language.scalar import Integer, Scalar, convert
+from ascpy.language.signatures import Local, Mask
+from ascpy.language.traced import Traced, call
+
+__all__ = [
+    "BrcbRepeatParams",
+    "CopyRepeatParams",
+    "GatherMaskMode",
+    "GatherMaskParams",
+    "GatherRepeatParams",
+    "brcb",
+    "copy",
+    "gather",
+    "gather_mask",
+    "gatherb",
+    "scatter",
+]
+
+GatherMaskMode = enumeration("GatherMaskMode")
+
+# 65,535 repeats of a 32-bit count cannot keep more.
+_MAX_KEPT = 2**48
+
+
+class CopyRepeatParams(Record):
+    """Start-to-start strides in 32-byte blocks: between blocks, then between repeats.
+
+    The defaults are all 0. `CopyRepeatParams(1, 1, 8, 8)` copies without gaps.
+    """
+
+    _row = "copy_repeat_params"
+
+    def __init__(
+        self,
+        dst_stride: Integer = 0,
+        src_stride: Integer = 0,
+        dst_repeat_size: Integer = 0,
+        src_repeat_size: Integer = 0,
+    ) -> None:
+        self._make(locals())
+
+
+class BrcbRepeatParams(Record):
+    """Start-to-start strides of `brcb`'s dst in 32-byte blocks; a block stride of 0 means 1."""
+
+    _row = "brcb_repeat_params"
+
+    def __init__(self, dst_blk_stride: Integer = 1, dst_rep_stride: Integer = 8) -> None:
+        self._make(locals())
+
+
+class GatherRepeatParams(Record):
+    """Start-to-start strides of `gatherb`'s dst in 32-byte blocks."""
+
+    _row = "gather_repeat_params"
+
+    def __init__(self, dst_blk_stride: Integer = 1, dst_rep_stride: Integer = 8) -> None:
+        self._make(locals())
+
+
+class GatherMaskParams(Record):
+    """The repeats of `gather_mask`, and start-to-start strides in 32-byte blocks.
+
+    The repeat strides default to 0, so that every repeat reads the same data and the same pattern.
+    """
+
+    _row = "gather_mask_params"
+
+    def __init__(
+        self,
+        src0_block_stride: Integer = 1,
+        repeat_times: Integer = 1,
+        src0_repeat_stride: Integer = 0,
+        src1_repeat_stride: Integer = 0,
+    ) -> None:
+        self._make(locals())
+
+
+# fmt: off
+class _Copy(Protocol):
+    @overload
+    def __call__(self, dst: Local, src: Local, mask: Mask, repeat_time: Integer,
+                 repeat_params: CopyRepeatParams, is_set_mask: bool = True) -> None: ...
+    @overload
+    def __call__(self, dst: Local, src: Local, count: Integer) -> None: ...
+
+
+class _Brcb(Protocol):
+    def __call__(self, dst: Local, src0: Local, repeat_times: Integer,
+                 repeat_params: BrcbRepeatParams) -> None: ...
+
+
+class _Gather(Protocol):
+    @overload
+    def __call__(self, dst: Local, src: Local, src_offset: Local, src_base: Integer,
+                 count: Integer) -> None: ...
+    @overload
+    def __call__(self, dst: Local, src: Local, src_offset: Local, src_base: Integer, mask: Mask,
+                 repeat_times: Integer, dst_rep_stride: Integer) -> None: ...
+
+
+class _Gatherb(Protocol):
+    def __call__(self, dst: Local, src0: Local, offset: Local, repeat_times: Integer,
+                 repeat_params: GatherRepeatParams) -> None: ...
+
+
+class _Scatter(Protocol):
+    @overload
+    def __call__(self, dst: Local, src: Local, dst_offset: Local, dst_base: Integer,
+                 count: Integer) -> None: ...
+    @overload
+    def __call__(self, dst: Local, src: Local, dst_offset: Local, dst_base: Integer, mask: Mask,
+                 repeat_times: Integer, src_rep_stride: Integer) -> None: ...
+# fmt: on
+
+
+@intrinsic[_Copy]()
+def copy() -> None:
+    """Copies the masked lanes, or the first `count` elements, within UB.
+
+    A source stride of 0 broadcasts. In counter mode the repeats still run, and each copies `mask`
+    elements.
+    """
+
+
+@intrinsic[_Brcb]()
+def brcb() -> None:
+    """Fills each 32-byte block of dst with the next element of src0, eight to a repeat."""
+
+
+@intrinsic[_Gather]()
+def gather() -> None:
+    """`dst[i]` is the element of src at byte `src_base + src_offset[i]`.
+
+    The offsets are uint32, and reach 65,536 elements of 8 or 16 bits. dst must not overlap what is
+    read. Both mask forms overwrite the mask state.
+    """
+
+
+@intrinsic[_Gatherb]()
+def gatherb() -> None:
+    """Block `i` of dst is the 32-byte block at byte `offset[i]` of src0, eight to a repeat."""
+
+
+@intrinsic[_Scatter]()
+def scatter() -> None:
+    """Writes `src[i]` to byte `dst_base + dst_offset[i]` of dst.
+
+    The offsets are uint32 and distinct, and reach 65,536 elements of 8 or 16 bits.
+    """
+
+
+def gather_mask(
+    dst: Local,
+    src0: Local,
+    src1_pattern: "Local | Integer",
+    reduce_mode: Integer,
+    mask: Integer,
+    params: GatherMaskParams,
+    gather_mask_mode: Any = GatherMaskMode.DEFAULT,
+) -> Scalar:
+    """Packs the selected elements of src0 at the start of dst, and returns how many there are.
+
+    The pattern is a tensor with a bit for each element, unsigned and as wide as the data, or a
+    number: 1 and 2 keep the even and the odd elements, 3 to 6 one of every four, and 7 all. Numbers
+    up to 6 overwrite the mask state. A repeat covers 256 bytes, or with `reduce_mode` `mask`
+    elements.
+    """
+    kept = current().add(VarOp, (), types.PlaceType.of(types.UINT64))
+    kept.label = "rsvd_cnt"
+    operands = dst, src0, src1_pattern, reduce_mode, mask, params, gather_mask_mode
+    call("gather_mask", *operands, Traced.of(kept.result))
+    return convert(Scalar.bounded(read(kept.result).ssa, (0, _MAX_KEPT)), "int64")
