@@ -20,6 +20,8 @@ _RUNTIME = {
 # The less used families of the language, each with its names in `__all__`.
 _FAMILIES: tuple[str, ...] = (
     # Searched in this order.
+    "rearrange",
+    "transposes",
 )
 _SUBPACKAGES = (
     "api",
@@ -38,6 +40,7 @@ _SUBPACKAGES = (
 if TYPE_CHECKING:
     from ascpy.api import *  # noqa: F403
     from ascpy.language import reg as reg
+    from ascpy.language.rearrange import *  # noqa: F403
     from ascpy.language.tiles.functions import log as log
     from ascpy.language.tiles.functions import maximum as maximum
     from ascpy.language.tiles.functions import minimum as minimum
@@ -45,6 +48,7 @@ if TYPE_CHECKING:
     from ascpy.language.tiles.indices import rows as rows
     from ascpy.language.tiles.indices import tiles as tiles
     from ascpy.language.tiles.values import Tile as Tile
+    from ascpy.language.transposes import *  # noqa: F403
     from ascpy.operator import *  # noqa: F403
     from ascpy.runtime.cpp_kernel import load_cpp as load_cpp
     from ascpy.runtime.faults import BuildError as BuildError

@@ -7,6 +7,7 @@ from ascpy.language.location import refusal
 # What the Ascend 950 lacks, and what to do instead.
 LACKING: dict[str, str] = {
     # By name.
+    "get_gather_mask_remain_count": "use the count that asc.gather_mask returns",
 }
 
 # What ascpy does not compile, by the work that it belongs to.

@@ -26,6 +26,8 @@ def mark_streams(kernel: AscOp) -> None:
     moves, streamed = [], []
     for tensor in program.calls("local_tensor_auto"):
         root = tensor.results[0]
+        if any(access.by_address for access in accesses[root]):
+            continue
         loops = program.loops[tensor]
         if root not in held and (anchor := _renewal(footprints, root, accesses[root])):
             loops = program.loops[anchor]
