@@ -64,6 +64,8 @@ struct Core {
     CopyState copy;
     std::vector<uint32_t> window_buffers;
     uint32_t windows_opened = 0;
+    uint8_t* system_workspace = nullptr;
+    int64_t clock_reads = 0;
 
     // A race on lanes of a register, held back until it is known that they are used.
     struct {

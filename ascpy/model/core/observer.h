@@ -40,9 +40,12 @@ struct Issued {
     uint64_t bursts = 0;
     uint64_t burst_bytes = 0;
     uint64_t cycles[kUnits] = {};  // on the V pipe, by Unit
+    // The signal between cores, numbered from 1, that it contributes to or waits for.
+    uint32_t posts = 0;
+    uint32_t awaits = 0;
 };
 
-// Cores run one at a time, in order, each until it ends or reaches SyncAll. Every instruction that
+// Cores run one at a time, each until it ends or waits for another. Every instruction that
 // `Issued::after` counts is reported, in program order.
 class Observer {
 public:

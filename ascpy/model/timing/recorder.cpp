@@ -49,13 +49,14 @@ size_t Recorder::StepKey::operator()(const Step& step) const {
     const auto mix = [&](uint64_t word) { hash = (hash ^ word) * 0x100000001B3; };
     mix(step.cycles);
     mix(step.gm_bytes);
+    mix(step.posts | uint64_t{step.awaits} << 32);
     for (const uint64_t wait : step.waits) mix(wait);
     return hash;
 }
 
 bool Recorder::StepKey::operator()(const Step& a, const Step& b) const {
     return a.call == b.call && a.cycles == b.cycles && a.gm_bytes == b.gm_bytes &&
-           a.waits == b.waits;
+           a.waits == b.waits && a.posts == b.posts && a.awaits == b.awaits;
 }
 
 Recorder::Recorder(int blocks) : running_(blocks) { recording.blocks.resize(blocks); }
@@ -145,7 +146,12 @@ void Recorder::OnInstruction(int block, const Issued& instruction) {
         waits = true;
     }
 
-    if (instruction.pipe == Pipe::kS) {
+    step.posts = instruction.posts;
+    step.awaits = instruction.awaits;
+    if (step.posts >= recording.posters.size()) recording.posters.resize(step.posts + 1);
+    if (step.posts != 0) ++recording.posters[step.posts];
+
+    if (instruction.pipe == Pipe::kS && !step.signals()) {
         if (waits) FlushScalars(block);
         if (!state.scalars) {
             step.call = CallOf("scalar accesses", instruction.site, Pipe::kS);
@@ -155,7 +161,9 @@ void Recorder::OnInstruction(int block, const Issued& instruction) {
         return;
     }
     FlushScalars(block);
-    if (instruction.pipe == Pipe::kV) {
+    if (step.signals()) {
+        step.cycles = rates::kDispatch;
+    } else if (instruction.pipe == Pipe::kV) {
         step.cycles = VectorCycles(instruction);
     } else {
         step.cycles = rates::kCopyStart + instruction.bursts * rates::kBurstStart;
@@ -165,7 +173,7 @@ void Recorder::OnInstruction(int block, const Issued& instruction) {
         ++traffic.transfers;
     }
     step.call = CallOf(instruction.name, instruction.site, instruction.pipe);
-    ++state.issued[pipe];
+    if (instruction.pipe != Pipe::kS) ++state.issued[pipe];
     Append(block, step);
 }
 

@@ -26,6 +26,10 @@ struct Step {
     uint32_t call = 0;
     Pipe pipe = Pipe::kS;
     bool meets_other_cores = false;
+    uint32_t posts = 0;  // as in Issued
+    uint32_t awaits = 0;
+
+    bool signals() const { return posts != 0 || awaits != 0; }
 };
 
 // Loops repeat a few distinct steps, so an instruction takes four bytes.
@@ -33,6 +37,7 @@ struct Recording {
     std::vector<Call> calls;
     std::vector<Step> steps;
     std::vector<std::vector<uint32_t>> blocks;  // indices into steps, in program order
+    std::vector<uint32_t> posters;  // for each signal, how many posts make it arrive
 };
 
 }  // namespace ascpy::model::timing

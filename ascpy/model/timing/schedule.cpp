@@ -44,13 +44,14 @@ struct CoreState {
     uint64_t slices = 0;
 };
 
-enum class Happening : uint8_t { kBlockStarts, kCyclesSpent, kBytesArrived };
+enum class Happening : uint8_t { kBlockStarts, kCyclesSpent, kBytesArrived, kSignalArrives };
 
 struct Event {
     double time;
     uint16_t core;
     uint8_t pipe;
     Happening what;
+    uint32_t signal = 0;
 
     bool operator>(const Event& other) const {
         return std::tie(time, core, pipe, what) >
@@ -60,10 +61,11 @@ struct Event {
 
 class Player {
 public:
-    Player(const Recording& recording, uint64_t max_slices) : recording_(recording) {
+    Player(const Recording& recording, uint64_t max_slices)
+        : recording_(recording), missing_posts_(recording.posters) {
         // Blocks that meet must all be on the chip, which the launch has checked is possible.
         const bool meet = std::any_of(recording.steps.begin(), recording.steps.end(),
-                                      [](const Step& step) { return step.meets_other_cores; });
+                                      [](const Step& step) { return step.meets_other_cores || step.signals(); });
         const size_t blocks = recording.blocks.size();
         cores_.resize(meet ? blocks : std::min<size_t>(blocks, rates::kCores));
         result_.cores.resize(cores_.size());
@@ -103,9 +105,9 @@ private:
         return true;
     }
 
-    void Expect(double cycles, int core, int pipe, Happening what) {
+    void Expect(double cycles, int core, int pipe, Happening what, uint32_t signal = 0) {
         events_.push(
-            {now_ + cycles, static_cast<uint16_t>(core), static_cast<uint8_t>(pipe), what});
+            {now_ + cycles, static_cast<uint16_t>(core), static_cast<uint8_t>(pipe), what, signal});
     }
 
     void OfferBlock(int index, double delay) {
@@ -123,11 +125,17 @@ private:
             core.has_block = true;
         } else if (event.what == Happening::kBytesArrived) {
             if (++core.finished[event.pipe] == pipe.started) CloseSlice(event.core, event.pipe);
-        } else if (event.pipe == Index(Pipe::kMte2) || event.pipe == Index(Pipe::kMte3)) {
+        } else if (event.what == Happening::kSignalArrives) {
+            if (--missing_posts_[event.signal] != 0) return;
+            for (size_t index = 0; index < cores_.size(); ++index) Advance(index);
+        } else if ((event.pipe == Index(Pipe::kMte2) || event.pipe == Index(Pipe::kMte3)) && !pipe.running->signals()) {
             gm_.Start(now_, pipe.running->gm_bytes, event.core * kPipes + event.pipe);
         } else {
             const Step& step = *std::exchange(pipe.running, nullptr);
             CloseSlice(event.core, event.pipe);
+            if (step.posts != 0 && event.pipe == Index(step.pipe)) {
+                Expect(rates::kSyncAll, event.core, event.pipe, Happening::kSignalArrives, step.posts);
+            }
             if (event.pipe != kScalar) {
                 ++core.finished[event.pipe];
             } else if (const int target = Index(step.pipe); target != kScalar) {
@@ -150,6 +158,8 @@ private:
         return std::equal(needs.begin(), needs.end(), core.finished.begin(), std::less_equal<>());
     }
 
+    bool HasArrived(const Step& step) const { return step.awaits == 0 || missing_posts_[step.awaits] == 0; }
+
     // Starts whatever can start on this core.
     void Advance(int index) {
         CoreState& core = cores_[index];
@@ -157,7 +167,9 @@ private:
             PipeState& state = core.pipes[pipe];
             if (state.running || state.started == core.issued[pipe]) continue;
             const Queued& head = state.queue[state.started % rates::kQueueDepth];
-            if (!Met(core, head.needs)) continue;
+            if (!Met(core, head.needs) || !HasArrived(*head.step)) continue;
+            // A signal does not overtake the bytes that are still on their way.
+            if (head.step->signals() && core.finished[pipe] != state.started) continue;
             ++state.started;
             Start(index, pipe, *head.step);
         }
@@ -177,7 +189,7 @@ private:
         if (step.meets_other_cores) {
             core.waits_for_cores = true;
         } else if (pipe == kScalar
-                       ? Met(core, Needs(core, step))
+                       ? Met(core, Needs(core, step)) && HasArrived(step)
                        : core.issued[pipe] - core.pipes[pipe].started < rates::kQueueDepth) {
             ++core.next;
             Start(index, kScalar, step);
@@ -222,6 +234,7 @@ private:
     }
 
     const Recording& recording_;
+    std::vector<uint32_t> missing_posts_;
     std::vector<CoreState> cores_;
     std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
     SharedGm gm_;
