@@ -6,6 +6,7 @@
 
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
+#include "core/fault.h"
 #include "core/site.h"
 
 namespace ascpy::model {
@@ -43,8 +44,15 @@ void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
 
 // Preloads change only the time.
 template <typename T>
-void DataCachePreload(const GlobalTensor<uint64_t>&, const T) {}
-inline void ICachePreLoad(const int64_t) {}
+void DataCachePreload(const GlobalTensor<uint64_t>&, const T) {
+    static_assert(std::is_same_v<T, int16_t> || std::is_same_v<T, int64_t>,
+                  "DataCachePreload takes an offset of int16_t or int64_t");
+}
+inline void ICachePreLoad(const int64_t preFetchLen, ASCPY_SITE) {
+    // The vector core's 16 KiB, in units of 2 KiB.
+    ascpy::model::CheckField("ICachePreLoad", "preFetchLen", preFetchLen, 0, 7, site);
+}
+inline int64_t GetICachePreloadStatus() { return 0; }
 
 template <typename T>
 T ReadGmByPassDCache(T* addr, ASCPY_SITE) {

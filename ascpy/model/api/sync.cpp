@@ -8,9 +8,6 @@
 namespace ascpy::model {
 namespace {
 
-// No Ascend 950 has more vector cores.
-constexpr int kPhysicalCores = 72;
-
 std::optional<Pipe> PipeOf(pipe_t pipe) {
     switch (pipe) {
         case PIPE_S:
@@ -109,23 +106,6 @@ void ReleaseMutex(int id, Site site) {
     if (CheckField("ReleaseMutexID", "the mutex id", id, 0, Ordering::kMutexIds - 1, site)) {
         core->mutex_ids &= ~(1u << id);
     }
-}
-
-void SyncAll(bool vector_cores_only, int32_t cores, Site site) {
-    ApiCall call(site);
-    if (!vector_cores_only) {
-        Fatal(Fault::kDeadlock, site,
-              "SyncAll waits for cube cores, and a vector kernel has none\nleave isAIVOnly true");
-    }
-    if (core_count > kPhysicalCores) {
-        Fatal(Fault::kDeadlock, site,
-              "SyncAll waits for %d cores, but no device runs more than %d at once\n"
-              "launch on no more cores than the device has",
-              core_count, kPhysicalCores);
-    }
-    if (!CheckField("SyncAll", "usedCores", cores, 0, core_count, site)) cores = 0;
-    core->ordering.BarrierAll();
-    MeetOtherCores(cores == 0 ? core_count : cores, site);
 }
 
 }  // namespace ascpy::model

@@ -1,4 +1,4 @@
-// Flags, mutexes and barriers.
+// Flags, mutexes and barriers within a core.
 #pragma once
 
 #include <cstdint>
@@ -36,12 +36,6 @@ enum class MemDsbT : uint8_t { ALL = 0, DDR, UB, SEQ };
 using TEventID = int8_t;
 using MutexID = uint8_t;
 
-struct SyncAllConfig {
-    pipe_t triggerPipe;
-    pipe_t waitPipe;
-};
-inline constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG = {PIPE_ALL, PIPE_ALL};
-
 }  // namespace AscendC
 
 namespace ascpy::model {
@@ -62,7 +56,6 @@ void Lock(pipe_t pipe, int id, Site site);
 void Unlock(pipe_t pipe, int id, Site site);
 int AllocMutex(const char* owner, Site site);
 void ReleaseMutex(int id, Site site);
-void SyncAll(bool vector_cores_only, int32_t cores, Site site);
 
 }  // namespace ascpy::model
 
@@ -116,19 +109,5 @@ public:
 
 inline MutexID AllocMutexID(ASCPY_SITE) { return ascpy::model::AllocMutex("AllocMutexID", site); }
 inline void ReleaseMutexID(MutexID id, ASCPY_SITE) { ascpy::model::ReleaseMutex(id, site); }
-
-template <bool isAIVOnly = true, const SyncAllConfig& config = DEFAULT_SYNC_ALL_CONFIG>
-void SyncAll(ASCPY_SITE) {
-    static_assert(config.triggerPipe == PIPE_ALL && config.waitPipe == PIPE_ALL,
-                  "the CPU model lacks SyncAll on a single pipe");
-    ascpy::model::SyncAll(isAIVOnly, 0, site);
-}
-
-// The software barrier. The model does not touch its workspaces.
-template <bool isAIVOnly = true>
-void SyncAll(const GlobalTensor<int32_t>&, const LocalTensor<int32_t>&, const int32_t usedCores = 0,
-             ASCPY_SITE) {
-    ascpy::model::SyncAll(true, usedCores, site);
-}
 
 }  // namespace AscendC

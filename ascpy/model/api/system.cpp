@@ -35,6 +35,11 @@ void ResetSocState() {
     core->copy.load_loops = core->copy.store_loops = CopyState{}.load_loops;
 }
 
+uint8_t*& SystemWorkspace() { return core->system_workspace; }
+
+// Time is worked out only after a launch, so this counts instructions, and rises with every read.
+int64_t ReadClock() { return core->ordering.InstructionCount() + ++core->clock_reads; }
+
 bool MatchesUnsetKey(uint64_t key, Site site) {
     if (core->unmatched_key.line == 0) core->unmatched_key = site;
     core->key_matched |= key == 0;

@@ -13,6 +13,8 @@ namespace ascpy::model {
 int CoreIndex();
 int CoreCount();
 void ResetSocState();
+uint8_t*& SystemWorkspace();
+int64_t ReadClock();
 // Points block_idx and block_num at the core that is about to run.
 void SetBuiltinVariables();
 
@@ -24,8 +26,12 @@ extern const int64_t& block_idx;
 extern const int64_t& block_num;
 }  // namespace ascpy_builtins
 
+inline GM_ADDR GetSysWorkSpacePtr() { return ascpy::model::SystemWorkspace(); }
+
 namespace AscendC {
 
+inline constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024;
+inline constexpr uint32_t TOTAL_L0C_SIZE = 256 * 1024;
 inline constexpr uint16_t ONE_BLK_SIZE = 32;
 inline constexpr uint32_t ONE_BLOCK_SIZE = 32;
 inline constexpr int32_t DEFAULT_C0_SIZE = 32;
@@ -41,6 +47,11 @@ inline int64_t GetBlockNum() { return ascpy::model::CoreCount(); }
 inline int64_t GetSubBlockIdx() { return 0; }
 inline int64_t GetSubBlockNum() { return 1; }
 inline int64_t GetTaskRatio() { return 1; }
+// The vendor publishes no value; this is the compiler's number for the core.
+inline void GetArchVersion(uint32_t& coreVersion) { coreVersion = 0x310; }
+// The model has no addresses of code, so the line stands in.
+inline int64_t GetProgramCounter(ASCPY_SITE) { return site.line; }
+inline int64_t GetSystemCycle() { return ascpy::model::ReadClock(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 constexpr uint32_t GetUBSizeInBytes() { return ascpy::model::kUsableUbBytes; }
 inline uint32_t GetRuntimeUBSize() { return GetUBSizeInBytes(); }
@@ -49,6 +60,10 @@ inline void InitSocState() { ascpy::model::ResetSocState(); }
 
 // A launch on the model has no system workspace in front of the user's.
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
+inline void SetSysWorkspaceForce(GM_ADDR workspace) { ascpy::model::SystemWorkspace() = workspace; }
+inline void SetSysWorkspace(GM_ADDR workspace) {
+    if (!ascpy::model::SystemWorkspace()) SetSysWorkspaceForce(workspace);
+}
 
 constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 constexpr uint32_t ConstCeil(uint32_t a, uint32_t b) { return DivCeil(a, b); }

@@ -1,6 +1,8 @@
 #include "core/gm_races.h"
 
 #include <algorithm>
+#include <deque>
+#include <map>
 #include <utility>
 
 #include "core/core.h"
@@ -12,6 +14,7 @@ namespace ascpy::model {
 namespace {
 
 constexpr int kSomeCore = -1;
+constexpr const char* kCleanAfterStore = "call `DataCacheCleanAndInvalid` on it after the store";
 
 struct UseTraits {
     Pipe pipe;
@@ -21,7 +24,7 @@ struct UseTraits {
 constexpr UseTraits kTraits[kGmUses] = {
     {Pipe::kMte2, false, false}, {Pipe::kMte3, true, false}, {Pipe::kMte3, true, true},
     {Pipe::kS, false, false},    {Pipe::kS, true, false},    {Pipe::kS, false, false},
-    {Pipe::kS, true, false},     {Pipe::kS, true, true},
+    {Pipe::kS, true, false},     {Pipe::kS, true, true},     {Pipe::kMte2, false, true},
 };
 
 bool Conflict(const UseTraits& a, const UseTraits& b) {
@@ -61,6 +64,10 @@ struct Shared {
     CachedStores unpublished;
     CachedStores unpublished_next;
 
+    // The cores that exchange signals, by index. Their accesses stay in their own histories.
+    std::map<int, GmHistory*> peers;
+    std::deque<GmHistory> ended_peers;
+
     RangeMap<Write> writes;
     uint64_t generation = 0;
     bool written_in_generation = false;
@@ -83,7 +90,8 @@ public:
           access_(access) {}
 
     void Run() const {
-        WithinCore() && BetweenCores() && AgainstCachedStores() && AgainstCachedReads();
+        WithinCore() && BetweenCores() && AgainstPeers() && AgainstCachedStores() &&
+            AgainstCachedReads();
     }
 
 private:
@@ -145,6 +153,49 @@ private:
         return !hit || SharesLine(*hit.value);
     }
 
+    bool AgainstPeers() const {
+        for (const auto& [index, history] : shared.peers) {
+            if (index != core->index && !AgainstPeer(index, *history)) return false;
+        }
+        return true;
+    }
+
+    bool AgainstPeer(int index, const GmHistory& history) const {
+        const auto unheard = [&](const RangeMap<Access>& accesses, Range range, Pipe pipe) {
+            return accesses.Find(range, [&](const Access& past) {
+                return !core->ordering.HasHeardOf(index, pipe, past, traits_.pipe);
+            });
+        };
+        const auto of_peer = [&](const Access& past) {
+            return CoreAccess{index, past.name, past.site};
+        };
+        const auto& cached = traits_.writes ? history.dirty_lines : history.dirty;
+        if (const auto hit = cached.Find(access_.range)) {
+            return Race(hit.range, Format("%s is still in that core's cache\n%s, before the signal",
+                                          Who(of_peer(*hit.value)).c_str(), kCleanAfterStore));
+        }
+        for (int use = 0; use < kGmUses; ++use) {
+            const UseTraits& other = kTraits[use];
+            if (!Conflict(traits_, other)) continue;
+            if (const auto hit = unheard(history.accesses[use], access_.range, other.pipe)) {
+                return Race(
+                    hit.range,
+                    Format("%s %s them too, and no signal between the cores orders the two\n"
+                           "signal after the %s pipe's access, and wait before the %s pipe's",
+                           Who(of_peer(*hit.value)).c_str(), other.writes ? "writes" : "reads",
+                           Name(other.pipe), Name(traits_.pipe)));
+            }
+            if (use_ != GmUse::kScalarWrite || !other.writes) continue;
+            if (const auto hit =
+                    unheard(history.accesses[use], CacheLinesOf(access_), other.pipe)) {
+                return SharesLine(of_peer(*hit.value));
+            }
+        }
+        if (!traits_.writes) return true;
+        const auto hit = unheard(history.stored_lines, access_.range, Pipe::kS);
+        return !hit || SharesLine(of_peer(*hit.value));
+    }
+
     bool SharesLine(const CoreAccess& other) const {
         return Race(
             access_.range,
@@ -154,12 +205,11 @@ private:
     }
 
     bool AgainstCachedStores() const {
-        constexpr const char* kFix = "call `DataCacheCleanAndInvalid` on it after the store";
         if (use_ != GmUse::kScalarRead && use_ != GmUse::kScalarWrite) {
             if (const auto hit = core->gm_history.dirty.Find(access_.range)) {
                 return Race(hit.range,
                             Format("the scalar store at %s is still in the core's cache\n%s",
-                                   Where(hit.value->site).c_str(), kFix));
+                                   Where(hit.value->site).c_str(), kCleanAfterStore));
             }
         }
         const auto& stores = traits_.writes ? shared.unpublished.lines : shared.unpublished.bytes;
@@ -167,7 +217,7 @@ private:
             access_.range, [](const CoreAccess& store) { return store.core != core->index; });
         return !hit ||
                Race(hit.range, Format("%s is still in that core's cache\n%s, before `SyncAll`",
-                                      Who(*hit.value).c_str(), kFix));
+                                      Who(*hit.value).c_str(), kCleanAfterStore));
     }
 
     bool AgainstCachedReads() const {
@@ -190,11 +240,15 @@ private:
     const GmAccess& access_;
 };
 
+// Scalar accesses are told apart only by the signals to other cores, so that their ranges merge.
+uint64_t StampOf(Pipe pipe) {
+    return pipe == Pipe::kS ? core->ordering.ScalarStamp() : core->ordering.Stamp(pipe);
+}
+
 void Remember(GmUse use, const char* name, Site site, const GmAccess& access) {
     GmHistory& history = core->gm_history;
     const UseTraits& traits = kTraits[static_cast<int>(use)];
-    const Access record{traits.pipe == Pipe::kS ? 0 : core->ordering.Stamp(traits.pipe), name,
-                        site};
+    const Access record{StampOf(traits.pipe), name, site};
     history.accesses[static_cast<int>(use)].Assign(access.range, record);
     if (use == GmUse::kScalarRead || use == GmUse::kScalarWrite) {
         const Range lines = CacheLinesOf(access);
@@ -220,13 +274,19 @@ void Compact(GmUse use) {
     core->gm_history.accesses[static_cast<int>(use)].Compact(
         [&](Access& later, const Access& earlier) {
             const auto settled = [&](const Access& access) {
-                return core->ordering.Precedes(traits.pipe, access, Pipe::kMte3) ||
+                return traits.pipe == Pipe::kS ||
+                       core->ordering.Precedes(traits.pipe, access, Pipe::kMte3) ||
                        core->ordering.Precedes(traits.pipe, access, Pipe::kMte2);
             };
             if (!(later.site == earlier.site && settled(later) && settled(earlier))) return false;
             later.stamp = std::min(later.stamp, earlier.stamp);
             return true;
         });
+}
+
+void ClearAccesses(GmHistory& history) {
+    for (RangeMap<Access>& accesses : history.accesses) accesses.Clear();
+    history.stored_lines.Clear();
 }
 
 void Publish(const RangeMap<Access>& from, RangeMap<CoreAccess>& to) {
@@ -257,6 +317,14 @@ void CheckGmAccesses(GmUse use, const char* name, Site site,
 
 void InvalidateScalarCache(Range lines) {
     GmHistory& history = core->gm_history;
+    if (shared.peers.count(core->index)) {
+        // A store reaches GM only now, so an earlier signal does not cover it.
+        auto& stores = history.accesses[static_cast<int>(GmUse::kScalarWrite)];
+        while (const auto hit = history.dirty.Find(lines)) {
+            stores.Assign(hit.range, {StampOf(Pipe::kS), hit.value->name, hit.value->site});
+            history.dirty.Erase(hit.range);
+        }
+    }
     history.dirty.Erase(lines);
     history.dirty_lines.Erase(lines);
     history.cached_lines.Erase(lines);
@@ -276,13 +344,19 @@ void CheckNdDmaCache(const GmAccess& access, Site site) {
            gm_arguments[access.argument].name.c_str(), Where(hit.value->site).c_str());
 }
 
+void KeepGmAccessesApart() { shared.peers[core->index] = &core->gm_history; }
+
 void PublishGmAccesses(bool at_sync_all) {
     GmHistory& history = core->gm_history;
     if (at_sync_all) {
         Publish(history.dirty, shared.unpublished_next.bytes);
         Publish(history.dirty_lines, shared.unpublished_next.lines);
     }
-    if (core->index + 1 < core_count) {
+    if (const auto peer = shared.peers.find(core->index); peer != shared.peers.end()) {
+        if (!at_sync_all) peer->second = &shared.ended_peers.emplace_back(std::move(history));
+        return;
+    }
+    if (core->index + 1 < core_count || !shared.peers.empty()) {
         Publish(history.stored_lines, shared.stored_lines);
         for (int use = 0; use < kGmUses; ++use) {
             Publish(history.accesses[use], shared.accesses[use]);
@@ -293,13 +367,13 @@ void PublishGmAccesses(bool at_sync_all) {
             });
         }
     }
-    for (RangeMap<Access>& accesses : history.accesses) accesses.Clear();
-    history.stored_lines.Clear();
+    ClearAccesses(history);
 }
 
 void OrderAllCores() {
     for (RangeMap<CoreAccess>& accesses : shared.accesses) accesses.Clear();
     shared.stored_lines.Clear();
+    for (const auto& peer : std::exchange(shared.peers, {})) ClearAccesses(*peer.second);
     shared.unpublished = std::exchange(shared.unpublished_next, {});
     shared.written_in_generation = true;
 }

@@ -21,8 +21,9 @@ enum class GmUse : uint8_t {
     kUncachedRead,
     kUncachedWrite,
     kScalarAtomic,
+    kPoll,  // a load that waits for another core's signal
 };
-inline constexpr int kGmUses = 8;
+inline constexpr int kGmUses = 9;
 
 struct GmHistory {
     RangeMap<Access> accesses[kGmUses];  // since the last SyncAll
@@ -43,6 +44,9 @@ void InvalidateScalarCache(Range lines);
 void InvalidateNdDmaCache();
 void CheckNdDmaCache(const GmAccess& access, Site site);
 
+// The running core signals another, or waits for one. Until all cores meet, its accesses then race
+// only with those of cores that have not heard of them.
+void KeepGmAccessesApart();
 // The running core has ended or reached SyncAll: the cores after it must not conflict with it.
 void PublishGmAccesses(bool at_sync_all);
 // All cores have met, which orders everything but what is still in a cache.

@@ -1,6 +1,8 @@
 #include "core/ordering.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "core/fault.h"
 #include "core/text.h"
@@ -11,6 +13,14 @@ namespace {
 void Join(Clock& into, const Clock& from) {
     for (int pipe = 0; pipe < kPipes; ++pipe) into[pipe] = std::max(into[pipe], from[pipe]);
 }
+
+void Join(Horizon& into, const Horizon& from) {
+    if (into.size() < from.size()) into.resize(from.size());
+    for (size_t core = 0; core < from.size(); ++core) Join(into[core], from[core]);
+}
+
+// Older receipts count as known to every pipe, which can hide a race but never invents one.
+constexpr size_t kMaxReceipts = 32;
 
 }  // namespace
 
@@ -113,6 +123,51 @@ void Ordering::Barrier(Pipe pipe) { known_[Index(pipe)] = Signal(pipe); }
 void Ordering::BarrierAll() {
     signalled_ = issued_;
     known_.fill(issued_);
+}
+
+Clock Ordering::Send(Pipe pipe, int own_core, Horizon& horizon) {
+    Clock clock = Signal(pipe);
+    Join(horizon, heard_by_all_);
+    for (int waiter = 0; waiter < kPipes; ++waiter) {
+        for (const Receipt& receipt : receipts_[waiter]) {
+            if (receipt.instruction <= clock[waiter]) Join(horizon, receipt.horizon);
+        }
+    }
+    horizon.resize(std::max<size_t>(horizon.size(), own_core + 1));
+    Join(horizon[own_core], clock);
+    horizon[own_core][Index(Pipe::kS)] = ++sent_;
+    return clock;
+}
+
+void Ordering::Receive(Pipe pipe, const Horizon& horizon) {
+    if (pipe == Pipe::kS) return Join(heard_by_all_, horizon);
+    std::vector<Receipt>& receipts = receipts_[Index(pipe)];
+    Receipt receipt{issued_[Index(pipe)], horizon};
+    if (!receipts.empty()) Join(receipt.horizon, receipts.back().horizon);
+    receipts.push_back(std::move(receipt));
+    if (receipts.size() <= kMaxReceipts) return;
+    Join(heard_by_all_, receipts.front().horizon);
+    receipts.erase(receipts.begin());
+}
+
+bool Ordering::HasHeardOf(int other_core, Pipe earlier, const Access& access, Pipe later) const {
+    const auto covers = [&](const Horizon& horizon) {
+        return other_core < static_cast<int>(horizon.size()) &&
+               access.stamp <= horizon[other_core][Index(earlier)];
+    };
+    if (covers(heard_by_all_)) return true;
+    for (int waiter = 0; waiter < kPipes; ++waiter) {
+        for (const Receipt& receipt : receipts_[waiter]) {
+            const bool follows =
+                waiter == Index(later) || receipt.instruction <= known_[Index(later)][waiter];
+            if (follows && covers(receipt.horizon)) return true;
+        }
+    }
+    return false;
+}
+
+uint64_t Ordering::InstructionCount() const {
+    return std::accumulate(issued_.begin(), issued_.end(), uint64_t{0});
 }
 
 void Ordering::CheckBalanced() const {

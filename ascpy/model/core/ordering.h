@@ -1,9 +1,10 @@
-// Happens-before between the pipes of one core.
+// Happens-before between the pipes of one core, and what they have heard of other cores.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/instruction.h"
 #include "core/site.h"
@@ -12,6 +13,8 @@ namespace ascpy::model {
 
 // For each pipe, how many of its instructions are known to have finished.
 using Clock = std::array<uint64_t, kPipes>;
+// The same for each core, as far as signals between the cores have told.
+using Horizon = std::vector<Clock>;
 
 constexpr int Index(Pipe pipe) { return static_cast<int>(pipe); }
 const char* Name(Pipe pipe);
@@ -38,6 +41,8 @@ public:
     const Clock& Before(Pipe pipe) const { return known_[Index(pipe)]; }
     // Instructions between the same two signals share a stamp, which lets their ranges merge.
     uint64_t Stamp(Pipe pipe) const { return signalled_[Index(pipe)] + 1; }
+    // Changes only with a signal to another core.
+    uint64_t ScalarStamp() const { return sent_ + 1; }
     bool Precedes(Pipe earlier, const Access& access, Pipe later) const {
         return access.stamp <= known_[Index(later)][Index(earlier)];
     }
@@ -51,6 +56,13 @@ public:
     void Release(Pipe pipe, int id);
     void Barrier(Pipe pipe);
     void BarrierAll();
+
+    // Adds to `horizon` all that has finished once `pipe` has. Returns this core's part of that.
+    Clock Send(Pipe pipe, int own_core, Horizon& horizon);
+    // The latest instruction on `pipe` waits for a signal that carries `horizon`.
+    void Receive(Pipe pipe, const Horizon& horizon);
+    bool HasHeardOf(int other_core, Pipe earlier, const Access& access, Pipe later) const;
+    uint64_t InstructionCount() const;
 
     void CheckBalanced() const;
 
@@ -67,6 +79,11 @@ private:
         std::array<Clock, kPipes> released{};
     };
 
+    struct Receipt {
+        uint64_t instruction;
+        Horizon horizon;  // with those of the pipe's earlier receipts
+    };
+
     Clock Signal(Pipe pipe);
 
     Clock issued_{};
@@ -74,6 +91,9 @@ private:
     std::array<Clock, kPipes> known_{};
     Flag flags_[kPipes][kPipes][kEventIds];
     Mutex mutexes_[kMutexIds];
+    uint64_t sent_ = 0;
+    Horizon heard_by_all_;
+    std::vector<Receipt> receipts_[kPipes];
 };
 
 // Says which synchronisation orders an access on `earlier` ahead of one on `later`.

@@ -1,4 +1,4 @@
-// One thread runs core after core. Only when a core stops at SyncAll does it keep its thread, and
+// One thread runs core after core. Only a core that waits for others keeps its thread, and then
 // a new one takes the cores after it. `turn` says which thread may run; the others sleep.
 #include "launch/scheduler.h"
 
@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -15,6 +16,7 @@
 #include <mutex>
 #include <utility>
 
+#include "api/sync_cores.h"
 #include "api/system.h"
 #include "core/core.h"
 #include "core/fault.h"
@@ -55,6 +57,7 @@ struct Worker {
 struct Waiter {
     Worker* worker;
     Site site;
+    const Condition* condition;  // null at SyncAll
 };
 
 std::mutex mutex;
@@ -64,7 +67,6 @@ std::deque<Worker> workers;
 Worker* turn = nullptr;  // null once the launch is over
 bool abandoned = false;
 int next_core = 0;
-int meeting_size = 0;
 std::deque<Waiter> waiting;
 std::deque<Worker*> released;
 
@@ -106,26 +108,64 @@ void AwaitTurn(Worker& self) {
     self.wake.wait(lock, [&] { return turn == &self; });
 }
 
+// No suspended core can go on.
+[[noreturn]] void ReportDeadlock() {
+    for (const Waiter& waiter : waiting) {
+        if (!waiter.condition) continue;
+        core = waiter.worker->core.get();
+        Fatal(Fault::kDeadlock, waiter.site, "%s", waiter.condition->explain().c_str());
+    }
+    int absent = 0;
+    const auto is_absent = [&](const Waiter& waiter) {
+        return waiter.worker->core->index == absent;
+    };
+    while (std::any_of(waiting.begin(), waiting.end(), is_absent)) ++absent;
+    core = waiting.front().worker->core.get();
+    Fatal(Fault::kDeadlock, waiting.front().site,
+          "SyncAll waits for %d cores, but only %zu reach it: core %d ends without it\n"
+          "make every core call `SyncAll` the same number of times, also those with no work",
+          core_count, waiting.size(), absent);
+}
+
 // The next suspended core to run, or null if there is none. Reports those that can never run.
 Worker* Resumable() {
     if (released.empty() && !waiting.empty()) {
-        if (!abandoned && static_cast<int>(waiting.size()) < meeting_size) {
-            int absent = 0;
-            for (const Waiter& waiter : waiting) absent += waiter.worker->core->index == absent;
-            core = waiting.front().worker->core.get();
-            Fatal(
-                Fault::kDeadlock, waiting.front().site,
-                "SyncAll waits for %d cores, but only %zu reach it: core %d ends without it\n"
-                "make every core call `SyncAll` the same number of times, also those with no work",
-                meeting_size, waiting.size(), absent);
+        int at_sync_all = 0;
+        for (auto waiter = waiting.begin(); waiter != waiting.end(); ++waiter) {
+            at_sync_all += !waiter->condition;
+            if (!abandoned && !(waiter->condition && waiter->condition->holds())) continue;
+            Worker* next = waiter->worker;
+            waiting.erase(waiter);
+            return next;
         }
+        if (at_sync_all < core_count) ReportDeadlock();
         OrderAllCores();
         for (const Waiter& waiter : std::exchange(waiting, {})) released.push_back(waiter.worker);
+        // The race checks expect the last core to run last.
+        std::sort(released.begin(), released.end(),
+                  [](Worker* a, Worker* b) { return a->core->index < b->core->index; });
     }
     if (released.empty()) return nullptr;
     Worker* next = released.front();
     released.pop_front();
     return next;
+}
+
+void Suspend(const Condition* condition, Site site) {
+    Worker& self = *turn;
+    const SpecialRegisters saved = special;
+    waiting.push_back({&self, site, condition});
+    if (next_core == core_count) {
+        GiveTurn(Resumable());
+    } else if (!Spawn()) {
+        Fatal(Fault::kBadArgument, site,
+              "no thread can be made to suspend this core\nuse fewer cores");
+    }
+    AwaitTurn(self);
+    if (abandoned) Abandon();
+    Activate(self);
+    special = saved;
+    last_site = site;
 }
 
 void EndCore() {
@@ -137,6 +177,7 @@ void EndCore() {
                "no tiling key was given, and no branch is for key 0\n"
                "pass defines={\"TILING_KEY_VAR\": key} to load_cpp");
     }
+    CheckCrossCoreFlagsBalanced();
     PublishGmAccesses(false);
     if (observer) observer->OnCoreEnd(core->index);
 }
@@ -186,30 +227,18 @@ void Abandon() {
     siglongjmp(turn->escape, 1);
 }
 
-void MeetOtherCores(int cores, Site site) {
-    if (core->index >= cores || (!waiting.empty() && cores != meeting_size)) {
-        Fatal(Fault::kDeadlock, site,
-              "this core joins a SyncAll that is not meant for it\n"
-              "call it on exactly the first usedCores cores, with the same count on each");
-    }
+void MeetOtherCores(Site site) {
     CloseRawPages();
     PublishGmAccesses(true);
     if (observer) observer->OnSyncAll(core->index, site);
-    Worker& self = *turn;
-    const SpecialRegisters saved = special;
-    meeting_size = cores;
-    waiting.push_back({&self, site});
-    if (next_core == core_count) {
-        GiveTurn(Resumable());
-    } else if (!Spawn()) {
-        Fatal(Fault::kBadArgument, site,
-              "no thread can be made to suspend this core\nuse fewer cores");
-    }
-    AwaitTurn(self);
-    if (abandoned) Abandon();
-    Activate(self);
-    special = saved;
-    last_site = site;
+    Suspend(nullptr, site);
+}
+
+void AwaitOtherCores(const Condition& condition, Site site) {
+    CloseRawPages();
+    if (condition.holds()) return;
+    KeepGmAccessesApart();
+    Suspend(&condition, site);
 }
 
 bool StartCores(int cores, std::function<void()> function) {
@@ -217,6 +246,7 @@ bool StartCores(int cores, std::function<void()> function) {
     core_count = cores;
     next_core = 0;
     abandoned = false;
+    ForgetCoreSignals();
     interrupted = false;
     model_depth = 1;
     LeaveVectorFunction();

@@ -3,6 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
+
+#include "core/site.h"
 
 namespace ascpy::model {
 
@@ -12,5 +15,17 @@ bool StartCores(int cores, std::function<void()> kernel);
 // True once every core has ended or the launch was abandoned; its threads are then gone. If
 // `interrupted` is set, this also prods the running core.
 bool WaitForCores(uint32_t milliseconds);
+
+// What a core waits for. Both functions may run while another core is the current one.
+struct Condition {
+    std::function<bool()> holds;
+    // The text of the deadlock, should no core be left to make it hold.
+    std::function<std::string()> explain;
+};
+
+// Suspends the running core until every core has arrived.
+void MeetOtherCores(Site site);
+// Suspends the running core until the condition holds.
+void AwaitOtherCores(const Condition& condition, Site site);
 
 }  // namespace ascpy::model
