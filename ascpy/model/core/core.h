@@ -88,9 +88,6 @@ extern std::atomic<bool> interrupted;
 // Abandons the launch from the running core, without unwinding.
 [[noreturn]] void Abandon();
 
-// Suspends the running core until the first `cores` cores have arrived.
-void MeetOtherCores(int cores, Site site);
-
 // Ctrl-C jumps out of a kernel's own code at once, but never out of the model, which may be inside
 // the allocator. Every entry that can allocate lies between these two.
 inline void EnterModel(Site site) {
