@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "api/element.h"
+#include "api/shape_info.h"
 #include "core/site.h"
 
 namespace ascpy::model {
@@ -60,6 +61,7 @@ public:
     GlobalTensor<U> ReinterpretCast() const {
         GlobalTensor<U> view;
         view.ref_ = ref_;
+        view.shape_ = shape_;
         view.size_ = ascpy::model::ElementsIn<U>(ascpy::model::BytesOf<T>(size_));
         return view;
     }
@@ -69,6 +71,8 @@ public:
         return reinterpret_cast<T*>((*this)[offset].ref_.address);
     }
     uint64_t GetSize() const { return size_; }
+    void SetShapeInfo(const ShapeInfo& shapeInfo) { shape_ = shapeInfo; }
+    ShapeInfo GetShapeInfo() const { return shape_; }
 
     T GetValue(const uint64_t offset, Site site = Site::Here()) const {
         const T stored = Read(offset, "GetValue", site);
@@ -110,6 +114,7 @@ private:
 
     ascpy::model::GmRef ref_;
     uint64_t size_ = 0;
+    ShapeInfo shape_;
 };
 
 }  // namespace AscendC

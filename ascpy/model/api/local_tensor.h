@@ -5,6 +5,7 @@
 
 #include "api/element.h"
 #include "api/position.h"
+#include "api/shape_info.h"
 #include "core/site.h"
 #include "core/ub.h"
 
@@ -14,6 +15,12 @@ UbRef PlaceTensor(AscendC::TPosition position, uint64_t addr, uint64_t bytes, Si
 UbRef Resize(const UbRef& ref, uint64_t bytes, Site site);
 AscendC::TPosition PositionOf(const UbRef& ref);
 uint64_t PointerTo(const UbRef& ref, Site site);
+// From a byte address in UB, or a pointer from GetPhyAddr, to the end of the buffer that holds it.
+// Its `buffer` is 0 if none does.
+UbRef UbRefAtAddress(uint64_t address);
+// The view from where `ref` starts to the end of its buffer.
+UbRef RestOfBuffer(const UbRef& ref);
+int32_t& UserTagOf(const UbRef& ref, const char* call, Site site);
 
 // Each returns the checked element, or scratch space after a fault under ASCPY_CHECK=warn.
 enum class ScalarUse : uint8_t { kRead, kWrite, kReference };
@@ -22,6 +29,8 @@ void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use,
 }  // namespace ascpy::model
 
 namespace AscendC {
+
+using TTagType = int32_t;
 
 template <typename T>
 class LocalTensor {
@@ -38,11 +47,15 @@ public:
         : ref_(ascpy::model::PlaceTensor(pos, addr, Bytes(tileSize), site)) {}
 
     LocalTensor operator[](const uint32_t offset) const {
-        return LocalTensor(ascpy::model::Advance(ref_, Offset(offset)));
+        LocalTensor view = *this;
+        view.ref_ = ascpy::model::Advance(ref_, Offset(offset));
+        return view;
     }
     template <typename U>
     LocalTensor<U> ReinterpretCast() const {
-        return LocalTensor<U>(ref_);
+        LocalTensor<U> view(ref_);
+        view.excess_ = excess_;
+        return view;
     }
 
     uint64_t GetPhyAddr(Site site = Site::Here()) const {
@@ -52,14 +65,33 @@ public:
         return GetPhyAddr(site) + Offset(offset);
     }
     int32_t GetPosition() const { return static_cast<int32_t>(ascpy::model::PositionOf(ref_)); }
-    uint32_t GetSize() const { return ascpy::model::ElementsIn<T>(ref_.bytes); }
-    uint32_t GetLength() const { return ref_.bytes; }
+    uint32_t GetSize() const { return ascpy::model::ElementsIn<T>(GetLength()); }
+    uint32_t GetLength() const { return ref_.bytes + excess_; }
     void SetSize(const uint32_t size, Site site = Site::Here()) {
         ref_ = ascpy::model::Resize(ref_, Bytes(size), site);
+        excess_ = 0;
     }
-    void SetBufferLen(uint32_t dataLen, Site site = Site::Here()) {
-        ref_ = ascpy::model::Resize(ref_, dataLen, site);
+    void SetBufferLen(uint32_t dataLen) {
+        ref_ = ascpy::model::RestOfBuffer(ref_);
+        if (dataLen < ref_.bytes) ref_.bytes = dataLen;
+        excess_ = dataLen - ref_.bytes;
     }
+    // The offset counts elements of `src`, whose length this tensor takes undiminished.
+    template <typename S>
+    void SetAddrWithOffset(LocalTensor<S>& src, uint32_t offset) {
+        const uint32_t length = src.GetLength();
+        ref_ = src[offset].ref_;
+        SetBufferLen(length);
+    }
+
+    void SetUserTag(const TTagType tag, Site site = Site::Here()) {
+        ascpy::model::UserTagOf(ref_, "SetUserTag", site) = tag;
+    }
+    TTagType GetUserTag(Site site = Site::Here()) const {
+        return ascpy::model::UserTagOf(ref_, "GetUserTag", site);
+    }
+    void SetShapeInfo(const ShapeInfo& shapeInfo) { shape_ = shapeInfo; }
+    ShapeInfo GetShapeInfo() const { return shape_; }
 
     T GetValue(const uint32_t index, Site site = Site::Here()) const {
         const T& stored = At(index, ScalarUse::kRead, site);
@@ -85,8 +117,15 @@ public:
 
     // For the model alone.
     const ascpy::model::UbRef& ModelRef() const { return ref_; }
+    void ModelRepoint(const ascpy::model::UbRef& ref) {
+        ref_ = ref;
+        excess_ = 0;
+    }
 
 private:
+    template <typename U>
+    friend class LocalTensor;
+
     static constexpr uint64_t Bytes(uint64_t count) { return ascpy::model::BytesOf<T>(count); }
     // UB addresses are 32 bits wide, so a negative offset wraps to where it was meant.
     static constexpr int64_t Offset(uint32_t count) {
@@ -97,6 +136,8 @@ private:
     }
 
     ascpy::model::UbRef ref_;
+    uint32_t excess_ = 0;  // bytes that its length claims past the end of its buffer
+    ShapeInfo shape_;
 };
 
 template <Hardware hard = Hardware::UB>

@@ -39,6 +39,7 @@ public:
     template <TPosition pos, uint32_t size, TPosition sharedPos, uint32_t sharedSize>
     bool InitBufPool(AscendC::TBufPool<pos, size>& bufPool, uint32_t len,
                      AscendC::TBufPool<sharedPos, sharedSize>& shareBuf, ASCPY_SITE) {
+        static_assert(size <= sharedSize, "a pool has no more buffers than the one it shares");
         bufPool.id_ = InitPool(id_, &shareBuf.id_, len, size, site);
         return true;
     }
@@ -64,12 +65,14 @@ public:
 
 class TPipe : public ascpy::model::Allocator {
 public:
-    TPipe(ASCPY_SITE) : Allocator(ascpy::model::kPipePool) { ascpy::model::OpenPipe(this, site); }
+    TPipe(ASCPY_SITE) : Allocator(ascpy::model::kPipePool) {
+        ascpy::model::OpenPipe(this, true, site);
+    }
     ~TPipe() { ascpy::model::ClosePipe(this, true, ascpy::model::Site::Unknown()); }
 
     void Init(ASCPY_SITE) {
         DestroyWithoutPipeAll(site);
-        ascpy::model::OpenPipe(this, site);
+        ascpy::model::OpenPipe(this, false, site);
     }
     void Reset(ASCPY_SITE) { ascpy::model::ResetPipe(site); }
     void Destroy(ASCPY_SITE) { ascpy::model::ClosePipe(this, true, site); }

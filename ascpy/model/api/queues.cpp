@@ -13,6 +13,8 @@ namespace {
 using State = Buffer::State;
 
 constexpr uint32_t kMaxBuffers = 64;
+// How many of the latest buffers are searched, so that resets in a long loop stay cheap.
+constexpr uint32_t kRecordSearch = 4 * kMaxBuffers;
 
 void RequirePipe(const char* name, Site site) {
     if (core->pipe.object) return;
@@ -60,6 +62,27 @@ Range Take(Pool& pool, uint32_t count, uint64_t bytes, Site site) {
     return first;
 }
 
+// A reset pool hands out its records again, so the queue or TBuf that had one now sees another's.
+void TakeRecord(uint32_t id, uint32_t pool, uint32_t record) {
+    core->buffers[id].pool = pool;
+    core->buffers[id].record = record;
+    for (uint32_t earlier = id - 1; earlier != 0 && id - earlier <= kRecordSearch; --earlier) {
+        Buffer& buffer = core->buffers[earlier];
+        if (buffer.pool != pool || buffer.record != record) continue;
+        buffer.successor = id;
+        return;
+    }
+}
+
+void RequireOwnRecord(uint32_t id, const char* owner, Site site) {
+    const uint32_t successor = core->buffers[id].successor;
+    if (successor == 0) return;
+    Fatal(Fault::kBadArgument, site,
+          "this %s lost its memory in a reset, and %s has taken its place\n"
+          "call `InitBuffer` on it again",
+          owner, DescribeBuffer(successor).c_str());
+}
+
 // Returns the first of `count` buffers with consecutive ids.
 uint32_t Allocate(uint32_t pool_id, AscendC::TPosition position, uint32_t count, uint64_t bytes,
                   Site site) {
@@ -73,6 +96,7 @@ uint32_t Allocate(uint32_t pool_id, AscendC::TPosition position, uint32_t count,
     }
     for (uint32_t i = 0; i < count; ++i, range = {range.end, range.end + range.size()}) {
         pool.buffers.push_back(core->buffers.Add(range, position, site));
+        TakeRecord(pool.buffers.back(), pool_id, pool.buffers.size());
     }
     return core->buffers.size() - count + 1;
 }
@@ -82,6 +106,7 @@ Queue& QueueOf(uint32_t id, Site site) {
         Fatal(Fault::kBadArgument, site,
               "this queue has no buffers\ncall `InitBuffer` on it first");
     }
+    RequireOwnRecord(core->queues[id - 1].first_buffer, "queue", site);
     return core->queues[id - 1];
 }
 
@@ -140,7 +165,7 @@ void CheckQueuesBalanced() {
     for (const Pool& pool : core->pipe.pools) CheckReturned(pool);
 }
 
-void OpenPipe(void* pipe, Site site) {
+void OpenPipe(void* pipe, bool resets_state, Site site) {
     ApiCall call(site);
     if (core->pipe.object) {
         Fatal(Fault::kBadArgument, site,
@@ -148,7 +173,7 @@ void OpenPipe(void* pipe, Site site) {
               "same UB\npass the first one here",
               Where(core->pipe.site).c_str());
     }
-    ResetSocState();
+    if (resets_state) ResetSocState();
     StartAfresh(pipe, site);
 }
 
@@ -172,7 +197,9 @@ uint32_t InitPool(uint32_t parent, const uint32_t* shared, uint32_t bytes, uint3
     ApiCall call(site);
     Pool overlay = PoolOf(shared ? *shared : parent, site);
     overlay.top = overlay.range.begin;
-    const Range range = Take(shared ? overlay : PoolOf(parent, site), 1, bytes, site);
+    const Range taken = Take(shared ? overlay : PoolOf(parent, site), 1, bytes, site);
+    // Whatever it asks for, a pool gets all of the one that it shares.
+    const Range range = shared ? overlay.range : taken;
     core->pipe.pools.push_back({range, range.begin, max_buffers});
     return core->pipe.pools.size();
 }
@@ -233,6 +260,7 @@ UbRef ViewScratch(uint32_t buffer, Site site) {
     if (buffer == 0 || buffer > core->buffers.size()) {
         Fatal(Fault::kBadArgument, site, "this TBuf has no memory\ncall `InitBuffer` on it first");
     }
+    RequireOwnRecord(buffer, "TBuf", site);
     return core->buffers.View(buffer);
 }
 

@@ -11,7 +11,7 @@
 
 namespace ascpy::model {
 
-void OpenPipe(void* pipe, Site site);
+void OpenPipe(void* pipe, bool resets_state, Site site);
 void ClosePipe(const void* pipe, bool drains, Site site);
 void ResetPipe(Site site);
 void* CurrentPipe();
@@ -77,7 +77,7 @@ public:
     template <typename T>
     void AllocTensor(LocalTensor<T>& tensor, ASCPY_SITE) {
         static_assert(depth == 0, "only a queue of depth 0 allocates in place");
-        tensor = LocalTensor<T>(ascpy::model::AllocFromQueue(id_, kProducer, site));
+        tensor.ModelRepoint(ascpy::model::AllocFromQueue(id_, kProducer, site));
     }
 
     template <typename T>

@@ -166,13 +166,42 @@ UbRef PlaceTensor(AscendC::TPosition position, uint64_t addr, uint64_t bytes, Si
     return core->buffers.View(core->buffers.Place({addr, addr + bytes}, position, site));
 }
 
+UbRef RestOfBuffer(const UbRef& ref) {
+    if (ref.buffer == 0 || ref.buffer > core->buffers.size()) return ref;
+    UbRef rest = Advance(core->buffers.View(ref.buffer),
+                         static_cast<int32_t>(ref.addr) - core->buffers[ref.buffer].range.begin);
+    rest.lease = ref.lease;
+    return rest;
+}
+
+UbRef UbRefAtAddress(uint64_t address) {
+    if (address >= kUbBytes) return UbRefOf(reinterpret_cast<const void*>(address));
+    // Of buffers that overlap, the one that reaches furthest faults least.
+    UbRef found{static_cast<uint32_t>(address)};
+    for (uint32_t id = core->buffers.size(); id != 0; --id) {
+        const Buffer& buffer = core->buffers[id];
+        if (buffer.successor == 0 && buffer.range.begin <= address &&
+            address + found.bytes < buffer.range.end) {
+            found = Advance(core->buffers.View(id), address - buffer.range.begin);
+        }
+    }
+    return found;
+}
+
+int32_t& UserTagOf(const UbRef& ref, const char* name, Site site) {
+    ApiCall call(site);
+    if (ref.buffer == 0 || ref.buffer > core->buffers.size() || !core->buffers[ref.buffer].pool) {
+        Fatal(Fault::kBadArgument, site,
+              "%s is called on a tensor from neither a queue nor a TBuf, which alone keep tags\n"
+              "keep the value in a variable",
+              name);
+    }
+    return core->buffers[ref.buffer].user_tag;
+}
+
 UbRef Resize(const UbRef& ref, uint64_t bytes, Site site) {
     ApiCall call(site);
-    UbRef resized = ref;
-    if (ref.buffer != 0 && ref.buffer <= core->buffers.size()) {
-        resized = Advance(core->buffers.View(ref.buffer),
-                          static_cast<int32_t>(ref.addr) - core->buffers[ref.buffer].range.begin);
-    }
+    UbRef resized = RestOfBuffer(ref);
     if (CheckUbRange(resized, "a view", "its size", false, 0, bytes, 1, site)) {
         resized.bytes = bytes;
     }

@@ -37,6 +37,11 @@ struct Buffer {
     int mutex = 0;
     uint32_t lease = 0;
     uint32_t window = 0;  // where raw pointers to it point; 0 until one is taken
+    // The pool that keeps a record of it, and which one; a placed tensor has none.
+    uint32_t pool = 0;
+    uint32_t record = 0;
+    uint32_t successor = 0;  // the buffer that has that record since a reset
+    int32_t user_tag = -1;
 };
 
 class Buffers {
