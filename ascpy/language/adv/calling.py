@@ -1,0 +1,29 @@
+"""What the high-level calls share: optional counts and optional temporary space."""
+
+from typing import Any
+
+from ascpy.language import dtypes
+from ascpy.language.location import refusal
+from ascpy.language.tensors import LocalTensor
+from ascpy.language.traced import record_call
+
+
+def count_or_size(count: Any, source: Any) -> Any:
+    if count is not None:
+        return count
+    # Whatever else was passed as the source is refused when the form is chosen.
+    return source.get_size() if isinstance(source, LocalTensor) else 0
+
+
+def record(name: str, *args: Any, temp_buffer: Any, **options: Any) -> None:
+    if temp_buffer is not None:
+        if not isinstance(temp_buffer, LocalTensor):
+            raise refusal(
+                f"temp_buffer of asc.adv.{name} must be a LocalTensor, not {temp_buffer!r}",
+                "pass a tensor of uint8, or leave it out",
+            )
+        is_bytes = temp_buffer.dtype == dtypes.uint8
+        options["temp_buffer"] = (
+            temp_buffer if is_bytes else temp_buffer.reinterpret_cast(dtypes.uint8)
+        )
+    record_call(f"adv_{name}", args, options)

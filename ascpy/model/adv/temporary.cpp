@@ -1,0 +1,61 @@
+#include "adv/temporary.h"
+
+#include <cinttypes>
+#include <cstring>
+
+#include "core/core.h"
+#include "core/fault.h"
+
+namespace ascpy::model {
+namespace {
+
+bool PopStack(const char* name, uint64_t bytes, UbRef& ref, Site site) {
+    if (core->pipe.object == nullptr) {
+        Report(Fault::kBadArgument, site,
+               "%s takes its temporary space from the TPipe, and there is none\n"
+               "create a TPipe first, or pass a temporary buffer",
+               name);
+        return false;
+    }
+    const uint64_t top = core->pipe.pools[0].top;
+    if (top + bytes > kUsableUbBytes) {
+        Fatal(Fault::kUbOverflow, site,
+              "%s needs %" PRIu64
+              " bytes of temporary space, but the TPipe's buffers leave %" PRIu64
+              "\nuse smaller tiles, or fewer buffers",
+              name, bytes, kUsableUbBytes - top);
+    }
+    if (bytes != 0) ref = PlaceTensor(AscendC::TPosition::VECCALC, top, bytes, site);
+    return true;
+}
+
+}  // namespace
+
+bool CheckApart(const char* name, const Touched& a, const Touched& b, Site site) {
+    if (a.bytes == 0 || b.bytes == 0 || a.ref.addr + a.bytes <= b.ref.addr ||
+        b.ref.addr + b.bytes <= a.ref.addr) {
+        return true;
+    }
+    Report(Fault::kBadArgument, site,
+           "%s's %s overlaps %s, which this call does not allow\ngive each a buffer of its own",
+           name, a.role, b.role);
+    return false;
+}
+
+bool Clobber(Instruction& instruction, const char* name, const Temporary& temporary, uint64_t bytes,
+             std::initializer_list<Touched> operands, Site site) {
+    Touched space{"temporary space", temporary.ref, bytes};
+    if (temporary.source == Temporary::kStack && !PopStack(name, bytes, space.ref, site)) {
+        return false;
+    }
+    if (bytes == 0) return true;
+    if (!instruction.Writes(space.ref, space.role, 0, bytes)) return false;
+    for (const Touched& operand : operands) {
+        if (!CheckApart(name, space, operand, site)) return false;
+    }
+    std::memset(Data(space.ref), 0xFF, bytes);
+    std::memset(Tags(space.ref), Buffers::TagOf(space.ref.buffer), bytes);
+    return true;
+}
+
+}  // namespace ascpy::model

@@ -1,0 +1,38 @@
+// The temporary space of a high-level call: passed to it, or taken from above the TPipe's buffers.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+
+#include "api/local_tensor.h"
+#include "core/instruction.h"
+
+namespace ascpy::model {
+
+struct Temporary {
+    enum Source : uint8_t { kNone, kStack, kPassed };
+
+    Temporary(Source source) : source(source) {}
+    Temporary(const AscendC::LocalTensor<uint8_t>& tensor)
+        : source(kPassed), ref(tensor.ModelRef()) {}
+
+    Source source;
+    UbRef ref;
+};
+
+// The bytes of an operand that a call touches.
+struct Touched {
+    const char* role;
+    UbRef ref;
+    uint64_t bytes;
+};
+
+// Reports any byte that the two share, and returns false.
+bool CheckApart(const char* name, const Touched& a, const Touched& b, Site site);
+
+// Declares the first `bytes` of the space as written, and leaves them without a value. They may
+// share nothing with `operands`. False means that the call must stop.
+bool Clobber(Instruction& instruction, const char* name, const Temporary& temporary, uint64_t bytes,
+             std::initializer_list<Touched> operands, Site site);
+
+}  // namespace ascpy::model

@@ -1,0 +1,157 @@
+"""The vendor's high-level API: math functions, softmax, rmsnorm and quant."""
+
+from collections.abc import Sequence
+
+from ascpy.dialects.intrinsics.schema import (
+    B8,
+    B16_32,
+    F16_32,
+    FLOATS,
+    REQUIRED,
+    Dtypes,
+    Form,
+    Intrinsic,
+    Param,
+    flag,
+    integer,
+    local,
+    same,
+)
+
+# The levels: temporary space is passed, or taken from above the TPipe's buffers, or neither.
+TEMP, STACK, PLAIN = "temp", "stack", ""
+
+SOFTMAX_FIELDS = ("src_m", "src_k")
+RMSNORM_FIELDS = (
+    *("b_length", "s_length", "h_length", "original_h_length", "reciprocal_of_h_length"),
+    *("main_bsh_length", "main_bs_length", "main_bs_length_align", "loop_round"),
+    *("input_tail_pos", "tail_bsh_length", "tail_bs_length"),
+)
+
+_DST, _SRC = local("dst", "w"), local("src", "r")
+_PAIR = [_DST, local("src0", "r"), local("src1", "r")]
+_COUNT = integer("count", "uint32")
+_REUSE = flag("is_reuse_source", False)
+
+
+def _braced(names: Sequence[str]) -> list[str]:
+    return [f"{{{name}}}" for name in names]
+
+
+def _row(
+    name: str,
+    cpp: str,
+    operands: Sequence[Param],
+    others: Sequence[Param],
+    dtypes: Dtypes,
+    *,
+    levels: Sequence[str],
+    options: Sequence[Param] = (_REUSE,),
+    types: str = "{src.T}",
+    spelt: str = "",
+    uses_temp: bool = False,
+) -> Intrinsic:
+    """In C++, the temporary tensor goes between `operands` and `others`, which `spelt` may spell."""
+
+    def form(level: str) -> Form:
+        temp = [local("temp_buffer", "w" * uses_temp)] * (level == TEMP)
+        leading = _braced([param.name for param in (*operands, *temp)])
+        trailing = [spelt] if spelt else _braced([param.name for param in others])
+        return Form(
+            f"AscendC::{cpp}",
+            *(*operands, *others, *temp, *options),
+            level=level,
+            dtypes=Dtypes(
+                (*dtypes.names, *[param.name for param in temp]),
+                tuple((*given, *["uint8"] * len(temp)) for given in dtypes.combinations),
+            ),
+            template=", ".join([types, *_braced([option.name for option in options])]),
+            arguments=", ".join([*leading, *trailing]),
+            pipe="V",
+            elementwise=_COUNT in others and not (uses_temp and level == TEMP),
+        )
+
+    return Intrinsic(f"adv_{name}", f"asc.adv.{name}", tuple(map(form, levels)))
+
+
+def _unary(name: str, *levels: str, dtypes: str = F16_32, uses_temp: bool = False) -> Intrinsic:
+    typed = same("dst src", dtypes)
+    return _row(
+        name, name.title(), [_DST, _SRC], [_COUNT], typed, levels=levels, uses_temp=uses_temp
+    )
+
+
+def _binary(name: str, dtypes: str) -> Intrinsic:
+    typed = same("dst src0 src1", dtypes)
+    return _row(name, name.title(), _PAIR, [_COUNT], typed, levels=(STACK, TEMP), types="{dst.T}")
+
+
+def _axpy() -> Intrinsic:
+    """Without temporary space it is the basic API's Axpy, which has no template options."""
+    operands = [local("dst", "rw"), _SRC, Param("scalar", "element", "src")]
+    pairs = (("float16", "float16"), ("float32", "float32"), ("float32", "float16"))
+    typed, types = Dtypes(("dst", "src"), pairs), "{dst.T}, {src.T}"
+    rows = [
+        _row("axpy", "Axpy", operands, [_COUNT], typed, levels=[level], options=flags, types=types)
+        for level, flags in ((PLAIN, []), (TEMP, [_REUSE]))
+    ]
+    return rows[0]._replace(forms=(*rows[0].forms, *rows[1].forms))
+
+
+def _tiling(struct: str, fields: Sequence[str]) -> str:
+    return f"AscendC::tiling::{struct}{{{{{', '.join(_braced(fields))}}}}}"
+
+
+def _field(name: str) -> Param:
+    is_float = name == "reciprocal_of_h_length"
+    return Param(name, "element", "float32" if is_float else "uint32")
+
+
+_IN_REGISTERS = "acos acosh asin asinh atan ceil cosh erfc floor frac round sinh tan tanh trunc"
+# The series reads its coefficients from one register's worth of reciprocals.
+_TAYLOR_LEVEL = Param("taylor_expand_level", "int", "uint8", REQUIRED, "", (0, 65), True)
+
+ROWS = [
+    *[_unary(name, PLAIN, TEMP) for name in _IN_REGISTERS.split()],
+    *[_unary(name, STACK, TEMP) for name in ("atanh", "cos", "erf", "sin")],
+    *[_unary(name, STACK, TEMP, uses_temp=True) for name in ("digamma", "lgamma")],
+    _unary("log", PLAIN),
+    _unary("sign", PLAIN, TEMP, dtypes=f"{F16_32} int64"),
+    _binary("power", f"{B8} {B16_32} {F16_32}"),
+    _binary("xor", "int16 uint16"),
+    _axpy(),
+    _row(
+        *("exp", "Exp", [_DST, _SRC], [_COUNT], same("dst src", F16_32)),
+        levels=(STACK, TEMP),
+        options=(_TAYLOR_LEVEL, _REUSE),
+        uses_temp=True,
+    ),
+    _row(
+        *("quant", "AscendQuant", [_DST, _SRC]),
+        [Param("scale", "element", "float32"), Param("offset", "element", "float32"), _COUNT],
+        Dtypes(("dst", "src"), tuple(("int8", src) for src in FLOATS.split())),
+        levels=(STACK, TEMP),
+        options=[flag("reuse_source", False)],
+    ),
+    _row(
+        *("softmax", "SoftMax", [_DST, local("sum", "w"), local("max", "w"), _SRC]),
+        [_field(name) for name in SOFTMAX_FIELDS],
+        Dtypes(
+            ("dst", "src", "sum", "max"),
+            (("float16",) * 4, ("float32",) * 4, ("float16", "float16", "float32", "float32")),
+        ),
+        levels=(STACK, TEMP),
+        options=[flag(name, False) for name in ("reuse_source", "basic_block", "data_format_nz")],
+        spelt=_tiling("SoftMaxTiling", SOFTMAX_FIELDS),
+        uses_temp=True,
+    ),
+    _row(
+        *("rmsnorm", "RmsNorm", [_DST, _SRC, local("gamma", "r")]),
+        [Param("epsilon", "element", "src"), *map(_field, RMSNORM_FIELDS)],
+        same("dst src gamma", F16_32),
+        levels=(STACK, TEMP),
+        options=[flag("basic_block", False)],
+        spelt="{epsilon}, " + _tiling("RmsNormTiling", RMSNORM_FIELDS),
+        uses_temp=True,
+    ),
+]
