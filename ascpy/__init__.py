@@ -24,6 +24,7 @@ _FAMILIES: tuple[str, ...] = (
     "transposes",
 )
 _SUBPACKAGES = (
+    "adv",
     "api",
     "cli",
     "dialects",
@@ -39,6 +40,7 @@ _SUBPACKAGES = (
 
 if TYPE_CHECKING:
     from ascpy.api import *  # noqa: F403
+    from ascpy.language import adv as adv
     from ascpy.language import reg as reg
     from ascpy.language.rearrange import *  # noqa: F403
     from ascpy.language.tiles.functions import log as log
@@ -80,6 +82,6 @@ else:
         raise AttributeError(f"module 'ascpy' has no attribute {name!r}", name=name)
 
     def __dir__() -> list[str]:
-        names = {"reg", *_lazy_names(), *dir(import_module("ascpy.api"))}
+        names = {"adv", "reg", *_lazy_names(), *dir(import_module("ascpy.api"))}
         names.update(*(module.__all__ for module in _families()))
         return sorted(name for name in names if name[0] != "_")

@@ -14,6 +14,7 @@ FAMILIES = (
     "register",
     "automatic",
     "tiles",
+    "advanced",
     "rearrange",
 )
 
