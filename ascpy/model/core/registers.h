@@ -12,6 +12,10 @@ struct SpecialRegisters {
     uint64_t mask[2] = {~0ULL, ~0ULL};  // low word first; in counter mode mask[0] is the count
     bool counter_mode = false;
     uint64_t ctrl = kCtrlAtLaunch;
+    uint16_t merged[4] = {};  // the pairs that a merge took from each list, if it stopped at one
+    bool merge_stopped = false;
+    uint8_t merged_tag = 0;
+    uint16_t store_atomic_type = 0;  // what SetStoreAtomicConfig set
     float deq_scale = 1.0f;
     uint64_t deq_bits = 0;  // the raw forms of SetDeqScale
     uint64_t compare_mask[4] = {};
