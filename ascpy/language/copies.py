@@ -1,21 +1,49 @@
 """Copies between global memory and the Unified Buffer."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 from ascpy.language import signatures
 from ascpy.language.dtypes import DataType, as_dtype, float32, int32
 from ascpy.language.enums import TPosition
 from ascpy.language.intrinsic import intrinsic
 from ascpy.language.location import refusal
-from ascpy.language.scalar import Number
+from ascpy.language.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyParams
+from ascpy.language.scalar import Number, Scalar
+from ascpy.language.tensors import Memory
 from ascpy.language.traced import call
 
+Copy = TypeVar("Copy", bound=Callable[..., None])
 
+_USUAL = Memory, int, Scalar, DataCopyParams, DataCopyExtParams, DataCopyPadExtParams
+
+
+def _in_every_layout(traced: Copy) -> Copy:
+    """The less used forms load their module only when they are called."""
+
+    @wraps(traced)
+    def copy(*args: Any, **keywords: Any) -> None:
+        if not all(isinstance(value, _USUAL) for value in (*args, *keywords.values())):
+            from ascpy.language.copy_layouts import copy_arguments
+
+            args, keywords = copy_arguments(args, keywords)
+        traced(*args, **keywords)
+
+    return cast(Copy, copy)
+
+
+@_in_every_layout
 @intrinsic[signatures.DataCopy]()
 def data_copy() -> None:
-    """Copies whole 32-byte blocks, or with `NdDmaParams` any strided pattern of elements."""
+    """Copies whole 32-byte blocks, or with `NdDmaParams` any strided pattern of elements.
+
+    `slice_list1` and `slice_list2` are the `SliceInfo` of `dst` and of `src`, innermost first.
+    `Nd2NzParams` and `Nz2NdParamsFull` change between rows and columns of blocks.
+    """
 
 
+@_in_every_layout
 @intrinsic[signatures.DataCopyPad]()
 def data_copy_pad() -> None:
     """Copies rows of any length. In UB each starts on a 32-byte block, unless `mode` is Compact."""

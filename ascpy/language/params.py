@@ -9,8 +9,16 @@ from ascpy.dialects.asc import types
 from ascpy.language.builder import Builder, current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
+from ascpy.language.places import Array, array
 from ascpy.language.scalar import Integer, Number
 from ascpy.language.traced import Traced, call
+
+
+def named_array(name: str, dtype: DataType, items: Sequence[Any]) -> Array:
+    """An array for a call that takes one, which the C++ calls `name`."""
+    made = array(dtype, items)
+    made.ssa.owner.label = name  # type: ignore[union-attr]
+    return made
 
 
 class Record(Traced):
@@ -25,9 +33,12 @@ class Record(Traced):
         if tracing():
             self.__dict__["ssa"] = self.operand(current())
 
+    def _arguments(self) -> list[Any]:
+        return list(self._fields.values())
+
     def operand(self, builder: Builder) -> SSAValue:
         if self._fields and not ("ssa" in self.__dict__ and builder.sees(self.ssa)):
-            made: SSAValue = call(self._row, *self._fields.values(), result=self._type)
+            made: SSAValue = call(self._row, *self._arguments(), result=self._type)
             return made
         return super().operand(builder)
 

@@ -12,7 +12,7 @@ from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
-from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, byte_size
+from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics.casts import TENSOR_CASTS
 from ascpy.dialects.intrinsics.schema import Param
 from ascpy.dialects.target import BLOCK_BYTES, UB_BYTES
@@ -20,10 +20,9 @@ from ascpy.passes.buffers import Buffers, Placement
 from ascpy.passes.extents import extent
 from ascpy.passes.mask_state import MaskState
 from ascpy.passes.rules import rules_of
-from ascpy.passes.strides import record_of
+from ascpy.passes.rules.copy import check_pad_value
 
 _AMOUNTS = ("count", "_len", "stride", "strides", "sizes", "repeat", "repeat_times")
-_MAX_UB_GAP = 65_535
 _SETTABLE_CTRL_BITS = (45, 48, 50, 53, 59, 60)
 
 
@@ -46,7 +45,7 @@ class CheckConstants(ModulePass):
             for param in call.FORM.params:
                 if param.kind == "local" and param.access:
                     _check_tensor(call, param.name, placement(call.arg(param.name)), state)
-        _check_pad_value([call for call in ops if isinstance(call, IntrinsicOp)])
+        check_pad_value([call for call in ops if isinstance(call, IntrinsicOp)])
 
 
 def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:
@@ -71,12 +70,15 @@ def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:
 def _check_tensor(op: IntrinsicOp, name: str, placement: Placement, state: MaskState) -> None:
     bit_offset, room = placement
     title = f"{name} of {op.INTRINSIC.title}"
-    if op.FORM.pipe != "S" and bit_offset is not None and bit_offset % (BLOCK_BYTES * 8):
+    own_alignment = rules_of(op.INTRINSIC.name).alignment
+    alignment = own_alignment(op, name) if own_alignment else BLOCK_BYTES
+    if op.FORM.pipe != "S" and bit_offset is not None and bit_offset % (alignment * 8):
         dtype = dtype_of(op.arg(name))
+        rule = "UB operands are" if alignment == BLOCK_BYTES else "it must be"
         raise CompileError(
             f"{title} starts at byte {bit_offset / 8 % BLOCK_BYTES:g} of a block, "
-            "but UB operands are 32-byte aligned",
-            f"use an aligned offset: a multiple of {BLOCK_BYTES * 8 // ELEMENTS[dtype].bits} "
+            f"but {rule} {alignment}-byte aligned",
+            f"use an aligned offset: a multiple of {alignment * 8 // ELEMENTS[dtype].bits} "
             f"elements of {dtype}. data_copy_pad can start anywhere in GM instead",
             op.location,
         )
@@ -94,85 +96,6 @@ def _check_tensor(op: IntrinsicOp, name: str, placement: Placement, state: MaskS
             "touch fewer elements, or make the buffer larger; init_buffer counts bytes",
             op.location,
         )
-
-
-def _check_copy(op: IntrinsicOp, buffers: Buffers) -> None:
-    count = op.const("count") if "count" in op.FORM.positions else None
-    dtype = dtype_of(op.arg("dst"))
-    if op.FORM.level == "load_nddma" and (params := record_of(op, "params")):
-        _check_wide_padding(op, params.const("constant_value"))
-    if count is not None and (size := byte_size(dtype, count)) % BLOCK_BYTES:
-        exact = "asc.adds with 0" if op.FORM.pipe == "V" else "data_copy_pad"
-        raise CompileError(
-            f"data_copy moves whole 32-byte blocks, and would round these {size:,} bytes down",
-            f"use {exact}, or a multiple of {BLOCK_BYTES * 8 // ELEMENTS[dtype].bits} elements",
-            op.location,
-        )
-
-
-def _check_padded_copy(op: IntrinsicOp, buffers: Buffers) -> None:
-    def refuse(message: str, fix: str) -> CompileError:
-        return CompileError(message, fix, op.location)
-
-    is_load, dtype = op.FORM.pipe == "MTE2", dtype_of(op.arg("dst"))
-    size = byte_size(dtype, 1)
-    if rows := record_of(op, "data_copy_params"):
-        length, ub_side = rows.const("block_len"), "dst_stride" if is_load else "src_stride"
-        if length is not None and length % size:
-            raise refuse(
-                f"block_len is {length:,} bytes, which is not whole elements of {dtype}",
-                f"multiply the number of elements by {size}",
-            )
-        if not 0 <= (gap := rows.const(ub_side) or 0) <= _MAX_UB_GAP:
-            raise refuse(
-                f"{ub_side} is {gap:,}, but a gap in UB is 0 to {_MAX_UB_GAP:,} blocks",
-                "count the gap on the UB side in 32-byte blocks",
-            )
-        if length is not None and (rows.const("src_stride") or 0) < -length:
-            raise refuse("src_stride steps back by more than a row", f"use {-length:,} or more")
-    if is_load and (padding := record_of(op, "pad_params")):
-        for side in ("left_padding", "right_padding"):
-            if (padding.const(side) or 0) * size > BLOCK_BYTES:
-                raise refuse(
-                    f"{side} is more than 32 bytes", f"use at most {BLOCK_BYTES // size} elements"
-                )
-        value = padding.const("padding_value")
-        _check_wide_padding(op, value)
-        if op.FORM.level == "load_basic" and (value or 0) >> size * 8:
-            raise refuse(f"padding_value has more bits than {dtype}", "give one element's bits")
-
-
-def _check_wide_padding(op: IntrinsicOp, value: Any) -> None:
-    if ELEMENTS[dtype_of(op.arg("dst"))].bits == 64 and value not in (None, 0, (0, 0)):
-        raise CompileError(
-            "64-bit elements can be padded only with 0", "fill with duplicate instead", op.location
-        )
-
-
-def _check_pad_value(calls: list[IntrinsicOp]) -> None:
-    """The pad register holds bits, so a value of another dtype pads with nonsense."""
-    setters = [op for op in calls if op.INTRINSIC.name == "set_pad_value"]
-    if not setters or any(op.const("padding_value") == 0 for op in setters):
-        return
-    offered = {op.const("dtype") for op in setters}
-    for op in calls:
-        padding = record_of(op, "pad_params") if "pad_params" in op.FORM.positions else None
-        if padding is None or padding.const("is_pad") != 0:
-            continue
-        dtype = dtype_of(op.arg("dst"))
-        if (padding.const("left_padding") or padding.const("right_padding")) and not any(
-            _has_same_bits(given, dtype) for given in offered
-        ):
-            raise CompileError(
-                f"this pads {dtype} with the bits of set_pad_value's {listing(sorted(offered))}",
-                f"pass dtype=asc.{dtype} to set_pad_value",
-                op.location,
-            )
-
-
-def _has_same_bits(given: str, padded: str) -> bool:
-    are_integers = given in INT_RANGES and padded in INT_RANGES
-    return given == padded or (are_integers and ELEMENTS[padded].bits <= ELEMENTS[given].bits)
 
 
 def _check_cast(op: IntrinsicOp, buffers: Buffers) -> None:
@@ -221,8 +144,6 @@ def _check_bit_order(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 _OWN_CHECKS = {
-    "data_copy": _check_copy,
-    "data_copy_pad": _check_padded_copy,
     "cast": _check_cast,
     "buffer_get": _check_part_of_buffer,
     "buffer_get_with_offset": _check_part_of_buffer,

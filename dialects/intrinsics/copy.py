@@ -3,6 +3,7 @@
 from ascpy.dialects.intrinsics.schema import (
     B8,
     B16_32,
+    B64,
     COMPLEX,
     DTYPE,
     FLOATS,
@@ -26,11 +27,18 @@ _DIRECTIONS = {
     "store": ("MTE3", gm("dst", "w"), local("src", "r")),
     "move": ("V", local("dst", "w"), local("src", "r")),
 }
+ATOMIC_DTYPES = same("dtype", f"int8 int16 int32 {FLOATS}")
 _PADDING_MODE = enum("mode", "PaddingMode", default="Normal")
 
 
 def _copy(
-    cpp: str, direction: str, variant: str, *params: Param, typed: str = "", template: str = ""
+    cpp: str,
+    direction: str,
+    variant: str,
+    *params: Param,
+    typed: str = "",
+    template: str = "",
+    dtypes: str = _WHOLE_BYTES,
 ) -> Form:
     pipe, dst, src = _DIRECTIONS[direction]
     # Only the whole-block copies to and from GM know that fp4 is half a byte.
@@ -39,7 +47,7 @@ def _copy(
         f"AscendC::{cpp}",
         *(dst, src, *params),
         level=f"{direction}_{variant}",
-        dtypes=same(f"dst src {typed}", f"{_WHOLE_BYTES} {FP4 * takes_fp4}"),
+        dtypes=same(f"dst src {typed}", f"{dtypes} {FP4 * takes_fp4}"),
         template=template,
         pipe=pipe,
     )
@@ -55,6 +63,10 @@ def _each(name: str, ctype: str, low: int, high: int) -> Param:
 
 _EXTENDED = _params("data_copy_params", "DataCopyExtParams")
 _BASIC = _params("data_copy_params", "DataCopyParams")
+_SLICES = [
+    *[Param(f"slice_list{n}", "array", "SliceInfo") for n in (1, 2)],
+    integer("dim_value", "uint32", 1, 8),
+]
 _PADDING = [
     integer("is_pad", "bool", default=False),
     integer("left_padding", "uint8", high=32, default=0),
@@ -70,6 +82,16 @@ ROWS = [
             for way in _DIRECTIONS
         ],
         _copy("DataCopy", "load", "nddma", _params("params", "NdDmaParams"), typed="params"),
+        *[_copy("DataCopy", way, "slices", *_SLICES) for way in ("load", "store")],
+        _copy(
+            *("DataCopy", "load", "nd2nz", _params("intri_params", "Nd2NzParams")),
+            dtypes=f"bool {B8} {B16_32} {FLOATS} complex32 {FP8}",
+        ),
+        # Its columns are 16 elements wide, so rows of bytes would not start on a block.
+        _copy(
+            *("DataCopy", "store", "nz2nd", _params("intri_params", "Nz2NdParamsFull")),
+            dtypes=f"{B16_32} {B64} {FLOATS} float64 {COMPLEX}",
+        ),
     ),
     row(
         "data_copy_pad",
@@ -96,11 +118,7 @@ ROWS = [
     *[
         row(
             f"set_atomic_{name}",
-            Form(
-                f"AscendC::SetAtomic{name.title()}<{{dtype}}>",
-                DTYPE,
-                dtypes=same("dtype", f"int8 int16 int32 {FLOATS}"),
-            ),
+            Form(f"AscendC::SetAtomic{name.title()}<{{dtype}}>", DTYPE, dtypes=ATOMIC_DTYPES),
         )
         for name in ("add", "max", "min")
     ],

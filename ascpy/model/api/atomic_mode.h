@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/registers.h"
 #include "numeric/types.h"
 
 namespace ascpy::model {
@@ -53,5 +54,26 @@ void SetAtomicMin() {
 }
 inline void DisableDmaAtomic() { ascpy::model::SetAtomic(ascpy::model::AtomicType::kNone); }
 inline void SetAtomicNone() { DisableDmaAtomic(); }
+
+enum class AtomicDtype {
+    ATOMIC_NONE = 0,
+    ATOMIC_F32,
+    ATOMIC_F16,
+    ATOMIC_S16,
+    ATOMIC_S32,
+    ATOMIC_S8,
+    ATOMIC_BF16,
+};
+enum class AtomicOp { ATOMIC_SUM = 0 };
+
+// A register of the scalar unit, apart from the mode of copies.
+template <AtomicDtype type, AtomicOp op>
+void SetStoreAtomicConfig() {
+    ascpy::model::special.store_atomic_type = static_cast<uint16_t>(type);
+}
+inline void GetStoreAtomicConfig(uint16_t& atomicType, uint16_t& atomicOp) {
+    atomicType = ascpy::model::special.store_atomic_type;
+    atomicOp = static_cast<uint16_t>(AtomicOp::ATOMIC_SUM);
+}
 
 }  // namespace AscendC

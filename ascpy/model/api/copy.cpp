@@ -211,8 +211,7 @@ void CopyBlocks(const UbRef& dst, const UbRef& src, const DataCopyParams& params
 
 void CopyBytes(const UbRef& dst, const GmRef& src, const DataCopyExtParams& params,
                const DataCopyPadParams& padding, PaddingMode mode, uint32_t element_bytes,
-               Site site) {
-    const char* name = "DataCopyPad";
+               Site site, const char* name) {
     const bool compact = mode == PaddingMode::Compact;
     const uint32_t left = compact ? 0 : padding.leftPadding * element_bytes;
     const uint32_t right = compact ? 0 : padding.rightPadding * element_bytes;
@@ -237,14 +236,13 @@ void CopyBytes(const UbRef& dst, const GmRef& src, const DataCopyExtParams& para
 }
 
 void CopyBytes(const GmRef& dst, const UbRef& src, const DataCopyExtParams& params,
-               PaddingMode mode, uint32_t element_bytes, Site site) {
+               PaddingMode mode, uint32_t element_bytes, Site site, const char* name) {
     if (!CheckFields(params, false, element_bytes, site)) return;
     const uint64_t pitch = mode == PaddingMode::Compact
                                ? params.blockLen
                                : RoundUpToBlock(params.blockLen) + params.srcStride * kBlockBytes;
     Store(dst, src,
-          {"DataCopyPad", params.blockCount, params.blockLen, params.blockLen + params.dstStride,
-           pitch},
+          {name, params.blockCount, params.blockLen, params.blockLen + params.dstStride, pitch},
           site);
 }
 

@@ -22,9 +22,10 @@ void CopyBlocks(const UbRef& dst, const UbRef& src, const AscendC::DataCopyParam
 
 void CopyBytes(const UbRef& dst, const GmRef& src, const AscendC::DataCopyExtParams& params,
                const AscendC::DataCopyPadParams& padding, AscendC::PaddingMode mode,
-               uint32_t element_bytes, Site site);
+               uint32_t element_bytes, Site site, const char* name = "DataCopyPad");
 void CopyBytes(const GmRef& dst, const UbRef& src, const AscendC::DataCopyExtParams& params,
-               AscendC::PaddingMode mode, uint32_t element_bytes, Site site);
+               AscendC::PaddingMode mode, uint32_t element_bytes, Site site,
+               const char* name = "DataCopyPad");
 
 void SetPadBits(uint64_t bits);
 void SetLoops(const AscendC::LoopModeParams& loops, AscendC::DataCopyMVType direction, Site site);

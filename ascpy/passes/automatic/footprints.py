@@ -82,6 +82,8 @@ class Footprints:
             return None, False
         if "sizes" in record.FORM.positions:
             return self._strided(access, record, lengths), False
+        if "block_count" not in record.FORM.positions:
+            return None, False
         return self._rows(access, op, record, lengths)
 
     def _rows(

@@ -1,0 +1,176 @@
+"""The parameters of the less used forms of `data_copy`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ascpy.diagnostics import warn
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.values import VarOp
+from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_DIMENSIONS
+from ascpy.language.absent import VECTOR_ONLY
+from ascpy.language.builder import current
+from ascpy.language.enums import AscEnum
+from ascpy.language.location import here, refusal
+from ascpy.language.params import Record
+from ascpy.language.scalar import Integer
+from ascpy.language.tensors import LocalTensor
+from ascpy.language.traced import Traced
+
+__all__ = [
+    "BlockMode",
+    "DataCopyEnhancedParams",
+    "DeqScale",
+    "Nd2NzParams",
+    "Nz2NdParamsFull",
+    "SliceInfo",
+    "pad_t",
+]
+
+
+class SliceInfo(Record):
+    """One dimension of a slice: `start_index` to `end_index`, inclusive, of `shape_value` elements.
+
+    In the first, innermost, dimension it takes runs of `burst_len` 32-byte blocks that lie `stride`
+    elements apart. In the others `burst_len` is 1, and `stride` rows are skipped after each row.
+    If the source's first `shape_value` is 0, both shapes come from the tensors' `ShapeInfo`.
+    """
+
+    _row = "slice_info"
+
+    def __init__(
+        self,
+        start_index: Integer = 0,
+        end_index: "Integer | None" = None,
+        stride: Integer = 0,
+        burst_len: "Integer | None" = None,
+        shape_value: Integer = 0,
+    ) -> None:
+        end_index = 31 if end_index is None else end_index
+        burst_len = 32 if burst_len is None else burst_len
+        self._make(locals())
+
+
+class Nd2NzParams(Record):
+    """A load of `n_value` rows of `d_value` elements, `src_d_value` apart, as columns of blocks.
+
+    The columns start `dst_nz_c0_stride` blocks apart. Into UB, the 950 loads one matrix a call:
+    `nd_num` and `dst_nz_n_stride` are 1, and both matrix strides 0.
+    """
+
+    _row = "nd2nz_params"
+
+    def __init__(
+        self,
+        nd_num: Integer,
+        n_value: Integer,
+        d_value: Integer,
+        src_nd_matrix_stride: Integer,
+        src_d_value: Integer,
+        dst_nz_c0_stride: Integer,
+        dst_nz_n_stride: Integer,
+        dst_nz_matrix_stride: Integer,
+    ) -> None:
+        self._make(locals())
+
+
+class Nz2NdParamsFull(Record):
+    """A store of `nd_num` matrices of `n_value` by `d_value`, held as columns 16 elements wide.
+
+    Strides are start to start: `src_nd_matrix_stride` in units of 256 elements, `src_n_stride`
+    between columns in units of 16, and those of `dst` in elements.
+    """
+
+    _row = "nz2nd_params_full"
+
+    def __init__(
+        self,
+        nd_num: Integer,
+        n_value: Integer,
+        d_value: Integer,
+        src_nd_matrix_stride: Integer,
+        src_n_stride: Integer,
+        dst_d_stride: Integer,
+        dst_nd_matrix_stride: Integer,
+    ) -> None:
+        self._make(locals())
+
+
+def _unemitted(name: str, members: list[str]) -> Any:
+    return AscEnum(name, members, module=__name__)  # type: ignore[call-arg]
+
+
+BlockMode = _unemitted(
+    "BlockMode",
+    [f"BLOCK_MODE_{m}" for m in ("NORMAL", "MATRIX", "VECTOR", "SMALL_CHANNEL", "DEPTHWISE")],
+)
+DeqScale = _unemitted("DeqScale", ["DEQ_NONE", "DEQ", "VDEQ", "DEQ8", "VDEQ8", "DEQ16", "VDEQ16"])
+pad_t = _unemitted("pad_t", ["PAD_NONE", *[f"PAD_MODE{n}" for n in range(1, 9)]])
+
+
+@dataclass(frozen=True, eq=False)
+class DataCopyEnhancedParams:
+    """What a cube core does to data as it copies. A vector core ignores all of it."""
+
+    block_mode: Any = BlockMode.BLOCK_MODE_NORMAL
+    deq_scale: Any = DeqScale.DEQ_NONE
+    deq_value_in: Integer = 0
+    sid_store_mode_in: Integer = 0
+    is_relu_in: Integer = False
+    pad_mode_in: Any = pad_t.PAD_NONE
+    pad_value_in: Integer = 0
+
+
+def _refuse_cube_form(form: str) -> None:
+    raise refusal(f"{form} is for cube work, which is outside ascpy", VECTOR_ONLY)
+
+
+def _ignore(params: DataCopyEnhancedParams, dst: Any, src: Any) -> None:
+    if isinstance(dst, LocalTensor) and isinstance(src, LocalTensor) and dst.dtype != src.dtype:
+        _refuse_cube_form("a copy that converts with DataCopyEnhancedParams")
+    if (
+        params.block_mode is not BlockMode.BLOCK_MODE_NORMAL
+        or params.deq_scale is not DeqScale.DEQ_NONE
+        or params.pad_mode_in is not pad_t.PAD_NONE
+        or isinstance(params.is_relu_in, Traced)
+        or params.is_relu_in
+    ):
+        warn(
+            "a vector core ignores DataCopyEnhancedParams, so this is a plain copy",
+            "leave it out; use asc.relu, asc.cast or asc.data_copy_pad for what it asks",
+            here(),
+        )
+
+
+def _slices(name: str, items: Any) -> Traced:
+    if not 1 <= len(items) <= MAX_SLICE_DIMENSIONS or not all(
+        isinstance(item, SliceInfo) for item in items
+    ):
+        raise refusal(
+            f"a slice is a list of 1 to {MAX_SLICE_DIMENSIONS} SliceInfo",
+            "give one for each dimension, innermost first",
+        )
+    builder = current()
+    kind = types.PlaceType.of(types.ArrayType.of(types.RecordType.of("SliceInfo"), len(items)))
+    made = builder.add(VarOp, [item.operand(builder) for item in items], kind)
+    made.label = name
+    return Traced.of(made.result)
+
+
+def copy_arguments(
+    args: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The arguments of a less used form of a copy, as its row takes them."""
+    given: dict[Any, Any] = {**dict(enumerate(args)), **keywords}
+    dst, src = given.get(0, given.get("dst")), given.get(1, given.get("src"))
+    for key, value in list(given.items()):
+        if isinstance(value, Nd2NzParams) and isinstance(src, LocalTensor):
+            _refuse_cube_form("a copy from UB with Nd2NzParams writes to L1, so it")
+        if isinstance(value, DataCopyEnhancedParams) and key in (3, "enhanced_params"):
+            _ignore(given.pop(key), dst, src)
+            if "intri_params" in given:
+                given["repeat_params"] = given.pop("intri_params")
+        if isinstance(value, list | tuple) and any(isinstance(v, SliceInfo) for v in value):
+            is_dst = key in (2, "slice_list1")
+            given[key] = _slices("dst_slices" if is_dst else "src_slices", value)
+    positional = tuple(value for key, value in given.items() if isinstance(key, int))
+    return positional, {key: value for key, value in given.items() if isinstance(key, str)}
