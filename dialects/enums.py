@@ -46,6 +46,11 @@ ENUMS = dict(
             "RoundMode",
             "CAST_NONE CAST_RINT CAST_FLOOR CAST_CEIL CAST_ROUND CAST_TRUNC CAST_ODD CAST_HYBRID",
         ),
+        _ascendc(
+            "AtomicDtype",
+            "ATOMIC_NONE ATOMIC_F32 ATOMIC_F16 ATOMIC_S16 ATOMIC_S32 ATOMIC_S8 ATOMIC_BF16",
+        ),
+        _ascendc("AtomicOp", "ATOMIC_SUM"),
         _ascendc("CMPMODE", "LT GT EQ LE GE NE"),
         _ascendc("MaskMode", "NORMAL COUNTER"),
         # The member is pyasc's. The Ascend 950 has one behaviour, so it is never spelt.

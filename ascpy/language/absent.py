@@ -7,6 +7,10 @@ from ascpy.language.location import refusal
 # What the Ascend 950 lacks, and what to do instead.
 LACKING: dict[str, str] = {
     # By name.
+    "mrg_sort4": "use asc.mrg_sort, whose lists hold 8-byte pairs of a score and an index",
+    "proposal_concat": "pass the scores, and a uint32 index for each, to asc.sort32 or asc.sort",
+    "proposal_extract": "sort with asc.sort32 or asc.sort, then use asc.adv.extract",
+    "rp_sort16": "use asc.sort32, which sorts 32 scores and their indices a repeat",
     "get_gather_mask_remain_count": "use the count that asc.gather_mask returns",
 }
 

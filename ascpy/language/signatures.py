@@ -1,7 +1,7 @@
 """The signatures that families of intrinsics share, for editors and type checkers."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
 
 from ascpy.language.params import (
     BinaryRepeatParams,
@@ -14,6 +14,14 @@ from ascpy.language.params import (
 )
 from ascpy.language.scalar import Integer, Number
 from ascpy.language.tensors import GlobalTensor, LocalTensor
+
+if TYPE_CHECKING:
+    from ascpy.language.copy_layouts import (
+        DataCopyEnhancedParams,
+        Nd2NzParams,
+        Nz2NdParamsFull,
+        SliceInfo,
+    )
 
 Local: TypeAlias = LocalTensor
 Tensor: TypeAlias = LocalTensor | GlobalTensor
@@ -86,6 +94,16 @@ class DataCopy(Protocol):
     def __call__(self, dst: Tensor, src: Tensor, repeat_params: DataCopyParams) -> None: ...
     @overload
     def __call__(self, dst: Local, src: GlobalTensor, params: NdDmaParams) -> None: ...
+    @overload
+    def __call__(self, dst: Tensor, src: Tensor, intri_params: DataCopyParams,
+                 enhanced_params: "DataCopyEnhancedParams") -> None: ...
+    @overload
+    def __call__(self, dst: Tensor, src: Tensor, slice_list1: "Sequence[SliceInfo]",
+                 slice_list2: "Sequence[SliceInfo]", dim_value: Integer) -> None: ...
+    @overload
+    def __call__(self, dst: Local, src: GlobalTensor, intri_params: "Nd2NzParams") -> None: ...
+    @overload
+    def __call__(self, dst: GlobalTensor, src: Local, intri_params: "Nz2NdParamsFull") -> None: ...
 
 
 class DataCopyPad(Protocol):

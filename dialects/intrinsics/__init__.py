@@ -14,6 +14,9 @@ FAMILIES = (
     "register",
     "automatic",
     "tiles",
+    "sorting",
+    "copy_layouts",
+    "atomics",
     "advanced",
     "rearrange",
 )

@@ -8,6 +8,7 @@
 #include "vector/compare.h"
 #include "vector/rearrange.h"
 #include "vector/reduce.h"
+#include "vector/sort.h"
 #include "vector/state.h"
 #include "vector/unary.h"
 #include "vector/with_scalar.h"
