@@ -1,7 +1,7 @@
 """Finds the accesses that nothing orders, and what to put before them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -38,12 +38,20 @@ class _Conflicts(Paths):
         super().__init__(memory, locks)
         self.atomic = self._atomic_stores()
 
-    def _atomic_stores(self) -> int:
+    def _atomic_stores(self) -> dict[int, int]:
+        """For each store that always has one atomic mode, the stores that commute with it."""
         program = self.program
-        switches = set(program.calls("set_atomic_add", "set_atomic_max", "set_atomic_min"))
-        if not switches:
-            return 0
-        starts = [program.function, *program.calls("set_atomic_none", "init_soc_state")]
+        modes: dict[tuple[str, str], set[Operation]] = {}
+        for op in program.calls("set_atomic_add", "set_atomic_max", "set_atomic_min"):
+            modes.setdefault((op.name, op.const("dtype")), set()).add(op)
+        masks = [self._stores_under(switches, modes.values()) for switches in modes.values()]
+        return {index: mask for mask in masks for index in bits_in(mask)}
+
+    def _stores_under(self, switches: set[Operation], modes: Iterable[set[Operation]]) -> int:
+        program = self.program
+        resets = program.calls("set_atomic_none", "set_atomic_type", "init_soc_state")
+        others = [op for mode in modes if mode is not switches for op in mode]
+        starts = [program.function, *resets, *others]
         edges = control_flow.successors(program.function)
         edges[program.function] = program.ops[:1]  # type: ignore[assignment]
         plain = control_flow.reachable(edges, starts, switches.__contains__)
@@ -61,7 +69,7 @@ class _Conflicts(Paths):
         if access.is_global:
             # The scalar unit has read its value before it issues anything else.
             found &= ~(memory.on_pipe["S"] & ~memory.writes)
-        return found & ~self.atomic if self.atomic >> index & 1 else found
+        return found & ~self.atomic.get(index, 0)
 
     def meeting(self, index: int, candidates: int) -> int | None:
         """The deepest `Memory.meeting` of an access with any candidate."""
