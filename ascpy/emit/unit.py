@@ -56,6 +56,14 @@ def structs_of(spell: TypeNames) -> list[Struct]:
     ]
 
 
+def kernel_qualifier(cores_meet: bool) -> str:
+    if not cores_meet:
+        return 'extern "C" __global__ __vector__'
+    # A hardware barrier needs a mix of cores, all scheduled at once: two such kernels on two
+    # streams could otherwise each hold some cores, and wait for the rest.
+    return 'extern "C" __schedmode__(1) __global__ __mix__(0, 1)'
+
+
 class Unit:
     qualifier = "static __aicore__ inline"
     body_class, types_class = Body, TypeNames
@@ -96,8 +104,7 @@ class Unit:
         self.kernel = self._function(kernel, f"{self._kernel_qualifier()} void {self.entry}")
 
     def _kernel_qualifier(self) -> str:
-        # Only a kernel launched as a mix of cores may meet the others at a hardware barrier.
-        return f'extern "C" __global__ {"__mix__(0, 1)" if self.cores_meet else "__vector__"}'
+        return kernel_qualifier(self.cores_meet)
 
     def _callee(self, function: control.FuncOp) -> Function:
         symbol, is_vf = function.prop("symbol"), function.prop("kind") == "vf"
