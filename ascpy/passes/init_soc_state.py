@@ -1,13 +1,18 @@
-"""Gives a kernel without a TPipe the `InitSocState()` that a TPipe's constructor would call."""
+"""Gives a kernel without a TPipe the `InitSocState()` that a TPipe's constructor would call.
+
+Where one of its calls needs a TPipe, it gets the TPipe itself, which takes no UB.
+"""
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ascpy.dialects.asc.base import insert_before, ops_in
+from ascpy.dialects.asc.base import all_ops, insert_before, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.asc.types import ObjectType
+from ascpy.dialects.asc.values import DeclareOp
+from ascpy.passes.rules import rules_of
 
 _PIPE = ObjectType.of("TPipe")
 
@@ -21,7 +26,21 @@ class InitSocState(ModulePass):
                 _initialise(function)
 
 
+def _lacks_pipe(kernel: FuncOp) -> bool:
+    is_needed = False
+    for op in all_ops(kernel):
+        if type(op) is DeclareOp and op.result.type is _PIPE:
+            return False
+        if isinstance(op, IntrinsicOp) and (needs_pipe := rules_of(op.INTRINSIC.name).needs_pipe):
+            is_needed = is_needed or needs_pipe(op)
+    return is_needed
+
+
 def _initialise(kernel: FuncOp) -> None:
+    if _lacks_pipe(kernel):
+        pipe = DeclareOp.make((), _PIPE, kernel.location)
+        pipe.label = "pipe"
+        return insert_before(ops_in(kernel.body)[0], pipe)
     for op in ops_in(kernel.body):
         if op.name == "asc.init_soc_state" or (op.results and op.results[0].type is _PIPE):
             return

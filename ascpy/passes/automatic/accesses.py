@@ -11,6 +11,7 @@ from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.addresses import pointees
 from ascpy.passes.automatic.program import Program, common_loops
+from ascpy.passes.rules import rules_of
 
 COPY_PIPES = frozenset({"MTE2", "MTE3"})
 _REINTERPRETING = ("asc.reinterpret_cast", "asc.reg_view_address")
@@ -145,6 +146,23 @@ def _uses_of_arguments(function: AscOp) -> list[str]:
     return list(uses.values())
 
 
+def _unseen(op: IntrinsicOp, program: Program, origins: Origins) -> list[Access]:
+    """What a call reads through an address that another call left in a register."""
+    rows = rules_of(op.INTRINSIC.name).reads_through
+    roots: Any = dict.fromkeys(
+        root
+        for call in program.calls(*(rows(op) if rows else ()))
+        for tensor in call.inputs
+        if type(tensor.type) is types.LocalType
+        for root in origins(tensor)
+    )
+    return [
+        Access(op, op.FORM.pipe, root, "", root, True, False, True)
+        for root in roots
+        if program.position[root.owner] < program.position[op]
+    ]
+
+
 def accesses_of(program: Program, origins: Origins) -> list[Access]:
     """In program order."""
     module: Any = program.function.parent
@@ -158,7 +176,7 @@ def accesses_of(program: Program, origins: Origins) -> list[Access]:
             operands = [(value, "", use) for value, use in zip(op.inputs, uses, strict=True) if use]
         elif isinstance(op, IntrinsicOp) and op.FORM.pipe:
             pipe, operands = op.FORM.pipe, _operands(op)
-            found += _listed(op, program, origins)
+            found += _listed(op, program, origins) + _unseen(op, program, origins)
         else:
             continue
         for tensor, name, use in operands:

@@ -24,6 +24,10 @@ class Rules(NamedTuple):
     lanes: Callable[[IntrinsicOp], int] | None = None
     # The bytes to which the named tensor is aligned, where that is not always a block.
     alignment: Callable[[IntrinsicOp, str], int] | None = None
+    # Whether the vendor's code for the call takes an event id from the kernel's TPipe.
+    needs_pipe: Callable[[IntrinsicOp], bool] | None = None
+    # The rows whose tensors the call reads through an address that they left in a register.
+    reads_through: Callable[[IntrinsicOp], tuple[str, ...]] | None = None
 
 
 @cache
