@@ -1,4 +1,4 @@
-"""Calls an operator from Python: its emitted host code, then its entry on the CPU model."""
+"""Calls an operator from Python: its emitted host code, then its kernel on the model or an NPU."""
 
 import inspect
 import math
@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ascpy.diagnostics import listing
-from ascpy.dialects.target import MAX_CORES
+from ascpy.dialects.target import MAX_CORES, UB_BYTES
+from ascpy.emit.files import render
+from ascpy.emit.unit import kernel_qualifier
 from ascpy.language.traced import plain
 from ascpy.operator import arrays
 from ascpy.operator.declaration import Combination, Declaration
@@ -17,9 +19,13 @@ from ascpy.operator.host_library import HostLibrary, Plan
 from ascpy.operator.host_tracing import MAX_UB_BYTES
 from ascpy.operator.host_values import MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles, Variant
-from ascpy.runtime.arguments import HostBuffer
+from ascpy.operator.memory import Memory
+from ascpy.runtime.cann import BuildOptions
 from ascpy.runtime.cpu import CpuKernel
+from ascpy.runtime.device import Device, device_for
+from ascpy.runtime.npu import NpuKernel
 
+MODELLED_CORES = 64
 _MAX_LISTED = 12
 # The entry names every key's kernel, and a launch needs only one of them traced.
 _UNUSED_KERNEL = "template <typename... Arguments> void Run(Arguments...) { __builtin_trap(); }"
@@ -31,6 +37,7 @@ class Call(NamedTuple):
     inputs: dict[str, Any]
     row: Combination
     plan: Plan
+    device: Device | None
 
 
 def _integer(name: str, value: Any, low: int, high: int) -> int:
@@ -40,13 +47,18 @@ def _integer(name: str, value: Any, low: int, high: int) -> int:
     return int(number)
 
 
-def _buffer(name: str, data: arrays.Bytes, dtype: str) -> HostBuffer:
-    return HostBuffer(name, data.ctypes.data, data.nbytes, dtype, data.flags.writeable, data)
-
-
 @lru_cache(maxsize=512)
 def _built(source: str, entry: str, headers: Any, defines: Any) -> CpuKernel:
     return CpuKernel(source, entry, headers=dict(headers), defines=dict(defines))
+
+
+@lru_cache(maxsize=512)
+def _built_for_npu(
+    source: str, entry: str, headers: Any, types: Any, cores_meet: bool, options: BuildOptions
+) -> NpuKernel:
+    return NpuKernel(
+        source, entry, types=types, cores_meet=cores_meet, headers=dict(headers), options=options
+    )
 
 
 class Caller:
@@ -56,6 +68,7 @@ class Caller:
         self.op, self.kernels = op, kernels
         self._host: HostLibrary | None = None
         self._entries: dict[Variant, CpuKernel] = {}
+        self._npu_entries: dict[Variant, NpuKernel] = {}
         names = [each.name for each in (*op.inputs, *op.attrs)]
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         self.signature = inspect.Signature([inspect.Parameter(name, kind) for name in names])
@@ -78,19 +91,22 @@ class Caller:
         attrs = {attr.name: attr.checked(given[attr.name]) for attr in op.attrs}
         dtypes = {name: spec.dtype for name, spec in specs.items()}
         dtypes |= {each.name: attrs[each.dtype_from] for each in op.outputs if each.dtype_from}
-        row = self._combination(dtypes)
+        row = self.combination(dtypes)
+        device = device_for({name: arrays.array_of(value) for name, value in inputs.items()})
+        if cores is None:
+            cores = device.vector_cores if device else MODELLED_CORES
         platform = (
             _integer("cores", cores, 1, MAX_CORES),
-            _integer("ub_size", ub_size, 1, MAX_UB_BYTES),
+            _integer("ub_size", ub_size, 1, UB_BYTES if device else MAX_UB_BYTES),
         )
         listed = output_size if isinstance(output_size, tuple | list) else [output_size]
         sizes = [_integer("output_size", n, 0, MAX_SIZE) for n in listed if n is not None]
         shapes = [specs[name].shape if name in specs else None for name in inputs]
         if self._host is None or not op.frozen:
             self._host = HostLibrary(HostFiles(op, self.kernels, checked=True))
-        return Call(inputs, row, self._host.plan(row, shapes, attrs, sizes, platform))
+        return Call(inputs, row, self._host.plan(row, shapes, attrs, sizes, platform), device)
 
-    def _combination(self, dtypes: Mapping[str, str]) -> Combination:
+    def combination(self, dtypes: Mapping[str, str]) -> Combination:
         op = self.op
         columns = [n for n, tensor in enumerate(op.tensors) if tensor.name in dtypes]
         rows: dict[tuple[str, ...], Combination] = {}
@@ -114,30 +130,51 @@ class Caller:
         raise TypeError(f"{op.name} does not take {given}; {takes}")
 
     def run(self, call: Call) -> Any:
-        op, plan = self.op, call.plan
-        memory: dict[str, arrays.Bytes] = {
-            name: arrays.device_bytes(name, value, dtype)
+        op, plan, device = self.op, call.plan, call.device
+        memory = Memory(device, call.inputs.values())
+        buffers = {
+            name: memory.input(name, value, dtype)
             for (name, value), dtype in zip(call.inputs.items(), call.row, strict=False)
             if value is not None
         }
         outputs = list(
             zip([each.name for each in op.outputs], plan.shapes, plan.dtypes, strict=True)
         )
-        memory |= {output[0]: arrays.output_bytes(*output) for output in outputs}
+        buffers |= {output[0]: memory.output(*output) for output in outputs}
         if any(map(math.prod, plan.shapes)):
-            memory["workspace"] = arrays.allocated("the workspace", plan.workspace)
-            buffers = [
-                _buffer(name, memory[name], dtype) if name in memory else None
-                for name, dtype in zip(self.kernels.addresses, [*call.row, "uint8"], strict=True)
-            ]
-            absent = [name for name in op.optional if name not in memory]
-            entry = self._entry(call.row, self.kernels.variant(call.row, plan.key, absent))
-            entry.launch(plan.blocks, [*buffers, bytes(plan.tiling)])
-        as_torch = any(map(arrays.is_torch, call.inputs.values()))
-        results = [
-            arrays.result_of(memory[name], shape, dtype, as_torch) for name, shape, dtype in outputs
-        ]
+            buffers["workspace"] = memory.workspace(plan.workspace)
+            values = [*map(buffers.get, self.kernels.addresses), bytes(plan.tiling)]
+            absent = [name for name in op.optional if name not in buffers]
+            variant = self.kernels.variant(call.row, plan.key, absent)
+            if device is None:
+                self._entry(call.row, variant).launch(plan.blocks, values)
+            else:
+                self._npu_entry(variant).launch(device, plan.blocks, values)
+        results = [memory.result(buffers[name], shape) for name, shape, _ in outputs]
         return results[0] if len(results) == 1 else tuple(results)
+
+    def _npu_entry(self, variant: Variant) -> NpuKernel:
+        """The package's header of `variant`, under an entry that needs no operator build."""
+        op, kernels = self.op, self.kernels
+        options = BuildOptions.of(op.kernel.options)
+        if variant in self._npu_entries and op.frozen and not options.always_compile:
+            return self._npu_entries[variant]
+        code = kernels.code(variant)
+        headers = (*kernels.tiling_header().items(), kernels.header(variant, code.text))
+        source = render(
+            "npu/operator.cpp.j2",
+            headers=[name for name, _ in headers],
+            qualifier=kernel_qualifier(code.cores_meet),
+            entry=kernels.entry,
+            addresses=kernels.addresses,
+            tiling_type=kernels.tiling_type,
+            namespace=kernels.name_of(variant),
+        )
+        types = (*["uint8_t*"] * len(kernels.addresses), kernels.tiling_type)
+        build = _built_for_npu.__wrapped__ if options.always_compile else _built_for_npu
+        entry = build(source, kernels.entry, headers, types, code.cores_meet, options)
+        self._npu_entries[variant] = entry
+        return entry
 
     def _entry(self, row: Combination, variant: Variant) -> CpuKernel:
         if variant not in self._entries or not self.op.frozen:

@@ -1,6 +1,6 @@
 """`asc.Operator`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -65,6 +65,10 @@ class Operator(Declaration):
     ) -> "Plan":
         """Runs only the shape and tiling functions. An `asc.Spec` may stand for an array."""
         return self._caller.prepare(args, keywords, cores, ub_size, output_size).plan
+
+    def combination(self, dtypes: Mapping[str, str]) -> tuple[str, ...]:
+        """The row of dtypes that a call with these, by tensor, would use. Raises TypeError."""
+        return self._caller.combination(dtypes)
 
     def files(self) -> dict[str, str]:
         """The stand-alone package, each file's text by its path. Needs no C++ compiler."""

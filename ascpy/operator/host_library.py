@@ -75,12 +75,16 @@ def _read_back(struct: Any, record: Any) -> Any:
     )
 
 
-def _tensor(name: str, shape: Sequence[int] | None, dtype: str) -> _Tensor:
-    dims = (0,) if shape is None else tuple(map(operator.index, shape))
+def require_shape(name: str, dims: Sequence[int]) -> None:
     if len(dims) > MAX_RANK:
         raise ValueError(f"{name} has {len(dims)} dimensions, and the limit is {MAX_RANK}")
     if not all(0 <= dim <= MAX_SIZE for dim in dims):
         raise ValueError(f"{name} has shape {list(dims)}; a dimension must be from 0 to 2^59")
+
+
+def _tensor(name: str, shape: Sequence[int] | None, dtype: str) -> _Tensor:
+    dims = (0,) if shape is None else tuple(map(operator.index, shape))
+    require_shape(name, dims)
     return _Tensor(_Shape(len(dims), dims), DTYPES[dtype].code, shape is not None)
 
 

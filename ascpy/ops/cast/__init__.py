@@ -39,10 +39,16 @@ def cast(x: Any, dtype: Any, src: Any = None) -> Any:
     """
     if not hasattr(x, "dtype"):
         raise TypeError(f"x must be a NumPy array or a CPU torch tensor, not {type(x).__name__}")
-    source, target = asc.DataType.of(x.dtype if src is None else src), asc.DataType.of(dtype)
+    source, target = conversion(x.dtype if src is None else src, dtype)
+    return CAST(x if src is None else asc.Raw(x, source), target)
+
+
+def conversion(src: Any, dtype: Any) -> tuple[asc.DataType, asc.DataType]:
+    """The two as ascpy's dtypes. Raises TypeError for a pair that Cast lacks."""
+    source, target = asc.DataType.of(src), asc.DataType.of(dtype)
     if (source, target) not in POLICIES:
         raise TypeError(f"Cast does not convert {source} to {target}; {_advice(source, target)}")
-    return CAST(x if src is None else asc.Raw(x, source), target)
+    return source, target
 
 
 def _advice(source: asc.DataType, target: asc.DataType) -> str:

@@ -30,6 +30,20 @@ REPEAT_INTERLEAVE = asc.Operator(
 )
 
 
+def require_count(repeats: Any) -> None:
+    if not 0 <= repeats < 2**63:
+        raise ValueError(f"repeats must be from 0 to 2**63 - 1, not {repeats}")
+
+
+def require_length(total: Any, output_size: Any) -> None:
+    """Each test says what must hold, so that a size that torch cannot know yet passes."""
+    if not total <= MAX_LENGTH:
+        raise ValueError(f"the counts make {total} slices, and the limit is 2**59")
+    agrees = output_size is None or (getattr(output_size, "ndim", 0) == 0 and output_size == total)
+    if not agrees:
+        raise ValueError(f"output_size is {output_size!r}, but the counts make {total}")
+
+
 def repeat_interleave(
     x: Any = None, repeats: Any = None, dim: int | None = None, output_size: int | None = None
 ) -> Any:
@@ -44,8 +58,7 @@ def repeat_interleave(
     if repeats is None:
         x, repeats = None, x
     elif isinstance(repeats, int | np.integer) and not isinstance(repeats, bool):
-        if not 0 <= repeats < 2**63:
-            raise ValueError(f"repeats must be from 0 to 2**63 - 1, not {repeats}")
+        require_count(repeats)
         repeats = np.array(repeats, np.int64)
     elif not hasattr(repeats, "dtype"):
         raise TypeError(f"repeats must be an integer or an array, not {type(repeats).__name__}")
@@ -65,8 +78,5 @@ def repeat_interleave(
     total = (int((counts >> 31).sum()) << 31) + int((counts & (2**31 - 1)).sum(dtype=np.int64))
     if x is not None and counts.size == 1:
         total *= x.shape[axis]
-    if total > MAX_LENGTH:
-        raise ValueError(f"the counts make {total} slices, and the limit is 2**59")
-    if output_size is not None and (np.ndim(output_size) > 0 or output_size != total):
-        raise ValueError(f"output_size is {output_size!r}, but the counts make {total}")
+    require_length(total, output_size)
     return REPEAT_INTERLEAVE(x, repeats, axis, output_size=total)
