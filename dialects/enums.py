@@ -52,6 +52,16 @@ ENUMS = dict(
         ),
         _ascendc("AtomicOp", "ATOMIC_SUM"),
         _ascendc("CMPMODE", "LT GT EQ LE GE NE"),
+        (
+            "SelMode",
+            Enumeration(
+                "AscendC::SELMODE::",
+                ("VSEL_CMPMASK_SPR", "VSEL_TENSOR_SCALAR_MODE", "VSEL_TENSOR_TENSOR_MODE"),
+            ),
+        ),
+        _ascendc(
+            "ReduceOrder", "ORDER_VALUE_INDEX ORDER_INDEX_VALUE ORDER_ONLY_VALUE ORDER_ONLY_INDEX"
+        ),
         _ascendc("MaskMode", "NORMAL COUNTER"),
         # The member is pyasc's. The Ascend 950 has one behaviour, so it is never spelt.
         _ascendc("GatherMaskMode", "DEFAULT"),
