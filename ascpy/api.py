@@ -99,6 +99,7 @@ from ascpy.language.vector import (
     add_deq_relu,
     add_relu,
     adds,
+    axpy,
     bilinear_interpolation,
     bitwise_and,
     bitwise_not,
