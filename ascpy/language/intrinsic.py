@@ -21,8 +21,8 @@ def _of_tile(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     if name not in _OF_TILES or len(args) > 1 or keywords:
         raise refusal(
             "this call writes to a LocalTensor or a register, and does not take tiles",
-            "tiles have operators, astype, asc.where, asc.minimum and asc.maximum, and "
-            "`y = asc.exp(x)` with log, sqrt, rsqrt and abs alike",
+            "tiles have operators, astype, sum, max, min and mean, asc.where, asc.minimum and "
+            "asc.maximum, and `y = asc.exp(x)` with log, sqrt, rsqrt and abs alike",
         )
     from ascpy.language.tiles.functions import of_one
 
@@ -40,7 +40,8 @@ class intrinsic(Generic[Signature]):
 
         def traced(*args: Any, **keywords: Any) -> Any:
             is_of_number = name in _OF_TILES and len(args) == 1 and is_number(plain(args[0]))
-            if is_of_number or any(isinstance(argument, Elementwise) for argument in args):
+            given = (*args, *keywords.values())
+            if is_of_number or any(isinstance(argument, Elementwise) for argument in given):
                 return _of_tile(name, args, keywords)
             record_call(name, args, keywords)
 

@@ -122,7 +122,9 @@ def _hint(intrinsic: Intrinsic, param: Param, given: Any) -> str:
     if intrinsic.name == "data_copy" and given is types.RecordType.of("DataCopyExtParams"):
         return "DataCopyExtParams belongs to asc.data_copy_pad; "
     if param.name == "src1" and isinstance(given, types.ScalarType):
-        with_scalar = INTRINSICS.get(f"{intrinsic.name}s")
+        with_scalar = INTRINSICS.get(f"{intrinsic.name}s") or INTRINSICS.get(
+            f"{intrinsic.name}_scalar"
+        )
         return f"for a scalar, call {with_scalar.title}; " if with_scalar else ""
     return ""
 
