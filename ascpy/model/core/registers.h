@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "core/ub.h"
+
 namespace ascpy::model {
 
 inline constexpr uint64_t kCtrlAtLaunch = (1ULL << 48) | (1ULL << 60);
@@ -17,7 +19,10 @@ struct SpecialRegisters {
     uint8_t merged_tag = 0;
     uint16_t store_atomic_type = 0;  // what SetStoreAtomicConfig set
     float deq_scale = 1.0f;
-    uint64_t deq_bits = 0;  // the raw forms of SetDeqScale
+    // CastDeq's scale, offset and sign, or else the table of sixteen that took their place.
+    bool has_deq_bits = false;
+    uint64_t deq_bits = 0;
+    UbRef deq_table;
     uint64_t compare_mask[4] = {};
     uint64_t address_register = 0;  // AR, which squeezing stores advance
     uint64_t accumulator = 0;       // what a reduction or GatherMask leaves for the scalar unit
