@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         Nz2NdParamsFull,
         SliceInfo,
     )
+    from ascpy.language.quantise import VdeqInfo
 
 Local: TypeAlias = LocalTensor
 Tensor: TypeAlias = LocalTensor | GlobalTensor
@@ -58,7 +59,8 @@ class WithScalar(Protocol):
 
 class Duplicate(Protocol):
     @overload
-    def __call__(self, dst: Local, scalar: Number, count: Integer) -> None: ...
+    def __call__(self, dst: Local, scalar: Number, count: Integer,
+                 is_set_mask: bool = True) -> None: ...
     @overload
     def __call__(self, dst: Local, scalar: Number, mask: Mask, repeat_times: Integer,
                  dst_block_stride: Integer, dst_repeat_stride: Integer,
@@ -77,6 +79,15 @@ class Bilinear(Protocol):
     def __call__(self, dst: Local, src0: Local, src0_offset: Local, src1: Local, mask: Mask,
                  h_repeat: Integer, repeat_mode: Integer, dst_blk_stride: Integer,
                  v_r_offset: Integer, v_repeat: Integer, shared_tmp_buffer: Local) -> None: ...
+
+
+class SetDeqScale(Protocol):
+    @overload
+    def __call__(self, scale: Number) -> None: ...
+    @overload
+    def __call__(self, scale: Number, offset: Integer, sign_mode: Integer) -> None: ...
+    @overload
+    def __call__(self, vdeq: Local, vdeq_info: "VdeqInfo") -> None: ...
 
 
 class SetVectorMask(Protocol):

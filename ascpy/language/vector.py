@@ -6,7 +6,6 @@ strides. With `is_set_mask=False` a mask form uses the state that `set_vector_ma
 
 from ascpy.language import signatures
 from ascpy.language.intrinsic import intrinsic
-from ascpy.language.scalar import Number
 from ascpy.language.traced import call
 
 # The mask to pass with `is_set_mask=False`.
@@ -176,6 +175,11 @@ def shift_right() -> None:
     """dst = src >> scalar, keeping the sign of a signed dtype."""
 
 
+@_with_scalar
+def axpy() -> None:
+    """dst += src * scalar. dst may be float32 for a float16 src; bfloat16 rounds the product."""
+
+
 @intrinsic[signatures.Duplicate]()
 def duplicate() -> None:
     """dst = scalar"""
@@ -191,9 +195,14 @@ def set_vector_mask() -> None:
     """Sets the mask state to a length or to two words, the high one first."""
 
 
-def set_deq_scale(scale: Number) -> None:
-    """The float16 scale of `add_deq_relu`, and of a cast from int32 to float16."""
-    call("set_deq_scale", scale)
+@intrinsic[signatures.SetDeqScale]()
+def set_deq_scale() -> None:
+    """A scale alone is the float16 of `add_deq_relu`, and of any cast from int32 to float16.
+
+    The other forms are for `cast_deq` from int16. Their scales keep 10 fraction bits, offsets are
+    0 to 255, and `sign_mode` picks int8 over uint8. The 16 of a `VdeqInfo` are written to `vdeq`,
+    128 bytes that must stay untouched until the last `cast_deq`.
+    """
 
 
 def set_mask_count() -> None:

@@ -1,6 +1,6 @@
 """Checks masks, and turns each masked call into the cheapest form that does the same."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -27,6 +27,7 @@ from ascpy.passes.mask_state import (
     constant_bits,
     constant_count,
     lanes_of,
+    mask_kind,
     masked_calls,
     tensor_names,
     uses_mask_state,
@@ -37,6 +38,8 @@ from ascpy.passes.strides import strides_of
 
 # Enough repeats to cover the Unified Buffer one block at a time.
 MAX_SPLIT_REPEATS = target.UB_BYTES // target.BLOCK_BYTES
+# Of these, only the bit form in normal mode reads the mask state when it is asked to.
+_COMPARES = (f"asc.compare_{CONTINUOUS}", f"asc.compare_{BITWISE}")
 
 
 class LowerMasks(ModulePass):
@@ -78,7 +81,8 @@ class _Lowering:
         return CompileError(message, fix, self.op.location)
 
     def become(self, level: str, **changed: SSAValue) -> None:
-        kind = form_class(self.op.INTRINSIC.name, level)
+        prefix = self.op.FORM.level.removesuffix(mask_kind(self.op))
+        kind = form_class(self.op.INTRINSIC.name, prefix + level)
         new = kind.make([changed.get(p.name) or self.op.arg(p.name) for p in kind.FORM.params])
         replace(self.op, new)
         self.op = new
@@ -89,17 +93,34 @@ class _Lowering:
                 "in counter mode, the Ascend 950 miscounts a cast of 64-bit elements",
                 "use the count form",
             )
-        if self.op.FORM.level == BITWISE and self.op.arg("mask").type is types.LIST:
+        is_compare = self.op.name in _COMPARES
+        is_deaf = self.op.INTRINSIC.name == "select" or (is_compare and not self.is_normal)
+        if is_deaf and uses_mask_state(self.op):
+            self.use_own_mask()
+        if mask_kind(self.op) == BITWISE and self.op.arg("mask").type is types.LIST:
             self.lower_bits()
-        if uses_mask_state(self.op):
+        if uses_mask_state(self.op) and is_compare:
+            self.become(BITWISE, mask=self.array([constant_before(self.op, 0)] * 2))
+        elif uses_mask_state(self.op):
             placeholder = make_before(self.op, MaskPlaceholderOp, (), types.UINT64)
             self.become(CONTINUOUS, mask=placeholder)
-        elif self.op.FORM.level == CONTINUOUS:
+        elif mask_kind(self.op) == CONTINUOUS:
             self.check_length()
         if not self.is_normal:
             self.check_count()
         if self.op.FORM.elementwise and not self.use_count():
             self.split_repeats()
+
+    def use_own_mask(self) -> None:
+        op = self.op
+        where = "" if op.INTRINSIC.name == "select" else " in counter mode"
+        message = f"on the Ascend 950, {self.title} ignores is_set_mask=False{where}"
+        fix = "pass the mask itself, and leave is_set_mask out"
+        mask = constant_bits(op) if mask_kind(op) == BITWISE else op.const("mask")
+        if mask == 0:
+            raise self.refuse(f"{message}, and would take the placeholder for an empty mask", fix)
+        warn(message, fix, op.location)
+        self.become(mask_kind(op), is_set_mask=constant_before(op, True, types.BOOL))
 
     def lower_bits(self) -> None:
         op = self.op
@@ -126,11 +147,14 @@ class _Lowering:
         # A bit mask also overwrites the mask state, which a continuous one leaves alone.
         if bits and bits & (bits + 1) == 0 and self.is_normal and not self.is_observed:
             self.become(CONTINUOUS, mask=constant_before(op, bits.bit_length()))
-            return
-        initial = [converted_before(op, word, "uint64") for word in words]
-        array: Any = make_before(op, VarOp, initial, types.MASK_WORDS)
-        array.owner.label = "mask"
-        self.become(BITWISE, mask=array)
+        else:
+            self.become(BITWISE, mask=self.array(words))
+
+    def array(self, words: Sequence[SSAValue]) -> SSAValue:
+        initial = [converted_before(self.op, word, "uint64") for word in words]
+        made = make_before(self.op, VarOp, initial, types.MASK_WORDS)
+        made.owner.label = "mask"  # type: ignore[union-attr]
+        return made
 
     def check_length(self) -> None:
         length = self.op.const("mask")

@@ -1,6 +1,7 @@
 """What is known of the mask mode, and of who reads the mask state, at each call."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -18,11 +19,27 @@ from ascpy.passes.rules import rules_of
 
 _PIPE = ObjectType.of("TPipe")
 _SETTERS = ("asc.set_vector_mask", "asc.reset_mask")
+_REPEATS = ("repeat_times", "repeat_time", "repeat")
+# They have no mask of their own.
+_ALWAYS_READERS = ("asc.select_register", "asc.select_scalar_register")
+
+
+class Span(NamedTuple):
+    repeats: int
+    # In the last repeat, up to the last active one.
+    lanes: int
+    # Whether the elements are counted, so that every earlier repeat is whole.
+    is_counted: bool = False
+
+
+def mask_kind(op: IntrinsicOp) -> str:
+    """A row with several sets of forms tells them apart by a prefix, as in `scalar_l0`."""
+    return op.FORM.level.rpartition("_")[2]
 
 
 def masked_calls(ops: list[AscOp]) -> list[IntrinsicOp]:
     return [
-        op for op in ops if isinstance(op, IntrinsicOp) and op.FORM.level in (CONTINUOUS, BITWISE)
+        op for op in ops if isinstance(op, IntrinsicOp) and mask_kind(op) in (CONTINUOUS, BITWISE)
     ]
 
 
@@ -60,9 +77,33 @@ def constant_bits(op: IntrinsicOp) -> int | None:
 
 def constant_count(op: IntrinsicOp) -> int | None:
     """The elements that a constant mask stands for in counter mode."""
-    words = mask_words(op) if op.FORM.level == BITWISE else [op.arg("mask")]
+    words = mask_words(op) if mask_kind(op) == BITWISE else [op.arg("mask")]
     count: int | None = constant_of(words[0]) if words else None
     return None if uses_mask_state(op) else count
+
+
+def constant_repeats(op: IntrinsicOp) -> int | None:
+    """A form that takes no number of repeats makes one."""
+    names = [name for name in _REPEATS if name in op.FORM.positions]
+    repeats: int | None = op.const(names[0]) if names else 1
+    return repeats
+
+
+def span_of(op: IntrinsicOp, counts: bool) -> Span | None:
+    """What a count or a mask covers, if constants tell and it is not empty.
+
+    `counts` says that a masked call runs in counter mode.
+    """
+    has_count, lanes = "count" in op.FORM.positions, lanes_of(op)
+    if not has_count and ("mask" not in op.FORM.positions or uses_mask_state(op)):
+        return None
+    if has_count or counts:
+        count = (op.const("count") if has_count else constant_count(op)) or 0
+        whole, last = divmod(count - 1, lanes)
+        return Span(whole + 1, last + 1, True) if count > 0 else None
+    active = (constant_bits(op) or 0).bit_length() if mask_kind(op) == BITWISE else op.const("mask")
+    repeats = constant_repeats(op)
+    return Span(repeats, min(active, lanes)) if repeats and active else None
 
 
 def _resets(op: Operation) -> bool:
@@ -75,6 +116,7 @@ class MaskState:
         enters = [op for op in ops if op.name == "asc.set_mask_count"]
         masked = masked_calls(ops)
         readers: list[AscOp] = [op for op in masked if uses_mask_state(op)]
+        readers += [op for op in ops if op.name in _ALWAYS_READERS]
         if any(op.name == "asc.reg_move_mask" for op in ops):
             readers += [op for op in ops if op.name == "asc.invoke"]
         # The ops that may run in counter mode, and those that certainly do.
@@ -102,6 +144,6 @@ class MaskState:
         writers = {op for op in ops if op.name.startswith(_SETTERS) or _resets(op)} | {
             op
             for op in masked
-            if op.FORM.level == BITWISE and not uses_mask_state(op) and op not in self.may_count
+            if mask_kind(op) == BITWISE and not uses_mask_state(op) and op not in self.may_count
         }
         self.observed = reachable(reversed_edges(edges), readers, writers.__contains__)

@@ -5,6 +5,11 @@ from collections.abc import Sequence
 from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.target import BLOCK_BYTES
+from ascpy.passes.mask_state import Span
 
 
 def record_of(op: IntrinsicOp, name: str) -> IntrinsicOp | None:
@@ -22,7 +27,33 @@ def strides_of(op: IntrinsicOp, tensor: str) -> tuple[SSAValue, SSAValue] | None
     """The block stride and the repeat stride of one operand."""
     if "dst_block_stride" in op.FORM.positions:
         return op.arg("dst_block_stride"), op.arg("dst_repeat_stride")
-    record = record_of(op, "repeat_params") if "repeat_params" in op.FORM.positions else None
-    if record is None:
+    holder = record_of(op, "repeat_params") if "repeat_params" in op.FORM.positions else op
+    if holder is None:
         return None
-    return record.arg(f"{tensor}_blk_stride"), record.arg(f"{tensor}_rep_stride")
+    # UnaryRepeatParams calls its source src, whatever the call does.
+    for name in (tensor, tensor.removesuffix("0")):
+        if f"{name}_blk_stride" in holder.FORM.positions:
+            return holder.arg(f"{name}_blk_stride"), holder.arg(f"{name}_rep_stride")
+    return None
+
+
+def bytes_reached(op: IntrinsicOp, tensor: str, span: Span, lanes: int) -> int | None:
+    """How far a span reaches into an operand that has `lanes` elements in a repeat."""
+    dtype = dtype_of(op.arg(tensor))
+    if "count" in op.FORM.positions:
+        return byte_size(dtype, (span.repeats - 1) * lanes + span.lanes)
+    if strides := strides_of(op, tensor):
+        block, repeat = map(constant_of, strides)
+    else:
+        block, name = 1, f"{tensor}_rep_stride"
+        repeat = op.const(name) if name in op.FORM.positions else None
+    if block is None or repeat is None:
+        return None
+
+    def end(repeats: int, elements: int) -> int:
+        last_block, last_byte = divmod(byte_size(dtype, elements) - 1, BLOCK_BYTES)
+        return int(((repeats - 1) * repeat + last_block * block) * BLOCK_BYTES + last_byte + 1)
+
+    last = end(span.repeats, span.lanes)
+    # A whole repeat may end beyond the short one after it.
+    return max(last, end(span.repeats - 1, lanes)) if span.is_counted and span.repeats > 1 else last

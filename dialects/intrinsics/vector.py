@@ -27,11 +27,11 @@ from ascpy.dialects.intrinsics.schema import (
 
 CONTINUOUS, BITWISE, COUNT = "l0", "l1", "l2"
 
-_MASKS = {CONTINUOUS: integer("mask", "uint64"), BITWISE: Param("mask", "bits")}
-_IS_SET_MASK = flag("is_set_mask", True)
-_REPEATS = integer("repeat_times", "uint8")
-_UNARY_STRIDES = [Param("repeat_params", "record", "UnaryRepeatParams")]
-_BINARY_STRIDES = [Param("repeat_params", "record", "BinaryRepeatParams")]
+MASKS = {CONTINUOUS: integer("mask", "uint64"), BITWISE: Param("mask", "bits")}
+IS_SET_MASK = flag("is_set_mask", True)
+REPEATS = integer("repeat_times", "uint8")
+UNARY_STRIDES = [Param("repeat_params", "record", "UnaryRepeatParams")]
+BINARY_STRIDES = [Param("repeat_params", "record", "BinaryRepeatParams")]
 _SCALAR = Param("scalar", "element", "dst")
 
 
@@ -49,7 +49,7 @@ def vector_row(
     cpp = f"AscendC::{cpp}"
     count_form = Form(
         cpp,
-        *(*operands, integer("count", count_type, low=0), _IS_SET_MASK),
+        *(*operands, integer("count", count_type, low=0), IS_SET_MASK),
         level=COUNT,
         dtypes=counted,
         ignored="is_set_mask",
@@ -59,14 +59,14 @@ def vector_row(
     mask_forms = [
         Form(
             cpp,
-            *(*operands, mask, _REPEATS, *strides, _IS_SET_MASK),
+            *(*operands, mask, REPEATS, *strides, IS_SET_MASK),
             level=level,
             dtypes=masked,
             template=template + "{is_set_mask}",
             pipe="V",
             elementwise=True,
         )
-        for level, mask in _MASKS.items()
+        for level, mask in MASKS.items()
     ]
     return row(name, count_form, *mask_forms)
 
@@ -78,7 +78,7 @@ def _sources(dst_access: str) -> list[Param]:
 def _binary(name: str, cpp: str, masked: str, count_adds: str, dst: str = "w") -> Intrinsic:
     names = "dst src0 src1"
     counted = same(names, f"{masked} {count_adds}")
-    return vector_row(name, cpp, _sources(dst), _BINARY_STRIDES, same(names, masked), counted)
+    return vector_row(name, cpp, _sources(dst), BINARY_STRIDES, same(names, masked), counted)
 
 
 def _mixed(pairs: str) -> Dtypes:
@@ -92,20 +92,20 @@ def _converting(
 ) -> Intrinsic:
     dtypes = _mixed(masked), _mixed(f"{masked} {count_adds}")
     template = "{dst.T}, {src0.T}, "
-    return vector_row(name, cpp, _sources(dst), _BINARY_STRIDES, *dtypes, template, count_type)
+    return vector_row(name, cpp, _sources(dst), BINARY_STRIDES, *dtypes, template, count_type)
 
 
 def _unary(name: str, cpp: str, masked: str, count_adds: str = "", *extra: Param) -> Intrinsic:
     operands = [local("dst", "w"), local("src", "r"), *extra]
     counted = same("dst src", f"{masked} {count_adds}")
-    return vector_row(name, cpp, operands, _UNARY_STRIDES, same("dst src", masked), counted)
+    return vector_row(name, cpp, operands, UNARY_STRIDES, same("dst src", masked), counted)
 
 
 def _bilinear(level: str) -> Form:
     return Form(
         "AscendC::BilinearInterpolation",
         *(local("dst", "w"), local("src0", "r"), local("src0_offset", "r"), local("src1", "r")),
-        _MASKS[level],
+        MASKS[level],
         integer("h_repeat", "uint8", low=1),
         integer("repeat_mode", "bool"),
         integer("dst_blk_stride", "uint16"),
@@ -123,6 +123,9 @@ def _bilinear(level: str) -> Form:
 
 _ARITHMETIC = f"{B16_32} {FLOATS}"
 _SIGNED = f"int16 int32 {FLOATS}"
+_RELU_CASTS = "float16:float32 int8:float16 int8:int16"
+_FROM_64 = "int32:int64 float32:int64"
+_AXPY = (("float32", "float16"), *same("dst src", FLOATS).combinations)
 _MASK_MODE = enum("mode", "MaskMode", default="NORMAL")
 _SET_MASK = "AscendC::SetVectorMask<{dtype}, {mode}>"
 
@@ -146,13 +149,9 @@ ROWS = [
         "int64:int64 uint64:uint64",
         dst="rw",
     ),
-    _converting(
-        "mul_cast",
-        "MulCast",
-        "int8:float16 uint8:float16",
-        "int32:int64 float32:int64",
-        count_type="uint32",
-    ),
+    _converting("mul_cast", "MulCast", "int8:float16 uint8:float16", _FROM_64, count_type="uint32"),
+    _converting("add_relu_cast", "AddReluCast", _RELU_CASTS, _FROM_64, count_type="uint32"),
+    _converting("sub_relu_cast", "SubReluCast", _RELU_CASTS, _FROM_64, count_type="uint32"),
     _converting("add_deq_relu", "AddDeqRelu", "float16:int32", ""),
     row("bilinear_interpolation", _bilinear(CONTINUOUS), _bilinear(BITWISE)),
     _unary("abs", "Abs", f"int16 int32 {F16_32}", "int8 int64"),
@@ -173,6 +172,15 @@ ROWS = [
         "shift_right", "ShiftRight", B16_32, f"{B8} {B64}", _SCALAR._replace(allowed=(0, 32767))
     ),
     vector_row(
+        "axpy",
+        "Axpy",
+        [local("dst", "rw"), local("src", "r"), Param("scalar", "element", "src")],
+        UNARY_STRIDES,
+        Dtypes(("dst", "src"), _AXPY),
+        Dtypes(("dst", "src"), _AXPY + same("dst src", B64).combinations),
+        "{dst.T}, {src.T}, ",
+    ),
+    vector_row(
         "duplicate",
         "Duplicate",
         [local("dst", "w"), _SCALAR],
@@ -184,13 +192,12 @@ ROWS = [
         "cast",
         "Cast",
         [local("dst", "w"), local("src", "r"), enum("round_mode", "RoundMode")],
-        _UNARY_STRIDES,
+        UNARY_STRIDES,
         Dtypes(("dst", "src"), tuple(p for p in TENSOR_CASTS if COUNT_ONLY.isdisjoint(p))),
         Dtypes(("dst", "src"), tuple(TENSOR_CASTS)),
         "{dst.T}, {src.T}, ",
         "uint32",
     ),
-    row("set_deq_scale", Form("AscendC::SetDeqScale", Param("scale", "element", "float16"))),
     row("set_mask_count", Form("AscendC::SetMaskCount")),
     row("set_mask_norm", Form("AscendC::SetMaskNorm")),
     row("reset_mask", Form("AscendC::ResetMask")),

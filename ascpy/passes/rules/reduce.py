@@ -1,0 +1,97 @@
+"""Checks and extents of the reductions."""
+
+from ascpy.diagnostics import CompileError
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.intrinsics.reduce import ROWS
+from ascpy.dialects.intrinsics.vector import BITWISE, COUNT
+from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
+from ascpy.passes.buffers import Buffers
+from ascpy.passes.mask_state import constant_bits, constant_repeats, span_of
+from ascpy.passes.rules import Rules
+from ascpy.passes.strides import bytes_reached
+
+# The library counts positions from 1, in as many bits as an element has.
+_MAX_INDEXED = 65_535
+# It sums this many counted repeats in registers.
+_FEW_REPEATS = 4
+
+
+def _size(op: IntrinsicOp, tensor: str = "src") -> int:
+    return byte_size(dtype_of(op.arg(tensor)), 1)
+
+
+def _lanes(op: IntrinsicOp) -> int:
+    return VECTOR_BYTES // _size(op)
+
+
+def _result_bytes(op: IntrinsicOp) -> int:
+    """What one repeat writes."""
+    name, size = op.INTRINSIC.name, _size(op, "dst")
+    if name.startswith("pair"):
+        return VECTOR_BYTES // 2
+    if name.startswith("block"):
+        return VECTOR_BYTES // BLOCK_BYTES * size
+    order = op.const("order") if "order" in op.FORM.positions else "ORDER_ONLY_VALUE"
+    return {"ORDER_ONLY_VALUE": size, "ORDER_ONLY_INDEX": 4}.get(order, 2 * size)
+
+
+def _alignment(op: IntrinsicOp, tensor: str) -> int:
+    if tensor != "dst":
+        return BLOCK_BYTES
+    is_of_parts = op.INTRINSIC.name.startswith(("pair", "block"))
+    return min(_result_bytes(op), BLOCK_BYTES) if is_of_parts else _size(op, "dst")
+
+
+def _extent_of_each(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
+    span = span_of(op, counts)
+    if tensor == "src":
+        return bytes_reached(op, tensor, span, _lanes(op)) if span else None
+    # A repeat writes its results whatever its mask.
+    repeats = (span.repeats if span else None) if counts else constant_repeats(op)
+    stride = op.const("dst_rep_stride")
+    if not repeats or stride is None:
+        return None
+    return int(((repeats - 1) * stride + 1) * _result_bytes(op))
+
+
+def _extent_of_all(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
+    if tensor == "dst":
+        has_index = "cal_index" in op.FORM.positions and op.const("cal_index")
+        return _size(op) * (2 if has_index else 1)
+    span = span_of(op, counts)
+    if span is None:
+        return None
+    if tensor == "src":
+        return bytes_reached(op, tensor, span, _lanes(op))
+    in_registers = _FEW_REPEATS if span.is_counted else 1
+    return span.repeats * _size(op) if span.repeats > in_registers and _size(op) < 8 else 0
+
+
+def _check_all(op: IntrinsicOp, buffers: Buffers) -> None:
+    level, title = op.FORM.level, op.INTRINSIC.title
+    if level != COUNT and (constant_bits(op) if level == BITWISE else op.const("mask")) == 0:
+        raise CompileError(
+            f"the mask of {title} leaves no element to reduce",
+            "give the lanes here: this call does not read the mask state",
+            op.location,
+        )
+    has_index = "cal_index" in op.FORM.positions and op.const("cal_index")
+    if has_index and _size(op) == 2 and level == COUNT and (op.const("count") or 0) > _MAX_INDEXED:
+        raise CompileError(
+            f"{title} gives a 16-bit index, which covers at most {_MAX_INDEXED:,} elements",
+            "reduce the tensor in parts",
+            op.location,
+        )
+
+
+def _needs_pipe(op: IntrinsicOp) -> bool:
+    is_counted_sum = op.name == f"asc.reduce_sum_{COUNT}"
+    return is_counted_sum and dtype_of(op.arg("src")).startswith("float")
+
+
+_EACH = Rules(None, _extent_of_each, _lanes, _alignment)
+_ALL = Rules(_check_all, _extent_of_all, _lanes, _alignment, needs_pipe=_needs_pipe)
+
+RULES = {row.name: _ALL if row.name.startswith("reduce") else _EACH for row in ROWS}

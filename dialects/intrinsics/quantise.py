@@ -1,0 +1,75 @@
+"""The quantising conversion, and the scales that it and others read."""
+
+from ascpy.dialects.intrinsics.schema import (
+    Dtypes,
+    Form,
+    Param,
+    flag,
+    integer,
+    local,
+    record,
+    row,
+    same,
+)
+from ascpy.dialects.intrinsics.vector import (
+    BITWISE,
+    CONTINUOUS,
+    COUNT,
+    IS_SET_MASK,
+    MASKS,
+    REPEATS,
+    UNARY_STRIDES,
+)
+
+# One for each element of a block of int16.
+TABLE_ENTRIES = 16
+_SET_SCALE = "AscendC::SetDeqScale"
+
+
+def _cast_deq(level: str, *extent: Param) -> Form:
+    sets_mask = "{is_set_mask}, " * (IS_SET_MASK in extent)
+    return Form(
+        "AscendC::CastDeq",
+        *(local("dst", "w"), local("src", "r"), *extent),
+        *(flag("is_vec_deq", True), flag("half_block", True)),
+        level=level,
+        dtypes=Dtypes(
+            ("dst", "src"), (("int8", "int16"), ("uint8", "int16"), ("float16", "int32"))
+        ),
+        template="{dst.T}, {src.T}, " + sets_mask + "{is_vec_deq}, {half_block}",
+        pipe="V",
+    )
+
+
+ROWS = [
+    row(
+        "cast_deq",
+        _cast_deq(COUNT, integer("count", "uint32")),
+        _cast_deq(CONTINUOUS, integer("mask", "int32"), REPEATS, *UNARY_STRIDES, IS_SET_MASK),
+        _cast_deq(BITWISE, MASKS[BITWISE], REPEATS, *UNARY_STRIDES, IS_SET_MASK),
+    ),
+    row(
+        "set_deq_scale",
+        Form(_SET_SCALE, Param("scale", "element", "float16")),
+        Form(
+            _SET_SCALE,
+            *(Param("scale", "element", "float32"), integer("offset", "int16")),
+            integer("sign_mode", "bool"),
+            level="affine",
+        ),
+        Form(
+            _SET_SCALE,
+            *(local("vdeq", "w"), Param("vdeq_info", "record", "VdeqInfo")),
+            level="table",
+            dtypes=same("vdeq", "uint64 int64"),
+            pipe="S",
+        ),
+    ),
+    record(
+        "vdeq_info",
+        "VdeqInfo",
+        Param("scale", "array", "float32"),
+        Param("offset", "array", "int16"),
+        Param("sign_mode", "array", "bool"),
+    ),
+]
