@@ -5,6 +5,7 @@
 #include "api/qualifiers.h"
 
 #include "adv/math.h"
+#include "adv/normalization.h"
 #include "api/atomic_mode.h"
 #include "api/cache.h"
 #include "api/copy.h"
