@@ -51,7 +51,7 @@ def _row(
     spelt: str = "",
     uses_temp: bool = False,
 ) -> Intrinsic:
-    """In C++, the temporary tensor goes between `operands` and `others`, which `spelt` may spell."""
+    """C++ takes the temporary tensor between `operands` and `others`; `spelt` spells those."""
 
     def form(level: str) -> Form:
         temp = [local("temp_buffer", "w" * uses_temp)] * (level == TEMP)

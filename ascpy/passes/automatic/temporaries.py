@@ -22,6 +22,9 @@ from ascpy.passes.rewriting import make_before
 from ascpy.passes.rules.advanced import temporary_bytes
 
 _PIPE = types.ObjectType.of("TPipe")
+_SHAPE = types.RecordType.of("ShapeInfo")
+# Floats beyond the source and the sums, for the whole registers that softmax stores.
+_SOFTMAX_SPARE = 192
 _SIZES = {"asc.local_tensor_auto": "size", "asc.local_tensor": "tile_size"}
 
 
@@ -93,28 +96,38 @@ class _Provider:
         return labelled(made.results[0], f"{name}_temp" if size else "unused_temp")
 
     def _run_time_bytes(self, op: IntrinsicOp) -> Integer:
-        arith, name = self.insert.arith, op.INTRINSIC.name
+        """At least what the call needs."""
+        arith, name, src = self.insert.arith, op.INTRINSIC.name, op.arg("src")
+        if name == "adv_softmax":
+            shape = self._read("local_get_shape_info", src, _SHAPE)
+            count = self._within(self._read("get_shape_size", shape, types.UINT64), src)
+            if op.const("data_format_nz"):
+                totals = arith("div", count, 4)
+            else:
+                size = self._read("local_get_size", op.arg("sum"), types.ScalarType.of("uint32"))
+                totals = arith("min", count, self._within(size, op.arg("sum")))
+            return arith("mul", arith("add", arith("add", count, totals), _SOFTMAX_SPARE), 4)
         if name == "adv_rmsnorm":
-            per_block = 8 * target.BLOCK_BYTES // bits_of(op.arg("src"))
-            return arith("mul", self._within(op.arg("main_bs_length"), op, per_block), 4)
-        count = self._within(op.arg("count"), op)
+            per_block = 8 * target.BLOCK_BYTES // bits_of(src)
+            return arith("mul", self._within(op.arg("main_bs_length"), src, per_block), 4)
+        count = self._within(op.arg("count"), src)
         if name == "adv_lgamma":
             return arith("mul", count, 4)
         return arith("mul", arith("add", count, 8), 8)
 
-    def _within(self, count: SSAValue, op: IntrinsicOp, unit: int = 1) -> Integer:
-        """A count of `unit`s of the source, with the bound that the planner needs."""
-        count, src = unconverted(count), op.arg("src")
-        roots: list[Any] = [root.owner for root in self.origins(src)]
-        root = roots[0]
+    def _read(self, row: str, argument: SSAValue, result: types.AscType) -> SSAValue:
+        made = self.insert.make_call(row, argument, result=result)
+        insert_before(self.insert.anchor, made)
+        return made.results[0]
+
+    def _within(self, count: SSAValue, tensor: SSAValue, unit: int = 1) -> Integer:
+        """A count of `unit`s of the tensor, with the bound that the planner needs."""
+        count, roots = unconverted(count), self.origins(tensor)
+        root: Any = roots[0].owner
         if len(roots) > 1 or getattr(root, "name", "") not in _SIZES:
             return count
-        size = unconverted(root.arg(_SIZES[root.name]))
-        if (
-            size is count
-            or bits_of(root.results[0]) != bits_of(src)
-            or not self.program.sees(op, root)
-        ):
+        size, arith = unconverted(root.arg(_SIZES[root.name])), self.insert.arith
+        is_usable = bits_of(roots[0]) == bits_of(tensor) and self.program.sees(self.insert.anchor, root)
+        if size is count or not is_usable:
             return count
-        arith = self.insert.arith
         return arith("min", count, arith("div", arith("add", size, unit - 1), unit))

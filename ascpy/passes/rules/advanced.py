@@ -1,20 +1,57 @@
 """What constants show about the high-level calls, and how much temporary space each needs."""
 
+from math import prod
+from typing import Any, NamedTuple
+
 from ascpy.diagnostics import CompileError, warn
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size, fits
 from ascpy.dialects.intrinsics.advanced import ROWS, TEMP
-from ascpy.dialects.target import VECTOR_BYTES
+from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
 from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
+from ascpy.passes.shapes import has_shape, shape_of
 
 # Anything up to half of float16's smallest step rounds to 0.
 _VANISHING = 2.0**-25
 
 
-def parts(count: int, size: int) -> int:
+class _Matrix(NamedTuple):
+    """A source of softmax, padded and original."""
+
+    rows: int
+    columns: int
+    data_rows: int
+    data_columns: int
+
+
+def _parts(count: int, size: int) -> int:
     return -(-count // size)
+
+
+def _matrix(op: IntrinsicOp) -> _Matrix | None:
+    sizes: list[int] = []
+    for original in (False, True):
+        shape: Any = shape_of(op.arg("src"), original)
+        if not shape or not all(shape):
+            return None
+        sizes += prod(shape[:-1]), shape[-1]
+    return _Matrix(*sizes)
+
+
+def _softmax_floats(op: IntrinsicOp, matrix: _Matrix) -> int:
+    """The exponentials, and the rows' maxima and sums on their way to whole blocks."""
+    padded_rows, columns, rows, data_columns = matrix
+    if op.const("data_format_nz"):
+        return padded_rows * columns + 192 * _parts(padded_rows, 64)
+    if not op.const("basic_block"):
+        if columns == 16:
+            return rows * columns + 8 * _parts(rows, 8) + 16 * _parts(rows, 4) + 120
+        if columns == 8 and dtype_of(op.arg("src")) == "float32":
+            return rows * columns + 16 * _parts(rows, 8)
+    per_block = BLOCK_BYTES // byte_size(dtype_of(op.arg("sum")), 1)
+    return rows * per_block + (rows - 1) * columns + data_columns
 
 
 def temporary_bytes(op: IntrinsicOp) -> int | None:
@@ -22,11 +59,13 @@ def temporary_bytes(op: IntrinsicOp) -> int | None:
     name = op.INTRINSIC.name.removeprefix("adv_")
     if name == "exp":
         return VECTOR_BYTES if op.const("taylor_expand_level") else 0
-    if name in ("softmax", "rmsnorm"):
+    if name == "softmax":
+        return None if (matrix := _matrix(op)) is None else 4 * _softmax_floats(op, matrix)
+    if name == "rmsnorm":
         return None
     if name == "lgamma" or (name == "digamma" and dtype_of(op.arg("src")) == "float16"):
         count: int | None = op.const("count")
-        return count and 4 * (count + 16 * parts(count, 16) * (name == "digamma"))
+        return count and 4 * (count + 16 * _parts(count, 16) * (name == "digamma"))
     return 0
 
 
@@ -35,6 +74,18 @@ def _extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     if tensor == "temp_buffer" or count is None:
         return None
     return byte_size(dtype_of(op.arg(tensor)), count)
+
+
+def _softmax_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
+    if tensor == "temp_buffer" or (matrix := _matrix(op)) is None:
+        return None
+    if tensor in ("sum", "max"):
+        return matrix.data_rows * BLOCK_BYTES
+    last = (matrix.data_rows - 1) * matrix.columns + matrix.data_columns
+    if op.const("data_format_nz"):
+        fractal, column = divmod(matrix.data_columns - 1, 16)
+        last = 16 * (fractal * matrix.rows + matrix.data_rows - 1) + column + 1
+    return byte_size(dtype_of(op.arg(tensor)), last)
 
 
 def _check_temporary(op: IntrinsicOp, buffers: Buffers) -> None:
@@ -84,5 +135,38 @@ def _check_rmsnorm(op: IntrinsicOp, buffers: Buffers) -> None:
         _warn_if_vanishing(op, "epsilon", "use 1e-7 or more, or normalise in float32")
 
 
-_CHECKS = {"adv_digamma": _check_digamma, "adv_quant": _check_quant, "adv_rmsnorm": _check_rmsnorm}
-RULES = {row.name: Rules(_CHECKS.get(row.name, _check_temporary), _extent) for row in ROWS}
+def _check_softmax(op: IntrinsicOp, buffers: Buffers) -> None:
+    if not has_shape(op.arg("src")):
+        raise CompileError(
+            "asc.adv.softmax takes its shape from src, whatever the tiling says, and src has none",
+            "call src.set_shape_info(asc.ShapeInfo((rows, columns))) first, after any deque",
+            op.location,
+        )
+    if (matrix := _matrix(op)) and (problem := _misshapen(op, matrix)):
+        shape = f"src of asc.adv.softmax is {matrix.rows:,} x {matrix.columns:,}"
+        raise CompileError(f"{shape}, but {problem[0]}", problem[1], op.location)
+    _check_temporary(op, buffers)
+
+
+def _misshapen(op: IntrinsicOp, matrix: _Matrix) -> tuple[str, str] | None:
+    padding = "and give the data's own shape as the ShapeInfo's original_shape"
+    per_block = BLOCK_BYTES // byte_size(dtype_of(op.arg("src")), 1)
+    if matrix.data_rows > matrix.rows or matrix.data_columns > matrix.columns:
+        return "its original shape is larger", "give the padded shape first"
+    if op.const("data_format_nz"):
+        if matrix.rows % 8 or matrix.columns % 16:
+            return "NZ needs a multiple of 8 rows and of 16 columns", f"pad it, {padding}"
+    elif op.const("basic_block") and matrix.data_columns % 64:
+        return "a basic block has a multiple of 64 columns of data", "leave basic_block out"
+    elif matrix.data_rows > 1 and matrix.columns % per_block:
+        fix = f"pad the rows to a multiple of {per_block} elements, {padding}"
+        return "each row must start on a 32-byte block", fix
+    return None
+
+
+RULES = {row.name: Rules(_check_temporary, _extent) for row in ROWS} | {
+    "adv_digamma": Rules(_check_digamma, _extent),
+    "adv_quant": Rules(_check_quant, _extent),
+    "adv_rmsnorm": Rules(_check_rmsnorm),
+    "adv_softmax": Rules(_check_softmax, _softmax_extent),
+}
