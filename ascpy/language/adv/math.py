@@ -43,7 +43,7 @@ class Unary(Protocol):
         self,
         dst: LocalTensor,
         src: LocalTensor,
-        count: Integer | None = None,
+        count: "Integer | None" = None,
         temp_buffer: LocalTensor | None = None,
         is_reuse_source: bool = False,
     ) -> None: ...
@@ -55,7 +55,7 @@ def _unary(stub: Callable[[], None]) -> Unary:
     def traced(
         dst: LocalTensor,
         src: LocalTensor,
-        count: Integer | None = None,
+        count: "Integer | None" = None,
         temp_buffer: LocalTensor | None = None,
         is_reuse_source: bool = False,
     ) -> None:
@@ -209,7 +209,7 @@ def power(
     dst: LocalTensor,
     src0: LocalTensor,
     src1: LocalTensor,
-    count: Integer | None = None,
+    count: "Integer | None" = None,
     temp_buffer: LocalTensor | None = None,
     is_reuse_source: bool = False,
 ) -> None:
@@ -226,7 +226,7 @@ def xor(
     dst: LocalTensor,
     src0: LocalTensor,
     src1: LocalTensor,
-    count: Integer | None = None,
+    count: "Integer | None" = None,
     temp_buffer: LocalTensor | None = None,
     is_reuse_source: bool = False,
 ) -> None:
@@ -239,7 +239,7 @@ def axpy(
     dst: LocalTensor,
     src: LocalTensor,
     scalar: Number,
-    count: Integer | None = None,
+    count: "Integer | None" = None,
     temp_buffer: LocalTensor | None = None,
     is_reuse_source: bool = False,
 ) -> None:

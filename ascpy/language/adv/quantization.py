@@ -26,7 +26,7 @@ def quant(
     src: LocalTensor,
     scale: Number,
     offset: Number,
-    count: Integer | None = None,
+    count: "Integer | None" = None,
     temp_buffer: LocalTensor | None = None,
     reuse_source: bool = False,
     config: QuantConfig | None = None,
