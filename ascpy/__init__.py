@@ -20,6 +20,9 @@ _RUNTIME = {
 # The less used families of the language, each with its names in `__all__`.
 _FAMILIES: tuple[str, ...] = (
     # Searched in this order.
+    "shapes",
+    "pools",
+    "tensor_lists",
     "reduce",
     "compare",
     "quantise",
@@ -51,10 +54,13 @@ if TYPE_CHECKING:
     from ascpy.language.atomics import *  # noqa: F403
     from ascpy.language.compare import *  # noqa: F403
     from ascpy.language.copy_layouts import *  # noqa: F403
+    from ascpy.language.pools import *  # noqa: F403
     from ascpy.language.quantise import *  # noqa: F403
     from ascpy.language.rearrange import *  # noqa: F403
     from ascpy.language.reduce import *  # noqa: F403
+    from ascpy.language.shapes import *  # noqa: F403
     from ascpy.language.sorting import *  # noqa: F403
+    from ascpy.language.tensor_lists import *  # noqa: F403
     from ascpy.language.tiles.functions import log as log
     from ascpy.language.tiles.functions import maximum as maximum
     from ascpy.language.tiles.functions import minimum as minimum

@@ -77,6 +77,8 @@ ENUMS = dict(
             "CacheMode",
             "CACHE_MODE_NORMAL CACHE_MODE_DISABLE CACHE_MODE_LAST CACHE_MODE_PERSISTENT",
         ),
+        _ascendc("DataFormat", "ND NZ NCHW NC1HWC0 NHWC NCDHW NDC1HWC0 FRACTAL_Z_3D"),
+        _ascendc("Hardware", "GM UB L1 L0A L0B L0C BIAS FIXBUF MAX"),
         _ascendc("CacheRwMode", "READ WRITE RW"),
         _ascendc("CacheLine", "SINGLE_CACHE_LINE ENTIRE_DATA_CACHE"),
         _ascendc("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE_ATOMIC"),

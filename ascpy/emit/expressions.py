@@ -267,7 +267,10 @@ class Expressions:
         callee, arguments = self.call_parts(op)
         if op.name == "asc.reg_cast_trait":
             return Expression(self.unit.cast_trait(list(map(constant_of, op.inputs)), arguments))
-        return Expression(f"{callee}({arguments})")
+        if op.name == "asc.local_get_phy_addr" and self.unit.checked:
+            return Expression(f"ascpy_check::UbAddress({callee}({arguments}))")
+        # A form without a callee spells the whole expression in its `arguments`.
+        return Expression(f"{callee}({arguments})" if callee else arguments)
 
     def call_parts(self, op: IntrinsicOp) -> tuple[str, str]:
         form, inputs = op.FORM, op.inputs

@@ -16,7 +16,12 @@ from ascpy.dialects.asc.base import PURE, READS, AscOp, all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 
 MAX_NESTED_OPS = 14
-REPOINTING_OPS = ("asc.set_global_buffer", "asc.set_l2_cache_hint")
+# These change a tensor object, rather than its elements.
+REPOINTING_OPS = (
+    *("asc.set_global_buffer", "asc.set_l2_cache_hint", "asc.alloc_tensor_in_place"),
+    *("asc.global_set_shape_info", "asc.local_set_shape_info", "asc.local_set_size"),
+    *("asc.local_set_buffer_len", "asc.local_set_addr_with_offset"),
+)
 
 _MEMORY, _REFERENCES = "memory", "references"
 # These are spelt anew at every use.

@@ -29,6 +29,8 @@ class TypeNames:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
+        # Lists of tensors have a header of their own.
+        self.has_lists = False
         self.structs: dict[types.StructType, str] = {}
         self.fields: dict[types.StructType, dict[str, str]] = {}
 
@@ -38,10 +40,11 @@ class TypeNames:
         name, *arguments = kind.data
         if isinstance(kind, types.PlaceType | types.ArrayType):
             return self.of(name)
+        spelt = [ELEMENTS[a].cpp if a in ELEMENTS else str(a) for a in arguments]
         if isinstance(kind, types.ObjectType):
-            return types.OBJECTS[name].format(*arguments)
+            self.has_lists |= name.endswith("TensorDesc")
+            return types.OBJECTS[name].format(*spelt)
         if isinstance(kind, types.RecordType):
-            spelt = [ELEMENTS[a].cpp if a in ELEMENTS else str(a) for a in arguments]
             template = f"<{', '.join(spelt)}>" if spelt else ""
             return f"AscendC::{'Reg::' * (name == 'CastTrait')}{name}{template}"
         if kind not in self.structs:

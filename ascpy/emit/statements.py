@@ -21,7 +21,8 @@ _DEFAULT_NAMES = {
     **{"asc.if": "chosen", "asc.invoke": "result"},
     **{"asc.local": "local", "asc.global": "tensor", "asc.record": "params", "asc.reg": "reg"},
     **{"TPipe": "pipe", "TQue": "queue", "TBuf": "buffer", "MaskReg": "mask", "AddrReg": "offset"},
-    "TQueBind": "queue",
+    **{"TQueBind": "queue", "TBufPool": "pool", "LocalMemAllocator": "allocator"},
+    **{"TensorDesc": "desc", "ListTensorDesc": "tensors"},
 }
 
 

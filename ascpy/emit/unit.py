@@ -146,13 +146,14 @@ class Unit:
         return f"{'const ' * isinstance(kind, types.RecordType)}{self.types.of(kind)}& {name}"
 
     def _is_repointed(self, argument: SSAValue) -> bool:
-        """Whether a helper changes a GlobalTensor, which it could otherwise take by value."""
-        for use in argument.uses if isinstance(argument.type, types.GlobalType) else ():
+        """Whether a helper changes a tensor, which it could otherwise take by value."""
+        is_tensor = isinstance(argument.type, types.GlobalType | types.LocalType)
+        for use in argument.uses if is_tensor else ():
             user = use.operation
             if isinstance(user, control.InvokeOp):
                 if self._is_repointed(self.bodies[user.prop("symbol")].args[use.index]):
                     return True
-            elif user.name.startswith(REPOINTING_OPS):
+            elif user.name.startswith(REPOINTING_OPS) and user.arg("tensor") is argument:  # type: ignore[attr-defined]
                 return True
         return False
 

@@ -90,4 +90,7 @@ T Index(T index, int64_t length, const char* what, Site site = Site::Here()) {
     return index;
 }
 
+// The model's GetPhyAddr gives a pointer that remembers its tensor. This is the device's number.
+inline uint64_t UbAddress(uint64_t pointer) { return ascpy::model::UbRefAtAddress(pointer).addr; }
+
 }  // namespace ascpy_check

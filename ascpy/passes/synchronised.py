@@ -6,6 +6,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.base import AscOp, insert_before, ops_in
 from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.values import ConstantOp
@@ -25,3 +26,14 @@ def synchronised_kernels(module: ModuleOp) -> Iterator[AscOp]:
             op = op.next_op
         if op is not None and op.name == "asc.insert_sync":
             yield function
+
+
+def refuse_if_synchronised(op: AscOp, what: str, fix: str) -> None:
+    """For a call whose use of UB the automatic passes cannot see."""
+    module: Any = op.get_toplevel_object()
+    if any(kernel.is_ancestor(op) for kernel in synchronised_kernels(module)):
+        raise CompileError(
+            f"automatic synchronisation cannot follow {what}",
+            f"{fix}; or do without insert_sync, LocalTensorAuto and tile loops",
+            op.location,
+        )

@@ -148,6 +148,10 @@ OBJECTS = {
     "TBuf": "AscendC::TBuf<AscendC::TPosition::{}>",
     "TQue": "AscendC::TQue<AscendC::TPosition::{}, {}>",
     "TQueBind": "AscendC::TQueBind<AscendC::TPosition::{}, AscendC::TPosition::{}, {}>",
+    "TBufPool": "AscendC::TBufPool<AscendC::TPosition::{}, {}>",
+    "LocalMemAllocator": "AscendC::LocalMemAllocator<AscendC::Hardware::UB>",
+    "TensorDesc": "AscendC::TensorDesc<{}>",
+    "ListTensorDesc": "AscendC::ListTensorDesc",
     "MaskReg": "AscendC::Reg::MaskReg",
     "AddrReg": "AscendC::Reg::AddrReg",
     "UnalignRegForLoad": "AscendC::Reg::UnalignRegForLoad",
@@ -167,7 +171,9 @@ class ObjectType(AscType):
             bool(data)
             and data[0] in OBJECTS
             and len(data) == 1 + OBJECTS[data[0]].count("{}")
-            and all(item in UB_POSITIONS or isinstance(item, int) for item in data[1:])
+            and all(
+                item in (*UB_POSITIONS, *ELEMENTS) or isinstance(item, int) for item in data[1:]
+            )
         )
 
 
