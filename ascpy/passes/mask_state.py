@@ -107,8 +107,10 @@ def span_of(op: IntrinsicOp, counts: bool) -> Span | None:
 
 
 def _resets(op: Operation) -> bool:
-    """A TPipe's constructor calls InitSocState."""
-    return op.name == "asc.init_soc_state" or (type(op) is DeclareOp and op.result.type is _PIPE)
+    """A TPipe's constructor calls InitSocState, and so does its reset."""
+    return op.name in ("asc.init_soc_state", "asc.pipe_reset") or (
+        type(op) is DeclareOp and op.result.type is _PIPE
+    )
 
 
 class MaskState:

@@ -93,6 +93,8 @@ def _position(address: SSAValue, numbers: "_Numbers") -> tuple[SSAValue, Polynom
     if isinstance(address.owner, OffsetOp):
         argument, start = _position(address.owner.base, numbers)
         return argument, start + numbers.of(address.owner.offset)
+    if isinstance(address.owner, CallOp) and address.owner.prop("callee") == "global_get_phy_addr":
+        return _position(address.owner.inputs[0], numbers)
     calls = [use.operation for use in address.uses if isinstance(use.operation, CallOp)]
     given = [call.inputs[1] for call in calls if call.prop("callee") == "set_global_buffer"]
     if isinstance(address.type, types.GlobalType) and len(given) == 1:

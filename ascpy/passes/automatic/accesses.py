@@ -14,7 +14,9 @@ from ascpy.passes.automatic.program import Program, common_loops
 from ascpy.passes.rules import rules_of
 
 COPY_PIPES = frozenset({"MTE2", "MTE3"})
-_REINTERPRETING = ("asc.reinterpret_cast", "asc.reg_view_address")
+_REINTERPRETING = ("asc.reinterpret_cast", "asc.reg_view_address", "asc.global_get_phy_addr")
+# Any two tensors of a list may be one, so the list's own argument stands for them all.
+_FROM_LISTS = ("asc.list_get_data_ptr", "asc.desc_get_data_ptr", "asc.desc_get_data_obj")
 _TENSORS = (types.LocalType, types.GlobalType, types.UbPointerType)
 
 
@@ -51,8 +53,11 @@ class Origins:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.addressings: dict[SSAValue, list[IntrinsicOp]] = defaultdict(list)
-        for call in program.calls("set_global_buffer"):
+        for call in program.calls("set_global_buffer", "list_init"):
             self.addressings[call.inputs[0]].append(call)
+        self.lists: dict[SSAValue, list[SSAValue]] = defaultdict(list)
+        for call in program.calls("list_get_desc"):
+            self.lists[call.arg("desc")].append(call.arg("tensors"))
         self.found: dict[SSAValue, list[SSAValue]] = {}
 
     def _sources(self, value: SSAValue) -> list[SSAValue] | None:
@@ -64,7 +69,9 @@ class Origins:
         if type(op) is values.VarOp:
             return [*op.inputs, *[store.inputs[1] for store in self.program.stores.get(value, ())]]
         if type(op) is values.DeclareOp:
-            return [call.inputs[1] for call in self.addressings[value]]
+            return [call.inputs[1] for call in self.addressings[value]] + self.lists[value]
+        if getattr(op, "name", "") in _FROM_LISTS:
+            return [op.inputs[0]]
         return None
 
     def __call__(self, tensor: SSAValue) -> list[SSAValue]:

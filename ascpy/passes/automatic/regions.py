@@ -130,15 +130,16 @@ class Memory:
             return self.regions.setdefault(root, Region(root, zero, None, "")), zero
         if op.name == "asc.local_tensor":
             return self._placed(op)
-        owner = op.inputs[0]
+        # An allocator hands out no byte twice.
+        owner = root if op.name == "asc.allocator_alloc" else op.inputs[0]
         if op.name in ("asc.alloc_tensor", "asc.deque") and owner not in self._misused:
             # The queue orders this use of a buffer against every other.
             return self.regions.setdefault(root, Region(root, zero, None, "")), zero
         low, high = self._layout.get(owner, (0, _FAR))
         key, is_exact = owner, op.INTRINSIC.name == "buffer_get"
-        if op.name == "asc.buffer_get_with_offset" and None not in map(
-            op.const, ("size", "buf_offset")
-        ):
+        may_grow = self.program.calls("local_set_size", "local_set_buffer_len")
+        is_part = op.name == "asc.buffer_get_with_offset" and not may_grow
+        if is_part and None not in map(op.const, ("size", "buf_offset")):
             low += op.const("buf_offset")
             high = low + -(-op.const("size") * bits_of(root) // BLOCK_BITS) * BLOCK_BITS // 8
             key, is_exact = (owner, low, high), True
