@@ -191,6 +191,11 @@ def _wrong_dtypes(intrinsic: Intrinsic, form: Form, given: tuple[str, ...]) -> _
             fix = f"{names[1]} may be {listing(dict.fromkeys(dtypes[1] for dtypes in allowed))}"
         elif len(allowed) == 1:
             fix = f"it takes {_each(names, allowed[0])}"
+        elif all(dtypes[0] == dtypes[1] for dtypes in allowed):
+            # The third operand holds offsets, bits or scratch.
+            fix = f"use {listing(dict.fromkeys(d[0] for d in allowed))} for both data tensors"
+            if near and given[0] == given[1]:
+                fix = f"for {given[0]}, pass {_each(names[2:], near[0][2:])}"
         else:
             fix = f"it takes {listing(dict.fromkeys(f'{d[1]} to {d[0]}' for d in allowed))}"
     others = [f for f in intrinsic.forms if f.dtypes and given in f.dtypes.combinations]
