@@ -300,7 +300,8 @@ class Expressions:
             return self.exact(rest[0]).text
         text = self.of(rest[0]).bare.text
         # A plain 0 would fit the bit-mask overload's pointer just as well.
-        return "uint64_t{0}" if text == "0" and param.name == "mask" else text
+        is_mask = param.name == "mask" and param.detail != "uint32"
+        return "uint64_t{0}" if text == "0" and is_mask else text
 
 
 def _purpose(op: values.ConvertOp | values.ListOp) -> str:
