@@ -1,6 +1,6 @@
 """Tensors that the compiler places and synchronises."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from ascpy.dialects import target
@@ -8,13 +8,15 @@ from ascpy.dialects.asc.types import INT64
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType
 from ascpy.language.location import refusal
+from ascpy.language.places import Array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
-from ascpy.language.tensors import LocalTensor, local_type
+from ascpy.language.tensors import LocalTensor, constant_shape, local_type
 from ascpy.language.traced import call, plain
 from ascpy.passes.synchronised import mark_for_sync
 
 # UB holds no more elements than this, even of 4 bits.
 _MAX_ELEMENTS = 2 * target.UB_BYTES
+_SHAPES = tuple, list, range, Array
 
 
 def request_sync() -> None:
@@ -33,8 +35,9 @@ class LocalTensorAuto(LocalTensor):
     contents start undefined each time that the line runs.
     """
 
-    def __init__(self, dtype: DataType, shape: "Integer | Sequence[Integer]") -> None:
-        dimensions = [plain(d) for d in (shape if isinstance(shape, tuple | list) else [shape])]
+    def __init__(self, dtype: DataType, shape: "Integer | Iterable[Integer]") -> None:
+        given = plain(shape)
+        dimensions = [plain(d) for d in given] if isinstance(given, _SHAPES) else [given]
         size: Any = None
         for dimension in dimensions:
             bounds = bounds_of(dimension) if is_number(dimension) else None
@@ -45,6 +48,7 @@ class LocalTensorAuto(LocalTensor):
                 )
             size = dimension if size is None else size * dimension
         request_sync()
+        self.shape = constant_shape(dimensions)
         self.ssa = call(
             "local_tensor_auto", dtype, 1 if size is None else size, result=local_type(dtype)
         )

@@ -1,6 +1,7 @@
 """The pipe, and the queues and buffers that it gives UB to."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 from xdsl.ir import SSAValue
 
@@ -14,22 +15,22 @@ from ascpy.language.dtypes import DataType
 from ascpy.language.enums import HardEvent, TPosition
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar
-from ascpy.language.tensors import LocalTensor, local_type
+from ascpy.language.tensors import LocalTensor, constant_shape, local_type, refuse_debug_only
 from ascpy.language.traced import Traced, call, plain, record_call
 
-_BINDINGS = {
-    ("VECIN", "VECOUT"): ("TQueBind", "VECIN", "VECOUT"),
-    ("VECOUT", "VECIN"): ("TQueBind", "VECOUT", "VECIN"),
-    ("GM", "VECIN"): ("TQue", "VECIN"),
-    ("VECOUT", "GM"): ("TQue", "VECOUT"),
-}
+if TYPE_CHECKING:
+    from ascpy.language.pools import TBufPool
+
+_ENDS = ("GM", *UB_POSITIONS)
+_THROUGH_GM = {("GM", "VECIN"): ("TQue", "VECIN"), ("VECOUT", "GM"): ("TQue", "VECOUT")}
 
 
 def declare(*parameters: Any) -> SSAValue:
     return current().add(DeclareOp, (), types.ObjectType.of(*parameters)).result
 
 
-def _position(owner: str, pos: Any, allowed: tuple[str, ...]) -> str:
+def position_name(owner: str, pos: Any, allowed: tuple[str, ...]) -> str:
+    pos = plain(pos)
     if not isinstance(pos, TPosition) or pos.name not in allowed:
         raise refusal(
             f"a {owner} on a vector core cannot be at {pos!r}",
@@ -39,82 +40,229 @@ def _position(owner: str, pos: Any, allowed: tuple[str, ...]) -> str:
 
 
 def _depth(depth: Any, mask: Any) -> int:
-    if plain(mask) != 0:
+    if plain(mask) not in (0, None):
         raise refusal("a queue's mask converts formats for the cube unit", "leave mask out")
-    checked = plain(depth)
-    if type(checked) is not int or not 1 <= checked <= target.MAX_QUEUE_BUFFERS:
+    checked = 1 if depth is None else plain(depth)
+    if type(checked) is not int or not 0 <= checked <= target.MAX_QUEUE_BUFFERS:
         raise refusal(
-            f"a queue's depth must be a constant from 1 to {target.MAX_QUEUE_BUFFERS}",
+            f"a queue's depth must be a constant from 0 to {target.MAX_QUEUE_BUFFERS}",
             "give the number of enque calls that may come in a row, usually 1 or 2",
         )
     return checked
 
 
+def _user_positions(src: Any, dst: Any) -> list[Any]:
+    if src is None and dst is None:
+        return []
+    if {position_name("hand-over", end, _ENDS) for end in (src, dst)} == {"GM"}:
+        raise refusal("a hand-over cannot be from GM to GM", "name a position in UB for one end")
+    return [src, dst]
+
+
 class TQueBind(Traced):
-    """A queue from one position to another. From VECIN to VECOUT it orders a load and a store."""
+    """A queue from one position to another. Within UB, it orders a load and a store.
+
+    At depth 0 it works in place: `alloc_tensor` and `deque` take a tensor instead of a dtype.
+    Left out, the depth is 0 if the first of those calls is in place, and otherwise 1.
+    """
+
+    _is_depth_open = False
 
     def __init__(
-        self, src: Any = TPosition.VECIN, dst: Any = TPosition.VECOUT, depth: int = 1, mask: int = 0
+        self,
+        src: Any = TPosition.VECIN,
+        dst: Any = TPosition.VECIN,
+        depth: int | None = None,
+        mask: int = 0,
     ) -> None:
-        ends = [_position("TQueBind", end, ("GM", "VECIN", "VECOUT")) for end in (src, dst)]
-        if tuple(ends) not in _BINDINGS:
+        first, second = (position_name("TQueBind", end, _ENDS) for end in (src, dst))
+        kind = _THROUGH_GM.get((first, second), ("TQueBind", first, second))
+        if "GM" in kind:
             raise refusal(
-                f"a vector core has no queue from {ends[0]} to {ends[1]}",
-                "bind " + listing(f"{first} to {second}" for first, second in _BINDINGS),
+                f"a vector core has no queue from {first} to {second}",
+                "bind GM to VECIN, VECOUT to GM, or two positions in UB",
             )
-        self.ssa = declare(*_BINDINGS[ends[0], ends[1]], _depth(depth, mask))
+        self.ssa = declare(*kind, _depth(depth, mask))
+        self._is_depth_open = depth is None
 
-    def alloc_tensor(self, dtype: DataType) -> LocalTensor:
-        """Takes a free buffer, once its last consumer is done with it."""
-        return LocalTensor.of(call("alloc_tensor", self, dtype, result=local_type(dtype)))
+    def _require_depth(self, name: str, in_place: bool = False) -> None:
+        *kind, depth = self.ssa.type.data  # type: ignore[attr-defined]
+        if self._is_depth_open and in_place:
+            # No call so far depends on the depth, so the type is still free.
+            self.ssa._type, depth = types.ObjectType.of(*kind, 0), 0
+        self._is_depth_open = False
+        if in_place and depth:
+            raise refusal(
+                f"{name} works in place only on a queue of depth 0, and this one has depth {depth}",
+                f"write `tensor = que.{name}(dtype)`, or make the queue with depth=0",
+            )
+        if not in_place and not depth:
+            raise refusal(
+                f"a queue of depth 0 keeps no list of its tensors, so it lacks this {name}",
+                "give the queue a depth of 1 or more; at 0, call alloc_tensor(tensor), "
+                "enque(tensor) and deque(tensor)",
+            )
 
-    def enque(self, tensor: LocalTensor) -> None:
-        """Hands a filled buffer to the consumer."""
-        call("enque", self, tensor)
+    def _take(self, name: str, dtype: Any, tensor: Any, *positions: Any) -> Any:
+        if (dtype is None) == (tensor is None):
+            raise refusal(f"{name} takes a dtype or a tensor", f"call it as {name}(dtype)")
+        if isinstance(dtype, LocalTensor):
+            tensor = dtype
+        if tensor is None:
+            self._require_depth(name)
+            return LocalTensor.of(call(name, self, dtype, *positions, result=local_type(dtype)))
+        self._require_depth(name, in_place=True)
+        if name == "alloc_tensor" and isinstance(tensor, LocalTensor):
+            tensor.prepare_change()
+        # By keyword, so that a dtype given as `tensor` matches no form.
+        return record_call(name, (self, *positions), {"tensor": tensor})
 
-    def deque(self, dtype: DataType) -> LocalTensor:
-        """Takes the oldest filled buffer, once its producer is done with it."""
-        return LocalTensor.of(call("deque", self, dtype, result=local_type(dtype)))
+    @overload
+    def alloc_tensor(self, dtype: DataType) -> LocalTensor: ...
+    @overload
+    def alloc_tensor(self, tensor: LocalTensor, /) -> None: ...
+    @overload
+    def alloc_tensor(self, *, tensor: LocalTensor) -> None: ...
+    def alloc_tensor(self, dtype: Any = None, *, tensor: Any = None) -> Any:
+        """Takes a free buffer, once its last consumer is done with it.
+
+        At depth 0, points the given tensor at it.
+        """
+        return self._take("alloc_tensor", dtype, tensor)
+
+    def enque(
+        self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None
+    ) -> None:
+        """Hands a filled buffer to the consumer.
+
+        The positions name other pipes than the queue's own: GM to VECIN is MTE2 to V, and VECOUT
+        to GM is V to MTE3.
+        """
+        if positions := _user_positions(src_user_pos, dst_user_pos):
+            self._require_depth("enque")
+        call("enque", self, tensor, *positions)
+
+    @overload
+    def deque(
+        self, dtype: DataType, src_user_pos: Any = None, dst_user_pos: Any = None
+    ) -> LocalTensor: ...
+    @overload
+    def deque(self, tensor: LocalTensor, /) -> None: ...
+    @overload
+    def deque(self, *, tensor: LocalTensor) -> None: ...
+    def deque(
+        self,
+        dtype: Any = None,
+        src_user_pos: Any = None,
+        dst_user_pos: Any = None,
+        *,
+        tensor: Any = None,
+    ) -> Any:
+        """Takes the oldest filled buffer, once its producer is done with it.
+
+        The positions are those of the `enque`. At depth 0, waits for the given tensor.
+        """
+        return self._take("deque", dtype, tensor, *_user_positions(src_user_pos, dst_user_pos))
 
     def free_tensor(self, tensor: LocalTensor) -> None:
         """Gives a buffer back, once its consumer is done with it."""
         call("free_tensor", self, tensor)
 
+    def _list_call(self, name: str, result: types.AscType | None = None) -> Any:
+        self._require_depth(name)
+        return call(name, self, result=result)
+
+    def free_all_event(self) -> None:
+        """Does nothing on the Ascend 950, whose vector queues hold no events."""
+        self._list_call("free_all_event")
+
+    def init_buf_handle(
+        self, buf_pool: Any, index: Integer, buf_handle: Any, cur_pool_addr: Any, len: Integer
+    ) -> NoReturn:
+        """Refused: only C++ can make the handle."""
+        _refuse_handles("init_buf_handle")
+
+    def init_start_buf_handle(self, start_buf_handle: Any, num: Integer, len: Integer) -> NoReturn:
+        """Refused: only C++ can make the handle."""
+        _refuse_handles("init_start_buf_handle")
+
     def get_tensor_count_in_que(self) -> Scalar:
         """How many buffers are enqueued."""
-        count = call("get_tensor_count_in_que", self, result=types.ScalarType.of("int32"))
+        count = self._list_call("get_tensor_count_in_que", types.ScalarType.of("int32"))
         return Scalar.bounded(count, (0, target.MAX_QUEUE_BUFFERS))
 
     def has_tensor_in_que(self) -> Scalar:
         """Whether `deque` may be called."""
-        return Scalar.of(call("has_tensor_in_que", self, result=types.BOOL))
+        return Scalar.of(self._list_call("has_tensor_in_que", types.BOOL))
 
     def vacant_in_que(self) -> Scalar:
         """Whether `enque` may be called."""
-        return Scalar.of(call("vacant_in_que", self, result=types.BOOL))
+        return Scalar.of(self._list_call("vacant_in_que", types.BOOL))
 
     def has_idle_buffer(self) -> Scalar:
         """Whether `alloc_tensor` may be called."""
-        return Scalar.of(call("has_idle_buffer", self, result=types.BOOL))
+        return Scalar.of(self._list_call("has_idle_buffer", types.BOOL))
+
+
+def _refuse_handles(name: str) -> NoReturn:
+    raise refusal(
+        f"{name} serves a pool class written in C++, and nothing in Python makes a TBufHandle",
+        "use asc.TBufPool and its init_buffer",
+    )
 
 
 class TQue(TQueBind):
     """A queue of UB buffers. At VECIN it orders MTE2 and V, and at VECOUT V and MTE3."""
 
     def __init__(self, pos: Any = TPosition.VECIN, depth: int = 1, mask: int = 0) -> None:
-        self.ssa = declare("TQue", _position("TQue", pos, UB_POSITIONS), _depth(depth, mask))
+        self.ssa = declare("TQue", position_name("TQue", pos, UB_POSITIONS), _depth(depth, mask))
 
 
-class TBuf(Traced):
-    """A UB buffer that synchronises nothing."""
+class TBuf(TQueBind):
+    """A UB buffer that synchronises nothing.
+
+    As in Ascend C, its `alloc_tensor` and `deque` are `get`, and `enque` and `free_tensor` do
+    nothing.
+    """
 
     def __init__(self, pos: Any = TPosition.VECCALC) -> None:
-        self.ssa = declare("TBuf", _position("TBuf", pos, UB_POSITIONS))
+        pos = TPosition.VECCALC if pos is None else pos
+        self.ssa = declare("TBuf", position_name("TBuf", pos, UB_POSITIONS))
 
-    def get(self, dtype: DataType, len: "Integer | None" = None) -> LocalTensor:
-        """The whole buffer, or its first `len` elements."""
-        sized = [] if len is None else [len]
-        return LocalTensor.of(call("buffer_get", self, dtype, *sized, result=local_type(dtype)))
+    def _require_depth(self, name: str, in_place: bool = False) -> None:
+        raise refusal(f"a TBuf is no queue, and lacks this {name}", "use get(dtype), or a TQue")
+
+    def _take(self, name: str, dtype: Any, tensor: Any, *positions: Any) -> Any:
+        if positions or tensor is not None or isinstance(dtype, LocalTensor):
+            self._require_depth(name)
+        return self.get(dtype)
+
+    def enque(
+        self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None
+    ) -> None:
+        if _user_positions(src_user_pos, dst_user_pos):
+            self._require_depth("enque")
+
+    def free_tensor(self, tensor: LocalTensor) -> None:
+        pass
+
+    def get(
+        self,
+        dtype: DataType,
+        len: "Integer | Sequence[int] | None" = None,
+        shape: Sequence[int] | None = None,
+    ) -> LocalTensor:
+        """The whole buffer, or unless `len` is 0 its first `len` elements.
+
+        `shape` only becomes the tensor's `shape` attribute.
+        """
+        length = plain(len)
+        if isinstance(length, list | tuple):
+            length, shape = None, length
+        sized = [] if length is None or (type(length) is int and length == 0) else [length]
+        tensor = LocalTensor.of(call("buffer_get", self, dtype, *sized, result=local_type(dtype)))
+        tensor.shape = constant_shape(shape)
+        return tensor
 
     def get_with_offset(self, size: Integer, buf_offset: Integer, dtype: DataType) -> LocalTensor:
         """`size` elements from byte `buf_offset` on."""
@@ -137,12 +285,37 @@ class TPipe(Traced):
         self.ssa = declare("TPipe")
         builder.pipe = self
 
+    @overload
+    def init_buffer(self, buf: TBuf, len: Integer) -> None: ...
+    @overload
+    def init_buffer(self, buf: TBuf, *, num: Integer) -> None: ...
+    @overload
+    def init_buffer(self, que: TQueBind, num: Integer, len: Integer) -> None: ...
     def init_buffer(self, *args: Any, **keywords: Any) -> None:
         """`(que, num, len)` gives a TQue `num` buffers of `len` bytes; `(buf, len)` a TBuf one."""
-        if "num" in keywords and isinstance(args[0] if args else keywords.get("buf"), TBuf):
-            # pyasc's name for a TBuf's length.
-            keywords["len"] = keywords.pop("num")
-        record_call("init_buffer", (self, *args), keywords)
+        give_buffers("init_buffer", self, args, keywords)
+
+    def init_buf_pool(
+        self, buf_pool: "TBufPool", len: Integer = 0, share_buf: "TBufPool | None" = None
+    ) -> None:
+        """Gives `buf_pool` the next `len` bytes, or lays it over the pool `share_buf`."""
+        give_pool("init_buf_pool", self, buf_pool, len, share_buf)
+
+    def reset(self) -> None:
+        """Waits for the pipes, takes back every buffer and event id, and resets the mask."""
+        call("pipe_reset", self)
+
+    def destroy(self) -> None:
+        """Waits for every pipe. The TPipe then hands out nothing until `init`."""
+        call("pipe_destroy", self)
+
+    def init(self) -> None:
+        """Starts afresh with all of UB. Unlike `reset`, it does not wait for the pipes."""
+        call("pipe_init", self)
+
+    def get_base_addr(self, logic_pos: Any = None) -> NoReturn:
+        """Refused: the Ascend 950 lacks it."""
+        refuse_debug_only("TPipe.get_base_addr", "use a tensor's get_phy_addr()")
 
     def fetch_event_id(self, event: Any = HardEvent.V_S) -> Scalar:
         """A free event id. It is not reserved, so a second call returns the same one."""
@@ -153,11 +326,25 @@ class TPipe(Traced):
         return self._event_id("alloc_event_id", event)
 
     def release_event_id(self, id: Integer, event: Any = HardEvent.V_S) -> None:
+        """Gives back an id from `alloc_event_id`."""
         call("release_event_id", self, id, event)
 
     def _event_id(self, name: str, event: Any) -> Scalar:
         ssa = call(name, self, event, result=types.ScalarType.of("int8"))
         return Scalar.bounded(ssa, (0, target.MAX_EVENT_ID))
+
+
+def give_buffers(row: str, owner: Traced, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    if keywords.keys() & {"num", "len"} == {"num"} and isinstance(
+        args[0] if args else keywords.get("buf"), TBuf
+    ):
+        # pyasc's name for a TBuf's length.
+        keywords["len"] = keywords.pop("num")
+    record_call(row, (owner, *args), keywords)
+
+
+def give_pool(row: str, owner: Traced, pool: Any, length: Integer, shared: Any) -> None:
+    call(row, owner, pool, length, *([] if shared is None else [shared]))
 
 
 def get_tpipe_ptr() -> TPipe:

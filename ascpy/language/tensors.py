@@ -1,13 +1,14 @@
 """Addresses and tensors."""
 
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, overload
 
 from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc import types
+from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.values import DeclareOp, OffsetOp
-from ascpy.language.builder import Builder, current
-from ascpy.language.dtypes import DataType, require_dtype
+from ascpy.language.builder import Builder, block_of, current
+from ascpy.language.dtypes import DataType, require_dtype, uint8
 from ascpy.language.enums import CacheMode, CacheRwMode, TPosition
 from ascpy.language.intrinsic import Elementwise
 from ascpy.language.location import refusal
@@ -15,6 +16,7 @@ from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, is_number
 from ascpy.language.traced import Traced, call, operand, plain
 
 if TYPE_CHECKING:
+    from ascpy.language.shapes import ShapeInfo
     from ascpy.language.tiles.values import Tile
 
 
@@ -122,19 +124,84 @@ class UbAddress(Address):
     """A LocalTensor as a vector function sees it."""
 
 
-class GlobalTensor(Memory):
+class Tensor(Memory):
+    """A C++ object, which its setters change."""
+
+    # The dimensions that it was made with, where it was given constants.
+    shape: tuple[int, ...] | None = None
+    # A variable holds a copy, so that later changes to either would not reach the other.
+    _is_copied = False
+    _changes_at_run_time = False
+    _space: ClassVar[str]
+    _change_fix: ClassVar[str]
+
+    def stored(self, builder: Builder) -> SSAValue:
+        if self._changes_at_run_time:
+            self._refuse_change()
+        self._is_copied = True
+        return self.operand(builder)
+
+    def _refuse_change(self, what: str = "") -> NoReturn:
+        raise refusal(
+            f"{what}a {self._space.title()}Tensor that is chosen at run time{',' * bool(what)} "
+            "cannot be changed",
+            self._change_fix,
+        )
+
+    def prepare_change(self) -> None:
+        """Makes sure that the C++ has one object for this one, and that no view sees the change."""
+        builder = current()
+        made = builder.use(self.ssa).owner
+        if self._is_copied or not isinstance(made, DeclareOp | OffsetOp | CallOp):
+            self._refuse_change()
+        since = builder.blocks[builder.blocks.index(block_of(self.ssa)) + 1 :]  # type: ignore[arg-type]
+        self._changes_at_run_time |= any(block in builder.run_time_blocks for block in since)
+        if not isinstance(made, DeclareOp):
+            made.label = made.label or "tensor"
+        _name_waiting_views(self.ssa)
+
+    def __call__(self, index: Integer) -> Scalar:
+        """`t(i)` is element `i`, as in Ascend C."""
+        return self._element(index)
+
+    def _element(self, index: Integer) -> Scalar:
+        kind = types.ScalarType.of(self.dtype.name)
+        return Scalar.of(call(f"{self._space}_get_value", self, index, result=kind))
+
+    def set_shape_info(self, shape_info: "ShapeInfo") -> None:
+        """Gives it a shape, for the calls that read one. Later views `t[n:]` inherit it."""
+        self.prepare_change()
+        call(f"{self._space}_set_shape_info", self, shape_info)
+
+    def get_shape_info(self) -> "ShapeInfo":
+        """What `set_shape_info` gave it; otherwise garbage."""
+        from ascpy.language.shapes import SHAPE_INFO, ShapeInfo
+
+        return ShapeInfo.of(call(f"{self._space}_get_shape_info", self, result=SHAPE_INFO))
+
+
+def _name_waiting_views(tensor: SSAValue) -> None:
+    """A view without a name is computed where it is used, which may be after a change."""
+    for use in tensor.uses:
+        view: Any = use.operation
+        is_view = type(view) is OffsetOp or (
+            type(view) is CallOp and view.prop("callee") == "reinterpret_cast"
+        )
+        if is_view and view.label is None:
+            if view.results[0].first_use is None:
+                view.label = "view"
+            _name_waiting_views(view.results[0])
+
+
+class GlobalTensor(Tensor):
     """A tensor in global memory; `buffer`, or later `set_global_buffer`, gives its address."""
 
+    _space, _change_fix = "global", "make a new asc.GlobalTensor() and set that"
     _is_set = True
-    # A variable holds a copy, so that later changes to either would not reach the other.
-    _is_copied = True
-    _changes_at_run_time = False
 
     def __init__(self, buffer: GlobalAddress | None = None) -> None:
-        builder = current()
-        self.ssa = builder.add(DeclareOp, (), types.GlobalType.of("uint8")).result
-        self._is_set = self._is_copied = False
-        self._depth = len(builder.run_time_blocks)
+        self.ssa = current().add(DeclareOp, (), types.GlobalType.of("uint8")).result
+        self._is_set = False
         if buffer is not None:
             self.set_global_buffer(buffer)
 
@@ -154,28 +221,13 @@ class GlobalTensor(Memory):
         self._require_set()
         return super().operand(builder)
 
-    def stored(self, builder: Builder) -> SSAValue:
-        if self._changes_at_run_time:
-            self._refuse_change()
-        self._is_copied = True
-        return self.operand(builder)
-
-    def _refuse_change(self) -> None:
-        raise refusal(
-            "a view, or a GlobalTensor that is chosen at run time, cannot be changed",
-            "make a new asc.GlobalTensor() and set that",
-        )
-
-    def _change(self) -> None:
-        if self._is_copied:
-            self._refuse_change()
-        self._changes_at_run_time |= len(current().run_time_blocks) > self._depth
-
     def set_global_buffer(
-        self, buffer: GlobalAddress, buffer_size: "Integer | None" = None
+        self, buffer: GlobalAddress | None = None, buffer_size: "Integer | None" = None
     ) -> None:
         """Points the tensor at `buffer`, which holds `buffer_size` elements."""
-        self._change()
+        if not isinstance(self.ssa.owner, DeclareOp):
+            self._refuse_change("a view, or ")
+        self.prepare_change()
         if not self._is_set:
             self._is_set = True
             if isinstance(buffer, GlobalAddress):
@@ -187,46 +239,140 @@ class GlobalTensor(Memory):
         self, mode: Any = CacheMode.CACHE_MODE_NORMAL, rw_mode: Any = CacheRwMode.RW
     ) -> None:
         """`CACHE_MODE_DISABLE` lets data that is touched once bypass L2."""
-        self._change()
+        self.prepare_change()
         call("set_l2_cache_hint", self, mode, rw_mode)
 
     def get_value(self, offset: Integer) -> Scalar:
-        return _element("global_get_value", self, offset)
+        """Element `offset`, read by the scalar unit through its cache."""
+        return self._element(offset)
 
     def set_value(self, offset: Integer, value: Number) -> None:
+        """Writes element `offset`. It stays in this core's cache until that is cleaned."""
         call("global_set_value", self, offset, value)
 
     def get_size(self) -> Scalar:
         """The `buffer_size` that it was given, in elements."""
         return Scalar.bounded(call("global_get_size", self, result=types.UINT64), (0, 2**62))
 
+    def get_phy_addr(self, offset: Integer = 0) -> GlobalAddress:
+        """The address of element `offset`."""
+        tensor, offset = (self[offset], 0) if self.dtype.bits < 8 else (self, offset)
+        kind = types.GmPointerType.of(self.dtype.name)
+        return GlobalAddress.of(call("global_get_phy_addr", tensor, result=kind)) + offset
 
-class LocalTensor(Memory):
-    """A tensor in the Unified Buffer: `tile_size` elements from byte `addr` on."""
 
+class LocalTensor(Tensor):
+    """A tensor in the Unified Buffer: `tile_size` elements from byte `addr` on.
+
+    With only a dtype it has no elements, until `set_addr_with_offset` or a queue gives it some.
+    """
+
+    _space, _change_fix = "local", "change a view of it instead: `t = t[0:]`"
+
+    @overload
+    def __init__(self, dtype: DataType | None = None) -> None: ...
+    @overload
+    def __init__(self, dtype: DataType, addr: Integer, /) -> None: ...
+    @overload
     def __init__(
-        self, dtype: DataType, pos: Any = TPosition.VECIN, addr: Integer = 0, tile_size: Integer = 0
+        self, dtype: DataType, pos: Any = ..., addr: Integer = 0, tile_size: Integer = 0
+    ) -> None: ...
+    def __init__(
+        self,
+        dtype: DataType | None = None,
+        pos: Any = TPosition.VECIN,
+        addr: Integer = 0,
+        tile_size: Integer = 0,
     ) -> None:
+        if is_number(plain(pos)) and all(type(n) is int and n == 0 for n in (addr, tile_size)):
+            pos, addr = None, pos
+        # Without a dtype, it takes that of the first tensor that it is pointed at.
+        self._is_untyped = dtype is None
+        dtype, pos = uint8 if dtype is None else dtype, TPosition.VECIN if pos is None else pos
         self.ssa = call("local_tensor", dtype, pos, addr, tile_size, result=local_type(dtype))
 
+    def operand(self, builder: Builder) -> SSAValue:
+        if vars(self).get("_is_untyped"):
+            raise refusal("this LocalTensor has no dtype", "make it with asc.LocalTensor(dtype)")
+        return builder.use(self.ssa)
+
     def get_value(self, index: Integer) -> Scalar:
-        return _element("local_get_value", self, index)
+        """Element `index`, read by the scalar unit."""
+        return self._element(index)
 
     def set_value(self, index: Integer, value: Number) -> None:
+        """Writes element `index`, by the scalar unit."""
         call("local_set_value", self, index, value)
+
+    def _get(self, name: str, dtype: str) -> Scalar:
+        return Scalar.of(call(f"local_get_{name}", self, result=types.ScalarType.of(dtype)))
 
     def get_size(self) -> Scalar:
         """Its length in elements."""
-        return Scalar.of(call("local_get_size", self, result=types.ScalarType.of("uint32")))
+        return self._get("size", "uint32")
+
+    def get_length(self) -> Scalar:
+        """Its length in bytes. Ascend C deprecates it in favour of `get_size`."""
+        return self._get("length", "uint32")
+
+    def get_position(self) -> Scalar:
+        """The number of its `TPosition`, which compares equal to that member."""
+        return self._get("position", "int32")
+
+    def get_phy_addr(self, offset: Integer = 0) -> Scalar:
+        """The byte of UB at which element `offset` lies."""
+        address = call("local_get_phy_addr", self, offset, result=types.UINT64)
+        return Scalar.bounded(address, (0, 2**32 - 1))
+
+    def get_user_tag(self) -> Scalar:
+        """The tag of its buffer: -1 until one is set."""
+        return self._get("user_tag", "int32")
+
+    def set_user_tag(self, tag: Integer = 0) -> None:
+        """Keeps an int32 with the buffer, of a queue or a TBuf, for whoever gets it next."""
+        call("local_set_user_tag", self, tag)
+
+    def set_size(self, size: Integer = 0) -> None:
+        """Makes it `size` elements long, within its buffer."""
+        self.prepare_change()
+        call("local_set_size", self, size)
+
+    def set_buffer_len(self, data_len: Integer) -> None:
+        """Makes it `data_len` bytes long."""
+        self.prepare_change()
+        call("local_set_buffer_len", self, data_len)
+
+    def set_addr_with_offset(self, src: "LocalTensor", offset: Integer) -> None:
+        """Points it at element `offset` of `src`. Ascend C deprecates it: use `src[offset:]`."""
+        if vars(self).pop("_is_untyped", False) and isinstance(src, LocalTensor):
+            made: Any = self.ssa.owner
+            made.operands[0], self.ssa._type = operand(current(), src.dtype), src.ssa.type
+        self.prepare_change()
+        call("local_set_addr_with_offset", self, src, offset)
 
     def reinterpret_cast(self, dtype: DataType) -> "LocalTensor":
         """The same bytes as another dtype."""
         return LocalTensor.of(call("reinterpret_cast", self, dtype, result=local_type(dtype)))
+
+    def print(self, data_len: Integer = 0) -> NoReturn:
+        """Refused: the Ascend 950 lacks it."""
+        refuse_debug_only("LocalTensor.print", "use asc.dump_tensor")
+
+    def to_file(self, file_name: str) -> NoReturn:
+        """Refused: the Ascend 950 lacks it."""
+        refuse_debug_only("LocalTensor.to_file", "copy it to an argument, and save that array")
+
+
+def refuse_debug_only(title: str, fix: str) -> NoReturn:
+    raise refusal(f"the Ascend 950 lacks {title}: only the vendor's CPU debug build has it", fix)
 
 
 def local_type(dtype: DataType) -> types.LocalType:
     return types.LocalType.of(require_dtype(dtype).name)
 
 
-def _element(getter: str, tensor: Memory, index: Integer) -> Scalar:
-    return Scalar.of(call(getter, tensor, index, result=types.ScalarType.of(tensor.dtype.name)))
+def constant_shape(shape: Any) -> tuple[int, ...] | None:
+    """What a tensor's `shape` is, given a number or several."""
+    given = plain(shape)
+    dimensions = [plain(d) for d in given] if isinstance(given, list | tuple) else [given]
+    return tuple(dimensions) if all(type(d) is int for d in dimensions) else None

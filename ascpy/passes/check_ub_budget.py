@@ -1,7 +1,8 @@
-"""Adds up the buffers whose sizes are constants."""
+"""Adds up the buffers whose sizes are constants, for the TPipe and each pool and allocator."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from itertools import accumulate
 from typing import Any
 
@@ -17,38 +18,123 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import FuncOp, HelperOp, IfOp, ReturnOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.passes.buffers import Buffers, round_to_block
+from ascpy.passes.buffers import allocated_bytes, round_to_block
 
 Path = list[IntrinsicOp]
+Weight = Callable[[IntrinsicOp], int]
+
+# Rows, each with the owner of the memory as its first operand.
+_GIVING_POOLS = ("init_buf_pool", "pool_init_buf_pool")
+_GIVING = ("init_buffer", "pool_init_buffer", *_GIVING_POOLS)
+_RESTARTING = ("pipe_init", "pipe_reset", "pipe_destroy", "pool_reset")
+_DRAWING = ("alloc_tensor", "buffer_get", "buffer_get_with_offset", "pool_init_buffer")
+_ROWS = frozenset((*_GIVING, *_RESTARTING, *_DRAWING, "allocator_alloc", "local_tensor"))
+_SMALLER = "use smaller tiles or fewer buffers"
 
 
 class CheckUbBudget(ModulePass):
     name = "check-ub-budget"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        ops = all_ops(op)
-        inits = Buffers(ops).inits
-        _check_pipe(op, inits)
-        _check_initialised(ops, {init.inputs[1] for init in inits})
-        _check_placed(
-            [o for o in ops if isinstance(o, IntrinsicOp) and o.name == "asc.local_tensor"]
-        )
+        calls = [o for o in all_ops(op) if isinstance(o, IntrinsicOp) and o.INTRINSIC.name in _ROWS]
+        given: dict[SSAValue, Path] = defaultdict(list)
+        taken: dict[SSAValue, Path] = defaultdict(list)
+        restarts: dict[SSAValue, Path] = defaultdict(list)
+        for call in calls:
+            row = call.INTRINSIC.name
+            if row in _GIVING:
+                given[call.inputs[1]].append(call)
+            if row in _RESTARTING:
+                restarts[call.inputs[0]].append(call)
+            elif row in (*_GIVING, "allocator_alloc") and call.FORM.level != "shared":
+                taken[call.inputs[0]].append(call)
+        for owner, takers in taken.items():
+            _check_owner(op, takers, {*restarts[owner], *given[owner]}, _limits(owner, given))
+        for call in calls:
+            _check_initialised(call, given)
+            if call.FORM.level == "shared":
+                _check_sharing(call, given)
+        _check_placed([call for call in calls if call.name == "asc.local_tensor"])
 
 
-def _count(init: IntrinsicOp) -> int:
-    return (init.const("num") or 1) if init.FORM.level == "queue" else 1
+def _pool_buffers(pool: SSAValue) -> int:
+    count: int = pool.type.data[-1]  # type: ignore[attr-defined]
+    return count
 
 
-def _bytes(init: IntrinsicOp) -> int:
-    return _count(init) * round_to_block(init.const("len") or 0)
+def _pool_bytes(pool: SSAValue, given: dict[SSAValue, Path], seen: Collection[Any] = ()) -> int:
+    """The most that it is ever given. A pool gets all of one that it shares."""
+    sizes = [
+        _pool_bytes(op.arg("share_buf"), given, [*seen, pool])
+        if op.FORM.level == "shared"
+        else _bytes(op) or target.UB_BYTES
+        for op in given[pool]
+        if pool not in seen
+    ]
+    return max(sizes, default=target.UB_BYTES)
 
 
-def _queued(init: IntrinsicOp) -> int:
-    return _count(init) if init.FORM.level == "queue" else 0
+def _count(op: IntrinsicOp) -> int:
+    return (op.const("num") or 1) if op.FORM.level == "queue" else 1
 
 
-def _heaviest_path(module: ModuleOp, weight: Callable[[IntrinsicOp], int]) -> Path:
-    """The init_buffer calls of the way through the kernel that takes the most."""
+def _each(op: IntrinsicOp) -> int | None:
+    if op.name == "asc.allocator_alloc":
+        return allocated_bytes(op)
+    return None if op.const("len") is None else round_to_block(op.const("len"))
+
+
+def _bytes(op: IntrinsicOp) -> int:
+    return _count(op) * (_each(op) or 0)
+
+
+def _records(op: IntrinsicOp) -> int:
+    """A pool keeps its own, but one inside another is counted there too."""
+    if op.INTRINSIC.name in _GIVING_POOLS:
+        return _pool_buffers(op.inputs[1]) if op.INTRINSIC.name == "pool_init_buf_pool" else 0
+    return _count(op)
+
+
+def _mutexes(op: IntrinsicOp) -> int:
+    """A pool reserves one for each buffer that it may hold."""
+    if op.INTRINSIC.name in _GIVING_POOLS:
+        return _pool_buffers(op.inputs[1])
+    return _count(op) if op.FORM.level == "queue" else 0
+
+
+def _limits(owner: SSAValue, given: dict[SSAValue, Path]) -> list[tuple[Weight, int, str, str]]:
+    """What is counted, the limit, the words for a total, and the fix."""
+    kind = owner.type.data[0]  # type: ignore[attr-defined]
+    if kind == "TBufPool":
+        pool = f"{_name(owner)} hands out"
+        return [
+            (_bytes, _pool_bytes(owner, given), f"{pool} # bytes", f"{_SMALLER}, or a larger pool"),
+            (_records, _pool_buffers(owner), f"{pool} # buffers", "raise its buf_id_size"),
+        ]
+    kernel = "the kernel takes #"
+    limits: list[tuple[Weight, int, str, str]] = [
+        (_bytes, target.UB_BYTES, f"{kernel} bytes of UB", _SMALLER),
+        (
+            _records,
+            target.MAX_BUFFERS,
+            f"{kernel} buffers",
+            "share one TBuf through get_with_offset",
+        ),
+        (
+            _mutexes,
+            target.MAX_QUEUE_BUFFERS,
+            f"{kernel} queue buffers",
+            "use fewer queues or buffers",
+        ),
+    ]
+    return limits if kind == "TPipe" else limits[:1]
+
+
+def _heaviest_path(
+    module: ModuleOp, takers: Collection[AscOp], restarts: Collection[AscOp], weight: Weight
+) -> Path:
+    """The takers of the way through the kernel, between restarts, that takes the most."""
+    ended: list[Path] = []
 
     def heaviest(paths: list[Path]) -> list[Path]:
         return [max(paths, key=lambda path: sum(map(weight, path)))] if paths else []
@@ -56,8 +142,11 @@ def _heaviest_path(module: ModuleOp, weight: Callable[[IntrinsicOp], int]) -> Pa
     def follow(block: Block, paths: list[Path], returned: list[Path]) -> list[Path]:
         """Takes and gives at most one path: none once every way has returned."""
         for op in ops_in(block):
-            if isinstance(op, IntrinsicOp) and op.INTRINSIC.name == "init_buffer":
+            if op in takers and isinstance(op, IntrinsicOp):
                 paths = [[*path, op] for path in paths]
+            elif op in restarts:
+                ended.extend(paths)
+                paths = [[] for _ in paths]
             elif isinstance(op, ReturnOp):
                 returned += paths
                 return []
@@ -69,7 +158,8 @@ def _heaviest_path(module: ModuleOp, weight: Callable[[IntrinsicOp], int]) -> Pa
                 paths = heaviest(ways if isinstance(op, IfOp) else ways + paths)
         return paths
 
-    return follow(module.body.block, [[]], [])[0]
+    last = follow(module.body.block, [[]], [])
+    return heaviest(ended + last)[0]
 
 
 def _name(value: SSAValue) -> str:
@@ -84,39 +174,59 @@ def _table(rows: list[tuple[str, str, AscOp]]) -> str:
     )
 
 
-def _check_pipe(module: ModuleOp, inits: list[IntrinsicOp]) -> None:
-    def size(init: IntrinsicOp) -> str:
-        if init.const("len") is None:
-            return "sized at run time"
-        each = f" = {_count(init)} x {round_to_block(init.const('len')):,}" * (_count(init) > 1)
-        return f"{_bytes(init):,} bytes{each}"
+def _row(op: IntrinsicOp) -> tuple[str, str, AscOp]:
+    name, each = _name(op.results[0] if op.results else op.inputs[1]), _each(op)
+    if each is None:
+        return name, "sized at run time", op
+    parts = f" = {_count(op)} x {each:,}" * (_count(op) > 1)
+    if op.INTRINSIC.name in _GIVING_POOLS:
+        parts = f" for {_pool_buffers(op.inputs[1])} buffers"
+    return name, f"{_bytes(op):,} bytes{parts}", op
 
-    for weight, limit, what, fix in [
-        (_bytes, target.UB_BYTES, "bytes of UB", "use smaller tiles or fewer buffers"),
-        (_count, target.MAX_BUFFERS, "buffers", "share one TBuf through get_with_offset"),
-        (_queued, target.MAX_QUEUE_BUFFERS, "queue buffers", "use fewer queues or buffers"),
-    ]:
-        if sum(map(weight, inits)) <= limit:
+
+def _check_owner(
+    module: ModuleOp, takers: Path, restarts: set[Any], limits: list[tuple[Weight, int, str, str]]
+) -> None:
+    for weight, limit, what, fix in limits:
+        if sum(map(weight, takers)) <= limit:
             continue
-        path = _heaviest_path(module, weight)
+        path = _heaviest_path(module, set(takers), restarts, weight)
         totals = list(accumulate(map(weight, path)))
         if totals and totals[-1] > limit:
-            listed = [init for init in path if weight is not _queued or _queued(init)]
-            table = _table([(_name(op.inputs[1]), size(op), op) for op in listed])
-            message = f"the kernel takes {totals[-1]:,} {what}, and the limit is {limit:,}"
+            table = _table([_row(op) for op in path if weight is not _mutexes or _mutexes(op)])
+            message = f"{what.replace('#', f'{totals[-1]:,}')}, and the limit is {limit:,}"
             raise CompileError(message + table, fix, path[bisect_right(totals, limit)].location)
 
 
-def _check_initialised(ops: list[AscOp], initialised: set[SSAValue]) -> None:
-    for op in ops:
-        if op.name.startswith(("asc.alloc_tensor", "asc.buffer_get")):
-            owner = op.inputs[0]
-            if isinstance(owner.owner, AscOp) and owner not in initialised:
-                raise CompileError(
-                    f"{_name(owner)} has no memory",
-                    "give it some with pipe.init_buffer(...) first",
-                    op.location,
-                )
+def _check_initialised(op: IntrinsicOp, given: dict[SSAValue, Path]) -> None:
+    if op.FORM.level == "shared":
+        owner = op.arg("share_buf")
+    elif op.INTRINSIC.name in (*_DRAWING, "pool_init_buf_pool"):
+        owner = op.inputs[0]
+    else:
+        return
+    if isinstance(owner.owner, AscOp) and not given[owner]:
+        giver = "init_buf_pool" if "pool" in op.name else "init_buffer"
+        raise CompileError(
+            f"{_name(owner)} has no memory",
+            f"give it some with pipe.{giver}(...) first",
+            op.location,
+        )
+
+
+def _check_sharing(op: IntrinsicOp, given: dict[SSAValue, Path]) -> None:
+    pool, shared = op.arg("buf_pool"), op.arg("share_buf")
+    for wanted, limit, what in [
+        (_bytes(op), _pool_bytes(shared, given), "bytes"),
+        (_pool_buffers(pool), _pool_buffers(shared), "buffers"),
+    ]:
+        if wanted > limit:
+            raise CompileError(
+                f"{_name(pool)} asks for {wanted:,} {what}, and {_name(shared)}, which it shares, "
+                f"has {limit:,}",
+                "give the larger pool its memory first, and let the smaller one share it",
+                op.location,
+            )
 
 
 def _check_placed(tensors: list[IntrinsicOp]) -> None:
@@ -132,6 +242,6 @@ def _check_placed(tensors: list[IntrinsicOp]) -> None:
             raise CompileError(
                 f"this tensor ends at byte {end:,} of UB, and the limit is {target.UB_BYTES:,}"
                 + _table(rows),
-                "use smaller tiles or fewer buffers",
+                _SMALLER,
                 tensor.location,
             )

@@ -1,6 +1,6 @@
 """Tensors, and the pipe, queues and buffers that hand them out."""
 
-from ascpy.dialects.asc.base import PURE, READS
+from ascpy.dialects.asc.base import PURE, READS, WRITES
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import UB_POSITIONS, VECTOR_EVENTS
 from ascpy.dialects.intrinsics.schema import (
@@ -19,13 +19,32 @@ from ascpy.dialects.intrinsics.schema import (
     same,
 )
 
-_PIPE = Param("pipe", "object", "TPipe", access="rw")
+PIPE = Param("pipe", "object", "TPipe", access="rw")
 _QUEUE = Param("que", "object", "TQue", access="rw")
 _BUFFER = Param("buf", "object", "TBuf", access="r")
 _EVENT = enum("event", "HardEvent", VECTOR_EVENTS)
 _VALUE = Param("value", "element", "tensor")
 _ADDRESS = Param("buffer", "gm_ptr")
 _SAME_AS_ADDRESS = same("tensor buffer")
+_NAMED_TENSOR = local("tensor")._replace(by_reference=True)
+_USER_POSITIONS = [
+    enum(f"{end}_user_pos", "TPosition", ("GM", *UB_POSITIONS)) for end in ("src", "dst")
+]
+
+
+def buffer_forms(owner: Param) -> list[Form]:
+    cpp, length = f"{{{owner.name}}}.InitBuffer", integer("len", "uint32")
+    return [
+        Form(cpp, owner, _QUEUE, integer("num", "uint8", low=1), length, level="queue"),
+        Form(cpp, owner, _BUFFER, length, level="plain"),
+    ]
+
+
+def _local_method(name: str, *params: Param) -> Intrinsic:
+    """A getter or a setter of the tensor object, which touches none of its elements."""
+    cpp, gets = "{tensor}." + name.title().replace("_", ""), name.startswith("get_")
+    form = Form(cpp, local("tensor"), *params, returns=gets, effect=READS if gets else WRITES)
+    return method(f"local_{name}", f"LocalTensor.{name}", form)
 
 
 def _but(excluded: str) -> Dtypes:
@@ -108,37 +127,66 @@ ROWS = [
         ),
     ),
     method(
-        "init_buffer",
-        "TPipe.init_buffer",
-        Form(
-            "{pipe}.InitBuffer",
-            *(_PIPE, _QUEUE, integer("num", "uint8", low=1), integer("len", "uint32")),
-            level="queue",
-        ),
-        Form("{pipe}.InitBuffer", _PIPE, _BUFFER, integer("len", "uint32"), level="plain"),
+        "global_get_phy_addr",
+        "GlobalTensor.get_phy_addr",
+        # Without an offset it would give a pointer to const.
+        Form("{tensor}.GetPhyAddr", gm("tensor"), arguments="0", returns=True, effect=READS),
     ),
+    _local_method("get_phy_addr", integer("offset", "uint32")),
+    _local_method("get_length"),
+    _local_method("get_position"),
+    _local_method("get_user_tag"),
+    _local_method("set_user_tag", integer("tag", "int32")),
+    _local_method("set_size", integer("size", "uint32")),
+    _local_method("set_buffer_len", integer("data_len", "uint32")),
+    _local_method(
+        "set_addr_with_offset", _NAMED_TENSOR._replace(name="src"), integer("offset", "uint32")
+    ),
+    method("init_buffer", "TPipe.init_buffer", *buffer_forms(PIPE)),
     method(
         "fetch_event_id",
         "TPipe.fetch_event_id",
-        Form("{pipe}.FetchEventID", _PIPE, _EVENT, returns=True, effect=READS),
+        Form("{pipe}.FetchEventID", PIPE, _EVENT, returns=True, effect=READS),
     ),
     method(
         "alloc_event_id",
         "TPipe.alloc_event_id",
-        Form("{pipe}.AllocEventID<{event}>", _PIPE, _EVENT, returns=True),
+        Form("{pipe}.AllocEventID<{event}>", PIPE, _EVENT, returns=True),
     ),
     method(
         "release_event_id",
         "TPipe.release_event_id",
-        Form("{pipe}.ReleaseEventID<{event}>", _PIPE, integer("id", "int8", 0, 7), _EVENT),
+        Form("{pipe}.ReleaseEventID<{event}>", PIPE, integer("id", "int8", 0, 7), _EVENT),
     ),
     method(
         "alloc_tensor",
         "TQue.alloc_tensor",
         Form("{que}.AllocTensor<{dtype}>", _QUEUE, DTYPE, returns=True),
+        Form("{que}.AllocTensor", _QUEUE, _NAMED_TENSOR, level="in_place"),
     ),
-    method("enque", "TQue.enque", Form("{que}.EnQue", _QUEUE, local("tensor"))),
-    method("deque", "TQue.deque", Form("{que}.DeQue<{dtype}>", _QUEUE, DTYPE, returns=True)),
+    method(
+        "enque",
+        "TQue.enque",
+        Form("{que}.EnQue", _QUEUE, local("tensor")),
+        Form(
+            "{que}.EnQue<{src_user_pos}, {dst_user_pos}>",
+            *(_QUEUE, local("tensor"), *_USER_POSITIONS),
+            level="between",
+        ),
+    ),
+    method(
+        "deque",
+        "TQue.deque",
+        Form("{que}.DeQue<{dtype}>", _QUEUE, DTYPE, returns=True),
+        Form("{que}.DeQue", _QUEUE, _NAMED_TENSOR, level="in_place"),
+        Form(
+            "{que}.DeQue<{src_user_pos}, {dst_user_pos}, {dtype}>",
+            *(_QUEUE, DTYPE, *_USER_POSITIONS),
+            level="between",
+            returns=True,
+        ),
+    ),
+    method("free_all_event", "TQue.free_all_event", Form("{que}.FreeAllEvent", _QUEUE)),
     method("free_tensor", "TQue.free_tensor", Form("{que}.FreeTensor", _QUEUE, local("tensor"))),
     *[
         method(name, f"TQue.{name}", Form(f"{{que}}.{cpp}", _QUEUE, returns=True, effect=READS))

@@ -206,8 +206,9 @@ uint32_t InitPool(uint32_t parent, const uint32_t* shared, uint32_t bytes, uint3
 
 void ResetPool(uint32_t id, Site site) {
     ApiCall call(site);
-    Pool& pool = PoolOf(id, site);
     core->ordering.BarrierAll();
+    if (id == 0) return;
+    Pool& pool = PoolOf(id, site);
     CheckReturned(pool);
     for (const uint32_t buffer : pool.buffers) {
         if (core->buffers[buffer].queue) ReleaseMutex(core->buffers[buffer].mutex, site);

@@ -1,0 +1,73 @@
+"""Taking UB in stages, or without a TPipe."""
+
+from typing import Any, overload
+
+from ascpy.dialects.asc import types
+from ascpy.dialects.enums import UB_POSITIONS
+from ascpy.dialects.intrinsics.pools import MAX_POOL_BUFFERS
+from ascpy.language.dtypes import DataType
+from ascpy.language.enums import TPosition, enumeration
+from ascpy.language.location import refusal
+from ascpy.language.pipes import TBuf, TQueBind, declare, give_buffers, give_pool, position_name
+from ascpy.language.scalar import Integer, Scalar
+from ascpy.language.tensors import LocalTensor, local_type
+from ascpy.language.traced import Traced, call, plain
+
+__all__ = ["Hardware", "LocalMemAllocator", "TBufPool"]
+
+Hardware = enumeration("Hardware")
+
+
+class TBufPool(Traced):
+    """A stretch of UB that hands out at most `buf_id_size` buffers, and can take them all back.
+
+    `init_buf_pool` of the TPipe, or of another pool, gives it its memory.
+    """
+
+    def __init__(self, pos: Any = None, buf_id_size: int = 4) -> None:
+        count = plain(buf_id_size)
+        if type(count) is not int or not 1 <= count <= MAX_POOL_BUFFERS:
+            raise refusal(
+                f"a pool's buf_id_size must be a constant from 1 to {MAX_POOL_BUFFERS}",
+                "give the most buffers that it holds at once",
+            )
+        name = position_name("TBufPool", TPosition.VECCALC if pos is None else pos, UB_POSITIONS)
+        self.ssa = declare("TBufPool", name, count)
+
+    def init_buf_pool(
+        self, buf_pool: "TBufPool", len: Integer = 0, share_buf: "TBufPool | None" = None
+    ) -> None:
+        """Gives `buf_pool` the next `len` bytes of this pool, or lays it over `share_buf`."""
+        give_pool("pool_init_buf_pool", self, buf_pool, len, share_buf)
+
+    @overload
+    def init_buffer(self, buf: TBuf, len: Integer) -> None: ...
+    @overload
+    def init_buffer(self, buf: TBuf, *, num: Integer) -> None: ...
+    @overload
+    def init_buffer(self, que: TQueBind, num: Integer, len: Integer) -> None: ...
+    def init_buffer(self, *args: Any, **keywords: Any) -> None:
+        """`(que, num, len)` gives a TQue `num` buffers of `len` bytes; `(buf, len)` a TBuf one."""
+        give_buffers("pool_init_buffer", self, args, keywords)
+
+    def reset(self) -> None:
+        """Waits for the pipes and takes every buffer back. The bytes stay as they are."""
+        call("pool_reset", self)
+
+
+class LocalMemAllocator(Traced):
+    """Hands out UB from its first byte on, in a kernel that takes none from a TPipe."""
+
+    def __init__(self, hard: Any = Hardware.UB) -> None:
+        if plain(hard) is not Hardware.UB:
+            raise refusal(f"a vector core cannot allocate in {hard!r}", "use asc.Hardware.UB")
+        self.ssa = declare("LocalMemAllocator")
+
+    def alloc(self, pos: Any, data_type: DataType, tile_size: Integer) -> LocalTensor:
+        """The next `tile_size` elements. Nothing is rounded, so ask for whole 32-byte blocks."""
+        args = self, pos, data_type, tile_size
+        return LocalTensor.of(call("allocator_alloc", *args, result=local_type(data_type)))
+
+    def get_cur_addr(self) -> Scalar:
+        """The byte at which the next tensor will start."""
+        return Scalar.of(call("allocator_get_cur_addr", self, result=types.ScalarType.of("uint32")))

@@ -1,0 +1,112 @@
+"""A list of tensors that is passed as one argument."""
+
+from typing import Any
+
+from ascpy.diagnostics import warn
+from ascpy.dialects.asc import types
+from ascpy.dialects.intrinsics.shapes import MAX_DIMENSIONS
+from ascpy.dialects.intrinsics.tensor_lists import UNCHECKED
+from ascpy.language.builder import current
+from ascpy.language.dtypes import DataType, float32, require_dtype, uint64
+from ascpy.language.location import here, refusal
+from ascpy.language.pipes import declare
+from ascpy.language.places import Array, array
+from ascpy.language.scalar import Integer, Scalar, is_number
+from ascpy.language.tensors import GlobalAddress, GlobalTensor
+from ascpy.language.traced import Traced, call, plain
+
+__all__ = ["ListTensorDesc", "TensorDesc"]
+
+
+class TensorDesc(Traced):
+    """One tensor of a list, once `ListTensorDesc.get_desc` has filled it in.
+
+    It has room for eight dimensions.
+    """
+
+    def __init__(self, dtype: DataType = float32) -> None:
+        self.dtype = require_dtype(dtype)
+        self.ssa = declare("TensorDesc", self.dtype.name)
+        self._depth = len(current().run_time_blocks)
+        self.set_shape_addr(array(uint64, MAX_DIMENSIONS))
+        declaration: Any = self._shape.ssa.owner
+        declaration.label = "dims"
+
+    def set_shape_addr(self, shape_ptr: Array) -> None:
+        """Has `get_desc` write the dimensions to an `asc.array` of uint64."""
+        if is_number(plain(shape_ptr)):
+            warn(
+                "a number is no place for dimensions, so this TensorDesc keeps its own",
+                "leave the call out, or pass asc.array(asc.uint64, rank)",
+                here(),
+            )
+            return
+        if len(current().run_time_blocks) > self._depth:
+            raise refusal(
+                "where a TensorDesc keeps its dimensions cannot be chosen at run time",
+                "call set_shape_addr where the TensorDesc is made",
+            )
+        call("desc_set_shape_addr", self, shape_ptr)
+        self._shape = shape_ptr
+
+    def _get(self, name: str, result: types.AscType, *args: Any) -> Any:
+        # The array must still be in scope.
+        self._shape.operand(current())
+        return call(f"desc_{name}", self, *args, result=result)
+
+    def get_dim(self) -> Scalar:
+        """How many dimensions it has; the same for every tensor of a list."""
+        return Scalar.bounded(self._get("get_dim", types.UINT64), (0, UNCHECKED))
+
+    def get_index(self) -> Scalar:
+        """Its place in the list."""
+        return Scalar.bounded(self._get("get_index", types.UINT64), (0, UNCHECKED))
+
+    def get_shape(self, offset: Integer) -> Scalar:
+        """The size of dimension `offset`, counted from 0."""
+        return Scalar.bounded(self._get("get_shape", types.UINT64, offset), (0, 2**62))
+
+    def get_data_ptr(self) -> GlobalAddress:
+        """The address of its first element."""
+        return GlobalAddress.of(self._get("get_data_ptr", types.GmPointerType.of(self.dtype.name)))
+
+    def get_data_obj(self) -> GlobalTensor:
+        """It as a GlobalTensor, whose `get_size()` the device library gives in bytes."""
+        return GlobalTensor.of(self._get("get_data_obj", types.GlobalType.of(self.dtype.name)))
+
+
+class ListTensorDesc(Traced):
+    """Reads the list of tensors at `data`, an argument for which a launch passes a Python list."""
+
+    def __init__(
+        self,
+        data: GlobalAddress | None = None,
+        length: Integer = UNCHECKED,
+        shape_size: Integer = UNCHECKED,
+    ) -> None:
+        self.ssa = declare("ListTensorDesc")
+        if data is not None:
+            self.init(data, length, shape_size)
+
+    def init(
+        self, data: GlobalAddress, length: Integer = UNCHECKED, shape_size: Integer = UNCHECKED
+    ) -> None:
+        """Points it at a list. Given both its bytes and its count, the CPU model checks them."""
+        expected = [plain(length), plain(shape_size)]
+        is_unchecked = all(type(value) is int and value == UNCHECKED for value in expected)
+        call("list_init", self, data, *([] if is_unchecked else expected))
+
+    def get_desc(self, desc: TensorDesc, index: Integer) -> None:
+        """Fills `desc` with the address and the shape of tensor `index`."""
+        if not isinstance(desc, TensorDesc):
+            raise refusal(f"{desc!r} is not a TensorDesc", "call it as get_desc(desc, index)")
+        call("list_get_desc", self, desc, index, desc._shape)
+
+    def get_data_ptr(self, index: Integer, dtype: DataType) -> GlobalAddress:
+        """The address of tensor `index`. A list does not record its dtypes."""
+        kind = types.GmPointerType.of(require_dtype(dtype).name)
+        return GlobalAddress.of(call("list_get_data_ptr", self, index, dtype, result=kind))
+
+    def get_size(self) -> Scalar:
+        """How many tensors it holds."""
+        return Scalar.of(call("list_get_size", self, result=types.ScalarType.of("uint32")))

@@ -1,0 +1,69 @@
+"""ShapeInfo, and the tensor methods that carry one."""
+
+from ascpy.dialects.asc.base import PURE, READS
+from ascpy.dialects.intrinsics.schema import (
+    Form,
+    Intrinsic,
+    Param,
+    enum,
+    gm,
+    integer,
+    local,
+    method,
+    row,
+)
+
+MAX_DIMENSIONS = 8
+
+_INFO = Param("shape_info", "record", "ShapeInfo")
+_SHAPE = integer("shape_dim", "uint8", 1, MAX_DIMENSIONS), Param("shape", "array", "uint32")
+_ORIGINAL = (
+    integer("original_shape_dim", "uint8", 1, MAX_DIMENSIONS),
+    Param("original_shape", "array", "uint32"),
+)
+_FORMAT = enum("data_format", "DataFormat")
+
+
+def _accessors(space: str, tensor: Param) -> list[Intrinsic]:
+    title = f"{space.title()}Tensor"
+    return [
+        method(
+            f"{space}_set_shape_info",
+            f"{title}.set_shape_info",
+            Form("{tensor}.SetShapeInfo", tensor, _INFO),
+        ),
+        method(
+            f"{space}_get_shape_info",
+            f"{title}.get_shape_info",
+            Form("{tensor}.GetShapeInfo", tensor, returns=True, effect=READS),
+        ),
+    ]
+
+
+ROWS = [
+    method(
+        "shape_info",
+        "asc.ShapeInfo",
+        # `ShapeInfo info();` would declare a function.
+        Form("AscendC::ShapeInfo", level="unset", returns=True, effect=PURE),
+        Form("{result}", *_SHAPE, _FORMAT, returns=True, effect=PURE),
+        Form("{result}", *_SHAPE, *_ORIGINAL, _FORMAT, level="original", returns=True, effect=PURE),
+    ),
+    *[
+        method(
+            f"shape_info_{name}",
+            f"ShapeInfo.{name}",
+            Form(
+                "",
+                *(_INFO, integer("dim", "int32", 0, MAX_DIMENSIONS - 1)),
+                arguments=f"{{shape_info}}.{field}[{{dim}}]",
+                returns=True,
+                effect=READS,
+            ),
+        )
+        for name, field in {"shape": "shape", "original_shape": "originalShape"}.items()
+    ],
+    row("get_shape_size", Form("AscendC::GetShapeSize", _INFO, returns=True, effect=READS)),
+    *_accessors("local", local("tensor")),
+    *_accessors("global", gm("tensor")),
+]
