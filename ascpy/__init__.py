@@ -9,7 +9,8 @@ __version__ = "0.1.0"
 # Nothing is imported until it is used: `ascpy --help` needs no xDSL, and a compile no NumPy.
 _RUNTIME = {
     **dict.fromkeys(
-        ["BuildError", "KernelFault", "KernelWarning", "ToolchainError"], "ascpy.runtime.faults"
+        ["BuildError", "KernelFault", "KernelWarning", "LaunchError", "ToolchainError"],
+        "ascpy.runtime.faults",
     ),
     "load_cpp": "ascpy.runtime.cpp_kernel",
     "profile": "ascpy.runtime.profile",
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from ascpy.runtime.faults import BuildError as BuildError
     from ascpy.runtime.faults import KernelFault as KernelFault
     from ascpy.runtime.faults import KernelWarning as KernelWarning
+    from ascpy.runtime.faults import LaunchError as LaunchError
     from ascpy.runtime.faults import ToolchainError as ToolchainError
 else:
 

@@ -14,11 +14,9 @@ if TYPE_CHECKING:
     from ascpy.operator.calling import Caller
     from ascpy.operator.host_library import Plan
 
-VECTOR_CORES = 64
-
 
 class Operator(Declaration):
-    """A CANN operator: call it to run it on the CPU model, or take its package from `files()`.
+    """A CANN operator: call it to run it, or take its package from `files()`.
 
     Each row of `dtypes` is one dtype for all tensors, or a tuple with one for each input and then
     each output. `shape`, `tiling` and `kernel` take what they need by name; `shape` may instead
@@ -43,13 +41,14 @@ class Operator(Declaration):
         self,
         /,
         *args: Any,
-        cores: int = VECTOR_CORES,
+        cores: int | None = None,
         ub_size: int = UB_BYTES,
         output_size: int | Sequence[int] | None = None,
         **keywords: Any,
     ) -> Any:
         """Takes the inputs, then the attributes, and returns the output or a tuple of them.
 
+        `cores` defaults to the NPU's vector cores, or to 64 on the CPU model.
         Raises TypeError for a bad dtype, and ValueError for what the host code rejects.
         """
         return self._caller.run(self._caller.prepare(args, keywords, cores, ub_size, output_size))
@@ -58,7 +57,7 @@ class Operator(Declaration):
         self,
         /,
         *args: Any,
-        cores: int = VECTOR_CORES,
+        cores: int | None = None,
         ub_size: int = UB_BYTES,
         output_size: int | Sequence[int] | None = None,
         **keywords: Any,

@@ -38,7 +38,7 @@ def cast(x: Any, dtype: Any, src: Any = None) -> Any:
     each; `src` names the dtype of such an `x`. Raises TypeError for a pair that Cast lacks.
     """
     if not hasattr(x, "dtype"):
-        raise TypeError(f"x must be a NumPy array or a CPU torch tensor, not {type(x).__name__}")
+        raise TypeError(f"x must be a NumPy array or a torch tensor, not {type(x).__name__}")
     source, target = conversion(x.dtype if src is None else src, dtype)
     return CAST(x if src is None else asc.Raw(x, source), target)
 
