@@ -1,7 +1,5 @@
 """`ascpy info`."""
 
-import shutil
-
 import click
 
 from ascpy import __version__
@@ -13,8 +11,15 @@ from ascpy.dialects import target
 def info_command() -> None:
     """Show the version, the target's limits, the compilers found and the cache folder."""
     from ascpy.runtime.cache import cache_dir
+    from ascpy.runtime.cann import require_cann
+    from ascpy.runtime.faults import ToolchainError
     from ascpy.runtime.toolchain import find_compiler
 
+    try:
+        cann = require_cann()
+        for_npu = {"CANN": str(cann.home), "bisheng": str(cann.bisheng)}
+    except ToolchainError as error:
+        for_npu = {"bisheng": f"not found; {error}"}
     rows = {
         "ascpy": __version__,
         "target": target.NAME,
@@ -23,9 +28,19 @@ def info_command() -> None:
         "buffers": f"{target.MAX_BUFFERS}, of which {target.MAX_QUEUE_BUFFERS} in queues",
         "cores per launch": f"up to {target.MAX_CORES}",
         "C++ compiler": find_compiler() or "not found; install g++ or set CXX to run kernels",
-        "bisheng": shutil.which("bisheng")
-        or "not found; it builds for the NPU and comes with CANN",
+        **for_npu,
+        "torch_npu": _torch_npu_version(),
         "cache": cache_dir(),
     }
     for name, value in rows.items():
         click.echo(f"{name + ':':<18}{value}")
+
+
+def _torch_npu_version() -> str:
+    from importlib import metadata
+
+    # Importing it would take seconds.
+    try:
+        return metadata.version("torch_npu")
+    except metadata.PackageNotFoundError:
+        return "not installed; only launches on the NPU need it"

@@ -5,14 +5,17 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ascpy.dialects.asc import types
-from ascpy.emit.files import emit
+from ascpy.emit.files import emit, files_of
+from ascpy.emit.launchable import LaunchableUnit
 from ascpy.frontend.merging import same
 from ascpy.frontend.specialise import Specialisation
 from ascpy.passes.pipeline import run_pipeline
 
 if TYPE_CHECKING:
     from ascpy.frontend.jit import JitFunction
+    from ascpy.runtime.cann import BuildOptions
     from ascpy.runtime.cpu import CpuKernel
+    from ascpy.runtime.npu import NpuKernel
 
 
 class CompiledKernel:
@@ -26,8 +29,13 @@ class CompiledKernel:
         run_pipeline(self.module, show_each=self.options.print_ir_before_all)
 
     @cached_property
+    def unit(self) -> LaunchableUnit:
+        kind = self.options.kernel_type
+        return LaunchableUnit(self.module, kind is not None and kind.name.startswith("MIX"))
+
+    @cached_property
     def files(self) -> dict[str, str]:
-        return emit(self.module).files
+        return files_of(self.unit)
 
     @property
     def source(self) -> str:
@@ -43,6 +51,17 @@ class CompiledKernel:
     def on_cpu(self) -> "CpuKernel":
         files, entry = emit(self.module, checked=True)
         return _cpu_kernel(files.pop(f"{self.name}.cpp"), entry, tuple(files.items()))
+
+    @cached_property
+    def on_npu(self) -> "NpuKernel":
+        from ascpy.runtime.cann import BuildOptions
+
+        unit, options = self.unit, BuildOptions.of(self.options)
+        headers = tuple(item for item in self.files.items() if item[0] != f"{self.name}.cpp")
+        build = _npu_kernel.__wrapped__ if options.always_compile else _npu_kernel
+        return build(
+            self.source, unit.entry, headers, (*unit.host_types(),), unit.cores_meet, options
+        )
 
     def __getitem__(self, grid: Any) -> "Launcher":
         """Launches without tracing again; globals stay as they were at the compile."""
@@ -69,6 +88,22 @@ def _cpu_kernel(source: str, entry: str, headers: tuple[tuple[str, str], ...]) -
     return CpuKernel(source, entry, headers=dict(headers))
 
 
+@lru_cache(maxsize=256)
+def _npu_kernel(
+    source: str,
+    entry: str,
+    headers: tuple[tuple[str, str], ...],
+    spelt: tuple[str, ...],
+    cores_meet: bool,
+    options: "BuildOptions",
+) -> "NpuKernel":
+    from ascpy.runtime.npu import NpuKernel
+
+    return NpuKernel(
+        source, entry, types=spelt, cores_meet=cores_meet, headers=dict(headers), options=options
+    )
+
+
 class Launcher:
     def __init__(
         self, kernel: "JitFunction", grid: Any, compiled: Callable[[Specialisation], CompiledKernel]
@@ -79,14 +114,19 @@ class Launcher:
         self.cores, self.stream = launch_grid(grid)
 
     def __call__(self, *args: Any, **keywords: Any) -> None:
-        from ascpy.runtime.arguments import host_buffer
+        from ascpy.runtime.arguments import buffer_of
+        from ascpy.runtime.device import device_for, require_together
 
         specialisation = self.kernel.specialise(args, keywords, launch=True)
         if specialisation.is_mocked:
             self.compiled(specialisation)
             return
-        values = [
-            host_buffer(name, value) if isinstance(kind, types.GmPointerType) else value
-            for name, kind, value, _ in specialisation.arguments
-        ]
-        self.compiled(specialisation).on_cpu.launch(self.cores, values)
+        given = specialisation.arguments
+        arrays = {a.name: a.value for a in given if isinstance(a.type, types.GmPointerType)}
+        values = [buffer_of(a.name, a.value) if a.name in arrays else a.value for a in given]
+        device = device_for(arrays, self.stream)
+        if device is None:
+            self.compiled(specialisation).on_cpu.launch(self.cores, values)
+        else:
+            require_together(device, values)
+            self.compiled(specialisation).on_npu.launch(device, self.cores, values, self.stream)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ascpy.operator.dtypes import DTYPES, dtype_name, unsigned_like
 from ascpy.operator.host_library import Spec
-from ascpy.runtime.arguments import array_dtype
+from ascpy.runtime.arguments import array_dtype, npu_index
 
 Bytes = NDArray[np.uint8]
 
@@ -29,9 +29,12 @@ class Raw(NamedTuple):
     dtype: Any
 
 
+def array_of(value: Any) -> Any:
+    return value.array if isinstance(value, Raw) else value
+
+
 def is_torch(value: Any) -> bool:
-    array = value.array if isinstance(value, Raw) else value
-    return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
+    return isinstance(array_of(value), getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def spec_of(name: str, value: Any) -> Spec:
@@ -49,18 +52,22 @@ def spec_of(name: str, value: Any) -> Spec:
     held = value.dtype.name if isinstance(value, np.generic) else array_dtype(value)
     if held is None:
         raise TypeError(
-            f"{name} must be a NumPy array or a CPU torch tensor, not {type(value).__name__}"
+            f"{name} must be a NumPy array or a torch tensor, not {type(value).__name__}"
         )
     if is_torch(value):
         _require_plain_tensor(name, value, held)
-    # A broadcast view may be of any size, and the device needs it whole.
-    _require_memory(name, math.prod(value.shape) * value.itemsize)
+    if npu_index(value) is None:
+        # A broadcast view may be of any size, and the device needs it whole.
+        _require_memory(name, math.prod(value.shape) * value.itemsize)
     return Spec(tuple(value.shape), held)
 
 
 def _require_plain_tensor(name: str, tensor: Any, dtype: str) -> None:
-    if tensor.device.type != "cpu" or str(tensor.layout) != "torch.strided" or tensor.is_nested:
-        raise ValueError(f"{name} must be dense and on the CPU; pass {name}.cpu().to_dense()")
+    is_dense = str(tensor.layout) == "torch.strided" and not tensor.is_nested
+    if tensor.device.type not in ("cpu", "npu") or not is_dense:
+        raise ValueError(
+            f"{name} must be dense and on the CPU or an NPU; pass {name}.cpu().to_dense()"
+        )
     if dtype in DTYPES and DTYPES[dtype].bits < 8:
         raise TypeError(f"torch cannot read {name}, which is {dtype}; give its bits in uint8")
 
@@ -75,7 +82,7 @@ def device_bytes(name: str, value: Any, dtype: str) -> Bytes:
     """The elements in order, packed if they are smaller than a byte; read-only."""
     if isinstance(value, Spec):
         raise TypeError(f"{name} is a Spec, which has no data; give an array, or call plan()")
-    array = value.array if isinstance(value, Raw) else value
+    array = array_of(value)
     data = _torch_bytes(array) if is_torch(array) else _numpy_bytes(array)
     if (bits := DTYPES[dtype].bits) < 8:
         if spec_of(name, array).dtype == "uint8" and data.max(initial=0) >> bits:
@@ -96,7 +103,7 @@ def _numpy_bytes(array: Any) -> Bytes:
 def _torch_bytes(tensor: Any) -> Bytes:
     torch = sys.modules["torch"]
     # A new tensor, since one element may be "contiguous" with a stride that view() refuses.
-    flat = torch.empty(tensor.numel(), dtype=tensor.dtype)
+    flat = torch.empty(tensor.numel(), dtype=tensor.dtype, device="cpu")
     flat.view(tensor.shape).copy_(tensor.detach())
     data: Bytes = flat.view(torch.uint8).numpy() if tensor.numel() else np.empty(0, np.uint8)
     return data
@@ -126,15 +133,20 @@ def output_bytes(name: str, shape: tuple[int, ...], dtype: str) -> Bytes:
     return allocated(name, (math.prod(shape) * DTYPES[dtype].bits + 7) // 8)
 
 
+def torch_name(dtype: str) -> str:
+    """Of the torch dtype that holds one element of `dtype`."""
+    return unsigned_like(dtype) if DTYPES[dtype].bits < 8 or dtype == "hifloat8" else dtype
+
+
 def result_of(data: Bytes, shape: tuple[int, ...], dtype: str, as_torch: bool) -> Any:
     """One element an item. A dtype that the library cannot name comes back as its bits."""
     if (bits := DTYPES[dtype].bits) < 8:
         data = _unpacked(data, bits, math.prod(shape))
     if as_torch:
         torch = sys.modules["torch"]
-        kind = getattr(torch, unsigned_like(dtype) if bits < 8 or dtype == "hifloat8" else dtype)
+        kind = getattr(torch, torch_name(dtype))
         if not data.size:
-            return torch.empty(shape, dtype=kind)
+            return torch.empty(shape, dtype=kind, device="cpu")
         return torch.from_numpy(data).view(kind).reshape(shape)
     if dtype in _FROM_ML_DTYPES:
         import ml_dtypes

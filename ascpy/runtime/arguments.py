@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class HostBuffer:
+class Buffer:
     """The bytes of an array. `owner` keeps them alive."""
 
     name: str
@@ -15,6 +15,29 @@ class HostBuffer:
     dtype: str
     writable: bool
     owner: object = field(default=None, repr=False, compare=False)
+
+
+class HostBuffer(Buffer):
+    """In the host's memory."""
+
+
+class DeviceBuffer(Buffer):
+    """In an NPU's memory. `owner` is the tensor."""
+
+
+def npu_index(value: object) -> int | None:
+    """The NPU of a torch_npu tensor or stream, or None for anything else."""
+    device: Any = getattr(value, "device", None)
+    return int(device.index) if getattr(device, "type", None) == "npu" else None
+
+
+def buffer_of(name: str, value: object) -> Buffer:
+    """The memory of the array passed as argument `name`, wherever it is."""
+    dtype = array_dtype(value)
+    if dtype is None or npu_index(value) is None:
+        return host_buffer(name, value)
+    address, size = _torch_memory(name, value)
+    return DeviceBuffer(name, address, size, dtype, True, value)
 
 
 def array_dtype(value: object) -> str | None:
@@ -32,8 +55,7 @@ def host_buffer(name: str, value: object) -> HostBuffer:
     dtype = array_dtype(value)
     if dtype is None:
         raise TypeError(
-            f"argument '{name}' must be a NumPy array or a CPU torch tensor, "
-            f"not {type(value).__name__}"
+            f"argument '{name}' must be a NumPy array or a torch tensor, not {type(value).__name__}"
         )
     if _is_instance(value, "numpy", "ndarray"):
         return _numpy_buffer(name, value, dtype)
@@ -63,9 +85,14 @@ def _numpy_buffer(name: str, array: Any, dtype: str) -> HostBuffer:
 def _torch_buffer(name: str, tensor: Any, dtype: str) -> HostBuffer:
     if tensor.device.type != "cpu":
         raise ValueError(
-            f"argument '{name}' is on {tensor.device}, and the CPU model needs host memory; "
+            f"argument '{name}' is on {tensor.device}, which is neither the CPU nor an NPU; "
             f"pass {name}.cpu()"
         )
+    address, size = _torch_memory(name, tensor)
+    return HostBuffer(name, address, size, dtype, True, tensor)
+
+
+def _torch_memory(name: str, tensor: Any) -> tuple[int, int]:
     if str(tensor.layout) != "torch.strided":
         raise ValueError(f"argument '{name}' is sparse; pass {name}.to_dense()")
     if not tensor.is_contiguous():
@@ -78,5 +105,4 @@ def _torch_buffer(name: str, tensor: Any, dtype: str) -> HostBuffer:
             f"argument '{name}' is a lazy view whose memory holds other values; "
             f"pass {name}.resolve_conj().resolve_neg()"
         )
-    size = tensor.numel() * tensor.element_size()
-    return HostBuffer(name, tensor.data_ptr(), size, dtype, True, tensor)
+    return tensor.data_ptr(), tensor.numel() * tensor.element_size()

@@ -5,7 +5,8 @@ import hashlib
 import os
 import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ascpy.runtime.faults import ToolchainError
@@ -29,34 +30,40 @@ def content_key(*parts: str | bytes) -> str:
     return digest.hexdigest()[:32]
 
 
-def cached_file(name: str, build: Callable[[Path], None]) -> Path:
+def cached_file(name: str, build: Callable[[Path], None], target: str = "cpu") -> Path:
     """The entry `name`, made by `build(path)` if it is absent or damaged.
 
     `path` lies in an empty folder that `build` may use as it likes. Of several processes that want
     one entry, one builds it and the others wait.
     """
-    entry = _private_folder() / name
+    entry = _private_folder(target) / name
     if _is_intact(entry):
         return entry
-    if not os.access(entry.parent, os.W_OK):
-        raise _unusable(entry.parent, "it is read-only")
-    with _record_of(entry).open("a") as record:
+    with scratch_folder(target) as scratch, _record_of(entry).open("a") as record:
         fcntl.flock(record, fcntl.LOCK_EX)
         if _is_intact(entry):
             return entry
-        with tempfile.TemporaryDirectory(prefix="build-", dir=entry.parent) as scratch:
-            built = Path(scratch, name)
-            build(built)
-            built.replace(entry)
+        build(scratch / name)
+        (scratch / name).replace(entry)
         record.truncate(0)
         record.write(_checksum(entry))
     return entry
 
 
-def _private_folder() -> Path:
+@contextmanager
+def scratch_folder(target: str) -> Iterator[Path]:
+    """An empty folder beside the entries for `target`, which is "cpu" or "npu"."""
+    folder = _private_folder(target)
+    if not os.access(folder, os.W_OK):
+        raise _unusable(folder, "it is read-only")
+    with tempfile.TemporaryDirectory(prefix="build-", dir=folder) as scratch:
+        yield Path(scratch)
+
+
+def _private_folder(target: str) -> Path:
     # What is in here gets loaded and run, so no one else may be able to write to it.
     root = cache_dir()
-    folder = root / "cpu"
+    folder = root / target
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)

@@ -7,11 +7,15 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ascpy.runtime.arguments import HostBuffer, array_dtype, host_buffer
+from ascpy.runtime.arguments import Buffer, array_dtype, buffer_of
 from ascpy.runtime.cpu import CpuKernel, launch_grid, tiling_buffer
+from ascpy.runtime.device import device_for, require_together
 from ascpy.runtime.entry import Parameter
+
+if TYPE_CHECKING:
+    from ascpy.runtime.npu import NpuKernel
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _HOST_LAUNCH = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()")
@@ -51,46 +55,66 @@ class CppKernel:
         defines: Mapping[str, object] | None,
     ) -> None:
         self._source = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
-        # Host code beside the kernel is never run, but it has to be plain C++.
-        self._source = _HOST_LAUNCH.sub(lambda found: "\n" * found[0].count("\n"), self._source)
         spelled = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
-        self._kernel = CpuKernel(
-            f'#line 1 "{spelled}"\n{self._source}',
-            entry,
-            include_dirs=[path.parent, *include_dirs],
-            defines=defines,
+        self._located = f'#line 1 "{spelled}"\n{self._source}'
+        folders = [Path(folder).absolute() for folder in (path.parent, *include_dirs)]
+        self._build: dict[str, Any] = {"include_dirs": folders, "defines": dict(defines or {})}
+        # Host code beside the kernel is never run, but it has to be plain C++.
+        plain = _HOST_LAUNCH.sub(lambda found: "\n" * found[0].count("\n"), self._located)
+        self._kernel = CpuKernel(plain, entry, **self._build)
+
+    @functools.cached_property
+    def _on_npu(self) -> "NpuKernel":
+        from ascpy.runtime.npu import NpuKernel
+
+        code = _COMMENT.sub("", self._source)
+        return NpuKernel(
+            self._located,
+            self._kernel.entry,
+            cores_meet=bool(re.search(r"\bSyncAll\b", code)),
+            operator_entry=bool(re.search(r"\b(GET_TILING_DATA|TILING_KEY_IS)", code)),
+            **self._build,
         )
 
     def __getitem__(self, key: object) -> Callable[..., None]:
-        return functools.partial(self._launch, launch_grid(key)[0])
+        return functools.partial(self._launch, *launch_grid(key))
 
     def __call__(self, *args: object) -> None:
         raise TypeError(f"give the number of cores: {self._kernel.entry}[cores](...)")
 
-    def _launch(self, cores: int, *args: object) -> None:
-        parameters = self._kernel.parameters
+    def _launch(self, cores: int, stream: object, *args: object) -> None:
+        given = zip(self._names(len(args)), args, strict=True)
+        device = device_for({name: arg for name, arg in given if array_dtype(arg)}, stream)
+        parameters = (self._on_npu if device else self._kernel).parameters
+        names = self._names(len(parameters))
         if len(args) != len(parameters):
             raise TypeError(
                 f"{self._kernel.entry} takes {len(parameters)} arguments "
-                f"({', '.join(self._names)}), and {len(args)} were given"
+                f"({', '.join(names)}), and {len(args)} were given"
             )
-        values = [_convert(*each) for each in zip(self._names, parameters, args, strict=True)]
-        self._kernel.launch(cores, values)
+        values = [_convert(*each) for each in zip(names, parameters, args, strict=True)]
+        if device is None:
+            self._kernel.launch(cores, values)
+        else:
+            require_together(device, values)
+            self._on_npu.launch(device, cores, values, stream)
+
+    def _names(self, count: int) -> list[str]:
+        """The parameters' names, for messages; their positions if the file does not show them."""
+        found = (names for names in self._definitions if len(names) == count)
+        return next(found, [f"#{position + 1}" for position in range(count)])
 
     @functools.cached_property
-    def _names(self) -> list[str]:
-        """The parameters' names, for messages; their positions if the file does not show them."""
-        count = len(self._kernel.parameters)
+    def _definitions(self) -> list[list[str]]:
         function = self._kernel.entry.partition("<")[0].rpartition(":")[2]
         code = _COMMENT.sub("", self._source)
-        for listed in re.findall(rf"\b{function}\s*\(([^()]*)\)\s*{{", code):
-            names = re.findall(r"(\w+)\s*(?:,|$)", re.sub(r"<[^<>]*>", "", listed))
-            if len(names) == count:
-                return names
-        return [f"#{position + 1}" for position in range(count)]
+        return [
+            re.findall(r"(\w+)\s*(?:,|$)", re.sub(r"<[^<>]*>", "", listed))
+            for listed in re.findall(rf"\b{function}\s*\(([^()]*)\)\s*{{", code)
+        ]
 
 
-def _convert(name: str, parameter: Parameter, value: object) -> HostBuffer | bytes | None:
+def _convert(name: str, parameter: Parameter, value: object) -> Buffer | bytes | None:
     if parameter.is_pointer:
         return _pointer(name, parameter.dtype, value)
     if isinstance(value, _RAW_BYTES):
@@ -113,14 +137,14 @@ def _convert(name: str, parameter: Parameter, value: object) -> HostBuffer | byt
     return data
 
 
-def _pointer(name: str, dtype: str, value: Any) -> HostBuffer | None:
+def _pointer(name: str, dtype: str, value: Any) -> Buffer | None:
     if value is None:
         return None
     if array_dtype(value) is None and (
         isinstance(value, _RAW_BYTES) or hasattr(type(value), "__bytes__")
     ):
         return tiling_buffer(name, bytes(value))
-    buffer = host_buffer(name, value)
+    buffer = buffer_of(name, value)
     # GM_ADDR is untyped, and unsigned arrays may carry the bits of any type.
     if dtype not in ("", "uint8", buffer.dtype) and not buffer.dtype.startswith(("uint", "void")):
         raise TypeError(

@@ -11,7 +11,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ascpy.dialects.target import MAX_CORES
-from ascpy.runtime.arguments import HostBuffer
+from ascpy.runtime.arguments import Buffer, HostBuffer
 from ascpy.runtime.diagnostics import explain
 from ascpy.runtime.entry import Entry, Parameter, load_entry, with_export
 from ascpy.runtime.faults import BuildError, KernelFault, KernelWarning
@@ -51,11 +51,9 @@ class CpuKernel:
         include_dirs: Iterable[str | os.PathLike[str]] = (),
         defines: Mapping[str, object] | None = None,
     ) -> None:
-        if not _ENTRY.fullmatch(entry):
-            raise ValueError(f"the entry {entry!r} is not the name of a function, or a template-id")
+        require_entry(entry)
         self.entry = entry
-        macros = "".join(_define(name, value) for name, value in (defines or {}).items())
-        text = with_export(f'{macros}#line 1 "{entry}.cpp"\n{source}', entry)
+        text = with_export(f'{macros_of(defines)}#line 1 "{entry}.cpp"\n{source}', entry)
         folders = [Path(folder).absolute() for folder in include_dirs]
         self._sources = Sources(text, dict(headers), folders)
 
@@ -64,7 +62,7 @@ class CpuKernel:
         """The entry's C++ parameters. Builds the kernel."""
         return self._loaded[1].parameters
 
-    def launch(self, cores: int, args: Sequence[HostBuffer | bytes | None]) -> None:
+    def launch(self, cores: int, args: Sequence[Buffer | bytes | None]) -> None:
         """Runs the kernel on `cores` cores, and raises its first fault.
 
         `bytes` are the value of a scalar or struct parameter, or for a pointer, tiling data in GM.
@@ -74,14 +72,7 @@ class CpuKernel:
         if cores == 0:
             return
         model, entry = self._loaded
-        if len(args) != len(entry.parameters):
-            raise TypeError(
-                f"{self.entry} takes {len(entry.parameters)} arguments, and {len(args)} were given"
-            )
-        values = [
-            _fit(index, *pair)
-            for index, pair in enumerate(zip(entry.parameters, args, strict=True))
-        ]
+        values = fitted(self.entry, entry.parameters, args)
         for found in model.run(entry, cores, values, warn):
             details = (str(found), found.kind, found.file, found.line, found.core)
             if found.fatal:
@@ -98,6 +89,15 @@ class CpuKernel:
         except BuildError as error:
             raise explain(error, self.entry) from None
         return model, load_entry(library)
+
+
+def require_entry(entry: str) -> None:
+    if not _ENTRY.fullmatch(entry):
+        raise ValueError(f"the entry {entry!r} is not the name of a function, or a template-id")
+
+
+def macros_of(defines: Mapping[str, object] | None) -> str:
+    return "".join(_define(name, value) for name, value in (defines or {}).items())
 
 
 def _define(name: str, value: object) -> str:
@@ -119,9 +119,16 @@ def tiling_buffer(name: str, data: bytes) -> HostBuffer:
     return HostBuffer(name, address_of(data), len(data), "uint8", False, data)
 
 
-def _fit(
-    index: int, parameter: Parameter, value: HostBuffer | bytes | None
-) -> HostBuffer | bytes | None:
+def fitted(
+    entry: str, parameters: Sequence[Parameter], args: Sequence[Buffer | bytes | None]
+) -> list[Buffer | bytes | None]:
+    """The arguments, checked against the built entry's parameters."""
+    if len(args) != len(parameters):
+        raise TypeError(f"{entry} takes {len(parameters)} arguments, and {len(args)} were given")
+    return [_fit(index, *pair) for index, pair in enumerate(zip(parameters, args, strict=True))]
+
+
+def _fit(index: int, parameter: Parameter, value: Buffer | bytes | None) -> Buffer | bytes | None:
     if parameter.is_pointer:
         return tiling_buffer("tiling", value) if isinstance(value, bytes) else value
     if not isinstance(value, bytes) or len(value) != parameter.nbytes:

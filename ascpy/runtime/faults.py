@@ -35,8 +35,12 @@ class KernelWarning(_Finding, RuntimeWarning):
 
 
 class ToolchainError(RuntimeError):
-    """The machine cannot build kernels: it has no C++ compiler, or no usable cache folder."""
+    """The machine lacks what a launch needs: a compiler, a cache folder, CANN or an NPU."""
 
 
 class BuildError(RuntimeError):
     """The C++ compiler refused a source."""
+
+
+class LaunchError(RuntimeError):
+    """The NPU's runtime refused a launch."""

@@ -34,8 +34,8 @@ class Sources:
     headers: Mapping[str, str] = field(default_factory=dict)
     include_dirs: Sequence[Path] = ()
 
-    def write(self, folder: Path) -> None:
-        for name, text in {**self.headers, _MAIN: self.text}.items():
+    def write(self, folder: Path, main: str = _MAIN) -> None:
+        for name, text in {**self.headers, main: self.text}.items():
             path = folder / name
             if not path.resolve().is_relative_to(folder.resolve()):
                 raise ValueError(f"the header name {name!r} must be a relative path with no '..'")

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
-from ascpy.runtime.arguments import HostBuffer
+from ascpy.runtime.arguments import Buffer, HostBuffer
 from ascpy.runtime.entry import Entry
 from ascpy.runtime.faults import FAULT_KINDS
 from ascpy.runtime.findings import Finding
@@ -66,7 +66,7 @@ class Model:
         atexit.register(library.ascpy_stop)
 
     def run(
-        self, entry: Entry, cores: int, values: Sequence[HostBuffer | bytes | None], warn: bool
+        self, entry: Entry, cores: int, values: Sequence[Buffer | bytes | None], warn: bool
     ) -> list[Finding]:
         """Runs `entry` on values that suit its parameters, and returns what the checks found."""
         arguments = (_Argument * len(values))(*map(_argument, values))
@@ -125,11 +125,13 @@ def load_model(compiler: Compiler) -> Model:
     return _model
 
 
-def _argument(value: HostBuffer | bytes | None) -> _Argument:
+def _argument(value: Buffer | bytes | None) -> _Argument:
     if isinstance(value, HostBuffer):
         return _Argument(os.fsencode(value.name), value.address, value.nbytes, True, value.writable)
     if value is None:
         return _Argument()
+    if isinstance(value, Buffer):
+        raise ValueError(f"argument '{value.name}' is on an NPU, and the model needs host memory")
     return _Argument(data=address_of(value), bytes=len(value))
 
 

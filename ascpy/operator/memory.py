@@ -1,0 +1,55 @@
+"""Where an operator call's inputs, outputs and workspace lie."""
+
+from collections.abc import Collection
+from typing import Any
+
+from ascpy.operator import arrays
+from ascpy.operator.dtypes import DTYPES
+from ascpy.runtime.arguments import Buffer, DeviceBuffer, HostBuffer, npu_index
+from ascpy.runtime.device import Device
+
+
+class Memory:
+    """Results are like the inputs: on the NPU if any is, else torch's if any is, else NumPy's.
+
+    A launch on a device copies what is on the host. That includes the dtypes smaller than a byte,
+    which are packed and unpacked there.
+    """
+
+    def __init__(self, device: Device | None, inputs: Collection[Any]) -> None:
+        self._device = device
+        self._as_torch = any(map(arrays.is_torch, inputs))
+        is_resident = any(npu_index(arrays.array_of(value)) is not None for value in inputs)
+        self._home = device if is_resident else None
+
+    def input(self, name: str, value: Any, dtype: str) -> Buffer:
+        array = arrays.array_of(value)
+        if self._home and npu_index(array) is not None and DTYPES[dtype].bits >= 8:
+            return _on_device(name, self._home.plain(array), dtype)
+        return _on_host(name, arrays.device_bytes(name, value, dtype), dtype)
+
+    def output(self, name: str, shape: tuple[int, ...], dtype: str) -> Buffer:
+        if self._home and DTYPES[dtype].bits >= 8:
+            return _on_device(name, self._home.empty(shape, arrays.torch_name(dtype)), dtype)
+        return _on_host(name, arrays.output_bytes(name, shape, dtype), dtype)
+
+    def workspace(self, size: int) -> Buffer:
+        """The kernel's part alone: a direct launch has no system workspace."""
+        if self._device:
+            return _on_device("workspace", self._device.empty([size]), "uint8")
+        return _on_host("workspace", arrays.allocated("the workspace", size), "uint8")
+
+    def result(self, output: Buffer, shape: tuple[int, ...]) -> Any:
+        held: Any = output.owner
+        if isinstance(output, DeviceBuffer):
+            return held
+        result = arrays.result_of(held, shape, output.dtype, self._as_torch)
+        return result.to(str(self._home)) if self._home else result
+
+
+def _on_host(name: str, data: arrays.Bytes, dtype: str) -> Buffer:
+    return HostBuffer(name, data.ctypes.data, data.nbytes, dtype, data.flags.writeable, data)
+
+
+def _on_device(name: str, tensor: Any, dtype: str) -> Buffer:
+    return DeviceBuffer(name, tensor.data_ptr(), tensor.nbytes, dtype, True, tensor)

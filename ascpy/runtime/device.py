@@ -1,0 +1,201 @@
+"""The NPU as torch_npu shows it: which device a launch runs on, its streams and its memory."""
+
+import ctypes
+import importlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from functools import cached_property
+from typing import Any
+
+from ascpy.runtime.arguments import HostBuffer, npu_index
+from ascpy.runtime.cann import require_cann
+from ascpy.runtime.config import Backend, selected_backend, selected_device
+from ascpy.runtime.faults import ToolchainError
+
+# ND, NCHW, NHWC and NCDHW. In any other format, memory is not in the order of the indices.
+_ND = 2
+_PLAIN_FORMATS = (_ND, 0, 1, 30)
+# No element needs more.
+_ALIGNMENT = 8
+
+
+def require_torch_npu() -> Any:
+    """The module, once it is known to see a device."""
+    try:
+        importlib.import_module("torch")
+        module = importlib.import_module("torch_npu")
+    # It raises several kinds when CANN's libraries or the driver are missing.
+    except (ImportError, OSError, RuntimeError) as error:
+        raise ToolchainError(
+            f"running on the NPU needs torch and torch_npu, and importing them failed: {error}. "
+            "Install the torch_npu that matches your torch and CANN, and source CANN's set_env.sh."
+        ) from None
+    if not module.npu.is_available():
+        raise ToolchainError(
+            "torch_npu sees no NPU. Check `npu-smi info` and ASCEND_RT_VISIBLE_DEVICES."
+        )
+    return module
+
+
+def require_npu(index: int | None = None) -> "Device":
+    """The device, or a ToolchainError with everything that a launch on it would lack."""
+    missing = []
+    for require in (require_cann, require_torch_npu):
+        try:
+            require()
+        except ToolchainError as error:
+            missing.append(str(error))
+    if missing:
+        raise ToolchainError("\n".join(missing))
+    return Device(index)
+
+
+def device_for(arrays: Mapping[str, object], stream: object = None) -> "Device | None":
+    """Where a call on these arrays runs; None is the CPU model."""
+    holders = {npu_index(value): name for name, value in reversed(list(arrays.items()))}
+    indices = sorted(index for index in holders if index is not None)
+    if len(indices) > 1:
+        first, second = indices[:2]
+        raise ValueError(
+            f"argument '{holders[first]}' is on npu:{first} and '{holders[second]}' on "
+            f"npu:{second}; a launch runs on one device, so move them together"
+        )
+    if indices:
+        return Device(indices[0])
+    if selected_backend() is Backend.NPU or (not arrays and npu_index(stream) is not None):
+        named = npu_index(stream)
+        return Device(selected_device() if named is None else named)
+    return None
+
+
+def require_together(device: "Device", args: Iterable[object]) -> None:
+    """Host arrays go to the device only once `set_platform` has asked for that."""
+    for value in args if selected_backend() is not Backend.NPU else ():
+        if isinstance(value, HostBuffer) and not isinstance(value.owner, bytes):
+            raise ValueError(
+                f"argument '{value.name}' is in host memory, and others are on {device}; "
+                f"pass torch.as_tensor({value.name}).to('{device}')"
+            )
+
+
+class Device:
+    """One Ascend 950; torch_npu's current one if `index` is None."""
+
+    def __init__(self, index: int | None) -> None:
+        self._torch_npu = require_torch_npu()
+        self.torch = importlib.import_module("torch")
+        self._npu = npu = self._torch_npu.npu
+        self.index: int = npu.current_device() if index is None else index
+        if self.index not in range(npu.device_count()):
+            raise ValueError(f"there is no npu:{index}; torch_npu sees {npu.device_count()}")
+        self._properties = npu.get_device_properties(self.index)
+        if not self.name.startswith("Ascend950"):
+            raise ToolchainError(f"ascpy builds for the Ascend 950, and {self} is an {self.name}")
+
+    def __str__(self) -> str:
+        return f"npu:{self.index}"
+
+    @property
+    def name(self) -> str:
+        return str(self._properties.name)
+
+    @property
+    def vector_cores(self) -> int:
+        return int(self._properties.vector_core_num)
+
+    def is_plain(self, tensor: Any) -> bool:
+        return int(self._torch_npu.get_npu_format(tensor)) in _PLAIN_FORMATS
+
+    def plain(self, tensor: Any) -> Any:
+        """`tensor`, or a copy, with its elements in order in memory."""
+        tensor = tensor.detach()
+        if not self.is_plain(tensor):
+            tensor = self._torch_npu.npu_format_cast(tensor, _ND)
+        return tensor.resolve_conj().resolve_neg().contiguous()
+
+    def empty(self, shape: Iterable[int], dtype: str = "uint8") -> Any:
+        return self.torch.empty(tuple(shape), dtype=getattr(self.torch, dtype), device=str(self))
+
+    @contextmanager
+    def selected(self, stream: object) -> Iterator["Stream"]:
+        """Makes this device and `stream` current, so that copies and allocations follow them."""
+        with self._npu.device(self.index):
+            current = self._npu.current_stream(self.index)
+            if isinstance(stream, int | ctypes.c_void_p) and not isinstance(stream, bool):
+                handle = stream if isinstance(stream, int) else stream.value
+                if handle and handle != current.npu_stream:
+                    raise ValueError(
+                        f"a raw stream handle must be the current stream of {self}; "
+                        "for another stream, pass the torch.npu.Stream itself"
+                    )
+                stream = None
+            if stream is not None and npu_index(stream) is None:
+                raise TypeError(f"the stream must be a torch.npu.Stream or None, not {stream!r}")
+            if stream is not None and npu_index(stream) != self.index:
+                raise ValueError(f"the stream is on npu:{npu_index(stream)}, the tensors on {self}")
+            is_current = stream is None or stream == current
+            with nullcontext() if is_current else self._npu.stream(stream):
+                yield Stream(current if is_current else stream, is_current)
+
+
+class Stream:
+    def __init__(self, stream: Any, was_current: bool) -> None:
+        self._stream, self._was_current = stream, was_current
+
+    def handle(self) -> int:
+        """The aclrtStream, to be read just before a launch.
+
+        torch_npu queues its own work for another thread to submit. Reading `npu_stream` waits for
+        that queue to empty, so that the kernel comes after what made its inputs.
+        """
+        handle = self._stream.npu_stream
+        if not handle:
+            # That is how a failure in the queue shows; waiting raises it.
+            self._stream.synchronize()
+        return int(handle)
+
+    def holds(self, tensor: Any) -> None:
+        """Keeps the allocator from giving away the tensor's memory while the stream may use it."""
+        if not self._was_current:
+            tensor.record_stream(self._stream)
+
+
+class Staging:
+    """Copies of host memory on the device. Buffers that overlap do so there too."""
+
+    def __init__(self, device: Device, buffers: Iterable[HostBuffer]) -> None:
+        self._device = device
+        self._buffers = sorted((b for b in buffers if b.nbytes), key=lambda b: b.address)
+
+    @cached_property
+    def _copies(self) -> dict[HostBuffer, Any]:
+        groups: list[list[HostBuffer]] = []
+        for buffer in self._buffers:
+            if not groups or buffer.address >= max(map(_end, groups[-1])):
+                groups.append([])
+            groups[-1].append(buffer)
+        copies = {}
+        for group in groups:
+            start = group[0].address // _ALIGNMENT * _ALIGNMENT
+            whole = self._device.empty([max(map(_end, group)) - start])
+            for buffer in group:
+                copies[buffer] = whole[buffer.address - start : _end(buffer) - start]
+                copies[buffer].copy_(self._on_host(buffer))
+        return copies
+
+    def address(self, buffer: HostBuffer) -> int:
+        return int(self._copies[buffer].data_ptr()) if buffer.nbytes else 0
+
+    def copy_back(self) -> None:
+        """Waits for the stream, if there is anything to bring back."""
+        for buffer, copy in self._copies.items():
+            if buffer.writable:
+                self._on_host(buffer).copy_(copy)
+
+    def _on_host(self, buffer: HostBuffer) -> Any:
+        memory = (ctypes.c_uint8 * buffer.nbytes).from_address(buffer.address)
+        return self._device.torch.frombuffer(memory, dtype=self._device.torch.uint8)
+
+
+def _end(buffer: HostBuffer) -> int:
+    return buffer.address + buffer.nbytes
