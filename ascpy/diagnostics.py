@@ -5,6 +5,9 @@ import unicodedata
 import warnings
 from typing import Any, NamedTuple
 
+# In the source for the CPU model, it follows the `#line` of each line of `asc.inline`.
+INLINE_MARK = "// asc.inline"
+
 
 class Position(NamedTuple):
     file: str

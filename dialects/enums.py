@@ -24,6 +24,7 @@ VECTOR_EVENTS = (
     *("MTE2_V", "V_MTE2", "MTE3_V", "V_MTE3", "MTE3_MTE2", "MTE2_MTE3", "V_V"),
     *("S_V", "V_S", "S_MTE2", "MTE2_S", "S_MTE3", "MTE3_S"),
 )
+_PIPES = "S V M MTE1 MTE2 MTE3 ALL MTE4 MTE5 V2 FIX"
 UB_POSITIONS = ("VECIN", "VECOUT", "VECCALC")
 
 ENUMS = dict(
@@ -39,7 +40,7 @@ ENUMS = dict(
             "PipeID",
             Enumeration(
                 "",
-                tuple(f"PIPE_{p}" for p in ("S", "V", "M", "MTE1", "MTE2", "MTE3", "ALL", "FIX")),
+                tuple(f"PIPE_{pipe}" for pipe in _PIPES.split()),
             ),
         ),
         _ascendc(
@@ -72,6 +73,7 @@ ENUMS = dict(
             "TRANSPOSE_NZ2NZ_012_WITHOUT_N TRANSPOSE_ND2ND_ONLY TRANSPOSE_ND_UB_GM "
             "TRANSPOSE_GRAD_ND_UB_GM TRANSPOSE_ND2ND_B16 TRANSPOSE_NCHW2NHWC TRANSPOSE_NHWC2NCHW",
         ),
+        _ascendc("MemDsbT", "ALL DDR UB SEQ"),
         _ascendc("PaddingMode", "Normal Compact"),
         _ascendc(
             "CacheMode",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ascpy.diagnostics import position_of
 from ascpy.emit.identifiers import string_literal
 from ascpy.emit.statements import Statement
+from ascpy.emit.verbatim import verbatim_lines
 
 WIDTH = 100
 INDENT = "    "
@@ -60,7 +61,9 @@ def lines_of(statements: Sequence[Statement], checked: bool) -> list[str]:
     lines: list[str] = []
 
     def add(text: str, indent: str, statement: Statement) -> None:
-        if checked:
+        if statement.is_verbatim:
+            lines.extend(verbatim_lines(text, statement.location, indent, checked))
+        elif checked:
             file, line, _ = position_of(statement.location)
             lines.extend([f"#line {max(line, 1)} {string_literal(file)}", indent + text])
         else:
@@ -76,7 +79,7 @@ def lines_of(statements: Sequence[Statement], checked: bool) -> list[str]:
                 add(f"{opening}{statement.text} {{", indent, statement)
                 visit(statement.body or (), indent + INDENT)
                 rest = statement.otherwise
-                if len(rest) != 1 or not rest[0].text.startswith("if ("):
+                if len(rest) != 1 or rest[0].is_verbatim or not rest[0].text.startswith("if ("):
                     break
                 opening, statement = "} else ", rest[0]
             if rest:

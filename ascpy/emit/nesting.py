@@ -18,7 +18,7 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 MAX_NESTED_OPS = 14
 # These change a tensor object, rather than its elements.
 REPOINTING_OPS = (
-    *("asc.set_global_buffer", "asc.set_l2_cache_hint", "asc.alloc_tensor_in_place"),
+    *("asc.set_global_buffer", "asc.set_l2_cache_hint", "asc.inline", "asc.alloc_tensor_in_place"),
     *("asc.global_set_shape_info", "asc.local_set_shape_info", "asc.local_set_size"),
     *("asc.local_set_buffer_len", "asc.local_set_addr_with_offset"),
 )
@@ -100,7 +100,7 @@ class Nesting:
             return False
         user = use.operation
         if isinstance(user, IntrinsicOp) and any(
-            param.by_reference for param in user.FORM.params[use.index : use.index + 1]
+            param.by_reference for param in user.FORM.params[: use.index + 1][-1:]
         ):
             return False
         # FreeTensor takes an lvalue, and a hardware loop a fixed bound.

@@ -12,6 +12,7 @@ from ascpy.dialects.asc.values import constant_of
 from ascpy.emit.expressions import COMPARISON, INFIX, SUM, Expression, Expressions, negated
 from ascpy.emit.identifiers import Scope
 from ascpy.emit.nesting import Nesting
+from ascpy.emit.verbatim import substituted
 
 if TYPE_CHECKING:
     from ascpy.emit.unit import Unit
@@ -37,6 +38,8 @@ class Statement(NamedTuple):
     tail: str = ""
     # For the exit of a `while`: what the loop's head says instead, if nothing comes before it.
     loop_test: str = ""
+    # C++ that the kernel's author wrote, which keeps its own lines.
+    is_verbatim: bool = False
 
 
 def _default_name(op: AscOp) -> str:
@@ -91,7 +94,11 @@ class Body:
                 statements.append(
                     self.definition(read, read.label or f"old_{source.rpartition('.')[2]}")
                 )
-            if isinstance(op, IntrinsicOp) or op in self.nesting.expressions:
+            if isinstance(op, IntrinsicOp) and op.name.startswith("asc.inline"):
+                if op.name == "asc.inline":
+                    code = substituted(op, self.expressions)
+                    statements.append(Statement(code, op.location, is_verbatim=True))
+            elif isinstance(op, IntrinsicOp) or op in self.nesting.expressions:
                 statements.append(self.evaluation(op))
             else:
                 handler = getattr(self, op.name.removeprefix("asc.") + "_", None)

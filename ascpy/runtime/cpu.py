@@ -12,7 +12,7 @@ from typing import Any
 
 from ascpy.dialects.target import MAX_CORES
 from ascpy.runtime.arguments import Buffer, HostBuffer
-from ascpy.runtime.diagnostics import explain
+from ascpy.runtime.diagnostics import blame_inline, explain
 from ascpy.runtime.entry import Entry, Parameter, load_entry, with_export
 from ascpy.runtime.faults import BuildError, KernelFault, KernelWarning
 from ascpy.runtime.library import Sources
@@ -52,7 +52,7 @@ class CpuKernel:
         defines: Mapping[str, object] | None = None,
     ) -> None:
         require_entry(entry)
-        self.entry = entry
+        self.entry, self._source = entry, source
         text = with_export(f'{macros_of(defines)}#line 1 "{entry}.cpp"\n{source}', entry)
         folders = [Path(folder).absolute() for folder in include_dirs]
         self._sources = Sources(text, dict(headers), folders)
@@ -87,7 +87,7 @@ class CpuKernel:
         try:
             library = build_kernel(compiler, self._sources)
         except BuildError as error:
-            raise explain(error, self.entry) from None
+            raise blame_inline(error, self._source) or explain(error, self.entry) from None
         return model, load_entry(library)
 
 

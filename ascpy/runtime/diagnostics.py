@@ -1,10 +1,14 @@
 """Turning the C++ compiler's complaints about a kernel into a message for its author."""
 
+import ast
+import linecache
 import re
 
+from ascpy.diagnostics import INLINE_MARK, CompileError, Position
 from ascpy.runtime.faults import BuildError
 
 _MAX_LINES = 40
+_MAX_INLINE_ERRORS = 3
 _SCOPE = r"(?:\w+ )?'(?:const |class |struct )?(?P<scope>(?:AscendC|ascpy)[\w:]*)[^']*'"
 # How g++ and clang++ say that a name is missing from a namespace or class of the API.
 _MISSING = [
@@ -23,6 +27,35 @@ _UNDECLARED = re.compile(
 )
 _NO_HEADER = re.compile(r"fatal error: (?:(\S+): No such file|'(\S+)' file not found)")
 _NO_OVERLOAD = re.compile(r"error: no matching (?:member )?function for call to '([\w:]+)")
+_INLINE = re.compile(rf'^#line (\d+) (".*")  {INLINE_MARK}$', re.MULTILINE)
+_PLACE = re.compile(r"^(.+?):(\d+):\d+: ", re.MULTILINE)
+
+
+def blame_inline(error: BuildError, source: str) -> CompileError | None:
+    """The rest of a traced kernel is generated, so what fails to build is its `asc.inline`."""
+    text = str(error)
+    calls = [
+        (ast.literal_eval(f"b{file}").decode(errors="surrogateescape"), int(line))
+        for line, file in _INLINE.findall(source)
+    ]
+    errors = [line for line in text.splitlines() if "error: " in line and _PLACE.match(line)]
+    if not calls or not errors:
+        return None
+    # A template's error is in a header, and a missing brace or semicolon shows only further on.
+    places = [(file, int(line)) for file, line in _PLACE.findall(text)]
+    nearest = (
+        max(before)
+        for place in places
+        if (before := [call for call in calls if call[0] == place[0] and call <= place])
+    )
+    file, line = next(nearest, calls[-1])
+    python = linecache.getline(file, line)
+    details = [each.partition("error: ")[2] for each in errors[:_MAX_INLINE_ERRORS]]
+    return CompileError(
+        "\n".join([f"the C++ of asc.inline does not build: {_summary(errors, '')}", *details]),
+        "correct the C++; the compiled kernel's `source` shows it in place",
+        Position(file, line, len(python) - len(python.lstrip()) + 1),
+    )
 
 
 def explain(error: BuildError, entry: str) -> BuildError:
