@@ -10,11 +10,13 @@ from ascpy.dialects.asc import control, types
 from ascpy.dialects.asc.base import WRITES, all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS
+from ascpy.dialects.intrinsics.system import BETWEEN_CORES
 from ascpy.emit.identifiers import Scope
 from ascpy.emit.layout import lines_of, wrapped
 from ascpy.emit.nesting import REPOINTING_OPS
 from ascpy.emit.spelling import TypeNames
 from ascpy.emit.statements import Body
+from ascpy.emit.verbatim import verbatim_lines
 
 _SUPPORT_NAMES = {"floordiv": "FloorDiv", "mod": "Mod", "min": "Min", "max": "Max", "abs": "Abs"}
 _BY_REFERENCE = (types.ObjectType, types.PlaceType, types.RecordType)
@@ -100,8 +102,19 @@ class Unit:
         # Nothing calls the kernel, so a variable may have its name.
         self.scope.taken.discard(self.entry)
         self.functions = [self._callee(function) for function in callees]
-        self.cores_meet = any(op.name == "asc.sync_all" for f in functions for op in all_ops(f))
+        calls = [op for f in functions for op in all_ops(f) if isinstance(op, IntrinsicOp)]
+        self.called = {op.INTRINSIC.name for op in calls}
+        self.preamble = self._preamble(calls)
+        self.cores_meet = not self.called.isdisjoint(BETWEEN_CORES)
         self.kernel = self._function(kernel, f"{self._kernel_qualifier()} void {self.entry}")
+
+    def _preamble(self, calls: Sequence[IntrinsicOp]) -> list[str]:
+        """The C++ that `asc.inline` puts above the functions, each text once."""
+        places: dict[str, Any] = {}
+        for op in calls:
+            if op.name == "asc.inline_before_function":
+                places.setdefault(op.const("code"), op.location)
+        return ["\n".join(verbatim_lines(*place, "", self.checked)) for place in places.items()]
 
     def _kernel_qualifier(self) -> str:
         return kernel_qualifier(self.cores_meet)

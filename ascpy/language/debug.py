@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
+from ascpy.diagnostics import warn
 from ascpy.language.builder import current
-from ascpy.language.location import refusal
+from ascpy.language.location import here, refusal
 from ascpy.language.scalar import PLACEHOLDER, Scalar, bounds_of, convert, is_number, kind_of
+from ascpy.language.tensors import GlobalAddress
 from ascpy.language.traced import call, plain
 
-_FIELD = re.compile(rf"%%|%(?:ll|l)?([diuxfFs])|{PLACEHOLDER}(\d+){PLACEHOLDER}|%")
+_FIELD = re.compile(rf"%%|%(?:ll|l)?([diuxfFsp])|{PLACEHOLDER}(\d+){PLACEHOLDER}|%")
 
 
 def _field(conversion: str, value: Any) -> tuple[str, list[Any]]:
@@ -16,11 +18,16 @@ def _field(conversion: str, value: Any) -> tuple[str, list[Any]]:
     value = plain(value)
     if conversion == "s" and isinstance(value, str):
         return format_arguments(escaped(value), ())
+    if isinstance(value, GlobalAddress) and conversion in "sp":
+        if conversion == "s":
+            warn("%s cannot print GM as text, so this prints the address", "use %p", here())
+        return "%p", [value]
     is_float = is_number(value) and bounds_of(value) is None
-    if not is_number(value) or conversion == "s" or (is_float and conversion not in "fF"):
+    if not is_number(value) or conversion in "sp" or (is_float and conversion not in "fF"):
         raise refusal(
             f"%{conversion} cannot print {value!r}",
-            "use %d or %x for an integer, %f for a float and %s for a constant string",
+            "use %d or %x for an integer, %f for a float, %s for a constant string and %p for "
+            "an address; asc.dump_tensor prints a tensor",
         )
     if conversion in "fF":
         return "%f", [convert(value, "float32")]
@@ -49,7 +56,7 @@ def format_arguments(desc: str, params: tuple[Any, ...]) -> tuple[str, list[Any]
             raise refusal(f"the format has no argument for {match[0]}", "pass one for each field")
         else:
             raise refusal(
-                "printf has only %d, %i, %u, %x, %f and %s, with no width or precision",
+                "printf has only %d, %i, %u, %x, %f, %s and %p, with no width or precision",
                 "use one of those, or %% for a percent sign",
             )
         text, added = _field(conversion, value)
@@ -67,7 +74,7 @@ def format_arguments(desc: str, params: tuple[Any, ...]) -> tuple[str, list[Any]
 
 
 def printf(desc: str, *params: Any) -> None:
-    """Prints at run time, with the fields `%d`, `%i`, `%u`, `%x`, `%f` and `%s`."""
+    """Prints at run time, with the fields `%d`, `%i`, `%u`, `%x`, `%f`, `%s` and `%p`."""
     if not isinstance(desc, str):
         raise refusal("printf takes a format string first", 'write asc.printf("%d\\n", value)')
     text, arguments = format_arguments(desc, params)

@@ -1,13 +1,14 @@
 """Synchronisation, and the core's identity and state."""
 
-from typing import Any
+from typing import Any, overload
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.types import INT64
+from ascpy.language.enums import PipeID
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar
-from ascpy.language.tensors import GlobalTensor
-from ascpy.language.traced import call, record_call
+from ascpy.language.tensors import GlobalTensor, LocalTensor
+from ascpy.language.traced import call, plain, record_call
 
 
 def set_flag(event: Any, event_id: Integer = 0) -> None:
@@ -22,7 +23,10 @@ def wait_flag(event: Any, event_id: Integer = 0) -> None:
 
 def pipe_barrier(pipe: Any) -> None:
     """Orders a pipe against itself, or with `PIPE_ALL` every pipe against every other."""
-    call("pipe_barrier", pipe)
+    # pyasc's enumerations are integers, and it takes those too.
+    numbered = list(PipeID)[: list(PipeID).index(PipeID.PIPE_ALL) + 1]
+    is_number = type(pipe) is int and 0 <= pipe < len(numbered)
+    call("pipe_barrier", numbered[pipe] if is_number else pipe)
 
 
 def mutex_lock(pipe: Any, mutex_id: Integer) -> None:
@@ -35,11 +39,40 @@ def mutex_unlock(pipe: Any, mutex_id: Integer) -> None:
     call("mutex_unlock", pipe, mutex_id)
 
 
-def sync_all(is_aiv_only: bool = True) -> None:
-    """Waits until every core has come here."""
-    if is_aiv_only is not True:
+@overload
+def sync_all(is_aiv_only: bool = True) -> None: ...
+@overload
+def sync_all(
+    gm_workspace: GlobalTensor,
+    ub_workspace: LocalTensor,
+    used_cores: Integer = 0,
+    is_aiv_only: bool = True,
+) -> None: ...
+def sync_all(  # type: ignore[misc]
+    gm_workspace: Any = None,
+    ub_workspace: Any = None,
+    used_cores: Any = 0,
+    is_aiv_only: Any = True,
+) -> None:
+    """Finishes this core's work so far, and waits until every core has come here.
+
+    With workspaces, of 32 bytes a core, the cores meet through GM that starts at zero. That is
+    slower, but can be for the first `used_cores` alone.
+    """
+    if isinstance(plain(gm_workspace), bool):
+        gm_workspace, is_aiv_only = None, gm_workspace
+    if gm_workspace is not None and ub_workspace is not None:
+        call("sync_all", gm_workspace, ub_workspace, used_cores, is_aiv_only)
+        return
+    is_for_all = type(plain(used_cores)) is int and plain(used_cores) == 0
+    if gm_workspace is not None or ub_workspace is not None or not is_for_all:
         raise refusal(
-            "sync_all meets vector cores only, and needs no workspace on the Ascend 950",
+            "a barrier through GM needs both gm_workspace and ub_workspace",
+            "pass both, or meet every core with asc.sync_all()",
+        )
+    if plain(is_aiv_only) is not True:
+        raise refusal(
+            "sync_all meets vector cores only, and would wait for cube cores for ever",
             "call it as asc.sync_all()",
         )
     call("sync_all")

@@ -3,7 +3,18 @@
 from ascpy.dialects import target
 from ascpy.dialects.asc.base import PURE, READS
 from ascpy.dialects.enums import VECTOR_EVENTS
-from ascpy.dialects.intrinsics.schema import Form, Param, enum, gm, integer, method, row
+from ascpy.dialects.intrinsics.schema import (
+    Form,
+    Param,
+    enum,
+    flag,
+    gm,
+    integer,
+    local,
+    method,
+    row,
+    same,
+)
 
 _FLAG = [
     enum("event", "HardEvent", VECTOR_EVENTS),
@@ -19,6 +30,18 @@ _BITS = [
 _MESSAGE = [Param("desc", "text", compile_time=True), Param("params", "rest")]
 _CACHE_LINE = enum("entire_type", "CacheLine")
 
+WORKSPACES = gm("gm_workspace", "rw"), local("ub_workspace", "rw")
+WORKSPACE_DTYPES = same("gm_workspace ub_workspace", "int32")
+AIV_ONLY = flag("is_aiv_only", True)
+
+# The rows through which cores hear of each other. All but the flags drain the core's pipes.
+CROSS_CORE_FLAGS = ("cross_core_set_flag", "cross_core_wait_flag")
+_POLLING = (
+    *("ib_set", "ib_wait"),
+    *("init_determine_compute_workspace", "wait_pre_block", "notify_next_block"),
+)
+BETWEEN_CORES = ("sync_all", *CROSS_CORE_FLAGS, *_POLLING)
+
 ROWS = [
     row("set_flag", Form("AscendC::SetFlag<{event}>", *_FLAG)),
     row("wait_flag", Form("AscendC::WaitFlag<{event}>", *_FLAG)),
@@ -31,7 +54,18 @@ ROWS = [
     ),
     row("mutex_lock", Form("AscendC::Mutex::Lock<{pipe}>", *_MUTEX)),
     row("mutex_unlock", Form("AscendC::Mutex::Unlock<{pipe}>", *_MUTEX)),
-    row("sync_all", Form("AscendC::SyncAll")),
+    row(
+        "sync_all",
+        Form("AscendC::SyncAll"),
+        Form(
+            "AscendC::SyncAll",
+            *(*WORKSPACES, integer("used_cores", "int32", 0, default=0), AIV_ONLY),
+            level="soft",
+            dtypes=WORKSPACE_DTYPES,
+            template="{is_aiv_only}",
+            pipe="ALL",
+        ),
+    ),
     row(
         "data_cache_clean_and_invalid",
         Form("AscendC::DataCacheCleanAndInvalid<{dst.T}, {entire_type}>", _CACHE_LINE, gm("dst")),

@@ -1,0 +1,52 @@
+"""Signals between cores, and the system workspace."""
+
+from ascpy.dialects.asc.base import READS
+from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, integer, row
+from ascpy.dialects.intrinsics.system import AIV_ONLY, WORKSPACE_DTYPES, WORKSPACES
+
+_SETTING_PIPES = ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3")
+
+
+def _flag(name: str, cpp: str, pipes: tuple[str, ...]) -> Intrinsic:
+    # `rules/cores.py` refuses the other modes, each with its reason.
+    mode = Param("mode_id", "int", "uint8", compile_time=True)
+    params = integer("flag_id", "uint16", 0, 15), mode, enum("pipe", "PipeID", pipes)
+    return row(name, Form(f"AscendC::{cpp}<{{mode_id}}, {{pipe}}>", *params))
+
+
+def _slot(name: str, cpp: str) -> Intrinsic:
+    slot = integer("block_idx", "int32", 0), integer("event_id", "int32", 0)
+    form = Form(
+        f"AscendC::{cpp}",
+        *(*WORKSPACES, *slot, AIV_ONLY),
+        dtypes=WORKSPACE_DTYPES,
+        template="{is_aiv_only}",
+        pipe="ALL",
+    )
+    return row(name, form)
+
+
+def _turn(name: str, cpp: str) -> Intrinsic:
+    named = [param._replace(by_reference=True) for param in WORKSPACES]
+    return row(name, Form(f"AscendC::{cpp}", *named, dtypes=WORKSPACE_DTYPES, pipe="ALL"))
+
+
+ROWS = [
+    _flag("cross_core_set_flag", "CrossCoreSetFlag", _SETTING_PIPES),
+    _flag("cross_core_wait_flag", "CrossCoreWaitFlag", ("PIPE_S", *_SETTING_PIPES)),
+    _slot("ib_set", "IBSet"),
+    _slot("ib_wait", "IBWait"),
+    _turn("init_determine_compute_workspace", "InitDetermineComputeWorkspace"),
+    _turn("wait_pre_block", "WaitPreBlock"),
+    _turn("notify_next_block", "NotifyNextBlock"),
+    row("get_sys_workspace", Form("GetSysWorkSpacePtr", returns=True, effect=READS)),
+    row(
+        "set_sys_workspace",
+        # SetSysWorkspace is deprecated, and a direct launch on the 950 does not read what it sets.
+        Form(
+            "AscendC::SetSysWorkspaceForce",
+            Param("workspace", "gm_ptr"),
+            arguments="reinterpret_cast<GM_ADDR>({workspace})",
+        ),
+    ),
+]

@@ -1,0 +1,54 @@
+"""Dumps, time stamps, traps, and C++ that the kernel's author wrote."""
+
+from ascpy.dialects.intrinsics.schema import (
+    FLOATS,
+    FP8,
+    INTEGERS,
+    Form,
+    Param,
+    gm,
+    integer,
+    local,
+    method,
+    row,
+    same,
+)
+
+_DUMPED = same("tensor", f"bool {INTEGERS} {FLOATS} {FP8}")
+_SIZE = integer("dump_size", "uint32")
+_LABELLED = integer("desc", "uint32"), _SIZE
+_CODE = Param("code", "text", compile_time=True)
+
+
+def _dumps(cpp: str, *params: Param, suffix: str = "") -> list[Form]:
+    return [
+        Form(cpp, tensor, *params, level=level + suffix, dtypes=_DUMPED, pipe="ALL")
+        for level, tensor in (("local", local("tensor", "r")), ("global", gm("tensor", "r")))
+    ]
+
+
+ROWS = [
+    row(
+        "dump_tensor",
+        *_dumps("AscendC::DumpTensor", *_LABELLED),
+        *_dumps(
+            "AscendC::DumpTensor",
+            *(*_LABELLED, Param("shape_info", "record", "ShapeInfo")),
+            suffix="_shaped",
+        ),
+    ),
+    row(
+        "dump_acc_chk_point",
+        *_dumps(
+            "AscendC::DumpAccChkPoint",
+            *(integer("index", "uint32"), integer("count_off", "uint32"), _SIZE),
+        ),
+    ),
+    row("print_time_stamp", Form("AscendC::PrintTimeStamp", integer("desc_id", "uint32"))),
+    row("metrics_prof_start", Form("AscendC::MetricsProfStart")),
+    row("metrics_prof_stop", Form("AscendC::MetricsProfStop")),
+    row("trap", Form("AscendC::Trap")),
+    # The emitter spells these two itself.
+    row("inline", Form("", _CODE, Param("args", "rest", by_reference=True), pipe="ALL")),
+    method("inline_before_function", "asc.inline", Form("", _CODE)),
+]

@@ -1,0 +1,68 @@
+"""The scalar unit: its bit counts and conversions, its system variables and its caches."""
+
+from ascpy.dialects.asc.base import PURE, READS, WRITES
+from ascpy.dialects.intrinsics.schema import (
+    DTYPE,
+    Form,
+    Intrinsic,
+    Param,
+    enum,
+    gm,
+    integer,
+    row,
+    same,
+)
+
+# The rounding modes from float32, by result.
+SCALAR_CASTS = {
+    "float16": ("CAST_ODD",),
+    "int32": ("CAST_RINT", "CAST_FLOOR", "CAST_CEIL", "CAST_ROUND"),
+}
+_BITS = integer("value_in", "uint64")
+_BIT = integer("count_value", "int32", 0, 1)._replace(compile_time=True)
+
+
+def _query(name: str, cpp: str, *params: Param, effect: int = PURE) -> Intrinsic:
+    return row(name, Form(f"AscendC::{cpp}", *params, returns=True, effect=effect))
+
+
+ROWS = [
+    _query("scalar_get_count_of_value", "GetBitCount<{count_value}>", _BITS, _BIT),
+    _query("scalar_get_sff_value", "GetSFFValue<{count_value}>", _BITS, _BIT),
+    _query("scalar_count_leading_zero", "CountLeadingZero", _BITS),
+    _query(
+        "count_bits_cnt_same_as_sign_bit", "CountBitsCntSameAsSignBit", integer("value_in", "int64")
+    ),
+    row(
+        "scalar_cast",
+        Form(
+            "AscendC::Cast<float, {dtype}, {round_mode}>",
+            *(Param("value_in", "element", "float32"), DTYPE, enum("round_mode", "RoundMode")),
+            dtypes=same("dtype", SCALAR_CASTS),
+            returns=True,
+            effect=PURE,
+        ),
+    ),
+    _query("get_sub_block_idx", "GetSubBlockIdx"),
+    _query("get_sub_block_num", "GetSubBlockNum"),
+    _query("get_task_ratio", "GetTaskRatio"),
+    # These two tell where and when they are called, so they must stay there.
+    _query("get_program_counter", "GetProgramCounter", effect=WRITES),
+    _query("get_system_cycle", "GetSystemCycle", effect=WRITES),
+    row(
+        "get_arch_version",
+        Form("AscendC::GetArchVersion", Param("core_version", "variable", "uint32")),
+    ),
+    row("data_sync_barrier", Form("AscendC::DataSyncBarrier<{arg0}>", enum("arg0", "MemDsbT"))),
+    row(
+        "data_cache_preload",
+        Form(
+            "AscendC::DataCachePreload<int64_t>",
+            *(gm("src"), integer("cache_offset", "int64")),
+            dtypes=same("src", "uint64"),
+        ),
+    ),
+    # The instruction cache has 16 KiB.
+    row("icache_preload", Form("AscendC::ICachePreLoad", integer("pre_fetch_len", "int64", 0, 7))),
+    _query("get_icache_preload_status", "GetICachePreloadStatus", effect=READS),
+]
