@@ -32,6 +32,9 @@ _FAMILIES: tuple[str, ...] = (
     "atomics",
     "rearrange",
     "transposes",
+    "scalar_unit",
+    "cores",
+    "debugging",
 )
 _SUBPACKAGES = (
     "adv",
@@ -55,10 +58,13 @@ if TYPE_CHECKING:
     from ascpy.language.atomics import *  # noqa: F403
     from ascpy.language.compare import *  # noqa: F403
     from ascpy.language.copy_layouts import *  # noqa: F403
+    from ascpy.language.cores import *  # noqa: F403
+    from ascpy.language.debugging import *  # noqa: F403
     from ascpy.language.pools import *  # noqa: F403
     from ascpy.language.quantise import *  # noqa: F403
     from ascpy.language.rearrange import *  # noqa: F403
     from ascpy.language.reduce import *  # noqa: F403
+    from ascpy.language.scalar_unit import *  # noqa: F403
     from ascpy.language.shapes import *  # noqa: F403
     from ascpy.language.sorting import *  # noqa: F403
     from ascpy.language.tensor_lists import *  # noqa: F403

@@ -7,6 +7,10 @@ from ascpy.language.location import refusal
 # What the Ascend 950 lacks, and what to do instead.
 LACKING: dict[str, str] = {
     # By name.
+    **dict.fromkeys(
+        ["check_local_memory_ia", "CheckLocalMemoryIAParam"],
+        "run the kernel on the CPU, which checks every access to UB against its tensor",
+    ),
     "mrg_sort4": "use asc.mrg_sort, whose lists hold 8-byte pairs of a score and an index",
     "proposal_concat": "pass the scores, and a uint32 index for each, to asc.sort32 or asc.sort",
     "proposal_extract": "sort with asc.sort32 or asc.sort, then use asc.adv.extract",

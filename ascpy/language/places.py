@@ -115,7 +115,7 @@ class Array(Traced):
 
 
 def array(
-    dtype: DataType, length_or_values: int | Sequence[Number], /, fill_value: "Number | None" = None
+    dtype: DataType, length_or_values: int | Sequence[Number], fill_value: "Number | None" = None
 ) -> Array:
     """A local array of the given values, or of `length` times `fill_value`, by default zero."""
     kind, given = require_dtype(dtype), plain(length_or_values)

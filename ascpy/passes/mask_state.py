@@ -62,7 +62,10 @@ def lanes_of(op: IntrinsicOp) -> int:
 def mask_words(op: IntrinsicOp) -> Sequence[SSAValue] | None:
     """The words of a bit mask, unless it is an array that the kernel may have changed."""
     mask = op.arg("mask")
-    is_fixed = all(isinstance(use.operation, IntrinsicOp) for use in mask.uses)
+    is_fixed = all(
+        isinstance(use.operation, IntrinsicOp) and use.operation.name != "asc.inline"
+        for use in mask.uses
+    )
     words: Sequence[SSAValue] = getattr(mask.owner, "inputs", ())
     return (
         words if is_fixed and isinstance(mask.owner, ListOp | VarOp) and len(words) == 2 else None
@@ -115,10 +118,12 @@ def _resets(op: Operation) -> bool:
 
 class MaskState:
     def __init__(self, module: ModuleOp, ops: list[AscOp]) -> None:
-        enters = [op for op in ops if op.name == "asc.set_mask_count"]
+        # Inline C++ may read the mask, and may leave either mode.
+        verbatim = [op for op in ops if op.name == "asc.inline"]
+        enters = [op for op in ops if op.name == "asc.set_mask_count"] + verbatim
         masked = masked_calls(ops)
         readers: list[AscOp] = [op for op in masked if uses_mask_state(op)]
-        readers += [op for op in ops if op.name in _ALWAYS_READERS]
+        readers += [op for op in ops if op.name in _ALWAYS_READERS] + verbatim
         if any(op.name == "asc.reg_move_mask" for op in ops):
             readers += [op for op in ops if op.name == "asc.invoke"]
         # The ops that may run in counter mode, and those that certainly do.
@@ -137,7 +142,7 @@ class MaskState:
         leaves = {op for op in ops if op.name == "asc.set_mask_norm" or _resets(op)}
         self.may_count = reachable(edges, enters, leaves.__contains__)
         self.counts = self.may_count - reachable(
-            edges, [*functions, *leaves], set(enters).__contains__
+            edges, [*functions, *leaves, *verbatim], set(enters).__contains__
         )
         # It gathers whole rows, and reads its mask as lanes in either mode.
         rows = {op for op in masked if op.INTRINSIC.name == "bilinear_interpolation"}

@@ -130,6 +130,7 @@ class Form:
     template arguments are printed only where one differs from its default. Every parameter that
     neither names is an argument of the call, unless it is `ignored` or `arguments` spells them.
     An `elementwise` form touches the same elements of each tensor, those of its count or its mask.
+    A form on the pipe `ALL` needs no synchronisation: it waits for every pipe, and they for it.
     """
 
     def __init__(

@@ -64,6 +64,8 @@ class Origins:
         op: Any = value.owner
         if (base := viewed(value)) is not None:
             return [base]
+        if getattr(op, "name", "") == "asc.get_sys_workspace":
+            return [call.inputs[0] for call in self.program.calls("set_sys_workspace")] or None
         if type(op) is values.LoadOp:
             return [values.root_of(op.inputs[0])]
         if type(op) is values.VarOp:
@@ -92,9 +94,11 @@ class Origins:
 
 def _operands(call: IntrinsicOp) -> list[tuple[SSAValue, str, str]]:
     """Scratch space is the operand for which the table gives no access."""
+    params = call.FORM.params
+    params += params[-1:] * (len(call.inputs) - len(params))
     return [
         (value, param.name, param.access or "rw")
-        for param, value in zip(call.FORM.params, call.inputs, strict=False)
+        for param, value in zip(params, call.inputs, strict=False)
         if type(value.type) in _TENSORS
     ]
 

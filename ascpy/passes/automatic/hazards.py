@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.intrinsics.system import BETWEEN_CORES
 from ascpy.passes import control_flow
 from ascpy.passes.automatic import pending
 from ascpy.passes.automatic.mutexes import Mutex
@@ -49,7 +50,7 @@ class _Conflicts(Paths):
 
     def _stores_under(self, switches: set[Operation], modes: Iterable[set[Operation]]) -> int:
         program = self.program
-        resets = program.calls("set_atomic_none", "set_atomic_type", "init_soc_state")
+        resets = program.calls("set_atomic_none", "set_atomic_type", "init_soc_state", "inline")
         others = [op for mode in modes if mode is not switches for op in mode]
         starts = [program.function, *resets, *others]
         edges = control_flow.successors(program.function)
@@ -117,7 +118,7 @@ def contended_regions(memory: Memory) -> list[Region]:
         if not memory.accesses[region.indices[0]].is_global
         and len({memory.accesses[index].pipe for index in region.indices}) > 1
     ]
-    if memory.program.calls("wait_flag", "mutex_lock", "pipe_barrier", "deque", "sync_all"):
+    if memory.program.calls("wait_flag", "mutex_lock", "pipe_barrier", "deque", *BETWEEN_CORES):
         contention = _Contention(memory)
         contention.run()
         return [region for region in shared if region in contention.regions]
@@ -136,10 +137,10 @@ class Fences(_Conflicts):
         self.before: dict[AscOp, list[Fence]] = defaultdict(list)
         self.mutex_of = {region: m for m in set(locks.values()) for region in m.regions}
         self.retried: set[tuple[AscOp, Fence]] = set()
-        self.meets = self.program.calls("sync_all")
+        self.meets = self.program.calls(*BETWEEN_CORES)
 
     def visit(self, op: AscOp, state: State) -> State | None:
-        if not (op.regions or op in self.memory.of_op or op.name == "asc.sync_all"):
+        if not (op.regions or op in self.memory.of_op or op in self.meets):
             return super().visit(op, state)
         while True:
             fenced = dict(state)
@@ -181,7 +182,7 @@ class Fences(_Conflicts):
     def _check(self, op: AscOp, state: State) -> None:
         memory = self.memory
         dirty = state[pending.CACHED] & memory.writes
-        if op.name == "asc.sync_all" and dirty:
+        if op in self.meets and dirty:
             self._require(op, self.depth(op, dirty), EMPTY_DATA_CACHE)
         for index in memory.of_op.get(op, ()):
             if memory.accesses[index].is_global:

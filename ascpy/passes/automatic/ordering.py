@@ -11,6 +11,7 @@ from ascpy.passes.automatic.building import Inserter, labelled
 from ascpy.passes.automatic.mutexes import Locker, assign_mutexes
 from ascpy.passes.automatic.program import Program
 from ascpy.passes.automatic.regions import Memory
+from ascpy.passes.automatic.verbatim import fence_verbatim_code
 from ascpy.passes.rewriting import make_before
 
 # The vendor keeps ids 6 and 7 for itself.
@@ -18,6 +19,7 @@ _EVENT_IDS = range(6)
 
 
 def order_kernel(kernel: AscOp) -> None:
+    fence_verbatim_code(kernel)
     program, insert = Program(kernel), Inserter(kernel)
     memory = Memory(program)
     mutexes = assign_mutexes(memory, hazards.contended_regions(memory))

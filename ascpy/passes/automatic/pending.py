@@ -8,6 +8,7 @@ from xdsl.ir import Block, Operation
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.intrinsics.system import BETWEEN_CORES, CROSS_CORE_FLAGS
 from ascpy.passes.automatic.mutexes import Mutex
 from ascpy.passes.automatic.regions import Memory, queue_pipes
 
@@ -160,7 +161,9 @@ class Paths:
                 state[pipe] &= self.signal(state, pipe)
             case "pipe_barrier":
                 state.update(dict.fromkeys(PIPES, 0))
-            case "sync_all":
+            case name if name in BETWEEN_CORES:
+                if name not in CROSS_CORE_FLAGS:
+                    state.update(dict.fromkeys(PIPES, 0))
                 self._meet_other_cores(state)
             case "enque" if op.inputs[0].type.data[-1] == 1:  # type: ignore[attr-defined]
                 self._send(state, (op.inputs[0],), self.signal(state, queue_pipes(op.inputs[0])[0]))
@@ -194,7 +197,6 @@ class Paths:
 
     def _meet_other_cores(self, state: State) -> None:
         """They may have made any of the kernel's writes."""
-        state.update(dict.fromkeys(PIPES, 0))
         written = self.in_gm & self.memory.writes
         state[BEHIND_NDDMA] |= written
         for region in self.memory.regions.values() if state[CACHED] else ():

@@ -86,7 +86,8 @@ class Memory:
 
     def __init__(self, program: Program) -> None:
         self.program, self.symbols, origins = program, Symbols(program), Origins(program)
-        self.intervals, self.accesses = self.symbols.intervals, accesses_of(program, origins)
+        self.intervals = self.symbols.intervals
+        self.accesses = [access for access in accesses_of(program, origins) if access.pipe != "ALL"]
         self._footprints = Footprints(self.symbols, origins)
         self._layout = reserved.pipe_layout(self.intervals)
         self._doubled = {op.inputs[0]: op for op in program.calls("double_buffered")}
