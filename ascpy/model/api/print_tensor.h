@@ -6,6 +6,7 @@
 
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
+#include "api/shape_info.h"
 #include "numeric/type_set.h"
 
 namespace ascpy::model {
@@ -46,12 +47,13 @@ void DumpTensor(const Tensor& tensor, uint32_t desc, uint32_t dumpSize, ASCPY_SI
         {"DumpTensor", ascpy::model::DumpedType<Tensor>(), desc, 0, dumpSize, site});
 }
 
-template <typename Tensor, typename Shape, typename = decltype(Shape::shapeDim)>
-void DumpTensor(const Tensor& tensor, uint32_t desc, uint32_t dumpSize, const Shape& shapeInfo,
+template <typename Tensor>
+void DumpTensor(const Tensor& tensor, uint32_t desc, uint32_t dumpSize, const ShapeInfo& shapeInfo,
                 ASCPY_SITE) {
+    ascpy::model::RequireShape(shapeInfo, "the shape of DumpTensor", site);
     ascpy::model::PrintTensor(tensor.ModelRef(), 0,
                               {"DumpTensor", ascpy::model::DumpedType<Tensor>(), desc, 0, dumpSize,
-                               site, shapeInfo.shape, shapeInfo.shapeDim});
+                               site, shapeInfo.shape.values, shapeInfo.shapeDim});
 }
 
 template <typename Tensor>
