@@ -109,6 +109,12 @@ def _argument(parameter: Parameter, title: str, value: Any, launch: bool) -> Arg
 
 
 def _element(parameter: Parameter, title: str, value: Any, launch: bool) -> str:
+    if isinstance(value, list | tuple) and value:
+        # A list of tensors. An address of bytes stands for members of any dtypes.
+        if parameter.element == "uint8":
+            return "uint8"
+        dtypes = {_element(parameter, f"a member of {title}", each, launch) for each in value}
+        return dtypes.pop() if len(dtypes) == 1 else "uint8"
     named = None if launch else as_dtype(value)
     dtype = named.name if named else _array_dtype(value)
     if dtype is None:

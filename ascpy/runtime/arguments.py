@@ -1,6 +1,7 @@
 """NumPy arrays and torch tensors, as the memory that a launch works on."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,8 @@ class Buffer:
     dtype: str
     writable: bool
     owner: object = field(default=None, repr=False, compare=False)
+    # For the table of a list of tensors, the arrays that it lists.
+    members: "tuple[Buffer, ...]" = field(default=(), repr=False, compare=False)
 
 
 class HostBuffer(Buffer):
@@ -25,6 +28,11 @@ class DeviceBuffer(Buffer):
     """In an NPU's memory. `owner` is the tensor."""
 
 
+def spread(values: Iterable[Any]) -> list[Any]:
+    """A launch's values, with the members of each list in place of its table."""
+    return [each for value in values for each in getattr(value, "members", ()) or (value,)]
+
+
 def npu_index(value: object) -> int | None:
     """The NPU of a torch_npu tensor or stream, or None for anything else."""
     device: Any = getattr(value, "device", None)
@@ -33,6 +41,10 @@ def npu_index(value: object) -> int | None:
 
 def buffer_of(name: str, value: object) -> Buffer:
     """The memory of the array passed as argument `name`, wherever it is."""
+    if isinstance(value, list | tuple):
+        from ascpy.runtime.tensor_lists import list_buffer
+
+        return list_buffer(name, value)
     dtype = array_dtype(value)
     if dtype is None or npu_index(value) is None:
         return host_buffer(name, value)

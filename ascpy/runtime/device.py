@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
-from ascpy.runtime.arguments import HostBuffer, npu_index
+from ascpy.runtime.arguments import HostBuffer, npu_index, spread
 from ascpy.runtime.cann import require_cann
 from ascpy.runtime.config import Backend, selected_backend, selected_device
 from ascpy.runtime.faults import ToolchainError
@@ -70,7 +70,7 @@ def device_for(arrays: Mapping[str, object], stream: object = None) -> "Device |
 
 def require_together(device: "Device", args: Iterable[object]) -> None:
     """Host arrays go to the device only once `set_platform` has asked for that."""
-    for value in args if selected_backend() is not Backend.NPU else ():
+    for value in spread(args) if selected_backend() is not Backend.NPU else ():
         if isinstance(value, HostBuffer) and not isinstance(value.owner, bytes):
             raise ValueError(
                 f"argument '{value.name}' is in host memory, and others are on {device}; "

@@ -34,6 +34,7 @@ class _Argument(ctypes.Structure):
         ("bytes", ctypes.c_uint64),
         ("in_gm", ctypes.c_bool),
         ("writable", ctypes.c_bool),
+        ("member_count", ctypes.c_uint32),
     )
 
 
@@ -69,7 +70,8 @@ class Model:
         self, entry: Entry, cores: int, values: Sequence[Buffer | bytes | None], warn: bool
     ) -> list[Finding]:
         """Runs `entry` on values that suit its parameters, and returns what the checks found."""
-        arguments = (_Argument * len(values))(*map(_argument, values))
+        listed = [*values, *(each for value in values for each in getattr(value, "members", ()))]
+        arguments = (_Argument * len(listed))(*map(_argument, listed))
         with _lock, contextlib.ExitStack() as watching:
             for watcher in watchers.get():
                 watching.enter_context(watcher(self._library, cores))
@@ -127,7 +129,8 @@ def load_model(compiler: Compiler) -> Model:
 
 def _argument(value: Buffer | bytes | None) -> _Argument:
     if isinstance(value, HostBuffer):
-        return _Argument(os.fsencode(value.name), value.address, value.nbytes, True, value.writable)
+        name, count = os.fsencode(value.name), len(value.members)
+        return _Argument(name, value.address, value.nbytes, True, value.writable, count)
     if value is None:
         return _Argument()
     if isinstance(value, Buffer):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jinja2
 
 import ascpy.templates
-from ascpy.runtime.arguments import Buffer, DeviceBuffer, HostBuffer
+from ascpy.runtime.arguments import Buffer, DeviceBuffer, HostBuffer, spread
 from ascpy.runtime.cann import BuildOptions, Cann, require_cann
 from ascpy.runtime.cpu import fitted, macros_of, require_entry
 from ascpy.runtime.device import Device, Staging
@@ -18,6 +18,7 @@ from ascpy.runtime.entry import Parameter
 from ascpy.runtime.faults import BuildError, LaunchError
 from ascpy.runtime.library import Sources
 from ascpy.runtime.model import address_of, watchers
+from ascpy.runtime.tensor_lists import with_addresses
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(ascpy.templates.__file__).parent / "npu"),
@@ -93,14 +94,27 @@ class NpuKernel:
         stream: object = None,
     ) -> None:
         """Queues the kernel. It waits only if there are writable host buffers to copy back."""
-        self._require_launchable(device, cores, args)
+        self._require_launchable(device, cores, spread(args))
         with device.selected(stream) as queue:
             if cores == 0:
                 return
             library, parameters = self._loaded()
             values = fitted(self.entry, parameters, args)
-            staging = Staging(device, (each for each in values if isinstance(each, HostBuffer)))
-            packed = [_packed(value, staging) for value in values]
+            arrays = spread(values)
+            staging = Staging(device, (each for each in arrays if isinstance(each, HostBuffer)))
+            # A list's table can be written only once its members are on the device.
+            tables = {
+                id(value): with_addresses(value, lambda member: _packed(member, staging))
+                for value in values
+                if isinstance(value, Buffer) and value.members
+            }
+            listed = Staging(device, tables.values())
+            packed = [
+                _packed(tables[id(value)], listed)
+                if id(value) in tables
+                else _packed(value, staging)
+                for value in values
+            ]
             pointers = (ctypes.c_void_p * len(packed))(*map(address_of, packed))
             status = library.ascpy_launch(cores, queue.handle(), pointers)
             if status != 0:
@@ -109,7 +123,7 @@ class NpuKernel:
                     f"{device} refused to launch {self.entry} on {cores} cores, with ACL error "
                     f"{status}{': ' * bool(reason)}{reason}"
                 )
-            for value in values:
+            for value in arrays:
                 if isinstance(value, DeviceBuffer):
                     queue.holds(value.owner)
             staging.copy_back()

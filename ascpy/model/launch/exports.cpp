@@ -5,6 +5,7 @@
 #include <deque>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/core.h"
@@ -24,6 +25,8 @@ struct Argument {
     uint64_t bytes;
     bool in_gm;
     bool writable;
+    // The table of a list ends in a word for each member. Members follow the last parameter.
+    uint32_t member_count;
 };
 
 struct FindingView {
@@ -80,7 +83,22 @@ bool ascpy_start(const Entry* entry, int32_t cores, const Argument* arguments, b
     for (uint32_t i = 0; i < entry->count; ++i) {
         if (arguments[i].in_gm) indices[i] = IndexOf(arguments[i]);
     }
+    std::vector<std::pair<uint8_t*, size_t>> member_words;
+    const Argument* member = arguments + entry->count;
+    for (uint32_t i = 0; i < entry->count; ++i) {
+        const Argument& table = arguments[i];
+        if (table.member_count == 0) continue;
+        auto* copy = static_cast<uint8_t*>(Keep(table.data, table.bytes));
+        gm_arguments[indices[i]].host = copy;
+        for (uint32_t left = table.member_count; left != 0; --left) {
+            member_words.emplace_back(copy + table.bytes - left * sizeof(uint64_t),
+                                      IndexOf(*member++));
+        }
+    }
     if (!ReserveWindows()) return false;
+    for (const auto& [word, index] : member_words) {
+        std::memcpy(word, &gm_arguments[index].window, sizeof(uint64_t));
+    }
     for (uint32_t i = 0; i < entry->count; ++i) {
         const Argument& argument = arguments[i];
         const uint64_t pointer = argument.in_gm ? gm_arguments[indices[i]].window : 0;
