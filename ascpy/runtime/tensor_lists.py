@@ -1,41 +1,36 @@
 """A Python list of arrays, as the table that `ListTensorDesc` reads."""
 
-import array
-from collections.abc import Sequence
-from dataclasses import dataclass
+import struct
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ascpy.runtime.arguments import HostBuffer, host_buffer
+from ascpy.runtime.arguments import Buffer, HostBuffer, buffer_of
+from ascpy.runtime.model import address_of
 
 MAX_TENSORS = 4096
 
 
-@dataclass(frozen=True)
-class HostList(HostBuffer):
-    """The table. Its last words are left for the addresses at which the kernel sees `members`."""
-
-    members: tuple[HostBuffer, ...] = ()
-
-
-def list_table(shapes: Sequence[Sequence[int]], addresses: Sequence[int]) -> "array.array[int]":
-    """The device reads one rank for the whole list, so shorter shapes get leading 1s."""
-    rank = max(1, *map(len, shapes))
-    words = [8 * (1 + len(shapes) * (1 + rank))]
-    for index, shape in enumerate(shapes):
-        # The first tensor tells the count, and each other its own place.
-        words += [rank | (index or len(shapes)) << 32, *[1] * (rank - len(shape)), *shape]
-    return array.array("Q", [*words, *addresses])
-
-
-def host_list(name: str, arrays: Sequence[Any]) -> HostList:
-    """The memory of the arrays passed together as argument `name`."""
+def list_buffer(name: str, arrays: Sequence[Any]) -> HostBuffer:
+    """The table. Its last words are left for the addresses at which the kernel sees its members."""
     if not 1 <= len(arrays) <= MAX_TENSORS:
         raise ValueError(
             f"argument '{name}' lists {len(arrays):,} arrays; pass 1 to {MAX_TENSORS:,} at a time"
         )
-    members = tuple(host_buffer(f"{name}[{index}]", member) for index, member in enumerate(arrays))
-    if any(isinstance(member, HostList) for member in members):
+    if any(isinstance(member, list | tuple) for member in arrays):
         raise TypeError(f"argument '{name}' is a list of lists; pass one list of arrays")
-    table = list_table([member.shape for member in arrays], [0] * len(members))
-    address, words = table.buffer_info()
-    return HostList(name, address, words * table.itemsize, members[0].dtype, False, table, members)
+    members = tuple(buffer_of(f"{name}[{index}]", member) for index, member in enumerate(arrays))
+    # The device reads one rank for the whole list, so shorter shapes get leading 1s.
+    rank = max(1, *(len(member.shape) for member in arrays))
+    words = [8 * (1 + len(arrays) * (1 + rank))]
+    for index, shape in enumerate(member.shape for member in arrays):
+        # The first tensor tells the count, and each other its own place.
+        words += [rank | (index or len(arrays)) << 32, *[1] * (rank - len(shape)), *shape]
+    table = struct.pack(f"{len(words)}Q{8 * len(arrays)}x", *words)
+    return HostBuffer(name, address_of(table), len(table), "uint8", False, table, members)
+
+
+def with_addresses(table: Buffer, address: Callable[[Buffer], bytes]) -> HostBuffer:
+    """The table as an NPU needs it; `address` gives the eight bytes that point to a member."""
+    assert isinstance(table.owner, bytes)
+    data = table.owner[: -8 * len(table.members)] + b"".join(map(address, table.members))
+    return HostBuffer(table.name, address_of(data), len(data), table.dtype, False, data)
