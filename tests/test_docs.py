@@ -23,6 +23,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = tmp_path / "page.py"
     script.write_text("\n\n".join(blocks(page, "python")), "utf-8")
+    if re.search(r"^import torch$", script.read_text("utf-8"), re.M):
+        pytest.importorskip("torch")
     assert runpy.run_path(str(script), run_name="__main__")
 
 
