@@ -6,6 +6,7 @@
 #include "vector/binary.h"
 #include "vector/cast.h"
 #include "vector/compare.h"
+#include "vector/quantise.h"
 #include "vector/rearrange.h"
 #include "vector/reduce.h"
 #include "vector/sort.h"
