@@ -138,12 +138,15 @@ class _Lowering:
             )
         if uses_mask_state(op):
             return
-        if self.is_normal and (known[1] << 64 | known[0]) >> self.lanes:
-            raise self.refuse(
-                f"this bit mask has bits beyond the {self.lanes} lanes of one repeat",
-                "clear them: the second word is for 16-bit dtypes only",
-            )
         bits = constant_bits(op)
+        if self.is_normal and (known[1] << 64 | known[0]) >> self.lanes:
+            message = f"this bit mask has bits beyond the {self.lanes} lanes of one repeat"
+            fix = "clear them: the second word is for 16-bit dtypes only"
+            # With every bit set, it can only mean every lane.
+            if bits != 2**128 - 1 or self.is_observed:
+                raise self.refuse(message, fix)
+            warn(message, fix, op.location)
+            bits = 2**self.lanes - 1
         # A bit mask also overwrites the mask state, which a continuous one leaves alone.
         if bits and bits & (bits + 1) == 0 and self.is_normal and not self.is_observed:
             self.become(CONTINUOUS, mask=constant_before(op, bits.bit_length()))

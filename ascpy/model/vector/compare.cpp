@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/fault.h"
+#include "core/raw_pointers.h"
 #include "core/registers.h"
 #include "vector/rates.h"
 #include "vector/sweep.h"
@@ -10,6 +11,7 @@
 namespace ascpy::model {
 namespace {
 
+using AscendC::HardEvent;
 using AscendC::SELMODE;
 
 // The register's first half holds a bit for each lane of a repeat, and its second their tags.
@@ -22,15 +24,25 @@ uint32_t RepeatBits(Type type) { return std::min(BitsOf(type), 32u); }
 
 LaneBuffer inputs[2], result;
 
-}  // namespace
+// The count that a masked call stands for in counter mode.
+int64_t CountOf(const Extent& extent) {
+    if (extent.form == Extent::kContinuous) return extent.count;
+    return static_cast<uint32_t>(extent.form == Extent::kBits ? extent.bits[0] : special.mask[0]);
+}
 
-void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
-                const Operand& a, const Operand& b, Site site) {
+void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
+                    const Operand& a, const Operand& b, Site site) {
     Sweep sweep(name, extent, RepeatBits(a.type), site);
     const uint32_t bytes = sweep.lanes() / 8, size = SizeOf(a.type);
     if (!(sweep.Reads(a, "src0") && sweep.Reads(b, "src1"))) return;
-    if (dst != nullptr && !sweep.instruction.Writes(*dst, "dst", 0, sweep.repeats() * bytes))
-        return;
+    const uint32_t written = dst != nullptr ? sweep.issued_repeats() * bytes : kCompareMaskBytes;
+    if (dst != nullptr && !sweep.instruction.Writes(*dst, "dst", 0, written)) return;
+    uint8_t* const bits = dst != nullptr ? Data(*dst) : CompareMask();
+    Tag* const tags = dst != nullptr ? Tags(*dst) : CompareMaskTags();
+    if (dst == nullptr || sweep.repeats() == 0) {
+        std::memset(bits, 0, written);
+        std::memset(tags, kDefined, written);
+    }
     sweep.ChargeArithmetic(rates::kSimple);
     Charge(Unit::kStore, sweep.repeats() * rates::kStore);
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
@@ -46,24 +58,20 @@ void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRe
                                                   LaneTag(second, lane, size)});
             }
         });
-        std::memcpy(dst != nullptr ? Data(*dst) + repeat * bytes : CompareMask(), result.data,
-                    bytes);
-        std::memcpy(dst != nullptr ? Tags(*dst) + repeat * bytes : CompareMaskTags(), result.tags,
-                    bytes);
+        std::memcpy(bits + repeat * bytes, result.data, bytes);
+        std::memcpy(tags + repeat * bytes, result.tags, bytes);
     }
 }
 
-void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbRef* choices,
-               const Operand& given_a, const Operand& given_b, Site site) {
-    Operand a = given_a, b = given_b;
-    if (mode != SELMODE::VSEL_TENSOR_SCALAR_MODE) {
-        if (a.kind == Operand::kScalar || b.kind == Operand::kScalar) {
-            return Report(Fault::kBadArgument, site,
-                          "Select has a scalar source, but a mode for two tensors\nuse "
-                          "SELMODE::VSEL_TENSOR_SCALAR_MODE");
-        }
-        a.kind = b.kind = Operand::kTensor;
-    }
+// In counter mode, the library's Select of 32-bit elements does an odd last repeat whole.
+Extent WithWholeTail(const Extent& extent) {
+    constexpr int64_t kLanes = kVectorBytes / 4;
+    const int64_t repeats = (CountOf(extent) + kLanes - 1) / kLanes;
+    return repeats > 1 && repeats % 2 != 0 ? Extent{Extent::kContinuous, repeats * kLanes} : extent;
+}
+
+void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const UbRef* choices,
+                   const Operand& a, const Operand& b, Site site) {
     Sweep sweep("Select", extent, RepeatBits(dst.type), site);
     if (sweep.repeats() == 0) return;
     // In this mode every repeat reads the same bits.
@@ -93,7 +101,7 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
     }
 }
 
-void MoveCompareMask(bool to_tensor, const UbRef& tensor, Site site) {
+void CopyCompareMask(bool to_tensor, const UbRef& tensor, Site site) {
     Instruction move(Pipe::kV, to_tensor ? "GetCmpMask" : "SetCmpMask", site);
     if (!(to_tensor ? move.Writes(tensor, "dst", 0, kCompareMaskBytes)
                     : move.Reads(tensor, "src", 0, kCompareMaskBytes)))
@@ -106,6 +114,65 @@ void MoveCompareMask(bool to_tensor, const UbRef& tensor, Site site) {
     };
     copy(Data(tensor), CompareMask());
     copy(Tags(tensor), CompareMaskTags());
+}
+
+}  // namespace
+
+Extent CompareExtent(ConstMask mask, uint8_t repeats, bool is_set_mask) {
+    const bool has_bits = mask.Repeated(repeats).form == Extent::kBits;
+    return mask.Repeated(repeats, is_set_mask || !has_bits || special.counter_mode);
+}
+
+void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
+                const Operand& a, const Operand& b, Site site) {
+    const bool has_scalar = a.kind != Operand::kTensor || b.kind != Operand::kTensor;
+    if (has_scalar && a.type == Type::kF64 && mode != CMPMODE::EQ) {
+        Report(Fault::kBadArgument, site,
+               "%s tests a double for equality whatever the mode\nuse Compare on two tensors",
+               name);
+    }
+    if (dst != nullptr) return CompareRepeats(name, mode, extent, dst, a, b, site);
+    const int64_t lanes = kVectorBytes / SizeOf(a.type);
+    const Extent first_repeat = {Extent::kContinuous, std::min(CountOf(extent), lanes)};
+    SignalThroughPipe(name, HardEvent::S_V, site);
+    CompareRepeats(name, mode, special.counter_mode ? first_repeat : extent, dst, a, b, site);
+    SignalThroughPipe(name, HardEvent::V_S, site);
+}
+
+void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbRef* choices,
+               const Operand& given_a, const Operand& given_b, Site site) {
+    Operand a = given_a, b = given_b;
+    if (a.kind == Operand::kScalar || b.kind == Operand::kScalar) {
+        mode = SELMODE::VSEL_TENSOR_SCALAR_MODE;
+    } else if (mode != SELMODE::VSEL_TENSOR_SCALAR_MODE) {
+        a.kind = b.kind = Operand::kTensor;
+    } else if (b.kind == Operand::kAbsent) {
+        RequireDefined(CompareMaskTags(), SizeOf(dst.type), "as a scalar", site);
+        b = {Operand::kScalar, dst.type, {}, 0, 0, special.compare_mask[0]};
+    }
+    UbRef addressed;
+    if (choices == nullptr && mode == SELMODE::VSEL_CMPMASK_SPR) {
+        SignalThroughPipe("Select", HardEvent::S_V, site);
+    } else if (choices == nullptr) {
+        addressed = UbRefOf(reinterpret_cast<const void*>(special.compare_mask[0]));
+        if (addressed.buffer == 0) {
+            return Report(Fault::kBadArgument, site,
+                          "Select looks for its bits at the address in the compare-mask register, "
+                          "which holds none\ngive SetCmpMask the 64 bits of their GetPhyAddr()");
+        }
+        choices = &addressed;
+    }
+    KeepBitMask(extent);
+    const bool has_own_mask = extent.form == Extent::kContinuous || extent.form == Extent::kBits;
+    const bool overshoots = has_own_mask && special.counter_mode && BitsOf(dst.type) == 32 &&
+                            mode != SELMODE::VSEL_CMPMASK_SPR;
+    SelectRepeats(mode, overshoots ? WithWholeTail(extent) : extent, dst, choices, a, b, site);
+}
+
+void MoveCompareMask(bool to_tensor, const UbRef& tensor, Site site) {
+    Barrier(PIPE_ALL, site);
+    CopyCompareMask(to_tensor, tensor, site);
+    Barrier(PIPE_ALL, site);
 }
 
 }  // namespace ascpy::model

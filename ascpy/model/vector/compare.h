@@ -14,7 +14,10 @@ enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_T
 
 namespace ascpy::model {
 
-// A null `dst` or `choices` stands for the compare-mask register.
+// Between two tensors, only a bit mask in normal mode gives way to the mask state.
+Extent CompareExtent(ConstMask mask, uint8_t repeats, bool is_set_mask);
+
+// A null `dst` or `choices`, or an absent `b`, stands for the compare-mask register.
 void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
                 const Operand& a, const Operand& b, Site site);
 void RunSelect(AscendC::SELMODE mode, const Extent& extent, const Operand& dst,
@@ -52,7 +55,7 @@ void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalT
              const BinaryRepeatParams& strides, ASCPY_SITE) {
     using namespace ascpy::model;
     ASCPY_TAKES(Compare, T, Takes<U>(kInt8s) ? kMidInts | kFloats : 0);
-    RunCompare("Compare", cmpMode, mask.Repeated(repeatTime, isSetMask), &dst.ModelRef(),
+    RunCompare("Compare", cmpMode, CompareExtent(mask, repeatTime, isSetMask), &dst.ModelRef(),
                Tensor(src0, strides.src0BlkStride, strides.src0RepStride),
                Tensor(src1, strides.src1BlkStride, strides.src1RepStride), site);
 }
@@ -124,7 +127,8 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask, const S& s
             const BinaryRepeatParams& strides, ASCPY_SITE) {
     using namespace ascpy::model;
     ASCPY_TAKES(Select, T, Takes<U>(kUnsignedInts) ? kMidInts | kFloats : 0);
-    RunSelect(selMode, mask.Repeated(repeatTime, isSetMask),
+    // The 950 ignores isSetMask here.
+    RunSelect(selMode, mask.Repeated(repeatTime),
               Tensor(dst, strides.dstBlkStride, strides.dstRepStride), &selMask.ModelRef(),
               EitherSide<T, 0, config, V>(src0, strides.src0BlkStride, strides.src0RepStride),
               EitherSide<T, 1, config, S>(src1, strides.src1BlkStride, strides.src1RepStride),
@@ -136,13 +140,22 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTe
             uint8_t repeatTime, const BinaryRepeatParams& strides, ASCPY_SITE) {
     using namespace ascpy::model;
     ASCPY_TAKES(Select, T, kMidInts | kFloats);
-    static_assert(
-        selMode == SELMODE::VSEL_CMPMASK_SPR,
-        "the CPU model lacks Select through an address in the compare-mask register; pass selMask");
+    static_assert(selMode != SELMODE::VSEL_TENSOR_SCALAR_MODE,
+                  "this Select would write nothing; the form for a scalar takes selMask");
     RunSelect(selMode, {Extent::kMaskState, 0, nullptr, repeatTime},
               Tensor(dst, strides.dstBlkStride, strides.dstRepStride), nullptr,
               Tensor(src0, strides.src0BlkStride, strides.src0RepStride),
               Tensor(src1, strides.src1BlkStride, strides.src1RepStride), site);
+}
+
+template <typename T, typename U>
+void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask, const LocalTensor<T>& src0,
+            uint8_t repeatTime, const BinaryRepeatParams& strides, ASCPY_SITE) {
+    using namespace ascpy::model;
+    ASCPY_TAKES(Select, T, Takes<U>(kUnsignedInts) ? kMidInts | kFloats : 0);
+    RunSelect(SELMODE::VSEL_TENSOR_SCALAR_MODE, {Extent::kMaskState, 0, nullptr, repeatTime},
+              Tensor(dst, strides.dstBlkStride, strides.dstRepStride), &selMask.ModelRef(),
+              Tensor(src0, strides.src0BlkStride, strides.src0RepStride), {}, site);
 }
 
 }  // namespace AscendC

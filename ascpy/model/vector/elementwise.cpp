@@ -25,6 +25,16 @@ bool CheckDomains(const Sweep& sweep, const Formula& formula, Step step, Lanes a
     return allowed;
 }
 
+// Only Axpy accumulates bfloat16, and it does so with a multiply and then an add.
+void EvaluateStep(const Formula& formula, LaneBuffer& result, Lanes a, Lanes b, Lanes d,
+                  uint32_t count) {
+    if (formula.op != Op::kMulAddDst || formula.type != kTypeOf<bfloat16_t>)
+        return Evaluate(formula, result.data, result.tags, a, b, d, count);
+    static LaneBuffer product;
+    Evaluate(Uniform<bfloat16_t>(Op::kMul), product.data, product.tags, a, b, {}, count);
+    Evaluate(Uniform<bfloat16_t>(Op::kAdd), result.data, result.tags, product, d, {}, count);
+}
+
 }  // namespace
 
 void RunElementwise(const char* name, const Formula& formula, const Extent& extent,
@@ -46,8 +56,7 @@ void RunElementwise(const char* name, const Formula& formula, const Extent& exte
     sweep.ForEachStep([&](Step step) {
         const Lanes first = sweep.Load(a, step, inputs[0]), second = sweep.Load(b, step, inputs[1]);
         checking = checking && CheckDomains(sweep, formula, step, first, second);
-        Evaluate(formula, result.data, result.tags, first, second, sweep.Load(d, step, inputs[2]),
-                 step.lanes);
+        EvaluateStep(formula, result, first, second, sweep.Load(d, step, inputs[2]), step.lanes);
         sweep.Store(dst, step, result);
     });
 }

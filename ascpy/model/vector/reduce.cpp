@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/fault.h"
+#include "numeric/float16.h"
 #include "vector/rates.h"
 #include "vector/sweep.h"
 
@@ -55,6 +56,20 @@ Reduced SumFewRepeats(const Sweep& sweep, const Operand& src) {
     return ReduceLanes(ReduceType::SUM, src.type, rows[6], all, sweep.lanes());
 }
 
+// Counted elements are numbered in turn, and masked ones by where they lie in src.
+uint32_t IndexStride(const Sweep& sweep, const Operand& src) {
+    const bool counted = sweep.dense() || special.counter_mode;
+    return counted ? sweep.lanes() : src.repeat_stride * kBlockBytes / SizeOf(src.type);
+}
+
+// The library starts from the furthest finite value, and finds the index by testing equality.
+void AdjustFloatExtreme(ReduceType kind, Type type, Reduced& reduced) {
+    const uint64_t sign = 1ULL << (BitsOf(type) - 1);
+    const uint64_t infinity = type == Type::kF16 ? kHalfInfinity : 0x7F800000;
+    if (reduced.bits == (kind == ReduceType::MAX ? sign | infinity : infinity)) --reduced.bits;
+    if ((reduced.bits & ~sign) > infinity) reduced.index = UINT32_MAX - 1;
+}
+
 // Reduces each repeat, then each register of those results, until one is left.
 Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) {
     const uint32_t size = SizeOf(src.type), lanes = sweep.lanes();
@@ -65,7 +80,7 @@ Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) 
     };
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         reduced = ReduceRepeat(sweep, kind, src, repeat);
-        reduced.index += repeat * lanes;
+        reduced.index += repeat * IndexStride(sweep, src);
         keep(repeat);
     }
     for (uint32_t count = sweep.repeats(); count > 1; count = (count + lanes - 1) / lanes) {
@@ -81,10 +96,55 @@ Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) 
     return reduced;
 }
 
+void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Extent& extent,
+                 const UbRef& dst, const Operand& src, const UbRef& scratch, Site site) {
+    Sweep sweep(name, extent, BitsOf(src.type), site);
+    if (sweep.repeats() == 0) {
+        return Report(Fault::kBadArgument, site,
+                      "%s has no element to reduce\nskip the call when the count or mask is empty",
+                      name);
+    }
+    const uint32_t size = SizeOf(src.type);
+    const bool counted = sweep.dense() || special.counter_mode;
+    const uint64_t last_index = uint64_t{sweep.repeats() - 1} * IndexStride(sweep, src) +
+                                (sweep.span() - 1) % sweep.lanes();
+    if (with_index && size == 2 && last_index >= UINT16_MAX) {
+        Report(Fault::kBadArgument, site,
+               "%s gives a 16-bit index, which covers at most 65535 elements\nreduce the tensor in "
+               "parts",
+               name);
+    }
+    const bool few = kind == ReduceType::SUM && counted && sweep.repeats() <= 4;
+    const uint32_t scratch_bytes =
+        kind == ReduceType::SUM && !few && sweep.repeats() > 1 && size < 8 ? sweep.repeats() * size
+                                                                           : 0;
+    if (!(sweep.Reads(src, "src") &&
+          sweep.instruction.Writes(scratch, "sharedTmpBuffer", 0, scratch_bytes) &&
+          sweep.instruction.Writes(dst, "dst", 0, with_index ? 2 * size : size, size)))
+        return;
+    sweep.ChargeArithmetic(rates::kReduce);
+    Reduced reduced = few ? SumFewRepeats(sweep, src) : ReduceInLevels(sweep, kind, src);
+    if (kind != ReduceType::SUM && IsIn(src.type, kIeeeFloats))
+        AdjustFloatExtreme(kind, src.type, reduced);
+    if (scratch_bytes != 0) CopyTo(scratch, 0, partials, scratch_bytes);
+    Row row;
+    const uint32_t bytes =
+        Append(row, 0, reduced,
+               with_index ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE, size);
+    CopyTo(dst, 0, row, bytes);
+    if (kind == ReduceType::SUM && sweep.dense() && IsIn(src.type, kIeeeFloats))
+        special.accumulator = reduced.bits | uint64_t{reduced.tag} << 32;
+}
+
 }  // namespace
 
 void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder order,
-                const Extent& extent, const Operand& dst, const Operand& src, Site site) {
+                const Extent& extent, const Operand& dst, const Operand& given, Site site) {
+    Operand src = given;
+    // The library skips to the last repeat if all would go to one place, even in counter mode.
+    if (special.counter_mode && dst.repeat_stride == 0 && extent.repeats > 0)
+        src.ref = Advance(src.ref, (extent.repeats - 1) * src.repeat_stride * kBlockBytes);
+    KeepBitMask(extent);
     Sweep sweep(name, extent, BitsOf(src.type), site);
     if (!(CheckField(name, "dstRepStride", dst.repeat_stride, 0, UINT16_MAX, site) &&
           sweep.Reads(src, "src")))
@@ -95,10 +155,13 @@ void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder orde
     const uint32_t members = group == Group::kPair    ? 2
                              : group == Group::kBlock ? kBlockBytes / size
                                                       : sweep.lanes();
-    for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
-        uint8_t active[kVectorBytes];
-        sweep.MarkActive(sweep.Repeat(repeat), active);
-        const Lanes lanes = sweep.Load(src, sweep.Repeat(repeat), loaded);
+    for (uint32_t repeat = 0; repeat < sweep.issued_repeats(); ++repeat) {
+        uint8_t active[kVectorBytes] = {};
+        Lanes lanes = loaded;
+        if (repeat < sweep.repeats()) {
+            sweep.MarkActive(sweep.Repeat(repeat), active);
+            lanes = sweep.Load(src, sweep.Repeat(repeat), loaded);
+        }
         Row row;
         uint32_t bytes = 0;
         for (uint32_t first = 0; first < sweep.lanes(); first += members) {
@@ -117,32 +180,10 @@ void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder orde
 
 void ReduceAll(const char* name, ReduceType kind, bool with_index, const Extent& extent,
                const UbRef& dst, const Operand& src, const UbRef& scratch, Site site) {
-    Sweep sweep(name, extent, BitsOf(src.type), site);
-    if (sweep.repeats() == 0) {
-        return Report(Fault::kBadArgument, site,
-                      "%s has no element to reduce\nskip the call when the count or mask is empty",
-                      name);
-    }
-    const uint32_t size = SizeOf(src.type);
-    const bool counted = sweep.dense() || special.counter_mode;
-    const bool few = kind == ReduceType::SUM && counted && sweep.repeats() <= 4;
-    const uint32_t scratch_bytes =
-        kind == ReduceType::SUM && !few && sweep.repeats() > 1 && size < 8 ? sweep.repeats() * size
-                                                                           : 0;
-    if (!(sweep.Reads(src, "src") &&
-          sweep.instruction.Writes(scratch, "sharedTmpBuffer", 0, scratch_bytes) &&
-          sweep.instruction.Writes(dst, "dst", 0, with_index ? 2 * size : size, size)))
-        return;
-    sweep.ChargeArithmetic(rates::kReduce);
-    const Reduced reduced = few ? SumFewRepeats(sweep, src) : ReduceInLevels(sweep, kind, src);
-    if (scratch_bytes != 0) CopyTo(scratch, 0, partials, scratch_bytes);
-    Row row;
-    const uint32_t bytes =
-        Append(row, 0, reduced,
-               with_index ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE, size);
-    CopyTo(dst, 0, row, bytes);
-    if (kind == ReduceType::SUM && sweep.dense() && IsIn(src.type, kIeeeFloats))
-        special.accumulator = reduced.bits | uint64_t{reduced.tag} << 32;
+    ReduceToOne(name, kind, with_index, extent, dst, src, scratch, site);
+    // The scalar unit waits for a float sum, to keep it for GetReduceRepeatSumSpr.
+    if (kind == ReduceType::SUM && extent.form == Extent::kCount && IsIn(src.type, kIeeeFloats))
+        SignalThroughPipe(name, AscendC::HardEvent::V_S, site);
 }
 
 }  // namespace ascpy::model

@@ -3,6 +3,7 @@
 #include <cinttypes>
 #include <cstring>
 
+#include "api/queues.h"
 #include "core/fault.h"
 #include "core/registers.h"
 #include "vector/rates.h"
@@ -60,7 +61,7 @@ void Sweep::TakeMask(const Extent& extent) {
         }
         TakeBits(extent.bits);
     }
-    if (last_lanes_ != 0) repeats_ = extent.repeats;
+    (last_lanes_ != 0 ? repeats_ : idle_repeats_) = extent.repeats;
 }
 
 void Sweep::TakeBits(const uint64_t* bits) {
@@ -158,6 +159,22 @@ void Sweep::Store(const Operand& operand, Step step, Lanes lanes) const {
     ForEachPiece(operand, step, [&](uint32_t at, uint64_t offset, uint32_t bytes) {
         CopyTo(operand.ref, offset, lanes.From(at), bytes);
     });
+}
+
+void KeepBitMask(const Extent& extent) {
+    if (extent.form == Extent::kBits) std::copy_n(extent.bits, 2, special.mask);
+}
+
+void SignalThroughPipe(const char* name, AscendC::HardEvent event, Site site) {
+    if (CurrentPipe() == nullptr) {
+        return Report(Fault::kBadArgument, site,
+                      "this form of %s takes an event id from the TPipe, and none is alive\n"
+                      "construct a TPipe first",
+                      name);
+    }
+    const int id = FindEvent(EventOf(event), false, site);
+    SetFlag(EventOf(event), id, site);
+    WaitFlag(EventOf(event), id, site);
 }
 
 }  // namespace ascpy::model

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "api/sync.h"
 #include "core/instruction.h"
 #include "numeric/formula.h"
 #include "vector/operands.h"
@@ -29,6 +30,8 @@ public:
     bool dense() const { return dense_; }
     uint32_t lanes() const { return lanes_; }
     uint32_t repeats() const { return repeats_; }
+    // Those, or the ones that run with no active lane, for a call that writes even so.
+    uint32_t issued_repeats() const { return std::max(repeats_, idle_repeats_); }
     // How many lanes there are up to the last repeat's last active one.
     uint64_t span() const;
 
@@ -100,10 +103,17 @@ private:
     bool dense_;
     uint32_t lanes_;
     uint32_t repeats_ = 0;
+    uint32_t idle_repeats_ = 0;
     uint32_t last_lanes_ = 0;  // up to the last active one, in the last repeat
     uint32_t run_count_ = 0;   // 0 where the elements are counted, not masked
     Run runs_[64];
 };
+
+// Some calls leave a bit mask in the mask state in counter mode too.
+void KeepBitMask(const Extent& extent);
+
+// Sets a flag and waits for it, as the library does inside some calls, with an id from the TPipe.
+void SignalThroughPipe(const char* name, AscendC::HardEvent event, Site site);
 
 enum class Sharing : uint8_t {
     kUsual,
