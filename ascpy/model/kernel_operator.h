@@ -9,6 +9,7 @@
 #include "api/atomic_mode.h"
 #include "api/cache.h"
 #include "api/copy.h"
+#include "api/copy_layouts.h"
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
 #include "api/nddma.h"
