@@ -107,7 +107,7 @@ def trans_data_to_5hd(*args: Any, dtype: DataType | None = None, **keywords: Any
     """Transposes sixteen 32-byte blocks: row `i` is `src_list[i]`, and the columns fill `dst_list`.
 
     Each side is sixteen LocalTensors, or sixteen addresses from `get_phy_addr` in a list, an
-    `asc.array` or a uint64 LocalTensor. `dtype` is that of the data, for addresses that do not tell.
+    `asc.array` or a uint64 LocalTensor. `dtype` is that of the data, where addresses do not tell.
     A 32-bit column fills two blocks, and an 8-bit one half a block.
     """
     names = [[spelling.format(side) for spelling in _SPELLINGS] for side in ("dst", "src")]
@@ -166,7 +166,7 @@ def _listed(name: str, items: Sequence[Any]) -> SSAValue:
 
 
 def _read(name: str, table: LocalTensor) -> SSAValue:
-    """Ascend C's overload for tensors would overwrite them, race with refills, and need a TPipe."""
+    """Ascend C's overload for tensors would overwrite them, and it needs a TPipe."""
     builder, addresses = current(), array(uint64, LISTED)
     bounds = [convert(bound, "int64").ssa for bound in (0, LISTED, 1)]
     table.operand(builder)
@@ -195,5 +195,7 @@ def _dtype(dst: Any, src: Any, given: DataType | None) -> DataType:
         return require_dtype(given)
     fix = "name the dtype of the data, as in dtype=asc.float16"
     if tensors := pointees(dst).tensors + pointees(src).tensors:
-        return _one_dtype(tensors, fix)
+        # Only the width matters to a transpose.
+        by_width = {DataType(types.dtype_of(tensor)).bits: tensor for tensor in tensors}
+        return _one_dtype([*by_width.values()], fix)
     raise refusal("these addresses do not come from get_phy_addr, so their dtype is unknown", fix)

@@ -7,7 +7,6 @@
 #include "api/sync.h"
 #include "core/core.h"
 #include "core/fault.h"
-#include "core/raw_pointers.h"
 #include "vector/rates.h"
 #include "vector/sweep.h"
 
@@ -46,17 +45,6 @@ bool CheckImages(uint32_t size, const AscendC::TransposeParamsExt& params, Site 
            " bytes\npad hSize * wSize to a multiple of %u",
            bytes, kBlockBytes / size);
     return false;
-}
-
-// A plain UB address belongs to the latest buffer that covers it.
-UbRef ViewAt(uint64_t address) {
-    if (address >= kUbBytes) return UbRefOf(reinterpret_cast<const void*>(address));
-    for (uint32_t id = core->buffers.size(); id != 0; --id) {
-        const Range range = core->buffers[id].range;
-        if (address - range.begin < range.size())
-            return Advance(core->buffers.View(id), address - range.begin);
-    }
-    return {};
 }
 
 }  // namespace
@@ -149,7 +137,7 @@ void TransposeBlocks(uint32_t size, const uint64_t* dst, const uint64_t* src,
     UbRef views[2][kListed];
     for (int i = 0; i < 2 * kListed; ++i) {
         const int side = i / kListed, row = i % kListed;
-        views[side][row] = ViewAt((side == 0 ? dst : src)[row]);
+        views[side][row] = UbRefAtAddress((side == 0 ? dst : src)[row]);
         if (views[side][row].buffer != 0 || params.repeatTimes == 0) continue;
         ApiCall call(site);
         return Report(Fault::kOutOfBounds, site,

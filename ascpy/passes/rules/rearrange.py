@@ -12,7 +12,7 @@ from ascpy.dialects.target import BLOCK_BYTES, MAX_REPEATS, VECTOR_BYTES
 from ascpy.passes.buffers import Buffers
 from ascpy.passes.mask_state import constant_bits, constant_count, lanes_of, uses_mask_state
 from ascpy.passes.rules import Rules
-from ascpy.passes.strides import record_of
+from ascpy.passes.strides import items_of, record_of
 
 _BLOCKS = VECTOR_BYTES // BLOCK_BYTES
 _SIDE = 16
@@ -210,9 +210,8 @@ def _check_listed(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 def _check_items(op: IntrinsicOp, name: str, last_block: int | None, buffers: Buffers) -> None:
-    array: Any = op.arg(name).owner
     dtype = op.const("dtype")
-    for index, tensor in enumerate(getattr(array, "inputs", ())):
+    for index, tensor in enumerate(items_of(op, name)):
         bit_offset, room = buffers.placement(tensor)
         title = f"{name}[{index}] of {op.INTRINSIC.title}"
         if byte := (bit_offset or 0) // 8 % BLOCK_BYTES:
