@@ -30,6 +30,8 @@ class Request(NamedTuple):
     # The stage after which to write IR, or "" for C++.
     stage: str
     strict: bool
+    # Whether each kernel gets a launcher and a torch operator.
+    project: bool = False
 
 
 class Outcome:
@@ -201,6 +203,18 @@ def _compile_module(module: ModuleType, request: Request, outcome: FileOutcome) 
             files |= {f"{op.snake_name}/{n}": text for n, text in _package(op, request).items()}
 
 
+def add_project(outcome: Outcome, name: str, folder: Path | None) -> Outcome:
+    """Adds the files that join its kernels into a library, which depend on every input."""
+    from ascpy.project import shared_files
+
+    if not outcome.failed:
+        files = shared_files(name, outcome.files, folder)
+        inputs = list(dict.fromkeys(file for each in outcome.inputs.values() for file in each))
+        outcome.files |= files
+        outcome.inputs |= dict.fromkeys(files, inputs)
+    return outcome
+
+
 def compile_built_in(name: str, request: Request) -> Outcome:
     from ascpy.ops import BUILT_IN, built_in
 
@@ -223,6 +237,11 @@ def _package(op: "Operator", request: Request) -> dict[str, str]:
 
 def _compile(kernel: JitFunction, request: Request) -> dict[str, str]:
     specialisation = request.flags.specialise(kernel)
+    if request.project:
+        from ascpy.project import kernel_files
+
+        compiled = CompiledKernel(kernel, specialisation)
+        return compiled.files | kernel_files(compiled, specialisation)
     if not request.stage:
         return CompiledKernel(kernel, specialisation).files
     from ascpy.dialects.asc.text import print_module

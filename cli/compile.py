@@ -46,6 +46,14 @@ from ascpy.output import differences, leftovers, write_files
 @click.option(
     "-D", "defines", multiple=True, metavar="NAME=VALUE", help="The value of a ConstExpr parameter."
 )
+@click.option(
+    "--project", is_flag=True, help="Add launchers, PyTorch operators and CMake, to ship a library."
+)
+@click.option(
+    "--project-name",
+    metavar="NAME",
+    help="Of that library and its torch.ops namespace; by default FILE's name, or `kernels`.",
+)
 @click.option("--emit", type=click.Choice(["cpp", "ir"]), help="Write C++ (the default) or IR.")
 @click.option(
     "--stop-after", metavar="PASS", help="Write the IR after this pass; `trace` is before any."
@@ -80,6 +88,8 @@ def compile_command(
     kernels: tuple[str, ...],
     dtypes: tuple[str, ...],
     defines: tuple[str, ...],
+    project: bool,
+    project_name: str | None,
     emit: str | None,
     stop_after: str | None,
     check: bool,
@@ -93,6 +103,12 @@ def compile_command(
         raise click.UsageError("give a FILE, or a built-in operator with --op NAME")
     if op is not None and (files or kernels or dtypes or defines):
         raise click.UsageError("--op writes a whole package; drop FILE, --kernel, --dtype and -D")
+    if project and op is not None:
+        raise click.UsageError("an operator's package has its own CMake; drop --project")
+    if project and (stop_after or emit == "ir"):
+        raise click.UsageError("--project builds C++; drop --emit ir and --stop-after")
+    if project_name is not None and not project:
+        raise click.UsageError("--project-name needs --project")
     if check and output == "-":
         raise click.UsageError("--check compares with a folder; give one with -o")
     if stop_after and emit == "cpp":
@@ -110,7 +126,7 @@ def compile_command(
     stage = stop_after or (driver.LAST_STAGE if emit == "ir" else "")
 
     def work() -> driver.Outcome:
-        request = driver.Request(kernels, Flags(dtypes, defines), stage, strict)
+        request = driver.Request(kernels, Flags(dtypes, defines), stage, strict, project)
         if op is not None:
             return driver.compile_built_in(op, request)
         if len(files) == 1:
@@ -119,7 +135,13 @@ def compile_command(
 
         return compile_tree(files, request, jobs)
 
-    outcome = outcome_of(work)
+    def work_as_project() -> driver.Outcome:
+        from ascpy.project import project_name as chosen_name
+
+        name = chosen_name(project_name, files)
+        return driver.add_project(work(), name, None if output == "-" else Path(output))
+
+    outcome = outcome_of(work_as_project if project else work)
     unlisted = {}
     if depfile:
         from ascpy.cli.depfile import depfile_for
