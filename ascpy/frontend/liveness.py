@@ -73,18 +73,36 @@ class _Usage:
                 if not isinstance(node.ctx, ast.Load):
                     self.writes.add(node.id)
             elif isinstance(node, _DEFERRED):
-                inner = _Usage(*ast.iter_child_nodes(node))
+                inner = _Usage.inside(node)
                 self.reads |= inner.reads
                 self.captured |= inner.reads
                 self.attributes |= inner.attributes
                 if isinstance(node, _DEFINITIONS):
                     self.writes.add(node.name)
+            elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp):
+                inner = _Usage.inside(node)
+                self.reads |= inner.reads
+                self.writes |= inner.writes
+                self.attributes |= inner.attributes
+                self.captured |= inner.captured
+                self.choices += inner.choices
             elif isinstance(node, ast.comprehension):
                 self.choices += 1
                 pending += [node.iter, *node.ifs]
             elif not isinstance(node, ast.Constant):
                 self._note(node)
                 pending += ast.iter_child_nodes(node)
+
+    @classmethod
+    def inside(cls, node: ast.AST) -> "_Usage":
+        """A comprehension's variables are its own, except in its first iterable."""
+        inner = cls(*ast.iter_child_nodes(node))
+        if loops := getattr(node, "generators", None):
+            own = {name for loop in loops for name in bound_names(loop.target)}
+            own -= cls(loops[0].iter).reads
+            inner.reads -= own
+            inner.captured -= own
+        return inner
 
     def _note(self, node: ast.AST) -> None:
         if isinstance(node, ast.Attribute):
