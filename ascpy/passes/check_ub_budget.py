@@ -205,7 +205,8 @@ def _check_initialised(op: IntrinsicOp, given: dict[SSAValue, Path]) -> None:
         owner = op.inputs[0]
     else:
         return
-    if isinstance(owner.owner, AscOp) and not given[owner]:
+    is_given_to_cpp = any(use.operation.name == "asc.inline" for use in owner.uses)
+    if isinstance(owner.owner, AscOp) and not given[owner] and not is_given_to_cpp:
         giver = "init_buf_pool" if "pool" in op.name else "init_buffer"
         raise CompileError(
             f"{_name(owner)} has no memory",
