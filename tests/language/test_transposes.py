@@ -8,7 +8,7 @@ from support.bench import Bench
 from support.elements import bits_of, draw, dtypes
 from support.ir_text import assert_round_trips
 from support.kernels import gm
-from support.snippets import assert_refused, assert_warned
+from support.snippets import assert_refused, assert_warned, source_with
 
 NBYTES = 8192
 BENCH, CASES = Bench(NBYTES), {}
@@ -268,3 +268,13 @@ def test_refusals(twins, fragment):
 def test_parameters_that_do_not_do_what_they_seem_to():
     assert_warned(SETUP + "five(rows, columns, Steps(<<True|False>>))", "does nothing for float16")
     assert_warned(SETUP + "five(rows, columns, Steps(src_rep_stride=<<1|0>>))", "single repeat")
+
+
+def test_a_list_of_views_leaves_a_loop_variable_of_the_same_name_alone():
+    source = source_with(
+        "for k in range(n):\n    h.set_value(k, 0)\n"
+        "rows = [h[16 * k :] for k in range(16)]\n"
+        "asc.trans_data_to_5hd(rows, rows, asc.TransDataTo5HDParams())"
+    )
+    assert "for (int64_t k = 0; k < n; ++k) { h.SetValue(k," in source
+    assert "AscendC::LocalTensor<half> dst_list[16] = {rows0, rows1," in source

@@ -175,7 +175,9 @@ def _check_transpose(op: IntrinsicOp, buffers: Buffers) -> None:
 
 def _transpose_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     is_scratch, size = tensor == "shared_tmp_buffer", _size(op, "dst")
-    how, *shape = _shape(op) if "params" in op.FORM.positions else ["TRANSPOSE_ND2ND_B16"]
+    if "params" not in op.FORM.positions:
+        return _SQUARE_BYTES
+    how, *shape = _shape(op)
     if how == "TRANSPOSE_ND2ND_B16":
         return None if is_scratch else _SQUARE_BYTES
     n, c, h, w = shape
