@@ -1,5 +1,6 @@
 """The ways to call a vector operation, and the elements that each of them touches."""
 
+import contextlib
 import functools
 from typing import NamedTuple
 
@@ -49,13 +50,15 @@ class Call:
         dense = [(1, self.lanes * width // 256) for width in self.widths]
         self.strides = [(2, 17), (3, 5), (1, 0)][: len(dtypes)] if form.is_strided else dense
 
-    def indices(self, operand):
+    def positions(self):
+        """The active lanes, counted through all the repeats."""
         if self.is_counted:
-            repeat, lane = np.divmod(np.arange(self.length), self.lanes)
-        else:
-            bits = self.bits if self.form.kind == "bits" else 2**self.length - 1
-            active = [lane for lane in range(self.lanes) if bits >> lane & 1]
-            repeat, lane = np.repeat([0, 1, 2], len(active)), np.tile(active, 3)
+            return np.arange(self.length)
+        bits = self.bits if self.form.kind == "bits" else 2**self.length - 1
+        return np.array([n for n in range(3 * self.lanes) if bits >> n % self.lanes & 1])
+
+    def indices(self, operand):
+        repeat, lane = np.divmod(self.positions(), self.lanes)
         per_block, (block_stride, repeat_stride) = (
             256 // self.widths[operand],
             self.strides[operand],
@@ -65,26 +68,31 @@ class Call:
 
     def make(self, t, function, operands):
         """`operands` are the arguments that come before the count or the mask, by name."""
-        form = self.form
-        number = t.late if form.is_late else int
-        if form.in_counter_mode:
+        number = t.late if self.form.is_late else int
+        with self.mode():
+            if self.form.kind == "count":
+                extent = {"count": number(self.length)}
+            else:
+                extent = {"mask": self.mask(t.d.dtype, number), "repeat_times": number(3)}
+                extent |= self._strides(number)
+            self.invoke(function, operands | extent)
+
+    @contextlib.contextmanager
+    def mode(self):
+        if self.form.in_counter_mode:
             asc.set_mask_count()
-        if form.kind == "count":
-            arguments = operands | {"count": number(self.length)}
-        else:
-            arguments = operands | {
-                "mask": self._mask(t.d.dtype, number),
-                "repeat_times": number(3),
-            }
-            arguments |= self._strides(number) | ({"is_set_mask": False} if form.from_state else {})
-        if form.by_keyword:
+        yield
+        if self.form.in_counter_mode:
+            asc.set_mask_norm()
+
+    def invoke(self, function, arguments):
+        arguments = arguments | ({"is_set_mask": False} if self.form.from_state else {})
+        if self.form.by_keyword:
             function(**dict(reversed(arguments.items())))
         else:
             function(*arguments.values())
-        if form.in_counter_mode:
-            asc.set_mask_norm()
 
-    def _mask(self, dtype, number):
+    def mask(self, dtype, number):
         words = [number(self.bits % 2**64), number(self.bits >> 64)]
         if not self.form.from_state:
             return words if self.form.kind == "bits" else number(self.length)
