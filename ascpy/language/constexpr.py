@@ -6,7 +6,7 @@ T = TypeVar("T")
 
 
 class CompileTime:
-    """What `ConstExpr[kind]` evaluates to."""
+    """`ConstExpr[kind]` marks a compile-time parameter, and `ConstExpr(value)` an argument."""
 
     def __init__(self, kind: Any = None) -> None:
         self.kind = kind
