@@ -19,6 +19,8 @@ from ascpy.passes.automatic.symbols import Symbols
 
 _DIVISIONS = ("div", "floordiv", "rem", "mod", "shl", "shr")
 
+_NEEDING_SIZE = ("asc.local_set_size", "asc.local_set_buffer_len", "asc.local_get_length")
+
 
 def plan_kernel(kernel: AscOp) -> None:
     planner = Planner(Program(kernel))
@@ -75,11 +77,19 @@ class _Placer:
             elements = size * 8 // bits_of(tensor.op.results[0]) if is_fixed else None
             self._lower(tensor, start, elements, (size, address + 2 * size) if is_doubled else None)
         for tensor, placed in self.lowered:
-            for use in list(tensor.op.results[0].uses):
-                if use.operation.name == "asc.local_get_size":
-                    use.operation.results[0].replace_all_uses_with(tensor.op.arg("size"))
-                if use.operation.name in ("asc.local_get_size", "asc.streamed"):
-                    erase(use.operation)
+            result, size = tensor.op.results[0], tensor.op.arg("size")
+            users = [use.operation for use in result.uses]
+            # It is placed in whole blocks, but must tell the size that it was asked for.
+            keeps_size = any(user.name in _NEEDING_SIZE for user in users)
+            if keeps_size:
+                setter = self.insert.before(tensor.op).make_call("local_set_size", result, size)
+                insert_after(tensor.op, setter)
+            for user in users:
+                if user.name == "asc.local_get_size" and not keeps_size:
+                    user.results[0].replace_all_uses_with(size)
+                    erase(user)
+                elif user.name == "asc.streamed":
+                    erase(user)
             replace(tensor.op, placed)
 
     def _lower(

@@ -16,6 +16,7 @@ from ascpy.passes.automatic.symbols import Symbols
 
 # How many of a tensor's writes are tried against each read.
 _MAX_WRITES = 4
+_SETTERS = ("asc.local_set_size", "asc.local_set_buffer_len", "asc.local_set_shape_info")
 
 
 def mark_streams(kernel: AscOp) -> None:
@@ -72,7 +73,8 @@ def _renewal(footprints: Footprints, root: SSAValue, accesses: list[Access]) -> 
     """Where, in a loop, a tensor from before that loop may just as well be created."""
     program = footprints.program
     users: list[Any] = [use.operation for use in root.uses] + [access.op for access in accesses]
-    if not accesses:
+    # What a setter gives the tensor object must last into the next iteration.
+    if not accesses or any(user.name in _SETTERS for user in users):
         return None
     first, last = (pick(users, key=program.position.__getitem__) for pick in (min, max))
     loops = common_loops(program.loops[first], program.loops[last])
