@@ -23,7 +23,7 @@ __all__ = [
 
 def _numbered(name: str) -> Any:
     """Members are integers too, to compare with what `get_store_atomic_config` returns."""
-    return IntEnum(name, ENUMS[name].members, start=0, module=__name__)  # type: ignore[call-overload]
+    return IntEnum(name, ENUMS[name].members, start=0, module=__name__)
 
 
 AtomicDtype = _numbered("AtomicDtype")

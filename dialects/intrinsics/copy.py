@@ -82,7 +82,9 @@ ROWS = [
             for way in _DIRECTIONS
         ],
         _copy("DataCopy", "load", "nddma", _params("params", "NdDmaParams"), typed="params"),
-        *[_copy("DataCopy", way, "slices", *_SLICES) for way in ("load", "store")],
+        # The vendor's load makes a pad value from an integer, which an 8-bit float cannot be.
+        _copy("DataCopy", "load", "slices", *_SLICES, dtypes=_WHOLE_BYTES.removesuffix(FP8)),
+        _copy("DataCopy", "store", "slices", *_SLICES),
         _copy(
             *("DataCopy", "load", "nd2nz", _params("intri_params", "Nd2NzParams")),
             dtypes=f"bool {B8} {B16_32} {FLOATS} complex32 {FP8}",

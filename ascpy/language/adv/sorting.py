@@ -33,15 +33,18 @@ def concat(dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, repeat_time: In
     be used only in the rest of that block.
     """
     builder, fix = current(), "leave concat out, and pass src to asc.sort"
-    if not all(isinstance(t, LocalTensor) and t.dtype == src.dtype for t in (src, dst, tmp)):
-        raise refusal("asc.adv.concat takes three LocalTensors of one dtype", fix)
+    if not all(isinstance(t, LocalTensor) for t in (dst, src, tmp)) or not (
+        vars(dst).pop("_is_untyped", False) or dst.dtype == src.dtype
+    ):
+        raise refusal("asc.adv.concat takes three LocalTensors, dst and src of one dtype", fix)
     score_dtype(src.dtype)
     if isinstance(dst.ssa.owner, LoadOp) or (
         builder.sees(dst.ssa) and _is_used_earlier_in_loop(builder, dst)
     ):
         raise refusal("which tensor dst names would depend on the path taken", fix)
     # A view made here does not outlive a run-time block, so any use after one is refused.
-    dst.ssa = (src[0:] if builder.run_time_blocks else src).operand(builder)
+    dst.ssa = src[0:].ssa
+    dst.ssa.owner.label = "concat"  # type: ignore[union-attr]
 
 
 def extract(

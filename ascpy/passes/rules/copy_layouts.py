@@ -14,6 +14,7 @@ from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_ROWS
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.rules import Rules
+from ascpy.passes.shapes import has_shape
 from ascpy.passes.strides import items_of, record_of
 
 _NZ_COLUMNS = 16
@@ -122,6 +123,15 @@ def _slice_rules(op: IntrinsicOp) -> list[Any]:
             lambda: (op.const("dim_value") or 0) > listed,
             "dim_value is more than a list has SliceInfo",
             "give both lists one SliceInfo for each dimension",
+        ),
+        (
+            lambda: (
+                len(src) > 1
+                and src[0].shape_value == 0
+                and not (has_shape(op.arg("dst")) and has_shape(op.arg("src")))
+            ),
+            "the slices have no shape_value, and a tensor has no shape either",
+            "give each SliceInfo its shape_value, or call set_shape_info on both tensors",
         ),
         (
             lambda: any(
