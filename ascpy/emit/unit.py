@@ -114,7 +114,12 @@ class Unit:
         for op in calls:
             if op.name == "asc.inline_before_function":
                 places.setdefault(op.const("code"), op.location)
-        return ["\n".join(verbatim_lines(*place, "", self.checked)) for place in places.items()]
+        # On the CPU, a declaration that is left open then fails at its own line.
+        ending = ["static_assert(true);"]
+        return [
+            "\n".join(verbatim_lines(code, place, "", self.checked, ending))
+            for code, place in places.items()
+        ]
 
     def _kernel_qualifier(self) -> str:
         return kernel_qualifier(self.cores_meet)

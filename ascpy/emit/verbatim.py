@@ -13,6 +13,9 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.emit.expressions import PRIMARY, Expressions
 from ascpy.emit.identifiers import string_literal
 
+# A raw or a continued string literal, of which indentation would become a part.
+_LONG_STRING = re.compile(r'R"[^\s()]*\(|".*\\\n')
+
 
 def _argument(spell: Expressions, value: SSAValue) -> str:
     """A variable is cast to its own type: the passes rely on C++ being unable to assign to it."""
@@ -31,15 +34,17 @@ def substituted(op: IntrinsicOp, spell: Expressions) -> str:
     return re.sub(r"\$(\d+)", lambda match: texts.get(match[1], match[0]), op.const("code"))
 
 
-def verbatim_lines(code: str, location: Any, indent: str, checked: bool) -> Sequence[str]:
-    """For the CPU model, every line says that it came from the call."""
-    # White space may be part of a raw string or of a continued line.
-    if 'R"' in code or "\\\n" in code:
-        lines = [indent + code]
+def verbatim_lines(
+    code: str, location: Any, indent: str, checked: bool, ending: Sequence[str] = ()
+) -> Sequence[str]:
+    """For the CPU model, `ending` follows, and every line says that it came from the call."""
+    if _LONG_STRING.search(code):
+        lines = [indent + code.strip()]
     else:
-        lines = textwrap.indent(textwrap.dedent(code).strip("\n").rstrip(), indent).split("\n")
+        indented = textwrap.indent(textwrap.dedent(code).strip("\n").rstrip(), indent)
+        lines = re.split(r"(?<!\\)\n", indented)
     if not checked:
         return lines
     file, line, _ = position_of(location)
     origin = f"#line {max(line, 1)} {string_literal(file)}  {INLINE_MARK}"
-    return [text for own in lines for text in (origin, own)]
+    return [text for own in (*lines, *ending) for text in (origin, own)]

@@ -20,14 +20,15 @@ def _bytes(op: IntrinsicOp, name: str) -> int:
 def _check_dump(op: IntrinsicOp, buffers: Buffers) -> None:
     if (size := _bytes(op, "dump_size")) > _LARGEST_DUMP:
         warn(
-            f"this dumps {size:,} bytes, and the device skips a dump of more than {_LARGEST_DUMP:,}",
+            f"this dumps {size:,} bytes, and the device skips more than {_LARGEST_DUMP:,}",
             "dump a part, or raise simd_printf_fifo_size_per_core in aclInit's configuration",
             op.location,
         )
     if op.FORM.level == "local" and (byte := _bytes(op, "count_off") % BLOCK_BYTES):
         lanes = BLOCK_BYTES // byte_size(dtype_of(op.arg("tensor")), 1)
         raise CompileError(
-            f"count_off starts the dump at byte {byte} of a block, but UB operands are 32-byte aligned",
+            f"count_off starts the dump at byte {byte} of a block, "
+            "but UB operands are 32-byte aligned",
             f"use a multiple of {lanes} elements",
             op.location,
         )
