@@ -71,10 +71,13 @@ def assert_same(ours, theirs):
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("npu", marks=pytest.mark.npu)])
 @pytest.mark.parametrize("name", CALLS)
-def test_values_and_gradients_are_torchs(name):
+def test_values_and_gradients_are_torchs(name, device):
     op, args, reference = CALLS[name]
-    ours, theirs = op.overloadpacket(*args), reference(*args)
+    ours = op.overloadpacket(*(a.to(device) if isinstance(a, torch.Tensor) else a for a in args))
+    assert ours.device.type == device
+    ours, theirs = ours.cpu(), reference(*args)
     assert_same(ours, theirs)
     assert ours.requires_grad == theirs.requires_grad
     if ours.requires_grad:
