@@ -80,7 +80,8 @@ class Binding:
         self.passed: list[str] = []
         # Of the operator: its arguments, what checks them, and what it passes to the launcher.
         self.arguments: list[_Argument] = []
-        self.statements: list[str] = []
+        # Each with the count of the loop around it, or 0.
+        self.statements: list[tuple[str, int]] = []
         self.values: list[str] = []
         self.notes: list[str] = []
         listed = zip(names, cpp_names, unit.parameter_types, unit.host_types(), strict=True)
@@ -97,7 +98,7 @@ class Binding:
 
     def _add(self, schema: str, label: str, name: str) -> str:
         """Returns the name that torch shows, as a string literal."""
-        if not label.isascii() or any(label == each.label for each in self.arguments):
+        if not label.isascii():
             label = name
         self.arguments.append(_Argument(schema, label, name))
         return f'"{label}"'
@@ -108,27 +109,27 @@ class Binding:
         shown = self._add(f"Tensor({name}!)" if is_written else "Tensor", label, name)
         scalar_type = f"at::k{_SCALAR_TYPES.get(dtype, 'Byte')}"
         verb = "Writes" if is_written else "Reads"
-        self.statements.append(f"call.{verb}({shown}, {name}, {scalar_type});")
+        self.statements.append((f"call.{verb}({shown}, {name}, {scalar_type});", 0))
         self.values.append(f"{name}.data_ptr()")
 
     def _number(self, label: str, name: str, dtype: str, length: int = 0) -> str:
         """The checked value, or item `i` of a list of `length`."""
         schema = "float" if dtype in FLOATS else "bool" if dtype == "bool" and not length else "int"
         shown = self._add(f"{schema}[]" if length else schema, label, name)
-        value = f"call.Item({shown}, {name}, i, {length})" if length else name
         cpp = _HALVES.get(dtype, ELEMENTS[dtype].cpp)
-        return f"call.Number<{cpp}>({shown}, {value}){'.x' * (dtype in _HALVES)}"
+        call, where = ("Item", f", i, {length}") if length else ("Number", "")
+        return f"call.{call}<{cpp}>({shown}, {name}{where}){'.x' * (dtype in _HALVES)}"
 
     def _struct(self, label: str, name: str, kind: Any) -> None:
         spelt = f"{self.namespace}::{self._types.of(kind)}"
         self.parameters.append(f"const {spelt}& {name}")
-        self.statements.append(f"{spelt} {name}{{}};")
+        self.statements.append((f"{spelt} {name}{{}};", 0))
         for leaf, place, lengths, dtype in self._leaves(label, name, (), kind):
             length = math.prod(lengths) if lengths else 0
-            value = self._number(leaf, self._scope.claim(leaf), dtype, length)
-            assignment = f"{place.format(*_indices(lengths))} = {value};"
-            loop = f"for (size_t i = 0; i < {length}; ++i) " if length else ""
-            self.statements.append(loop + assignment)
+            # The C++ name is the one that no other argument has.
+            leaf = self._scope.claim(leaf)
+            value = self._number(leaf, leaf, dtype, length)
+            self.statements.append((f"{place.format(*_indices(lengths))} = {value};", length))
         self.values.append(name)
 
     def _leaves(
@@ -162,7 +163,7 @@ class Binding:
             "binding": self,
             "name": self.unit.name,
             "structs": structs_of(self._types),
-            "head": f"int {self.launcher}({', '.join(launcher)})",
+            "head": f'extern "C" int {self.launcher}({", ".join(launcher)})',
             "schema": self._schema(),
             "declared": [*declared, f"int64_t {self.cores}"],
             "function": identifier(f"call_{self.unit.name}"),

@@ -45,7 +45,10 @@ def set_platform(
     device_id: int | None = None,
     check: bool = True,
 ) -> None:
-    """Chooses where launches on host arrays run. Tensors on an NPU always run there."""
+    """Chooses where launches on host arrays run. Tensors on an NPU always run there.
+
+    For the NPU, `check` raises ToolchainError now if CANN, torch_npu or the device is missing.
+    """
     global _backend, _device
     backend = Backend(backend)
     chip = Platform(soc_version or "Ascend950").value
@@ -54,6 +57,10 @@ def set_platform(
             f"ascpy compiles for and models the Ascend 950, not the {chip}; leave soc_version out",
             stacklevel=2,
         )
+    if backend is Backend.NPU and check:
+        from ascpy.runtime.device import require_npu
+
+        require_npu(device_id)
     _backend, _device = backend, device_id
 
 

@@ -1,0 +1,62 @@
+"""Stands in for bisheng: logs its command line, and builds the source against the CPU model."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from ascpy.runtime.faults import BuildError
+from ascpy.runtime.library import EXACT_FLAGS, Sources
+from ascpy.runtime.model_build import MODEL_DIR, build_kernel
+from ascpy.runtime.toolchain import require_compiler
+
+LAUNCH = re.compile(r"([\w:]+(?:<[^<>]*>)?)<<<(.*?)>>>", re.DOTALL)
+
+
+def plain(source):
+    return LAUNCH.sub(r"MockLaunch<&\1>{&\1, \2}", source.read_text())
+
+
+def build_library(source, arguments, home):
+    headers = {
+        str(path.relative_to(root)): path.read_text()
+        for root in (source.parent, home / "include")
+        for path in root.rglob("*.h")
+    }
+    folders = [Path(each[2:]) for each in arguments if each.startswith("-I")]
+    folders.remove(home / "include")
+    macros = [each[2:].replace("=", " ") for each in arguments if each.startswith("-D")]
+    text = "".join(f"#define {macro}\n" for macro in macros) + plain(source)
+    built = build_kernel(require_compiler(), Sources(text, headers, folders))
+    shutil.copy(built, arguments[arguments.index("-o") + 1])
+
+
+def compile_or_link(source, arguments):
+    """The two steps that CMake takes."""
+    command = [*require_compiler().command]
+    command += [each for each in arguments if not re.match(r"--(npu|asc|cce)-|.*\.asc$|-O", each)]
+    if source:
+        command += [*EXACT_FLAGS, "-w", f"-I{source.parent}", f"-I{MODEL_DIR}"]
+        command += ["-include", "launch/prelude.h", "-x", "c++", "-"]
+    return subprocess.run(command, input=source and plain(source), text=True).returncode
+
+
+def main(arguments):
+    if arguments == ["--version"]:
+        return print("mock bisheng 1.0")
+    home = Path(os.environ["ASCEND_HOME_PATH"])
+    with open(home / "commands.jsonl", "a") as log:
+        print(json.dumps(arguments), file=log)
+    source = next((Path(each) for each in arguments if each.endswith(".asc")), None)
+    if source is None or "-c" in arguments:
+        return compile_or_link(source, arguments)
+    try:
+        return build_library(source, arguments, home)
+    except BuildError as error:
+        return str(error)
+
+
+sys.exit(main(sys.argv[1:]))
