@@ -181,7 +181,7 @@ def _wrong_dtypes(intrinsic: Intrinsic, form: Form, given: tuple[str, ...]) -> _
         got, fix = given[0], f"use {options}"
         if "DataCopy" in form.cpp:
             fix = "copy its bytes as uint8, and reinterpret_cast the LocalTensor"
-        elif form.pipe == "S":
+        elif form.cpp.endswith(("GetValue", "SetValue")):
             fix = "reach its bytes as uint8, or store it with asc.data_copy_pad"
     else:
         near = [dtypes for dtypes in allowed if dtypes[1] == given[1]]
