@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "core/fault.h"
-#include "core/raw_pointers.h"
 #include "core/registers.h"
 #include "vector/rates.h"
 #include "vector/sweep.h"
@@ -154,11 +153,13 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
     if (choices == nullptr && mode == SELMODE::VSEL_CMPMASK_SPR) {
         SignalThroughPipe("Select", HardEvent::S_V, site);
     } else if (choices == nullptr) {
-        addressed = UbRefOf(reinterpret_cast<const void*>(special.compare_mask[0]));
+        // The vendor's way is to duplicate a 32-bit address through the register.
+        const uint64_t word = special.compare_mask[0];
+        addressed = UbRefAtAddress(word >> 32 == (word & UINT32_MAX) ? word >> 32 : word);
         if (addressed.buffer == 0) {
             return Report(Fault::kBadArgument, site,
                           "Select looks for its bits at the address in the compare-mask register, "
-                          "which holds none\ngive SetCmpMask the 64 bits of their GetPhyAddr()");
+                          "which holds none\nput their GetPhyAddr() there with SetCmpMask");
         }
         choices = &addressed;
     }
