@@ -10,7 +10,7 @@ from ascpy.dialects import target
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import DeclareOp
 from ascpy.dialects.enums import UB_POSITIONS
-from ascpy.language.builder import current
+from ascpy.language.builder import Builder, current
 from ascpy.language.dtypes import DataType
 from ascpy.language.enums import HardEvent, TPosition
 from ascpy.language.location import refusal
@@ -67,6 +67,8 @@ class TQueBind(Traced):
     """
 
     _is_depth_open = False
+    # A pool holds the records of its buffers, so it must be in scope wherever they are used.
+    _pool: Traced | None = None
 
     def __init__(
         self,
@@ -84,6 +86,11 @@ class TQueBind(Traced):
             )
         self.ssa = declare(*kind, _depth(depth, mask))
         self._is_depth_open = depth is None
+
+    def operand(self, builder: Builder) -> SSAValue:
+        if self._pool is not None:
+            self._pool.operand(builder)
+        return builder.use(self.ssa)
 
     def _require_depth(self, name: str, in_place: bool = False) -> None:
         *kind, depth = self.ssa.type.data  # type: ignore[attr-defined]
@@ -335,9 +342,10 @@ class TPipe(Traced):
 
 
 def give_buffers(row: str, owner: Traced, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-    if keywords.keys() & {"num", "len"} == {"num"} and isinstance(
-        args[0] if args else keywords.get("buf"), TBuf
-    ):
+    given = args[0] if args else keywords.get("buf", keywords.get("que"))
+    if isinstance(given, TQueBind):
+        given._pool = None if isinstance(owner, TPipe) else owner
+    if isinstance(given, TBuf) and "num" in keywords and "len" not in keywords:
         # pyasc's name for a TBuf's length.
         keywords["len"] = keywords.pop("num")
     record_call(row, (owner, *args), keywords)

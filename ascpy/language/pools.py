@@ -37,7 +37,18 @@ class TBufPool(Traced):
     def init_buf_pool(
         self, buf_pool: "TBufPool", len: Integer = 0, share_buf: "TBufPool | None" = None
     ) -> None:
-        """Gives `buf_pool` the next `len` bytes of this pool, or lays it over `share_buf`."""
+        """Gives `buf_pool` the next `len` bytes of this pool, or lays it over `share_buf`.
+
+        They must all have one position and one `buf_id_size`, and this pool's own buffers must
+        come first.
+        """
+        for other in (buf_pool, share_buf):
+            if isinstance(other, TBufPool) and other.ssa.type is not self.ssa.type:
+                raise refusal(
+                    "on the Ascend 950, a pool inside a pool has the position and the buf_id_size "
+                    "of the outer one",
+                    "make the pools alike, or take this one from the TPipe",
+                )
         give_pool("pool_init_buf_pool", self, buf_pool, len, share_buf)
 
     @overload

@@ -69,11 +69,14 @@ public:
     uint32_t GetLength() const { return ref_.bytes + excess_; }
     void SetSize(const uint32_t size, Site site = Site::Here()) {
         ref_ = ascpy::model::Resize(ref_, Bytes(size), site);
-        excess_ = 0;
+        SetBufferLen(Bytes(size));
     }
     void SetBufferLen(uint32_t dataLen) {
         ref_ = ascpy::model::RestOfBuffer(ref_);
-        if (dataLen < ref_.bytes) ref_.bytes = dataLen;
+        // A padded copy fills its last block.
+        const uint64_t reach =
+            dataLen + uint64_t{-(ref_.addr + dataLen) % ascpy::model::kBlockBytes};
+        if (reach < ref_.bytes) ref_.bytes = reach;
         excess_ = dataLen - ref_.bytes;
     }
     // The offset counts elements of `src`, whose length this tensor takes undiminished.
@@ -136,7 +139,7 @@ private:
     }
 
     ascpy::model::UbRef ref_;
-    uint32_t excess_ = 0;  // bytes that its length claims past the end of its buffer
+    int32_t excess_ = 0;  // its length, less the bytes that it may touch
     ShapeInfo shape_;
 };
 

@@ -60,6 +60,13 @@ class TBufPool : public ascpy::model::Allocator {
 
 public:
     TBufPool() : Allocator(0) {}
+    // The device library reaches into the inner pool, which only a class of one type may do.
+    bool InitBufPool(TBufPool& bufPool, uint32_t len, ASCPY_SITE) {
+        return Allocator::InitBufPool(bufPool, len, site);
+    }
+    bool InitBufPool(TBufPool& bufPool, uint32_t len, TBufPool& shareBuf, ASCPY_SITE) {
+        return Allocator::InitBufPool(bufPool, len, shareBuf, site);
+    }
     void Reset(ASCPY_SITE) { ascpy::model::ResetPool(id_, site); }
 };
 

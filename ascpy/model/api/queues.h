@@ -149,10 +149,8 @@ public:
     }
     template <typename T>
     LocalTensor<T> GetWithOffset(uint32_t size, uint32_t bufOffset, ASCPY_SITE) {
-        LocalTensor<T> tensor(
-            ascpy::model::Advance(ascpy::model::ViewScratch(id_, site), bufOffset));
-        tensor.SetSize(size, site);
-        return tensor;
+        const auto start = ascpy::model::Advance(ascpy::model::ViewScratch(id_, site), bufOffset);
+        return LocalTensor<T>(ascpy::model::Resize(start, ascpy::model::BytesOf<T>(size), site));
     }
 
     // A TBuf answers a queue's calls, but synchronises nothing.
