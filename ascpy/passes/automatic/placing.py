@@ -234,6 +234,7 @@ class _Placer:
             else:
                 is_movable = getattr(op, "EFFECT", None) == PURE
                 is_movable &= type(op) not in (values.VarOp, values.ItemOp)
+                is_movable &= op.name != "asc.local_tensor_auto"
             if not is_movable:
                 return False
             move_before(loop, op)
