@@ -86,6 +86,8 @@ class Unit:
         self.callees: dict[str, tuple[str, bool]] = {}
         self.bodies: dict[str, Block] = {}
         self.pure_functions: set[str] = set()
+        # The symbol and position of each tensor that a helper takes by reference.
+        self.changed_tensors: set[tuple[str, int]] = set()
         self.supports: dict[str, Support] = {}
         self.traits: dict[str, str] = {}
         self._spell([op for op in ops_in(module.body.block) if isinstance(op, control.FuncOp)])
@@ -128,6 +130,9 @@ class Unit:
         symbol, is_vf = function.prop("symbol"), function.prop("kind") == "vf"
         name = self.detail.claim(symbol)
         self.bodies[symbol] = function.body
+        self.changed_tensors |= {
+            (symbol, a.index) for a in function.body.args if self._is_repointed(a)
+        }
         self.callees[symbol] = f"detail::{name}", is_vf
         results = [value.type for op in control.returns_of(function) for value in op.inputs]
         result = self.types.of(results[0]) if results else "void"
@@ -171,8 +176,9 @@ class Unit:
             if isinstance(user, control.InvokeOp):
                 if self._is_repointed(self.bodies[user.prop("symbol")].args[use.index]):
                     return True
-            elif user.name.startswith(REPOINTING_OPS) and user.arg("tensor") is argument:  # type: ignore[attr-defined]
-                return True
+            elif isinstance(user, IntrinsicOp) and user.name.startswith(REPOINTING_OPS):
+                if user.name == "asc.inline" or user.arg("tensor") is argument:
+                    return True
         return False
 
     def support(self, operator: str, dtype: str, in_vf: bool) -> str:
