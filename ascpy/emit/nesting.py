@@ -48,7 +48,13 @@ def _is_variable_read(op: AscOp) -> bool:
 
 
 class Nesting:
-    def __init__(self, function: control.FuncOp, pure_functions: Collection[str]) -> None:
+    def __init__(
+        self,
+        function: control.FuncOp,
+        pure_functions: Collection[str],
+        changed_tensors: Collection[tuple[str, int]],
+    ) -> None:
+        self.changed_tensors = changed_tensors
         self.pure_functions, self.is_vf = pure_functions, function.prop("kind") == "vf"
         self.nested: set[Operation] = set()
         # The `if`s with a result whose branches need no statement.
@@ -101,6 +107,11 @@ class Nesting:
         user = use.operation
         if isinstance(user, IntrinsicOp) and any(
             param.by_reference for param in user.FORM.params[: use.index + 1][-1:]
+        ):
+            return False
+        if (
+            type(user) is control.InvokeOp
+            and (user.prop("symbol"), use.index) in self.changed_tensors
         ):
             return False
         # FreeTensor takes an lvalue, and a hardware loop a fixed bound.

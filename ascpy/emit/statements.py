@@ -61,7 +61,7 @@ class Body:
 
     def __init__(self, unit: "Unit", function: control.FuncOp) -> None:
         self.unit, self.scope = unit, Scope(unit.scope)
-        self.nesting = Nesting(function, unit.pure_functions)
+        self.nesting = Nesting(function, unit.pure_functions, unit.changed_tensors)
         self.expressions = self.speller(unit, function.prop("kind") == "vf")
         self.spell = self.expressions.of
         self.parameters = [
