@@ -87,6 +87,24 @@ def test_misused_flags(mistake, kind, code, text):
     assert_faults(lambda: rotate[CORES](rows(), slots(2 * CORES), 1, mistake), kind, code, text)
 
 
+def test_automatic_synchronisation_empties_the_caches_around_flags():
+    @asc.jit(insert_sync=True)
+    def kernel(x: asc.GlobalAddress):
+        core, data = asc.get_block_idx(), gm(x)
+        for _ in range(2):
+            value = data.get_value((core + 1) % CORES * 16)
+            asc.cross_core_set_flag(0, 0, MTE3)
+            asc.cross_core_wait_flag(0, 0, S)
+            data.set_value(core * 16, value)
+            asc.cross_core_set_flag(1, 0, MTE3)
+            asc.cross_core_wait_flag(1, 0, S)
+
+    x = rows(2 * CORES)
+    kernel[CORES](x)
+    np.testing.assert_array_equal(x[::2, 0], np.roll(rows(2 * CORES)[::2, 0], -2))
+    assert_round_trips(kernel, asc.int32)
+
+
 def test_a_flag_counts_to_fifteen():
     assert_faults(
         lambda: rotate[1](rows(1), slots(2), 16, NO_WAIT), "unbalanced", "set", "15 times"

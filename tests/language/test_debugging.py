@@ -87,6 +87,7 @@ def test_faults(count, text):
         look[1](np.zeros(10, np.float32), count)
 
 
+@asc.jit
 def scale(tensor, factor):
     asc.inline(
         """
