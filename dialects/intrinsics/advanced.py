@@ -54,7 +54,8 @@ def _row(
     """C++ takes the temporary tensor between `operands` and `others`; `spelt` spells those."""
 
     def form(level: str) -> Form:
-        temp = [local("temp_buffer", "w" * uses_temp)] * (level == TEMP)
+        space = local("temp_buffer", "w" * uses_temp)._replace(by_reference=cpp == "Digamma")
+        temp = [space] * (level == TEMP)
         leading = _braced([param.name for param in (*operands, *temp)])
         trailing = [spelt] if spelt else _braced([param.name for param in others])
         return Form(
@@ -110,6 +111,10 @@ def _field(name: str) -> Param:
 _IN_REGISTERS = "acos acosh asin asinh atan ceil cosh erfc floor frac round sinh tan tanh trunc"
 # The series reads its coefficients from one register's worth of reciprocals.
 _TAYLOR_LEVEL = Param("taylor_expand_level", "int", "uint8", REQUIRED, "", (0, 65), True)
+# Always spelt, since C++ cannot deduce the type where the sums are wider than the source.
+_SOFTMAX_OPTIONS = [
+    flag(name, REQUIRED) for name in ("reuse_source", "basic_block", "data_format_nz")
+]
 
 ROWS = [
     *[_unary(name, PLAIN, TEMP) for name in _IN_REGISTERS.split()],
@@ -141,7 +146,7 @@ ROWS = [
             (("float16",) * 4, ("float32",) * 4, ("float16", "float16", "float32", "float32")),
         ),
         levels=(STACK, TEMP),
-        options=[flag(name, False) for name in ("reuse_source", "basic_block", "data_format_nz")],
+        options=_SOFTMAX_OPTIONS,
         spelt=_tiling("SoftMaxTiling", SOFTMAX_FIELDS),
         uses_temp=True,
     ),

@@ -71,7 +71,7 @@ def _unary(stub: Callable[[], None]) -> Unary:
 
 @_unary
 def acos() -> None:
-    """The arc cosine, for `src` in [-1, 1]. It is a short series, good to about 2e-4."""
+    """The arc cosine, for `src` in [-1, 1]. It is a short series, good to about 6e-5."""
 
 
 @_unary
@@ -81,7 +81,7 @@ def acosh() -> None:
 
 @_unary
 def asin() -> None:
-    """The arc sine, for `src` in [-1, 1]. It is a short series, good to about 2e-4."""
+    """The arc sine, for `src` in [-1, 1]. It is a short series, good to about 6e-5."""
 
 
 @_unary

@@ -102,7 +102,7 @@ float ValueOf(Function function, float x, float second) {
         case Function::kFrac:
             return x - std::trunc(x);
         case Function::kLgamma:
-            return std::lgamma(wide);
+            return std::lgamma(double{Flushed(x)});
         case Function::kPower:
             return Power(x, second);
         case Function::kSin:

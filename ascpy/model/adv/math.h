@@ -18,11 +18,9 @@ void RunQuant(const Operand& dst, const Operand& src, const Temporary& temporary
 
 }  // namespace ascpy::model
 
-#define ASCPY_MATH(Name, types, second, temporary, count)                                        \
-    using namespace ascpy::model;                                                                \
-    static_assert(Takes<T>(types), #Name " does not take this element type");                    \
-    static_assert(!(Function::k##Name == Function::kDigamma && isReuseSource && sizeof(T) == 2), \
-                  "Digamma cannot reuse a source of half");                                      \
+#define ASCPY_MATH(Name, types, second, temporary, count)                     \
+    using namespace ascpy::model;                                             \
+    static_assert(Takes<T>(types), #Name " does not take this element type"); \
     RunMath(#Name, Function::k##Name, Tensor(dst), Tensor(src), second, temporary, count, site)
 
 #define ASCPY_OPERANDS const LocalTensor<T>&dst, const LocalTensor<T>&src
@@ -79,7 +77,6 @@ ASCPY_COUNTED_OR_WHOLE(Atanh, kIeeeFloats, kStack)
 ASCPY_COUNTED(Ceil, kIeeeFloats, kNone)
 ASCPY_COUNTED_OR_WHOLE(Cos, kIeeeFloats, kStack)
 ASCPY_COUNTED_OR_WHOLE(Cosh, kIeeeFloats, kNone)
-ASCPY_COUNTED(Digamma, kIeeeFloats, kStack)
 ASCPY_COUNTED_OR_WHOLE(Erf, kIeeeFloats, kStack)
 ASCPY_COUNTED_OR_WHOLE(Erfc, kIeeeFloats, kNone)
 ASCPY_COUNTED(Floor, kIeeeFloats, kNone)
@@ -94,6 +91,15 @@ ASCPY_COUNTED_OR_WHOLE(Tanh, kIeeeFloats, kNone)
 ASCPY_COUNTED_OR_WHOLE(Trunc, kIeeeFloats, kNone)
 ASCPY_OF_TWO(Power, kIeeeFloats | kInt8s | kMidInts)
 ASCPY_OF_TWO(Xor, kInt16s)
+
+template <typename T, bool isReuseSource = false>
+void Digamma(ASCPY_OPERANDS, LocalTensor<uint8_t>& sharedTmpBuffer, uint32_t count, ASCPY_SITE) {
+    ASCPY_MATH(Digamma, isReuseSource ? kSetOf<float> : kIeeeFloats, {}, sharedTmpBuffer, count);
+}
+template <typename T, bool isReuseSource = false>
+void Digamma(ASCPY_OPERANDS, uint32_t count, ASCPY_SITE) {
+    ASCPY_MATH(Digamma, isReuseSource ? kSetOf<float> : kIeeeFloats, {}, Temporary::kStack, count);
+}
 
 template <typename T, bool isReuseSource = false>
 void Log(ASCPY_OPERANDS, uint32_t count, ASCPY_SITE) {

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from ascpy.diagnostics import CompileError, warn
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
-from ascpy.dialects.dtypes import byte_size, fits
-from ascpy.dialects.intrinsics.advanced import ROWS, TEMP
+from ascpy.dialects.dtypes import INT_RANGES, byte_size, fits
+from ascpy.dialects.intrinsics.advanced import ROWS, STACK, TEMP
 from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
 from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
@@ -164,9 +164,16 @@ def _misshapen(op: IntrinsicOp, matrix: _Matrix) -> tuple[str, str] | None:
     return None
 
 
-RULES = {row.name: Rules(_check_temporary, _extent) for row in ROWS} | {
-    "adv_digamma": Rules(_check_digamma, _extent),
-    "adv_quant": Rules(_check_quant, _extent),
-    "adv_rmsnorm": Rules(_check_rmsnorm),
-    "adv_softmax": Rules(_check_softmax, _softmax_extent),
+def _needs_pipe(op: IntrinsicOp) -> bool:
+    """For the top of its buffers, or for the event ids with which Power reads an exponent back."""
+    loops = op.INTRINSIC.name == "adv_power" and dtype_of(op.arg("dst")) in INT_RANGES
+    return loops or op.FORM.level == STACK
+
+
+_USUAL = Rules(_check_temporary, _extent, needs_pipe=_needs_pipe)
+RULES = {row.name: _USUAL for row in ROWS} | {
+    "adv_digamma": _USUAL._replace(check=_check_digamma),
+    "adv_quant": _USUAL._replace(check=_check_quant),
+    "adv_rmsnorm": _USUAL._replace(check=_check_rmsnorm),
+    "adv_softmax": _USUAL._replace(check=_check_softmax, extent=_softmax_extent),
 }
