@@ -176,9 +176,12 @@ class Unit:
             if isinstance(user, control.InvokeOp):
                 if self._is_repointed(self.bodies[user.prop("symbol")].args[use.index]):
                     return True
-            elif isinstance(user, IntrinsicOp) and user.name.startswith(REPOINTING_OPS):
-                if user.name == "asc.inline" or user.arg("tensor") is argument:
-                    return True
+            elif (
+                isinstance(user, IntrinsicOp)
+                and user.name.startswith(REPOINTING_OPS)
+                and (user.name == "asc.inline" or user.arg("tensor") is argument)
+            ):
+                return True
         return False
 
     def support(self, operator: str, dtype: str, in_vf: bool) -> str:
