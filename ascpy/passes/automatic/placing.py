@@ -77,16 +77,16 @@ class _Placer:
             elements = size * 8 // bits_of(tensor.op.results[0]) if is_fixed else None
             self._lower(tensor, start, elements, (size, address + 2 * size) if is_doubled else None)
         for tensor, placed in self.lowered:
-            result, size = tensor.op.results[0], tensor.op.arg("size")
+            result, asked = tensor.op.results[0], tensor.op.arg("size")
             users = [use.operation for use in result.uses]
             # It is placed in whole blocks, but must tell the size that it was asked for.
             keeps_size = any(user.name in _NEEDING_SIZE for user in users)
             if keeps_size:
-                setter = self.insert.before(tensor.op).make_call("local_set_size", result, size)
+                setter = self.insert.before(tensor.op).make_call("local_set_size", result, asked)
                 insert_after(tensor.op, setter)
             for user in users:
                 if user.name == "asc.local_get_size" and not keeps_size:
-                    user.results[0].replace_all_uses_with(size)
+                    user.results[0].replace_all_uses_with(asked)
                     erase(user)
                 elif user.name == "asc.streamed":
                     erase(user)

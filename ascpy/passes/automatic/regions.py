@@ -132,7 +132,7 @@ class Memory:
         if op.name == "asc.local_tensor":
             return self._placed(op)
         # An allocator hands out no byte twice.
-        owner = root if op.name == "asc.allocator_alloc" else op.inputs[0]
+        owner: Any = root if op.name == "asc.allocator_alloc" else op.inputs[0]
         if op.name in ("asc.alloc_tensor", "asc.deque") and owner not in self._misused:
             # The queue orders this use of a buffer against every other.
             return self.regions.setdefault(root, Region(root, zero, None, "")), zero
