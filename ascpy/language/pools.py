@@ -39,7 +39,7 @@ class TBufPool(Traced):
     ) -> None:
         """Gives `buf_pool` the next `len` bytes of this pool, or lays it over `share_buf`.
 
-        They must all have one position and one `buf_id_size`, and this pool's own buffers must
+        They must all have one position and one `buf_id_size`, and this pool's own buffers should
         come first.
         """
         for other in (buf_pool, share_buf):

@@ -30,7 +30,6 @@ _RESTARTING = ("pipe_init", "pipe_reset", "pipe_destroy", "pool_reset")
 _DRAWING = ("alloc_tensor", "buffer_get", "buffer_get_with_offset", "pool_init_buffer")
 _ROWS = frozenset((*_GIVING, *_RESTARTING, *_DRAWING, "allocator_alloc", "local_tensor"))
 _SMALLER = "use smaller tiles or fewer buffers"
-_MORE_RECORDS = "raise its buf_id_size, and give it its buffers before any pool inside it"
 
 
 class CheckUbBudget(ModulePass):
@@ -90,10 +89,8 @@ def _bytes(op: IntrinsicOp) -> int:
 
 
 def _records(op: IntrinsicOp) -> int:
-    """A pool keeps its own, but one inside another is counted there too."""
-    if op.INTRINSIC.name in _GIVING_POOLS:
-        return _pool_buffers(op.inputs[1]) if op.INTRINSIC.name == "pool_init_buf_pool" else 0
-    return _count(op)
+    """A pool keeps its own."""
+    return 0 if op.INTRINSIC.name in _GIVING_POOLS else _count(op)
 
 
 def _mutexes(op: IntrinsicOp) -> int:
@@ -110,7 +107,7 @@ def _limits(owner: SSAValue, given: dict[SSAValue, Path]) -> list[tuple[Weight, 
         pool = f"{_name(owner)} hands out"
         return [
             (_bytes, _pool_bytes(owner, given), f"{pool} # bytes", f"{_SMALLER}, or a larger pool"),
-            (_records, _pool_buffers(owner), f"{pool} # buffers", _MORE_RECORDS),
+            (_records, _pool_buffers(owner), f"{pool} # buffers", "raise its buf_id_size"),
         ]
     kernel = "the kernel takes #"
     limits: list[tuple[Weight, int, str, str]] = [
@@ -192,9 +189,6 @@ def _check_owner(
         if sum(map(weight, takers)) <= limit:
             continue
         path = _heaviest_path(module, set(takers), restarts, weight)
-        while weight is _records and path and path[-1].INTRINSIC.name in _GIVING_POOLS:
-            # An inner pool only moves the next record on, which is harmless if none follows.
-            path.pop()
         totals = list(accumulate(map(weight, path)))
         if totals and totals[-1] > limit:
             table = _table([_row(op) for op in path if weight is not _mutexes or _mutexes(op)])

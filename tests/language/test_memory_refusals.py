@@ -59,7 +59,6 @@ REFUSALS = [
     (POOL + "pipe.init_buf_pool(asc.TBufPool(VECIN, <<5|4>>), 32, pool)", "asks for 5 buffers"),
     (POOL + "pool.init_buffer(que, 2, <<513|512>>)", "pool hands out 1,088 bytes"),
     (POOL + "pool.init_buffer(que, <<5|4>>, 32)", "hands out 5 buffers", "buf_id_size"),
-    (POOL + "pool.init_buf_pool(other, 32)\n<<pool|other>>.init_buffer(buf, 32)", "5 buffers"),
     (POOL + "pool.init_buf_pool(asc.TBufPool(<<VECIN|VECCALC>>), 32)", "make the pools alike"),
     (
         "if <<n|True>>:\n    inner = asc.TBufPool()\n    pipe.init_buf_pool(inner, 32)\n"
@@ -113,6 +112,11 @@ def test_refusal(case):
 def test_an_allocator_beside_the_buffers_of_a_pipe_is_warned_of():
     twins = f"<<{QUEUE.strip()}|pass>>\n{ALLOCATOR}ub.alloc(VECIN, f.dtype, 8)  # here"
     assert_warned(SETUP + twins, "so do the TPipe's buffers")
+
+
+def test_a_buffer_after_an_inner_pool_is_warned_of():
+    twins = "pool.init_buf_pool(other, 32)\n<<pool|other>>.init_buffer(buf, 32)"
+    assert_warned(SETUP + POOL + twins, "past the end of its array")
 
 
 def test_a_number_is_not_taken_for_a_place_to_keep_dimensions():

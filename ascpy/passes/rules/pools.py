@@ -19,6 +19,23 @@ def _check_pool(op: IntrinsicOp, buffers: Buffers) -> None:
     refuse_if_synchronised(op, "the buffers of a TBufPool", _REUSE)
 
 
+def _check_inner_pool(op: IntrinsicOp, buffers: Buffers) -> None:
+    """The vendor's own example does this, so it is not refused."""
+    if op.FORM.level == "shared":
+        return
+    module: Any = op.get_toplevel_object()
+    users = [use.operation for use in op.arg("pool").uses]
+    later = reachable(successors(module), [op], lambda o: o in users and o.name == "asc.pool_reset")
+    for user in users:
+        if user in later and user.name.startswith("asc.pool_init_buffer"):
+            warn(
+                f"the inner pool of line {position_of(op.location).line} counts for all of this "
+                "pool's buffers, so the device library records this one past the end of its array",
+                "give a pool its buffers before any pool inside it",
+                user.location,
+            )
+
+
 def _check_reset(op: IntrinsicOp, buffers: Buffers) -> None:
     refuse_if_synchronised(op, "buffers across TPipe.reset", _REUSE)
 
@@ -63,6 +80,7 @@ def _check_allocator(op: IntrinsicOp, buffers: Buffers) -> None:
 
 RULES = {
     "init_buf_pool": Rules(_check_pool),
+    "pool_init_buf_pool": Rules(_check_inner_pool),
     "pipe_reset": Rules(_check_reset),
     **dict.fromkeys(("pipe_init", "pipe_destroy"), Rules(_check_restart)),
     "allocator_alloc": Rules(_check_allocator),
