@@ -23,7 +23,8 @@ def written_arguments(module: ModuleOp) -> set[int]:
     if program.calls("inline"):
         return everything
     pending = [value for op in program.ops if isinstance(op, IntrinsicOp) for value in _targets(op)]
-    written, seen = set(), set()
+    written: set[int] = set()
+    seen: set[SSAValue] = set()
     while pending:
         for root in set(origins(pending.pop())) - seen:
             seen.add(root)

@@ -88,6 +88,7 @@ def test_cmake_builds_launchers_that_compute(cann_home, monkeypatch):
         ("t = gm(a)\n if n: t.set_global_buffer(b)\n t.set_value(0, 1.0)", "ab"),
         ("store(second(gm(a), gm(b)), gm(c))", "b"),
         ("gm(a).set_l2_cache_hint(asc.CacheMode.CACHE_MODE_DISABLE)", ""),
+        ("asc.inline('*$0 = 1;', [a])", "abc"),
         ("for t in asc.tiles(n): a[t] = a[t] + b[t]", "a"),
     ],
 )

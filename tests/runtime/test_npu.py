@@ -193,7 +193,7 @@ def test_what_a_device_cannot_take_is_refused_before_a_launch(mock_npu, pair):
 
 def test_failures_of_the_build_and_of_the_launch(mock_npu, pair, tmp_path):
     mock_npu.status = 107000
-    with pytest.raises(asc.LaunchError, match="add_to on 2 cores.* 107000: the mock said no"):
+    with pytest.raises(asc.LaunchError, match=r"add_to on 2 cores.* 107000: the mock said no"):
         add_to[2](*pair)
     (tmp_path / "k.asc").write_text("\nvoid k(Unknown* x) {}")
     with pytest.raises(asc.BuildError, match=r"(?s)cannot build 'k' for the NPU.*k\.asc:2"):
