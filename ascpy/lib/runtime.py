@@ -19,6 +19,6 @@ def synchronize(stream_handle: Any = None) -> None:
     if stream_handle is not None:
         stream_handle.synchronize()
     elif not is_model():
-        import torch
+        from ascpy.runtime.device import require_torch_npu
 
-        torch.npu.synchronize(selected_device())
+        require_torch_npu().npu.synchronize(selected_device())
