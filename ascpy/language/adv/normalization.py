@@ -13,6 +13,17 @@ from ascpy.language.tensors import LocalTensor
 __all__ = ["rmsnorm", "softmax"]
 
 
+def _tensors(call: str, **tensors: Any) -> list[LocalTensor]:
+    """Checked here, since the table's forms would show the tiling field by field."""
+    for name, tensor in tensors.items():
+        if not isinstance(tensor, LocalTensor):
+            raise refusal(
+                f"{name} of asc.adv.{call} must be a LocalTensor, not {tensor!r}",
+                "pass a tensor in UB; asc.data_copy brings data there",
+            )
+    return list(tensors.values())
+
+
 def _fields(tiling: Any, kind: type, names: Sequence[str]) -> list[Any]:
     if not isinstance(tiling, kind):
         raise refusal(
@@ -42,7 +53,9 @@ def softmax(
     the vector mask.
     """
     record(
-        *("softmax", dst, sum, max, src, *_fields(tiling, SoftmaxTiling, SOFTMAX_FIELDS)),
+        "softmax",
+        *_tensors("softmax", dst=dst, sum=sum, max=max, src=src),
+        *_fields(tiling, SoftmaxTiling, SOFTMAX_FIELDS),
         temp_buffer=temp_buffer,
         reuse_source=reuse_source,
         basic_block=basic_block,
@@ -65,5 +78,5 @@ def rmsnorm(
     bytes of temporary space for each row of a batch.
     """
     fields = _fields(tiling, RmsNormTiling, RMSNORM_FIELDS)
-    arguments = dst, src, gamma, epsilon, *fields
+    arguments = *_tensors("rmsnorm", dst=dst, src=src, gamma=gamma), epsilon, *fields
     record("rmsnorm", *arguments, temp_buffer=temp_buffer, basic_block=basic_block)

@@ -24,6 +24,7 @@ _PIPE = types.ObjectType.of("TPipe")
 _SHAPE = types.RecordType.of("ShapeInfo")
 # Floats beyond the source and the sums, for the whole registers that softmax stores.
 _SOFTMAX_SPARE = 192
+_GET_SIZE = "asc.local_get_size"
 _SIZES = {"asc.local_tensor_auto": "size", "asc.local_tensor": "tile_size"}
 
 
@@ -121,8 +122,6 @@ class _Provider:
             return count
         size, arith = unconverted(root.arg(_SIZES[root.name])), self.insert.arith
         whole = arith("div", arith("add", size, unit - 1), unit)
-        is_all = count is size or any(
-            use.operation is count.owner and use.operation.name == "asc.local_get_size"
-            for use in roots[0].uses
-        )
+        sizings = [use.operation for use in roots[0].uses if use.operation.name == _GET_SIZE]
+        is_all = count is size or count.owner in sizings
         return whole if is_all else arith("min", count, whole)
