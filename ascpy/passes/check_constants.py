@@ -8,9 +8,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ascpy.diagnostics import CompileError, listing
-from ascpy.dialects.asc.base import all_ops
+from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.asc.types import GlobalType, GmPointerType, LocalType, UbPointerType, dtype_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics.casts import TENSOR_CASTS
@@ -23,6 +24,7 @@ from ascpy.passes.rules import rules_of
 from ascpy.passes.rules.copy import check_pad_value
 
 _AMOUNTS = ("count", "_len", "stride", "strides", "sizes", "repeat", "repeat_times")
+_HOLDERS = (GlobalType, GmPointerType, LocalType, UbPointerType)
 _SETTABLE_CTRL_BITS = (45, 48, 50, 53, 59, 60)
 
 
@@ -34,6 +36,7 @@ class CheckConstants(ModulePass):
         buffers, state = Buffers(ops), MaskState(op, ops)
         placement = cache(buffers.placement)
         for call in ops:
+            _check_has_type(call)
             if not isinstance(call, IntrinsicOp):
                 continue
             for param, value in zip(call.FORM.params, call.inputs, strict=False):
@@ -46,6 +49,16 @@ class CheckConstants(ModulePass):
                 if param.kind == "local" and param.access:
                     _check_tensor(call, param.name, placement(call.arg(param.name)), state)
         check_pad_value([call for call in ops if isinstance(call, IntrinsicOp)])
+
+
+def _check_has_type(op: AscOp) -> None:
+    for value in op.regions[0].block.args if type(op) is FuncOp else op.results:
+        if isinstance(value.type, _HOLDERS) and dtype_of(value) == "uint1":
+            raise CompileError(
+                "the Ascend 950's library has no addresses or tensors of uint1",
+                "hold the bits as uint8, eight an element; for an operator, raw=asc.uint8",
+                op.location,
+            )
 
 
 def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:

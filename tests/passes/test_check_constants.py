@@ -10,6 +10,7 @@ LOAD = "asc.data_copy_pad(f, g, {}, Pad(f.dtype))"
 PADDED = "asc.data_copy_pad({}, Ext(1, 8), {})"
 
 FIELDS = [
+    ("f.reinterpret_cast(asc.<<uint1|uint8>>)", "no addresses or tensors of uint1", "as uint8"),
     ("asc.BinaryRepeatParams(src0_rep_stride=<<256|255>>)", "is 256", "takes 0 to 255", "split"),
     ("asc.BinaryRepeatParams(<<0|1>>)", "dst_blk_stride of asc.BinaryRepeatParams is 0"),
     ("asc.UnaryRepeatParams(1, <<65536|65535>>)", "src_blk_stride", "0 to 65,535"),
