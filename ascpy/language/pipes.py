@@ -73,7 +73,8 @@ class TQueBind(Traced):
     def __init__(
         self,
         src: Any = TPosition.VECIN,
-        dst: Any = TPosition.VECIN,
+        # pyasc has VECIN, which orders the same two pipes.
+        dst: Any = TPosition.VECOUT,
         depth: int | None = None,
         mask: int = 0,
     ) -> None:
