@@ -12,7 +12,7 @@ from ascpy.frontend.flags import FlagError
 from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation
 from ascpy.passes.pipeline import passes_through, run_pipeline
-from ascpy.passes.written_arguments import written_arguments
+from ascpy.passes.written_arguments import listed_arguments, written_arguments
 from ascpy.runtime.cann import ARCHITECTURE, BuildOptions
 
 _LAUNCHER, _OPTIONS = "_launch.asc", "_options.cmake"
@@ -37,6 +37,7 @@ def kernel_files(compiled: CompiledKernel, specialisation: Specialisation) -> di
         compiled.unit,
         [argument.name for argument in specialisation.arguments],
         written_arguments(module),
+        listed_arguments(module),
         {name: parameter.default for name, parameter in kernel.parameters.items()},
     )
     if (count := len(binding.arguments) + 1) > _MAX_ARGUMENTS:

@@ -1,6 +1,7 @@
 """A kernel's launcher for C++ callers, and its torch operator."""
 
 import math
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -34,13 +35,15 @@ _SCALAR_TYPES = {
     "float8_e5m2": "Float8_e5m2",
 }
 _CPP_OF_SCHEMA = {
+    "Tensor": "const at::Tensor&",
+    "Tensor[]": "at::TensorList",
     "int": "int64_t",
     "float": "double",
     "bool": "bool",
     "int[]": "at::IntArrayRef",
     "float[]": "at::ArrayRef<double>",
 }
-_LOCALS = ("at", "ascpy", "call", "i", "device", "device_cores", "status")
+_LOCALS = ("at", "std", "ascpy", "call", "i", "device", "device_cores", "status")
 
 
 class _HostTypes(TypeNames):
@@ -58,13 +61,17 @@ class _Argument(NamedTuple):
 
 
 class Binding:
-    """`names` are the kernel's run-time parameters, and `written` the positions of its outputs."""
+    """`names` are the kernel's run-time parameters.
+
+    `written` and `lists` are the positions of its outputs, and of its lists of tensors.
+    """
 
     def __init__(
         self,
         unit: LaunchableUnit,
         names: Sequence[str],
         written: Collection[int],
+        lists: Collection[int],
         defaults: Mapping[str, Any],
     ) -> None:
         self.unit, self._defaults = unit, defaults
@@ -86,7 +93,9 @@ class Binding:
         self.notes: list[str] = []
         listed = zip(names, cpp_names, unit.parameter_types, unit.host_types(), strict=True)
         for index, (label, name, kind, spelt) in enumerate(listed):
-            if isinstance(kind, types.GmPointerType):
+            if index in lists:
+                self._list(label, name, kind.dtype, index in written)
+            elif isinstance(kind, types.GmPointerType):
                 self._tensor(label, name, kind.dtype, index in written)
             elif isinstance(kind, types.ScalarType):
                 self.parameters.append(f"{self._types.of(kind)} {name}")
@@ -111,6 +120,17 @@ class Binding:
         verb = "Writes" if is_written else "Reads"
         self.statements.append((f"call.{verb}({shown}, {name}, {scalar_type});", 0))
         self.values.append(f"{name}.data_ptr()")
+
+    def _list(self, label: str, name: str, dtype: str, is_written: bool) -> None:
+        self.parameters.append(f"const void* {name}")
+        self.notes.append(f"{name}: the table of a ListTensorDesc, in GM")
+        shown = self._add(f"Tensor({name}!)[]" if is_written else "Tensor[]", label, name)
+        # An address of bytes stands for members of any dtypes.
+        wanted = f"at::k{_SCALAR_TYPES[dtype]}" if dtype in _SCALAR_TYPES else "std::nullopt"
+        self.statements.append(
+            (f"call.Lists({shown}, {name}, {wanted}, {str(is_written).lower()});", 0)
+        )
+        self.values.append(f"call.Table({name}).data_ptr()")
 
     def _number(self, label: str, name: str, dtype: str, length: int = 0) -> str:
         """The checked value, or item `i` of a list of `length`."""
@@ -155,7 +175,7 @@ class Binding:
 
     def files(self) -> dict[str, str]:
         declared = [
-            f"{_CPP_OF_SCHEMA.get(schema, 'const at::Tensor&')} {name}"
+            f"{_CPP_OF_SCHEMA[re.sub(r'[(].*[)]', '', schema)]} {name}"
             for schema, _, name in self.arguments
         ]
         launcher = [f"uint32_t {self.cores}", f"void* {self.stream}", *self.parameters]

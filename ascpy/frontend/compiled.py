@@ -124,8 +124,6 @@ class Launcher:
         given = specialisation.arguments
         arrays = {a.name: a.value for a in given if isinstance(a.type, types.GmPointerType)}
         values = [buffer_of(a.name, a.value) if a.name in arrays else a.value for a in given]
-        for value in values:
-            arrays |= {member.name: member.owner for member in getattr(value, "members", ())}
         device = device_for(arrays, self.stream)
         if device is None:
             self.compiled(specialisation).on_cpu.launch(self.cores, values)

@@ -1,4 +1,4 @@
-"""Which of a kernel's addresses it may write through."""
+"""Which of a kernel's addresses it may write through, and which are lists of tensors."""
 
 from typing import Any
 
@@ -11,6 +11,15 @@ from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.automatic.program import Program
 
 _IN_GM = (types.GlobalType, types.GmPointerType)
+
+
+def listed_arguments(module: ModuleOp) -> set[int]:
+    """The positions of those that a ListTensorDesc reads."""
+    kernel: Any = module.body.block.last_op
+    program = Program(kernel)
+    origins = Origins(program)
+    roots = {root for call in program.calls("list_init") for root in origins(call.inputs[1])}
+    return {argument.index for argument in kernel.body.args if argument in roots}
 
 
 def written_arguments(module: ModuleOp) -> set[int]:
@@ -32,9 +41,22 @@ def written_arguments(module: ModuleOp) -> set[int]:
                 written.add(addresses[root])
             elif isinstance(root.owner, control.HelperOp):
                 pending += [value for op in control.returns_of(root.owner) for value in op.inputs]
+            elif tables := _tables_behind(program, root):
+                pending += tables
             else:
                 return everything
     return written
+
+
+def _tables_behind(program: Program, value: SSAValue) -> list[SSAValue]:
+    """The lists of which `value` may be a member."""
+    getter = value.owner
+    if not isinstance(getter, IntrinsicOp) or not getter.inputs:
+        return []
+    held = getter.inputs[0]
+    fills = program.calls("list_get_desc")
+    lists = {held, *(call.inputs[0] for call in fills if call.inputs[1] is held)}
+    return [call.inputs[1] for call in program.calls("list_init") if call.inputs[0] in lists]
 
 
 def _targets(call: IntrinsicOp) -> list[SSAValue]:
@@ -44,5 +66,5 @@ def _targets(call: IntrinsicOp) -> list[SSAValue]:
     return [
         value
         for param, value in zip(call.FORM.params, call.inputs, strict=False)
-        if isinstance(value.type, _IN_GM) and call.FORM.pipe and param.access != "r"
+        if isinstance(value.type, _IN_GM) and "w" in (param.access or "w" * bool(call.FORM.pipe))
     ]

@@ -41,7 +41,8 @@ def npu_index(value: object) -> int | None:
 
 def buffer_of(name: str, value: object) -> Buffer:
     """The memory of the array passed as argument `name`, wherever it is."""
-    if isinstance(value, list | tuple):
+    # A list of numbers is a mistake for an array, not a list of tensors.
+    if isinstance(value, list | tuple) and not (value and isinstance(value[0], int | float)):
         from ascpy.runtime.tensor_lists import list_buffer
 
         return list_buffer(name, value)

@@ -84,7 +84,10 @@ class CppKernel:
 
     def _launch(self, cores: int, stream: object, *args: object) -> None:
         given = zip(self._names(len(args)), args, strict=True)
-        device = device_for({name: arg for name, arg in given if array_dtype(arg)}, stream)
+        arrays = {
+            name: arg for name, arg in given if array_dtype(arg) or type(arg) in (list, tuple)
+        }
+        device = device_for(arrays, stream)
         parameters = (self._on_npu if device else self._kernel).parameters
         names = self._names(len(parameters))
         if len(args) != len(parameters):

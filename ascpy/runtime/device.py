@@ -52,7 +52,10 @@ def require_npu(index: int | None = None) -> "Device":
 
 def device_for(arrays: Mapping[str, object], stream: object = None) -> "Device | None":
     """Where a call on these arrays runs; None is the CPU model."""
-    holders = {npu_index(value): name for name, value in reversed(list(arrays.items()))}
+    holders: dict[int | None, str] = {}
+    for name, value in arrays.items():
+        for member in value if isinstance(value, list | tuple) else [value]:
+            holders.setdefault(npu_index(member), name)
     indices = sorted(index for index in holders if index is not None)
     if len(indices) > 1:
         first, second = indices[:2]

@@ -116,7 +116,8 @@ def test_torch_reads_the_schemas():
     torch = pytest.importorskip("torch")
     parsed = [torch._C.parse_schema(f"{schema} -> ()") for schema in found]
     assert [each.default_value for each in parsed[1].arguments[-3:]] == [True, 1e-06, None]
-    assert [each.is_write for each in parsed[2].arguments] == [False, True, True, False]
+    assert [each.is_write for each in parsed[3].arguments] == [False, True, True, False]
+    assert found[2] == "last_of_each(Tensor[] xs, Tensor(ys!)[] ys, *, int cores)"
 
 
 def test_several_files_make_one_library_beside_an_operators_package():
@@ -125,7 +126,13 @@ def test_several_files_make_one_library_beside_an_operators_package():
     assert run(*call, "--depfile", "k.d").exit_code == 0
     binding = Path("generated/torch-binding.cpp").read_text()
     assert re.findall(r"TORCH_LIBRARY\(\w+|define_\w+", binding) == [
-        *("TORCH_LIBRARY(mine", "define_axpy", "define_echo", "define_rotate")
+        *(
+            "TORCH_LIBRARY(mine",
+            "define_axpy",
+            "define_echo",
+            "define_last_of_each",
+            "define_rotate",
+        )
     ]
     assert Path("generated/probe/CMakeLists.txt").is_file()
     rule = re.search(r"generated/CMakeLists.txt.*?:((?:.*\\\n)*.*)", Path("k.d").read_text())[1]

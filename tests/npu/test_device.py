@@ -24,7 +24,7 @@ from ascpy.runtime.device import Device
 from support import shipped_kernels
 from support.kernels import gm
 from support.operators import with_everything
-from support.shipped_kernels import LAYOUT, LAYOUT_VALUES, echo, rotate
+from support.shipped_kernels import LAYOUT, LAYOUT_VALUES, echo, last_of_each, rotate
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ON_NPU = pytest.param("npu", marks=pytest.mark.npu)
@@ -306,6 +306,17 @@ def test_a_launch_on_another_stream_and_a_view(torch):
     assert out.cpu().tolist() == [0, *range(9, 3000, 3), 0, 0]
 
 
+def check_lists(torch, launch):
+    xs = [torch.arange(6.0).reshape(2, 3).to("npu"), torch.arange(9.0).to("npu")]
+    ys = [torch.zeros(1).to("npu") for _ in xs]
+    launch(xs, ys)
+    assert [y.cpu().item() for y in ys] == [5, 8]
+
+
+def test_lists_of_tensors(torch):
+    check_lists(torch, last_of_each[1])
+
+
 def test_every_device(torch):
     for index in range(torch.npu.device_count()):
         x = torch.arange(100.0).to(f"npu:{index}")
@@ -400,6 +411,7 @@ def test_a_project_builds_and_torch_calls_it(torch, tmp_path):
     shared, rotated = torch.empty_like(rows), torch.empty_like(rows)
     shipped.rotate(rows, shared, rotated, cores=8)
     assert torch.equal(rotated.cpu(), rows.cpu().roll(-1, 0))
+    check_lists(torch, lambda xs, ys: shipped.last_of_each(xs, ys, cores=1))
     shipped.axpy(*[torch.empty(17, device="meta")] * 3, 2.0, 17, cores=8)
 
     for error, text, wrong in [

@@ -6,6 +6,7 @@ queued work must have been flushed before a launch.
 
 import ctypes
 import functools
+import itertools
 import json
 import shutil
 import sys
@@ -93,8 +94,17 @@ class MockCann:
     def _buffer(self, address):
         for start, (device, size, _) in self.memory.items():
             if start <= address < start + size and device == self.current:
-                return HostBuffer("argument", address, start + size - address, "uint8", True)
+                size += start - address
+                members = self._members(address, size)
+                return HostBuffer("argument", address, size, "uint8", True, None, members)
         raise AssertionError(f"{address:#x} is not in the memory of npu:{self.current}")
+
+    def _members(self, address, size):
+        """A table of tensors ends in their addresses, which the model must be told of."""
+        words = (ctypes.c_uint64 * (size // 8)).from_address(address)
+        pointers = [*itertools.takewhile(self.memory.__contains__, reversed(words))]
+        is_table = pointers and words[0] == size - 8 * len(pointers)
+        return tuple(map(self._buffer, reversed(pointers))) if is_table else ()
 
 
 class Stream:

@@ -50,6 +50,22 @@ def echo(
         out_gm.set_value(index, values[index].cast(asc.float32))
 
 
+@asc.jit
+def last_of_each(xs: asc.GlobalAddress[asc.float32], ys: asc.GlobalAddress[asc.float32]):
+    """Of two lists of tensors, gives each y the last element of its x, which has up to two axes."""
+    inputs, outputs, desc = (
+        asc.ListTensorDesc(xs),
+        asc.ListTensorDesc(ys),
+        asc.TensorDesc(asc.float32),
+    )
+    desc.set_shape_addr(asc.array(asc.uint64, 2))
+    for index in range(inputs.get_size()):
+        inputs.get_desc(desc, index)
+        x_gm = desc.get_data_obj()
+        last = x_gm.get_value(desc.get_shape(0) * desc.get_shape(1) - 1)
+        asc.GlobalTensor(outputs.get_data_ptr(index, asc.float32)).set_value(0, last)
+
+
 @asc.jit(insert_sync=True)
 def rotate(
     x: asc.GlobalAddress[asc.int32],

@@ -16,6 +16,7 @@ option(ASCPY_TORCH "Build the PyTorch operators, which need torch and torch_npu"
 
 add_library(shipped_kernels_launch SHARED
     "echo_launch.asc"
+    "last_of_each_launch.asc"
     "rotate_launch.asc"
 )
 set_target_properties(shipped_kernels_launch PROPERTIES LINKER_LANGUAGE ASC)
@@ -26,6 +27,7 @@ target_compile_options(shipped_kernels_launch PRIVATE -fPIC $<$<CONFIG:>:-O3>)
 install(TARGETS shipped_kernels_launch LIBRARY DESTINATION lib)
 install(FILES
     "echo_launch.h"
+    "last_of_each_launch.h"
     "rotate_launch.h"
     DESTINATION include
 )
