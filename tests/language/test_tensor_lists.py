@@ -1,5 +1,6 @@
 """A list of arrays as one argument."""
 
+import ctypes
 import linecache
 
 import numpy as np
@@ -134,7 +135,9 @@ def test_on_the_npu_the_table_holds_device_addresses(mock_npu):
     xs = [torch.ones(size).to("npu:1") for size in (3, 5)]
     words = torch.zeros(56, dtype=torch.uint8).to("npu:1")
     table_of[1](xs, words)
-    table = words.cpu().view(torch.int64).tolist()
+    # A kernel on the mock sees the model's addresses, so this looks at what was launched.
+    table = list((ctypes.c_int64 * 7).from_address(mock_npu.launches[0].values[0]))
+    assert words.cpu().view(torch.int64).tolist()[:5] == table[:5]
     assert table == [40, 1 | 2 << 32, 3, 1 | 1 << 32, 5, *(x.data_ptr() for x in xs)]
     with pytest.raises(ValueError, match=r"'xs\[1\]' is in host memory"):
         table_of[1]([xs[0], ONE], words)
