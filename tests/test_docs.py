@@ -35,6 +35,22 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_sections_lead_somewhere(page):
+    def anchors(target):
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text("utf-8"))
+    assert [(n, a) for n, a in links if a not in anchors(page.parent / n if n else page)] == []
+
+
+def test_the_api_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
+    is_current = generator["page"]() == generator["PAGE"].read_text("utf-8")
+    assert is_current, "run python docs/make_api.py"
+
+
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
