@@ -6,10 +6,14 @@ from typing import NamedTuple
 class Enumeration(NamedTuple):
     scope: str
     members: tuple[str, ...]
+    # The members' values in Python, unless they count from 0. The C++ has only their names.
+    numbers: tuple[int, ...] = ()
 
 
-def _ascendc(name: str, members: str, namespace: str = "AscendC") -> tuple[str, Enumeration]:
-    return name, Enumeration(f"{namespace}::{name}::", tuple(members.split()))
+def _ascendc(
+    name: str, members: str, namespace: str = "AscendC", numbers: tuple[int, ...] = ()
+) -> tuple[str, Enumeration]:
+    return name, Enumeration(f"{namespace}::{name}::", tuple(members.split()), numbers)
 
 
 def _reg(name: str, members: str) -> tuple[str, Enumeration]:
@@ -32,9 +36,9 @@ ENUMS = dict(
         _ascendc("TPosition", "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC MAX"),
         _ascendc(
             "HardEvent",
-            " ".join(VECTOR_EVENTS) + " MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 M_V V_M MTE3_MTE1 "
-            "MTE1_MTE3 MTE1_V MTE2_M M_MTE2 V_MTE1 M_FIX FIX_M MTE2_FIX FIX_MTE2 FIX_S M_S "
-            "FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
+            "MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 MTE2_V V_MTE2 MTE3_V V_MTE3 M_V V_M V_V MTE3_MTE1 "
+            "MTE1_MTE3 MTE1_V MTE2_M M_MTE2 V_MTE1 M_FIX FIX_M MTE3_MTE2 MTE2_MTE3 S_V V_S S_MTE2 "
+            "MTE2_S S_MTE3 MTE3_S MTE2_FIX FIX_MTE2 FIX_S M_S FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
         ),
         (
             "PipeID",
@@ -78,10 +82,11 @@ ENUMS = dict(
         _ascendc(
             "CacheMode",
             "CACHE_MODE_NORMAL CACHE_MODE_DISABLE CACHE_MODE_LAST CACHE_MODE_PERSISTENT",
+            numbers=(0, 1, 2, 4),
         ),
         _ascendc("DataFormat", "ND NZ NCHW NC1HWC0 NHWC NCDHW NDC1HWC0 FRACTAL_Z_3D"),
         _ascendc("Hardware", "GM UB L1 L0A L0B L0C BIAS FIXBUF MAX"),
-        _ascendc("CacheRwMode", "READ WRITE RW"),
+        _ascendc("CacheRwMode", "READ WRITE RW", numbers=(1, 2, 3)),
         _ascendc("CacheLine", "SINGLE_CACHE_LINE ENTIRE_DATA_CACHE"),
         _ascendc("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE_ATOMIC"),
         _reg("MaskPattern", "ALL VL1 VL2 VL3 VL4 VL8 VL16 VL32 VL64 VL128 M3 M4 H Q ALLF"),
