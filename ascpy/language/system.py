@@ -4,7 +4,6 @@ from typing import Any, overload
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.types import INT64
-from ascpy.language.enums import PipeID
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar
 from ascpy.language.tensors import GlobalTensor, LocalTensor
@@ -23,10 +22,7 @@ def wait_flag(event: Any, event_id: Integer = 0) -> None:
 
 def pipe_barrier(pipe: Any) -> None:
     """Orders a pipe against itself, or with `PIPE_ALL` every pipe against every other."""
-    # pyasc's enumerations are integers, and it takes those too.
-    numbered = list(PipeID)[: list(PipeID).index(PipeID.PIPE_ALL) + 1]
-    is_number = type(pipe) is int and 0 <= pipe < len(numbered)
-    call("pipe_barrier", numbered[pipe] if is_number else pipe)
+    call("pipe_barrier", pipe)
 
 
 def mutex_lock(pipe: Any, mutex_id: Integer) -> None:
