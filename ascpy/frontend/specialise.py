@@ -9,9 +9,13 @@ from ascpy.dialects.dtypes import ELEMENTS, NUMBERS
 from ascpy.frontend.parameters import Parameter
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import as_dtype
+from ascpy.language.enums import AscEnum
 from ascpy.language.structs import PYTHON_DTYPES, Struct, checked_number, pack_number
 from ascpy.language.traced import plain
 from ascpy.runtime.jit import Mock, MockTensor
+
+# What a `ConstExpr[kind]` takes.
+_CONSTANT_KINDS = {int: int | AscEnum, bool: int, float: int | float, str: str}
 
 
 class Argument(NamedTuple):
@@ -102,7 +106,7 @@ def _argument(parameter: Parameter, title: str, value: Any, launch: bool) -> Arg
         data = bytes(value) if launch else None
         return Argument(parameter.name, types.PlaceType.of(kind._type), data, kind)
     declared: Any = getattr(parameter.annotation, "kind", None)
-    allowed: Any = {int: int, bool: int, float: int | float, str: str}.get(declared, object)
+    allowed: Any = _CONSTANT_KINDS.get(declared, object)
     if not isinstance(plain(value), allowed) and value is not None:
         raise TypeError(f"{title} must be {declared.__name__}, not {type(value).__name__}")
     return None

@@ -12,7 +12,7 @@ from ascpy.dialects.asc.values import COMPARISONS, ArithOp, ConvertOp, OffsetOp
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, NUMBERS, fits, holds
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
-from ascpy.language.enums import TPosition
+from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
 from ascpy.language.promotion import Bounds, result_bounds, within, working_dtype
 from ascpy.language.traced import Traced, literal_dtype, plain
@@ -29,9 +29,8 @@ _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "
 def _operator(name: str, reflected: bool = False) -> Callable[["Scalar", Any], Any]:
     def method(self: "Scalar", other: Any) -> Any:
         other = plain(other)
-        if isinstance(other, TPosition):
-            # `get_position` gives a member's number.
-            other = list(TPosition).index(other)
+        if isinstance(other, AscEnum):
+            other = int(other)
         if not is_number(other):
             return NotImplemented
         return binary(name, other, self) if reflected else binary(name, self, other)

@@ -12,6 +12,7 @@ from ascpy.dialects.asc.values import MemberOp, VarOp
 from ascpy.dialects.dtypes import INT_RANGES, NUMBERS, fits, to_float32
 from ascpy.language.builder import Builder, current, tracing
 from ascpy.language.dtypes import DataType, as_dtype
+from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
 from ascpy.language.places import Array, is_held, read, write
 from ascpy.language.traced import Traced, plain
@@ -23,7 +24,7 @@ _FLOAT_CODES = {"float16": "<e", "float32": "<f", "float64": "<d"}
 
 def checked_number(name: str, value: Any, dtype: str) -> Any:
     """A host value for a field or parameter of `dtype`, which must hold it."""
-    value = plain(value)
+    value = int(value) if isinstance(value, AscEnum) else plain(value)
     if not isinstance(value, int if dtype in INT_RANGES else int | float):
         wanted = "an integer" if dtype in INT_RANGES else "a number"
         raise TypeError(f"{name} must be {wanted} ({dtype}), not {type(value).__name__}")

@@ -12,7 +12,7 @@ from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.language.builder import Builder, current
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import as_dtype
-from ascpy.language.enums import AscEnum
+from ascpy.language.enums import AscEnum, enumerated_parameters, member_of
 from ascpy.language.location import refusal
 
 
@@ -128,8 +128,14 @@ def record_call(
     """Records a call as written; `resolve-overloads` picks its form. Returns its SSA result."""
     builder = current()
     operands = []
-    for value in (*args, *keywords.values()):
-        ssa = operand(builder, value)
+    enumerated = enumerated_parameters(name)
+    for key, value in (*enumerate(args), *keywords.items()):
+        ssa = operand(builder, member_of(enumerated[key], value) if key in enumerated else value)
+        if value is None:
+            raise refusal(
+                f"{INTRINSICS[name].title} cannot take None",
+                "a call that writes to dst returns nothing: pass dst, or dst.get_value(0)",
+            )
         if ssa is None:
             raise refusal(
                 f"{INTRINSICS[name].title} cannot take {value!r}",
