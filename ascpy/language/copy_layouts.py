@@ -9,7 +9,7 @@ from ascpy.dialects.asc.values import VarOp
 from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_DIMENSIONS
 from ascpy.language.absent import VECTOR_ONLY
 from ascpy.language.builder import current
-from ascpy.language.enums import AscEnum
+from ascpy.language.enums import enumeration
 from ascpy.language.location import here, refusal
 from ascpy.language.params import Record
 from ascpy.language.scalar import Integer
@@ -95,16 +95,12 @@ class Nz2NdParamsFull(Record):
         self._make(locals())
 
 
-def _unemitted(name: str, members: list[str]) -> Any:
-    return AscEnum(name, members, module=__name__)  # type: ignore[call-arg]
-
-
-BlockMode = _unemitted(
+BlockMode = enumeration(
     "BlockMode",
-    [f"BLOCK_MODE_{m}" for m in ("NORMAL", "MATRIX", "VECTOR", "SMALL_CHANNEL", "DEPTHWISE")],
+    *(f"BLOCK_MODE_{m}" for m in ("NORMAL", "MATRIX", "VECTOR", "SMALL_CHANNEL", "DEPTHWISE")),
 )
-DeqScale = _unemitted("DeqScale", ["DEQ_NONE", "DEQ", "VDEQ", "DEQ8", "VDEQ8", "DEQ16", "VDEQ16"])
-pad_t = _unemitted("pad_t", ["PAD_NONE", *[f"PAD_MODE{n}" for n in range(1, 9)]])
+DeqScale = enumeration("DeqScale", "DEQ_NONE", "DEQ", "VDEQ", "DEQ8", "VDEQ8", "DEQ16", "VDEQ16")
+pad_t = enumeration("pad_t", "PAD_NONE", *(f"PAD_MODE{n}" for n in range(1, 9)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,5 +58,5 @@ def test_refusals():
     assert_refused("asc.set_atomic_type(asc.<<uint8|int8>>)", "use int8, int16")
     assert_refused(
         "asc.set_store_atomic_config(<<asc.half|asc.AtomicDtype.ATOMIC_F16>>, asc.AtomicOp(0))",
-        "takes an AtomicDtype",
+        "atomic_type must be",
     )
