@@ -50,11 +50,16 @@ void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const 
         uint8_t truth[kVectorBytes];
         CompareLanes(mode, a.type, truth, first.data, second.data, step.lanes);
         result.Clear(0, bytes);
+        // Eight lanes share a tag, and a tail is compared along with its padding. So a byte holds
+        // a value if any of its lanes does.
+        uint32_t last_byte = UINT32_MAX;
         sweep.ForEachRun(step, [&](uint32_t start, uint32_t count) {
             for (uint32_t lane = start; lane < start + count; ++lane) {
-                result.data[lane / 8] |= truth[lane] << lane % 8;
-                result.tags[lane / 8] = std::max({result.tags[lane / 8], LaneTag(first, lane, size),
-                                                  LaneTag(second, lane, size)});
+                const uint32_t byte = lane / 8;
+                const Tag tag = std::max(LaneTag(first, lane, size), LaneTag(second, lane, size));
+                result.data[byte] |= truth[lane] << lane % 8;
+                result.tags[byte] = byte == last_byte ? std::min(result.tags[byte], tag) : tag;
+                last_byte = byte;
             }
         });
         std::memcpy(bits + repeat * bytes, result.data, bytes);
