@@ -2,6 +2,7 @@
 
 from typing import Any, NoReturn
 
+from ascpy.language.enums import TPosition, member_of
 from ascpy.language.location import refusal
 
 # What the Ascend 950 lacks, and what to do instead.
@@ -64,6 +65,20 @@ class Absent:
 
     def __repr__(self) -> str:
         return f"<{self._refusal[0]}>"
+
+
+def require_vector_position(pos: Any) -> None:
+    pos = member_of(TPosition, pos)
+    if isinstance(pos, TPosition) and TPosition.A1 <= pos <= TPosition.CO2:
+        raise refusal(
+            f"memory at {pos} is for cube work, which is outside ascpy",
+            "for vector work, use asc.TPosition.VECIN, VECOUT or VECCALC",
+        )
+
+
+def names() -> list[str]:
+    """Those that follow `asc.` directly."""
+    return [*LACKING, *(n for group in OUTSIDE.values() for n in group.split() if "." not in n)]
 
 
 def find(name: str) -> Absent | None:

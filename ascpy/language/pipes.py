@@ -10,9 +10,10 @@ from ascpy.dialects import target
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import DeclareOp
 from ascpy.dialects.enums import UB_POSITIONS
+from ascpy.language.absent import require_vector_position
 from ascpy.language.builder import Builder, current
 from ascpy.language.dtypes import DataType
-from ascpy.language.enums import HardEvent, TPosition
+from ascpy.language.enums import HardEvent, TPosition, member_of
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar
 from ascpy.language.tensors import LocalTensor, constant_shape, local_type, refuse_debug_only
@@ -30,7 +31,8 @@ def declare(*parameters: Any) -> SSAValue:
 
 
 def position_name(owner: str, pos: Any, allowed: tuple[str, ...]) -> str:
-    pos = plain(pos)
+    pos = member_of(TPosition, plain(pos))
+    require_vector_position(pos)
     if not isinstance(pos, TPosition) or pos.name not in allowed:
         raise refusal(
             f"a {owner} on a vector core cannot be at {pos!r}",

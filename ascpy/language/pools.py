@@ -5,6 +5,7 @@ from typing import Any, overload
 from ascpy.dialects.asc import types
 from ascpy.dialects.enums import UB_POSITIONS
 from ascpy.dialects.intrinsics.pools import MAX_POOL_BUFFERS
+from ascpy.language.absent import require_vector_position
 from ascpy.language.dtypes import DataType
 from ascpy.language.enums import TPosition, enumeration
 from ascpy.language.location import refusal
@@ -70,12 +71,13 @@ class LocalMemAllocator(Traced):
     """Hands out UB from its first byte on, in a kernel that takes none from a TPipe."""
 
     def __init__(self, hard: Any = Hardware.UB) -> None:
-        if plain(hard) is not Hardware.UB:
+        if plain(hard) != Hardware.UB:
             raise refusal(f"a vector core cannot allocate in {hard!r}", "use asc.Hardware.UB")
         self.ssa = declare("LocalMemAllocator")
 
     def alloc(self, pos: Any, data_type: DataType, tile_size: Integer) -> LocalTensor:
         """The next `tile_size` elements. Nothing is rounded, so ask for whole 32-byte blocks."""
+        require_vector_position(pos)
         args = self, pos, data_type, tile_size
         return LocalTensor.of(call("allocator_alloc", *args, result=local_type(data_type)))
 

@@ -7,6 +7,7 @@ from xdsl.ir import SSAValue
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.values import DeclareOp, OffsetOp
+from ascpy.language.absent import require_vector_position
 from ascpy.language.builder import Builder, block_of, current
 from ascpy.language.dtypes import DataType, require_dtype, uint8
 from ascpy.language.enums import CacheMode, CacheRwMode, TPosition
@@ -160,6 +161,25 @@ class Tensor(Memory):
             made.label = made.label or "tensor"
         _name_waiting_views(self.ssa)
 
+    def _advanced(self, offset: Any) -> Self:
+        view = super()._advanced(offset)
+        view.shape = self.shape
+        return view
+
+    def _refuse_operator(self, other: Any = None) -> Any:
+        if isinstance(other, Elementwise):
+            return NotImplemented
+        raise refusal(
+            f"a {self._space.title()}Tensor is no number, and `t[i]` is the view from element i on",
+            "read an element with t.get_value(i), and write one with t.set_value(i, value); "
+            "compute on whole tensors in UB with calls such as asc.add(dst, src0, src1, count)",
+        )
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _refuse_operator
+    __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = _refuse_operator
+    __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = __pow__ = _refuse_operator
+    __lt__ = __le__ = __gt__ = __ge__ = _refuse_operator
+
     def __call__(self, index: Integer) -> Scalar:
         """`t(i)` is element `i`, as in Ascend C."""
         return self._element(index)
@@ -286,6 +306,12 @@ class LocalTensor(Tensor):
     ) -> None:
         if is_number(plain(pos)) and all(type(n) is int and n == 0 for n in (addr, tile_size)):
             pos, addr = None, pos
+        if isinstance(plain(pos), list | tuple):
+            raise refusal(
+                "a LocalTensor takes a position and an address, not a shape",
+                "to have it placed for you, write asc.LocalTensorAuto(dtype, shape)",
+            )
+        require_vector_position(pos)
         # Without a dtype, it takes that of the first tensor that it is pointed at.
         self._is_untyped = dtype is None
         dtype, pos = uint8 if dtype is None else dtype, TPosition.VECIN if pos is None else pos

@@ -22,3 +22,10 @@ def synchronize(stream_handle: Any = None) -> None:
         from ascpy.runtime.device import require_torch_npu
 
         require_torch_npu().npu.synchronize(selected_device())
+
+
+def __getattr__(name: str) -> Any:
+    raise AttributeError(
+        f"{__name__} has only current_stream, synchronize and is_model, not {name}: ascpy leaves "
+        "devices, streams and memory to torch_npu"
+    )

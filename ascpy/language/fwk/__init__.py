@@ -1,1 +1,5 @@
-"""The inner modules of pyasc that its programs import from."""
+"""pyasc's `asc.language.fwk`, which has the names of `ascpy`."""
+
+from ascpy.language import public_name
+
+__getattr__ = public_name
