@@ -50,6 +50,8 @@ _SUBPACKAGES = (
     "passes",
     "runtime",
 )
+# pyasc exports these packages of its language.
+_INNER_PACKAGES = ("basic", "core", "fwk")
 
 if TYPE_CHECKING:
     from ascpy.api import *  # noqa: F403
@@ -96,6 +98,10 @@ else:
             return import_module(f"ascpy.{name}")
         if name == "reg":
             return globals().setdefault(name, import_module("ascpy.language.reg"))
+        if name == "__all__":
+            return [*__dir__(), *_INNER_PACKAGES, *import_module("ascpy.language.absent").names()]
+        if name in _INNER_PACKAGES:
+            return import_module(f"ascpy.language.{name}")
         if not name.startswith("_"):
             module = import_module(_lazy_names().get(name, "ascpy.api"))
             if hasattr(module, name):
@@ -105,7 +111,7 @@ else:
                     return globals().setdefault(name, getattr(module, name))
             if absent := import_module("ascpy.language.absent").find(name):
                 return absent
-        raise AttributeError(f"module 'ascpy' has no attribute {name!r}", name=name)
+        raise AttributeError(f"module 'ascpy' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         names = {"adv", "reg", *_lazy_names(), *dir(import_module("ascpy.api"))}

@@ -33,7 +33,7 @@ ROWS = {row.title: row for row in INTRINSICS.values()}
 def page() -> str:
     sections: dict[str, list[str]] = defaultdict(list)
     for prefix, namespace in NAMESPACES.items():
-        for name in getattr(namespace, "__all__", None) or dir(namespace):
+        for name in dir(asc) if namespace is asc else namespace.__all__:
             value = getattr(namespace, name)
             if not inspect.ismodule(value):
                 sections[_section_of(prefix, value)].append(_entry(f"{prefix}.{name}", value))

@@ -23,4 +23,4 @@ if not TYPE_CHECKING:
 
         if absent := find(f"adv.{name}"):
             return absent
-        raise AttributeError(f"module 'ascpy.adv' has no attribute {name!r}", name=name)
+        raise AttributeError(f"module 'ascpy.adv' has no attribute {name!r}")
