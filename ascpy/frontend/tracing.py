@@ -1,6 +1,7 @@
 """Traces a kernel into a module, and turns whatever goes wrong into an error at the user's line."""
 
 import inspect
+import linecache
 import re
 import traceback
 from collections.abc import Callable
@@ -84,5 +85,8 @@ def _as_compile_error(error: Exception, trace: Trace) -> CompileError:
     fix = "this line runs as Python while the kernel is compiled; correct it as you would Python"
     if trace.run_time_blocks:
         fix += ". Both sides of a run-time condition are traced: to fail at run time, use `assert`"
+    from ascpy.language.slips import way_out
+
     message = traceback.format_exception_only(error)[-1].strip()
-    return CompileError(message, fix, where)
+    line = linecache.getline(where.file, where.line)
+    return CompileError(message, way_out(error, line) or fix, where)
