@@ -46,7 +46,8 @@ def pack_number(value: Any, dtype: str) -> bytes:
 class Field:
     """A number or a nested Struct, or with `length` a fixed array of those.
 
-    `name` is its name in C++, if that should differ.
+    `name` is its name in C++, if that should differ. pyasc's `enum` changes nothing: the field
+    stays a number, to which a member of an enumeration may be assigned.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class Field:
         dtype: "DataType | type",
         default: Any = _MISSING,
         name: str | None = None,
+        enum: str | None = None,
         *,
         length: int | None = None,
     ) -> None:
@@ -126,7 +128,14 @@ class Field:
         _assign(place, self.struct, value, is_zero=owner._is_new and not self.struct)
 
 
-StructField = Field
+class StructField(Field):
+    """A nested Struct, which starts with its own defaults unless `default` is given."""
+
+    def __init__(
+        self, struct_cls: Any = None, default: Any = None, name: str | None = None, **others: Any
+    ) -> None:
+        kind = others.pop("dtype", struct_cls)
+        super().__init__(kind, _MISSING if default is None else default, name, **others)
 
 
 def _assign(place: SSAValue, struct: Any, value: Any, is_zero: bool = False) -> None:
