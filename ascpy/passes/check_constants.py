@@ -106,7 +106,8 @@ def _check_tensor(op: IntrinsicOp, name: str, placement: Placement, state: MaskS
         )
         raise CompileError(
             f"{title} reaches {needed:,} bytes, but {has}",
-            "touch fewer elements, or make the buffer larger; init_buffer counts bytes",
+            "touch fewer elements, or make the buffer larger; init_buffer counts bytes"
+            + ", and strides 32-byte blocks" * ("mask" in op.FORM.positions),
             op.location,
         )
 

@@ -196,8 +196,11 @@ def _wrong_dtypes(intrinsic: Intrinsic, form: Form, given: tuple[str, ...]) -> _
             fix = f"use {listing(dict.fromkeys(d[0] for d in allowed))} for both data tensors"
             if near and given[0] == given[1]:
                 fix = f"for {given[0]}, pass {_each(names[2:], near[0][2:])}"
+                fix += ", through reinterpret_cast if the bits are right"
         else:
             fix = f"it takes {listing(dict.fromkeys(f'{d[1]} to {d[0]}' for d in allowed))}"
+    if "bool" in given and "DataCopy" not in form.cpp:
+        fix = f"view a tensor of bool as bytes, with reinterpret_cast(asc.uint8); {fix}"
     others = [f for f in intrinsic.forms if f.dtypes and given in f.dtypes.combinations]
     if others:
         got, fix = f"{got} in this form", f"{fix}; or call {_signature(intrinsic, others[0])}"
