@@ -20,7 +20,7 @@ from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation
 from ascpy.frontend.variables import Widenings
 from ascpy.language.location import is_internal, location_in
-from ascpy.language.scalar import Scalar
+from ascpy.language.scalar import PLACEHOLDER, Scalar
 from ascpy.language.tensors import GlobalAddress
 
 
@@ -41,10 +41,16 @@ def traced(build: Callable[[Trace], ModuleOp]) -> ModuleOp:
             if widenings.stale:
                 continue
             if isinstance(error, CompileError):
-                raise error.with_traceback(None) from None
-            raise _as_compile_error(error, trace) from error
+                raise _readable(error).with_traceback(None) from None
+            raise _readable(_as_compile_error(error, trace)) from error
         if not widenings.stale:
             return module
+
+
+def _readable(error: CompileError) -> CompileError:
+    """The message of an `assert` or a `raise` may be an f-string of run-time values."""
+    message, found = re.subn(rf"{PLACEHOLDER}\d+{PLACEHOLDER}", "<run-time value>", error.message)
+    return CompileError(message, error.fix, error.position) if found else error
 
 
 def _trace_once(trace: Trace, function: Callable[..., Any], given: Specialisation) -> ModuleOp:

@@ -134,7 +134,8 @@ def record_call(
         if value is None:
             raise refusal(
                 f"{INTRINSICS[name].title} cannot take None",
-                "a call that writes to dst returns nothing: pass dst, or dst.get_value(0)",
+                "leave an optional argument out. A call that writes to dst returns None: use dst, "
+                "or dst.get_value(0)",
             )
         if ssa is None:
             raise refusal(
