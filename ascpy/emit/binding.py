@@ -43,7 +43,13 @@ _CPP_OF_SCHEMA = {
     "int[]": "at::IntArrayRef",
     "float[]": "at::ArrayRef<double>",
 }
-_LOCALS = ("at", "std", "ascpy", "call", "i", "device", "device_cores", "status")
+# What the templates name, and two words that torch's schemas reserve.
+_RESERVED = (
+    *("at", "std", "ascpy", "call", "i", "status", "AscpyRead", "AscpyCheckCores"),
+    *("aclError", "aclrtGetLastError", "Ellipsis", "NoneType"),
+)
+# Pointers to these can be spelt in any host code.
+_PLAIN_POINTER = re.compile(r"(bool|u?int\d+_t|float|double|half)\*")
 
 
 class _HostTypes(TypeNames):
@@ -76,7 +82,7 @@ class Binding:
     ) -> None:
         self.unit, self._defaults = unit, defaults
         self._types, self._scope = _HostTypes(Scope()), Scope(unit.scope)
-        self._scope.taken.update([unit.entry, *_LOCALS])
+        self._scope.taken.update([unit.entry, *_RESERVED])
         self.op = unit.name if unit.name.isascii() else unit.entry
         self.launcher = self._scope.claim(f"launch_{unit.name}")
         self.namespace = self._scope.claim(f"{unit.name}_host")
@@ -102,12 +108,12 @@ class Binding:
                 self.values.append(self._number(label, name, kind.dtype))
             else:
                 self._struct(label, name, kind.content)
-            is_same = self.parameters[-1] == f"{spelt} {name}"
-            self.passed.append(name if is_same else f"AscpyRead<{spelt}>(&{name})")
+            self.passed.append(_converted(self.parameters[-1], spelt, name))
+        self.reinterprets = any(each.startswith("AscpyRead<") for each in self.passed)
 
     def _add(self, schema: str, label: str, name: str) -> str:
         """Returns the name that torch shows, as a string literal."""
-        if not label.isascii():
+        if not label.isascii() or label in ("Ellipsis", "NoneType"):
             label = name
         self.arguments.append(_Argument(schema, label, name))
         return f'"{label}"'
@@ -169,6 +175,8 @@ class Binding:
         listed, is_trailing = [], True
         for schema, label, _ in reversed(self.arguments):
             default: Any = self._defaults.get(label)
+            if schema == "float" and type(default) is int and abs(default) < 2**63:
+                default = float(default)
             is_trailing = is_trailing and _is_literal(default, schema)
             listed.append(f"{schema} {label}" + (f"={default!r}" if is_trailing else ""))
         return f"{self.op}({', '.join([*reversed(listed), '*', f'int {self.cores}'])}) -> ()"
@@ -192,6 +200,16 @@ class Binding:
             f"{self.unit.name}_{part}": render(f"npu/{part}.j2", **context)
             for part in ("launch.h", "launch.asc", "torch.h")
         }
+
+
+def _converted(parameter: str, spelt: str, name: str) -> str:
+    """The launcher's `parameter` as the type that the kernel takes."""
+    if parameter == f"{spelt} {name}":
+        return name
+    if not _PLAIN_POINTER.fullmatch(spelt):
+        return f"AscpyRead<{spelt}>(&{name})"
+    writable = f"const_cast<void*>({name})" if parameter.startswith("const ") else name
+    return f"static_cast<{spelt}>({writable})"
 
 
 def _indices(lengths: Sequence[int]) -> Iterator[str]:
