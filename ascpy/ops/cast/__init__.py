@@ -6,6 +6,7 @@ import ascpy as asc
 from ascpy.ops.cast.kernel import cast_kernel
 from ascpy.ops.cast.policy import DTYPES, POLICIES, detour
 from ascpy.ops.cast.tiling import cast_shape, cast_tiling, register_loop
+from ascpy.runtime.untraced import untraced
 
 CAST = asc.Operator(
     "Cast",
@@ -31,6 +32,7 @@ CAST = asc.Operator(
 )
 
 
+@untraced
 def cast(x: Any, dtype: Any, src: Any = None) -> Any:
     """A new array or tensor with the elements of `x` as `dtype`, which may be given by name.
 

@@ -6,6 +6,7 @@ import ascpy as asc
 from ascpy.ops.repeat_interleave.entry_points import ENTRY_POINTS
 from ascpy.ops.repeat_interleave.kernel import repeat_interleave_kernel
 from ascpy.ops.repeat_interleave.tiling import Rows, repeated_shape, share_out
+from ascpy.runtime.untraced import untraced
 
 DTYPES = (
     *("float16", "bfloat16", "float32", "bool"),
@@ -44,6 +45,7 @@ def require_length(total: Any, output_size: Any) -> None:
         raise ValueError(f"output_size is {output_size!r}, but the counts make {total}")
 
 
+@untraced
 def repeat_interleave(
     x: Any = None, repeats: Any = None, dim: int | None = None, output_size: int | None = None
 ) -> Any:
