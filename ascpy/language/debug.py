@@ -5,6 +5,7 @@ from typing import Any
 
 from ascpy.diagnostics import warn
 from ascpy.language.builder import current
+from ascpy.language.enums import AscEnum
 from ascpy.language.location import here, refusal
 from ascpy.language.scalar import PLACEHOLDER, Scalar, bounds_of, convert, is_number, kind_of
 from ascpy.language.tensors import GlobalAddress
@@ -16,6 +17,8 @@ _FIELD = re.compile(rf"%%|%(?:ll|l)?([diuxfFsp])|{PLACEHOLDER}(\d+){PLACEHOLDER}
 def _field(conversion: str, value: Any) -> tuple[str, list[Any]]:
     """One conversion, with the length that the value's dtype needs, and its argument."""
     value = plain(value)
+    if isinstance(value, AscEnum):
+        value = int(value)
     if conversion == "s" and isinstance(value, str):
         return format_arguments(escaped(value), ())
     if isinstance(value, GlobalAddress) and conversion in "sp":

@@ -8,7 +8,7 @@ from ascpy.dialects.asc.values import VarOp, constant_of
 from ascpy.dialects.intrinsics.shapes import MAX_DIMENSIONS
 from ascpy.language.builder import current
 from ascpy.language.dtypes import uint32
-from ascpy.language.enums import enumeration
+from ascpy.language.enums import enumeration, member_of
 from ascpy.language.location import refusal
 from ascpy.language.places import Array, array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
@@ -41,7 +41,7 @@ class ShapeInfo(Traced):
             arguments += _dimensions("shape", shape)
             if original_shape is not None:
                 arguments += _dimensions("original_shape", original_shape)
-            arguments.append(DataFormat.ND if data_format is None else data_format)
+            arguments.append(member_of(DataFormat, data_format or DataFormat.ND))
         elif original_shape is not None:
             raise refusal("an original_shape needs a shape", "give the shape too")
         self.ssa = call("shape_info", *arguments, result=SHAPE_INFO)

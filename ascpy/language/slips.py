@@ -12,6 +12,7 @@ from ascpy.diagnostics import listing
 from ascpy.language.traced import Traced
 
 _NAMESPACES = {"ascpy": "asc", "ascpy.language.adv": "asc.adv", "ascpy.language.reg": "asc.reg"}
+_CLASSES = ("GlobalTensor", "LocalTensor", "TQue", "TBuf", "TPipe")
 _BAD_CALL = re.compile(r"(\w+)(?:\.__init__|\.(\w+))?\(\) (?:takes|missing|got) ")
 
 
@@ -19,6 +20,8 @@ def way_out(error: Exception, line: str) -> str | None:
     """`line` is the source line that raised `error`."""
     if isinstance(error, AttributeError) and error.name:
         return _other_names(error.obj, error.name)
+    if str(error) == "'DataType' object is not callable":
+        return "convert with asc.number(value, dtype), or value.cast(dtype)"
     call = _BAD_CALL.match(str(error)) if isinstance(error, TypeError) else None
     return _right_call(call[1], call[2], line) if call else None
 
@@ -33,7 +36,7 @@ def _names_of(owner: Any) -> list[str]:
     if isinstance(owner, EnumMeta):
         return list(owner.__members__)
     if isinstance(owner, Traced):
-        hidden = {"ssa", "prepare_change", *dir(Traced)}
+        hidden = {"ssa", "prepare_change", "bounded", *dir(Traced)}
         return [name for name in dir(owner) if name[0] != "_" and name not in hidden]
     return []
 
@@ -48,6 +51,12 @@ def _other_names(owner: Any, wrong: str) -> str | None:
     spelt = {_spelling(name): name for name in reversed(names)}
     if _spelling(wrong) in spelt:
         return f"write {spelt[_spelling(wrong)]}"
+    if isinstance(owner, Traced) and (
+        kinds := [
+            kind for kind in _CLASSES if hasattr(getattr(import_module("ascpy"), kind), wrong)
+        ]
+    ):
+        return f"call it on a {listing(kinds)}"
     if close := get_close_matches(_spelling(wrong), spelt, cutoff=0.8):
         return f"did you mean {listing(spelt[name] for name in close)}?"
     if not names:

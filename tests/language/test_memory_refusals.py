@@ -39,9 +39,9 @@ REFUSALS = [
     ("asc.ShapeInfo(<<None|[1]>>, [1])", "needs a shape"),
     ("asc.ShapeInfo([4, 4]).shape(<<2|1>>)", "dimension 2 of a shape that has 2"),
     ("asc.ShapeInfo([4, 4], [4]).<<original_shape|shape>>(1)", "a shape that has 1"),
-    ("asc.TBuf(<<A1|None>>)", "cannot be at TPosition.A1"),
-    ("asc.TBufPool(<<B1|VECIN>>)", "cannot be at TPosition.B1"),
-    ("asc.TQueBind(VECIN, <<A1|VECCALC>>)", "cannot be at TPosition.A1"),
+    ("asc.TBuf(<<A1|None>>)", "TPosition.A1 is for cube work"),
+    ("asc.TBufPool(<<B1|VECIN>>)", "TPosition.B1 is for cube work"),
+    ("asc.TQueBind(VECIN, <<A1|VECCALC>>)", "TPosition.A1 is for cube work"),
     ("asc.TBufPool(VECIN, <<17|16>>)", "from 1 to 16"),
     ("asc.LocalMemAllocator(asc.Hardware.<<L1|UB>>)", "cannot allocate in Hardware.L1"),
     ("buf.<<vacant_in_que()|free_tensor(f)>>", "a TBuf is no queue"),
@@ -80,7 +80,7 @@ REFUSALS = [
         "pipe.init_buffer(buf, 200_000)\npipe.init_buffer(que, 1, <<60_000|32>>)\npipe.reset()",
         "takes 260,000 bytes",
     ),
-    (ALLOCATOR + "ub.alloc(<<A1|VECIN>>, f.dtype, 8)", "cannot be A1"),
+    (ALLOCATOR + "ub.alloc(<<A1|VECIN>>, f.dtype, 8)", "for cube work"),
     (
         ALLOCATOR
         + "a = ub.alloc(VECIN, f.dtype, 60_000)\nb = ub.alloc(VECIN, h.dtype, <<7_000|8>>)",

@@ -261,7 +261,7 @@ REFUSALS = [
     ("asc.TPipe()\n<<asc.TPipe()|asc.get_tpipe_ptr()>>", "only one TPipe"),
     ("if <<n|True>>:\n    asc.TPipe()  # here", "as long as the kernel"),
     ("<<pass|asc.TPipe()>>\nasc.get_tpipe_ptr()  # here", "no TPipe yet"),
-    ("asc.TQue(<<A1|VECIN>>)", "cannot be at TPosition.A1", "asc.TPosition.VECIN"),
+    ("asc.TQue(<<A1|VECIN>>)", "TPosition.A1 is for cube work", "asc.TPosition.VECIN"),
     ("asc.TQue(VECIN, <<n|2>>)", "depth must be a constant"),
     ("asc.TQue(VECIN, 1, mask=<<1|0>>)", "leave mask out"),
     ("asc.TQueBind(GM, <<VECOUT|VECIN>>)", "no queue from GM to VECOUT"),
