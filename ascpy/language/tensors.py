@@ -132,12 +132,13 @@ class Tensor(Memory):
     shape: tuple[int, ...] | None = None
     # A variable holds a copy, so that later changes to either would not reach the other.
     _is_copied = False
-    _changes_at_run_time = False
+    # The loops that it outlives and changes in, whose next iteration would miss a copy.
+    _changing_loops: frozenset[Any] = frozenset()
     _space: ClassVar[str]
     _change_fix: ClassVar[str]
 
     def stored(self, builder: Builder) -> SSAValue:
-        if self._changes_at_run_time:
+        if not self._changing_loops.isdisjoint(builder.loop_blocks):
             self._refuse_change()
         self._is_copied = True
         return self.operand(builder)
@@ -150,16 +151,15 @@ class Tensor(Memory):
         )
 
     def prepare_change(self) -> None:
-        """Makes sure that the C++ has one object for this one, and that no view sees the change."""
+        """Makes sure that the C++ has one object for this one."""
         builder = current()
         made = builder.use(self.ssa).owner
         if self._is_copied or not isinstance(made, DeclareOp | OffsetOp | CallOp):
             self._refuse_change()
         since = builder.blocks[builder.blocks.index(block_of(self.ssa)) + 1 :]  # type: ignore[arg-type]
-        self._changes_at_run_time |= any(block in builder.run_time_blocks for block in since)
+        self._changing_loops |= {block for block in since if block in builder.loop_blocks}
         if not isinstance(made, DeclareOp):
             made.label = made.label or "tensor"
-        _name_waiting_views(self.ssa)
 
     def _advanced(self, offset: Any) -> Self:
         view = super()._advanced(offset)
@@ -198,19 +198,6 @@ class Tensor(Memory):
         from ascpy.language.shapes import SHAPE_INFO, ShapeInfo
 
         return ShapeInfo.of(call(f"{self._space}_get_shape_info", self, result=SHAPE_INFO))
-
-
-def _name_waiting_views(tensor: SSAValue) -> None:
-    """A view without a name is computed where it is used, which may be after a change."""
-    for use in tensor.uses:
-        view: Any = use.operation
-        is_view = type(view) is OffsetOp or (
-            type(view) is CallOp and view.prop("callee") == "reinterpret_cast"
-        )
-        if is_view and view.label is None:
-            if view.results[0].first_use is None:
-                view.label = "view"
-            _name_waiting_views(view.results[0])
 
 
 class GlobalTensor(Tensor):

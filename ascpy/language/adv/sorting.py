@@ -42,6 +42,8 @@ def concat(dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, repeat_time: In
         builder.sees(dst.ssa) and _is_used_earlier_in_loop(builder, dst)
     ):
         raise refusal("which tensor dst names would depend on the path taken", fix)
+    if dst._is_copied:
+        raise refusal("a tensor that is chosen at run time may be dst, and would not follow", fix)
     # A view made here does not outlive a run-time block, so any use after one is refused.
     dst.ssa = src[0:].ssa
     dst.ssa.owner.label = "concat"  # type: ignore[union-attr]
