@@ -171,6 +171,13 @@ class NdDmaParams(Record):
         right_padding: Sequence[Integer] | None = None,
         constant_value: Number = 0,
     ) -> None:
+        paddings = [side for side in (left_padding, right_padding) if side is not None]
+        for given in (src_strides, dst_strides, sizes, *paddings):
+            if not hasattr(given, "__len__"):
+                raise refusal(
+                    f"asc.NdDmaParams takes lists, not {given!r}",
+                    "give one entry for each dimension, as in [1] for a single one",
+                )
         none = (0,) * len(sizes)
         lists = {
             "src_strides": tuple(src_strides),

@@ -123,6 +123,8 @@ def array(
         raise refusal(f"an array cannot hold {kind}", "use a LocalTensor")
     if isinstance(given, Scalar):
         raise refusal("an array's length must be a constant", "make it an asc.ConstExpr")
+    if not isinstance(given, int) and not hasattr(given, "__len__"):
+        raise refusal(f"an array takes a length or values, not {given!r}", "pass an int or a list")
     length = given if isinstance(given, int) else len(given)
     if not 0 < length * kind.sizeof() <= MAX_ARRAY_BYTES:
         raise refusal(

@@ -41,6 +41,10 @@ class TensorDesc(Traced):
                 here(),
             )
             return
+        if not isinstance(shape_ptr, Array):
+            raise refusal(
+                f"{shape_ptr!r} is no place for dimensions", "pass asc.array(asc.uint64, rank)"
+            )
         if len(current().run_time_blocks) > self._depth:
             raise refusal(
                 "where a TensorDesc keeps its dimensions cannot be chosen at run time",

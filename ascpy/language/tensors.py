@@ -124,6 +124,16 @@ class GlobalAddress(Address):
 class UbAddress(Address):
     """A LocalTensor as a vector function sees it."""
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name.startswith("_") or not callable(getattr(LocalTensor, name, None)):
+                raise AttributeError(f"a vector function's tensor has no {name}", name=name)
+            raise refusal(
+                f"LocalTensor.{name} cannot be used inside a vector function",
+                "use asc.reg here, and do this in the kernel that calls it",
+            )
+
 
 class Tensor(Memory):
     """A C++ object, which its setters change."""

@@ -44,7 +44,8 @@ def _merge_of(op: IntrinsicOp) -> _Merge:
     if holder is None:
         return _Merge()
     lengths = [constant_of(item) for item in items_of(holder, names[0])]
-    return _Merge(lengths or _Merge().lengths, *map(holder.const, names[1:]))
+    lengths += [None] * (len(LISTS) - len(lengths))
+    return _Merge(lengths, *map(holder.const, names[1:]))
 
 
 def _check_merge(op: IntrinsicOp, buffers: Buffers) -> None:
