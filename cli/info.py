@@ -1,5 +1,7 @@
 """`ascpy info`."""
 
+import shutil
+
 import click
 
 from ascpy import __version__
@@ -19,7 +21,7 @@ def info_command() -> None:
         cann = require_cann()
         for_npu = {"CANN": str(cann.home), "bisheng": str(cann.bisheng)}
     except ToolchainError as error:
-        for_npu = {"bisheng": f"not found; {error}"}
+        for_npu = {"bisheng": f"{shutil.which('bisheng') or 'not found'}; {error}"}
     rows = {
         "ascpy": __version__,
         "target": target.NAME,

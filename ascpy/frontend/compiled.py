@@ -13,7 +13,6 @@ from ascpy.passes.pipeline import run_pipeline
 
 if TYPE_CHECKING:
     from ascpy.frontend.jit import JitFunction
-    from ascpy.runtime.cann import BuildOptions
     from ascpy.runtime.cpu import CpuKernel
     from ascpy.runtime.npu import NpuKernel
 
@@ -55,13 +54,12 @@ class CompiledKernel:
     @cached_property
     def on_npu(self) -> "NpuKernel":
         from ascpy.runtime.cann import BuildOptions
+        from ascpy.runtime.npu import emitted_kernel
 
-        unit, options = self.unit, BuildOptions.of(self.options)
-        headers = tuple(item for item in self.files.items() if item[0] != f"{self.name}.cpp")
-        build = _npu_kernel.__wrapped__ if options.always_compile else _npu_kernel
-        return build(
-            self.source, unit.entry, headers, (*unit.host_types(),), unit.cores_meet, options
-        )
+        unit, headers, options = self.unit, dict(self.files), BuildOptions.of(self.options)
+        source = headers.pop(f"{self.name}.cpp")
+        spelt = unit.host_types()
+        return emitted_kernel(source, unit.entry, headers, spelt, unit.cores_meet, options)
 
     def __getitem__(self, grid: Any) -> "Launcher":
         """Launches without tracing again; globals stay as they were at the compile."""
@@ -88,22 +86,6 @@ def _cpu_kernel(source: str, entry: str, headers: tuple[tuple[str, str], ...]) -
     return CpuKernel(source, entry, headers=dict(headers))
 
 
-@lru_cache(maxsize=256)
-def _npu_kernel(
-    source: str,
-    entry: str,
-    headers: tuple[tuple[str, str], ...],
-    spelt: tuple[str, ...],
-    cores_meet: bool,
-    options: "BuildOptions",
-) -> "NpuKernel":
-    from ascpy.runtime.npu import NpuKernel
-
-    return NpuKernel(
-        source, entry, types=spelt, cores_meet=cores_meet, headers=dict(headers), options=options
-    )
-
-
 class Launcher:
     def __init__(
         self, kernel: "JitFunction", grid: Any, compiled: Callable[[Specialisation], CompiledKernel]
@@ -114,6 +96,11 @@ class Launcher:
         self.cores, self.stream = launch_grid(grid)
 
     def __call__(self, *args: Any, **keywords: Any) -> None:
+        from ascpy.runtime.untraced import untraced
+
+        untraced(self._launch)(args, keywords)
+
+    def _launch(self, args: Any, keywords: Any) -> None:
         from ascpy.runtime.arguments import buffer_of
         from ascpy.runtime.device import device_for, require_together
 
@@ -123,8 +110,8 @@ class Launcher:
             return
         given = specialisation.arguments
         arrays = {a.name: a.value for a in given if isinstance(a.type, types.GmPointerType)}
-        values = [buffer_of(a.name, a.value) if a.name in arrays else a.value for a in given]
         device = device_for(arrays, self.stream)
+        values = [buffer_of(a.name, a.value) if a.name in arrays else a.value for a in given]
         if device is None:
             self.compiled(specialisation).on_cpu.launch(self.cores, values)
         else:

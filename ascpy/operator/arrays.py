@@ -63,6 +63,10 @@ def spec_of(name: str, value: Any) -> Spec:
 
 
 def _require_plain_tensor(name: str, tensor: Any, dtype: str) -> None:
+    if tensor.device.type == "meta":
+        raise ValueError(
+            f"{name} must be dense and on the CPU or an NPU; torch.ops.ascpy takes meta tensors too"
+        )
     is_dense = str(tensor.layout) == "torch.strided" and not tensor.is_nested
     if tensor.device.type not in ("cpu", "npu") or not is_dense:
         raise ValueError(

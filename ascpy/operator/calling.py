@@ -23,7 +23,8 @@ from ascpy.operator.memory import Memory
 from ascpy.runtime.cann import BuildOptions
 from ascpy.runtime.cpu import CpuKernel
 from ascpy.runtime.device import Device, device_for
-from ascpy.runtime.npu import NpuKernel
+from ascpy.runtime.npu import NpuKernel, emitted_kernel
+from ascpy.runtime.untraced import untraced
 
 MODELLED_CORES = 64
 _MAX_LISTED = 12
@@ -52,15 +53,6 @@ def _built(source: str, entry: str, headers: Any, defines: Any) -> CpuKernel:
     return CpuKernel(source, entry, headers=dict(headers), defines=dict(defines))
 
 
-@lru_cache(maxsize=512)
-def _built_for_npu(
-    source: str, entry: str, headers: Any, types: Any, cores_meet: bool, options: BuildOptions
-) -> NpuKernel:
-    return NpuKernel(
-        source, entry, types=types, cores_meet=cores_meet, headers=dict(headers), options=options
-    )
-
-
 class Caller:
     """Traces at every call unless the operator is frozen; equal C++ is built only once."""
 
@@ -75,6 +67,7 @@ class Caller:
         self.defaults = dict.fromkeys(op.optional)
         self.defaults |= {attr.name: attr.default for attr in op.attrs if attr.default is not None}
 
+    @untraced
     def prepare(self, args: Any, keywords: Any, cores: Any, ub_size: Any, output_size: Any) -> Call:
         op = self.op
         try:
@@ -83,6 +76,7 @@ class Caller:
         except TypeError as error:
             raise TypeError(f"{op.name}{self.signature}: {error}") from None
         inputs = {each.name: given[each.name] for each in op.inputs}
+        device = device_for({name: arrays.array_of(value) for name, value in inputs.items()})
         specs = {
             name: arrays.spec_of(name, value)
             for name, value in inputs.items()
@@ -92,7 +86,6 @@ class Caller:
         dtypes = {name: spec.dtype for name, spec in specs.items()}
         dtypes |= {each.name: attrs[each.dtype_from] for each in op.outputs if each.dtype_from}
         row = self.combination(dtypes)
-        device = device_for({name: arrays.array_of(value) for name, value in inputs.items()})
         if cores is None:
             cores = device.vector_cores if device else MODELLED_CORES
         platform = (
@@ -129,6 +122,7 @@ class Caller:
             takes = "it takes " + listing(f"({', '.join(row)})" for row in rows)
         raise TypeError(f"{op.name} does not take {given}; {takes}")
 
+    @untraced
     def run(self, call: Call) -> Any:
         op, plan, device = self.op, call.plan, call.device
         memory = Memory(device, call.inputs.values())
@@ -160,10 +154,10 @@ class Caller:
         if variant in self._npu_entries and op.frozen and not options.always_compile:
             return self._npu_entries[variant]
         code = kernels.code(variant)
-        headers = (*kernels.tiling_header().items(), kernels.header(variant, code.text))
+        headers = dict([*kernels.tiling_header().items(), kernels.header(variant, code.text)])
         source = render(
             "npu/operator.cpp.j2",
-            headers=[name for name, _ in headers],
+            headers=list(headers),
             qualifier=kernel_qualifier(code.cores_meet),
             entry=kernels.entry,
             addresses=kernels.addresses,
@@ -171,8 +165,7 @@ class Caller:
             namespace=kernels.name_of(variant),
         )
         types = (*["uint8_t*"] * len(kernels.addresses), kernels.tiling_type)
-        build = _built_for_npu.__wrapped__ if options.always_compile else _built_for_npu
-        entry = build(source, kernels.entry, headers, types, code.cores_meet, options)
+        entry = emitted_kernel(source, kernels.entry, headers, types, code.cores_meet, options)
         self._npu_entries[variant] = entry
         return entry
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ascpy.operator import arrays
 from ascpy.operator.dtypes import DTYPES
-from ascpy.runtime.arguments import Buffer, DeviceBuffer, HostBuffer, npu_index
+from ascpy.runtime.arguments import Buffer, DeviceBuffer, HostBuffer, npu_index, require_data
 from ascpy.runtime.device import Device
 
 
@@ -24,6 +24,8 @@ class Memory:
 
     def input(self, name: str, value: Any, dtype: str) -> Buffer:
         array = arrays.array_of(value)
+        if arrays.is_torch(array):
+            require_data(name, array)
         if self._home and npu_index(array) is not None and DTYPES[dtype].bits >= 8:
             return _on_device(name, self._home.plain(array), dtype)
         return _on_host(name, arrays.device_bytes(name, value, dtype), dtype)

@@ -36,7 +36,7 @@ def spread(values: Iterable[Any]) -> list[Any]:
 def npu_index(value: object) -> int | None:
     """The NPU of a torch_npu tensor or stream, or None for anything else."""
     device: Any = getattr(value, "device", None)
-    return int(device.index) if getattr(device, "type", None) == "npu" else None
+    return int(getattr(device, "index", 0) or 0) if getattr(device, "type", None) == "npu" else None
 
 
 def buffer_of(name: str, value: object) -> Buffer:
@@ -118,4 +118,26 @@ def _torch_memory(name: str, tensor: Any) -> tuple[int, int]:
             f"argument '{name}' is a lazy view whose memory holds other values; "
             f"pass {name}.resolve_conj().resolve_neg()"
         )
+    require_data(f"argument '{name}'", tensor)
+    if tensor._is_zerotensor():
+        raise ValueError(f"argument '{name}' stands for zeros, with no memory; pass {name}.clone()")
     return tensor.data_ptr(), tensor.numel() * tensor.element_size()
+
+
+def require_data(title: str, tensor: Any) -> None:
+    """A null pointer would fault the device, and that takes the whole process with it."""
+    try:
+        storage = tensor.untyped_storage()
+        last = sum((n - 1) * step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
+        end = (tensor.storage_offset() + last + 1) * tensor.element_size()
+        has_data = storage.device.type != "meta" and (not tensor.numel() or end <= storage.nbytes())
+        # A subclass that wraps other tensors has a storage, but no address.
+        has_data = has_data and (tensor._is_zerotensor() or not tensor.numel() or tensor.data_ptr())
+    except RuntimeError:
+        has_data = False
+    if not has_data:
+        raise ValueError(
+            f"{title} has no memory of its own: it is traced, as in torch.export or vmap, or is a "
+            "wrapper, or its storage was freed; pass a plain tensor. To be traced, a call must be "
+            "a torch.library operator, as those of torch.ops.ascpy are"
+        )

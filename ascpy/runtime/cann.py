@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ascpy.runtime.cache import cached_file, content_key, scratch_folder
-from ascpy.runtime.faults import ToolchainError
+from ascpy.runtime.faults import BuildError, ToolchainError
 from ascpy.runtime.library import Sources
 from ascpy.runtime.toolchain import Compiler
 
@@ -23,6 +23,9 @@ ARCHITECTURE = "dav-3510"
 USUAL_HOMES = ("/usr/local/Ascend/cann", "~/Ascend/cann")
 
 _MAIN = "main.asc"
+# An upgrade of CANN's headers replaces this one.
+_API_HEADER = "asc/include/kernel_operator.h"
+_PATH_OPTION = re.compile(r"-(I|isystem|iquote|idirafter|include|imacros)(.*)", re.DOTALL)
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">\n]+)', re.MULTILINE)
 
 
@@ -67,6 +70,8 @@ class Cann:
         folders = [*sources.include_dirs, self.home / "include"]
         flags = [
             *("-shared", "-fPIC", "-std=c++17", f"--npu-arch={ARCHITECTURE}"),
+            # Or a kernel named `saxpy` would launch the function of torch's BLAS.
+            "-Wl,-Bsymbolic",
             *(f"-I{folder}" for folder in folders),
             *options.flags(),
         ]
@@ -75,6 +80,8 @@ class Cann:
             sources.write(library.parent, _MAIN)
             # In the user's folder, which is what a relative path among the options means.
             self.bisheng.run([library.parent / _MAIN, "-o", library, *flags], Path.cwd())
+            if not library.is_file():
+                raise BuildError(f"{self.bisheng} reported no error, but wrote no library")
 
         # Only a real build writes the log.
         if options.always_compile or options.auto_sync_log:
@@ -86,17 +93,23 @@ class Cann:
             yield self._cached(sources, flags, build)
 
     def _cached(self, sources: Sources, flags: list[str], build: Callable[[Path], None]) -> Path:
-        # CANN's headers are not read: an upgrade replaces the compiler with them.
-        compiler = Path(self.bisheng.command[0]).resolve()
-        pairs = zip(flags, [*flags[1:], ""], strict=True)
-        searched = [Path(flag[2:] or after) for flag, after in pairs if flag.startswith("-I")]
-        searched.remove(self.home / "include")
+        installed = [Path(self.bisheng.command[0]).resolve(), self.home / _API_HEADER]
+        text, searched = sources.text, []
+        for flag, after in zip(flags, [*flags[1:], ""], strict=True):
+            if option := _PATH_OPTION.fullmatch(flag):
+                path = Path(option[2] or after)
+                if option[1] in ("include", "imacros"):
+                    text += f'\n#include "{path}"'
+                    searched.append(Path.cwd())
+                elif path != self.home / "include":
+                    searched.append(path)
         key = content_key(
-            f"{compiler} {compiler.stat().st_mtime_ns} {self.bisheng.version}",
+            self.bisheng.version,
+            *(f"{path} {path.stat().st_mtime_ns}" for path in installed if path.exists()),
             *flags,
             sources.text,
             *(part for header in sorted(sources.headers.items()) for part in header),
-            *_included(os.fsencode(sources.text), searched),
+            *_included(os.fsencode(text), searched),
         )
         return cached_file(f"kernel-{key}.so", build, "npu")
 
@@ -122,7 +135,7 @@ def require_cann() -> Cann:
         scripts = [Path(os.path.expanduser(folder), "set_env.sh") for folder in USUAL_HOMES]
         installed = next((script for script in scripts if script.is_file()), None)
         raise ToolchainError(
-            "building for the NPU needs CANN, and ASCEND_HOME_PATH is not set. "
+            "building for the NPU needs CANN and its bisheng, and ASCEND_HOME_PATH is not set. "
             + (
                 f"Run `source {installed}` first."
                 if installed

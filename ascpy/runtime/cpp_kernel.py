@@ -13,12 +13,14 @@ from ascpy.runtime.arguments import Buffer, array_dtype, buffer_of
 from ascpy.runtime.cpu import CpuKernel, launch_grid, tiling_buffer
 from ascpy.runtime.device import device_for, require_together
 from ascpy.runtime.entry import Parameter
+from ascpy.runtime.untraced import untraced
 
 if TYPE_CHECKING:
     from ascpy.runtime.npu import NpuKernel
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _HOST_LAUNCH = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()")
+_CORE_WAIT = re.compile(r"\b(SyncAll|CrossCoreWaitFlag|IBWait|WaitPreBlock)\b")
 _RAW_BYTES = (bytes, bytearray, memoryview, ctypes.Structure)
 
 
@@ -71,7 +73,7 @@ class CppKernel:
         return NpuKernel(
             self._located,
             self._kernel.entry,
-            cores_meet=bool(re.search(r"\bSyncAll\b", code)),
+            cores_meet=bool(_CORE_WAIT.search(code)),
             operator_entry=bool(re.search(r"\b(GET_TILING_DATA|TILING_KEY_IS)", code)),
             **self._build,
         )
@@ -82,6 +84,7 @@ class CppKernel:
     def __call__(self, *args: object) -> None:
         raise TypeError(f"give the number of cores: {self._kernel.entry}[cores](...)")
 
+    @untraced
     def _launch(self, cores: int, stream: object, *args: object) -> None:
         given = zip(self._names(len(args)), args, strict=True)
         arrays = {

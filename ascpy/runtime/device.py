@@ -64,10 +64,10 @@ def device_for(arrays: Mapping[str, object], stream: object = None) -> "Device |
             f"npu:{second}; a launch runs on one device, so move them together"
         )
     if indices:
-        return Device(indices[0])
+        return require_npu(indices[0])
     if selected_backend() is Backend.NPU or (not arrays and npu_index(stream) is not None):
         named = npu_index(stream)
-        return Device(selected_device() if named is None else named)
+        return require_npu(selected_device() if named is None else named)
     return None
 
 

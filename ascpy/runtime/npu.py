@@ -1,11 +1,12 @@
 """Launching Ascend C on an NPU."""
 
 import ctypes
+import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -157,6 +158,28 @@ class NpuKernel:
         return self._built[cann]
 
 
+@functools.lru_cache(maxsize=512)
+def _shared_kernel(
+    source: str, entry: str, headers: Any, types: Any, cores_meet: bool, options: BuildOptions
+) -> NpuKernel:
+    return NpuKernel(
+        source, entry, types=types, cores_meet=cores_meet, headers=dict(headers), options=options
+    )
+
+
+def emitted_kernel(
+    source: str,
+    entry: str,
+    headers: Mapping[str, str],
+    types: Sequence[str],
+    cores_meet: bool,
+    options: BuildOptions,
+) -> NpuKernel:
+    """For equal C++ it is one object, and so is loaded once, unless the options forbid that."""
+    make = _shared_kernel.__wrapped__ if options.always_compile else _shared_kernel
+    return make(source, entry, tuple(headers.items()), tuple(types), cores_meet, options)
+
+
 def _packed(value: Buffer | bytes | None, staging: Staging) -> bytes:
     if isinstance(value, bytes):
         return value
@@ -173,6 +196,8 @@ def _load(path: Path) -> _Loaded:
             f"it was built, but cannot be loaded: {error}. "
             "CANN's libraries must be on LD_LIBRARY_PATH when Python starts; source its set_env.sh."
         ) from None
+    if not hasattr(library, "ascpy_launch"):
+        raise BuildError("it was built without its launcher; check bisheng_options")
     library.ascpy_launch.argtypes = (ctypes.c_uint32, ctypes.c_void_p, ctypes.c_void_p)
     library.ascpy_reason.restype = ctypes.c_char_p
     library.ascpy_parameters.restype = ctypes.POINTER(_Parameter)

@@ -13,7 +13,7 @@ def untraced(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, 
     """`function`, which a compiled caller runs as it is, between two graphs."""
 
     @functools.wraps(function)
-    def call(*args: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+    def call(*args: Any, **keywords: Any) -> Any:
         # Nothing is being compiled before this is imported, and importing it takes seconds.
         dynamo: Any = sys.modules.get("torch._dynamo")
         run = dynamo.disable(function) if hasattr(dynamo, "disable") else function

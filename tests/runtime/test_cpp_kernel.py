@@ -128,7 +128,7 @@ def test_an_edited_header_is_not_served_stale(tmp_path):
     ("body", "prefix", "entry", "text"),
     [
         ("AscendC::Mmad(z);", "", "k", "the CPU model lacks AscendC::Mmad"),
-        ("AscendC::Nd2NzParams p;", "", "k", "the CPU model lacks AscendC::Nd2NzParams"),
+        ("AscendC::MmadParams p;", "", "k", "the CPU model lacks AscendC::MmadParams"),
         ("AscendC::TPipe p; p.InitSpmBuffer(1);", "", "k", "lacks AscendC::TPipe::InitSpmBuffer"),
         (
             "Fixpipe(z);",

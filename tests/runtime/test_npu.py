@@ -6,6 +6,7 @@ import platform
 import struct
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from ascpy import ops
 from ascpy.cli.main import main
 from ascpy.runtime import cann, config
 from ascpy.runtime.library import Sources
+from ascpy.runtime.npu import NpuKernel
 from support.kernels import gm
 from support.mock_npu import VECTOR_CORES
 from support.operators import Count, declare
@@ -69,6 +71,9 @@ def test_info_shows_bisheng(cann_home, monkeypatch):
     monkeypatch.setenv("ASCEND_HOME_PATH", str(cann_home))
     shown = CliRunner().invoke(main, ["info"]).stdout
     assert f"{cann_home}/bin/bisheng (mock bisheng 1.0)" in shown
+    monkeypatch.delenv("ASCEND_HOME_PATH")
+    monkeypatch.setenv("PATH", f"{cann_home}/bin")
+    assert f"{cann_home}/bin/bisheng; " in CliRunner().invoke(main, ["info"]).stdout
 
 
 def test_choosing_the_npu_never_falls_back_to_the_model(no_cann, monkeypatch):
@@ -95,7 +100,7 @@ def test_a_launch_builds_once_and_runs_on_its_tensors_device(mock_npu, pair):
     ((source, dash_o, _, *flags),) = mock_npu.commands
     assert (Path(source).suffix, dash_o) == (".asc", "-o")
     assert flags == [
-        *("-shared", "-fPIC", "-std=c++17", "--npu-arch=dav-3510"),
+        *("-shared", "-fPIC", "-std=c++17", "--npu-arch=dav-3510", "-Wl,-Bsymbolic"),
         *(f"-I{mock_npu.home}/include", "-O3", "-DONCE"),
     ]
     stream = id(mock_npu.streams[1])
@@ -120,7 +125,7 @@ def test_jit_options_reach_bisheng(mock_npu, pair, tmp_path, monkeypatch):
     for _ in range(2):
         add_to[1](*pair, debug=True, opt_level=1, auto_sync=False, always_compile=True)
     add_to[1](*pair, auto_sync_log="sync.log")
-    assert [command[8:] for command in mock_npu.commands] == [
+    assert [command[9:] for command in mock_npu.commands] == [
         *[["-O2", "-g", "--cce-auto-sync=off"]] * 2,
         ["-O3", f"--cce-auto-sync-log={tmp_path}/sync.log"],
     ]
@@ -148,8 +153,75 @@ def test_the_cache_follows_headers_options_and_the_compiler(tmp_path, monkeypatc
         libraries.append(built())
     os.utime(bisheng, (0, 0))
     libraries.append(built())
-    assert len(set(libraries)) == 5 and built() == libraries[-1]
+    (tmp_path / "asc/include").mkdir(parents=True)
+    (tmp_path / "asc/include/kernel_operator.h").touch()
+    libraries.append(built())
+    assert len(set(libraries)) == 6 and built() == libraries[-1]
     assert libraries[0].parent == tmp_path / "cache/npu"
+
+
+@pytest.fixture
+def fake_bisheng(tmp_path, monkeypatch):
+    """Installs a shell script as bisheng, under a path that a shell would misread."""
+    home = tmp_path / "CANN 9;'é"
+    monkeypatch.setenv("ASCPY_CACHE_DIR", str(tmp_path / "my cache"))
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(home))
+
+    def install(script):
+        (home / "bin").mkdir(parents=True)
+        (home / "bin/bisheng").write_text(f'#!/bin/sh\n[ "$1" = --version ] && exit\n{script}\n')
+        (home / "bin/bisheng").chmod(0o755)
+
+    return install
+
+
+@pytest.mark.parametrize("option", [("-isystem", "."), ("-iquote.",), ("-include", "sizes.h")])
+def test_the_cache_follows_every_way_to_name_a_header(fake_bisheng, option, tmp_path, monkeypatch):
+    fake_bisheng('touch "$3"')
+    monkeypatch.chdir(tmp_path)
+    sources = Sources("" if "-include" in option else '#include "sizes.h"')
+    libraries = []
+    for text in ("int a;", "int b;", "int a;"):
+        Path("sizes.h").write_text(text)
+        with cann.require_cann().library(sources, cann.BuildOptions(bisheng_options=option)) as so:
+            libraries.append(so)
+    assert libraries[0] == libraries[2] != libraries[1]
+
+
+@pytest.mark.parametrize(
+    ("script", "text"),
+    [
+        ("true", "reported no error, but wrote no library"),
+        ('echo text > "$3"', "cannot be loaded"),
+        ('echo | c++ -shared -x c++ - -o "$3"', "without its launcher"),
+    ],
+)
+def test_a_compiler_that_succeeds_in_name_only(fake_bisheng, script, text):
+    fake_bisheng(script)
+    with pytest.raises(asc.BuildError, match=text):
+        _ = NpuKernel("", "k").parameters
+
+
+def test_a_kernel_named_like_a_loaded_function_launches_itself(fake_bisheng):
+    fake_bisheng('s=$1; so=$3; shift 7; c++ -shared -fPIC -x c++ "$s" -o "$so" "$@"')
+    cases = [
+        f'extern "C" {{ int twin() {{ return {n}; }} int run{n}() {{ return twin(); }} }}'
+        for n in (1, 2)
+    ]
+    for text, mode in zip(cases, (ctypes.RTLD_GLOBAL, ctypes.RTLD_LOCAL), strict=True):
+        options = cann.BuildOptions(bisheng_options=("-O0",))
+        with cann.require_cann().library(Sources(text), options) as path:
+            library = ctypes.CDLL(str(path), mode)
+    assert library.run2() == 2
+
+
+@pytest.mark.parametrize("index", [0, None])
+def test_what_looks_like_an_npu_tensor_never_runs_on_the_model(no_cann, index):
+    where = SimpleNamespace(type="npu", index=index)
+    x = SimpleNamespace(device=where, dtype="float32", shape=(3,), data_ptr=lambda: 4096)
+    for launch in (lambda: add_to[1](x, x), lambda: ops.cast(x, "float16")):
+        with pytest.raises(asc.ToolchainError, match=r"(?s)ASCEND_HOME_PATH.*torch_npu"):
+            launch()
 
 
 def test_streams(mock_npu, pair):
@@ -189,6 +261,14 @@ def test_what_a_device_cannot_take_is_refused_before_a_launch(mock_npu, pair):
     with pytest.raises(asc.ToolchainError, match="npu:1 is an Ascend910B4"):
         add_to[1](y, x)
     assert not mock_npu.launches
+
+
+@pytest.mark.parametrize("wait", ["SyncAll()", "CrossCoreWaitFlag(1)"])
+def test_a_hand_written_wait_for_other_cores_limits_them(mock_npu, pair, tmp_path, wait):
+    source = f'#include "kernel_operator.h"\nvoid k(float* x) {{ AscendC::{wait}; }}'
+    (tmp_path / "k.asc").write_text(source)
+    with pytest.raises(ValueError, match="57 would hang npu:1"):
+        asc.load_cpp(tmp_path / "k.asc", "k")[VECTOR_CORES + 1](pair[0])
 
 
 def test_failures_of_the_build_and_of_the_launch(mock_npu, pair, tmp_path):
