@@ -31,10 +31,18 @@ def built_in(name: str) -> "Operator":
     return next(each for each in members if isinstance(each, Operator) and each.name == name)
 
 
+def _register_with_torch() -> None:
+    """A program that has imported torch also finds the operators under `torch.ops.ascpy`."""
+    # Before torch 2.4 there is no such function, and the plain ones must still work.
+    if hasattr(sys.modules.get("torch.library"), "register_fake"):
+        import_module("ascpy.pytorch")
+
+
 class _Package(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}", name=name)
+        _register_with_torch()
         return getattr(import_module(f"{__name__}.{name}"), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -47,3 +55,4 @@ class _Package(ModuleType):
 
 
 sys.modules[__name__].__class__ = _Package
+_register_with_torch()

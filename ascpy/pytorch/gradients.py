@@ -8,14 +8,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from ascpy.pytorch.inference import is_known
 
 
 def scale(
     y: Tensor, x: Tensor, scale: Tensor, bias: Tensor | None = None, axis: int = 1, *_: Any
 ) -> Any:
     rank, first = x.dim(), axis % x.dim()
-    is_scalar = statically_known_true(scale.numel() == 1)
+    is_scalar = is_known(scale.numel() == 1)
 
     def backward(grad: Tensor, wanted: Any, x: Tensor | None, scale: Tensor) -> Any:
         covered = () if is_scalar else scale.shape

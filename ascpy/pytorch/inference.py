@@ -6,13 +6,22 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
-from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ascpy.language.dtypes import DataType
 from ascpy.operator import arrays
 from ascpy.operator.definition import Operator
 from ascpy.operator.host_library import require_shape
 from ascpy.operator.host_values import MAX_SIZE
+
+
+def is_known(truth: Any) -> bool:
+    """Whether it holds for every size. Asking adds no guard."""
+    if isinstance(truth, bool):
+        return truth
+    # It brings SymPy, which a program with no symbolic sizes need not wait for.
+    from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+    return statically_known_true(truth)
 
 
 def _arithmetic(combine: Callable[[Any, Any], Any]) -> Any:
@@ -26,7 +35,7 @@ def _check(compare: Callable[[Any, Any], Any]) -> Any:
             return truth
         if truth.node.has_hint():
             return bool(truth.node.hint)
-        return not statically_known_true(torch.sym_not(truth))
+        return not is_known(torch.sym_not(truth))
 
     return holds
 

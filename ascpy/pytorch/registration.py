@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch._compile import _disable_dynamo
 from torch.autograd import forward_ad
+
+from ascpy.runtime.untraced import untraced
 
 _LIBRARY: Any = torch.library.Library("ascpy", "FRAGMENT")
 
@@ -24,7 +25,7 @@ def register(
     _LIBRARY.define(f"{schema} -> Tensor", tags=(torch.Tag.pt2_compliant_tag,))
     name = schema.partition("(")[0]
     # One kernel for every device: the operator itself tells an NPU tensor from a CPU one.
-    _LIBRARY.impl(name, _disable_dynamo(run), "CompositeExplicitAutograd")
+    _LIBRARY.impl(name, untraced(run), "CompositeExplicitAutograd")
     torch.library.register_fake(f"ascpy::{name}", infer, lib=_LIBRARY)
     packet, _, overload = name.partition(".")
     op = getattr(getattr(torch.ops.ascpy, packet), overload or "default")
