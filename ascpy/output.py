@@ -21,6 +21,9 @@ def write_files(folder: Path, files: Mapping[str, str]) -> list[Path]:
             path = folder / name
             if path.is_dir():
                 raise IsADirectoryError(21, "Is a directory", str(path))
+            # Renaming would put a file in place of the device or pipe.
+            if path.exists() and not path.is_file():
+                raise OSError(22, "Not a regular file", str(path))
             if _on_disk(path) != text:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 staged[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")

@@ -117,6 +117,8 @@ def compile_command(
         raise click.UsageError("--depfile describes written files; drop --check and -o -")
     if depfile and depfile.suffix == ".py":
         raise click.UsageError(f"--depfile would overwrite {depfile}; give it a name such as k.d")
+    if depfile and (str(depfile) == "-" or depfile.is_symlink()):
+        raise click.UsageError(f"--depfile replaces a plain file, which {depfile} is not")
     if depfile_target and not depfile:
         raise click.UsageError("--depfile-target needs --depfile FILE")
     import_xdsl()
@@ -147,10 +149,12 @@ def compile_command(
         from ascpy.cli.depfile import depfile_for
 
         unlisted[depfile] = depfile_for(outcome, Path(output), depfile, depfile_target)
-    deliver(outcome.files, output, check, unlisted)
+    deliver(outcome.files, output, check, project, unlisted)
 
 
-def deliver(files: dict[str, str], output: str, check: bool, unlisted: dict[Path, str]) -> None:
+def deliver(
+    files: dict[str, str], output: str, check: bool, project: bool, unlisted: dict[Path, str]
+) -> None:
     """`unlisted` is written with the files, silently, and is dated now even if unchanged."""
     if output == "-":
         for name, text in files.items():
@@ -159,6 +163,10 @@ def deliver(files: dict[str, str], output: str, check: bool, unlisted: dict[Path
     folder = Path(output)
     try:
         stale = leftovers(folder, files)
+        if project:
+            from ascpy.project import former_files
+
+            stale += former_files(folder, files)
         if not check:
             others = {str(path.absolute()): text for path, text in unlisted.items()}
             for path in write_files(folder, files | others):

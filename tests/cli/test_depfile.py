@@ -141,3 +141,14 @@ def test_the_rules_in_the_manual_build_only_what_changed(tool):
         edit(f"kernels/{each}.py", kernel(each, "", value))
     assert build()[0]
     assert build() == (False, [])
+
+
+@pytest.mark.parametrize("name", ["pipe", "link", "-"])
+def test_only_a_plain_file_is_replaced(name):
+    write({"k.py": kernel("k"), "log": "kept"})
+    os.mkfifo("pipe")
+    Path("link").symlink_to("log")
+    result = here("k.py", "--depfile", name)
+    assert result.exit_code == 2 and name in result.stderr
+    assert Path("pipe").is_fifo() and Path("link").is_symlink()
+    assert not [*Path().glob("generated/*"), *Path().glob("-")]

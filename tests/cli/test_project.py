@@ -50,14 +50,19 @@ def test_cmake_builds_launchers_that_compute(cann_home, monkeypatch):
     if not shutil.which("cmake"):
         pytest.skip("needs CMake")
     mock = MockCann(cann_home, monkeypatch)
-    tuned = written("@asc.jit(opt_level=2, bisheng_options=['-DNOTE=\"a b\"'])\ndef cores(): pass")
-    assert run(SHIPPED, tuned, "--kernel=echo", "--kernel=rotate", "--kernel=cores").exit_code == 0
+    tuned = written(
+        "@asc.jit(opt_level=2, bisheng_options=['-DNOTE=\"a b\"'])\ndef cores(): pass\n"
+        "@asc.jit\ndef status(AscpyRead: asc.bfloat16, aclrtGetLastError: F): asc.sync_all()"
+    )
+    chosen = [f"--kernel={name}" for name in ("echo", "rotate", "cores", "status")]
+    assert run(SHIPPED, tuned, *chosen).exit_code == 0
     configure = ["-S", "generated", "-B", "build", f"-DASC_DIR={cann_home}/cmake"]
     subprocess.run(["cmake", *configure, "-DASCPY_TORCH=OFF"], check=True)
     subprocess.run(["cmake", "--build", "build"], check=True)
     tuning, plain = (json.dumps(command) for command in mock.commands[:2])
     assert '"--npu-arch=dav-3510", "-fPIC", "-O3", "-c"' in plain
     assert '"-O3", "-O2", "-DNOTE=\\"a b\\""' in tuning
+    assert "-Wl,-Bsymbolic" in mock.commands[-1]
     library = ctypes.CDLL(str(Path("build/libkernels_launch.so").absolute()))
 
     def on_device(array):
@@ -120,6 +125,25 @@ def test_torch_reads_the_schemas():
     assert found[2] == "last_of_each(Tensor[] xs, Tensor(ys!)[] ys, *, int cores)"
 
 
+def test_an_integer_is_a_floats_default_too():
+    file = written("@asc.jit\ndef k(Ellipsis: int = 1, n: int = 2, factor: float = 3): pass")
+    assert schemas(file) == ["k(int Ellipsis_2, int n=2, float factor=3.0, *, int cores)"]
+
+
+def test_what_the_project_no_longer_has_is_removed():
+    kept = "class T(asc.Struct):\n n: int\n@asc.jit(debug=True)\ndef a(t: T): pass\n"
+    assert run(written(kept + "@asc.jit\ndef 加(): pass")).exit_code == 0
+    assert CliRunner().invoke(main, ["compile", AXPY]).exit_code == 0
+    Path("generated/加_torch.h").write_text("// Mine now.")
+    file = written("@asc.jit\ndef a(): pass")
+    before = {path.name for path in Path("generated").iterdir()}
+    assert "a_options.cmake is no longer emitted" in run(file, "--check").stdout
+    assert run(file).exit_code == run(file, "--check").exit_code == 0
+    assert before - {path.name for path in Path("generated").iterdir()} == {
+        *("a_tiling.h", "a_options.cmake", "加.cpp", "加_launch.h", "加_launch.asc")
+    }
+
+
 def test_several_files_make_one_library_beside_an_operators_package():
     op = written("from support.operators import declare\nOP = declare()", "op.py")
     call = [AXPY, op, SHIPPED, "-j2", "--project-name", "mine"]
@@ -148,17 +172,20 @@ def test_several_files_make_one_library_beside_an_operators_package():
         (["--op", "Scale"], "has its own CMake"),
         ([AXPY, "--emit", "ir"], "drop --emit ir"),
         ([AXPY, "--project-name", "a-b"], "cannot be called 'a-b'"),
-        ([AXPY, "--project-name", "aten"], "torch or CMake has the name"),
+        ([AXPY, "--project-name", "aten"], "or CMake has the name"),
         ([AXPY, "-o", "."], "would overwrite CMakeLists.txt"),
         (["op.py"], "found no kernel"),
+        (["op.py", "twins.py", "--kernel=a", "--kernel=_a"], "_a and a would both define a "),
+        (["twins.py", "--kernel=a", "--kernel=launch_a"], "would both define launch_a "),
     ],
 )
 def test_a_wrong_call_writes_nothing(arguments, text):
     written("from support.operators import declare\nOP = declare()", "op.py")
+    written("".join(f"@asc.jit\ndef {n}(): pass\n" for n in ("a", "_a", "launch_a")), "twins.py")
     Path("CMakeLists.txt").write_text("mine")
     result = run(*arguments)
     assert result.exit_code == 2 and text in result.stderr
-    assert {path.name for path in Path().glob("[!_]*")} == {"op.py", "CMakeLists.txt"}
+    assert {path.name for path in Path().glob("[!_]*")} == {"op.py", "twins.py", "CMakeLists.txt"}
 
 
 @pytest.mark.parametrize(
@@ -170,6 +197,8 @@ def test_a_wrong_call_writes_nothing(arguments, text):
             "65 arguments",
         ),
         ("\n@asc.jit(bisheng_options=['-DX=$<a>'])\ndef k(): pass", "CMake would not pass on"),
+        ("\n@asc.jit\ndef name(): pass", "use of its own for the name name"),
+        ("\n@asc.jit\ndef aclInit(): pass", "use of its own for the name aclInit"),
     ],
 )
 def test_what_cannot_be_shipped_is_refused_at_its_kernel(text, message):

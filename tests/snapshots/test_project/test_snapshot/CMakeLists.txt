@@ -20,6 +20,8 @@ add_library(shipped_kernels_launch SHARED
     "rotate_launch.asc"
 )
 set_target_properties(shipped_kernels_launch PROPERTIES LINKER_LANGUAGE ASC)
+# Or a kernel named like a function of another library would launch that function.
+target_link_options(shipped_kernels_launch PRIVATE -Wl,-Bsymbolic)
 target_include_directories(shipped_kernels_launch PUBLIC "$ENV{ASCEND_HOME_PATH}/include")
 target_include_directories(shipped_kernels_launch INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 # With no build type, kernels are built as a launch from Python builds them: Release drops asserts.
@@ -50,7 +52,9 @@ if(ASCPY_TORCH)
     separate_arguments(torch_flags UNIX_COMMAND "${TORCH_CXX_FLAGS}")
 
     add_library(shipped_kernels SHARED torch-binding.cpp)
-    target_compile_features(shipped_kernels PRIVATE cxx_std_17)
+    # Its headers need C++17 or C++20, depending on the version.
+    get_target_property(torch_standard torch CXX_STANDARD)
+    target_compile_features(shipped_kernels PRIVATE cxx_std_$<IF:$<BOOL:${torch_standard}>,${torch_standard},17>)
     target_compile_options(shipped_kernels PRIVATE ${torch_flags} $<$<CONFIG:>:-O1>)
     target_include_directories(shipped_kernels SYSTEM PRIVATE
         "${torch_npu_folder}/include"
