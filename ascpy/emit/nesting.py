@@ -16,14 +16,9 @@ from ascpy.dialects.asc.base import PURE, READS, AscOp, all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 
 MAX_NESTED_OPS = 14
-# These change a tensor object, rather than its elements.
-REPOINTING_OPS = (
-    *("asc.set_global_buffer", "asc.set_l2_cache_hint", "asc.inline", "asc.alloc_tensor_in_place"),
-    *("asc.global_set_shape_info", "asc.local_set_shape_info", "asc.local_set_size"),
-    *("asc.local_set_buffer_len", "asc.local_set_addr_with_offset"),
-)
 
 _MEMORY, _REFERENCES = "memory", "references"
+_TENSORS = (types.LocalType, types.GlobalType)
 # These are spelt anew at every use.
 _ALWAYS_NESTED = (
     *(values.ConstantOp, values.MemberOp, values.ItemOp, values.ListOp),
@@ -109,10 +104,7 @@ class Nesting:
             param.by_reference for param in user.FORM.params[: use.index + 1][-1:]
         ):
             return False
-        if (
-            type(user) is control.InvokeOp
-            and (user.prop("symbol"), use.index) in self.changed_tensors
-        ):
+        if self._changes(user, use.index):
             return False
         # FreeTensor takes an lvalue, and a hardware loop a fixed bound.
         return user.name != "asc.free_tensor" and not (self.is_vf and type(user) is control.ForOp)
@@ -123,19 +115,24 @@ class Nesting:
             self.writes[_root(op.place)].append(position)
             return
         self.writes[_MEMORY].append(position)
-        changes_global = op.name.startswith((*REPOINTING_OPS, "asc.invoke"))
-        for value in op.inputs:
-            kind = type(value.type)
-            if kind is types.PlaceType or (kind is types.GlobalType and changes_global):
+        for index, value in enumerate(op.inputs):
+            if type(value.type) is types.PlaceType or self._changes(op, index):
                 self.writes[_root(value)].append(position)
+
+    def _changes(self, op: Any, index: int) -> bool:
+        """Whether a call changes the tensor object that is one of its operands."""
+        if type(op) is control.InvokeOp:
+            return (op.prop("symbol"), index) in self.changed_tensors
+        value = op.inputs[index]
+        return type(value.type) in _TENSORS and isinstance(op, IntrinsicOp) and op.changes(value)
 
     def _reads(self, op: AscOp) -> list[Any]:
         if op.regions:
             return [root for inner in all_ops(op) for root in self._reads(inner)]
         if type(op) is values.LoadOp:
             return [_root(op.place)]
-        if type(op) is values.OffsetOp:
-            return [_root(op.base)] if type(op.base.type) is types.GlobalType else []
+        if type(op) is values.OffsetOp or op.name == "asc.reinterpret_cast":
+            return [_root(op.inputs[0])] if type(op.inputs[0].type) in _TENSORS else []
         is_call = isinstance(op, IntrinsicOp | control.InvokeOp)
         return [_MEMORY] if is_call and op.EFFECT != PURE else []
 

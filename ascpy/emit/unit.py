@@ -13,7 +13,6 @@ from ascpy.dialects.dtypes import ELEMENTS, FLOATS
 from ascpy.dialects.intrinsics.system import BETWEEN_CORES
 from ascpy.emit.identifiers import Scope
 from ascpy.emit.layout import lines_of, wrapped
-from ascpy.emit.nesting import REPOINTING_OPS
 from ascpy.emit.spelling import TypeNames
 from ascpy.emit.statements import Body
 from ascpy.emit.verbatim import verbatim_lines
@@ -176,11 +175,7 @@ class Unit:
             if isinstance(user, control.InvokeOp):
                 if self._is_repointed(self.bodies[user.prop("symbol")].args[use.index]):
                     return True
-            elif (
-                isinstance(user, IntrinsicOp)
-                and user.name.startswith(REPOINTING_OPS)
-                and (user.name == "asc.inline" or user.arg("tensor") is argument)
-            ):
+            elif isinstance(user, IntrinsicOp) and user.changes(argument):
                 return True
         return False
 

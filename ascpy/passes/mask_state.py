@@ -109,7 +109,7 @@ def span_of(op: IntrinsicOp, counts: bool) -> Span | None:
     return Span(repeats, min(active, lanes)) if repeats and active else None
 
 
-def _resets(op: Operation) -> bool:
+def resets_state(op: Operation) -> bool:
     """A TPipe's constructor calls InitSocState, and so does its reset."""
     return op.name in ("asc.init_soc_state", "asc.pipe_reset") or (
         type(op) is DeclareOp and op.result.type is _PIPE
@@ -139,7 +139,7 @@ class MaskState:
             self.may_count, self.observed = set(ops if enters else ()), set(ops)
             return
         edges = successors(module)
-        leaves = {op for op in ops if op.name == "asc.set_mask_norm" or _resets(op)}
+        leaves = {op for op in ops if op.name == "asc.set_mask_norm" or resets_state(op)}
         self.may_count = reachable(edges, enters, leaves.__contains__)
         self.counts = self.may_count - reachable(
             edges, [*functions, *leaves, *verbatim], set(enters).__contains__
@@ -148,7 +148,7 @@ class MaskState:
         rows = {op for op in masked if op.INTRINSIC.name == "bilinear_interpolation"}
         self.may_count -= rows
         self.counts -= rows
-        writers = {op for op in ops if op.name.startswith(_SETTERS) or _resets(op)} | {
+        writers = {op for op in ops if op.name.startswith(_SETTERS) or resets_state(op)} | {
             op
             for op in masked
             if mask_kind(op) == BITWISE and not uses_mask_state(op) and op not in self.may_count

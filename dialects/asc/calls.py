@@ -12,6 +12,13 @@ from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic
 
+# The rows that change a tensor object, rather than its elements.
+RESIZING = ("local_set_size", "local_set_buffer_len")
+_CHANGING = (
+    *(*RESIZING, "local_set_shape_info", "local_set_addr_with_offset", "alloc_tensor", "inline"),
+    *("set_global_buffer", "set_l2_cache_hint", "global_set_shape_info"),
+)
+
 
 @irdl_op_definition
 class CallOp(AscOp):
@@ -41,6 +48,12 @@ class IntrinsicOp(AscOp):
     def const(self, name: str) -> Any:
         """The value of an argument, or None where it is known only at run time."""
         return constant_of(self.arg(name))
+
+    def changes(self, tensor: SSAValue) -> bool:
+        """Whether it may change the address, size or shape that one of its operands holds."""
+        position = self.FORM.positions.get("tensor")
+        is_subject = position is None or self.inputs[position] is tensor
+        return is_subject and self.INTRINSIC.name in _CHANGING
 
     def verify_(self) -> None:
         form = self.FORM

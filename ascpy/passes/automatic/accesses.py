@@ -3,12 +3,14 @@
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.intrinsics.schema import Param
+from ascpy.passes import control_flow
 from ascpy.passes.addresses import pointees
 from ascpy.passes.automatic.program import Program, common_loops
 from ascpy.passes.rules import rules_of
@@ -65,7 +67,10 @@ class Origins:
         if (base := viewed(value)) is not None:
             return [base]
         if getattr(op, "name", "") == "asc.get_sys_workspace":
-            return [call.inputs[0] for call in self.program.calls("set_sys_workspace")] or None
+            given = [call.inputs[0] for call in self.program.calls("set_sys_workspace")]
+            # Where the framework sets it, the first call stands for them all.
+            first = self.program.calls("get_sys_workspace")[0]
+            return given or (None if op is first else [first.results[0]])
         if type(op) is values.LoadOp:
             return [values.root_of(op.inputs[0])]
         if type(op) is values.VarOp:
@@ -103,47 +108,6 @@ def _operands(call: IntrinsicOp) -> list[tuple[SSAValue, str, str]]:
     ]
 
 
-def _addressed(op: IntrinsicOp, name: str, program: Program, origins: Origins) -> list[SSAValue]:
-    """The roots that an array of addresses may point into."""
-    tensors, is_complete = pointees(op.arg(name))
-    if not is_complete:
-        raise CompileError(
-            f"automatic synchronisation cannot tell which tensors {name} points into",
-            "list the tensors themselves, or compute every address from get_phy_addr",
-            op.location,
-        )
-    roots = []
-    for root in dict.fromkeys(root for tensor in tensors for root in origins(tensor)):
-        made: Any = root.owner
-        loops, is_later = program.loops[made], program.position[made] > program.position[op]
-        if is_later and not common_loops(loops, program.loops[op]):
-            continue
-        is_over = is_later or (loops and not program.contains(loops[-1], op))
-        if is_over and made.name == "asc.local_tensor_auto":
-            raise CompileError(
-                f"{name} may point into the tensor of line {position_of(made.location).line}, "
-                "which lasts for one iteration",
-                "create that tensor before its loop, or keep its addresses apart from these",
-                op.location,
-            )
-        roots.append(root)
-    return roots
-
-
-def _listed(op: IntrinsicOp, program: Program, origins: Origins) -> list[Access]:
-    """A list of tensors, or of addresses, may reach any part of their buffers."""
-    found = []
-    for param, value in zip(op.FORM.params, op.inputs, strict=False):
-        if param.kind in ("tensors", "addresses"):
-            by_address, use = param.kind == "addresses", param.access
-            roots = _addressed(op, param.name, program, origins) if by_address else origins(value)
-            found += [
-                Access(op, op.FORM.pipe, root, param.name, root, "r" in use, "w" in use, by_address)
-                for root in roots
-            ]
-    return found
-
-
 def _uses_of_arguments(function: AscOp) -> list[str]:
     program = Program(function)
     origins = Origins(program)
@@ -157,21 +121,72 @@ def _uses_of_arguments(function: AscOp) -> list[str]:
     return list(uses.values())
 
 
-def _unseen(op: IntrinsicOp, program: Program, origins: Origins) -> list[Access]:
-    """What a call reads through an address that another call left in a register."""
-    rows = rules_of(op.INTRINSIC.name).reads_through
-    roots: Any = dict.fromkeys(
-        root
-        for call in program.calls(*(rows(op) if rows else ()))
-        for tensor in call.inputs
-        if type(tensor.type) is types.LocalType
-        for root in origins(tensor)
-    )
-    return [
-        Access(op, op.FORM.pipe, root, "", root, True, False, True)
-        for root in roots
-        if program.position[root.owner] < program.position[op]
-    ]
+class _Indirect:
+    """Finds the tensors that a call reaches without having them as operands of their own."""
+
+    def __init__(self, program: Program, origins: Origins) -> None:
+        self.program, self.origins = program, origins
+        self.reaches: dict[AscOp, set[Operation]] = {}
+
+    def __call__(self, op: IntrinsicOp) -> list[Access]:
+        """Any part of their buffers may be touched."""
+        found = [(root, "", "r", True) for root in self._through_registers(op)]
+        for param, value in zip(op.FORM.params, op.inputs, strict=False):
+            if param.kind == "tensors":
+                found += [(root, param.name, param.access, False) for root in self.origins(value)]
+            elif param.kind == "addresses":
+                found += [(root, param.name, param.access, True) for root in self._in(op, param)]
+        if op.name == "asc.inline":
+            tensors = [tensor for value in op.inputs for tensor in pointees(value).tensors]
+            found += [(root, "", "rw", True) for root in self._roots(op, tensors, "an argument")]
+        return [
+            Access(op, op.FORM.pipe, root, name, root, "r" in use, "w" in use, by_address)
+            for root, name, use, by_address in found
+        ]
+
+    def _in(self, op: IntrinsicOp, addresses: Param) -> list[SSAValue]:
+        tensors, is_complete = pointees(op.arg(addresses.name))
+        if not is_complete:
+            raise CompileError(
+                f"automatic synchronisation cannot tell which tensors {addresses.name} points into",
+                "list the tensors themselves, or compute every address from get_phy_addr",
+                op.location,
+            )
+        return self._roots(op, tensors, addresses.name)
+
+    def _through_registers(self, op: IntrinsicOp) -> list[SSAValue]:
+        rows = rules_of(op.INTRINSIC.name).reads_through
+        calls = self.program.calls(*(rows(op) if rows else ()))
+        calls = [call for call in calls if type(call.inputs[0].type) is types.LocalType]
+        # An address that is only returned may be for another purpose, and replaces none.
+        setters = {call for call in calls if not call.results}
+        if missing := [call for call in calls if call not in self.reaches]:
+            edges = control_flow.successors(self.program.function)
+            for call in missing:
+                self.reaches[call] = control_flow.reachable(edges, [call], setters.__contains__)
+        tensors = [call.inputs[0] for call in calls if op in self.reaches[call]]
+        setting = next((f"what {call.INTRINSIC.title} set" for call in setters), "")
+        return self._roots(op, tensors, setting)
+
+    def _roots(self, op: IntrinsicOp, tensors: list[SSAValue], pointer: str) -> list[SSAValue]:
+        """Refuses a tensor that is gone by then, if `pointer` names what still leads to it."""
+        program, roots = self.program, []
+        for root in dict.fromkeys(root for tensor in tensors for root in self.origins(tensor)):
+            made: Any = root.owner
+            loops, is_later = program.loops[made], program.position[made] > program.position[op]
+            if is_later and not common_loops(loops, program.loops[op]):
+                continue
+            is_over = is_later or (loops and not program.contains(loops[-1], op))
+            if not is_over or made.name != "asc.local_tensor_auto":
+                roots.append(root)
+            elif pointer:
+                raise CompileError(
+                    f"{pointer} may point into the tensor of line "
+                    f"{position_of(made.location).line}, which lasts for one iteration",
+                    "create that tensor before its loop, or keep its addresses apart from these",
+                    op.location,
+                )
+        return roots
 
 
 def accesses_of(program: Program, origins: Origins) -> list[Access]:
@@ -179,7 +194,7 @@ def accesses_of(program: Program, origins: Origins) -> list[Access]:
     module: Any = program.function.parent
     assert isinstance(module, Block)
     functions = {function.prop("symbol"): function for function in ops_in(module)}
-    found = []
+    found, indirect = [], _Indirect(program, origins)
     for op in program.ops:
         if type(op) is control.InvokeOp:
             uses = _uses_of_arguments(functions[op.prop("symbol")])
@@ -187,7 +202,7 @@ def accesses_of(program: Program, origins: Origins) -> list[Access]:
             operands = [(value, "", use) for value, use in zip(op.inputs, uses, strict=True) if use]
         elif isinstance(op, IntrinsicOp) and op.FORM.pipe:
             pipe, operands = op.FORM.pipe, _operands(op)
-            found += _listed(op, program, origins) + _unseen(op, program, origins)
+            found += indirect(op)
         else:
             continue
         for tensor, name, use in operands:

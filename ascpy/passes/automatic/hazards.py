@@ -14,9 +14,12 @@ from ascpy.passes.automatic import pending
 from ascpy.passes.automatic.mutexes import Mutex
 from ascpy.passes.automatic.pending import PIPES, Paths, State
 from ascpy.passes.automatic.regions import Memory, Region, bits_in
+from ascpy.passes.mask_state import resets_state
 
 # With more pending accesses than this to tell apart, waiting for them is assumed to be needed.
 _MAX_PROOFS = 24
+# The bits of CTRL that hold the dtype and the operation of atomic stores.
+_ATOMIC_BITS = range(6, 11)
 
 
 class Fence(NamedTuple):
@@ -50,7 +53,11 @@ class _Conflicts(Paths):
 
     def _stores_under(self, switches: set[Operation], modes: Iterable[set[Operation]]) -> int:
         program = self.program
-        resets = program.calls("set_atomic_none", "set_atomic_type", "init_soc_state", "inline")
+        resets: list[Operation] = [*filter(resets_state, program.ops)]
+        resets += program.calls("set_atomic_none", "set_atomic_type", "inline")
+        resets += [
+            op for op in program.calls("set_ctrl_spr") if op.const("start_bit") in _ATOMIC_BITS
+        ]
         others = [op for mode in modes if mode is not switches for op in mode]
         starts = [program.function, *resets, *others]
         edges = control_flow.successors(program.function)

@@ -141,7 +141,7 @@ class Intervals:
             trial.follows_variables = False
             return hull(*map(trial, sources))
 
-        if not variable.inputs and not stored:
+        if variable.result in self.program.lent or not (variable.inputs or stored):
             return whole
         guess = after(whole, variable.inputs or stored[:1])
         for attempt in range(_ROUNDS + 1):

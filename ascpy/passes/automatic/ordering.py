@@ -4,15 +4,14 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
-from ascpy.dialects.asc import types, values
-from ascpy.dialects.asc.base import AscOp, erase
+from ascpy.dialects.asc import values
+from ascpy.dialects.asc.base import AscOp, erase, insert_before
 from ascpy.passes.automatic import hazards
-from ascpy.passes.automatic.building import Inserter, labelled
+from ascpy.passes.automatic.building import Inserter
 from ascpy.passes.automatic.mutexes import Locker, assign_mutexes
 from ascpy.passes.automatic.program import Program
 from ascpy.passes.automatic.regions import Memory
-from ascpy.passes.automatic.verbatim import fence_verbatim_code
-from ascpy.passes.rewriting import make_before
+from ascpy.passes.automatic.verbatim import fence_verbatim_code, global_tensor
 
 # The vendor keeps ids 6 and 7 for itself.
 _EVENT_IDS = range(6)
@@ -82,7 +81,9 @@ class _FenceWriter:
             if self.program.sees(anchor, call):
                 return call.inputs[0]
         address: Any = next(access.root for access in self.memory.accesses if access.is_global)
-        kind = types.GlobalType.of(address.type.dtype)
-        tensor = labelled(make_before(anchor, values.DeclareOp, (), kind), "any_gm")
-        self.insert.call("set_global_buffer", tensor, address)
-        return tensor
+        if isinstance(address.owner, AscOp):
+            # Only the system workspace is no argument, and its call may be out of scope.
+            again = self.insert.make_call("get_sys_workspace", result=address.type)
+            insert_before(anchor, again)
+            address = again.results[0]
+        return global_tensor(address, self.insert)

@@ -10,7 +10,8 @@ from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects import target
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import PURE, AscOp, erase, move_before, replace
-from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.calls import RESIZING, IntrinsicOp
+from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.automatic.building import Inserter, Integer, insert_after, labelled, unconverted
 from ascpy.passes.automatic.footprints import BLOCK_BITS, bits_of
 from ascpy.passes.automatic.planning import LAST_USE, OUTER_LOOP, Place, Planner, Tensor
@@ -19,7 +20,8 @@ from ascpy.passes.automatic.symbols import Symbols
 
 _DIVISIONS = ("div", "floordiv", "rem", "mod", "shl", "shr")
 
-_NEEDING_SIZE = ("asc.local_set_size", "asc.local_set_buffer_len", "asc.local_get_length")
+_STAYING = ("asc.var", "asc.item", "asc.local_tensor_auto")
+_MEASURING = (*RESIZING, "local_get_size", "local_get_length", "inline")
 
 
 def plan_kernel(kernel: AscOp) -> None:
@@ -76,11 +78,12 @@ class _Placer:
             is_fixed = planner.intervals.constant(tensor.op.arg("size")) is not None
             elements = size * 8 // bits_of(tensor.op.results[0]) if is_fixed else None
             self._lower(tensor, start, elements, (size, address + 2 * size) if is_doubled else None)
+        measured = self._measured_at_run_time()
         for tensor, placed in self.lowered:
             result, asked = tensor.op.results[0], tensor.op.arg("size")
             users = [use.operation for use in result.uses]
             # It is placed in whole blocks, but must tell the size that it was asked for.
-            keeps_size = any(user.name in _NEEDING_SIZE for user in users)
+            keeps_size = result in measured
             if keeps_size:
                 setter = self.insert.before(tensor.op).make_call("local_set_size", result, asked)
                 insert_after(tensor.op, setter)
@@ -91,6 +94,18 @@ class _Placer:
                 elif user.name == "asc.streamed":
                     erase(user)
             replace(tensor.op, placed)
+
+    def _measured_at_run_time(self) -> set[SSAValue]:
+        """The tensors whose size the C++ reads or changes, perhaps through a view or a variable."""
+        origins = Origins(self.program)
+        return {
+            root
+            for call in self.program.calls(*_MEASURING)
+            for tensor in call.inputs
+            if type(tensor.type) is types.LocalType
+            for root in origins(tensor)
+            if root is not tensor or call.name != "asc.local_get_size"
+        }
 
     def _lower(
         self,
@@ -227,14 +242,14 @@ class _Placer:
             if not loop.is_ancestor(op):
                 continue
             if type(op) is values.LoadOp:
-                stores = self.program.stores.get(values.root_of(op.place), ())
+                variable = values.root_of(op.place)
+                stores = self.program.stores.get(variable, ())
                 is_movable = not any(self.program.contains(loop, store) for store in stores)
+                is_movable &= variable not in self.program.lent
             elif type(op) is values.ArithOp and op.prop("operator") in _DIVISIONS:
                 is_movable = values.constant_of(op.inputs[1]) is not None
             else:
-                is_movable = getattr(op, "EFFECT", None) == PURE
-                is_movable &= type(op) not in (values.VarOp, values.ItemOp)
-                is_movable &= op.name != "asc.local_tensor_auto"
+                is_movable = getattr(op, "EFFECT", None) == PURE and op.name not in _STAYING
             if not is_movable:
                 return False
             move_before(loop, op)

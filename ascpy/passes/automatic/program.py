@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.types import PlaceType
 
 Loops = tuple[AscOp, ...]
 
@@ -29,6 +30,8 @@ class Program:
         # The loops around each op or block, outermost first.
         self.loops: dict[Any, Loops] = {}
         self.stores: dict[SSAValue, list[AscOp]] = defaultdict(list)
+        # The variables that a call is given, and so may change without a store.
+        self.lent: set[SSAValue] = set()
         self._calls: dict[str, list[IntrinsicOp]] = defaultdict(list)
         self._always_ends: dict[Operation, bool] = {}
         self._visit(function.regions[0].block, ())
@@ -41,6 +44,7 @@ class Program:
             self.ops.append(op)
             if isinstance(op, IntrinsicOp):
                 self._calls[op.INTRINSIC.name].append(op)
+                self.lent.update(values.root_of(v) for v in op.inputs if type(v.type) is PlaceType)
             elif type(op) is values.StoreOp:
                 self.stores[values.root_of(op.inputs[0])].append(op)
             for region in op.regions:

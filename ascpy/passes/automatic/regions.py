@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc.base import AscOp
+from ascpy.dialects.asc.calls import RESIZING
 from ascpy.passes.automatic import reserved
 from ascpy.passes.automatic.accesses import Access, Origins, accesses_of
 from ascpy.passes.automatic.footprints import BLOCK_BITS, Footprints, bits_of
@@ -138,7 +139,7 @@ class Memory:
             return self.regions.setdefault(root, Region(root, zero, None, "")), zero
         low, high = self._layout.get(owner, (0, _FAR))
         key, is_exact = owner, op.INTRINSIC.name == "buffer_get"
-        may_grow = self.program.calls("local_set_size", "local_set_buffer_len")
+        may_grow = self.program.calls(*RESIZING)
         is_part = op.name == "asc.buffer_get_with_offset" and not may_grow
         if is_part and None not in map(op.const, ("size", "buf_offset")):
             low += op.const("buf_offset")

@@ -7,6 +7,7 @@ from xdsl.ir import SSAValue
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.base import AscOp, move_before
+from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.automatic.accesses import COPY_PIPES, Access, Origins, accesses_of, by_root
 from ascpy.passes.automatic.building import Inserter, insert_after
 from ascpy.passes.automatic.footprints import Footprint, Footprints
@@ -16,7 +17,6 @@ from ascpy.passes.automatic.symbols import Symbols
 
 # How many of a tensor's writes are tried against each read.
 _MAX_WRITES = 4
-_SETTERS = ("asc.local_set_size", "asc.local_set_buffer_len", "asc.local_set_shape_info")
 
 
 def mark_streams(kernel: AscOp) -> None:
@@ -74,7 +74,7 @@ def _renewal(footprints: Footprints, root: SSAValue, accesses: list[Access]) -> 
     program = footprints.program
     users: list[Any] = [use.operation for use in root.uses] + [access.op for access in accesses]
     # What a setter gives the tensor object must last into the next iteration.
-    if not accesses or any(user.name in _SETTERS for user in users):
+    if not accesses or any(isinstance(op, IntrinsicOp) and op.changes(root) for op in users):
         return None
     first, last = (pick(users, key=program.position.__getitem__) for pick in (min, max))
     loops = common_loops(program.loops[first], program.loops[last])

@@ -112,7 +112,7 @@ class Symbols:
             if not is_member and values.constant_of(part.inputs[1]) is None:  # type: ignore[union-attr]
                 return Polynomial.of(self._atom(load, load.result, program.loops[load]))
             place = part.inputs[0]  # type: ignore[union-attr]
-        if any(place is values.root_of(v) for call in program.calls("inline") for v in call.inputs):
+        if place in program.lent:
             return Polynomial.of(self._atom(load, load.result, program.loops[load]))
         stores = program.stores.get(place, [])
         if not stores:
