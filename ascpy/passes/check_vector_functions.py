@@ -82,16 +82,20 @@ def _in_loop(op: Any) -> bool:
     return parent is not None and (isinstance(parent, control.ForOp) or _in_loop(parent))
 
 
+def misplaced(what: str, op: AscOp) -> CompileError:
+    return CompileError(
+        f"{what} cannot be used inside a vector function",
+        "use asc.reg here, and do this in the kernel that calls it",
+        op.location,
+    )
+
+
 def _check_inside(ops: list[AscOp]) -> None:
     written: set[Any] = set()
     for op in ops:
         if isinstance(op, IntrinsicOp | DeclareOp) and not _belongs_inside(op):
             what = op.INTRINSIC.title if isinstance(op, IntrinsicOp) else op.result.type.describe()
-            raise CompileError(
-                f"{what} cannot be used inside a vector function",
-                "use asc.reg here, and do this in the kernel that calls it",
-                op.location,
-            )
+            raise misplaced(what, op)
         if isinstance(op, ItemOp | MemberOp):
             raise CompileError(
                 "a vector function has no arrays or structs", "pass numbers one by one", op.location

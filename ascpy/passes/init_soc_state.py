@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects.asc.base import all_ops, insert_before, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import FuncOp
@@ -27,13 +28,21 @@ class InitSocState(ModulePass):
 
 
 def _lacks_pipe(kernel: FuncOp) -> bool:
-    is_needed = False
+    needing: IntrinsicOp | None = None
     for op in all_ops(kernel):
         if type(op) is DeclareOp and op.result.type is _PIPE:
-            return False
-        if isinstance(op, IntrinsicOp) and (needs_pipe := rules_of(op.INTRINSIC.name).needs_pipe):
-            is_needed = is_needed or needs_pipe(op)
-    return is_needed
+            if needing is None:
+                return False
+            raise CompileError(
+                f"on the Ascend 950 this form of {needing.INTRINSIC.title} needs the TPipe, which "
+                f"line {position_of(op.location).line} creates only later",
+                "create the TPipe first",
+                needing.location,
+            )
+        if needing is None and isinstance(op, IntrinsicOp):
+            needs_pipe = rules_of(op.INTRINSIC.name).needs_pipe
+            needing = op if needs_pipe and needs_pipe(op) else None
+    return needing is not None
 
 
 def _initialise(kernel: FuncOp) -> None:

@@ -17,6 +17,7 @@ from ascpy.dialects.asc.values import ListOp, constant_of, is_value_of
 from ascpy.dialects.dtypes import COMPLEX_PARTS, INT_RANGES, NUMBERS, fits, holds
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import REQUIRED, Form, Intrinsic, Param
+from ascpy.passes.check_vector_functions import misplaced
 from ascpy.passes.rewriting import constant_before, converted_before, make_before
 
 
@@ -25,9 +26,11 @@ class ResolveOverloads(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in ops_in(op.body.block):
-            defaults = _Defaults(function)
+            defaults, is_vf = _Defaults(function), function.prop("kind") == "vf"
             for call in all_ops(function):
                 if type(call) is CallOp:
+                    if is_vf and not (row := INTRINSICS[call.prop("callee")]).in_vector_function:
+                        raise misplaced(row.title, call)
                     _resolve(call, defaults)
 
 
