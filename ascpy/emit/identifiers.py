@@ -17,7 +17,7 @@ union unsigned using virtual void volatile while xor xor_eq
 _TAKEN = """
 assert ascendc_assert assert_perror likely unlikely offsetof errno linux unix stdin stdout stderr
 alloca math_errhandling block_idx block_num g_tilingKey half complex32 complex64 asc_vf_call AscendC
-std py detail ascpy ascpy_check FORMAT_C1HWNCoC0
+std py detail ascpy ascpy_check FORMAT_C1HWNCoC0 GetSysWorkSpacePtr
 """
 _RESERVED = frozenset((_KEYWORDS + _TAKEN).split())
 _GLOBAL_PREFIXES = ("asc_", "g_", "get_", "set_", "mem_copy_", "ringbuf_", "debug_bus_", "pthread_")
