@@ -19,7 +19,8 @@ from ascpy.runtime.arguments import host_buffer
 from ascpy.runtime.cpu import CpuKernel
 from support.kernels import define
 from support.numpy_asc import NumpyAsc
-from support.random_kernels import ARGUMENT, HELPERS, cases
+from support.random_chains import ChainWriter, NumpyChains
+from support.random_kernels import ARGUMENT, HELPERS, Writer, cases
 
 PER_BUILD = 50
 BUILDS = -(-int(os.environ.get("ASCPY_RANDOM_KERNELS", PER_BUILD)) // PER_BUILD)
@@ -35,18 +36,18 @@ def add_in_registers(dst, first, second, count: int):
     reg.store_align(dst, left, mask)
 
 
-def distinct_cases(number):
+def distinct_cases(number, writer, count):
     found = {}
 
     # Hypothesis repeats some.
     @seed(number)
-    @settings(max_examples=PER_BUILD * 3 // 2, phases=[Phase.generate], derandomize=False)
-    @given(cases())
+    @settings(max_examples=count * 3 // 2, phases=[Phase.generate], derandomize=False)
+    @given(cases(writer))
     def collect(case):
         found[case.text] = case
 
     collect()
-    return list(found.values())[-PER_BUILD:]
+    return list(found.values())[-count:]
 
 
 def one_build(batch):
@@ -77,14 +78,19 @@ def one_build(batch):
 
 
 @pytest.mark.parametrize("number", range(BUILDS))
-def test_random_kernels_equal_numpy(number, monkeypatch):
+@pytest.mark.parametrize(
+    ("writer", "meaning", "count"),
+    [(Writer, NumpyAsc, PER_BUILD), (ChainWriter, NumpyChains, PER_BUILD // 2)],
+    ids=["copies", "chains"],
+)
+def test_random_kernels_equal_numpy(writer, meaning, count, number, monkeypatch):
     monkeypatch.setattr(pipeline, "verify_each", number == 0)
-    batch = distinct_cases(number)
-    assert len(batch) == PER_BUILD
+    batch = distinct_cases(number, writer, count)
+    assert len(batch) == count
     built = one_build(batch)
     initial = np.random.default_rng(number).integers(0, 1000, (3, ARGUMENT), dtype=np.int32)
     for which, case in enumerate(batch):
-        oracle = NumpyAsc()
+        oracle = meaning()
         names = {"asc": oracle, "Address": None, "add_in_registers": oracle.add}
         exec(HELPERS + case.text, names)
         for run in case.runs:

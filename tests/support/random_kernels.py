@@ -280,10 +280,10 @@ class Writer:
 
 
 @st.composite
-def cases(draw):
+def cases(draw, writer=Writer):
     # Hypothesis's own draws favour small kernels and near copies, which would test less.
     random = draw(st.randoms(use_true_random=True))
     runs = [
         (*random.choices(range(MAX_TRIPS + 1), k=3), random.choice([64, 77, 500])) for _ in range(4)
     ]
-    return Case(Writer(random).kernel(), [(3, 3, 3, 64), (0, 0, 0, 65), *runs])
+    return Case(writer(random).kernel(), [(3, 3, 3, 64), (0, 0, 0, 65), *runs])
