@@ -1,7 +1,5 @@
 """`ascpy info`."""
 
-import shutil
-
 import click
 
 from ascpy import __version__
@@ -12,6 +10,8 @@ from ascpy.dialects import target
 @click.help_option("-h", "--help")
 def info_command() -> None:
     """Show the version, the target's limits, the compilers found and the cache folder."""
+    import shutil
+
     from ascpy.runtime.cache import cache_dir
     from ascpy.runtime.cann import require_cann
     from ascpy.runtime.faults import ToolchainError
