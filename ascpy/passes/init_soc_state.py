@@ -1,6 +1,6 @@
 """Gives a kernel without a TPipe the `InitSocState()` that a TPipe's constructor would call.
 
-Where one of its calls needs a TPipe, it gets the TPipe itself, which takes no UB.
+Where one of its calls cannot do without a TPipe, it gets the TPipe itself, which takes no UB.
 """
 
 from xdsl.context import Context
@@ -13,6 +13,7 @@ from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.asc.types import ObjectType
 from ascpy.dialects.asc.values import DeclareOp
+from ascpy.passes.counted_sums import sum_without_pipe
 from ascpy.passes.rules import rules_of
 
 _PIPE = ObjectType.of("TPipe")
@@ -24,29 +25,31 @@ class InitSocState(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in ops_in(op.body.block):
             if isinstance(function, FuncOp) and function.prop("kind") == "kernel":
-                _initialise(function)
+                _initialise(op, function)
 
 
-def _lacks_pipe(kernel: FuncOp) -> bool:
-    needing: IntrinsicOp | None = None
+def _lacking_pipe(kernel: FuncOp) -> list[IntrinsicOp]:
+    """The calls that need a TPipe, if the kernel has none."""
+    needing: list[IntrinsicOp] = []
     for op in all_ops(kernel):
         if type(op) is DeclareOp and op.result.type is _PIPE:
-            if needing is None:
-                return False
+            if not needing:
+                return []
             raise CompileError(
-                f"on the Ascend 950 this form of {needing.INTRINSIC.title} needs the TPipe, which "
-                f"line {position_of(op.location).line} creates only later",
+                f"on the Ascend 950 this form of {needing[0].INTRINSIC.title} needs the TPipe, "
+                f"which line {position_of(op.location).line} creates only later",
                 "create the TPipe first",
-                needing.location,
+                needing[0].location,
             )
-        if needing is None and isinstance(op, IntrinsicOp):
+        if isinstance(op, IntrinsicOp):
             needs_pipe = rules_of(op.INTRINSIC.name).needs_pipe
-            needing = op if needs_pipe and needs_pipe(op) else None
-    return needing is not None
+            if needs_pipe and needs_pipe(op):
+                needing.append(op)
+    return needing
 
 
-def _initialise(kernel: FuncOp) -> None:
-    if _lacks_pipe(kernel):
+def _initialise(module: ModuleOp, kernel: FuncOp) -> None:
+    if (needing := _lacking_pipe(kernel)) and not sum_without_pipe(module, needing):
         pipe = DeclareOp.make((), _PIPE, kernel.location)
         pipe.label = "pipe"
         return insert_before(ops_in(kernel.body)[0], pipe)
