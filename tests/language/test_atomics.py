@@ -60,3 +60,41 @@ def test_refusals():
         "asc.set_store_atomic_config(<<asc.half|asc.AtomicDtype.ATOMIC_F16>>, asc.AtomicOp(0))",
         "atomic_type must be",
     )
+
+
+@asc.jit
+def two_modes(y: asc.GlobalAddress, on_core: int, mode: int, is_ordered: bool):
+    """Core 0 adds 2, then `on_core` adds 2, takes a max, or adds the bits as an integer."""
+    twos, core = asc.LocalTensor(asc.float32, addr=0, tile_size=8), asc.get_block_idx()
+    asc.duplicate(twos, 2, 8)
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+    asc.set_atomic_add(asc.float32)
+    if core == 0:
+        asc.data_copy(gm(y), twos, 8)
+    if is_ordered:
+        asc.sync_all()
+    if mode == 1:
+        asc.set_atomic_max(asc.float32)
+    elif mode == 2:
+        asc.set_atomic_type(asc.int32)
+    if core == on_core:
+        asc.data_copy(gm(y), twos, 8)
+    asc.set_atomic_none()
+
+
+@pytest.mark.parametrize("on_core", [0, 1])
+@pytest.mark.parametrize(("mode", "what"), [(1, "operation"), (2, "dtype")])
+def test_atomic_stores_commute_only_within_one_mode(on_core, mode, what):
+    start = np.arange(-4, 4, dtype=np.float32)
+    added = start + 2
+    as_integers = (added.view(np.int32) + np.float32(2).view(np.int32)).view(np.float32)
+    for second, is_ordered, expected in [
+        (0, False, added + 2),
+        (mode, True, np.maximum(added, 2) if mode == 1 else as_integers),
+    ]:
+        y = start.copy()
+        two_modes[2](y, on_core, second, is_ordered)
+        assert y.tobytes() == expected.tobytes()
+    with pytest.raises(asc.KernelFault, match=f"another atomic {what}") as caught:
+        two_modes[2](start, on_core, mode, False)
+    assert caught.value.kind == "race"

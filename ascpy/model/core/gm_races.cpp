@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "api/atomic_mode.h"
 #include "core/core.h"
 #include "core/fault.h"
 #include "core/gm.h"
@@ -20,6 +21,13 @@ struct UseTraits {
     Pipe pipe;
     bool writes;
     bool atomic;
+    // Of an atomic copy alone.
+    AtomicType type = AtomicType::kNone;
+    AtomicOperation operation = AtomicOperation::kAdd;
+
+    bool SharesMode(const UseTraits& other) const {
+        return type == other.type && operation == other.operation;
+    }
 };
 constexpr UseTraits kTraits[kGmUses] = {
     {Pipe::kMte2, false, false}, {Pipe::kMte3, true, false}, {Pipe::kMte3, true, true},
@@ -27,8 +35,13 @@ constexpr UseTraits kTraits[kGmUses] = {
     {Pipe::kS, true, false},     {Pipe::kS, true, true},     {Pipe::kMte2, false, true},
 };
 
+// An add and a max, or adds of two types, give a result that depends on their order.
+bool ModesClash(const UseTraits& a, const UseTraits& b) {
+    return a.type != AtomicType::kNone && b.type != AtomicType::kNone && !a.SharesMode(b);
+}
+
 bool Conflict(const UseTraits& a, const UseTraits& b) {
-    return (a.writes || b.writes) && !(a.atomic && b.atomic);
+    return (a.writes || b.writes) && (!(a.atomic && b.atomic) || ModesClash(a, b));
 }
 
 struct CoreAccess {
@@ -57,8 +70,10 @@ struct CachedStores {
 };
 
 struct Shared {
+    // The uses, then each mode of atomic copy that the launch has met. They index the accesses.
+    std::vector<UseTraits> kinds{kTraits, kTraits + kGmUses};
     // Cores run in turn, so between two SyncAlls these hold only what other cores did.
-    RangeMap<CoreAccess> accesses[kGmUses];
+    RangeMap<CoreAccess> accesses[kGmKinds];
     RangeMap<CoreAccess> stored_lines;
     // Scalar stores that were still cached at the last SyncAll, and will be at the next.
     CachedStores unpublished;
@@ -80,14 +95,22 @@ uint64_t NextGeneration() {
     return shared.generation;
 }
 
+size_t KindOf(GmUse use) {
+    const UseTraits mode = {Pipe::kMte3, true, true, core->copy.atomic_type,
+                            core->copy.atomic_operation};
+    if (use != GmUse::kAtomicStore || mode.type == AtomicType::kNone)
+        return static_cast<size_t>(use);
+    for (size_t kind = kGmUses; kind < shared.kinds.size(); ++kind) {
+        if (shared.kinds[kind].SharesMode(mode)) return kind;
+    }
+    shared.kinds.push_back(mode);
+    return shared.kinds.size() - 1;
+}
+
 class Check {
 public:
-    Check(GmUse use, const char* name, Site site, const GmAccess& access)
-        : use_(use),
-          traits_(kTraits[static_cast<int>(use)]),
-          name_(name),
-          site_(site),
-          access_(access) {}
+    Check(GmUse use, size_t kind, const char* name, Site site, const GmAccess& access)
+        : use_(use), traits_(shared.kinds[kind]), name_(name), site_(site), access_(access) {}
 
     void Run() const {
         WithinCore() && BetweenCores() && AgainstPeers() && AgainstCachedStores() &&
@@ -112,41 +135,46 @@ private:
         return Format("%s of %s at %s", other.name, who.c_str(), Where(other.site).c_str());
     }
 
+    const char* Does(const UseTraits& other) const {
+        if (!ModesClash(traits_, other)) return other.writes ? "writes" : "reads";
+        return other.operation != traits_.operation ? "applies another atomic operation to"
+                                                    : "applies another atomic dtype to";
+    }
+
     bool WithinCore() const {
         // The device compiler synchronises GetValue with the copy pipes.
         if (traits_.pipe == Pipe::kS && !traits_.writes) return true;
-        for (int use = 0; use < kGmUses; ++use) {
-            const UseTraits& other = kTraits[use];
+        for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
+            const UseTraits& other = shared.kinds[kind];
             if (other.pipe == Pipe::kS || !Conflict(traits_, other)) continue;
             const auto hit =
-                core->gm_history.accesses[use].Find(access_.range, [&](const Access& past) {
+                core->gm_history.accesses[kind].Find(access_.range, [&](const Access& past) {
                     return !core->ordering.Precedes(other.pipe, past, traits_.pipe);
                 });
             if (!hit) continue;
             return Race(hit.range,
                         Format("nothing orders it after %s at %s, which %s them on the %s pipe\n%s",
-                               hit.value->name, Where(hit.value->site).c_str(),
-                               other.writes ? "writes" : "reads", Name(other.pipe),
-                               HowToOrder(other.pipe, traits_.pipe).c_str()));
+                               hit.value->name, Where(hit.value->site).c_str(), Does(other),
+                               Name(other.pipe), HowToOrder(other.pipe, traits_.pipe).c_str()));
         }
         return true;
     }
 
     bool BetweenCores() const {
         const Range lines = use_ == GmUse::kScalarWrite ? CacheLinesOf(access_) : access_.range;
-        for (int use = 0; use < kGmUses; ++use) {
-            const UseTraits& other = kTraits[use];
+        for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
+            const UseTraits& other = shared.kinds[kind];
             if (!Conflict(traits_, other)) continue;
-            if (const auto hit = shared.accesses[use].Find(access_.range)) {
+            if (const auto hit = shared.accesses[kind].Find(access_.range)) {
                 return Race(
                     hit.range,
                     Format("%s %s them too, with no barrier between the cores\n"
                            "give each core its own range, put `SyncAll` between the two, or "
-                           "make every store atomic",
-                           Who(*hit.value).c_str(), other.writes ? "writes" : "reads"));
+                           "make every store atomic, with one operation and dtype",
+                           Who(*hit.value).c_str(), Does(other)));
             }
             if (use_ != GmUse::kScalarWrite || !other.writes) continue;
-            if (const auto hit = shared.accesses[use].Find(lines)) return SharesLine(*hit.value);
+            if (const auto hit = shared.accesses[kind].Find(lines)) return SharesLine(*hit.value);
         }
         if (!traits_.writes) return true;
         const auto hit = shared.stored_lines.Find(access_.range);
@@ -174,20 +202,20 @@ private:
             return Race(hit.range, Format("%s is still in that core's cache\n%s, before the signal",
                                           Who(of_peer(*hit.value)).c_str(), kCleanAfterStore));
         }
-        for (int use = 0; use < kGmUses; ++use) {
-            const UseTraits& other = kTraits[use];
+        for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
+            const UseTraits& other = shared.kinds[kind];
             if (!Conflict(traits_, other)) continue;
-            if (const auto hit = unheard(history.accesses[use], access_.range, other.pipe)) {
+            if (const auto hit = unheard(history.accesses[kind], access_.range, other.pipe)) {
                 return Race(
                     hit.range,
                     Format("%s %s them too, and no signal between the cores orders the two\n"
                            "signal after the %s pipe's access, and wait before the %s pipe's",
-                           Who(of_peer(*hit.value)).c_str(), other.writes ? "writes" : "reads",
-                           Name(other.pipe), Name(traits_.pipe)));
+                           Who(of_peer(*hit.value)).c_str(), Does(other), Name(other.pipe),
+                           Name(traits_.pipe)));
             }
             if (use_ != GmUse::kScalarWrite || !other.writes) continue;
             if (const auto hit =
-                    unheard(history.accesses[use], CacheLinesOf(access_), other.pipe)) {
+                    unheard(history.accesses[kind], CacheLinesOf(access_), other.pipe)) {
                 return SharesLine(of_peer(*hit.value));
             }
         }
@@ -245,11 +273,11 @@ uint64_t StampOf(Pipe pipe) {
     return pipe == Pipe::kS ? core->ordering.ScalarStamp() : core->ordering.Stamp(pipe);
 }
 
-void Remember(GmUse use, const char* name, Site site, const GmAccess& access) {
+void Remember(GmUse use, size_t kind, const char* name, Site site, const GmAccess& access) {
     GmHistory& history = core->gm_history;
     const UseTraits& traits = kTraits[static_cast<int>(use)];
     const Access record{StampOf(traits.pipe), name, site};
-    history.accesses[static_cast<int>(use)].Assign(access.range, record);
+    history.accesses[kind].Assign(access.range, record);
     if (use == GmUse::kScalarRead || use == GmUse::kScalarWrite) {
         const Range lines = CacheLinesOf(access);
         if (!history.cached_lines.Find(lines)) history.cached_lines.Assign(lines, NextGeneration());
@@ -269,19 +297,18 @@ void Remember(GmUse use, const char* name, Site site, const GmAccess& access) {
 }
 
 // Keeps the history small when a kernel makes very many small copies.
-void Compact(GmUse use) {
-    const UseTraits& traits = kTraits[static_cast<int>(use)];
-    core->gm_history.accesses[static_cast<int>(use)].Compact(
-        [&](Access& later, const Access& earlier) {
-            const auto settled = [&](const Access& access) {
-                return traits.pipe == Pipe::kS ||
-                       core->ordering.Precedes(traits.pipe, access, Pipe::kMte3) ||
-                       core->ordering.Precedes(traits.pipe, access, Pipe::kMte2);
-            };
-            if (!(later.site == earlier.site && settled(later) && settled(earlier))) return false;
-            later.stamp = std::min(later.stamp, earlier.stamp);
-            return true;
-        });
+void Compact(size_t kind) {
+    const UseTraits& traits = shared.kinds[kind];
+    core->gm_history.accesses[kind].Compact([&](Access& later, const Access& earlier) {
+        const auto settled = [&](const Access& access) {
+            return traits.pipe == Pipe::kS ||
+                   core->ordering.Precedes(traits.pipe, access, Pipe::kMte3) ||
+                   core->ordering.Precedes(traits.pipe, access, Pipe::kMte2);
+        };
+        if (!(later.site == earlier.site && settled(later) && settled(earlier))) return false;
+        later.stamp = std::min(later.stamp, earlier.stamp);
+        return true;
+    });
 }
 
 void ClearAccesses(GmHistory& history) {
@@ -308,9 +335,10 @@ Range CacheLinesOf(const GmAccess& access) {
 
 void CheckGmAccesses(GmUse use, const char* name, Site site,
                      const std::vector<GmAccess>& accesses) {
-    for (const GmAccess& access : accesses) Check(use, name, site, access).Run();
-    for (const GmAccess& access : accesses) Remember(use, name, site, access);
-    Compact(use);
+    const size_t kind = KindOf(use);
+    for (const GmAccess& access : accesses) Check(use, kind, name, site, access).Run();
+    for (const GmAccess& access : accesses) Remember(use, kind, name, site, access);
+    Compact(kind);
     if (!kTraits[static_cast<int>(use)].writes) return;
     for (const GmAccess& access : accesses) DropRawPages(access.range);
 }
@@ -358,9 +386,9 @@ void PublishGmAccesses(bool at_sync_all) {
     }
     if (core->index + 1 < core_count || !shared.peers.empty()) {
         Publish(history.stored_lines, shared.stored_lines);
-        for (int use = 0; use < kGmUses; ++use) {
-            Publish(history.accesses[use], shared.accesses[use]);
-            shared.accesses[use].Compact([](CoreAccess& later, const CoreAccess& earlier) {
+        for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
+            Publish(history.accesses[kind], shared.accesses[kind]);
+            shared.accesses[kind].Compact([](CoreAccess& later, const CoreAccess& earlier) {
                 if (!(later.site == earlier.site)) return false;
                 if (later.core != earlier.core) later.core = kSomeCore;
                 return true;

@@ -24,11 +24,13 @@ enum class GmUse : uint8_t {
     kPoll,  // a load that waits for another core's signal
 };
 inline constexpr int kGmUses = 9;
+// Atomic copies are kept apart by mode as well: three operations on each of six types.
+inline constexpr int kGmKinds = kGmUses + 3 * 6;
 
 struct GmHistory {
-    RangeMap<Access> accesses[kGmUses];  // since the last SyncAll
-    RangeMap<Access> stored_lines;       // the lines of its scalar stores
-    RangeMap<Access> dirty;              // scalar stores that are still in this core's cache
+    RangeMap<Access> accesses[kGmKinds];  // since the last SyncAll
+    RangeMap<Access> stored_lines;        // the lines of its scalar stores
+    RangeMap<Access> dirty;               // scalar stores that are still in this core's cache
     RangeMap<Access> dirty_lines;
     RangeMap<uint64_t> cached_lines;  // with the generation of writes that each has not seen
     uint64_t nddma_generation = 0;
