@@ -1,5 +1,6 @@
 #include "adv/temporary.h"
 
+#include <algorithm>
 #include <cinttypes>
 #include <cstring>
 
@@ -30,6 +31,15 @@ bool PopStack(const char* name, uint64_t bytes, UbRef& ref, Site site) {
 }
 
 }  // namespace
+
+UbRef WholeStack(Site site) {
+    ApiCall call(site);
+    UbRef ref;
+    const uint64_t top = core->pipe.object != nullptr ? core->pipe.pools[0].top : 0;
+    const uint64_t left = kUsableUbBytes - std::min<uint64_t>(top, kUsableUbBytes);
+    PopStack("PopStackBuffer", std::max<uint64_t>(left, kBlockBytes), ref, site);
+    return ref;
+}
 
 bool CheckApart(const char* name, const Touched& a, const Touched& b, Site site) {
     if (a.bytes == 0 || b.bytes == 0 || a.ref.addr + a.bytes <= b.ref.addr ||

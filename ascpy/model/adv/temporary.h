@@ -35,4 +35,18 @@ bool CheckApart(const char* name, const Touched& a, const Touched& b, Site site)
 bool Clobber(Instruction& instruction, const char* name, const Temporary& temporary, uint64_t bytes,
              std::initializer_list<Touched> operands, Site site);
 
+// All of UB above the TPipe's buffers.
+UbRef WholeStack(Site site);
+
 }  // namespace ascpy::model
+
+namespace AscendC {
+
+template <typename T, TPosition pos>
+bool PopStackBuffer(LocalTensor<T>& popLocal, ASCPY_SITE) {
+    static_assert(ascpy::model::IsInUb(pos), "the CPU model lacks every local memory but UB");
+    popLocal.ModelRepoint(ascpy::model::WholeStack(site));
+    return true;
+}
+
+}  // namespace AscendC

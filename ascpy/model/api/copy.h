@@ -64,6 +64,12 @@ void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCo
     ascpy::model::CopyBlocks(dst.ModelRef(), src.ModelRef(), params, site);
 }
 
+template <typename Dst, typename Src>
+void DataCopy(const Dst& dst, const Src& src, const DataCopyParams& params,
+              const DataCopyEnhancedParams&, ASCPY_SITE) {
+    DataCopy(dst, src, params, site);
+}
+
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const uint32_t count,
               ASCPY_SITE) {

@@ -8,6 +8,8 @@
 
 namespace AscendC {
 
+inline constexpr int32_t K_MAX_DIM = 8;
+
 struct SliceInfo {
     SliceInfo() {}
     SliceInfo(uint32_t start, uint32_t end, uint32_t gap, uint32_t blocks, uint32_t shape = 0)

@@ -4,6 +4,12 @@
 #include <cstdint>
 #include <type_traits>
 
+// clang-format off
+enum pad_t {
+    PAD_NONE, PAD_MODE1, PAD_MODE2, PAD_MODE3, PAD_MODE4, PAD_MODE5, PAD_MODE6, PAD_MODE7, PAD_MODE8,
+};
+// clang-format on
+
 namespace AscendC {
 
 struct DataCopyParams {
@@ -21,6 +27,38 @@ struct DataCopyParams {
         uint16_t dstStride = 0;
         uint16_t dstGap;
     };
+};
+
+enum class BlockMode : uint8_t {
+    BLOCK_MODE_NORMAL,
+    BLOCK_MODE_MATRIX,
+    BLOCK_MODE_VECTOR,
+    BLOCK_MODE_SMALL_CHANNEL,
+    BLOCK_MODE_DEPTHWISE,
+};
+enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
+
+// It steers only copies to and from the cube's memories.
+struct DataCopyEnhancedParams {
+    DataCopyEnhancedParams() {}
+    DataCopyEnhancedParams(BlockMode blocks, DeqScale scaling, uint64_t scale, uint8_t storing,
+                           bool relu, pad_t padding, uint64_t pad)
+        : blockMode(blocks),
+          deqScale(scaling),
+          deqValue(scale),
+          sidStoreMode(storing),
+          isRelu(relu),
+          padMode(padding),
+          padValue(pad) {}
+
+    BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
+    DeqScale deqScale = DeqScale::DEQ_NONE;
+    uint64_t deqValue = 0;
+    uint8_t sidStoreMode = 0;
+    bool isRelu = false;
+    pad_t padMode = PAD_NONE;
+    uint64_t padValue = 0;
+    uint64_t deqTensorAddr = 0;
 };
 
 struct DataCopyExtParams {
