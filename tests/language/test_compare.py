@@ -69,7 +69,7 @@ def add_select(dtype, form, mode):
 
     places = call.positions()
     if mode is MODES.VSEL_CMPMASK_SPR:
-        places %= max(call.lanes, 64)
+        places %= call.lanes
     bits = np.unpackbits(encode(b, dtype), bitorder="little")[places]
     result = BENCH.add(body, (dtype, d), (dtype, a), (dtype, b))
     d[call.indices(0)] = np.where(bits, a[call.indices(1)], 7 if has_scalar else b[call.indices(2)])

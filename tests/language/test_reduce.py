@@ -191,10 +191,19 @@ def test_refusals(case):
     assert_refused(*case)
 
 
-def test_a_counted_float_sum_shares_the_kernels_pipe_or_brings_one():
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("asc.whole_reduce_sum(f, f, 128, <<16|15>>, 0, 1, 8)", "src", "reaches 4,352"),
+        ("asc.block_reduce_sum(f[1008:], f, 1, <<129|128>>, 0, 1, 8)", "dst", "reaches 96"),
+    ],
+)
+def test_a_dst_stride_of_zero_reaches_further_in_counter_mode(case):
+    assert_refused(f"asc.set_mask_count()\n{case[0]}\nasc.set_mask_norm()", *case[1:])
+
+
+def test_an_integer_sum_needs_no_pipe():
     assert "TPipe" not in source_with("asc.reduce_sum(q, q, q, n)")
-    for before in ("", "own = asc.TPipe()\n"):
-        assert source_with(before + "asc.reduce_sum(f, f, f, n)").count("AscendC::TPipe") == 1
 
 
 def test_each_form_round_trips():

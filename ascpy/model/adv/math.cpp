@@ -1,6 +1,7 @@
 #include "adv/math.h"
 
 #include <cmath>
+#include <cstring>
 #include <optional>
 
 #include "adv/floats.h"
@@ -184,8 +185,12 @@ void RunMath(const char* name, Function function, const Operand& dst, const Oper
                   {to, a, b}, site))) {
         return;
     }
-    // That exponent is left in dst before anything is computed.
-    if (loops && SizeOf(type) > 1 && CheckApart(name, to, a, site)) CheckApart(name, to, b, site);
+    // That exponent is left in dst before anything is computed, even if nothing is.
+    if (loops && SizeOf(type) > 1) {
+        if (CheckApart(name, to, a, site)) CheckApart(name, to, b, site);
+        if (count == 0 && sweep.instruction.Writes(dst.ref, "dst", 0, SizeOf(type)))
+            std::memset(Tags(dst.ref), Buffers::TagOf(dst.ref.buffer), SizeOf(type));
+    }
     CheckOverlap(sweep, dst, src, role);
     CheckOverlap(sweep, dst, other, "src1");
     sweep.ChargeArithmetic(formula ? rates::Cycles(*formula)

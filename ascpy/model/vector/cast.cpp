@@ -5,6 +5,7 @@
 #include "core/fault.h"
 #include "core/registers.h"
 #include "numeric/convert.h"
+#include "vector/sweep.h"
 
 namespace ascpy::model {
 namespace {
@@ -53,6 +54,13 @@ void RunCast(RoundMode mode, const Extent& extent, const Operand& dst, const Ope
                "Cast to %s covers one element of a byte without the other\nuse an even count, or a "
                "mask that selects whole pairs",
                NameOf(dst.type));
+    }
+    // The library takes 64 off the count for each repeat of 32.
+    if (extent.form != Extent::kCount && special.counter_mode && CountOf(extent) > 32 &&
+        std::max(BitsOf(dst.type), BitsOf(src.type)) == 64) {
+        Report(Fault::kBadArgument, site,
+               "in counter mode, the 950 miscounts a Cast of more than 32 elements of 64 bits\n"
+               "use the count form");
     }
     const Op op = dst.type == src.type                               ? Op::kRoundToIntegral
                   : dst.type == Type::kF16 && src.type == Type::kS32 ? Op::kDequantize

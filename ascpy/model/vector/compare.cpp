@@ -23,12 +23,6 @@ uint32_t RepeatBits(Type type) { return std::min(BitsOf(type), 32u); }
 
 LaneBuffer inputs[2], result;
 
-// The count that a masked call stands for in counter mode.
-int64_t CountOf(const Extent& extent) {
-    if (extent.form == Extent::kContinuous) return extent.count;
-    return static_cast<uint32_t>(extent.form == Extent::kBits ? extent.bits[0] : special.mask[0]);
-}
-
 void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
                     const Operand& a, const Operand& b, Site site) {
     Sweep sweep(name, extent, RepeatBits(a.type), site);
@@ -80,7 +74,9 @@ void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const
     if (sweep.repeats() == 0) return;
     // In this mode every repeat reads the same bits.
     const uint32_t advance = mode == SELMODE::VSEL_CMPMASK_SPR ? 0 : sweep.lanes() / 8;
-    const uint64_t bits = advance != 0 ? sweep.span() : sweep.Repeat(0).lanes;
+    // Those bits cover one register, though 64-bit elements go two registers at a time.
+    const uint32_t period = advance != 0 ? sweep.lanes() : kVectorBytes / SizeOf(dst.type);
+    const uint64_t bits = advance != 0 ? sweep.span() : std::min(sweep.Repeat(0).lanes, period);
     if (choices != nullptr && !sweep.instruction.Reads(*choices, "selMask", 0, (bits + 7) / 8))
         return;
     if (!(sweep.Reads(a, "src0") && sweep.Reads(b, "src1") && sweep.Writes(dst, "dst"))) return;
@@ -96,9 +92,10 @@ void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const
         const Lanes chooser = all_bits.From(repeat * advance);
         sweep.ForEachRun(step, [&](uint32_t first, uint32_t count) {
             for (uint32_t lane = first; lane < first + count; ++lane) {
-                const Lanes chosen = sides[chooser.data[lane / 8] >> lane % 8 & 1];
+                const uint32_t byte = (lane & (period - 1)) / 8;
+                const Lanes chosen = sides[chooser.data[byte] >> lane % 8 & 1];
                 result.Set(lane * size, LaneBits(chosen, lane, size), size,
-                           std::max(LaneTag(chosen, lane, size), chooser.tags[lane / 8]));
+                           std::max(LaneTag(chosen, lane, size), chooser.tags[byte]));
             }
         });
         sweep.Store(dst, step, result);

@@ -17,7 +17,6 @@ LaneBuffer loaded;
 
 // Partial results, one for each repeat that can fit in UB or be asked for.
 LaneStore<8 * 65536> partials;
-uint32_t partial_indices[65536];
 
 // Appends one result in the given order, and returns the new length. A lone index is 32 bits.
 uint32_t Append(Row& row, uint32_t at, const Reduced& reduced, ReduceOrder order, uint32_t size) {
@@ -41,11 +40,16 @@ Reduced ReduceRepeat(const Sweep& sweep, ReduceType kind, const Operand& src, ui
 
 // The library adds up to four counted repeats lane by lane, in pairs, before it reduces.
 Reduced SumFewRepeats(const Sweep& sweep, const Operand& src) {
+    const uint32_t size = SizeOf(src.type);
+    // Only -0 leaves every float as it is.
+    const uint64_t neutral = uint64_t{IsIn(src.type, kIeeeFloats)} << (8 * size - 1);
     Row rows[7];
     for (uint32_t repeat = 0; repeat < 4; ++repeat) {
-        rows[repeat].Clear(0, kVectorBytes);
-        if (repeat < sweep.repeats())
-            rows[repeat].Put(0, sweep.Load(src, sweep.Repeat(repeat), loaded), kVectorBytes);
+        rows[repeat].Set(0, repeat == 0 ? 0 : neutral, size, kDefined);
+        rows[repeat].Repeat(size, kVectorBytes);
+        if (repeat >= sweep.repeats()) continue;
+        const Step step = sweep.Repeat(repeat);
+        rows[repeat].Put(0, sweep.Load(src, step, loaded), step.lanes * size);
     }
     for (uint32_t sum = 0; sum < 3; ++sum) {
         Evaluate({Op::kAdd, src.type, src.type, src.type}, rows[4 + sum].data, rows[4 + sum].tags,
@@ -62,12 +66,37 @@ uint32_t IndexStride(const Sweep& sweep, const Operand& src) {
     return counted ? sweep.lanes() : src.repeat_stride * kBlockBytes / SizeOf(src.type);
 }
 
-// The library starts from the furthest finite value, and finds the index by testing equality.
-void AdjustFloatExtreme(ReduceType kind, Type type, Reduced& reduced) {
-    const uint64_t sign = 1ULL << (BitsOf(type) - 1);
-    const uint64_t infinity = type == Type::kF16 ? kHalfInfinity : 0x7F800000;
-    if (reduced.bits == (kind == ReduceType::MAX ? sign | infinity : infinity)) --reduced.bits;
-    if ((reduced.bits & ~sign) > infinity) reduced.index = UINT32_MAX - 1;
+// The library starts from the furthest finite value, which thus stands for the infinity beyond it.
+uint64_t WithinFinite(ReduceType kind, Type type, uint64_t bits) {
+    if (kind == ReduceType::SUM || !IsIn(type, kIeeeFloats)) return bits;
+    const uint64_t sign = kind == ReduceType::MAX ? 1ULL << (BitsOf(type) - 1) : 0;
+    return bits - (bits == (sign | (type == Type::kF16 ? kHalfInfinity : 0x7F800000)));
+}
+
+// The lowest position whose element compares equal to the extreme: either zero does, and no NaN.
+uint32_t IndexOfExtreme(const Sweep& sweep, ReduceType kind, const Operand& src, uint64_t bits) {
+    const uint32_t size = SizeOf(src.type);
+    Row extreme, candidates;
+    extreme.Set(0, bits, size, kDefined);
+    extreme.Repeat(size, kVectorBytes);
+    uint32_t lowest = UINT32_MAX - 1;
+    for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
+        const uint32_t start = repeat * IndexStride(sweep, src);
+        if (start > lowest) break;
+        const Step step = sweep.Repeat(repeat);
+        const Lanes lanes = sweep.Load(src, step, loaded);
+        for (uint32_t lane = 0; lane < step.lanes; ++lane) {
+            candidates.Set(lane * size, WithinFinite(kind, src.type, LaneBits(lanes, lane, size)),
+                           size, kDefined);
+        }
+        uint8_t active[kVectorBytes], equal[kVectorBytes];
+        sweep.MarkActive(step, active);
+        CompareLanes(CMPMODE::EQ, src.type, equal, candidates.data, extreme.data, step.lanes);
+        for (uint32_t lane = 0; lane < step.lanes; ++lane) {
+            if (active[lane] && equal[lane]) lowest = std::min(lowest, start + lane);
+        }
+    }
+    return lowest;
 }
 
 // Reduces each repeat, then each register of those results, until one is left.
@@ -76,11 +105,9 @@ Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) 
     Reduced reduced = {};
     const auto keep = [&](uint32_t slot) {
         partials.Set(slot * size, reduced.bits, size, reduced.tag);
-        partial_indices[slot] = reduced.index;
     };
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         reduced = ReduceRepeat(sweep, kind, src, repeat);
-        reduced.index += repeat * IndexStride(sweep, src);
         keep(repeat);
     }
     for (uint32_t count = sweep.repeats(); count > 1; count = (count + lanes - 1) / lanes) {
@@ -89,8 +116,8 @@ Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) 
             std::memset(active, 1, std::min(lanes, count - first));
             reduced =
                 ReduceLanes(kind, src.type, Lanes(partials).From(first * size), active, lanes);
-            reduced.index = partial_indices[first + reduced.index];
-            keep(first / lanes);
+            // The last result goes to dst, and not to the scratch tensor.
+            if (count > lanes) keep(first / lanes);
         }
     }
     return reduced;
@@ -98,7 +125,10 @@ Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) 
 
 void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Extent& extent,
                  const UbRef& dst, const Operand& src, const UbRef& scratch, Site site) {
-    Sweep sweep(name, extent, BitsOf(src.type), site);
+    // The library has one routine for the count form and for counter mode.
+    const bool as_count_form = extent.form != Extent::kCount && special.counter_mode &&
+                               src.repeat_stride == kVectorBytes / kBlockBytes;
+    Sweep sweep(name, as_count_form ? Counted(CountOf(extent)) : extent, BitsOf(src.type), site);
     if (sweep.repeats() == 0) {
         return Report(Fault::kBadArgument, site,
                       "%s has no element to reduce\nskip the call when the count or mask is empty",
@@ -124,15 +154,15 @@ void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Exten
         return;
     sweep.ChargeArithmetic(rates::kReduce);
     Reduced reduced = few ? SumFewRepeats(sweep, src) : ReduceInLevels(sweep, kind, src);
-    if (kind != ReduceType::SUM && IsIn(src.type, kIeeeFloats))
-        AdjustFloatExtreme(kind, src.type, reduced);
+    reduced.bits = WithinFinite(kind, src.type, reduced.bits);
+    if (with_index) reduced.index = IndexOfExtreme(sweep, kind, src, reduced.bits);
     if (scratch_bytes != 0) CopyTo(scratch, 0, partials, scratch_bytes);
     Row row;
     const uint32_t bytes =
         Append(row, 0, reduced,
                with_index ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE, size);
     CopyTo(dst, 0, row, bytes);
-    if (kind == ReduceType::SUM && sweep.dense() && IsIn(src.type, kIeeeFloats))
+    if (kind == ReduceType::SUM && extent.form == Extent::kCount && IsIn(src.type, kIeeeFloats))
         special.accumulator = reduced.bits | uint64_t{reduced.tag} << 32;
 }
 
@@ -141,9 +171,13 @@ void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Exten
 void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder order,
                 const Extent& extent, const Operand& dst, const Operand& given, Site site) {
     Operand src = given;
-    // The library skips to the last repeat if all would go to one place, even in counter mode.
-    if (special.counter_mode && dst.repeat_stride == 0 && extent.repeats > 0)
+    int32_t dst_stride = dst.repeat_stride;
+    // If all repeats would go to one place, the library skips to the last and writes it densely.
+    // In counter mode it then goes on for the whole count.
+    if (special.counter_mode && dst_stride == 0 && extent.repeats > 0) {
         src.ref = Advance(src.ref, (extent.repeats - 1) * src.repeat_stride * kBlockBytes);
+        dst_stride = group != Group::kPair;
+    }
     KeepBitMask(extent);
     Sweep sweep(name, extent, BitsOf(src.type), site);
     if (!(CheckField(name, "dstRepStride", dst.repeat_stride, 0, UINT16_MAX, site) &&
@@ -170,7 +204,7 @@ void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder orde
                 ReduceLanes(kind, src.type, lanes.From(first * size), active + first, members),
                 order, SizeOf(dst.type));
         }
-        const uint64_t offset = uint64_t{repeat} * dst.repeat_stride * bytes;
+        const uint64_t offset = uint64_t{repeat} * dst_stride * bytes;
         const uint32_t align =
             group == Group::kRepeat ? SizeOf(dst.type) : std::min(bytes, kBlockBytes);
         if (!sweep.instruction.Writes(dst.ref, "dst", offset, bytes, align)) return;

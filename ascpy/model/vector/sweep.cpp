@@ -161,6 +161,11 @@ void Sweep::Store(const Operand& operand, Step step, Lanes lanes) const {
     });
 }
 
+int64_t CountOf(const Extent& extent) {
+    if (extent.form == Extent::kContinuous) return extent.count;
+    return static_cast<uint32_t>(extent.form == Extent::kBits ? extent.bits[0] : special.mask[0]);
+}
+
 void KeepBitMask(const Extent& extent) {
     if (extent.form == Extent::kBits) std::copy_n(extent.bits, 2, special.mask);
 }

@@ -109,6 +109,9 @@ private:
     Run runs_[64];
 };
 
+// The count that a masked call stands for in counter mode.
+int64_t CountOf(const Extent& extent);
+
 // Some calls leave a bit mask in the mask state in counter mode too.
 void KeepBitMask(const Extent& extent);
 

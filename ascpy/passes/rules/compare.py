@@ -95,7 +95,8 @@ def _extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     if tensor == "sel_mask":
         bits = (span.repeats - 1) * lanes + span.lanes
         if _rereads_bits(op):
-            bits = min(bits, lanes) if span.is_counted else span.lanes
+            one_register = VECTOR_BYTES // byte_size(dtype_of(op.arg("src0")), 1)
+            bits = min(bits, one_register) if span.is_counted else span.lanes
         return -(-bits // 8)
     if tensor == "dst" and op.INTRINSIC.name != "select":
         return span.repeats * lanes // 8

@@ -45,14 +45,23 @@ def _alignment(op: IntrinsicOp, tensor: str) -> int:
 
 
 def _extent_of_each(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
-    span = span_of(op, counts)
+    span, stride, given = span_of(op, counts), op.const("dst_rep_stride"), constant_repeats(op)
+    # With a stride of 0 the library starts at the last repeat, and writes densely. In counter mode
+    # it goes on from there for the whole count.
+    skips = counts and not stride and given != 0
     if tensor == "src":
-        return bytes_reached(op, tensor, span, _lanes(op)) if span else None
+        reached = bytes_reached(op, tensor, span, _lanes(op)) if span else None
+        if reached is None or not skips or given == 1:
+            return reached
+        if stride is None or given is None:
+            return None
+        return int(reached + (given - 1) * op.const("src_rep_stride") * BLOCK_BYTES)
     # A repeat writes its results whatever its mask.
-    repeats = (span.repeats if span else None) if counts else constant_repeats(op)
-    stride = op.const("dst_rep_stride")
+    repeats = (span.repeats if span else None) if counts else given
     if not repeats or stride is None:
         return None
+    if skips and not op.INTRINSIC.name.startswith("pair"):
+        stride = 1
     return int(((repeats - 1) * stride + 1) * _result_bytes(op))
 
 
