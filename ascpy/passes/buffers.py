@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.base import AscOp
-from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.calls import RESIZING, IntrinsicOp
 from ascpy.dialects.asc.control import FuncOp, HelperOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import OffsetOp, constant_of
@@ -15,7 +15,7 @@ from ascpy.dialects.dtypes import ELEMENTS, byte_size
 _INITS = frozenset(
     f"asc.{owner}init_buffer_{level}" for owner in ("", "pool_") for level in ("queue", "plain")
 )
-_RESIZING = ("asc.local_set_size", "asc.local_set_buffer_len")
+_RESIZING = tuple(f"asc.{row}" for row in RESIZING)
 _REPOINTING = ("asc.local_set_addr_with_offset", "asc.alloc_tensor_in_place")
 _NOTED = _INITS | {*_RESIZING, *_REPOINTING, "asc.allocator_alloc"}
 

@@ -21,6 +21,8 @@ def dimensions(info: SSAValue, original: bool = False) -> list[int | None] | Non
 def _setters(tensor: SSAValue) -> list[IntrinsicOp] | None:
     """The calls that may have given the tensor its shape, or None if they cannot be listed."""
     op = tensor.owner
+    if any(use.operation.name == "asc.inline" for use in tensor.uses):
+        return None
     own: list[Any] = [
         use.operation for use in tensor.uses if use.operation.name.endswith("_set_shape_info")
     ]

@@ -4,6 +4,7 @@ import ast
 import random
 import re
 
+import numpy as np
 import pytest
 
 import ascpy as asc
@@ -13,7 +14,8 @@ from ascpy.emit.identifiers import identifier
 from ascpy.passes.pipeline import PASSES
 from support.every_call import ARGUMENTS, BY_HAND, CALLS, NAMES, TENSORS, VECTOR, kernel_of
 from support.ir_text import assert_round_trips
-from support.kernels import define, refused
+from support.kernels import define, gm, refused
+from support.operators import declare
 
 pytestmark = pytest.mark.filterwarnings("ignore::ascpy.CompileWarning")
 
@@ -93,3 +95,34 @@ def test_a_variable_cannot_hide_a_name_that_a_call_spells():
     declared = set(re.findall(r"(?:\w|>) (\w+)\(", code))
     assert "GetSysWorkSpacePtr" in used
     assert [name for name in used - declared if identifier(name) == name] == []
+
+
+class Rows(asc.Struct):
+    norm: asc.adv.RmsNormTiling
+
+
+def rows_tiling(x):
+    rows, length = x.shape[0], x.shape[1]
+    norm = asc.adv.RmsNormTiling(
+        h_length=length,
+        original_h_length=length,
+        reciprocal_of_h_length=1 / length,
+        main_bs_length=rows,
+        loop_round=1,
+    )
+    return asc.Launch(Rows(norm=norm), blocks=1)
+
+
+@asc.jit
+def rows_kernel(x: asc.GlobalAddress, y: asc.GlobalAddress, tiling: Rows):
+    data, gamma = asc.LocalTensorAuto(x.dtype, 256), asc.LocalTensorAuto(x.dtype, 64)
+    asc.data_copy(data, gm(x), 256)
+    asc.duplicate(gamma, 2.0, 64)
+    asc.adv.rmsnorm(data, data, gamma, 0.0, tiling.norm)
+    asc.data_copy(gm(y), data, 256)
+
+
+def test_an_operators_tiling_function_builds_a_high_level_tiling():
+    x = np.random.default_rng(0).random((4, 64), np.float32)
+    result = declare(tiling=rows_tiling, kernel=rows_kernel)(x)
+    np.testing.assert_allclose(result, 2 * x / np.sqrt((x * x).mean(1, keepdims=True)), rtol=1e-5)

@@ -174,3 +174,72 @@ def test_a_change_reaches_later_views_and_choices_only():
 )
 def test_a_change_that_a_copy_would_miss_is_refused(lines):
     assert "chosen at run time" in refused(kernel_of(lines), *ARGUMENTS)
+
+
+@pytest.mark.parametrize("beside", ["", "asc.LocalTensor(asc.float32, VECCALC, 8192, 8)"])
+def test_temporary_space_fits_a_tensor_that_a_queue_has_pointed(beside):
+    kernel = kernel_of(
+        f"""
+        pipe, queue, buffer = asc.TPipe(), asc.TQue(VECIN, 0), asc.TBuf()
+        pipe.init_buffer(queue, 1, 1024)
+        pipe.init_buffer(buffer, 1024)
+        given, result = asc.LocalTensor(asc.float32), buffer.get(asc.float32)
+        {beside}
+        queue.alloc_tensor(given)
+        asc.duplicate(given, 4.0, n)
+        adv.lgamma(result, given, n)
+        asc.pipe_barrier(PIPE_ALL)
+        asc.data_copy(g, result, n)
+        queue.free_tensor(given)
+        """
+    )
+    out = np.zeros(256, np.float32)
+    kernel[1](out, np.zeros(1, np.int32), out.size, 0.0)
+    np.testing.assert_allclose(out, np.log(6), rtol=1e-5)
+    assert ("lgamma_temp" in kernel.compile(*ARGUMENTS).source) == bool(beside)
+
+
+def test_inline_code_may_give_a_tensor_its_shape():
+    lines = """
+        asc.inline("$0.SetShapeInfo($1);", [f2, asc.ShapeInfo((2, 64))])
+        adv.softmax(f, f3, f4, f2, adv.SoftmaxTiling(), b)
+        """
+    assert "SoftMax" in kernel_of(lines).compile(*ARGUMENTS).source
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "asc.LocalTensorAuto(asc.float16, 2 * tile).reinterpret_cast(asc.float32)",
+        "first if n else result",
+        "buffer.get(asc.float32)",
+    ],
+)
+def test_a_tile_is_sized_around_temporary_space(source):
+    out = launched(
+        f"""
+        pipe, buffer, tile = asc.TPipe(), asc.TBuf(), asc.largest_tile()
+        pipe.init_buffer(buffer, 1024)
+        result = asc.LocalTensorAuto(asc.float32, tile)
+        first = asc.LocalTensorAuto(asc.float32, tile)
+        given = {source}
+        asc.duplicate(given, 6.0, given.get_size())
+        adv.lgamma(result, given)
+        slots.set_value(0, int(100 * result.get_value(given.get_size() - 1)))
+        """
+    )
+    assert out[0] == int(100 * np.log(120))
+
+
+def test_a_short_tensor_of_a_large_buffer_needs_little_temporary_space():
+    out = launched(
+        """
+        pipe, buffer = asc.TPipe(), asc.TBuf()
+        pipe.init_buffer(buffer, 200_000)
+        given = buffer.get(asc.float32, 64)
+        asc.duplicate(given, 6.0, 64)
+        adv.lgamma(f, given)
+        slots.set_value(0, int(100 * f.get_value(63)))
+        """
+    )
+    assert out[0] == int(100 * np.log(120))

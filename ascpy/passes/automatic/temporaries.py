@@ -4,6 +4,7 @@ The vendor's library takes it from above the TPipe's buffers, which needs a TPip
 any tensor placed there. Where that could happen, the call gets an automatic tensor instead.
 """
 
+from functools import partial, reduce
 from typing import Any
 
 from xdsl.ir import SSAValue
@@ -18,6 +19,7 @@ from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.automatic.building import Inserter, Integer, labelled, unconverted
 from ascpy.passes.automatic.footprints import bits_of
 from ascpy.passes.automatic.program import Program
+from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules.advanced import temporary_bytes
 
 _PIPE = types.ObjectType.of("TPipe")
@@ -43,6 +45,8 @@ class _Provider:
         self.origins = Origins(self.program)
         declared = [op for op in self.program.ops if type(op) is values.DeclareOp]
         self.pipes = [op for op in declared if op.results[0].type is _PIPE]
+        self.buffers = Buffers(self.program.ops)
+        self.repointed = {root for t in self.buffers.repointed for root in self.origins(t)}
 
     def is_stack_free(self, op: IntrinsicOp) -> bool:
         program = self.program
@@ -56,7 +60,8 @@ class _Provider:
             and not any(program.always_precedes(reset, init) for reset in resets)
             for init in program.calls("init_buffer", "init_buf_pool")
         )
-        placed = program.calls("local_tensor", "local_tensor_auto", "allocator_alloc")
+        placed = program.calls("local_tensor_auto", "allocator_alloc")
+        placed += [op for op in program.calls("local_tensor") if op.const("tile_size") != 0]
         return has_pipe and not grows_later and not placed
 
     def provide(self, op: IntrinsicOp) -> None:
@@ -114,14 +119,29 @@ class _Provider:
 
     def _within(self, count: SSAValue, tensor: SSAValue, unit: int = 1) -> Integer:
         """A count of `unit`s of the tensor, with the bound that the planner needs."""
-        count, roots = unconverted(count), self.origins(tensor)
-        root: Any = roots[0].owner
-        if len(roots) > 1 or getattr(root, "name", "") not in _SIZES:
+        count, roots, arith = unconverted(count), self.origins(tensor), self.insert.arith
+        capacities: Any = [self._capacity(root, bits_of(tensor)) for root in roots]
+        if None in capacities:
             return count
-        if bits_of(roots[0]) != bits_of(tensor) or not self.program.sees(self.insert.anchor, root):
-            return count
-        size, arith = unconverted(root.arg(_SIZES[root.name])), self.insert.arith
+        size = reduce(partial(arith, "max"), dict.fromkeys(capacities))
         whole = arith("div", arith("add", size, unit - 1), unit)
         sizings = [use.operation for use in roots[0].uses if use.operation.name == _GET_SIZE]
-        is_all = count is size or count.owner in sizings
+        # A queue's or a TBuf's tensor may be much shorter than its buffer.
+        is_exact = getattr(roots[0].owner, "name", "") in _SIZES
+        is_all = count is size or (is_exact and count.owner in sizings)
         return whole if is_all else arith("min", count, whole)
+
+    def _capacity(self, root: SSAValue, bits: int) -> Integer | None:
+        """The most elements of that width that a view of it can have."""
+        op: Any = root.owner
+        if root in self.repointed or not isinstance(op, IntrinsicOp):
+            return None
+        if op.name not in _SIZES:
+            room = self.buffers.sizes.get(op.inputs[0])
+            return None if room is None else room * 8 // bits
+        if not self.program.sees(self.insert.anchor, op):
+            return None
+        size, own = unconverted(op.arg(_SIZES[op.name])), bits_of(root)
+        return self.insert.arith(
+            "mul" if own > bits else "div", size, max(own, bits) // min(own, bits)
+        )
