@@ -36,19 +36,25 @@ _FAMILIES: tuple[str, ...] = (
     "cores",
     "debugging",
 )
-_SUBPACKAGES = (
+# `from ascpy import driver` asks for an attribute first, which must not load every family.
+_MODULES = (
     "adv",
     "api",
     "cli",
+    "diagnostics",
     "dialects",
+    "driver",
     "emit",
     "frontend",
     "language",
     "lib",
     "operator",
     "ops",
+    "output",
     "passes",
+    "project",
     "runtime",
+    "templates",
 )
 # pyasc exports these packages of its language.
 _INNER_PACKAGES = ("basic", "core", "fwk")
@@ -94,7 +100,7 @@ else:
         return (import_module(f"ascpy.language.{family}") for family in _FAMILIES)
 
     def __getattr__(name: str) -> Any:
-        if name in _SUBPACKAGES:
+        if name in _MODULES:
             return import_module(f"ascpy.{name}")
         if name == "reg":
             return globals().setdefault(name, import_module("ascpy.language.reg"))

@@ -104,7 +104,7 @@ class Nesting:
             param.by_reference for param in user.FORM.params[: use.index + 1][-1:]
         ):
             return False
-        if self._changes(user, use.index):
+        if self._changes(user, use.index, op.results[0]):
             return False
         # FreeTensor takes an lvalue, and a hardware loop a fixed bound.
         return user.name != "asc.free_tensor" and not (self.is_vf and type(user) is control.ForOp)
@@ -116,15 +116,14 @@ class Nesting:
             return
         self.writes[_MEMORY].append(position)
         for index, value in enumerate(op.inputs):
-            if type(value.type) is types.PlaceType or self._changes(op, index):
+            if type(value.type) is types.PlaceType or self._changes(op, index, value):
                 self.writes[_root(value)].append(position)
 
-    def _changes(self, op: Any, index: int) -> bool:
+    def _changes(self, op: Any, index: int, value: SSAValue) -> bool:
         """Whether a call changes the tensor object that is one of its operands."""
         if type(op) is control.InvokeOp:
             return (op.prop("symbol"), index) in self.changed_tensors
-        value = op.inputs[index]
-        return type(value.type) in _TENSORS and isinstance(op, IntrinsicOp) and op.changes(value)
+        return isinstance(op, IntrinsicOp) and op.changes(value) and type(value.type) in _TENSORS
 
     def _reads(self, op: AscOp) -> list[Any]:
         if op.regions:

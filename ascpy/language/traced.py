@@ -128,9 +128,12 @@ def record_call(
     """Records a call as written; `resolve-overloads` picks its form. Returns its SSA result."""
     builder = current()
     operands = []
-    enumerated = enumerated_parameters(name)
-    for key, value in (*enumerate(args), *keywords.items()):
-        ssa = operand(builder, member_of(enumerated[key], value) if key in enumerated else value)
+    values = (*args, *keywords.values())
+    if enumerated := enumerated_parameters(name):
+        keyed = zip((*range(len(args)), *keywords), values, strict=True)
+        values = tuple(member_of(enumerated.get(key, ()), value) for key, value in keyed)
+    for value in values:
+        ssa = operand(builder, value)
         if value is None:
             raise refusal(
                 f"{INTRINSICS[name].title} cannot take None",

@@ -1,4 +1,4 @@
-"""Refuses what constants already show to be wrong: field widths, alignment, extents, cast modes."""
+"""Refuses what constants already show to be wrong: widths, alignment, extents and own rules."""
 
 from functools import cache
 from typing import Any
@@ -14,7 +14,6 @@ from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.asc.types import GlobalType, GmPointerType, LocalType, UbPointerType, dtype_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.dtypes import ELEMENTS
-from ascpy.dialects.intrinsics.casts import TENSOR_CASTS
 from ascpy.dialects.intrinsics.schema import Param
 from ascpy.dialects.target import BLOCK_BYTES, UB_BYTES
 from ascpy.passes.buffers import Buffers, Placement
@@ -25,7 +24,6 @@ from ascpy.passes.rules.copy import check_pad_value
 
 _AMOUNTS = ("count", "_len", "stride", "strides", "sizes", "repeat", "repeat_times")
 _HOLDERS = (GlobalType, GmPointerType, LocalType, UbPointerType)
-_SETTABLE_CTRL_BITS = (45, 48, 50, 53, 59, 60)
 
 
 class CheckConstants(ModulePass):
@@ -42,12 +40,11 @@ class CheckConstants(ModulePass):
             for param, value in zip(call.FORM.params, call.inputs, strict=False):
                 if param.allowed:
                     _check_field(call, param, value)
-            name = call.INTRINSIC.name
-            if own_check := _OWN_CHECKS.get(name) or rules_of(name).check:
+            if own_check := rules_of(call.INTRINSIC.name).check:
                 own_check(call, buffers)
-            for param in call.FORM.params:
+            for param, value in zip(call.FORM.params, call.inputs, strict=False):
                 if param.kind == "local" and param.access:
-                    _check_tensor(call, param.name, placement(call.arg(param.name)), state)
+                    _check_tensor(call, param.name, placement(value), state)
         check_pad_value([call for call in ops if isinstance(call, IntrinsicOp)])
 
 
@@ -82,19 +79,8 @@ def _check_field(op: IntrinsicOp, param: Param, operand: Any) -> None:
 
 def _check_tensor(op: IntrinsicOp, name: str, placement: Placement, state: MaskState) -> None:
     bit_offset, room = placement
-    title = f"{name} of {op.INTRINSIC.title}"
-    own_alignment = rules_of(op.INTRINSIC.name).alignment
-    alignment = own_alignment(op, name) if own_alignment else BLOCK_BYTES
-    if op.FORM.pipe != "S" and bit_offset is not None and bit_offset % (alignment * 8):
-        dtype = dtype_of(op.arg(name))
-        rule = "UB operands are" if alignment == BLOCK_BYTES else "it must be"
-        raise CompileError(
-            f"{title} starts at byte {bit_offset / 8 % BLOCK_BYTES:g} of a block, "
-            f"but {rule} {alignment}-byte aligned",
-            f"use an aligned offset: a multiple of {alignment * 8 // ELEMENTS[dtype].bits} "
-            f"elements of {dtype}. data_copy_pad can start anywhere in GM instead",
-            op.location,
-        )
+    if bit_offset and op.FORM.pipe != "S":
+        _check_alignment(op, name, bit_offset)
     counts = op in state.counts
     is_either_mode = "mask" in op.FORM.positions and op in state.may_count and not counts
     needed = None if is_either_mode else extent(op, name, counts)
@@ -105,62 +91,23 @@ def _check_tensor(op: IntrinsicOp, name: str, placement: Placement, state: MaskS
             else f"its buffer has {max(room, 0):,} from there"
         )
         raise CompileError(
-            f"{title} reaches {needed:,} bytes, but {has}",
+            f"{name} of {op.INTRINSIC.title} reaches {needed:,} bytes, but {has}",
             "touch fewer elements, or make the buffer larger; init_buffer counts bytes"
             + ", and strides 32-byte blocks" * ("mask" in op.FORM.positions),
             op.location,
         )
 
 
-def _check_cast(op: IntrinsicOp, buffers: Buffers) -> None:
-    dst, src = dtype_of(op.arg("dst")), dtype_of(op.arg("src"))
-    mode, modes = op.const("round_mode"), TENSOR_CASTS[dst, src]
-    if mode not in modes:
+def _check_alignment(op: IntrinsicOp, name: str, bit_offset: int) -> None:
+    own_alignment = rules_of(op.INTRINSIC.name).alignment
+    alignment = own_alignment(op, name) if own_alignment else BLOCK_BYTES
+    if bit_offset % (alignment * 8):
+        dtype, byte = dtype_of(op.arg(name)), bit_offset / 8 % BLOCK_BYTES
+        rule = "UB operands are" if alignment == BLOCK_BYTES else "it must be"
         raise CompileError(
-            f"the Ascend 950 cannot cast {src} to {dst} with {mode}; the call would write nothing",
-            f"use {listing(modes)}",
+            f"{name} of {op.INTRINSIC.title} starts at byte {byte:g} of a block, "
+            f"but {rule} {alignment}-byte aligned",
+            f"use an aligned offset: a multiple of {alignment * 8 // ELEMENTS[dtype].bits} "
+            f"elements of {dtype}. data_copy_pad can start anywhere in GM instead",
             op.location,
         )
-    if min(ELEMENTS[dst].bits, ELEMENTS[src].bits) >= 8:
-        return
-    name = "count" if "count" in op.FORM.positions else "mask"
-    if (op.const(name) or 0) % 2:
-        raise CompileError("4-bit elements are cast in pairs", f"use an even {name}", op.location)
-
-
-def _check_part_of_buffer(op: IntrinsicOp, buffers: Buffers) -> None:
-    if op.name == "asc.buffer_get":
-        return
-    start, length = buffers.placement(op.results[0])
-    size = buffers.sizes.get(op.arg("buf"))
-    if start is not None and length and size is not None and start // 8 + length > size:
-        raise CompileError(
-            f"this tensor ends at byte {start // 8 + length:,} of a TBuf of {size:,}",
-            "ask for fewer elements, or make the buffer larger; init_buffer counts bytes",
-            op.location,
-        )
-
-
-def _check_control_bits(op: IntrinsicOp, buffers: Buffers) -> None:
-    start, end, value = op.const("start_bit"), op.const("end_bit"), op.const("value") or 0
-    if not (6 <= start <= end <= 10 or (start == end and start in _SETTABLE_CTRL_BITS)):
-        fix = f"set bits within 6 to 10, or one of {listing(_SETTABLE_CTRL_BITS)}"
-        raise CompileError(f"bits {start} to {end} cannot be set", fix, op.location)
-    limit = 2 << end - start
-    if not 0 <= value < limit:
-        fix = f"use 0 to {limit - 1}; the value is shifted into place for you"
-        raise CompileError(f"{value:,} does not fit in bits {start} to {end}", fix, op.location)
-
-
-def _check_bit_order(op: IntrinsicOp, buffers: Buffers) -> None:
-    if op.const("start_bit") > op.const("end_bit"):
-        raise CompileError("start_bit is above end_bit", "give the lower bit first", op.location)
-
-
-_OWN_CHECKS = {
-    "cast": _check_cast,
-    "buffer_get": _check_part_of_buffer,
-    "buffer_get_with_offset": _check_part_of_buffer,
-    "set_ctrl_spr": _check_control_bits,
-    "get_ctrl_spr": _check_bit_order,
-}

@@ -51,9 +51,9 @@ class IntrinsicOp(AscOp):
 
     def changes(self, tensor: SSAValue) -> bool:
         """Whether it may change the address, size or shape that one of its operands holds."""
-        position = self.FORM.positions.get("tensor")
-        is_subject = position is None or self.inputs[position] is tensor
-        return is_subject and self.INTRINSIC.name in _CHANGING
+        if self.INTRINSIC.name not in _CHANGING:
+            return False
+        return "tensor" not in self.FORM.positions or self.arg("tensor") is tensor
 
     def verify_(self) -> None:
         form = self.FORM

@@ -20,6 +20,19 @@ def _check_size(op: IntrinsicOp, buffers: Buffers) -> None:
         )
 
 
+def _check_part_of_buffer(op: IntrinsicOp, buffers: Buffers) -> None:
+    if op.name == "asc.buffer_get":
+        return
+    start, length = buffers.placement(op.results[0])
+    size = buffers.sizes.get(op.arg("buf"))
+    if start is not None and length and size is not None and start // 8 + length > size:
+        raise CompileError(
+            f"this tensor ends at byte {start // 8 + length:,} of a TBuf of {size:,}",
+            "ask for fewer elements, or make the buffer larger; init_buffer counts bytes",
+            op.location,
+        )
+
+
 def _check_tag(op: IntrinsicOp, buffers: Buffers) -> None:
     chain = views_to_root(op.arg("tensor"))
     is_placed = getattr(chain[-1].owner, "name", "") in ("asc.local_tensor", "asc.allocator_alloc")
@@ -44,6 +57,7 @@ def _check_queue_form(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 RULES = {
+    **dict.fromkeys(("buffer_get", "buffer_get_with_offset"), Rules(_check_part_of_buffer)),
     "local_set_size": Rules(_check_size),
     "local_set_addr_with_offset": Rules(_check_readdressing),
     **dict.fromkeys(("local_get_user_tag", "local_set_user_tag"), Rules(_check_tag)),
