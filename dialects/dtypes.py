@@ -75,3 +75,8 @@ def to_float32(value: float) -> float:
 
 def byte_size(dtype: str, count: int) -> int:
     return (count * ELEMENTS[dtype].bits + 7) // 8
+
+
+def lane_bits(dtype: str) -> int:
+    """In a register, where four-bit elements move in pairs."""
+    return max(ELEMENTS[dtype].bits, 8)

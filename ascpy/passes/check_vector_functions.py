@@ -22,9 +22,8 @@ from ascpy.dialects.asc.values import (
     StoreOp,
     constant_of,
 )
-from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.dtypes import byte_size, lane_bits
 from ascpy.dialects.intrinsics.casts import REGISTER_CASTS
-from ascpy.dialects.intrinsics.register.operands import lane_bits
 from ascpy.dialects.intrinsics.schema import Param
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import Buffers

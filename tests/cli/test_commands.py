@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -209,3 +210,9 @@ def test_a_compile_imports_no_numpy_and_help_no_xdsl():
     assert b"xdsl" not in python("-Ximporttime", "-m", "ascpy", "--help")[1]
     imports = python("-Ximporttime", "-m", "ascpy", "compile", str(EXAMPLES / "vadd.py"))[1]
     assert b"numpy" not in imports
+
+
+def test_a_compile_imports_no_family_that_its_kernel_does_not_call():
+    imports = python("-v", "-m", "ascpy", "compile", str(EXAMPLES / "vadd.py"))[1].decode()
+    families = re.findall(r"^import 'ascpy\.dialects\.intrinsics\.(\w+)'", imports, re.M)
+    assert set(families) == {"schema", "vector", "casts", "copy", "memory", "system"}

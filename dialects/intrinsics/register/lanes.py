@@ -1,6 +1,7 @@
 """Filling registers, and moving lanes within and between registers or masks."""
 
 from ascpy.dialects.asc.base import PURE
+from ascpy.dialects.dtypes import lane_bits
 from ascpy.dialects.intrinsics.register.operands import (
     HELD,
     MASK,
@@ -9,7 +10,6 @@ from ascpy.dialects.intrinsics.register.operands import (
     PART,
     SCALAR,
     UP_TO_32_BITS,
-    lane_bits,
     mask,
     on_masks,
     reg,

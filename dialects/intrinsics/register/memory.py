@@ -1,12 +1,12 @@
 """Loads and stores. A parameter named `cursor` is a pointer that the call advances."""
 
 from ascpy.dialects.asc.base import PURE
+from ascpy.dialects.dtypes import lane_bits
 from ascpy.dialects.enums import ENUMS
 from ascpy.dialects.intrinsics.register.operands import (
     HELD,
     MASK,
     UP_TO_32_BITS,
-    lane_bits,
     mask,
     reg,
     reg_row,

@@ -28,11 +28,6 @@ def reg_row(name: str, *forms: Form) -> Intrinsic:
     return Intrinsic(f"reg_{name}", f"asc.reg.{name}", forms, in_vector_function=True)
 
 
-def lane_bits(dtype: str) -> int:
-    """Four-bit elements move in pairs."""
-    return max(ELEMENTS[dtype].bits, 8)
-
-
 def on_masks(cpp: str, *sources: str, level: str = "masks") -> Form:
     """The overload of a register call that works on masks."""
     operands = [mask(name, "r") for name in sources]
