@@ -89,6 +89,7 @@ class Unit:
         self.changed_tensors: set[tuple[str, int]] = set()
         self.supports: dict[str, Support] = {}
         self.traits: dict[str, str] = {}
+        self.preamble: list[str] = []
         self._spell([op for op in ops_in(module.body.block) if isinstance(op, control.FuncOp)])
         self.local_structs = structs_of(self.types)[len(self.header_structs) :]
 

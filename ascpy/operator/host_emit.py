@@ -120,7 +120,6 @@ class HostUnit(Unit):
     def _spell(self, functions: Sequence[control.FuncOp]) -> None:
         self.entries: list[tuple[str, tuple[str, ...]]] = []
         self.functions = [self._callee(f) for f in functions if f.prop("kind") != "kernel"]
-        self.preamble = []
         self.definitions = []
         for function in functions:
             if function.prop("kind") == "kernel":
