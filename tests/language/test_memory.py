@@ -336,6 +336,15 @@ def a_pool_overflows(t):
     pool.init_buffer(asc.TBuf(), 64 + t.wrong)  # here
 
 
+@faults("ub-overflow", "needs 2 mutex ids, and its pool has 0 left")
+def a_reset_pool_runs_out_of_mutexes(t):
+    pool, que = asc.TBufPool(buf_id_size=4), asc.TQue()
+    t.pipe.init_buf_pool(pool, 64)
+    for _ in range(2 + t.wrong):
+        pool.init_buffer(que, 2, 32)  # here
+        pool.reset()
+
+
 @faults("bad-argument", "neither a queue nor a TBuf")
 def the_tag_of_a_placed_tensor(t):
     local = asc.LocalTensor(INT, 64) if t.wrong else scratch(t.pipe, 32).get(INT)

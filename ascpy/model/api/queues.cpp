@@ -101,6 +101,17 @@ uint32_t Allocate(uint32_t pool_id, AscendC::TPosition position, uint32_t count,
     return core->buffers.size() - count + 1;
 }
 
+void SpendMutexes(Pool& pool, uint32_t count, Site site) {
+    if (count > pool.mutexes_left) {
+        Fatal(Fault::kUbOverflow, site,
+              "this queue needs %u mutex ids, and its pool has %u left: a pool's reset gives back "
+              "none\nset the queues up once, outside the loop, or make the pool hold as many "
+              "buffers as it ever gives to queues",
+              count, pool.mutexes_left);
+    }
+    pool.mutexes_left -= count;
+}
+
 Queue& QueueOf(uint32_t id, Site site) {
     if (id == 0 || id > core->queues.size()) {
         Fatal(Fault::kBadArgument, site,
@@ -155,7 +166,7 @@ void CheckReturned(const Pool& pool) {
 
 void StartAfresh(void* pipe, Site site) {
     CheckQueuesBalanced();
-    core->pipe = {pipe, site, {{{0, kUsableUbBytes}, 0, kMaxBuffers}}};
+    core->pipe = {pipe, site, {{{0, kUsableUbBytes}, 0, kMaxBuffers, 0}}};
     core->mutex_ids = 0;
 }
 
@@ -200,7 +211,8 @@ uint32_t InitPool(uint32_t parent, const uint32_t* shared, uint32_t bytes, uint3
     const Range taken = Take(shared ? overlay : PoolOf(parent, site), 1, bytes, site);
     // Whatever it asks for, a pool gets all of the one that it shares.
     const Range range = shared ? overlay.range : taken;
-    core->pipe.pools.push_back({range, range.begin, max_buffers});
+    const uint32_t mutexes = !shared && parent == kPipePool ? max_buffers : overlay.mutexes_left;
+    core->pipe.pools.push_back({range, range.begin, max_buffers, mutexes});
     return core->pipe.pools.size();
 }
 
@@ -242,6 +254,7 @@ uint32_t InitQueue(uint32_t pool, AscendC::TPosition position, int depth, uint32
                    uint32_t bytes, Site site) {
     ApiCall call(site);
     const uint32_t first = Allocate(pool, position, count, bytes, site);
+    if (pool != kPipePool) SpendMutexes(PoolOf(pool, site), count, site);
     core->queues.push_back({first, count, static_cast<uint32_t>(depth)});
     for (uint32_t id = first; id < first + count; ++id) {
         Buffer& buffer = core->buffers[id];

@@ -31,6 +31,8 @@ struct Pool {
     Range range;
     uint64_t top;
     uint32_t max_buffers;
+    // A TBufPool's queues take their mutex ids from it, and its reset gives none back.
+    uint32_t mutexes_left;
     std::vector<uint32_t> buffers;
 };
 
