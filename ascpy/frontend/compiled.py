@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 class CompiledKernel:
-    """`files` maps each file's name to its text; `source` is the kernel's own."""
+    """What `kernel.compile` returns; `compiled[cores](*args)` launches it without tracing.
+
+    `source` is the kernel's C++, `files` maps each file's name to its text, and `ir` is the IR.
+    """
 
     def __init__(self, kernel: "JitFunction", specialisation: Specialisation) -> None:
         self.kernel, self.name = kernel, kernel.name

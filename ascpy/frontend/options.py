@@ -7,13 +7,14 @@ from ascpy.diagnostics import CompileError, Position, listing
 
 
 class CodegenOptions(NamedTuple):
-    # False lets an exception in a kernel's Python code through, with its traceback.
+    """Options of `@jit`. `capture_exceptions=False` lets a kernel's Python exceptions through."""
+
     capture_exceptions: bool = True
     ir_multithreading: bool = True
 
 
 class CompileOptions(NamedTuple):
-    """A CompiledKernel's `options` are those of `@jit` with the launch's on top."""
+    """Options of `@jit`, which a launch may override by keyword; a CompiledKernel's `options`."""
 
     debug: bool = False
     strip_loc: bool = False

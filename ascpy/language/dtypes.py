@@ -39,6 +39,7 @@ class DataType:
 
     @property
     def bits(self) -> int:
+        """The bits of one element."""
         if self.is_void():
             raise refusal("void has no size", "use a dtype such as asc.uint8")
         return ELEMENTS[self.name].bits
@@ -54,21 +55,27 @@ class DataType:
         return self.bits // 8
 
     def is_int(self) -> bool:
+        """Whether it is an integer, signed or not; bool is none."""
         return "int" in self.name
 
     def is_float(self) -> bool:
+        """Whether it is a real float, of any width."""
         return "float" in self.name
 
     def is_numeric(self) -> bool:
+        """Whether it is an integer or a real float."""
         return self.is_int() or self.is_float()
 
     def is_void(self) -> bool:
+        """Whether it is `asc.void`."""
         return self.name == "void"
 
     def is_unsigned(self) -> bool:
+        """Whether it is an unsigned integer."""
         return self.name.startswith("uint")
 
     def is_signed(self) -> bool:
+        """Whether it is a signed integer; a float is not."""
         return self.name.startswith("int")
 
 

@@ -54,6 +54,7 @@ class Scalar(Traced):
 
     @property
     def dtype(self) -> DataType:
+        """The dtype that it is stored as."""
         return DataType(dtype_of(self.ssa))
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
@@ -135,6 +136,7 @@ class Scalar(Traced):
         return convert(self, _number_dtype(dtype), wrap=True)
 
     def ceildiv(self, other: Integer) -> Any:
+        """`self / other` rounded up."""
         return ceildiv(self, other)
 
     def logical_and(self, other: Number) -> Any:

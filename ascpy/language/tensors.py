@@ -38,6 +38,7 @@ class Memory(Traced):
 
     @property
     def dtype(self) -> DataType:
+        """The dtype of its elements."""
         return DataType(types.dtype_of(self.ssa))
 
     def _advanced(self, offset: Any) -> Self:

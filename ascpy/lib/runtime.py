@@ -6,6 +6,7 @@ from ascpy.runtime.config import Backend, selected_backend, selected_device
 
 
 def is_model() -> bool:
+    """Whether launches on host arrays run on the CPU model."""
     return selected_backend() is Backend.Model
 
 

@@ -111,6 +111,7 @@ class Shape(_Record):
 
     @property
     def rank(self) -> Scalar:
+        """The number of dimensions."""
         return _count("$0.rank", 0, MAX_RANK, self)
 
     @property
@@ -195,22 +196,27 @@ class TensorInfo(_Record):
 
     @property
     def shape(self) -> Shape:
+        """Its dimensions, outermost first."""
         return Shape._made("$0.shape", True, self)
 
     @property
     def rank(self) -> Scalar:
+        """The number of dimensions."""
         return self.shape.rank
 
     @property
     def size(self) -> Scalar:
+        """The number of elements."""
         return self.shape.size
 
     @property
     def dtype(self) -> RunTimeDtype:
+        """A run-time value, which compares with dtypes."""
         return RunTimeDtype.of(host_value("$0.dtype", DTYPE, self))
 
     @property
     def bits(self) -> Scalar:
+        """The bits of one element."""
         return self.dtype.bits
 
     @property

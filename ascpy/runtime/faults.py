@@ -27,7 +27,7 @@ class _Finding(Exception):
 
 
 class KernelFault(_Finding):
-    """A launch did something that the hardware would punish; `kind` is one of FAULT_KINDS."""
+    """A launch did what the hardware would punish. It has `kind`, `file`, `line` and `core`."""
 
 
 class KernelWarning(_Finding, RuntimeWarning):

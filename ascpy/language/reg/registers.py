@@ -43,6 +43,7 @@ class RegTensor(Traced):
 
     @property
     def dtype(self) -> DataType:
+        """The dtype of its lanes."""
         return DataType(types.dtype_of(self.ssa))
 
 

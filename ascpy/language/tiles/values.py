@@ -223,6 +223,7 @@ class Tile(Elementwise):
 
     @property
     def dtype(self) -> DataType:
+        """The dtype of its elements."""
         return DataType(self.type.dtype)
 
     __add__, __radd__, __iadd__ = _operators(arithmetic, "add")
