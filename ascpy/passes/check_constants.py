@@ -81,9 +81,9 @@ def _check_tensor(op: IntrinsicOp, name: str, placement: Placement, state: MaskS
     bit_offset, room = placement
     if bit_offset and op.FORM.pipe != "S":
         _check_alignment(op, name, bit_offset)
-    counts = op in state.counts
-    is_either_mode = "mask" in op.FORM.positions and op in state.may_count and not counts
-    needed = None if is_either_mode else extent(op, name, counts)
+    # A count form does the same in both mask modes.
+    may_count = "mask" in op.FORM.positions and op in state.may_count
+    needed = None if may_count and op not in state.counts else extent(op, name, may_count)
     if needed and needed > (UB_BYTES if room is None else room):
         has = (
             f"UB has {UB_BYTES:,}"

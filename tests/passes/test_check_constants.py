@@ -124,3 +124,15 @@ CASTS = [
 )
 def test_refusal(case):
     assert_refused(*case)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "asc.gather(f[<<872|864>>:], f, u.reinterpret_cast(asc.uint32), 0, 160)",
+        "asc.scatter(f, f[<<872|864>>:], u.reinterpret_cast(asc.uint32), 0, 160)",
+        "asc.select(f[<<872|864>>:], u, f, f, asc.SelMode.VSEL_TENSOR_TENSOR_MODE, 160)",
+    ],
+)
+def test_a_count_form_reaches_as_far_in_counter_mode(call):
+    assert_refused(f"asc.set_mask_count()\n{call}", "reaches 640 bytes", "has 608")
