@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.snippets import assert_refused
+from support.snippets import assert_refused, source_with
 
 BUFFER = "pipe, buf = asc.TPipe(), asc.TBuf()\npipe.init_buffer(buf, 256)\n"
 QUEUE = "pipe, que = asc.TPipe(), asc.TQue()\npipe.init_buffer(que, 2, 250)\n"
@@ -136,3 +136,8 @@ def test_refusal(case):
 )
 def test_a_count_form_reaches_as_far_in_counter_mode(call):
     assert_refused(f"asc.set_mask_count()\n{call}", "reaches 640 bytes", "has 608")
+
+
+def test_a_store_is_plain_once_the_pipe_has_been_reset():
+    lines = "pipe = asc.TPipe()\nasc.set_atomic_add(asc.half)\npipe.reset()\nasc.data_copy(g, f, 8)"
+    assert "pipe.Reset(); AscendC::DataCopy(" in source_with(lines)

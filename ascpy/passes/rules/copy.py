@@ -13,6 +13,7 @@ from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, byte_size
 from ascpy.dialects.intrinsics.copy import ATOMIC_DTYPES
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import Buffers, round_to_block
+from ascpy.passes.mask_state import resets_state
 from ascpy.passes.rules import Rules
 from ascpy.passes.strides import record_of
 
@@ -109,9 +110,10 @@ def _stores_under(setter: IntrinsicOp) -> Iterator[IntrinsicOp]:
     """The stores that follow in its block, up to the next change of the atomic mode."""
     later: Any = setter
     while (later := later.next_op) is not None:
-        calls = [op for op in (later, *all_ops(later)) if isinstance(op, IntrinsicOp)]
-        if any(op.name.startswith(("asc.set_atomic_", "asc.init_soc_state")) for op in calls):
+        ops = [later, *all_ops(later)]
+        if any(op.name.startswith("asc.set_atomic_") or resets_state(op) for op in ops):
             return
+        calls = [op for op in ops if isinstance(op, IntrinsicOp)]
         yield from (op for op in calls if op.FORM.pipe == "MTE3" and "DataCopy" in op.FORM.cpp)
 
 
