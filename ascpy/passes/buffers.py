@@ -17,7 +17,8 @@ _INITS = frozenset(
 )
 _RESIZING = tuple(f"asc.{row}" for row in RESIZING)
 _REPOINTING = ("asc.local_set_addr_with_offset", "asc.alloc_tensor_in_place")
-_NOTED = _INITS | {*_RESIZING, *_REPOINTING, "asc.allocator_alloc"}
+_SHAPING = ("asc.local_set_shape_info", "asc.global_set_shape_info")
+_NOTED = _INITS | {*_RESIZING, *_REPOINTING, *_SHAPING, "asc.allocator_alloc", "asc.inline"}
 
 
 def round_to_block(size: int) -> int:
@@ -52,6 +53,9 @@ class Buffers:
         # The tensors that are given another length, and another address.
         self.resized: set[SSAValue] = set()
         self.repointed: set[SSAValue] = set()
+        # The calls that give each tensor a shape.
+        self.shapings: dict[SSAValue, list[IntrinsicOp]] = {}
+        self.given_to_cpp: set[SSAValue] = set()
         self.allocations: dict[SSAValue, list[IntrinsicOp]] = {}
         # For each allocator and each of its tensors, the bytes past a block at which it stands.
         self._skews: dict[SSAValue, int | None] = {}
@@ -63,6 +67,10 @@ class Buffers:
                 self.sizes[owner] = round_to_block(size) if known else None
             elif op.name == "asc.allocator_alloc":
                 self._allocate(op)
+            elif op.name == "asc.inline":
+                self.given_to_cpp.update(op.inputs)
+            elif op.name in _SHAPING:
+                self.shapings.setdefault(op.arg("tensor"), []).append(op)
             else:
                 (self.resized if op.name in _RESIZING else self.repointed).add(op.arg("tensor"))
 

@@ -15,9 +15,9 @@ from ascpy.dialects.asc.types import GlobalType, GmPointerType, LocalType, UbPoi
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics.schema import Param
-from ascpy.dialects.target import BLOCK_BYTES, UB_BYTES
+from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import Buffers, Placement
-from ascpy.passes.extents import extent
+from ascpy.passes.extents import check_reach, extent
 from ascpy.passes.mask_state import MaskState
 from ascpy.passes.rules import rules_of
 from ascpy.passes.rules.copy import check_pad_value
@@ -83,19 +83,8 @@ def _check_tensor(op: IntrinsicOp, name: str, placement: Placement, state: MaskS
         _check_alignment(op, name, bit_offset)
     # A count form does the same in both mask modes.
     may_count = "mask" in op.FORM.positions and op in state.may_count
-    needed = None if may_count and op not in state.counts else extent(op, name, may_count)
-    if needed and needed > (UB_BYTES if room is None else room):
-        has = (
-            f"UB has {UB_BYTES:,}"
-            if room is None
-            else f"its buffer has {max(room, 0):,} from there"
-        )
-        raise CompileError(
-            f"{name} of {op.INTRINSIC.title} reaches {needed:,} bytes, but {has}",
-            "touch fewer elements, or make the buffer larger; init_buffer counts bytes"
-            + ", and strides 32-byte blocks" * ("mask" in op.FORM.positions),
-            op.location,
-        )
+    if not may_count or op in state.counts:
+        check_reach(op, name, extent(op, name, may_count), room)
 
 
 def _check_alignment(op: IntrinsicOp, name: str, bit_offset: int) -> None:

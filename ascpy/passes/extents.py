@@ -1,10 +1,12 @@
 """How many bytes of a LocalTensor a call reaches, where its arguments are constants."""
 
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS
+from ascpy.dialects.target import UB_BYTES
 from ascpy.passes.mask_state import lanes_of, span_of
 from ascpy.passes.rules import rules_of
 from ascpy.passes.strides import bytes_reached
@@ -24,3 +26,19 @@ def extent(op: IntrinsicOp, tensor: str, counts: bool = False) -> int | None:
         count = op.const("count") if "count" in params else op.const("index")
         return None if count is None else byte_size(dtype, count + ("index" in params))
     return None
+
+
+def check_reach(op: IntrinsicOp, tensor: str, needed: int | None, room: int | None) -> None:
+    """`room` is what lies ahead in the tensor's buffer, if that is known."""
+    if needed and needed > (UB_BYTES if room is None else room):
+        has = (
+            f"UB has {UB_BYTES:,}"
+            if room is None
+            else f"its buffer has {max(room, 0):,} from there"
+        )
+        raise CompileError(
+            f"{tensor} of {op.INTRINSIC.title} reaches {needed:,} bytes, but {has}",
+            "touch fewer elements, or make the buffer larger; init_buffer counts bytes"
+            + ", and strides 32-byte blocks" * ("mask" in op.FORM.positions),
+            op.location,
+        )

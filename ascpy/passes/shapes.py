@@ -6,6 +6,7 @@ from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.values import DeclareOp, OffsetOp, constant_of
+from ascpy.passes.buffers import Buffers
 
 
 def dimensions(info: SSAValue, original: bool = False) -> list[int | None] | None:
@@ -18,26 +19,23 @@ def dimensions(info: SSAValue, original: bool = False) -> list[int | None] | Non
     return [constant_of(item) for item in array.inputs]
 
 
-def _setters(tensor: SSAValue) -> list[IntrinsicOp] | None:
+def _setters(tensor: SSAValue, buffers: Buffers) -> list[IntrinsicOp] | None:
     """The calls that may have given the tensor its shape, or None if they cannot be listed."""
-    op = tensor.owner
-    if any(use.operation.name == "asc.inline" for use in tensor.uses):
+    if tensor in buffers.given_to_cpp:
         return None
-    own: list[Any] = [
-        use.operation for use in tensor.uses if use.operation.name.endswith("_set_shape_info")
-    ]
+    op, own = tensor.owner, buffers.shapings.get(tensor, [])
     if isinstance(op, OffsetOp):
-        inherited = _setters(op.base)
+        inherited = _setters(op.base, buffers)
         return None if inherited is None else own + inherited
     return own if isinstance(op, IntrinsicOp | DeclareOp) else None
 
 
-def has_shape(tensor: SSAValue) -> bool:
+def has_shape(tensor: SSAValue, buffers: Buffers) -> bool:
     """False only where no `set_shape_info` can have reached it."""
-    return _setters(tensor) != []
+    return _setters(tensor, buffers) != []
 
 
-def shape_of(tensor: SSAValue, original: bool = False) -> list[int | None] | None:
-    """The dimensions of a tensor that is given a shape in one place only."""
-    setters = _setters(tensor) or []
-    return dimensions(setters[0].arg("shape_info"), original) if len(setters) == 1 else None
+def shape_info_of(tensor: SSAValue, buffers: Buffers) -> SSAValue | None:
+    """That of a tensor which is given a shape in one place only."""
+    setters = _setters(tensor, buffers) or []
+    return setters[0].arg("shape_info") if len(setters) == 1 else None

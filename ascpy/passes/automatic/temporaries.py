@@ -51,7 +51,7 @@ class _Provider:
     def is_stack_free(self, op: IntrinsicOp) -> bool:
         program = self.program
         has_pipe = any(program.always_precedes(pipe, op) for pipe in self.pipes)
-        if temporary_bytes(op) == 0:
+        if temporary_bytes(op, self.buffers) == 0:
             # A kernel with no TPipe at all is given one.
             return has_pipe or not self.pipes
         resets = [reset for reset in program.calls("pipe_reset") if program.may_follow(op, reset)]
@@ -72,7 +72,7 @@ class _Provider:
                 "pass a tensor of uint8 as temp_buffer",
                 op.location,
             )
-        insert, size = self.insert.before(op), temporary_bytes(op)
+        insert, size = self.insert.before(op), temporary_bytes(op, self.buffers)
         made = insert.make_call(
             "local_tensor_auto",
             insert.constant("uint8", types.DtypeType.of("uint8")),

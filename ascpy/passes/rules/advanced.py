@@ -10,8 +10,9 @@ from ascpy.dialects.dtypes import INT_RANGES, byte_size, fits
 from ascpy.dialects.intrinsics.advanced import ROWS, STACK, TEMP
 from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
 from ascpy.passes.buffers import Buffers
+from ascpy.passes.extents import check_reach
 from ascpy.passes.rules import Rules
-from ascpy.passes.shapes import has_shape, shape_of
+from ascpy.passes.shapes import dimensions, has_shape, shape_info_of
 
 # Anything up to half of float16's smallest step rounds to 0.
 _VANISHING = 2.0**-25
@@ -30,10 +31,12 @@ def _parts(count: int, size: int) -> int:
     return -(-count // size)
 
 
-def _matrix(op: IntrinsicOp) -> _Matrix | None:
+def _matrix(op: IntrinsicOp, buffers: Buffers) -> _Matrix | None:
+    if (info := shape_info_of(op.arg("src"), buffers)) is None:
+        return None
     sizes: list[int] = []
     for original in (False, True):
-        shape: Any = shape_of(op.arg("src"), original)
+        shape: Any = dimensions(info, original)
         if not shape or not all(shape):
             return None
         sizes += prod(shape[:-1]), shape[-1]
@@ -54,13 +57,14 @@ def _softmax_floats(op: IntrinsicOp, matrix: _Matrix) -> int:
     return rows * per_block + (rows - 1) * columns + data_columns
 
 
-def temporary_bytes(op: IntrinsicOp) -> int | None:
+def temporary_bytes(op: IntrinsicOp, buffers: Buffers) -> int | None:
     """None where that depends on run-time values."""
     name = op.INTRINSIC.name.removeprefix("adv_")
     if name == "exp":
         return VECTOR_BYTES if op.const("taylor_expand_level") else 0
     if name == "softmax":
-        return None if (matrix := _matrix(op)) is None else 4 * _softmax_floats(op, matrix)
+        matrix = _matrix(op, buffers)
+        return None if matrix is None else 4 * _softmax_floats(op, matrix)
     if name == "rmsnorm":
         return None
     if name == "lgamma" or (name == "digamma" and dtype_of(op.arg("src")) == "float16"):
@@ -76,9 +80,7 @@ def _extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     return byte_size(dtype_of(op.arg(tensor)), count)
 
 
-def _softmax_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
-    if tensor == "temp_buffer" or (matrix := _matrix(op)) is None:
-        return None
+def _softmax_extent(op: IntrinsicOp, tensor: str, matrix: _Matrix) -> int:
     if tensor in ("sum", "max"):
         return matrix.data_rows * BLOCK_BYTES
     last = (matrix.data_rows - 1) * matrix.columns + matrix.data_columns
@@ -91,7 +93,7 @@ def _softmax_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
 def _check_temporary(op: IntrinsicOp, buffers: Buffers) -> None:
     if op.FORM.level != TEMP:
         return
-    needed, room = temporary_bytes(op), buffers.placement(op.arg("temp_buffer")).room
+    needed, room = temporary_bytes(op, buffers), buffers.placement(op.arg("temp_buffer")).room
     if needed and room is not None and needed > room:
         raise CompileError(
             f"{op.INTRINSIC.title} needs {needed:,} bytes of temporary space on the Ascend 950, "
@@ -136,16 +138,22 @@ def _check_rmsnorm(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 def _check_softmax(op: IntrinsicOp, buffers: Buffers) -> None:
-    if not has_shape(op.arg("src")):
+    if not has_shape(op.arg("src"), buffers):
         raise CompileError(
             "asc.adv.softmax takes its shape from src, whatever the tiling says, and src has none",
             "call src.set_shape_info(asc.ShapeInfo((rows, columns))) first, after any deque",
             op.location,
         )
-    if (matrix := _matrix(op)) and (problem := _misshapen(op, matrix)):
+    if (matrix := _matrix(op, buffers)) is None:
+        return
+    if problem := _misshapen(op, matrix):
         shape = f"src of asc.adv.softmax is {matrix.rows:,} x {matrix.columns:,}"
         raise CompileError(f"{shape}, but {problem[0]}", problem[1], op.location)
     _check_temporary(op, buffers)
+    for name in ("dst", "sum", "max", "src"):
+        check_reach(
+            op, name, _softmax_extent(op, name, matrix), buffers.placement(op.arg(name)).room
+        )
 
 
 def _misshapen(op: IntrinsicOp, matrix: _Matrix) -> tuple[str, str] | None:
@@ -175,5 +183,5 @@ RULES = {row.name: _USUAL for row in ROWS} | {
     "adv_digamma": _USUAL._replace(check=_check_digamma),
     "adv_quant": _USUAL._replace(check=_check_quant),
     "adv_rmsnorm": _USUAL._replace(check=_check_rmsnorm),
-    "adv_softmax": _USUAL._replace(check=_check_softmax, extent=_softmax_extent),
+    "adv_softmax": _USUAL._replace(check=_check_softmax),
 }

@@ -27,7 +27,7 @@ def _layout_rules() -> Any:
 
 def _check_copy(op: IntrinsicOp, buffers: Buffers) -> None:
     if op.FORM.level in _LAYOUTS:
-        _layout_rules().check(op)
+        _layout_rules().check(op, buffers)
     count = op.const("count") if "count" in op.FORM.positions else None
     dtype = dtype_of(op.arg("dst"))
     if op.FORM.level == "load_nddma" and (params := record_of(op, "params")):

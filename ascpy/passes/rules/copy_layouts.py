@@ -13,6 +13,7 @@ from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_ROWS
 from ascpy.dialects.target import BLOCK_BYTES
+from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
 from ascpy.passes.shapes import has_shape
 from ascpy.passes.strides import items_of, record_of
@@ -114,7 +115,7 @@ def _runs(row: _Fields, size: int) -> tuple[int, int]:
     return divmod(span, row.burst_len * BLOCK_BYTES // size + row.stride)
 
 
-def _slice_rules(op: IntrinsicOp) -> list[Any]:
+def _slice_rules(op: IntrinsicOp, buffers: Buffers) -> list[Any]:
     (dst, src), size = _slices(op), _size(op)
     ub, gm = (dst, src) if op.FORM.pipe == "MTE2" else (src, dst)
     listed = min(len(items_of(op, f"slice_list{n}")) for n in (1, 2))
@@ -128,7 +129,7 @@ def _slice_rules(op: IntrinsicOp) -> list[Any]:
             lambda: (
                 len(src) > 1
                 and src[0].shape_value == 0
-                and not (has_shape(op.arg("dst")) and has_shape(op.arg("src")))
+                and not (has_shape(op.arg("dst"), buffers) and has_shape(op.arg("src"), buffers))
             ),
             "the slices have no shape_value, and a tensor has no shape either",
             "give each SliceInfo its shape_value, or call set_shape_info on both tensors",
@@ -185,10 +186,15 @@ def _overflows(row: _Fields, size: int, loads: bool) -> bool:
     return blocks >= _UINT16
 
 
-def check(op: IntrinsicOp) -> None:
-    variant = op.FORM.level.partition("_")[2]
-    rules = {"nd2nz": _nd2nz_rules, "nz2nd": _nz2nd_rules, "slices": _slice_rules}[variant]
-    for is_wrong, message, fix in rules(op):
+def check(op: IntrinsicOp, buffers: Buffers) -> None:
+    match op.FORM.level:
+        case "load_nd2nz":
+            rules = _nd2nz_rules(op)
+        case "store_nz2nd":
+            rules = _nz2nd_rules(op)
+        case _:
+            rules = _slice_rules(op, buffers)
+    for is_wrong, message, fix in rules:
         try:
             if is_wrong():
                 raise CompileError(message, fix, op.location)
