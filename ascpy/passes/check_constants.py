@@ -20,7 +20,6 @@ from ascpy.passes.buffers import Buffers, Placement
 from ascpy.passes.extents import check_reach, extent
 from ascpy.passes.mask_state import MaskState
 from ascpy.passes.rules import rules_of
-from ascpy.passes.rules.copy import check_pad_value
 
 _AMOUNTS = ("count", "_len", "stride", "strides", "sizes", "repeat", "repeat_times")
 _HOLDERS = (GlobalType, GmPointerType, LocalType, UbPointerType)
@@ -45,7 +44,10 @@ class CheckConstants(ModulePass):
             for param, value in zip(call.FORM.params, call.inputs, strict=False):
                 if param.kind == "local" and param.access:
                     _check_tensor(call, param.name, placement(value), state)
-        check_pad_value([call for call in ops if isinstance(call, IntrinsicOp)])
+        calls = [call for call in ops if isinstance(call, IntrinsicOp)]
+        for row in dict.fromkeys(call.INTRINSIC.name for call in calls):
+            if check_together := rules_of(row).check_together:
+                check_together(calls)
 
 
 def _check_has_type(op: AscOp) -> None:

@@ -28,6 +28,8 @@ class Rules(NamedTuple):
     needs_pipe: Callable[[IntrinsicOp], bool] | None = None
     # The rows whose tensors the call reads through an address that they left in a register.
     reads_through: Callable[[IntrinsicOp], tuple[str, ...]] | None = None
+    # A check that relates calls to each other. It runs once, on all the calls of the module.
+    check_together: Callable[[list[IntrinsicOp]], None] | None = None
 
 
 @cache

@@ -80,10 +80,10 @@ def _check_wide_padding(op: IntrinsicOp, value: Any) -> None:
         )
 
 
-def check_pad_value(calls: list[IntrinsicOp]) -> None:
+def _check_pad_value(calls: list[IntrinsicOp]) -> None:
     """The pad register holds bits, so a value of another dtype pads with nonsense."""
     setters = [op for op in calls if op.INTRINSIC.name == "set_pad_value"]
-    if not setters or any(op.const("padding_value") == 0 for op in setters):
+    if any(op.const("padding_value") == 0 for op in setters):
         return
     offered = {op.const("dtype") for op in setters}
     for op in calls:
@@ -178,5 +178,6 @@ ATOMIC_SETTER = Rules(check=_check_atomic_dtype)
 RULES = {
     "data_copy": Rules(check=_check_copy, extent=_extent),
     "data_copy_pad": Rules(check=_check_padded_copy, extent=_extent),
+    "set_pad_value": Rules(check_together=_check_pad_value),
     **dict.fromkeys(("set_atomic_add", "set_atomic_max", "set_atomic_min"), ATOMIC_SETTER),
 }

@@ -1,9 +1,6 @@
 """Checks and extents of cast_deq and its scales."""
 
-from typing import Any
-
 from ascpy.diagnostics import CompileError, warn
-from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
@@ -40,9 +37,10 @@ def _check_info(op: IntrinsicOp, buffers: Buffers) -> None:
 def _check_setter(op: IntrinsicOp, buffers: Buffers) -> None:
     if op.name == _AFFINE:
         _check_offset(op, op.const("offset"))
-    if op.name == _TABLE and (buffers.placement(op.arg("vdeq")).bit_offset or 0) % (
-        8 * BLOCK_BYTES
-    ):
+    if op.name != _TABLE:
+        return
+    bit_offset = buffers.placement(op.arg("vdeq")).bit_offset or 0
+    if bit_offset % (8 * BLOCK_BYTES):
         raise CompileError(
             "vdeq of asc.set_deq_scale must be 32-byte aligned",
             "use an offset that is a multiple of 4 elements",
@@ -50,12 +48,15 @@ def _check_setter(op: IntrinsicOp, buffers: Buffers) -> None:
         )
 
 
-def _check_cast(op: IntrinsicOp, buffers: Buffers) -> None:
+def _check_scales(calls: list[IntrinsicOp]) -> None:
+    setters = [op for op in calls if op.name in (_AFFINE, _TABLE)]
+    for op in calls:
+        if op.INTRINSIC.name == "cast_deq" and _gives_bytes(op):
+            _check_scale(op, setters)
+
+
+def _check_scale(op: IntrinsicOp, setters: list[IntrinsicOp]) -> None:
     """The two kinds of scale share one register, so the wrong kind is read as nonsense."""
-    if not _gives_bytes(op):
-        return
-    everything: list[Any] = all_ops(op.get_toplevel_object())  # type: ignore[arg-type]
-    setters = [other for other in everything if other.name in (_AFFINE, _TABLE)]
     by_table = op.const("is_vec_deq")
     matching = [setter for setter in setters if (setter.name == _TABLE) == by_table]
     if not matching:
@@ -94,7 +95,7 @@ def _table(op: IntrinsicOp) -> tuple[str, ...]:
 
 
 RULES = {
-    "cast_deq": Rules(_check_cast, _extent, reads_through=_table),
+    "cast_deq": Rules(extent=_extent, reads_through=_table, check_together=_check_scales),
     "set_deq_scale": Rules(_check_setter, lambda op, tensor, counts: TABLE_ENTRIES * 8),
     "vdeq_info": Rules(_check_info),
 }
