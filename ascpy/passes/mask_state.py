@@ -92,6 +92,13 @@ def constant_repeats(op: IntrinsicOp) -> int | None:
     return repeats
 
 
+def masked_lanes(op: IntrinsicOp) -> int:
+    """Up to the last lane that the call's own mask selects in normal mode; 0 if that is unknown."""
+    if mask_kind(op) == BITWISE:
+        return (constant_bits(op) or 0).bit_length()
+    return op.const("mask") or 0
+
+
 def span_of(op: IntrinsicOp, counts: bool) -> Span | None:
     """What a count or a mask covers, if constants tell and it is not empty.
 
@@ -104,9 +111,8 @@ def span_of(op: IntrinsicOp, counts: bool) -> Span | None:
         count = (op.const("count") if has_count else constant_count(op)) or 0
         whole, last = divmod(count - 1, lanes)
         return Span(whole + 1, last + 1, True) if count > 0 else None
-    active = (constant_bits(op) or 0).bit_length() if mask_kind(op) == BITWISE else op.const("mask")
-    repeats = constant_repeats(op)
-    return Span(repeats, min(active, lanes)) if repeats and active else None
+    repeats, active = constant_repeats(op), min(masked_lanes(op), lanes)
+    return Span(repeats, active) if repeats and active else None
 
 
 def resets_state(op: Operation) -> bool:

@@ -37,6 +37,12 @@ def strides_of(op: IntrinsicOp, tensor: str) -> tuple[SSAValue, SSAValue] | None
     return None
 
 
+def rows_end(rows: int, row_stride: int, block_stride: int, row_bytes: int) -> int:
+    """The byte at which the last row ends. Strides are start to start, in blocks."""
+    last_block, last_byte = divmod(row_bytes - 1, BLOCK_BYTES)
+    return ((rows - 1) * row_stride + last_block * block_stride) * BLOCK_BYTES + last_byte + 1
+
+
 def bytes_reached(op: IntrinsicOp, tensor: str, span: Span, lanes: int) -> int | None:
     """How far a span reaches into an operand that has `lanes` elements in a repeat."""
     dtype = dtype_of(op.arg(tensor))
@@ -49,11 +55,8 @@ def bytes_reached(op: IntrinsicOp, tensor: str, span: Span, lanes: int) -> int |
         repeat = op.const(name) if name in op.FORM.positions else None
     if block is None or repeat is None:
         return None
-
-    def end(repeats: int, elements: int) -> int:
-        last_block, last_byte = divmod(byte_size(dtype, elements) - 1, BLOCK_BYTES)
-        return int(((repeats - 1) * repeat + last_block * block) * BLOCK_BYTES + last_byte + 1)
-
-    last = end(span.repeats, span.lanes)
+    last = rows_end(span.repeats, repeat, block, byte_size(dtype, span.lanes))
+    if not span.is_counted or span.repeats == 1:
+        return last
     # A whole repeat may end beyond the short one after it.
-    return max(last, end(span.repeats - 1, lanes)) if span.is_counted and span.repeats > 1 else last
+    return max(last, rows_end(span.repeats - 1, repeat, block, byte_size(dtype, lanes)))

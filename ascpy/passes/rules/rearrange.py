@@ -10,9 +10,16 @@ from ascpy.dialects.intrinsics.rearrange import SQUARE_DTYPES
 from ascpy.dialects.intrinsics.vector import BITWISE, COUNT
 from ascpy.dialects.target import BLOCK_BYTES, MAX_REPEATS, VECTOR_BYTES
 from ascpy.passes.buffers import Buffers
-from ascpy.passes.mask_state import constant_bits, constant_count, lanes_of, uses_mask_state
+from ascpy.passes.mask_state import (
+    constant_bits,
+    constant_count,
+    lanes_of,
+    masked_lanes,
+    span_of,
+    uses_mask_state,
+)
 from ascpy.passes.rules import Rules
-from ascpy.passes.strides import items_of, record_of
+from ascpy.passes.strides import items_of, record_of, rows_end
 
 _BLOCKS = VECTOR_BYTES // BLOCK_BYTES
 _SIDE = 16
@@ -32,31 +39,25 @@ def _size(op: IntrinsicOp, tensor: str) -> int:
     return byte_size(dtype_of(op.arg(tensor)), 1)
 
 
-def _reach(repeats: Any, repeat_stride: Any, block_stride: Any, row_bytes: Any) -> int | None:
-    """To the end of the last of `repeats` rows. A lone row or block needs no stride."""
-    if not repeats or not row_bytes:
+def _reach(
+    rows: int | None, row_stride: int | None, block_stride: int | None, row_bytes: int
+) -> int | None:
+    """`rows_end`, where constants tell it. A lone row or block needs no stride."""
+    if not rows or not row_bytes:
         return None
-    last_block, last_byte = divmod(row_bytes - 1, BLOCK_BYTES)
-    steps = [(repeats - 1, repeat_stride), (last_block, block_stride)]
-    if any(count and stride is None for count, stride in steps):
+    if (rows > 1 and row_stride is None) or (row_bytes > BLOCK_BYTES and block_stride is None):
         return None
-    return int(sum(n * stride for n, stride in steps if n) * BLOCK_BYTES + last_byte + 1)
-
-
-def _active_lanes(op: IntrinsicOp) -> int:
-    """Up to the last one that the mask selects; 0 if that is unknown."""
-    if uses_mask_state(op):
-        return 0
-    lanes = (constant_bits(op) or 0).bit_length() if op.FORM.level == BITWISE else op.const("mask")
-    return min(lanes or 0, lanes_of(op))
+    return rows_end(rows, row_stride or 0, block_stride or 0, row_bytes)
 
 
 def _copy_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     size = _size(op, tensor)
     if op.FORM.level == COUNT:
         return _reach(1, 0, 1, (op.const("count") or 0) * size)
+    if uses_mask_state(op):
+        return None
     # In counter mode, every repeat copies the whole count.
-    lanes = (constant_count(op) or 0) if counts else _active_lanes(op)
+    lanes = (constant_count(op) or 0) if counts else min(masked_lanes(op), lanes_of(op))
     block, repeat = _fields(op, "repeat_params", f"{tensor}_stride", f"{tensor}_repeat_size")
     first = 0
     if op.FORM.level == BITWISE and not counts and (bits := constant_bits(op)):
@@ -97,25 +98,22 @@ def _check_base(op: IntrinsicOp, buffers: Buffers) -> None:
 
 def _indexed_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     size, lanes = _size(op, tensor), lanes_of(op)
-    if op.FORM.level == COUNT or counts:
-        count = (constant_count(op) if counts else op.const("count")) or 0
-        repeats, last = -(-count // lanes), (count - 1) % lanes + 1
-        if counts and repeats > MAX_REPEATS:
-            raise CompileError(
-                f"in counter mode, {op.INTRINSIC.title} takes at most {MAX_REPEATS * lanes:,} "
-                f"elements, not {count:,}",
-                "use the count form",
-                op.location,
-            )
-    else:
-        repeats, last = op.const("repeat_times"), _active_lanes(op)
+    if (span := span_of(op, counts)) is None:
+        return None
+    if counts and span.repeats > MAX_REPEATS:
+        raise CompileError(
+            f"in counter mode, {op.INTRINSIC.title} takes at most {MAX_REPEATS * lanes:,} "
+            f"elements, not {constant_count(op):,}",
+            "use the count form",
+            op.location,
+        )
     if tensor == _indexed_side(op):
         # Only the offsets tell the rest.
         base = op.const(f"{tensor}_base")
-        return int(base + size) if repeats and last and base else None
+        return int(base + size) if base else None
     is_dense = op.FORM.level == COUNT or tensor.endswith("_offset")
     stride = lanes * size // BLOCK_BYTES if is_dense else op.const(f"{tensor}_rep_stride")
-    return _reach(repeats, stride, 1, last * size)
+    return _reach(span.repeats, stride, 1, span.lanes * size)
 
 
 def _gather_mask_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
