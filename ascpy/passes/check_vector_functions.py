@@ -198,7 +198,7 @@ def _check_cast(op: IntrinsicOp) -> None:
 
 
 def _check_count(op: IntrinsicOp) -> None:
-    count = op.const("count") if "count" in op.FORM.positions else None
+    count = op.optional_const("count")
     dtype = types.dtype_of(op.inputs[0])
     if count is not None and count > (lanes := 2048 // lane_bits(dtype)):
         raise CompileError(

@@ -51,8 +51,7 @@ def bytes_reached(op: IntrinsicOp, tensor: str, span: Span, lanes: int) -> int |
     if strides := strides_of(op, tensor):
         block, repeat = map(constant_of, strides)
     else:
-        block, name = 1, f"{tensor}_rep_stride"
-        repeat = op.const(name) if name in op.FORM.positions else None
+        block, repeat = 1, op.optional_const(f"{tensor}_rep_stride")
     if block is None or repeat is None:
         return None
     last = rows_end(span.repeats, repeat, block, byte_size(dtype, span.lanes))

@@ -8,7 +8,9 @@ from xdsl.irdl import irdl_op_definition, operand_def, opt_result_def, prop_def,
 
 from ascpy.dialects.asc.base import AscOp, require
 from ascpy.dialects.asc.literal import Literal
+from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic
 
@@ -48,6 +50,13 @@ class IntrinsicOp(AscOp):
     def const(self, name: str) -> Any:
         """The value of an argument, or None where it is known only at run time."""
         return constant_of(self.arg(name))
+
+    def optional_const(self, name: str) -> Any:
+        """As `const`, and None too where this form has no such parameter."""
+        return self.const(name) if name in self.FORM.positions else None
+
+    def element_bytes(self, tensor: str) -> int:
+        return byte_size(dtype_of(self.arg(tensor)), 1)
 
     def changes(self, tensor: SSAValue) -> bool:
         """Whether it may change the address, size or shape that one of its operands holds."""

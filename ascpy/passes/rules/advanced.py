@@ -53,7 +53,7 @@ def _softmax_floats(op: IntrinsicOp, matrix: _Matrix) -> int:
             return rows * columns + 8 * _parts(rows, 8) + 16 * _parts(rows, 4) + 120
         if columns == 8 and dtype_of(op.arg("src")) == "float32":
             return rows * columns + 16 * _parts(rows, 8)
-    per_block = BLOCK_BYTES // byte_size(dtype_of(op.arg("sum")), 1)
+    per_block = BLOCK_BYTES // op.element_bytes("sum")
     return rows * per_block + (rows - 1) * columns + data_columns
 
 
@@ -74,7 +74,7 @@ def temporary_bytes(op: IntrinsicOp, buffers: Buffers) -> int | None:
 
 
 def _extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
-    count = op.const("count") if "count" in op.FORM.positions else None
+    count = op.optional_const("count")
     if tensor == "temp_buffer" or count is None:
         return None
     return byte_size(dtype_of(op.arg(tensor)), count)
@@ -158,7 +158,7 @@ def _check_softmax(op: IntrinsicOp, buffers: Buffers) -> None:
 
 def _misshapen(op: IntrinsicOp, matrix: _Matrix) -> tuple[str, str] | None:
     padding = "and give the data's own shape as the ShapeInfo's original_shape"
-    per_block = BLOCK_BYTES // byte_size(dtype_of(op.arg("src")), 1)
+    per_block = BLOCK_BYTES // op.element_bytes("src")
     if matrix.data_rows > matrix.rows or matrix.data_columns > matrix.columns:
         return "its original shape is larger", "give the padded shape first"
     if op.const("data_format_nz"):

@@ -43,7 +43,7 @@ def _check_compare(op: IntrinsicOp, buffers: Buffers) -> None:
             "put the number in a tensor, and call asc.compare",
             op.location,
         )
-    count = op.const("count") if "count" in op.FORM.positions else None
+    count = op.optional_const("count")
     if count and byte_size(dtype, count) % VECTOR_BYTES:
         warn(
             f"{op.INTRINSIC.title} is documented only for whole 256-byte repeats, and this count "
@@ -95,7 +95,7 @@ def _extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     if tensor == "sel_mask":
         bits = (span.repeats - 1) * lanes + span.lanes
         if _rereads_bits(op):
-            one_register = VECTOR_BYTES // byte_size(dtype_of(op.arg("src0")), 1)
+            one_register = VECTOR_BYTES // op.element_bytes("src0")
             bits = min(bits, one_register) if span.is_counted else span.lanes
         return -(-bits // 8)
     if tensor == "dst" and op.INTRINSIC.name != "select":

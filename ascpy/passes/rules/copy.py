@@ -28,7 +28,7 @@ def _layout_rules() -> Any:
 def _check_copy(op: IntrinsicOp, buffers: Buffers) -> None:
     if op.FORM.level in _LAYOUTS:
         _layout_rules().check(op, buffers)
-    count = op.const("count") if "count" in op.FORM.positions else None
+    count = op.optional_const("count")
     dtype = dtype_of(op.arg("dst"))
     if op.FORM.level == "load_nddma" and (params := record_of(op, "params")):
         _check_wide_padding(op, params.const("constant_value"))
@@ -153,7 +153,7 @@ def _rows(op: IntrinsicOp, record: IntrinsicOp, tensor: str, dtype: str) -> int 
         return None
     if op.INTRINSIC.name == "data_copy":
         length *= BLOCK_BYTES
-    elif "mode" in op.FORM.positions and op.const("mode") == "Compact":
+    elif op.optional_const("mode") == "Compact":
         return int(rows * length)
     elif tensor == "dst" and (padding := record_of(op, "pad_params")) is not None:
         sides = [padding.const(side) or 0 for side in ("left_padding", "right_padding")]

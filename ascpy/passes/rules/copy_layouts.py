@@ -9,8 +9,6 @@ from typing import Any
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.asc.types import dtype_of
-from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_ROWS
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import Buffers
@@ -42,12 +40,8 @@ class _Fields:
         return int(value)
 
 
-def _size(op: IntrinsicOp) -> int:
-    return byte_size(dtype_of(op.arg("dst")), 1)
-
-
 def _nd2nz_rules(op: IntrinsicOp) -> list[Any]:
-    p, lanes = _Fields(record_of(op, "intri_params")), BLOCK_BYTES // _size(op)
+    p, lanes = _Fields(record_of(op, "intri_params")), BLOCK_BYTES // op.element_bytes("dst")
     return [
         (
             lambda: p.nd_num > 1,
@@ -86,7 +80,7 @@ def _nz2nd_rules(op: IntrinsicOp) -> list[Any]:
     p = _Fields(record_of(op, "intri_params"))
     return [
         (
-            lambda: _size(op) == 8 and p.d_value % _NZ_COLUMNS,
+            lambda: op.element_bytes("dst") == 8 and p.d_value % _NZ_COLUMNS,
             "with 64-bit elements, d_value must be a multiple of 16",
             "store the last columns with asc.data_copy_pad",
         ),
@@ -116,7 +110,7 @@ def _runs(row: _Fields, size: int) -> tuple[int, int]:
 
 
 def _slice_rules(op: IntrinsicOp, buffers: Buffers) -> list[Any]:
-    (dst, src), size = _slices(op), _size(op)
+    (dst, src), size = _slices(op), op.element_bytes("dst")
     ub, gm = (dst, src) if op.FORM.pipe == "MTE2" else (src, dst)
     listed = min(len(items_of(op, f"slice_list{n}")) for n in (1, 2))
     return [
@@ -203,7 +197,7 @@ def check(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 def _elements_reached(op: IntrinsicOp) -> int:
-    size = _size(op)
+    size = op.element_bytes("dst")
     lanes = BLOCK_BYTES // size
     if op.FORM.level == "load_nd2nz":
         p = _Fields(record_of(op, "intri_params"))
@@ -231,6 +225,6 @@ def _elements_reached(op: IntrinsicOp) -> int:
 def extent(op: IntrinsicOp) -> int | None:
     """Of the one operand in UB."""
     try:
-        return _elements_reached(op) * _size(op)
+        return _elements_reached(op) * op.element_bytes("dst")
     except _Unknown:
         return None

@@ -13,8 +13,7 @@ _LARGEST_DUMP = 30 * 1024
 
 
 def _bytes(op: IntrinsicOp, name: str) -> int:
-    count = op.const(name) if name in op.FORM.positions else 0
-    return byte_size(dtype_of(op.arg("tensor")), count or 0)
+    return byte_size(dtype_of(op.arg("tensor")), op.optional_const(name) or 0)
 
 
 def _check_dump(op: IntrinsicOp, buffers: Buffers) -> None:
@@ -25,7 +24,7 @@ def _check_dump(op: IntrinsicOp, buffers: Buffers) -> None:
             op.location,
         )
     if op.FORM.level == "local" and (byte := _bytes(op, "count_off") % BLOCK_BYTES):
-        lanes = BLOCK_BYTES // byte_size(dtype_of(op.arg("tensor")), 1)
+        lanes = BLOCK_BYTES // op.element_bytes("tensor")
         raise CompileError(
             f"count_off starts the dump at byte {byte} of a block, "
             "but UB operands are 32-byte aligned",

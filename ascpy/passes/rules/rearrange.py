@@ -35,10 +35,6 @@ def _fields(op: IntrinsicOp, struct: str, *names: str) -> list[Any]:
     return [record.const(name) if record else None for name in names]
 
 
-def _size(op: IntrinsicOp, tensor: str) -> int:
-    return byte_size(dtype_of(op.arg(tensor)), 1)
-
-
 def _reach(
     rows: int | None, row_stride: int | None, block_stride: int | None, row_bytes: int
 ) -> int | None:
@@ -51,7 +47,7 @@ def _reach(
 
 
 def _copy_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
-    size = _size(op, tensor)
+    size = op.element_bytes(tensor)
     if op.FORM.level == COUNT:
         return _reach(1, 0, 1, (op.const("count") or 0) * size)
     if uses_mask_state(op):
@@ -79,7 +75,7 @@ def _blocks_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
         return _reach(repeats, repeat, 1 if block == 0 else block, VECTOR_BYTES)
     if tensor == "src0" and "offset" in op.FORM.positions:
         return None
-    return repeats and int(repeats * _BLOCKS * _size(op, tensor))
+    return repeats and int(repeats * _BLOCKS * op.element_bytes(tensor))
 
 
 def _indexed_side(op: IntrinsicOp) -> str:
@@ -87,7 +83,7 @@ def _indexed_side(op: IntrinsicOp) -> str:
 
 
 def _check_base(op: IntrinsicOp, buffers: Buffers) -> None:
-    name, size = f"{_indexed_side(op)}_base", _size(op, "dst")
+    name, size = f"{_indexed_side(op)}_base", op.element_bytes("dst")
     if (base := op.const(name) or 0) % size:
         raise CompileError(
             f"{name} of {op.INTRINSIC.title} is {base:,} bytes, which is not whole elements",
@@ -97,7 +93,7 @@ def _check_base(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 def _indexed_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
-    size, lanes = _size(op, tensor), lanes_of(op)
+    size, lanes = op.element_bytes(tensor), lanes_of(op)
     if (span := span_of(op, counts)) is None:
         return None
     if counts and span.repeats > MAX_REPEATS:
@@ -119,7 +115,7 @@ def _indexed_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
 def _gather_mask_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     fields = "repeat_times", "src0_block_stride", "src0_repeat_stride", "src1_repeat_stride"
     repeats, block, repeat, pattern_repeat = _fields(op, "params", *fields)
-    size, is_counted = _size(op, "dst"), op.const("reduce_mode")
+    size, is_counted = op.element_bytes("dst"), op.const("reduce_mode")
     lanes = op.const("mask") if is_counted else VECTOR_BYTES // size
     if is_counted is None or not lanes or not repeats:
         return None
@@ -143,7 +139,7 @@ def _check_transpose(op: IntrinsicOp, buffers: Buffers) -> None:
 
     if "params" not in op.FORM.positions:
         return
-    (how, n, c, h, w), dtype, size = _shape(op), dtype_of(op.arg("dst")), _size(op, "dst")
+    (how, n, c, h, w), dtype, size = _shape(op), dtype_of(op.arg("dst")), op.element_bytes("dst")
     if how == "TRANSPOSE_ND2ND_B16" and (dtype not in SQUARE_DTYPES or {h, w} - {_SIDE, None}):
         raise refuse(
             f"{how} transposes only 16 x 16 elements of {listing(SQUARE_DTYPES)}",
@@ -172,7 +168,7 @@ def _check_transpose(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 def _transpose_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
-    is_scratch, size = tensor == "shared_tmp_buffer", _size(op, "dst")
+    is_scratch, size = tensor == "shared_tmp_buffer", op.element_bytes("dst")
     if "params" not in op.FORM.positions:
         return _SQUARE_BYTES
     how, *shape = _shape(op)

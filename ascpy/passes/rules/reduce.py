@@ -3,7 +3,6 @@
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
-from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics.reduce import ROWS
 from ascpy.dialects.intrinsics.vector import BITWISE, COUNT
 from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
@@ -18,22 +17,18 @@ _MAX_INDEXED = 65_535
 _FEW_REPEATS = 4
 
 
-def _size(op: IntrinsicOp, tensor: str = "src") -> int:
-    return byte_size(dtype_of(op.arg(tensor)), 1)
-
-
 def _lanes(op: IntrinsicOp) -> int:
-    return VECTOR_BYTES // _size(op)
+    return VECTOR_BYTES // op.element_bytes("src")
 
 
 def _result_bytes(op: IntrinsicOp) -> int:
     """What one repeat writes."""
-    name, size = op.INTRINSIC.name, _size(op, "dst")
+    name, size = op.INTRINSIC.name, op.element_bytes("dst")
     if name.startswith("pair"):
         return VECTOR_BYTES // 2
     if name.startswith("block"):
         return VECTOR_BYTES // BLOCK_BYTES * size
-    order = op.const("order") if "order" in op.FORM.positions else "ORDER_ONLY_VALUE"
+    order = op.optional_const("order") or "ORDER_ONLY_VALUE"
     return {"ORDER_ONLY_VALUE": size, "ORDER_ONLY_INDEX": 4}.get(order, 2 * size)
 
 
@@ -41,7 +36,7 @@ def _alignment(op: IntrinsicOp, tensor: str) -> int:
     if tensor != "dst":
         return BLOCK_BYTES
     is_of_parts = op.INTRINSIC.name.startswith(("pair", "block"))
-    return min(_result_bytes(op), BLOCK_BYTES) if is_of_parts else _size(op, "dst")
+    return min(_result_bytes(op), BLOCK_BYTES) if is_of_parts else op.element_bytes("dst")
 
 
 def _extent_of_each(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
@@ -66,16 +61,16 @@ def _extent_of_each(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
 
 
 def _extent_of_all(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
+    size = op.element_bytes("src")
     if tensor == "dst":
-        has_index = "cal_index" in op.FORM.positions and op.const("cal_index")
-        return _size(op) * (2 if has_index else 1)
+        return size * (2 if op.optional_const("cal_index") else 1)
     span = span_of(op, counts)
     if span is None:
         return None
     if tensor == "src":
         return bytes_reached(op, tensor, span, _lanes(op))
     in_registers = _FEW_REPEATS if span.is_counted else 1
-    return span.repeats * _size(op) if span.repeats > in_registers and _size(op) < 8 else 0
+    return span.repeats * size if span.repeats > in_registers and size < 8 else 0
 
 
 def _check_all(op: IntrinsicOp, buffers: Buffers) -> None:
@@ -86,8 +81,8 @@ def _check_all(op: IntrinsicOp, buffers: Buffers) -> None:
             "give the lanes here: this call does not read the mask state",
             op.location,
         )
-    has_index = "cal_index" in op.FORM.positions and op.const("cal_index")
-    if has_index and _size(op) == 2 and level == COUNT and (op.const("count") or 0) > _MAX_INDEXED:
+    has_short_index = op.optional_const("cal_index") and op.element_bytes("src") == 2
+    if has_short_index and (op.optional_const("count") or 0) > _MAX_INDEXED:
         raise CompileError(
             f"{title} gives a 16-bit index, which covers at most {_MAX_INDEXED:,} elements",
             "reduce the tensor in parts",

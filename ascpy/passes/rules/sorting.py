@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
-from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics.sorting import LISTS, MAX_LIST_LENGTH, PAIR_BYTES, PAIRS_A_REPEAT
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import Buffers
@@ -21,7 +19,7 @@ def _repeated_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     if repeats is None or (tensor == "tmp" and not op.const("is_full_sort")):
         return None
     is_pairs = tensor in _PAIRS[op.INTRINSIC.name]
-    size = PAIR_BYTES if is_pairs else byte_size(dtype_of(op.arg(tensor)), 1)
+    size = PAIR_BYTES if is_pairs else op.element_bytes(tensor)
     return int(repeats * PAIRS_A_REPEAT * size)
 
 
