@@ -10,7 +10,7 @@ from ascpy.dialects.dtypes import INT_RANGES, byte_size, fits
 from ascpy.dialects.intrinsics.advanced import ROWS, STACK, TEMP
 from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
 from ascpy.passes.buffers import Buffers
-from ascpy.passes.extents import check_reach
+from ascpy.passes.extents import check_reach, counted_bytes
 from ascpy.passes.rules import Rules
 from ascpy.passes.shapes import dimensions, has_shape, shape_info_of
 
@@ -74,10 +74,7 @@ def temporary_bytes(op: IntrinsicOp, buffers: Buffers) -> int | None:
 
 
 def _extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
-    count = op.optional_const("count")
-    if tensor == "temp_buffer" or count is None:
-        return None
-    return byte_size(dtype_of(op.arg(tensor)), count)
+    return None if tensor == "temp_buffer" else counted_bytes(op, tensor)
 
 
 def _softmax_extent(op: IntrinsicOp, tensor: str, matrix: _Matrix) -> int:

@@ -13,6 +13,7 @@ from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, byte_size
 from ascpy.dialects.intrinsics.copy import ATOMIC_DTYPES
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.buffers import Buffers, round_to_block
+from ascpy.passes.extents import counted_bytes
 from ascpy.passes.mask_state import resets_state
 from ascpy.passes.rules import Rules
 from ascpy.passes.strides import record_of
@@ -139,7 +140,7 @@ def _extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
         reached: int | None = _layout_rules().extent(op)
         return reached
     if "count" in op.FORM.positions:
-        return None if (count := op.const("count")) is None else byte_size(dtype, count)
+        return counted_bytes(op, tensor)
     if (record := record_of(op, op.FORM.params[2].name)) is None:
         return None
     if "sizes" in record.FORM.positions:

@@ -9,6 +9,11 @@ from ascpy.passes.rules import Rules
 from ascpy.passes.synchronised import refuse_if_synchronised
 
 
+def _element_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
+    index = op.const("index")
+    return None if index is None else byte_size(dtype_of(op.arg(tensor)), index + 1)
+
+
 def _check_size(op: IntrinsicOp, buffers: Buffers) -> None:
     tensor = op.arg("tensor")
     size, room = byte_size(dtype_of(tensor), op.const("size") or 0), buffers.placement(tensor).room
@@ -57,6 +62,7 @@ def _check_queue_form(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 RULES = {
+    **dict.fromkeys(("local_get_value", "local_set_value"), Rules(extent=_element_extent)),
     **dict.fromkeys(("buffer_get", "buffer_get_with_offset"), Rules(_check_part_of_buffer)),
     "local_set_size": Rules(_check_size),
     "local_set_addr_with_offset": Rules(_check_readdressing),
