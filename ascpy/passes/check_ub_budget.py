@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -30,6 +30,15 @@ _RESTARTING = ("pipe_init", "pipe_reset", "pipe_destroy", "pool_reset")
 _DRAWING = ("alloc_tensor", "buffer_get", "buffer_get_with_offset", "pool_init_buffer")
 _ROWS = frozenset((*_GIVING, *_RESTARTING, *_DRAWING, "allocator_alloc", "local_tensor"))
 _SMALLER = "use smaller tiles or fewer buffers"
+
+
+class _Limit(NamedTuple):
+    weight: Weight
+    most: int
+    # The words before and after a total, in the message.
+    taker: str
+    unit: str
+    fix: str
 
 
 class CheckUbBudget(ModulePass):
@@ -62,7 +71,9 @@ def _pool_buffers(pool: SSAValue) -> int:
     return count
 
 
-def _pool_bytes(pool: SSAValue, given: dict[SSAValue, Path], seen: Collection[Any] = ()) -> int:
+def _pool_bytes(
+    pool: SSAValue, given: dict[SSAValue, Path], seen: Collection[SSAValue] = ()
+) -> int:
     """The most that it is ever given. A pool gets all of one that it shares."""
     sizes = [
         _pool_bytes(op.arg("share_buf"), given, [*seen, pool])
@@ -100,32 +111,24 @@ def _mutexes(op: IntrinsicOp) -> int:
     return _count(op) if op.FORM.level == "queue" else 0
 
 
-def _limits(owner: SSAValue, given: dict[SSAValue, Path]) -> list[tuple[Weight, int, str, str]]:
-    """What is counted, the limit, the words for a total, and the fix."""
+def _limits(owner: SSAValue, given: dict[SSAValue, Path]) -> list[_Limit]:
     kind = owner.type.data[0]  # type: ignore[attr-defined]
     if kind == "TBufPool":
-        pool = f"{_name(owner)} hands out"
+        pool, larger = f"{_name(owner)} hands out", f"{_SMALLER}, or a larger pool"
         return [
-            (_bytes, _pool_bytes(owner, given), f"{pool} # bytes", f"{_SMALLER}, or a larger pool"),
-            (_records, _pool_buffers(owner), f"{pool} # buffers", "raise its buf_id_size"),
+            _Limit(_bytes, _pool_bytes(owner, given), pool, "bytes", larger),
+            _Limit(_records, _pool_buffers(owner), pool, "buffers", "raise its buf_id_size"),
         ]
-    kernel = "the kernel takes #"
-    limits: list[tuple[Weight, int, str, str]] = [
-        (_bytes, target.UB_BYTES, f"{kernel} bytes of UB", _SMALLER),
-        (
-            _records,
-            target.MAX_BUFFERS,
-            f"{kernel} buffers",
-            "share one TBuf through get_with_offset",
-        ),
-        (
-            _mutexes,
-            target.MAX_QUEUE_BUFFERS,
-            f"{kernel} queue buffers",
-            "use fewer queues or buffers",
-        ),
+    kernel = "the kernel takes"
+    ub = _Limit(_bytes, target.UB_BYTES, kernel, "bytes of UB", _SMALLER)
+    if kind != "TPipe":
+        return [ub]
+    shared, fewer = "share one TBuf through get_with_offset", "use fewer queues or buffers"
+    return [
+        ub,
+        _Limit(_records, target.MAX_BUFFERS, kernel, "buffers", shared),
+        _Limit(_mutexes, target.MAX_QUEUE_BUFFERS, kernel, "queue buffers", fewer),
     ]
-    return limits if kind == "TPipe" else limits[:1]
 
 
 def _heaviest_path(
@@ -183,16 +186,16 @@ def _row(op: IntrinsicOp) -> tuple[str, str, AscOp]:
 
 
 def _check_owner(
-    module: ModuleOp, takers: Path, restarts: set[Any], limits: list[tuple[Weight, int, str, str]]
+    module: ModuleOp, takers: Path, restarts: Collection[AscOp], limits: list[_Limit]
 ) -> None:
-    for weight, limit, what, fix in limits:
+    for weight, limit, taker, unit, fix in limits:
         if sum(map(weight, takers)) <= limit:
             continue
         path = _heaviest_path(module, set(takers), restarts, weight)
         totals = list(accumulate(map(weight, path)))
         if totals and totals[-1] > limit:
             table = _table([_row(op) for op in path if weight is not _mutexes or _mutexes(op)])
-            message = f"{what.replace('#', f'{totals[-1]:,}')}, and the limit is {limit:,}"
+            message = f"{taker} {totals[-1]:,} {unit}, and the limit is {limit:,}"
             raise CompileError(message + table, fix, path[bisect_right(totals, limit)].location)
 
 
