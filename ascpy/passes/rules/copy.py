@@ -1,7 +1,6 @@
 """What constants show about copies, their padding and their atomic mode."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Any
 
 from ascpy.diagnostics import CompileError, listing, warn
@@ -19,16 +18,15 @@ from ascpy.passes.rules import Rules
 from ascpy.passes.strides import record_of
 
 _MAX_UB_GAP = 65_535
+# Their rules are loaded only for a kernel that has such a copy.
 _LAYOUTS = ("load_slices", "store_slices", "load_nd2nz", "store_nz2nd")
-
-
-def _layout_rules() -> Any:
-    return import_module("ascpy.passes.rules.copy_layouts")
 
 
 def _check_copy(op: IntrinsicOp, buffers: Buffers) -> None:
     if op.FORM.level in _LAYOUTS:
-        _layout_rules().check(op, buffers)
+        from ascpy.passes.rules import copy_layouts
+
+        copy_layouts.check(op, buffers)
     count = op.optional_const("count")
     dtype = dtype_of(op.arg("dst"))
     if op.FORM.level == "load_nddma" and (params := record_of(op, "params")):
@@ -137,8 +135,9 @@ def _check_atomic_dtype(op: IntrinsicOp, buffers: Buffers) -> None:
 def _extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:
     dtype = dtype_of(op.arg(tensor))
     if op.FORM.level in _LAYOUTS:
-        reached: int | None = _layout_rules().extent(op)
-        return reached
+        from ascpy.passes.rules import copy_layouts
+
+        return copy_layouts.extent(op)
     if "count" in op.FORM.positions:
         return counted_bytes(op, tensor)
     if (record := record_of(op, op.FORM.params[2].name)) is None:

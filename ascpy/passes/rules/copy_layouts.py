@@ -4,8 +4,8 @@ These are loops in the vendor's library. Where a loop does not do what its param
 parameters are refused.
 """
 
+from collections.abc import Callable
 from math import prod
-from typing import Any
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
@@ -24,13 +24,16 @@ _UINT16 = 2**16
 # The structs need no rules of their own: `copy` applies these to the calls that take them.
 RULES: dict[str, Rules] = {}
 
+# Its test, which may raise `_Unknown`, its message and its fix.
+_Mistake = tuple[Callable[[], object], str, str]
+
 
 class _Unknown(Exception):
     """A value is known only at run time, where the CPU model checks it."""
 
 
 class _Fields:
-    def __init__(self, record: Any) -> None:
+    def __init__(self, record: object) -> None:
         self._record = record
 
     def __getattr__(self, name: str) -> int:
@@ -40,7 +43,7 @@ class _Fields:
         return int(value)
 
 
-def _nd2nz_rules(op: IntrinsicOp) -> list[Any]:
+def _nd2nz_mistakes(op: IntrinsicOp) -> list[_Mistake]:
     p, lanes = _Fields(record_of(op, "intri_params")), BLOCK_BYTES // op.element_bytes("dst")
     return [
         (
@@ -76,7 +79,7 @@ def _nd2nz_rules(op: IntrinsicOp) -> list[Any]:
     ]
 
 
-def _nz2nd_rules(op: IntrinsicOp) -> list[Any]:
+def _nz2nd_mistakes(op: IntrinsicOp) -> list[_Mistake]:
     p = _Fields(record_of(op, "intri_params"))
     return [
         (
@@ -109,7 +112,7 @@ def _runs(row: _Fields, size: int) -> tuple[int, int]:
     return divmod(span, row.burst_len * BLOCK_BYTES // size + row.stride)
 
 
-def _slice_rules(op: IntrinsicOp, buffers: Buffers) -> list[Any]:
+def _slice_mistakes(op: IntrinsicOp, buffers: Buffers) -> list[_Mistake]:
     (dst, src), size = _slices(op), op.element_bytes("dst")
     ub, gm = (dst, src) if op.FORM.pipe == "MTE2" else (src, dst)
     listed = min(len(items_of(op, f"slice_list{n}")) for n in (1, 2))
@@ -183,12 +186,12 @@ def _overflows(row: _Fields, size: int, loads: bool) -> bool:
 def check(op: IntrinsicOp, buffers: Buffers) -> None:
     match op.FORM.level:
         case "load_nd2nz":
-            rules = _nd2nz_rules(op)
+            mistakes = _nd2nz_mistakes(op)
         case "store_nz2nd":
-            rules = _nz2nd_rules(op)
+            mistakes = _nz2nd_mistakes(op)
         case _:
-            rules = _slice_rules(op, buffers)
-    for is_wrong, message, fix in rules:
+            mistakes = _slice_mistakes(op, buffers)
+    for is_wrong, message, fix in mistakes:
         try:
             if is_wrong():
                 raise CompileError(message, fix, op.location)
