@@ -4,10 +4,11 @@ import inspect
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import Enum
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, get_overloads
 
 import ascpy as asc
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
@@ -20,102 +21,219 @@ from ascpy.language.traced import Traced
 PAGE = Path(__file__).with_name("api.md")
 HEADER = """# API reference
 
-Generated from the intrinsic table by `python docs/make_api.py`; edit the rows and the docstrings,
-not this page. A table lists each form of a call, with the dtypes and the ranges that the compiler
-enforces. An integer without a range takes whatever its C++ type holds.
+`python docs/make_api.py` writes this page from the intrinsic table and the docstrings.
+
+A call has a signature, or a table with a line for each of its
+[forms](intrinsics.md#the-three-forms). Where operands differ in dtype, a line in italics names
+them, and each line below it is a legal combination. A range is what the hardware's field takes; the
+text may narrow it. An integer without one takes whatever its C++ type holds.
 """
-NAMESPACES = {"asc": asc, "asc.adv": asc.adv, "asc.reg": asc.reg}
-# Of these, only the documented members are for users.
-_COMPILER_CLASSES = (asc.JitFunction, asc.CompiledKernel, asc.Field, asc.Operator, asc.Tile)
+# Each section's title, its guide, and what it holds: whole modules, or with a prefix single names.
+SECTIONS = [
+    ("Kernels", "language", "jit compiled options constexpr ranges diagnostics structs"),
+    ("Tile loops", "tiles", "indices values functions"),
+    ("Tensors", "memory", "tensors automatic shapes tensor_lists"),
+    ("Queues, buffers and pools", "intrinsics", "pipes pools"),
+    ("Copies and atomic stores", "intrinsics", "copies copy_layouts atomics params"),
+    ("Arithmetic", "intrinsics", "vector"),
+    (
+        "Masks and strides",
+        "intrinsics",
+        "asc.set_vector_mask asc.reset_mask asc.set_mask_count asc.set_mask_norm "
+        "asc.MASK_PLACEHOLDER asc.UnaryRepeatParams asc.BinaryRepeatParams",
+    ),
+    (
+        "Conversions",
+        "numerics",
+        "quantise asc.cast asc.mul_cast asc.add_deq_relu asc.set_deq_scale asc.set_ctrl_spr "
+        "asc.get_ctrl_spr",
+    ),
+    ("Compare and select", "reductions", "compare"),
+    ("Reductions", "reductions", "reduce"),
+    ("Gathers and transposes", "rearranging", "rearrange transposes"),
+    ("Sorting", "sorting", "sorting"),
+    ("Math functions, softmax, rmsnorm and quant", "adv", "asc.adv"),
+    ("Registers", "registers", "asc.reg asc.vf"),
+    ("Ordering the pipes", "intrinsics", "system asc.data_sync_barrier"),
+    (
+        "Several cores",
+        "cores",
+        "cores asc.sync_all asc.get_block_idx asc.get_block_num asc.get_sub_block_idx "
+        "asc.get_sub_block_num asc.get_task_ratio",
+    ),
+    (
+        "Scalars and the chip",
+        "language",
+        "scalar places scalar_unit builtins asc.get_data_block_size_in_bytes asc.init_soc_state",
+    ),
+    ("Debugging", "debugging", "debug debugging"),
+    ("Launching and profiling", "running", "faults cpp_kernel profile"),
+    ("pyasc's host names", "porting", "ascpy.runtime.config ascpy.runtime.jit ascpy.lib.runtime"),
+    (
+        "Declaring an operator",
+        "operators",
+        "definition declaration host_values host_library arrays",
+    ),
+    ("aclnn entry points", "aclnn", "aclnn"),
+    ("Built-in operators", "pytorch", "ascpy.ops"),
+    ("Dtypes", "numerics", "dtypes"),
+    ("Enumerations", "porting", "enums"),
+]
+HOST_NAMES = {
+    "ascpy.ops": "cast repeat_interleave scale tile_with_axis",
+    "ascpy.runtime.config": "Backend KernelType Platform set_platform",
+    "ascpy.runtime.jit": "MockTensor MockValue",
+    "ascpy.lib.runtime": "current_stream is_model synchronize",
+}
+# These cannot carry a docstring.
+NOTES = {
+    "asc.DEFAULT_C0_SIZE": "the bytes in a row of an NZ column",
+    "asc.MASK_PLACEHOLDER": "the `mask` of a call with `is_set_mask=False`",
+    "asc.ONE_BLK_SIZE": "the bytes of a UB block",
+    "asc.TOTAL_L0C_SIZE": "the bytes of a cube core's L0C",
+    "asc.TOTAL_L1_SIZE": "the bytes of a cube core's L1",
+    "asc.uint1": "1 bit, for an operator's tensors; a kernel sees them as uint8",
+    "asc.void": "no element; no tensor has it",
+}
+# Methods that only the compiler calls, and classes that only it makes.
+PLUMBING = {"by_preference", "checked", "combination", "ir_files", "prepare_change", *vars(Traced)}
+NOT_CONSTRUCTED = (
+    *(asc.CompiledKernel, asc.GlobalAddress, asc.JitFunction, asc.Scalar, asc.Struct),
+    *(asc.TensorInfo, asc.Tile, asc.reg.AddrReg),
+)
 ROWS = {row.title: row for row in INTRINSICS.values()}
 
 
+def _public_names() -> dict[str, Any]:
+    spaces: list[tuple[str, Any, Iterable[str]]] = [
+        ("asc", asc, dir(asc)),
+        ("asc.adv", asc.adv, asc.adv.__all__),
+        ("asc.reg", asc.reg, asc.reg.__all__),
+        *((path, import_module(path), names.split()) for path, names in HOST_NAMES.items()),
+    ]
+    found = {f"{path}.{n}": getattr(space, n) for path, space, names in spaces for n in names}
+    return {title: value for title, value in found.items() if not inspect.ismodule(value)}
+
+
+PUBLIC = _public_names()
+
+
 def page() -> str:
-    sections: dict[str, list[str]] = defaultdict(list)
-    for prefix, namespace in NAMESPACES.items():
-        for name in dir(asc) if namespace is asc else namespace.__all__:
-            value = getattr(namespace, name)
-            if not inspect.ismodule(value):
-                sections[_section_of(prefix, value)].append(_entry(f"{prefix}.{name}", value))
-    titles = sorted(sections, key=lambda title: (title.startswith("`"), title))
-    contents = ", ".join(f"[{title}](#{_anchor(title)})" for title in titles)
-    parts = [HEADER, f"{contents}, [refused names](#refused-names).\n"]
-    for title in titles:
-        parts += [f"## {title}\n", *sections[title]]
-    text = "\n".join([*parts, _refused_names()])
+    places = {key: section for section, _, keys in SECTIONS for key in keys.split()}
+    held: dict[str, list[str]] = defaultdict(list)
+    for title in sorted(PUBLIC, key=lambda title: (not _is_one_line(title), title.lower())):
+        module = getattr(PUBLIC[title], "__module__", "builtins").rpartition(".")[2]
+        keys = [key for key in (title, title.rpartition(".")[0], module) if key in places]
+        if not keys:
+            raise LookupError(f"{title} has no section; add {module!r} to SECTIONS")
+        held[places[keys[0]]].append(_line(title) if _is_one_line(title) else _entry(title))
+    contents = [[_link(section), f"[{guide}.md]({guide}.md)"] for section, guide, _ in SECTIONS]
+    contents.append([_link("Refused names"), "[limits.md](limits.md)"])
+    parts = [HEADER, _table(["Section", "See also"], contents)]
+    for section, _, _ in SECTIONS:
+        parts += [f"## {section}\n", *held[section]]
+    text = "\n".join([*parts, *_refused_names()])
     return re.sub(r"(?m)^(- .*)\n\n(?=- )", r"\1\n", text)
 
 
-def _section_of(prefix: str, value: Any) -> str:
-    if isinstance(value, type) and issubclass(value, Enum):
-        topic = "enumerations"
-    elif not callable(value):
-        topic = "dtypes" if isinstance(value, asc.DataType) else "constants"
-    else:
-        _, package, module, *_ = *value.__module__.split("."), ""
-        topic = module if package == "language" else _PACKAGE_TOPICS.get(package, "kernels")
-    if prefix != "asc":
-        return f"`{prefix}`"
-    return _MODULE_TOPICS.get(topic, topic).replace("_", " ").capitalize()
+def _link(heading: str) -> str:
+    anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+    return f"[{heading}](#{anchor})"
 
 
-_PACKAGE_TOPICS = {"operator": "operators", "runtime": "running"}
-_MODULE_TOPICS = {
-    "automatic": "tensors",
-    "copy_layouts": "copies",
-    "debug": "debugging",
-    "pools": "pipes",
-    "scalar_unit": "scalar",
-    "shapes": "tensors",
-    "tensor_lists": "tensors",
-    "transposes": "rearrange",
-    "constexpr": "kernels",
-    "params": "parameter structs",
-    "places": "scalar",
-    "ranges": "kernels",
-    "structs": "tiling data",
-}
+def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+    """Without repeated rows or empty columns."""
+    unique = dict.fromkeys(map(tuple, rows))
+    columns = [(c[0], "---", *c[1:]) for c in zip(header, *unique, strict=True) if any(c[1:])]
+    return "".join(f"| {' | '.join(line)} |\n" for line in zip(*columns, strict=True))
 
 
-def _anchor(title: str) -> str:
-    return re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+def _is_one_line(title: str) -> bool:
+    value = PUBLIC[title]
+    return not callable(value) or (isinstance(value, type) and issubclass(value, Enum))
 
 
-def _entry(title: str, value: Any) -> str:
-    if isinstance(value, type) and issubclass(value, Enum):
-        return f"- `{title}`: {', '.join(member.name for member in value)}\n"
-    if not callable(value):
-        is_plain = isinstance(value, int | asc.DataType) and repr(value) != title
-        return f"- `{title}`{f' is `{value!r}`' if is_plain else ''}\n"
-    parts = [f"### `{title}`\n", *_described(title, value)]
-    for name, member in _members(value):
-        parts += _described(f"{value.__name__}.{name}", member, is_method=True)
-    return "\n".join(parts)
+def _line(title: str) -> str:
+    """A constant, a dtype or an enumeration."""
+    value = PUBLIC[title]
+    if isinstance(value, int):
+        return f"- `{title}`: {value:,}, {NOTES[title]}\n"
+    if title in NOTES:
+        return f"- `{title}`: {NOTES[title]}\n"
+    if not isinstance(value, asc.DataType):
+        users = [f"`{user}`" for user in _users(value)]
+        purpose = f", for {', '.join(users[:3])}{' and more' * (len(users) > 3)}" if users else ""
+        return f"- `{title}`{purpose}: {', '.join(member.name for member in value)}\n"
+    if repr(value) != title:
+        return f"- `{title}`: another name for `{value!r}`\n"
+    return f"- `{title}`: {value.bits} bits, `{ELEMENTS[value.name].cpp}` in C++\n"
 
 
-def _members(kind: Any) -> Iterator[tuple[str, Any]]:
-    """The public methods and properties that a class of the language defines itself."""
-    for name, member in sorted(vars(kind).items()) if isinstance(kind, type) else ():
-        is_plumbing = hasattr(Traced, name) or (kind in _COMPILER_CLASSES and not member.__doc__)
-        is_code = inspect.isfunction(member) or isinstance(member, property)
-        if name[0] != "_" and is_code and not is_plumbing:
-            yield name, member
+def _users(kind: type[Enum]) -> list[str]:
+    """The calls that take an enumeration, going by their rows and their defaults."""
+    by_row = [
+        title
+        for title, row in ROWS.items()
+        if "." in title
+        if any(param.detail == kind.__name__ for form in row.forms for param in form.params)
+    ]
+    by_default = [
+        title
+        for title, value in PUBLIC.items()
+        if any(isinstance(parameter.default, kind) for parameter in _parameters(value))
+    ]
+    return sorted({*by_row, *by_default}, key=lambda title: (title.count("."), len(title), title))
 
 
-def _described(title: str, value: Any, is_method: bool = False) -> Iterator[str]:
-    row = ROWS.get(title) or ROWS.get(title.replace("TQueBind.", "TQue."))
-    signature = _python_signature(value, is_method)
-    text = inspect.cleandoc(value.__doc__ or "")
-    if is_method:
-        yield f"- `{title}{signature}`{': ' if text else ''}{' '.join(text.split())}\n"
-        return
-    if signature:
-        yield f"`{title}{signature}`\n"
-    # A NamedTuple's own docstring only repeats its signature.
-    if text and not text.startswith(f"{title.rpartition('.')[2]}("):
-        yield f"{_escaped(text)}\n"
-    if row and (not signature or any(_dtypes(f.dtypes) or _ranges(f) for f in row.forms)):
-        yield _forms(row)
+def _entry(title: str) -> str:
+    value = PUBLIC[title]
+    prefix, _, name = title.rpartition(".")
+    parts = [f"### `{title}`\n"]
+    if PUBLIC.get(own := f"{prefix}.{getattr(value, '__name__', name)}") is value and own != title:
+        return f"{parts[0]}\nAnother name for `{own}`.\n"
+    row, signatures = ROWS.get(title), _signatures(value)
+    if signatures:
+        parts.append("<br>\n".join(f"`{name}{signature}`" for signature in signatures) + "\n")
+    parts.append(_escaped(inspect.cleandoc(value.__doc__)).replace(".\n`(", ".\n\n`(") + "\n")
+    if row:
+        parts.append(_limits(row, signatures) if signatures else _forms(row))
+    if isinstance(value, type):
+        parts += _class_details(value)
+    return "\n".join(filter(None, parts))
+
+
+def _class_details(kind: type) -> Iterator[str]:
+    if issubclass(kind, asc.Struct) and kind._fields:
+        yield f"Fields: {', '.join(f'`{name}`' for name in kind._fields)}.\n"
+    bases = [base for base in kind.__mro__[1:] if base in PUBLIC.values()]
+    if bases and _members(bases[0]):
+        yield f"It has the methods of `{bases[0].__name__}`.\n"
+    for name, member in sorted(_members(kind).items()):
+        title = f"{kind.__name__}.{name}"
+        text = _escaped(" ".join(member.__doc__.split()))
+        signature = "".join(_signatures(member, is_method=True))
+        row = ROWS.get(title.replace("TQueBind.", "TQue."))
+        limits = [
+            limit
+            for form in (row.forms if row else ())
+            for limit in (_method_dtypes(form), *_ranges(form))
+            if limit
+        ]
+        sentences = "".join(f" {limit}." for limit in dict.fromkeys(limits))
+        yield f"- `{title}{signature}`: {text}{sentences}\n"
+
+
+def _members(kind: type) -> dict[str, Any]:
+    """The documented methods and properties, but for those that a public base class shows."""
+    shown = {b for base in kind.__mro__[1:] if base in PUBLIC.values() for b in base.__mro__}
+    return {
+        name: member
+        for base in reversed(kind.__mro__)
+        if base not in shown and base.__module__.startswith("ascpy")
+        for name, member in vars(base).items()
+        if name[0] != "_" and name not in PLUMBING
+        if (inspect.isfunction(member) or isinstance(member, property)) and member.__doc__
+    }
 
 
 def _escaped(text: str) -> str:
@@ -125,38 +243,69 @@ def _escaped(text: str) -> str:
     return "`".join(parts)
 
 
-def _python_signature(value: Any, is_method: bool) -> str:
-    """Empty where the function takes whatever a form of its row takes."""
-    try:
-        parameters = list(inspect.signature(value).parameters.values())[is_method:]
-    except (TypeError, ValueError):
-        return ""
-    if parameters and all(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
-        return ""
-    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-    return re.sub(r"<.*? at 0x\w+>", "...", str(bare))
+def _parameters(value: Any) -> list[inspect.Parameter]:
+    if not callable(value) or (isinstance(value, type) and issubclass(value, Exception | Enum)):
+        return []
+    return list(inspect.signature(value).parameters.values())
+
+
+def _signatures(value: Any, is_method: bool = False) -> list[str]:
+    """None for what users do not call, or what takes whatever a form of its row takes."""
+    is_exception = isinstance(value, type) and issubclass(value, Exception)
+    if not callable(value) or is_exception or value in NOT_CONSTRUCTED:
+        return []
+    is_star = [p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in _parameters(value)[is_method:]]
+    # Both kinds of star mean that the function picks a form by itself.
+    if is_star == [True, True]:
+        return []
+    shown = (sum(is_star) == 2 and get_overloads(value)) or [value]
+    lists = [[p.replace(annotation=p.empty) for p in _parameters(f)[is_method:]] for f in shown]
+    return [re.sub(r"<.*? at 0x\w+>", "...", str(inspect.Signature(each))) for each in lists]
 
 
 def _forms(row: Intrinsic) -> str:
-    """Forms that differ only in the kind of mask share a line."""
-    lines = dict.fromkeys(
-        f"| `{', '.join(map(_parameter, form.params))}` | `{_cpp(form, row)}` | {form.pipe} "
-        f"| {_dtypes(form.dtypes)} | {_ranges(form)} |".replace("`` |", " |")
+    lines = [
+        [
+            f"`{', '.join(map(_parameter, form.params))}`",
+            *_facts(form, row),
+            "<br>".join(_ranges(form)),
+        ]
         for form in row.forms
-    )
-    header = "| Parameters | C++ | Pipe | Dtypes | Ranges |\n|---|---|---|---|---|"
-    return "\n".join([header, *lines, ""])
+    ]
+    return _table(["Parameters", "C++", "Pipe", "Dtypes", "Ranges"], lines)
+
+
+def _limits(row: Intrinsic, signatures: list[str]) -> str:
+    """Under a signature, a row's own operands are hidden: the function may have made them."""
+    names = re.findall(r"\w+", " ".join(signatures))
+    # `temp_buffer` may have any dtype, and the form without it says the rest.
+    forms = [form for form in row.forms if "temp_buffer" not in form.positions]
+    ranges: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for form in forms:
+        ranges[tuple(_facts(form, row))] |= dict.fromkeys(_ranges(form, names))
+    lines = [[*facts, "<br>".join(shown)] for facts, shown in ranges.items()]
+    telling = [line for line in lines if any(line[2:])]
+    return _table(["C++", "Pipe", "Dtypes", "Ranges"], telling) if telling else ""
+
+
+def _facts(form: Form, row: Intrinsic) -> list[str]:
+    spelling = form.cpp.replace("{result}", row.title.rpartition(".")[2])
+    cpp = re.sub(r"AscendC::|<.*", "", spelling)
+    return [f"`{cpp}`" if cpp else "", form.pipe, _dtypes(form.dtypes)]
 
 
 def _parameter(param: Param) -> str:
     if param.default is not REQUIRED:
-        return f"{param.name}={param.default}"
-    return f"{param.name}: {param.detail}" if param.kind == "record" else param.name
+        return f"{param.name}={f'{param.detail}.' * (param.kind == 'enum')}{param.default}"
+    if param.kind == "global":
+        return f"{param.name}: GlobalTensor"
+    is_typed = param.kind == "record" or (param.detail == "MaskReg" and param.name != "mask")
+    return f"{param.name}: {param.detail}" if is_typed else param.name
 
 
-def _cpp(form: Form, row: Intrinsic) -> str:
-    name = form.cpp.replace("{result}", row.title.rpartition(".")[2])
-    return re.sub(r"AscendC::|<.*", "", name)
+def _method_dtypes(form: Form) -> str:
+    dtypes = _dtypes(form.dtypes)
+    return "" if dtypes in ("", "all") else f"Dtypes: {dtypes}"
 
 
 def _dtypes(dtypes: Dtypes | None) -> str:
@@ -171,48 +320,51 @@ def _dtypes(dtypes: Dtypes | None) -> str:
     firsts: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for first, *others in zip(*columns, strict=True):
         firsts[tuple(others)].append(first)
-    names = "; ".join(", ".join(group) for group in columns.values())
-    lines = ["; ".join([_listed(first), *others]) for others, first in firsts.items()]
+    names = " / ".join(", ".join(group) for group in columns.values())
+    lines = [" / ".join([_listed(first), *others]) for others, first in firsts.items()]
     return "<br>".join([f"*{names}*", *lines])
 
 
-def _listed(dtypes: Iterable[str]) -> str:
-    given = set(dtypes)
-    if others := [dtype for dtype in ELEMENTS if dtype not in given]:
+def _listed(members: Iterable[str], known: Collection[str] = ELEMENTS) -> str:
+    given = set(members)
+    if others := [member for member in known if member not in given]:
         is_shorter = len(others) < len(given) / 2
-        listed = ", ".join(others if is_shorter else (d for d in ELEMENTS if d in given))
+        listed = ", ".join(others if is_shorter else (each for each in known if each in given))
         return f"all but {listed}" if is_shorter else listed
     return "all"
 
 
-def _ranges(form: Form) -> str:
-    shown = []
+def _ranges(form: Form, names: Collection[str] | None = None) -> Iterator[str]:
     for param in form.params:
-        if param.kind == "enum" and param.allowed != ENUMS[param.detail].members:
-            shown.append(f"{param.name}: {', '.join(param.allowed)}")
-        elif param.kind != "enum" and param.allowed and param.detail != "bool":
-            low, high = param.allowed
-            if high < 2**31 - 1 or low not in (0, INT_RANGES[param.detail][0]):
-                shown.append(f"{param.name}: {low:,} to {high:,}")
-    return "<br>".join(shown)
+        if (
+            not param.allowed
+            or param.detail == "bool"
+            or param.name not in (names or form.positions)
+        ):
+            continue
+        if param.kind == "enum":
+            if param.allowed != ENUMS[param.detail].members:
+                yield f"`{param.name}`: {_listed(param.allowed, ENUMS[param.detail].members)}"
+            continue
+        low, high = param.allowed
+        smallest, largest = INT_RANGES.get(param.detail, (0, 0))
+        if high < 2**31 - 1 and not (low == smallest < 0 and high == largest):
+            yield f"`{param.name}`: {low:,} to {high:,}"
+        elif low not in (0, smallest):
+            yield f"`{param.name}`: at least {low:,}"
 
 
-def _refused_names() -> str:
-    lacking = [f"| `asc.{name}` | {_escaped(fix)} |" for name, fix in absent.LACKING.items()]
+def _refused_names() -> list[str]:
+    lacking = [[f"`asc.{name}`", _escaped(fix)] for name, fix in absent.LACKING.items()]
     outside = [
-        f"| {work} | {', '.join(f'`{name}`' for name in names.split())} |"
+        [work, ", ".join(f"`{name}`" for name in names.split())]
         for work, names in absent.OUTSIDE.items()
     ]
-    return "\n".join(
-        [
-            "## Refused names\n",
-            "| The Ascend 950 lacks | Instead |\n|---|---|",
-            *lacking,
-            "\n| Outside ascpy | Names |\n|---|---|",
-            *outside,
-            "",
-        ]
-    )
+    return [
+        "## Refused names\n",
+        _table(["The Ascend 950 lacks", "Instead"], lacking),
+        _table(["Outside ascpy", "Names"], outside),
+    ]
 
 
 if __name__ == "__main__":
