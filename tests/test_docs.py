@@ -3,11 +3,16 @@
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
+import sys
+from functools import reduce
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+import ascpy as asc
 from ascpy.cli.main import main
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +48,46 @@ def test_links_to_sections_lead_somewhere(page):
 
     links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text("utf-8"))
     assert [(n, a) for n, a in links if a not in anchors(page.parent / n if n else page)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_row_of_a_table_has_the_same_cells(page):
+    for table in re.findall(r"(?:^\|.*\n)+", page.read_text("utf-8"), re.M):
+        assert len({len(re.findall(r"(?<!\\)\|", row)) for row in table.splitlines()}) == 1, table
+
+
+# ir.md spells ops in the same way.
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name != "ir.md"], ids=lambda p: p.name)
+def test_the_names_in_prose_exist(page):
+    names = set(re.findall(r"`asc\.([\w.]*\w)", page.read_text("utf-8")))
+    ops = {"add_l0", "add_l1", "add_l2", "call", "helper"}
+    found = {n: reduce(lambda at, part: getattr(at, part, None), n.split("."), asc) for n in names}
+    assert {name for name, value in found.items() if value is None} <= ops
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_the_makefile_builds_once_and_quietly(tmp_path):
+    recipe = blocks(ROOT / "docs" / "cli.md", "make")[0]
+    command = shlex.quote(str(Path(sys.executable).with_name("ascpy")))
+    (tmp_path / "Makefile").write_text(recipe.replace("\tascpy", f"\t{command}"))
+    (tmp_path / "kernels").mkdir()
+    shutil.copy(ROOT / "examples" / "vadd.py", tmp_path / "kernels")
+    first, second = (
+        subprocess.run(["make"], cwd=tmp_path, capture_output=True, text=True, check=True)
+        for _ in range(2)
+    )
+    assert (tmp_path / "generated" / "vadd.cpp").exists()
+    assert "compile" not in second.stdout
+    assert "stamp.d.cpp" not in first.stdout + second.stdout
+
+
+def test_the_tutorials_operator_ships(tmp_path):
+    tutorial = blocks(ROOT / "docs" / "tutorial.md", "python")
+    start = next(i for i, block in enumerate(tutorial) if block.startswith("class HeadTiling"))
+    source = tmp_path / "scaled_head.py"
+    source.write_text("\n\n".join(["import ascpy as asc", *tutorial[start : start + 5]]))
+    assert CliRunner().invoke(main, ["compile", str(source), "-o", str(tmp_path)]).exit_code == 0
+    assert (tmp_path / "scaled_head" / "op_host" / "scaled_head_def.cpp").exists()
 
 
 def test_the_api_reference_is_current():
