@@ -41,22 +41,9 @@ def written_arguments(module: ModuleOp) -> set[int]:
                 written.add(addresses[root])
             elif isinstance(root.owner, control.HelperOp):
                 pending += [value for op in control.returns_of(root.owner) for value in op.inputs]
-            elif tables := _tables_behind(program, root):
-                pending += tables
             else:
                 return everything
     return written
-
-
-def _tables_behind(program: Program, value: SSAValue) -> list[SSAValue]:
-    """The lists of which `value` may be a member."""
-    getter = value.owner
-    if not isinstance(getter, IntrinsicOp) or not getter.inputs:
-        return []
-    held = getter.inputs[0]
-    fills = program.calls("list_get_desc")
-    lists = {held, *(call.inputs[0] for call in fills if call.inputs[1] is held)}
-    return [call.inputs[1] for call in program.calls("list_init") if call.inputs[0] in lists]
 
 
 def _targets(call: IntrinsicOp) -> list[SSAValue]:
