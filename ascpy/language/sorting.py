@@ -11,7 +11,7 @@ from ascpy.language.params import Record, named_array
 from ascpy.language.places import Array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
 from ascpy.language.tensors import LocalTensor
-from ascpy.language.traced import call, plain
+from ascpy.language.traced import call, plain, refuse_in_vector_function
 
 __all__ = [
     "MrgSort4Info",
@@ -87,6 +87,7 @@ class MrgSortSrcList:
         src3: LocalTensor | None = None,
         src4: LocalTensor | None = None,
     ) -> None:
+        refuse_in_vector_function("asc.MrgSortSrcList")
         kind, lists = score_dtype(dtype), [src1, src2, src3, src4]
         while len(lists) > 2 and lists[-1] is None:
             lists.pop()
@@ -194,6 +195,7 @@ def mrg_sort(dst: LocalTensor, sort_list: MrgSortSrcList, *args: Any, **keywords
     On a tie the earlier list goes first. After a merge that stops when a list runs out,
     `get_mrg_sort_result` says how far it got; so does `sorted_num` if it is an `asc.array`.
     """
+    refuse_in_vector_function("asc.mrg_sort")
     merge: Any = _merge_by_info if len(args) + len(keywords) == 1 else _merge_by_lists
     try:
         signature(merge).bind(dst, sort_list, *args, **keywords)

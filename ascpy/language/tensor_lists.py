@@ -13,7 +13,7 @@ from ascpy.language.pipes import declare
 from ascpy.language.places import Array, array
 from ascpy.language.scalar import Integer, Scalar, is_number
 from ascpy.language.tensors import GlobalAddress, GlobalTensor
-from ascpy.language.traced import Traced, call, plain
+from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
 
 __all__ = ["ListTensorDesc", "TensorDesc"]
 
@@ -25,6 +25,7 @@ class TensorDesc(Traced):
     """
 
     def __init__(self, dtype: DataType = float32) -> None:
+        refuse_in_vector_function("a TensorDesc")
         self.dtype = require_dtype(dtype)
         self.ssa = declare("TensorDesc", self.dtype.name)
         self._depth = len(current().run_time_blocks)
@@ -88,6 +89,7 @@ class ListTensorDesc(Traced):
         length: Integer = UNCHECKED,
         shape_size: Integer = UNCHECKED,
     ) -> None:
+        refuse_in_vector_function("a ListTensorDesc")
         self.ssa = declare("ListTensorDesc")
         if data is not None:
             self.init(data, length, shape_size)

@@ -12,9 +12,10 @@ from ascpy.language.builder import Builder, block_of, current
 from ascpy.language.dtypes import DataType, require_dtype, uint8
 from ascpy.language.enums import CacheMode, CacheRwMode, TPosition
 from ascpy.language.intrinsic import Elementwise
-from ascpy.language.location import refusal
+from ascpy.language.location import here, refusal
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, is_number
 from ascpy.language.traced import Traced, call, operand, plain
+from ascpy.passes.check_vector_functions import misplaced
 
 if TYPE_CHECKING:
     from ascpy.language.shapes import ShapeInfo
@@ -130,10 +131,7 @@ class UbAddress(Address):
         def __getattr__(self, name: str) -> NoReturn:
             if name.startswith("_") or not callable(getattr(LocalTensor, name, None)):
                 raise AttributeError(f"a vector function's tensor has no {name}", name=name)
-            raise refusal(
-                f"LocalTensor.{name} cannot be used inside a vector function",
-                "use asc.reg here, and do this in the kernel that calls it",
-            )
+            raise misplaced(f"LocalTensor.{name}", here())
 
 
 class Tensor(Memory):

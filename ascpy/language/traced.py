@@ -13,7 +13,8 @@ from ascpy.language.builder import Builder, current
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import as_dtype
 from ascpy.language.enums import AscEnum, enumerated_parameters, member_of
-from ascpy.language.location import refusal
+from ascpy.language.location import here, refusal
+from ascpy.passes.check_vector_functions import misplaced
 
 
 class Traced:
@@ -120,6 +121,12 @@ def operand(builder: Builder, value: Any) -> SSAValue | None:
         return None
     dtype = as_dtype(value)
     return builder.constant(dtype.name, types.DtypeType.of(dtype.name)) if dtype else None
+
+
+def refuse_in_vector_function(what: str) -> None:
+    """For a call that looks at its arguments first, and would blame those instead."""
+    if current().kind == "vf":
+        raise misplaced(what, here())
 
 
 def record_call(

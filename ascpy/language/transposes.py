@@ -20,7 +20,7 @@ from ascpy.language.places import Array, array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number
 from ascpy.language.signatures import Local
 from ascpy.language.tensors import LocalTensor
-from ascpy.language.traced import Traced, call, plain
+from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
 from ascpy.passes.addresses import pointees
 
 __all__ = [
@@ -110,6 +110,7 @@ def trans_data_to_5hd(*args: Any, dtype: DataType | None = None, **keywords: Any
     `asc.array` or a uint64 LocalTensor. `dtype` is that of the data, where addresses do not tell.
     A 32-bit column fills two blocks, and an 8-bit one half a block.
     """
+    refuse_in_vector_function("asc.trans_data_to_5hd")
     names = [[spelling.format(side) for spelling in _SPELLINGS] for side in ("dst", "src")]
     given = list(args)
     for spellings in [*names, ["params"]][len(args) :]:

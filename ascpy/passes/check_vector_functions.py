@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import LocationAttr, ModuleOp
 from xdsl.ir import Block
 from xdsl.passes import ModulePass
 
@@ -81,11 +81,11 @@ def _in_loop(op: Any) -> bool:
     return parent is not None and (isinstance(parent, control.ForOp) or _in_loop(parent))
 
 
-def misplaced(what: str, op: AscOp) -> CompileError:
+def misplaced(what: str, location: LocationAttr) -> CompileError:
     return CompileError(
         f"{what} cannot be used inside a vector function",
         "use asc.reg here, and do this in the kernel that calls it",
-        op.location,
+        location,
     )
 
 
@@ -94,7 +94,7 @@ def _check_inside(ops: list[AscOp]) -> None:
     for op in ops:
         if isinstance(op, IntrinsicOp | DeclareOp) and not _belongs_inside(op):
             what = op.INTRINSIC.title if isinstance(op, IntrinsicOp) else op.result.type.describe()
-            raise misplaced(what, op)
+            raise misplaced(what, op.location)
         if isinstance(op, ItemOp | MemberOp):
             raise CompileError(
                 "a vector function has no arrays or structs", "pass numbers one by one", op.location

@@ -30,7 +30,7 @@ class ResolveOverloads(ModulePass):
             for call in all_ops(function):
                 if type(call) is CallOp:
                     if is_vf and not (row := INTRINSICS[call.prop("callee")]).in_vector_function:
-                        raise misplaced(row.title, call)
+                        raise misplaced(row.title, call.location)
                     _resolve(call, defaults)
 
 

@@ -51,12 +51,22 @@ def test_no_call_is_lost(around):
     assert callees(alone) <= callees(inside)
 
 
-@pytest.mark.parametrize("line", [line for line in VECTOR.splitlines() if line.startswith("asc.")])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *[line for line in VECTOR.splitlines() if line.startswith("asc.")],
+        "asc.adv.sin(f, f, 8, temp_buffer=f)",
+        "asc.adv.softmax(f, f, f, f, asc.adv.SoftmaxTiling())",
+        "asc.adv.concat(f, f, f, 1)",
+        "asc.ListTensorDesc().get_desc(f, 0)",
+        "asc.TensorDesc().set_shape_addr(f)",
+    ],
+)
 def test_a_vector_function_refuses_it(line):
     names = ", ".join([name for name in TENSORS if re.search(rf"\b{name}\b", line)] + ["n", "r"])
     inner = define(f"@asc.vf\ndef inner({names}):\n    {line}  # here", **NAMES).inner
     text = refused(kernel_of(f"inner({names})", inner=inner), *ARGUMENTS)
-    assert "vector function" in text or "not <a UB address" in text or "only LocalTensors" in text
+    assert "vector function" in text
 
 
 def test_a_wrong_argument_is_refused_in_the_kernels_own_terms():

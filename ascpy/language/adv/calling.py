@@ -5,7 +5,7 @@ from typing import Any
 from ascpy.language import dtypes
 from ascpy.language.location import refusal
 from ascpy.language.tensors import LocalTensor
-from ascpy.language.traced import record_call
+from ascpy.language.traced import record_call, refuse_in_vector_function
 
 
 def count_or_size(count: Any, source: Any) -> Any:
@@ -15,13 +15,15 @@ def count_or_size(count: Any, source: Any) -> Any:
     return source.get_size() if isinstance(source, LocalTensor) else 0
 
 
-def record(name: str, *args: Any, temp_buffer: Any, **options: Any) -> None:
+def require_local(call: str, name: str, tensor: object, fix: str) -> None:
+    refuse_in_vector_function(f"asc.adv.{call}")
+    if not isinstance(tensor, LocalTensor):
+        raise refusal(f"{name} of asc.adv.{call} must be a LocalTensor, not {tensor!r}", fix)
+
+
+def record(name: str, *args: Any, temp_buffer: LocalTensor | None, **options: Any) -> None:
     if temp_buffer is not None:
-        if not isinstance(temp_buffer, LocalTensor):
-            raise refusal(
-                f"temp_buffer of asc.adv.{name} must be a LocalTensor, not {temp_buffer!r}",
-                "pass a tensor of uint8, or leave it out",
-            )
+        require_local(name, "temp_buffer", temp_buffer, "pass a tensor of uint8, or leave it out")
         is_bytes = temp_buffer.dtype == dtypes.uint8
         options["temp_buffer"] = (
             temp_buffer if is_bytes else temp_buffer.reinterpret_cast(dtypes.uint8)

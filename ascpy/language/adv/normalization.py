@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ascpy.dialects.intrinsics.advanced import RMSNORM_FIELDS, SOFTMAX_FIELDS
-from ascpy.language.adv.calling import record
+from ascpy.language.adv.calling import record, require_local
 from ascpy.language.adv.tiling import RmsNormTiling, SoftmaxTiling
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Number
@@ -13,14 +13,10 @@ from ascpy.language.tensors import LocalTensor
 __all__ = ["rmsnorm", "softmax"]
 
 
-def _tensors(call: str, **tensors: Any) -> list[LocalTensor]:
+def _tensors(call: str, **tensors: LocalTensor) -> list[LocalTensor]:
     """Checked here, since the table's forms would show the tiling field by field."""
     for name, tensor in tensors.items():
-        if not isinstance(tensor, LocalTensor):
-            raise refusal(
-                f"{name} of asc.adv.{call} must be a LocalTensor, not {tensor!r}",
-                "pass a tensor in UB; asc.data_copy brings data there",
-            )
+        require_local(call, name, tensor, "pass a tensor in UB; asc.data_copy brings data there")
     return list(tensors.values())
 
 

@@ -8,7 +8,7 @@ from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer
 from ascpy.language.sorting import score_dtype
 from ascpy.language.tensors import LocalTensor
-from ascpy.language.traced import call
+from ascpy.language.traced import call, refuse_in_vector_function
 
 __all__ = ["concat", "extract"]
 
@@ -32,6 +32,7 @@ def concat(dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, repeat_time: In
     No data moves, and `tmp` and `repeat_time` are unused. Under a run-time `if` or loop, `dst` can
     be used only in the rest of that block.
     """
+    refuse_in_vector_function("asc.adv.concat")
     builder, fix = current(), "leave concat out, and pass src to asc.sort"
     if not all(isinstance(t, LocalTensor) for t in (dst, src, tmp)) or not (
         vars(dst).pop("_is_untyped", False) or dst.dtype == src.dtype
