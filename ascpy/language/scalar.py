@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 from ascpy.dialects.asc.types import ObjectType, PlaceType, RegisterType, ScalarType, dtype_of
 from ascpy.dialects.asc.values import COMPARISONS, ArithOp, ConvertOp, OffsetOp
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, NUMBERS, fits, holds
-from ascpy.language.builder import current
+from ascpy.language.builder import current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
@@ -392,12 +392,22 @@ def _number_dtype(dtype: DataType) -> str:
 
 def number(value: Number, dtype: DataType) -> Scalar:
     """A run-time number of the given dtype."""
-    return convert(plain(value), _number_dtype(dtype))
+    value = plain(value)
+    if not hasattr(value, "__float__") and not isinstance(value, AscEnum):
+        raise refusal(
+            f"asc.number takes a number, not {value!r}",
+            "pass an int or a float; asc.cast converts a tensor",
+        )
+    return convert(value, _number_dtype(dtype))
 
 
 def ceildiv(x: Any, y: Any) -> Any:
     """`x / y` rounded up."""
-    divisor = bounds_of(plain(y))
+    for operand in (plain(x), plain(y)):
+        # Tiles and arrays divide too. On the host, a TypeError is the right answer.
+        if not hasattr(operand, "__floordiv__") and tracing():
+            raise refusal(f"asc.ceildiv takes numbers, not {operand!r}", "pass two integers")
+    divisor = bounds_of(plain(y)) if is_number(plain(y)) else None
     if isinstance(x, Scalar) and divisor is not None and divisor[0] >= 0:
         return (x + (y - 1)) // y
     return -(-x // y)

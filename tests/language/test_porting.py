@@ -126,6 +126,12 @@ SLIPS = [
         "asc.cast(h, u<<.reinterpret_cast(asc.bool_)|>>, CAST_NONE, 64)",
         "reinterpret_cast(asc.uint8)",
     ),
+    ("asc.ceildiv(n, <<None|8>>)", "asc.ceildiv takes numbers, not None"),
+    ("asc.ceildiv(<<'8'|8>>, 2)", "asc.ceildiv takes numbers, not '8'"),
+    ("asc.ceildiv(<<x|n>>, 2)", "asc.ceildiv takes numbers, not <"),
+    ("asc.ceildiv(n, <<f|f.get_size()>>)", "a LocalTensor is no number"),
+    ("asc.number(<<f|f(0)>>, asc.half)", "asc.number takes a number, not <", "asc.cast"),
+    ("asc.number(<<'8'|8>>, asc.int32)", "asc.number takes a number, not '8'"),
     ("assert <<False|True>>, f'{n} rows'", "assertion failed: <run-time value> rows"),
     ("if <<True|False>>: raise ValueError(f'{n} rows')", "ValueError: <run-time value> rows"),
 ]
