@@ -132,6 +132,7 @@ SLIPS = [
     ("asc.ceildiv(n, <<f|f.get_size()>>)", "a LocalTensor is no number"),
     ("asc.number(<<f|f(0)>>, asc.half)", "asc.number takes a number, not <", "asc.cast"),
     ("asc.number(<<'8'|8>>, asc.int32)", "asc.number takes a number, not '8'"),
+    ("Ext(1, 4, 0, 0, 0<<, 0|>>)", "call it as asc.DataCopyExtParams(block_count=1, block_len=0"),
     ("assert <<False|True>>, f'{n} rows'", "assertion failed: <run-time value> rows"),
     ("if <<True|False>>: raise ValueError(f'{n} rows')", "ValueError: <run-time value> rows"),
 ]
