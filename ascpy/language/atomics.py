@@ -4,7 +4,7 @@ from typing import Any
 
 from ascpy.language.dtypes import DataType, float32, uint16
 from ascpy.language.enums import enumeration
-from ascpy.language.params import named_array
+from ascpy.language.places import named_array
 from ascpy.language.scalar import Scalar
 from ascpy.language.traced import call
 

@@ -1,17 +1,18 @@
 """The parameters of the less used forms of `data_copy`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from ascpy.diagnostics import warn
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.values import VarOp
 from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_DIMENSIONS
 from ascpy.language.absent import VECTOR_ONLY
 from ascpy.language.builder import current
 from ascpy.language.enums import enumeration
 from ascpy.language.location import here, refusal
 from ascpy.language.params import Record
+from ascpy.language.places import named_variable
 from ascpy.language.scalar import Integer
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import Traced
@@ -116,7 +117,7 @@ class DataCopyEnhancedParams:
     pad_value_in: Integer = 0
 
 
-def _refuse_cube_form(form: str) -> None:
+def _refuse_cube_form(form: str) -> NoReturn:
     raise refusal(f"{form} is for cube work, which is outside ascpy", VECTOR_ONLY)
 
 
@@ -137,19 +138,15 @@ def _ignore(params: DataCopyEnhancedParams, dst: Any, src: Any) -> None:
         )
 
 
-def _slices(name: str, items: Any) -> Traced:
-    if not 1 <= len(items) <= MAX_SLICE_DIMENSIONS or not all(
-        isinstance(item, SliceInfo) for item in items
-    ):
+def _slices(name: str, items: Sequence[object]) -> Traced:
+    slices = [item for item in items if isinstance(item, SliceInfo)]
+    if len(slices) != len(items) or not 1 <= len(slices) <= MAX_SLICE_DIMENSIONS:
         raise refusal(
             f"a slice is a list of 1 to {MAX_SLICE_DIMENSIONS} SliceInfo",
             "give one for each dimension, innermost first",
         )
-    builder = current()
-    kind = types.PlaceType.of(types.ArrayType.of(types.RecordType.of("SliceInfo"), len(items)))
-    made = builder.add(VarOp, [item.operand(builder) for item in items], kind)
-    made.label = name
-    return Traced.of(made.result)
+    kind = types.ArrayType.of(types.RecordType.of("SliceInfo"), len(items))
+    return named_variable(name, kind, [item.operand(current()) for item in slices])
 
 
 def copy_arguments(

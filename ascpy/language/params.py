@@ -9,16 +9,8 @@ from ascpy.dialects.asc import types
 from ascpy.language.builder import Builder, current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
-from ascpy.language.places import Array, array
 from ascpy.language.scalar import Integer, Number
 from ascpy.language.traced import Traced, call
-
-
-def named_array(name: str, dtype: DataType, items: Sequence[Any]) -> Array:
-    """An array for a call that takes one, which the C++ calls `name`."""
-    made = array(dtype, items)
-    made.ssa.owner.label = name  # type: ignore[union-attr]
-    return made
 
 
 class Record(Traced):

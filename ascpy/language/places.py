@@ -139,3 +139,17 @@ def array(
         raise refusal("an array takes values or a fill_value, not both", "leave one out")
     place = types.PlaceType.of(types.ArrayType.of(types.ScalarType.of(kind.name), length))
     return Array.of(current().add(VarOp, initial, place).result)
+
+
+def named_array(name: str, dtype: DataType, items: int | Sequence[Any]) -> Array:
+    """An array for a call that takes one, which the C++ calls `name`."""
+    made = array(dtype, items)
+    made.ssa.owner.label = name  # type: ignore[union-attr]
+    return made
+
+
+def named_variable(name: str, content: types.AscType, initial: Sequence[SSAValue] = ()) -> Traced:
+    """A variable for a call that takes one, which the C++ calls `name`."""
+    made = current().add(VarOp, initial, types.PlaceType.of(content))
+    made.label = name
+    return Traced.of(made.result)

@@ -1,20 +1,16 @@
 """Conversions that scale, offset or rectify on the way."""
 
 from collections.abc import Sequence
-from typing import Protocol, overload
-
-from xdsl.ir import SSAValue
+from typing import Any, Protocol, overload
 
 from ascpy.dialects.intrinsics.quantise import TABLE_ENTRIES
-from ascpy.language.builder import Builder
 from ascpy.language.dtypes import DataType
 from ascpy.language.intrinsic import intrinsic
 from ascpy.language.location import refusal
 from ascpy.language.params import Record, UnaryRepeatParams
-from ascpy.language.places import array
+from ascpy.language.places import named_array
 from ascpy.language.scalar import Integer, Number
 from ascpy.language.signatures import Binary, Local, Mask
-from ascpy.language.traced import call
 
 __all__ = ["VdeqInfo", "add_relu_cast", "cast_deq", "sub_relu_cast"]
 
@@ -39,15 +35,12 @@ class VdeqInfo(Record):
                 )
         self._make({name: tuple(items) for name, items in fields.items()})
 
-    def operand(self, builder: Builder) -> SSAValue:
-        if not self._fields or ("ssa" in vars(self) and builder.sees(self.ssa)):
-            return super().operand(builder)
-        # The constructor takes pointers, so each list needs a variable.
-        arrays = [array(DataType(dtype), self._fields[name]) for name, dtype in _DTYPES.items()]
-        for name, items in zip(_DTYPES, arrays, strict=True):
-            items.ssa.owner.label = f"vdeq_{name}"  # type: ignore[union-attr]
-        made: SSAValue = call(self._row, *arrays, result=self._type)
-        return made
+    def _arguments(self) -> list[Any]:
+        """The constructor takes pointers, so each list needs a variable."""
+        return [
+            named_array(f"vdeq_{name}", DataType(dtype), self._fields[name])
+            for name, dtype in _DTYPES.items()
+        ]
 
 
 # fmt: off

@@ -3,15 +3,13 @@
 from typing import Any, Protocol, overload
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.values import VarOp
-from ascpy.language.builder import current
 from ascpy.language.enums import enumeration
 from ascpy.language.intrinsic import intrinsic
 from ascpy.language.params import Record
-from ascpy.language.places import read
+from ascpy.language.places import named_variable, read
 from ascpy.language.scalar import Integer, Scalar, convert
 from ascpy.language.signatures import Local, Mask
-from ascpy.language.traced import Traced, call
+from ascpy.language.traced import call
 
 __all__ = [
     "BrcbRepeatParams",
@@ -177,8 +175,7 @@ def gather_mask(
     up to 6 overwrite the mask state. A repeat covers 256 bytes, or with `reduce_mode` `mask`
     elements.
     """
-    kept = current().add(VarOp, (), types.PlaceType.of(types.UINT64))
-    kept.label = "rsvd_cnt"
+    kept = named_variable("rsvd_cnt", types.UINT64)
     operands = dst, src0, src1_pattern, reduce_mode, mask, params, gather_mask_mode
-    call("gather_mask", *operands, Traced.of(kept.result))
-    return convert(Scalar.bounded(read(kept.result).ssa, (0, _MAX_KEPT)), "int64")
+    call("gather_mask", *operands, kept)
+    return convert(Scalar.bounded(read(kept.ssa).ssa, (0, _MAX_KEPT)), "int64")

@@ -3,16 +3,14 @@
 from typing import Any
 
 from ascpy.dialects import target
-from ascpy.dialects.asc.types import INT64, PlaceType, ScalarType
-from ascpy.dialects.asc.values import VarOp
-from ascpy.language.builder import current
+from ascpy.dialects.asc.types import INT64, ScalarType
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.enums import enumeration
 from ascpy.language.location import refusal
-from ascpy.language.places import read
+from ascpy.language.places import named_variable, read
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, convert, is_number
 from ascpy.language.tensors import GlobalTensor
-from ascpy.language.traced import Traced, call, plain
+from ascpy.language.traced import call, plain
 
 __all__ = [
     "DEFAULT_C0_SIZE",
@@ -141,10 +139,9 @@ def get_arch_version(core_version: Integer = 0) -> Scalar:
 
     `core_version` is Ascend C's output parameter, and is ignored.
     """
-    version = current().add(VarOp, (), PlaceType.of(ScalarType.of("uint32")))
-    version.label = "core_version"
-    call("get_arch_version", Traced.of(version.result))
-    return convert(read(version.result), "int64")
+    version = named_variable("core_version", ScalarType.of("uint32"))
+    call("get_arch_version", version)
+    return convert(read(version.ssa), "int64")
 
 
 def data_sync_barrier(arg0: Any) -> None:

@@ -10,7 +10,7 @@ from ascpy.language.builder import current
 from ascpy.language.dtypes import uint32
 from ascpy.language.enums import enumeration, member_of
 from ascpy.language.location import refusal
-from ascpy.language.places import Array, array
+from ascpy.language.places import Array, named_array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
 from ascpy.language.traced import Traced, call, plain
 
@@ -72,10 +72,7 @@ def _dimensions(name: str, given: Any) -> tuple[int, Array]:
     items = _items(given) if isinstance(given, Array) else [plain(item) for item in given]
     if not all(is_number(item) and bounds_of(item) for item in items):
         raise refusal(f"{name} must hold integers", "divide with // instead of /")
-    copy = array(uint32, items)
-    declaration: Any = copy.ssa.owner
-    declaration.label = "dims" if name == "shape" else "original_dims"
-    return len(items), copy
+    return len(items), named_array("dims" if name == "shape" else "original_dims", uint32, items)
 
 
 def _items(given: Array) -> list[Any]:

@@ -7,8 +7,8 @@ from typing import Any, overload
 from ascpy.dialects.intrinsics.sorting import LISTS, PAIR_BYTES
 from ascpy.language.dtypes import DataType, float32, require_dtype, uint16, uint32
 from ascpy.language.location import refusal
-from ascpy.language.params import Record, named_array
-from ascpy.language.places import Array
+from ascpy.language.params import Record
+from ascpy.language.places import Array, named_array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import call, plain, refuse_in_vector_function

@@ -10,7 +10,7 @@ from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, float32, require_dtype, uint64
 from ascpy.language.location import here, refusal
 from ascpy.language.pipes import declare
-from ascpy.language.places import Array, array
+from ascpy.language.places import Array, named_array
 from ascpy.language.scalar import Integer, Scalar, is_number
 from ascpy.language.tensors import GlobalAddress, GlobalTensor
 from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
@@ -29,9 +29,7 @@ class TensorDesc(Traced):
         self.dtype = require_dtype(dtype)
         self.ssa = declare("TensorDesc", self.dtype.name)
         self._depth = len(current().run_time_blocks)
-        self.set_shape_addr(array(uint64, MAX_DIMENSIONS))
-        declaration: Any = self._shape.ssa.owner
-        declaration.label = "dims"
+        self.set_shape_addr(named_array("dims", uint64, MAX_DIMENSIONS))
 
     def set_shape_addr(self, shape_ptr: Array) -> None:
         """Has `get_desc` write the dimensions to an `asc.array` of uint64."""

@@ -8,7 +8,6 @@ from xdsl.ir import Block, SSAValue
 from ascpy.diagnostics import listing
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.control import ForOp
-from ascpy.dialects.asc.values import VarOp
 from ascpy.dialects.intrinsics.rearrange import LISTED
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype, uint64
@@ -16,7 +15,7 @@ from ascpy.language.enums import enumeration
 from ascpy.language.intrinsic import intrinsic
 from ascpy.language.location import refusal
 from ascpy.language.params import Record
-from ascpy.language.places import Array, array
+from ascpy.language.places import Array, named_array, named_variable
 from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number
 from ascpy.language.signatures import Local
 from ascpy.language.tensors import LocalTensor
@@ -146,29 +145,25 @@ def _as_array(name: str, blocks: Any) -> SSAValue:
         )
     if isinstance(blocks, Array):
         return blocks.operand(current())
-    made: Any = _read(name, blocks) if isinstance(blocks, LocalTensor) else _listed(name, blocks)
-    made.owner.label = name
-    return made  # type: ignore[no-any-return]
+    return _read(name, blocks) if isinstance(blocks, LocalTensor) else _listed(name, blocks)
 
 
 def _listed(name: str, items: Sequence[Any]) -> SSAValue:
-    builder = current()
     if all(is_number(plain(item)) and bounds_of(plain(item)) for item in items):
-        return array(uint64, items).ssa
+        return named_array(name, uint64, items).ssa
     if not all(isinstance(item, LocalTensor) for item in items):
         raise refusal(
             f"{name} must hold only LocalTensors, or only their addresses",
             "list views, as in `[t[16 * i :] for i in range(16)]`",
         )
     _one_dtype([item.ssa for item in items], "reinterpret_cast them to one dtype")
-    tensors = [item.operand(builder) for item in items]
-    place = types.PlaceType.of(types.ArrayType.of(tensors[0].type, LISTED))
-    return builder.add(VarOp, tensors, place).result
+    tensors = [item.operand(current()) for item in items]
+    return named_variable(name, types.ArrayType.of(tensors[0].type, LISTED), tensors).ssa
 
 
 def _read(name: str, table: LocalTensor) -> SSAValue:
     """Ascend C's overload for tensors would overwrite them, and it needs a TPipe."""
-    builder, addresses = current(), array(uint64, LISTED)
+    builder, addresses = current(), named_array(name, uint64, LISTED)
     bounds = [convert(bound, "int64").ssa for bound in (0, LISTED, 1)]
     table.operand(builder)
     body = builder.open(Block(arg_types=[types.INT64]), loop=True)
