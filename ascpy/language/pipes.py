@@ -1,7 +1,7 @@
 """The pipe, and the queues and buffers that it gives UB to."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, overload
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, overload
 
 from xdsl.ir import SSAValue
 
@@ -280,7 +280,33 @@ class TBuf(TQueBind):
         return LocalTensor.of(call("buffer_get_with_offset", *args, result=local_type(dtype)))
 
 
-class TPipe(Traced):
+class MemoryOwner(Traced):
+    """What gives UB to queues, buffers and pools."""
+
+    _row_prefix: ClassVar[str] = ""
+
+    @overload
+    def init_buffer(self, buf: TBuf, len: Integer) -> None: ...
+    @overload
+    def init_buffer(self, buf: TBuf, *, num: Integer) -> None: ...
+    @overload
+    def init_buffer(self, que: TQueBind, num: Integer, len: Integer) -> None: ...
+    def init_buffer(self, *args: Any, **keywords: Any) -> None:
+        """`(que, num, len)` gives a TQue `num` buffers of `len` bytes; `(buf, len)` a TBuf one."""
+        given = args[0] if args else keywords.get("buf", keywords.get("que"))
+        if isinstance(given, TQueBind):
+            given._pool = None if isinstance(self, TPipe) else self
+        if isinstance(given, TBuf) and "num" in keywords and "len" not in keywords:
+            # pyasc's name for a TBuf's length.
+            keywords["len"] = keywords.pop("num")
+        record_call(f"{self._row_prefix}init_buffer", (self, *args), keywords)
+
+    def _give_pool(self, pool: "TBufPool", length: Integer, shared: "TBufPool | None") -> None:
+        sharing = [] if shared is None else [shared]
+        call(f"{self._row_prefix}init_buf_pool", self, pool, length, *sharing)
+
+
+class TPipe(MemoryOwner):
     """Owns the Unified Buffer and the event ids. A kernel has at most one."""
 
     def __init__(self) -> None:
@@ -295,21 +321,11 @@ class TPipe(Traced):
         self.ssa = declare("TPipe")
         builder.pipe = self
 
-    @overload
-    def init_buffer(self, buf: TBuf, len: Integer) -> None: ...
-    @overload
-    def init_buffer(self, buf: TBuf, *, num: Integer) -> None: ...
-    @overload
-    def init_buffer(self, que: TQueBind, num: Integer, len: Integer) -> None: ...
-    def init_buffer(self, *args: Any, **keywords: Any) -> None:
-        """`(que, num, len)` gives a TQue `num` buffers of `len` bytes; `(buf, len)` a TBuf one."""
-        give_buffers("init_buffer", self, args, keywords)
-
     def init_buf_pool(
         self, buf_pool: "TBufPool", len: Integer = 0, share_buf: "TBufPool | None" = None
     ) -> None:
         """Gives `buf_pool` the next `len` bytes, or lays it over the pool `share_buf`."""
-        give_pool("init_buf_pool", self, buf_pool, len, share_buf)
+        self._give_pool(buf_pool, len, share_buf)
 
     def reset(self) -> None:
         """Waits for the pipes, takes back every buffer and event id, and resets the mask."""
@@ -342,20 +358,6 @@ class TPipe(Traced):
     def _event_id(self, name: str, event: Any) -> Scalar:
         ssa = call(name, self, event, result=types.ScalarType.of("int8"))
         return Scalar.bounded(ssa, (0, target.MAX_EVENT_ID))
-
-
-def give_buffers(row: str, owner: Traced, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-    given = args[0] if args else keywords.get("buf", keywords.get("que"))
-    if isinstance(given, TQueBind):
-        given._pool = None if isinstance(owner, TPipe) else owner
-    if isinstance(given, TBuf) and "num" in keywords and "len" not in keywords:
-        # pyasc's name for a TBuf's length.
-        keywords["len"] = keywords.pop("num")
-    record_call(row, (owner, *args), keywords)
-
-
-def give_pool(row: str, owner: Traced, pool: Any, length: Integer, shared: Any) -> None:
-    call(row, owner, pool, length, *([] if shared is None else [shared]))
 
 
 def get_tpipe_ptr() -> TPipe:

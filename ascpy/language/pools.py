@@ -1,6 +1,6 @@
 """Taking UB in stages, or without a TPipe."""
 
-from typing import Any, overload
+from typing import Any
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.enums import UB_POSITIONS
@@ -9,7 +9,7 @@ from ascpy.language.absent import require_vector_position
 from ascpy.language.dtypes import DataType
 from ascpy.language.enums import TPosition, enumeration
 from ascpy.language.location import refusal
-from ascpy.language.pipes import TBuf, TQueBind, declare, give_buffers, give_pool, position_name
+from ascpy.language.pipes import MemoryOwner, declare, position_name
 from ascpy.language.scalar import Integer, Scalar
 from ascpy.language.tensors import LocalTensor, local_type
 from ascpy.language.traced import Traced, call, plain
@@ -19,11 +19,13 @@ __all__ = ["Hardware", "LocalMemAllocator", "TBufPool"]
 Hardware = enumeration("Hardware")
 
 
-class TBufPool(Traced):
+class TBufPool(MemoryOwner):
     """A stretch of UB that hands out at most `buf_id_size` buffers, and can take them all back.
 
     `init_buf_pool` of the TPipe, or of another pool, gives it its memory.
     """
+
+    _row_prefix = "pool_"
 
     def __init__(self, pos: Any = None, buf_id_size: int = 4) -> None:
         count = plain(buf_id_size)
@@ -50,17 +52,7 @@ class TBufPool(Traced):
                     "of the outer one",
                     "make the pools alike, or take this one from the TPipe",
                 )
-        give_pool("pool_init_buf_pool", self, buf_pool, len, share_buf)
-
-    @overload
-    def init_buffer(self, buf: TBuf, len: Integer) -> None: ...
-    @overload
-    def init_buffer(self, buf: TBuf, *, num: Integer) -> None: ...
-    @overload
-    def init_buffer(self, que: TQueBind, num: Integer, len: Integer) -> None: ...
-    def init_buffer(self, *args: Any, **keywords: Any) -> None:
-        """`(que, num, len)` gives a TQue `num` buffers of `len` bytes; `(buf, len)` a TBuf one."""
-        give_buffers("pool_init_buffer", self, args, keywords)
+        self._give_pool(buf_pool, len, share_buf)
 
     def reset(self) -> None:
         """Waits for the pipes and takes every buffer back. The bytes stay as they are."""
