@@ -6,9 +6,14 @@ from dataclasses import dataclass
 
 _SITE = re.compile("\x02([^\x03]*):(\\d+)\x03")
 _API_NAME = re.compile(r"`(\w+)`")
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".h", ".hpp", ".asc", ".cce")
-_IRREGULAR_NAMES = {"EnQue": "enque", "DeQue": "deque", "ReleaseEventID": "release_event_id"}
+_IRREGULAR_NAMES = {
+    "EnQue": "enque",
+    "DeQue": "deque",
+    "StoreUnAlignPost": "store_unalign_post",
+    "isBasicBlock": "basic_block",
+}
 
 
 @dataclass(frozen=True)
