@@ -62,10 +62,7 @@ def _row(
             f"AscendC::{cpp}",
             *(*operands, *others, *temp, *options),
             level=level,
-            dtypes=Dtypes(
-                (*dtypes.names, *[param.name for param in temp]),
-                tuple((*given, *["uint8"] * len(temp)) for given in dtypes.combinations),
-            ),
+            dtypes=dtypes.beside(space.name, "uint8") if temp else dtypes,
             template=", ".join([types, *_braced([option.name for option in options])]),
             arguments=", ".join([*leading, *trailing]),
             pipe="V",

@@ -12,12 +12,10 @@ from ascpy.dialects.intrinsics.schema import (
     same,
 )
 from ascpy.dialects.intrinsics.vector import (
-    BITWISE,
-    CONTINUOUS,
     COUNT,
     IS_SET_MASK,
-    MASKS,
     REPEATS,
+    SIGNED_MASKS,
     UNARY_STRIDES,
 )
 
@@ -45,8 +43,10 @@ ROWS = [
     row(
         "cast_deq",
         _cast_deq(COUNT, integer("count", "uint32")),
-        _cast_deq(CONTINUOUS, integer("mask", "int32"), REPEATS, *UNARY_STRIDES, IS_SET_MASK),
-        _cast_deq(BITWISE, MASKS[BITWISE], REPEATS, *UNARY_STRIDES, IS_SET_MASK),
+        *[
+            _cast_deq(level, mask, REPEATS, *UNARY_STRIDES, IS_SET_MASK)
+            for level, mask in SIGNED_MASKS.items()
+        ],
     ),
     row(
         "set_deq_scale",

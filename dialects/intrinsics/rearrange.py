@@ -12,27 +12,25 @@ from ascpy.dialects.intrinsics.schema import (
     Intrinsic,
     Param,
     enum,
-    flag,
     integer,
     local,
     record,
     row,
     same,
 )
-from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS, COUNT
+from ascpy.dialects.intrinsics.vector import COUNT, IS_SET_MASK, MASKS, REPEATS
 
 # How many blocks trans_data_to_5hd takes on each side.
 LISTED = 16
 SQUARE_DTYPES = ("int16", "uint16", "float16")
 
-_MASKS = {CONTINUOUS: integer("mask", "uint64"), BITWISE: Param("mask", "bits")}
-_REPEATS = integer("repeat_times", "uint8")
 _COUNT = integer("count", "uint32")
 _DST, _SRC, _SRC0 = local("dst", "w"), local("src", "r"), local("src0", "r")
 
 _MIDDLE = f"{B16_32} {FLOATS}"
 _NARROW = f"{B8} {_MIDDLE}"
 _ANY = f"{_NARROW} {B64}"
+_TRANSPOSED = f"{_NARROW} {FP8} complex32"
 _PATTERNS = {
     "uint8": B8,
     "uint16": "int16 uint16 float16 bfloat16",
@@ -40,21 +38,18 @@ _PATTERNS = {
 }
 
 
-def _with_offsets(names: str, dtypes: str) -> Dtypes:
-    return Dtypes(tuple(names.split()), tuple((d, d, "uint32") for d in dtypes.split()))
-
-
 def _indexed(name: str, side: str, stride: Param) -> Intrinsic:
     """`side` is the tensor that the offsets point into."""
-    cpp, names = f"AscendC::{name.title()}", f"dst src {side}_offset"
-    operands = _DST, _SRC, local(f"{side}_offset", "r"), integer(f"{side}_base", "uint32")
-    counted, masked = _with_offsets(names, _ANY), _with_offsets(names, f"{_MIDDLE} {B64}")
+    cpp, offsets = f"AscendC::{name.title()}", f"{side}_offset"
+    operands = _DST, _SRC, local(offsets, "r"), integer(f"{side}_base", "uint32")
+    counted = same("dst src", _ANY).beside(offsets, "uint32")
+    masked = same("dst src", f"{_MIDDLE} {B64}").beside(offsets, "uint32")
     return row(
         name,
         Form(cpp, *operands, _COUNT, level=COUNT, dtypes=counted, pipe="V"),
         *[
-            Form(cpp, *operands, mask, _REPEATS, stride, level=level, dtypes=masked, pipe="V")
-            for level, mask in _MASKS.items()
+            Form(cpp, *operands, mask, REPEATS, stride, level=level, dtypes=masked, pipe="V")
+            for level, mask in MASKS.items()
         ],
     )
 
@@ -62,8 +57,8 @@ def _indexed(name: str, side: str, stride: Param) -> Intrinsic:
 def _masked_copy(level: str) -> Form:
     return Form(
         "AscendC::Copy",
-        *(_DST, _SRC, _MASKS[level], integer("repeat_time", "uint8")),
-        *(Param("repeat_params", "record", "CopyRepeatParams"), flag("is_set_mask", True)),
+        *(_DST, _SRC, MASKS[level], integer("repeat_time", "uint8")),
+        *(Param("repeat_params", "record", "CopyRepeatParams"), IS_SET_MASK),
         level=level,
         dtypes=same("dst src", _MIDDLE),
         template="{dst.T}, {is_set_mask}",
@@ -100,7 +95,7 @@ def _listed(level: str, cpp: str, kind: str, ignored: str = "") -> Form:
 ROWS = [
     row(
         "copy",
-        *map(_masked_copy, _MASKS),
+        *map(_masked_copy, MASKS),
         Form(
             "AscendC::Copy",
             *(_DST, _SRC, _COUNT),
@@ -114,7 +109,7 @@ ROWS = [
         "brcb",
         Form(
             "AscendC::Brcb",
-            *(_DST, _SRC0, _REPEATS, Param("repeat_params", "record", "BrcbRepeatParams")),
+            *(_DST, _SRC0, REPEATS, Param("repeat_params", "record", "BrcbRepeatParams")),
             dtypes=same("dst src0", _ANY),
             pipe="V",
         ),
@@ -125,9 +120,9 @@ ROWS = [
         "gatherb",
         Form(
             "AscendC::Gatherb",
-            *(_DST, _SRC0, local("offset", "r"), _REPEATS),
+            *(_DST, _SRC0, local("offset", "r"), REPEATS),
             Param("repeat_params", "record", "GatherRepeatParams"),
-            dtypes=_with_offsets("dst src0 offset", _ANY),
+            dtypes=same("dst src0", _ANY).beside("offset", "uint32"),
             pipe="V",
         ),
     ),
@@ -151,10 +146,7 @@ ROWS = [
             *(_DST, _SRC, local("shared_tmp_buffer", "w")),
             Param("params", "record", "TransposeParamsExt"),
             level="ext",
-            dtypes=Dtypes(
-                ("dst", "src", "shared_tmp_buffer"),
-                tuple((d, d, "uint8") for d in f"{_NARROW} {FP8} complex32".split()),
-            ),
+            dtypes=same("dst src", _TRANSPOSED).beside("shared_tmp_buffer", "uint8"),
             pipe="V",
         ),
     ),

@@ -14,7 +14,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
-from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS, COUNT, IS_SET_MASK, MASKS
+from ascpy.dialects.intrinsics.vector import CONTINUOUS, COUNT, IS_SET_MASK, SIGNED_MASKS
 from ascpy.dialects.target import MAX_REPEATS, MAX_VF_TRIPS
 
 
@@ -26,7 +26,6 @@ def _repeats(name: str = "repeat_time") -> Param:
     return integer(name, "int32", 0, MAX_REPEATS)
 
 
-_MASKS = {CONTINUOUS: integer("mask", "int32"), BITWISE: MASKS[BITWISE]}
 _STRIDES = tuple(map(_stride, ("dst_rep", "src_blk", "src_rep")))
 _DST, _SRC = local("dst", "w"), local("src", "r")
 _ORDERED, _SUMMED = f"{B16_32} {F16_32}", f"int32 uint32 {F16_32}"
@@ -50,12 +49,16 @@ def _each(cpp: str, level: str, dtypes: Dtypes, *params: Param) -> Form:
 def _parts(name: str, cpp: str, repeats: Param) -> Intrinsic:
     """Of pairs or blocks. These take the repeats before the mask."""
     dtypes = same("dst src", F16_32)
-    return row(name, *[_each(cpp, n, dtypes, repeats, m, *_STRIDES) for n, m in _MASKS.items()])
+    return row(
+        name, *[_each(cpp, n, dtypes, repeats, m, *_STRIDES) for n, m in SIGNED_MASKS.items()]
+    )
 
 
 def _whole(name: str, cpp: str, dtypes: Dtypes, *order: Param) -> Intrinsic:
     after = _repeats(), *_STRIDES, *order
-    return row(name, *[_each(cpp, level, dtypes, mask, *after) for level, mask in _MASKS.items()])
+    return row(
+        name, *[_each(cpp, level, dtypes, mask, *after) for level, mask in SIGNED_MASKS.items()]
+    )
 
 
 def _all(name: str, cpp: str, masked: str, scratch_access: str, *index: Param) -> Intrinsic:
@@ -72,7 +75,7 @@ def _all(name: str, cpp: str, masked: str, scratch_access: str, *index: Param) -
     return row(
         name,
         form(COUNT, f"{masked} {B64}", integer("count", "int32", low=1)),
-        *[form(level, masked, mask, *repeats) for level, mask in _MASKS.items()],
+        *[form(level, masked, mask, *repeats) for level, mask in SIGNED_MASKS.items()],
     )
 
 
@@ -90,7 +93,7 @@ ROWS = [
         "repeat_reduce_sum",
         _each(
             "RepeatReduceSum",
-            *(CONTINUOUS, _WIDENING_SUMS, _repeats(), _MASKS[CONTINUOUS]),
+            *(CONTINUOUS, _WIDENING_SUMS, _repeats(), SIGNED_MASKS[CONTINUOUS]),
             *map(_stride, ("dst_blk", "src_blk", "dst_rep", "src_rep")),
         ),
     ),

@@ -116,6 +116,10 @@ class Dtypes(NamedTuple):
     names: tuple[str, ...]
     combinations: tuple[tuple[str, ...], ...]
 
+    def beside(self, name: str, dtype: str) -> "Dtypes":
+        """With one more parameter, which always has that dtype."""
+        return Dtypes((*self.names, name), tuple((*given, dtype) for given in self.combinations))
+
 
 def same(names: str, dtypes: str | Iterable[str] = ELEMENTS) -> Dtypes:
     params = tuple(names.split())

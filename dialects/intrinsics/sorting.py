@@ -24,9 +24,7 @@ _VALID_BIT = integer("valid_bit", "uint16")
 
 
 def _indexed(scores: str, index: str) -> Dtypes:
-    names = scores.split()
-    combinations = tuple((*[dtype] * len(names), "uint32") for dtype in F16_32.split())
-    return Dtypes((*names, index), combinations)
+    return same(scores, F16_32).beside(index, "uint32")
 
 
 def _merge(level: str, *params: Param, template: str = "") -> Form:

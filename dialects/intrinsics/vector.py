@@ -28,6 +28,8 @@ from ascpy.dialects.intrinsics.schema import (
 CONTINUOUS, BITWISE, COUNT = "l0", "l1", "l2"
 
 MASKS = {CONTINUOUS: integer("mask", "uint64"), BITWISE: Param("mask", "bits")}
+# The mask forms of some calls take a signed length.
+SIGNED_MASKS = MASKS | {CONTINUOUS: integer("mask", "int32")}
 IS_SET_MASK = flag("is_set_mask", True)
 REPEATS = integer("repeat_times", "uint8")
 UNARY_STRIDES = [Param("repeat_params", "record", "UnaryRepeatParams")]
