@@ -6,17 +6,26 @@ from typing import Any, TypeVar, cast
 
 from ascpy.language import signatures
 from ascpy.language.dtypes import DataType, as_dtype, float32, int32
-from ascpy.language.enums import TPosition
+from ascpy.language.enums import AscEnum, TPosition
 from ascpy.language.intrinsic import intrinsic
 from ascpy.language.location import refusal
-from ascpy.language.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyParams
+from ascpy.language.params import (
+    DataCopyExtParams,
+    DataCopyPadExtParams,
+    DataCopyPadParams,
+    DataCopyParams,
+    NdDmaParams,
+)
 from ascpy.language.scalar import Number, Scalar
 from ascpy.language.tensors import Memory
 from ascpy.language.traced import call
 
 Copy = TypeVar("Copy", bound=Callable[..., None])
 
-_USUAL = Memory, int, Scalar, DataCopyParams, DataCopyExtParams, DataCopyPadExtParams
+_USUAL = (
+    *(Memory, int, Scalar, AscEnum, NdDmaParams),
+    *(DataCopyParams, DataCopyExtParams, DataCopyPadParams, DataCopyPadExtParams),
+)
 
 
 def _in_every_layout(traced: Copy) -> Copy:

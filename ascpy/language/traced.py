@@ -16,6 +16,14 @@ from ascpy.language.enums import AscEnum, enumerated_parameters, member_of
 from ascpy.language.location import here, refusal
 from ascpy.passes.check_vector_functions import misplaced
 
+_WHAT_CALLS_TAKE = (
+    "pass tensors, numbers, dtypes and the enumerations and parameter structs of ascpy"
+)
+_WITHOUT_NONE = (
+    "leave an optional argument out. A call that writes to dst returns None: use dst, "
+    "or dst.get_value(0)"
+)
+
 
 class Traced:
     """A run-time value."""
@@ -138,19 +146,16 @@ def record_call(
     values = (*args, *keywords.values())
     if enumerated := enumerated_parameters(name):
         keyed = zip((*range(len(args)), *keywords), values, strict=True)
-        values = tuple(member_of(enumerated.get(key, ()), value) for key, value in keyed)
+        values = tuple(
+            member_of(enumerated[key], value) if key in enumerated else value
+            for key, value in keyed
+        )
     for value in values:
         ssa = operand(builder, value)
-        if value is None:
-            raise refusal(
-                f"{INTRINSICS[name].title} cannot take None",
-                "leave an optional argument out. A call that writes to dst returns None: use dst, "
-                "or dst.get_value(0)",
-            )
         if ssa is None:
             raise refusal(
                 f"{INTRINSICS[name].title} cannot take {value!r}",
-                "pass tensors, numbers, dtypes and the enumerations and parameter structs of ascpy",
+                _WITHOUT_NONE if value is None else _WHAT_CALLS_TAKE,
             )
         operands.append(ssa)
     op = builder.add(CallOp, operands, result, callee=name, keywords=tuple(keywords))

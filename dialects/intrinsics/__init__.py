@@ -37,14 +37,17 @@ class _Table(Mapping[str, Intrinsic]):
     def __init__(self) -> None:
         self._rows: dict[str, Intrinsic] = {}
         self._families: dict[str, str] = {}
+        self._loaded: set[str] = set()
 
     def _load(self, wanted: str = "") -> dict[str, Intrinsic]:
         for family in FAMILIES:
             if wanted in self._rows:
                 break
-            rows = import_module(f"{__name__}.{family}").ROWS
-            self._families |= dict.fromkeys((row.name for row in rows), family)
-            self._rows |= {row.name: row for row in rows}
+            if family not in self._loaded:
+                rows = import_module(f"{__name__}.{family}").ROWS
+                self._families |= dict.fromkeys((row.name for row in rows), family)
+                self._rows |= {row.name: row for row in rows}
+                self._loaded.add(family)
         return self._rows
 
     def __getitem__(self, name: str) -> Intrinsic:
