@@ -100,9 +100,7 @@ class Nesting:
         if op.label is not None or use is None:
             return False
         user = use.operation
-        if isinstance(user, IntrinsicOp) and any(
-            param.by_reference for param in user.FORM.params[: use.index + 1][-1:]
-        ):
+        if isinstance(user, IntrinsicOp) and user.FORM.param_at(use.index).by_reference:
             return False
         if self._changes(user, use.index, op.results[0]):
             return False

@@ -64,7 +64,7 @@ def _contents(holder: SSAValue) -> Iterator[SSAValue]:
             if type(user) is values.StoreOp or _callee(user) == "local_set_value":
                 yield from filter(values.is_integer, user.inputs[-1:])
             elif isinstance(user, IntrinsicOp) and type(alias.type) is types.LocalType:
-                if any("w" in param.access for param in user.FORM.params[use.index :][:1]):
+                if "w" in user.FORM.param_at(use.index).access:
                     yield alias
             elif type(user) is control.InvokeOp or type(user) is values.AddressOfOp:
                 yield alias

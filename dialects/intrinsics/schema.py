@@ -157,6 +157,10 @@ class Form:
         self.elementwise = elementwise
         self.positions = {param.name: index for index, param in enumerate(params)}
 
+    def param_at(self, index: int) -> Param:
+        """The parameter of an operand. A last one of kind `rest` has any number of them."""
+        return self.params[min(index, len(self.params) - 1)]
+
     def dtypes_in(self, given: Sequence[Any]) -> tuple[str, ...]:
         """The dtypes of the parameters that `dtypes` constrains, from the operands' types."""
         kinds = [given[self.positions[name]] for name in self.dtypes.names] if self.dtypes else []

@@ -99,11 +99,10 @@ class Origins:
 
 def _operands(call: IntrinsicOp) -> list[tuple[SSAValue, str, str]]:
     """Scratch space is the operand for which the table gives no access."""
-    params = call.FORM.params
-    params += params[-1:] * (len(call.inputs) - len(params))
+    params = map(call.FORM.param_at, range(len(call.inputs)))
     return [
         (value, param.name, param.access or "rw")
-        for param, value in zip(params, call.inputs, strict=False)
+        for param, value in zip(params, call.inputs, strict=True)
         if type(value.type) in _TENSORS
     ]
 
