@@ -1,9 +1,12 @@
 """The options of `@jit`, which a launch may override by keyword."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ascpy.diagnostics import CompileError, Position, listing
+
+if TYPE_CHECKING:
+    from ascpy.runtime.config import KernelType
 
 
 class CodegenOptions(NamedTuple):
@@ -21,7 +24,7 @@ class CompileOptions(NamedTuple):
     verify_sync: bool = False
     print_ir_before_all: bool = False
     run_passes: bool = True
-    kernel_type: Any = None
+    kernel_type: "KernelType | None" = None
     opt_level: int | None = 3
     auto_sync: bool | None = True
     auto_sync_log: str | None = ""
