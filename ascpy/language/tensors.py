@@ -284,6 +284,8 @@ class LocalTensor(Tensor):
     """
 
     _space, _change_fix = "local", "change a view of it instead: `t = t[0:]`"
+    # Made without a dtype, it takes that of the first tensor that it is pointed at.
+    _is_untyped = False
 
     @overload
     def __init__(self, dtype: DataType | None = None) -> None: ...
@@ -308,13 +310,12 @@ class LocalTensor(Tensor):
                 "to have it placed for you, write asc.LocalTensorAuto(dtype, shape)",
             )
         require_vector_position(pos)
-        # Without a dtype, it takes that of the first tensor that it is pointed at.
         self._is_untyped = dtype is None
         dtype, pos = uint8 if dtype is None else dtype, TPosition.VECIN if pos is None else pos
         self.ssa = call("local_tensor", dtype, pos, addr, tile_size, result=local_type(dtype))
 
     def operand(self, builder: Builder) -> SSAValue:
-        if vars(self).get("_is_untyped"):
+        if self._is_untyped:
             raise refusal("this LocalTensor has no dtype", "make it with asc.LocalTensor(dtype)")
         return builder.use(self.ssa)
 
@@ -366,7 +367,8 @@ class LocalTensor(Tensor):
 
     def set_addr_with_offset(self, src: "LocalTensor", offset: Integer) -> None:
         """Points it at element `offset` of `src`. Ascend C deprecates it: use `src[offset:]`."""
-        if vars(self).pop("_is_untyped", False) and isinstance(src, LocalTensor):
+        was_untyped, self._is_untyped = self._is_untyped, False
+        if was_untyped and isinstance(src, LocalTensor):
             made: Any = self.ssa.owner
             made.operands[0], self.ssa._type = operand(current(), src.dtype), src.ssa.type
         self.prepare_change()

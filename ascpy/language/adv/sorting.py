@@ -34,9 +34,8 @@ def concat(dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, repeat_time: In
     """
     refuse_in_vector_function("asc.adv.concat")
     builder, fix = current(), "leave concat out, and pass src to asc.sort"
-    if not all(isinstance(t, LocalTensor) for t in (dst, src, tmp)) or not (
-        vars(dst).pop("_is_untyped", False) or dst.dtype == src.dtype
-    ):
+    are_tensors = all(isinstance(t, LocalTensor) for t in (dst, src, tmp))
+    if not are_tensors or not (dst._is_untyped or dst.dtype == src.dtype):
         raise refusal("asc.adv.concat takes three LocalTensors, dst and src of one dtype", fix)
     score_dtype(src.dtype)
     if isinstance(dst.ssa.owner, LoadOp) or (
@@ -46,7 +45,7 @@ def concat(dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, repeat_time: In
     if dst._is_copied:
         raise refusal("a tensor that is chosen at run time may be dst, and would not follow", fix)
     # A view made here does not outlive a run-time block, so any use after one is refused.
-    dst.ssa = src[0:].ssa
+    dst.ssa, dst._is_untyped = src[0:].ssa, False
     dst.ssa.owner.label = "concat"  # type: ignore[union-attr]
 
 
