@@ -17,7 +17,6 @@ from ascpy.language.copies import (
     set_atomic_none,
     set_pad_value,
 )
-from ascpy.language.debug import printf, static_assert
 from ascpy.language.dtypes import (
     DataType,
     bfloat16,
@@ -73,6 +72,7 @@ from ascpy.language.params import (
 )
 from ascpy.language.pipes import TBuf, TPipe, TQue, TQueBind, get_tpipe_ptr
 from ascpy.language.places import array
+from ascpy.language.printing import printf, static_assert
 from ascpy.language.ranges import range, static_range
 from ascpy.language.scalar import Scalar, ceildiv, number
 from ascpy.language.structs import Field, Struct, StructField

@@ -12,8 +12,8 @@ from ascpy.frontend.merging import same
 from ascpy.frontend.mutation import Watch
 from ascpy.frontend.variables import UNBOUND, Home, Widenings
 from ascpy.language.builder import Builder
-from ascpy.language.debug import run_time_assert
 from ascpy.language.location import refusal
+from ascpy.language.printing import run_time_assert
 from ascpy.language.ranges import RunTimeRange, Split
 from ascpy.language.scalar import Scalar
 from ascpy.language.traced import Traced

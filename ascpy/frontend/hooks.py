@@ -10,7 +10,7 @@ from ascpy.frontend.calls import active_trace, nested
 from ascpy.frontend.choices import Thunk, both, choose, either
 from ascpy.frontend.flow import Flow, label
 from ascpy.frontend.merging import rebuilt
-from ascpy.language import debug, ranges
+from ascpy.language import printing, ranges
 from ascpy.language.builder import current
 from ascpy.language.location import refusal
 from ascpy.language.places import Array
@@ -85,8 +85,8 @@ def check(test: "bool | Scalar", message: Thunk) -> None:
     if test is True:
         return
     if test is False and not current().run_time_blocks and not _may_have_left():
-        debug.static_assert(False, str(message()))
-    debug.run_time_assert(test, message())
+        printing.static_assert(False, str(message()))
+    printing.run_time_assert(test, message())
 
 
 def _may_have_left() -> bool:
@@ -167,7 +167,7 @@ def _print(
     *values: Any, sep: str | None = None, end: str | None = None, flush: bool = False
 ) -> None:
     text = (" " if sep is None else sep).join(str(shown(value)) for value in values)
-    debug.printf(debug.escaped(text + ("\n" if end is None else end)))
+    printing.printf(printing.escaped(text + ("\n" if end is None else end)))
 
 
 def _type(*args: Any, **keywords: Any) -> Any:

@@ -16,7 +16,7 @@ from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.values import ArithOp, ConvertOp, OffsetOp, constant_of
 from ascpy.language.builder import current
-from ascpy.language.debug import run_time_assert
+from ascpy.language.printing import run_time_assert
 from ascpy.language.scalar import Integer, Scalar, bounds_of, convert
 from ascpy.language.tiles.fusion import located
 from ascpy.language.tiles.indices import TILE_MULTIPLE, Tiles

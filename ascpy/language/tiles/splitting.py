@@ -10,9 +10,9 @@ from ascpy.dialects.asc.control import IfOp, YieldOp
 from ascpy.dialects.asc.types import INT64
 from ascpy.language.automatic import largest_tile
 from ascpy.language.builder import current
-from ascpy.language.debug import run_time_assert
 from ascpy.language.dtypes import DataType
 from ascpy.language.params import DataCopyExtParams
+from ascpy.language.printing import run_time_assert
 from ascpy.language.scalar import Integer, Scalar, binary, bounds_of, ceildiv, convert
 from ascpy.language.system import get_block_idx, get_block_num
 from ascpy.language.tiles.indices import TILE_MULTIPLE, Tiles
