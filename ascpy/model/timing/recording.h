@@ -37,7 +37,7 @@ struct Recording {
     std::vector<Call> calls;
     std::vector<Step> steps;
     std::vector<std::vector<uint32_t>> blocks;  // indices into steps, in program order
-    std::vector<uint32_t> posters;  // for each signal, how many posts make it arrive
+    std::vector<uint32_t> posters;              // for each signal, how many posts make it arrive
 };
 
 }  // namespace ascpy::model::timing

@@ -64,8 +64,9 @@ public:
     Player(const Recording& recording, uint64_t max_slices)
         : recording_(recording), missing_posts_(recording.posters) {
         // Blocks that meet must all be on the chip, which the launch has checked is possible.
-        const bool meet = std::any_of(recording.steps.begin(), recording.steps.end(),
-                                      [](const Step& step) { return step.meets_other_cores || step.signals(); });
+        const bool meet =
+            std::any_of(recording.steps.begin(), recording.steps.end(),
+                        [](const Step& step) { return step.meets_other_cores || step.signals(); });
         const size_t blocks = recording.blocks.size();
         cores_.resize(meet ? blocks : std::min<size_t>(blocks, rates::kCores));
         result_.cores.resize(cores_.size());
@@ -128,13 +129,15 @@ private:
         } else if (event.what == Happening::kSignalArrives) {
             if (--missing_posts_[event.signal] != 0) return;
             for (size_t index = 0; index < cores_.size(); ++index) Advance(index);
-        } else if ((event.pipe == Index(Pipe::kMte2) || event.pipe == Index(Pipe::kMte3)) && !pipe.running->signals()) {
+        } else if ((event.pipe == Index(Pipe::kMte2) || event.pipe == Index(Pipe::kMte3)) &&
+                   !pipe.running->signals()) {
             gm_.Start(now_, pipe.running->gm_bytes, event.core * kPipes + event.pipe);
         } else {
             const Step& step = *std::exchange(pipe.running, nullptr);
             CloseSlice(event.core, event.pipe);
             if (step.posts != 0 && event.pipe == Index(step.pipe)) {
-                Expect(rates::kSyncAll, event.core, event.pipe, Happening::kSignalArrives, step.posts);
+                Expect(rates::kSyncAll, event.core, event.pipe, Happening::kSignalArrives,
+                       step.posts);
             }
             if (event.pipe != kScalar) {
                 ++core.finished[event.pipe];
@@ -158,7 +161,9 @@ private:
         return std::equal(needs.begin(), needs.end(), core.finished.begin(), std::less_equal<>());
     }
 
-    bool HasArrived(const Step& step) const { return step.awaits == 0 || missing_posts_[step.awaits] == 0; }
+    bool HasArrived(const Step& step) const {
+        return step.awaits == 0 || missing_posts_[step.awaits] == 0;
+    }
 
     // Starts whatever can start on this core.
     void Advance(int index) {

@@ -23,8 +23,9 @@ std::bitset<kUbBytes> in_order, scattered;
 
 bool CheckMultiple(const char* name, const char* what, uint64_t bytes, uint32_t unit, Site site) {
     if (bytes % unit == 0) return true;
-    Report(Fault::kMisaligned, site, "%s is given the %s %" PRIu64 "\nuse multiples of %u: offsets count bytes, not elements", name,
-           what, bytes, unit);
+    Report(Fault::kMisaligned, site,
+           "%s is given the %s %" PRIu64 "\nuse multiples of %u: offsets count bytes, not elements",
+           name, what, bytes, unit);
     return false;
 }
 
