@@ -6,8 +6,7 @@
 
 #include "adv/floats.h"
 #include "api/queues.h"
-#include "api/sync.h"
-#include "core/core.h"
+#include "core/buffers.h"
 #include "core/fault.h"
 #include "vector/rates.h"
 #include "vector/sweep.h"
@@ -142,22 +141,6 @@ void OfFloats(const Sweep& sweep, Step step, Function function, Type type, uint3
     Cast(type, out, Type::kF32, first, step.lanes, saturates);
 }
 
-// The scalar unit reads the largest exponent back, to know how long to loop.
-void MeetScalarUnit(Type type, Site site) {
-    if (core->pipe.object == nullptr) {
-        return Report(Fault::kBadArgument, site,
-                      "Power of integers takes event ids from the TPipe, and there is none\n"
-                      "create a TPipe first");
-    }
-    for (const auto kind : {AscendC::HardEvent::V_S, AscendC::HardEvent::S_V}) {
-        if (kind == AscendC::HardEvent::V_S && SizeOf(type) == 1) continue;
-        const Event event = EventOf(kind);
-        const int id = FindEvent(event, false, site);
-        SetFlag(event, id, site);
-        WaitFlag(event, id, site);
-    }
-}
-
 Touched Whole(const char* role, const Operand& operand, uint64_t count) {
     return {role, operand.ref, operand.kind == Operand::kTensor ? count * SizeOf(operand.type) : 0};
 }
@@ -169,7 +152,9 @@ void RunMath(const char* name, Function function, const Operand& dst, const Oper
     const Type type = src.type;
     const bool is_integer = IsIn(type, kInts);
     const bool loops = is_integer && function == Function::kPower;
-    if (loops) MeetScalarUnit(type, site);
+    // The scalar unit reads the largest exponent back, to know how long to loop.
+    if (loops && SizeOf(type) > 1) SignalThroughPipe(name, AscendC::HardEvent::V_S, site);
+    if (loops) SignalThroughPipe(name, AscendC::HardEvent::S_V, site);
     const uint32_t terms = function == Function::kExp ? second.bits : 0;
     const Operand other = second.kind == Operand::kTensor ? second : Operand{};
     const std::optional<Formula> formula = AsInstruction(function, type, terms);

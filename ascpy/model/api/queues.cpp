@@ -245,6 +245,19 @@ int FindEvent(Event event, bool reserves, Site site) {
     return id;
 }
 
+void SignalThroughPipe(const char* name, AscendC::HardEvent kind, Site site) {
+    if (!core->pipe.object) {
+        return Report(Fault::kBadArgument, site,
+                      "this form of %s takes an event id from the TPipe, and none is alive\n"
+                      "construct a TPipe first",
+                      name);
+    }
+    const Event event = EventOf(kind);
+    const int id = FindEvent(event, false, site);
+    SetFlag(event, id, site);
+    WaitFlag(event, id, site);
+}
+
 void ReleaseEvent(Event event, int id, Site site) {
     if (!CheckField("ReleaseEventID", "the event id", id, 0, Ordering::kEventIds - 1, site)) return;
     core->pipe.events[Index(event.from)][Index(event.to)] &= ~(1 << id);

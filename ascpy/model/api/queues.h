@@ -17,6 +17,8 @@ void ResetPipe(Site site);
 void* CurrentPipe();
 int FindEvent(Event event, bool reserves, Site site);
 void ReleaseEvent(Event event, int id, Site site);
+// Sets a flag and waits for it, as the library does inside some calls, with an id from the TPipe.
+void SignalThroughPipe(const char* name, AscendC::HardEvent kind, Site site);
 
 // Pools, queues and scratch buffers are known by ids, which are 0 before they are initialised.
 inline constexpr uint32_t kPipePool = 1;

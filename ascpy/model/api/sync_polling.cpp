@@ -52,17 +52,7 @@ public:
     CoreSignal& SignalOf(int64_t round) const { return core_signals[KeyOf(round)]; }
     void Forget(int64_t round) const { core_signals.erase(KeyOf(round)); }
 
-    // The library takes an event id from the TPipe, and so cannot share it with a raised flag.
-    void UseFlag(AscendC::HardEvent name) const {
-        if (!core->pipe.object) {
-            Fatal(Fault::kBadArgument, site_,
-                  "%s needs a TPipe, and none is alive\nconstruct a TPipe first", name_);
-        }
-        const Event event = EventOf(name);
-        const int id = FindEvent(event, false, site_);
-        SetFlag(event, id, site_);
-        WaitFlag(event, id, site_);
-    }
+    void UseFlag(AscendC::HardEvent kind) const { SignalThroughPipe(name_, kind, site_); }
 
     void Poll(const Condition& condition) const {
         Copy(Pipe::kMte2, 0, count_);

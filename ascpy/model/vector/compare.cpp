@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "api/queues.h"
 #include "core/fault.h"
 #include "core/registers.h"
 #include "vector/rates.h"

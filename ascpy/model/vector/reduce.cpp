@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "api/queues.h"
 #include "core/fault.h"
 #include "numeric/float16.h"
 #include "vector/rates.h"

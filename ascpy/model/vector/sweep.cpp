@@ -3,7 +3,6 @@
 #include <cinttypes>
 #include <cstring>
 
-#include "api/queues.h"
 #include "core/fault.h"
 #include "core/registers.h"
 #include "vector/rates.h"
@@ -168,18 +167,6 @@ int64_t CountOf(const Extent& extent) {
 
 void KeepBitMask(const Extent& extent) {
     if (extent.form == Extent::kBits) std::copy_n(extent.bits, 2, special.mask);
-}
-
-void SignalThroughPipe(const char* name, AscendC::HardEvent event, Site site) {
-    if (CurrentPipe() == nullptr) {
-        return Report(Fault::kBadArgument, site,
-                      "this form of %s takes an event id from the TPipe, and none is alive\n"
-                      "construct a TPipe first",
-                      name);
-    }
-    const int id = FindEvent(EventOf(event), false, site);
-    SetFlag(EventOf(event), id, site);
-    WaitFlag(EventOf(event), id, site);
 }
 
 }  // namespace ascpy::model

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "api/sync.h"
 #include "core/instruction.h"
 #include "numeric/formula.h"
 #include "vector/operands.h"
@@ -114,9 +113,6 @@ int64_t CountOf(const Extent& extent);
 
 // Some calls leave a bit mask in the mask state in counter mode too.
 void KeepBitMask(const Extent& extent);
-
-// Sets a flag and waits for it, as the library does inside some calls, with an id from the TPipe.
-void SignalThroughPipe(const char* name, AscendC::HardEvent event, Site site);
 
 enum class Sharing : uint8_t {
     kUsual,

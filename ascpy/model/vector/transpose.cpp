@@ -4,8 +4,7 @@
 #include <cstring>
 
 #include "api/queues.h"
-#include "api/sync.h"
-#include "core/core.h"
+#include "core/buffers.h"
 #include "core/fault.h"
 #include "vector/rates.h"
 #include "vector/sweep.h"
@@ -139,7 +138,6 @@ void TransposeBlocks(uint32_t size, const uint64_t* dst, const uint64_t* src,
         const int side = i / kListed, row = i % kListed;
         views[side][row] = UbRefAtAddress((side == 0 ? dst : src)[row]);
         if (views[side][row].buffer != 0 || params.repeatTimes == 0) continue;
-        ApiCall call(site);
         return Report(Fault::kOutOfBounds, site,
                       "%s's %s[%d] is not an address in any tensor\ntake it from `GetPhyAddr`",
                       kListing, side == 0 ? "dstList" : "srcList", row);
@@ -159,10 +157,7 @@ void TransposeBlocks(uint32_t size, const AscendC::LocalTensor<uint64_t>& dst,
         for (uint32_t word = 0; word < kBlockBytes / sizeof(uint64_t); ++word)
             tables[side]->SetValue(word, 0, site);
     }
-    const Event packed = EventOf(AscendC::HardEvent::S_V);
-    const int id = FindEvent(packed, false, site);
-    SetFlag(packed, id, site);
-    WaitFlag(packed, id, site);
+    SignalThroughPipe(kListing, AscendC::HardEvent::S_V, site);
     for (const auto* table : tables) {
         const UbRef& ref = table->ModelRef();
         if (Instruction(Pipe::kV, kListing, site).Reads(ref, "its addresses", 0, kBlockBytes))
