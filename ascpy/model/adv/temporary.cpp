@@ -41,17 +41,6 @@ UbRef WholeStack(Site site) {
     return ref;
 }
 
-bool CheckApart(const char* name, const Touched& a, const Touched& b, Site site) {
-    if (a.bytes == 0 || b.bytes == 0 || a.ref.addr + a.bytes <= b.ref.addr ||
-        b.ref.addr + b.bytes <= a.ref.addr) {
-        return true;
-    }
-    Report(Fault::kBadArgument, site,
-           "%s's %s overlaps %s, which this call does not allow\ngive each a buffer of its own",
-           name, a.role, b.role);
-    return false;
-}
-
 bool Clobber(Instruction& instruction, const char* name, const Temporary& temporary, uint64_t bytes,
              std::initializer_list<Touched> operands, Site site) {
     Touched space{"temporary space", temporary.ref, bytes};

@@ -6,6 +6,7 @@
 
 #include "api/local_tensor.h"
 #include "core/instruction.h"
+#include "vector/overlap.h"
 
 namespace ascpy::model {
 
@@ -19,16 +20,6 @@ struct Temporary {
     Source source;
     UbRef ref;
 };
-
-// The bytes of an operand that a call touches.
-struct Touched {
-    const char* role;
-    UbRef ref;
-    uint64_t bytes;
-};
-
-// Reports any byte that the two share, and returns false.
-bool CheckApart(const char* name, const Touched& a, const Touched& b, Site site);
 
 // Declares the first `bytes` of the space as written, and leaves them without a value. They may
 // share nothing with `operands`. False means that the call must stop.

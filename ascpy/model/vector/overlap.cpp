@@ -1,4 +1,6 @@
 // The rules on a destination that shares bytes with a source.
+#include "vector/overlap.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -115,12 +117,15 @@ bool CheckOverlap(const Sweep& sweep, const Operand& dst, const Operand& src, co
     return true;
 }
 
-bool CheckDisjoint(const char* name, const UbRef& dst, uint64_t dst_bytes, const UbRef& src,
-                   uint64_t src_bytes, const char* role, Site site) {
-    if (dst.addr + dst_bytes <= src.addr || src.addr + src_bytes <= dst.addr) return true;
+bool CheckApart(const char* name, const Touched& written, const Touched& other, Site site) {
+    if (written.bytes == 0 || other.bytes == 0 ||
+        written.ref.addr + written.bytes <= other.ref.addr ||
+        other.ref.addr + other.bytes <= written.ref.addr) {
+        return true;
+    }
     Report(Fault::kBadArgument, site,
-           "%s's dst overlaps %s, which this call does not allow\ngive dst a buffer of its own",
-           name, role);
+           "%s's %s overlaps %s, which this call does not allow\ngive each a buffer of its own",
+           name, written.role, other.role);
     return false;
 }
 

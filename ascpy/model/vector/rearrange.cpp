@@ -7,6 +7,7 @@
 #include "core/fault.h"
 #include "core/registers.h"
 #include "numeric/convert.h"
+#include "vector/overlap.h"
 #include "vector/rates.h"
 #include "vector/state.h"
 #include "vector/sweep.h"
@@ -44,7 +45,7 @@ bool ReadOffset(const char* name, Lanes offsets, uint32_t index, uint32_t unit, 
     return false;
 }
 
-bool CheckApart(const char* name, uint64_t address, Site site) {
+bool CheckUnmoved(const char* name, uint64_t address, Site site) {
     if (!in_order[address]) return true;
     Report(Fault::kBadArgument, site,
            "%s's dst overlaps src, which this call does not allow\ngive dst a buffer of its own",
@@ -105,7 +106,7 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
             offset += base;
             if (!((scatter ? sweep.instruction.Writes(table, "dst", offset, size)
                            : sweep.instruction.Reads(table, "src", offset, size)) &&
-                  CheckApart(sweep.name, table.addr + offset, site)))
+                  CheckUnmoved(sweep.name, table.addr + offset, site)))
                 return false;
             if (scatter) return ScatterOne(table, offset, values.From(lane * size), size, site);
             lanes.Put(lane * size, LanesOf(table).From(offset), size);
@@ -145,7 +146,7 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
             !(ReadOffset(name, LanesOf(*offsets), block, kBlockBytes, from, site) &&
               fill.Reads(src, "src", from, kBlockBytes)))
             return;
-        if (!CheckApart(name, src.addr + from - from % kBlockBytes, site)) return;
+        if (!CheckUnmoved(name, src.addr + from - from % kBlockBytes, site)) return;
         lanes.Put(0, LanesOf(src).From(from), offsets != nullptr ? kBlockBytes : size);
         if (offsets == nullptr) lanes.Repeat(size, kBlockBytes);
         CopyTo(dst.ref, place(block), lanes, kBlockBytes);
@@ -212,7 +213,7 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
             if (!(compress.Reads(src, "src0", from, size) &&
                   compress.Writes(dst.ref, "dst", kept * size, size)))
                 return kept;
-            if (!CheckApart(kName, src.addr + from, site)) return kept;
+            if (!CheckUnmoved(kName, src.addr + from, site)) return kept;
             // Packing in place is safe while the writes trail the reads.
             if (dst.ref.addr + kept * size != src.addr + from)
                 in_order[dst.ref.addr + kept * size] = true;
@@ -241,7 +242,7 @@ void InterleaveTensors(bool undo, Type type, const UbRef& dst0, const UbRef& dst
         return;
     for (const UbRef& result : results) {
         for (const UbRef& source : sources)
-            CheckDisjoint(name, result, bytes, source, bytes, "a source", site);
+            CheckApart(name, {"dst", result, bytes}, {"a source", source, bytes}, site);
     }
     const uint64_t registers = (bytes + kVectorBytes - 1) / kVectorBytes;
     Charge(Unit::kLoad, 2 * registers * rates::kLoad);

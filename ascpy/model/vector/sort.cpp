@@ -67,8 +67,8 @@ Range Span(const UbRef& ref, uint64_t begin, uint64_t end) {
     return {ref.addr + begin, ref.addr + end};
 }
 
-void CheckApart(const char* name, const char* written, Range writes, const char* other, Range reads,
-                Site site) {
+void CheckSpared(const char* name, const char* written, Range writes, const char* other,
+                 Range reads, Site site) {
     if (writes.begin == writes.end || reads.begin == reads.end || !writes.Overlaps(reads)) return;
     Report(Fault::kBadArgument, site,
            "%s writes %s over bytes of %s that it still needs\ngive %s a buffer of its own", name,
@@ -88,7 +88,7 @@ void CheckOrder(const char* name, const Stream& out, const Stream& in, uint64_t 
     for (uint64_t done = 1; done < repeats; ++done) {
         const Range writes = Span(out.ref, (done - 1) * out.pitch, done * out.pitch);
         const Range unread = Span(in.ref, done * in.pitch, repeats * in.pitch);
-        CheckApart(name, out.name, writes, in.name, unread, site);
+        CheckSpared(name, out.name, writes, in.name, unread, site);
         if (writes.Overlaps(unread)) return;
     }
 }
@@ -160,7 +160,7 @@ void SortPairs(const char* name, const UbRef& dst, const UbRef& scores, const Ub
     CheckOrder(name, out, {"the scores", scores, kPairsARepeat * score_bytes}, repeats, site);
     CheckOrder(name, out, {"the indices", indices, kPairsARepeat * kIndexBytes}, repeats, site);
     if (scratch)
-        CheckApart(name, "tmp", Span(*scratch, 0, bytes), "dst", Span(dst, 0, bytes), site);
+        CheckSpared(name, "tmp", Span(*scratch, 0, bytes), "dst", Span(dst, 0, bytes), site);
     const uint64_t group = scratch ? count : kPairsARepeat;
     for (uint64_t start = 0; start < count; start += group) {
         pairs.assign(group, {});
@@ -223,8 +223,9 @@ void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSor
         const uint64_t count = pairs.size() - total;
         if (!merge.Writes(dst, "dst", offset, count * kPairBytes)) return;
         for (int list = 0; list < used; ++list) {
-            CheckApart("MrgSort", "dst", Span(dst, offset, offset + count * kPairBytes),
-                       kLists[list], Span(lists[list], 0, last + lengths[list] * kPairBytes), site);
+            CheckSpared("MrgSort", "dst", Span(dst, offset, offset + count * kPairBytes),
+                        kLists[list], Span(lists[list], 0, last + lengths[list] * kPairBytes),
+                        site);
         }
         WritePairs(dst, offset, pairs.data() + total, count, order);
         special.merged_tag = order;
@@ -256,8 +257,8 @@ void SplitPairs(const UbRef& scores, const UbRef& indices, const UbRef& sorted, 
     const Stream in{"sorted", sorted, kRepeatBytes};
     CheckOrder(name, {"dstValue", scores, kPairsARepeat * score_bytes}, in, repeats, site);
     CheckOrder(name, {"dstIndex", indices, kPairsARepeat * kIndexBytes}, in, repeats, site);
-    CheckApart(name, "dstIndex", Span(indices, 0, count * kIndexBytes), "dstValue",
-               Span(scores, 0, count * score_bytes), site);
+    CheckSpared(name, "dstIndex", Span(indices, 0, count * kIndexBytes), "dstValue",
+                Span(scores, 0, count * score_bytes), site);
     pairs.resize(count);
     for (uint64_t n = 0; n < count; ++n) pairs[n].Take(0, sorted, n * kPairBytes, kPairBytes);
     for (uint64_t n = 0; n < count; ++n) {

@@ -124,8 +124,4 @@ enum class Sharing : uint8_t {
 bool CheckOverlap(const Sweep& sweep, const Operand& dst, const Operand& src, const char* role,
                   Sharing sharing = Sharing::kUsual);
 
-// Reports any byte that the two ranges share, and returns false.
-bool CheckDisjoint(const char* name, const UbRef& dst, uint64_t dst_bytes, const UbRef& src,
-                   uint64_t src_bytes, const char* role, Site site);
-
 }  // namespace ascpy::model

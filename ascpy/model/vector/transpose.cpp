@@ -6,6 +6,7 @@
 #include "api/queues.h"
 #include "core/buffers.h"
 #include "core/fault.h"
+#include "vector/overlap.h"
 #include "vector/rates.h"
 #include "vector/sweep.h"
 
@@ -87,14 +88,13 @@ void TransposeImages(Type type, const UbRef& dst, const UbRef& src, const UbRef&
     }
     const uint32_t squares = to_last ? channels + 2 : 2 * channels + 1;
     const uint32_t used = squares * kSquareBytes * (size == 1 ? 2 : 1);
-    if (!(transpose.Writes(scratch, "sharedTmpBuffer", 0, used) &&
-          CheckDisjoint(kTranspose, dst, bytes, src, bytes, "src", site) &&
-          CheckDisjoint(kTranspose, dst, bytes, scratch, used, "sharedTmpBuffer", site)))
+    const Touched result{"dst", dst, bytes}, source{"src", src, bytes},
+        space{"sharedTmpBuffer", scratch, used};
+    if (!(transpose.Writes(scratch, space.role, 0, used) &&
+          CheckApart(kTranspose, result, source, site) &&
+          CheckApart(kTranspose, result, space, site) &&
+          CheckApart(kTranspose, space, source, site)))
         return;
-    if (src.addr < scratch.addr + used && scratch.addr < src.addr + bytes) {
-        return Report(Fault::kBadArgument, site,
-                      "Transpose's sharedTmpBuffer overlaps src\ngive it a buffer of its own");
-    }
     // The library spreads each element over a block, and moves that block between barriers.
     ChargeSquares(2 * bytes / kBlockBytes);
     Charge(Unit::kBarrier, elements);
