@@ -69,7 +69,7 @@ public:
         member_.Require("GetDataObj", site);
         // The device library gives the tensor its size in bytes, where elements are meant.
         uint32_t size = sizeof(T);
-        for (uint32_t i = 0; i < member_.rank; ++i) size *= member_.shape.words[i];
+        for (uint32_t i = 0; i < member_.rank; ++i) size *= member_.Dimension(i, site);
         GlobalTensor<T> tensor;
         tensor.SetGlobalBuffer(GetDataPtr(), size);
         return tensor;

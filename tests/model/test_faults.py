@@ -12,7 +12,7 @@ from support.cpp_cases import read_cases
 KERNELS = Path(__file__).parent / "kernels"
 CASES = [
     pytest.param(case, id=f"{name}-{case.name}")
-    for name in ("bounds", "sync", "queues", "cores", "registers")
+    for name in ("bounds", "sync", "queues", "cores", "registers", "extremes")
     for case in read_cases(KERNELS / f"{name}.cpp").values()
 ]
 COUNT = 1000
@@ -78,3 +78,11 @@ def test_warn_mode_keeps_the_part_of_a_store_that_fits(memory, monkeypatch):
     with pytest.warns(KernelWarning, match="out-of-bounds"):
         read_cases(KERNELS / "bounds.cpp")["store_past_the_end"].run(x, z, wrong=True)
     np.testing.assert_array_equal(z[990:], x[:10])
+
+
+def test_warn_mode_dumps_flat_where_the_shape_is_refused(memory, monkeypatch, capsys):
+    monkeypatch.setenv("ASCPY_CHECK", "warn")
+    case = read_cases(KERNELS / "extremes.cpp")["a_dump_with_too_many_dimensions"]
+    with pytest.warns(KernelWarning, match="has no shape"):
+        case.run(*arguments(memory), wrong=True)
+    assert capsys.readouterr().out.splitlines()[1:] == ["[1, 1]"]

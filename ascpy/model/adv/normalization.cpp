@@ -171,7 +171,11 @@ void RunSoftMax(const SoftMaxCall& call, const SoftMaxTiling& tiling, SoftMaxSha
     Rows rows(name, site);
     if (shape.srcM == 0 || shape.srcK == 0) {
         const AscendC::ShapeInfo& info = call.shape;
-        if (!RequireShape(info, "SoftMax's src", site)) return;
+        if (!RequireShape(info, "SoftMax's src", site) ||
+            !CheckField(name, "the number of original dimensions", info.originalShapeDim, 0,
+                        K_MAX_SHAPE_DIM, site)) {
+            return;
+        }
         Flatten(info.shape.values, info.shapeDim, shape.srcM, shape.srcK);
         Flatten(info.originalShape.values, info.originalShapeDim, shape.oriSrcM, shape.oriSrcK);
     }

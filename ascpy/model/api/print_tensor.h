@@ -50,7 +50,9 @@ void DumpTensor(const Tensor& tensor, uint32_t desc, uint32_t dumpSize, ASCPY_SI
 template <typename Tensor>
 void DumpTensor(const Tensor& tensor, uint32_t desc, uint32_t dumpSize, const ShapeInfo& shapeInfo,
                 ASCPY_SITE) {
-    ascpy::model::RequireShape(shapeInfo, "the shape of DumpTensor", site);
+    if (!ascpy::model::RequireShape(shapeInfo, "the shape of DumpTensor", site)) {
+        return DumpTensor(tensor, desc, dumpSize, site);
+    }
     ascpy::model::PrintTensor(tensor.ModelRef(), 0,
                               {"DumpTensor", ascpy::model::DumpedType<Tensor>(), desc, 0, dumpSize,
                                site, shapeInfo.shape.values, shapeInfo.shapeDim});

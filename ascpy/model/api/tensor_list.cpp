@@ -35,10 +35,18 @@ void ListMember::Require(const char* call, Site site) const {
 uint64_t ListMember::Dimension(uint32_t offset, Site site) const {
     ApiCall call(site);
     Require("GetShape", site);
-    if (offset < rank && offset < shape.capacity) return shape.words[offset];
-    Report(Fault::kOutOfBounds, site,
-           "GetShape reads dimension %u of a tensor that has %u\nstay below `GetDim`", offset,
-           rank);
+    if (offset >= rank) {
+        Report(Fault::kOutOfBounds, site,
+               "GetShape reads dimension %u of a tensor that has %u\nstay below `GetDim`", offset,
+               rank);
+    } else if (offset >= shape.capacity) {
+        Report(Fault::kOutOfBounds, site,
+               "this reads dimension %u, and the TensorDesc now has room for %u\n"
+               "call `SetShapeAddr` before `GetDesc`, with room for every dimension",
+               offset, shape.capacity);
+    } else {
+        return shape.words[offset];
+    }
     return 0;
 }
 
