@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/buffers.h"
 #include "core/fault.h"
 
 namespace ascpy::model {
@@ -33,7 +34,8 @@ struct Piece {
     uint64_t gm_gap;
 };
 
-void Copy(const UbRef& ub, const GmRef& gm, bool loads, const Piece& piece, uint32_t element_bytes,
+// False if the piece runs out of UB, which has been reported.
+bool Copy(const UbRef& ub, const GmRef& gm, bool loads, const Piece& piece, uint32_t element_bytes,
           Site site) {
     GmRef far = gm;
     far.address += piece.gm;
@@ -45,6 +47,8 @@ void Copy(const UbRef& ub, const GmRef& gm, bool loads, const Piece& piece, uint
         const DataCopyExtParams rows(piece.rows, piece.bytes, piece.ub_gap_blocks, piece.gm_gap, 0);
         CopyBytes(far, near, rows, PaddingMode::Normal, element_bytes, site, kName);
     }
+    const uint64_t pitch = RoundUpToBlock(piece.bytes) + piece.ub_gap_blocks * kBlockBytes;
+    return (piece.rows - 1) * pitch + piece.bytes <= near.bytes;
 }
 
 // One side of a sliced copy, with its shape settled.
@@ -142,10 +146,12 @@ void CopySlices(const UbRef& ub, const GmRef& gm, bool loads, const Sliced& dst,
         return;
     }
     for (uint64_t row = 0; row < from.Rows(); ++row) {
-        Copy(ub, gm, loads,
-             {near.StartOf(row) * element_bytes, far.StartOf(row) * element_bytes, runs, bytes,
-              ub_gap / kBlockBytes, gm_gap},
-             element_bytes, site);
+        if (!Copy(ub, gm, loads,
+                  {near.StartOf(row) * element_bytes, far.StartOf(row) * element_bytes, runs, bytes,
+                   ub_gap / kBlockBytes, gm_gap},
+                  element_bytes, site)) {
+            return;
+        }
     }
 }
 
@@ -176,11 +182,13 @@ void LoadColumns(const UbRef& dst, const GmRef& src, const AscendC::Nd2NzParams&
     for (uint64_t column = 0; column * lanes < width; ++column) {
         const uint64_t bytes = std::min(lanes, width - column * lanes) * element_bytes;
         for (uint64_t row = 0; row < rows; row += kRowsACopy) {
-            Copy(dst, src, true,
-                 {(column * params.dstNzC0Stride + row) * kBlockBytes,
-                  column * kBlockBytes + row * pitch, std::min(kRowsACopy, rows - row), bytes, 0,
-                  pitch - bytes},
-                 element_bytes, site);
+            if (!Copy(dst, src, true,
+                      {(column * params.dstNzC0Stride + row) * kBlockBytes,
+                       column * kBlockBytes + row * pitch, std::min(kRowsACopy, rows - row), bytes,
+                       0, pitch - bytes},
+                      element_bytes, site)) {
+                return;
+            }
         }
     }
 }
@@ -212,11 +220,13 @@ void StoreColumns(const GmRef& dst, const UbRef& src, const AscendC::Nz2NdParams
             const uint64_t gm =
                 matrix * params.dstNdMatrixStride * element_bytes + column * ub_pitch;
             for (uint64_t row = 0; row < rows; row += kRowsACopy) {
-                Copy(src, dst, false,
-                     {(first_row + row) * ub_pitch, gm + row * gm_pitch,
-                      std::min(kRowsACopy, rows - row), bytes, (ub_pitch - bytes) / kBlockBytes,
-                      gm_pitch - bytes},
-                     element_bytes, site);
+                if (!Copy(src, dst, false,
+                          {(first_row + row) * ub_pitch, gm + row * gm_pitch,
+                           std::min(kRowsACopy, rows - row), bytes,
+                           (ub_pitch - bytes) / kBlockBytes, gm_pitch - bytes},
+                          element_bytes, site)) {
+                    return;
+                }
             }
         }
     }

@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <cstring>
 
+#include "core/core.h"
 #include "core/fault.h"
 #include "core/registers.h"
 #include "numeric/convert.h"
@@ -196,6 +197,8 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
     uint64_t kept = 0;
     in_order.reset();
     for (uint64_t repeat = 0; repeat < params.repeatTimes; ++repeat) {
+        // A pattern of zeros can keep this going for minutes.
+        if (interrupted) Abandon();
         const uint64_t first_bit = repeat * params.src1RepeatStride * kBlockBytes;
         const uint64_t bit_bytes = (bytes / size + 7) / 8;
         if (bits != nullptr &&

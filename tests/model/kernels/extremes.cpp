@@ -32,4 +32,8 @@ extern "C" __global__ __vector__ void run(GM_ADDR x, GM_ADDR z, int32_t which, b
         if (wrong) member.SetShapeAddr(one);
         member.GetDataObj();  // out-of-bounds: now has room for 1
     }
+    CASE(millions_of_columns_that_all_overrun) {
+        const Nz2NdParamsFull most(4095, 8192, 8192, 512, 4095, 16, 0), few(1, 2, 16, 1, 2, 16, 0);
+        DataCopy(gz, a, wrong ? most : few);  // out-of-bounds: reads src
+    }
 }
