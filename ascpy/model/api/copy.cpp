@@ -78,6 +78,7 @@ void Pad(const UbRef& dst, Range range, uint64_t phase, const Fill& fill, const 
 
 void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site site) {
     if (rows.count == 0 || rows.bytes == 0) return;
+    WatchForPolling(src, site);
     Instruction copy(Pipe::kMte2, rows.name, site);
     // Padding may run to the end of the tensor's last block, which no aligned tensor can share.
     const UbRef exact = dst;

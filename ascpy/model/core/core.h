@@ -15,6 +15,7 @@
 #include "core/ordering.h"
 #include "core/raw_pointers.h"
 #include "core/registers.h"
+#include "launch/polling.h"
 
 namespace ascpy::model {
 
@@ -60,6 +61,7 @@ struct Core {
     Buffers buffers;
     RangeMap<Access> ub_history[kPipes][2];  // the latest read and write of each byte, by pipe
     GmHistory gm_history;
+    PollWatch poll;
     std::vector<Queue> queues;
     PipeState pipe;
     uint32_t mutex_ids = 0;

@@ -18,8 +18,9 @@ namespace {
 
 // The host bytes of a scalar access, or null if it must not be made.
 uint8_t* AccessScalar(const GmRef& ref, const char* name, GmUse use, uint32_t bytes, Site site) {
-    Instruction scalar(Pipe::kS, name, site);
     const bool writes = use != GmUse::kScalarRead && use != GmUse::kUncachedRead;
+    if (!writes || use == GmUse::kScalarAtomic) WatchForPolling(ref, site);
+    Instruction scalar(Pipe::kS, name, site);
     const GmSpan span = DeclareGm(ref, writes, 0, bytes);
     CheckGmAccesses(use, name, site, issued.gm);
     return span.bytes == bytes ? span.host : nullptr;

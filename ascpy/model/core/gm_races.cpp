@@ -16,6 +16,9 @@ namespace {
 
 constexpr int kSomeCore = -1;
 constexpr const char* kCleanAfterStore = "call `DataCacheCleanAndInvalid` on it after the store";
+constexpr const char* kInsteadOfPolling =
+    "the model takes no loop that polls GM for a signal: use `IBSet` and `IBWait`, or `SyncAll`, "
+    "or run with ASCPY_CHECK=warn";
 
 struct UseTraits {
     Pipe pipe;
@@ -206,12 +209,15 @@ private:
             const UseTraits& other = shared.kinds[kind];
             if (!Conflict(traits_, other)) continue;
             if (const auto hit = unheard(history.accesses[kind], access_.range, other.pipe)) {
+                const std::string fix =
+                    history.has_polled || core->gm_history.has_polled
+                        ? kInsteadOfPolling
+                        : Format("signal after the %s pipe's access, and wait before the %s pipe's",
+                                 Name(other.pipe), Name(traits_.pipe));
                 return Race(
                     hit.range,
-                    Format("%s %s them too, and no signal between the cores orders the two\n"
-                           "signal after the %s pipe's access, and wait before the %s pipe's",
-                           Who(of_peer(*hit.value)).c_str(), Does(other), Name(other.pipe),
-                           Name(traits_.pipe)));
+                    Format("%s %s them too, and no signal between the cores orders the two\n%s",
+                           Who(of_peer(*hit.value)).c_str(), Does(other), fix.c_str()));
             }
             if (use_ != GmUse::kScalarWrite || !other.writes) continue;
             if (const auto hit =
@@ -340,6 +346,7 @@ void CheckGmAccesses(GmUse use, const char* name, Site site,
     for (const GmAccess& access : accesses) Remember(use, kind, name, site, access);
     Compact(kind);
     if (!kTraits[static_cast<int>(use)].writes) return;
+    if (use != GmUse::kScalarAtomic) core->poll = {};
     for (const GmAccess& access : accesses) DropRawPages(access.range);
 }
 

@@ -34,6 +34,7 @@ struct GmHistory {
     RangeMap<Access> dirty_lines;
     RangeMap<uint64_t> cached_lines;  // with the generation of writes that each has not seen
     uint64_t nddma_generation = 0;
+    bool has_polled = false;  // in a loop of the kernel's own
 };
 
 // Checks the accesses of one instruction, then remembers them.

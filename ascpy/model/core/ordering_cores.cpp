@@ -7,9 +7,6 @@
 namespace ascpy::model {
 namespace {
 
-// No Ascend 950 has more vector cores.
-constexpr int kPhysicalCores = 72;
-
 uint32_t last_id = 0;
 
 }  // namespace

@@ -9,6 +9,9 @@
 
 namespace ascpy::model {
 
+// No Ascend 950 has more vector cores.
+inline constexpr int kPhysicalCores = 72;
+
 // It arrives once all who post to it have, and tells what each of them had finished.
 struct CoreSignal {
     uint32_t id = 0;  // 0 until the first post

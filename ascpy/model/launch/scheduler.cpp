@@ -154,6 +154,8 @@ Worker* Resumable() {
 void Suspend(const Condition* condition, Site site) {
     Worker& self = *turn;
     const SpecialRegisters saved = special;
+    const sig_atomic_t depth = model_depth;
+    model_depth = 1;
     waiting.push_back({&self, site, condition});
     if (next_core == core_count) {
         GiveTurn(Resumable());
@@ -165,6 +167,7 @@ void Suspend(const Condition* condition, Site site) {
     if (abandoned) Abandon();
     Activate(self);
     special = saved;
+    model_depth = depth;
     last_site = site;
 }
 
@@ -239,6 +242,14 @@ void AwaitOtherCores(const Condition& condition, Site site) {
     if (condition.holds()) return;
     KeepGmAccessesApart();
     Suspend(&condition, site);
+}
+
+void YieldToOtherCores(Site site) {
+    if (next_core == core_count && waiting.empty() && released.empty()) return;
+    static const Condition at_once{[] { return true; }, nullptr};
+    CloseRawPages();
+    KeepGmAccessesApart();
+    Suspend(&at_once, site);
 }
 
 bool StartCores(int cores, std::function<void()> function) {

@@ -27,5 +27,7 @@ struct Condition {
 void MeetOtherCores(Site site);
 // Suspends the running core until the condition holds.
 void AwaitOtherCores(const Condition& condition, Site site);
+// Lets every other core that can run do so first.
+void YieldToOtherCores(Site site);
 
 }  // namespace ascpy::model
