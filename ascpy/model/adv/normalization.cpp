@@ -133,7 +133,7 @@ bool CheckShape(const SoftMaxCall& call, const SoftMaxShapeInfo& shape, Site sit
                refuse("NZ needs a multiple of 8 rows and of 16 columns", "pad the shape");
     }
     if (call.is_basic_block && shape.oriSrcK % kFloatLanes != 0) {
-        return refuse("a basic block has a multiple of 64 columns", "leave basic_block out");
+        return refuse("a basic block has a multiple of 64 columns", "leave `isBasicBlock` out");
     }
     return shape.oriSrcM <= 1 ||
            CheckWholeBlocks("SoftMax", "last axis", shape.srcK, call.src.type, site);

@@ -99,7 +99,7 @@ bool Settle(Slice& slice, const Sliced& given, bool has_own_shape, const char* o
         if (!has_own_shape) d.shapeValue = given.shape.shape.values[n];
         if (!Require(d.startIndex <= d.endIndex && (!has_shape || d.endIndex < d.shapeValue),
                      "a SliceInfo ends before it starts, or outside its dimension\n"
-                     "endIndex is inclusive: keep startIndex <= endIndex < shapeValue",
+                     "`endIndex` is inclusive: keep `startIndex` <= `endIndex` < `shapeValue`",
                      site) ||
             !CheckField(kName, "burstLen", d.burstLen, 1, n == 0 ? kMax16Bits : 1, site)) {
             return false;
@@ -129,12 +129,12 @@ void CopySlices(const UbRef& ub, const GmRef& gm, bool loads, const Sliced& dst,
         gm_gap % kBlockBytes == 0 ? gm_gap / kBlockBytes : std::max(gm_gap, loads * bytes);
     if (!Require(from.Span() % from.Pitch(element_bytes) == 0,
                  "a row of DataCopy's source slice is not whole runs of burstLen blocks\n"
-                 "make endIndex the last element of a run; runs lie stride elements apart",
+                 "make `endIndex` the last element of a run; runs lie `stride` elements apart",
                  site) ||
         !Require(to.dimensions[0].burstLen == from.dimensions[0].burstLen &&
                      to.Span() / to.Pitch(element_bytes) >= runs && to.Rows() == from.Rows(),
                  "DataCopy's slices are of different sizes\n"
-                 "give both the same burstLen, number of rows, and number of runs in a row",
+                 "give both the same `burstLen`, number of rows, and number of runs in a row",
                  site) ||
         !Require(ub_gap % kBlockBytes == 0,
                  "a run of DataCopy's slice in UB does not start on a 32-byte block\n"

@@ -39,7 +39,7 @@ void SyncAll(bool vector_cores_only, Site site) {
     ApiCall call(site);
     if (!vector_cores_only) {
         Fatal(Fault::kDeadlock, site,
-              "SyncAll waits for cube cores, and a vector kernel has none\nleave isAIVOnly true");
+              "SyncAll waits for cube cores, and a vector kernel has none\nleave `isAIVOnly` true");
     }
     RequireResidentCores("SyncAll", site);
     if (const FlagUse& use = flags[kSyncAllFlag][core->index]; use.sets != use.waits) {

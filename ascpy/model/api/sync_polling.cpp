@@ -145,7 +145,7 @@ void SyncThroughGm(const SyncWorkspace& workspace, int32_t used_cores) {
     if (core->index >= cores) {
         Fatal(Fault::kDeadlock, site,
               "this core joins a SyncAll that is not meant for it\n"
-              "call it on exactly the first usedCores cores, with the same count on each");
+              "call it on exactly the first `usedCores` cores, with the same count on each");
     }
     const Slots slots("SyncAll", workspace, 0, cores);
     // A slot counts the barriers that its core has reached.

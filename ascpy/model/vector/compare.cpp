@@ -130,7 +130,7 @@ void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRe
     const bool has_scalar = a.kind != Operand::kTensor || b.kind != Operand::kTensor;
     if (has_scalar && a.type == Type::kF64 && mode != CMPMODE::EQ) {
         Report(Fault::kBadArgument, site,
-               "%s tests a double for equality whatever the mode\nuse Compare on two tensors",
+               "%s tests a double for equality whatever the mode\nuse `Compare` on two tensors",
                name);
     }
     if (dst != nullptr) return CompareRepeats(name, mode, extent, dst, a, b, site);
@@ -162,7 +162,7 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
         if (addressed.buffer == 0) {
             return Report(Fault::kBadArgument, site,
                           "Select looks for its bits at the address in the compare-mask register, "
-                          "which holds none\nput their GetPhyAddr() there with SetCmpMask");
+                          "which holds none\nput their `GetPhyAddr` there with `SetCmpMask`");
         }
         choices = &addressed;
     }

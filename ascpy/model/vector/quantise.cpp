@@ -56,7 +56,7 @@ bool ReadEntries(Sweep& sweep, bool by_table, uint64_t* entries) {
     if (by_table ? special.deq_table.buffer == 0 : !special.has_deq_bits) {
         Report(Fault::kBadArgument, sweep.site,
                "%s has isVecDeq %s, but the last scale for 16-bit sources was not set by "
-               "SetDeqScale(%s)\ncall that form first, or change isVecDeq",
+               "SetDeqScale(%s)\ncall that form of `SetDeqScale` first, or change `isVecDeq`",
                sweep.name, by_table ? "true" : "false",
                by_table ? "vdeq, vdeqInfo" : "scale, offset, signMode");
         return false;

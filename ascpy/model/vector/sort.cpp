@@ -237,7 +237,7 @@ const uint16_t* MergedCounts(Site site) {
     if (!special.merge_stopped) {
         Report(Fault::kUninitialized, site,
                "GetMrgSortResult has no counts, as no merge has just stopped at an empty list\n"
-               "call it after a MrgSort with ifExhaustedSuspension");
+               "call it after a `MrgSort` with `ifExhaustedSuspension`");
     }
     RequireDefined(&special.merged_tag, 1, "to count what a merge took", site);
     return special.merged;

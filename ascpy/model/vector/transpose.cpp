@@ -42,7 +42,7 @@ bool CheckImages(uint32_t size, const AscendC::TransposeParamsExt& params, Site 
     if (bytes % kBlockBytes == 0) return true;
     Report(Fault::kBadArgument, site,
            "Transpose moves whole 32-byte blocks, but a channel has %" PRIu64
-           " bytes\npad hSize * wSize to a multiple of %u",
+           " bytes\npad `hSize` * `wSize` to a multiple of %u",
            bytes, kBlockBytes / size);
     return false;
 }
