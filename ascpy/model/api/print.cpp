@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string>
 
-#include "core/core.h"
+#include "core/api_call.h"
 #include "core/fault.h"
 #include "core/report.h"
 #include "core/text.h"

@@ -1,6 +1,6 @@
 #include "api/shape_info.h"
 
-#include "core/core.h"
+#include "core/api_call.h"
 #include "core/fault.h"
 
 namespace ascpy::model {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/core.h"
+#include "core/api_call.h"
 #include "core/fault.h"
 #include "core/gm.h"
 #include "core/text.h"

@@ -1,8 +1,6 @@
-// Everything that one core owns, and the guard around each call into the model.
+// Everything that one core owns.
 #pragma once
 
-#include <atomic>
-#include <csignal>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -10,6 +8,7 @@
 
 #include "api/atomic_mode.h"
 #include "api/copy_params.h"
+#include "core/api_call.h"
 #include "core/buffers.h"
 #include "core/gm_races.h"
 #include "core/ordering.h"
@@ -84,35 +83,6 @@ struct Core {
 
 extern Core* core;
 extern int core_count;
-extern Site last_site;
-
-extern volatile sig_atomic_t model_depth;
-extern std::atomic<bool> interrupted;
-
-// Abandons the launch from the running core, without unwinding.
-[[noreturn]] void Abandon();
-
-// Ctrl-C jumps out of a kernel's own code at once, but never out of the model, which may be inside
-// the allocator. Every entry that can allocate lies between these two.
-inline void EnterModel(Site site) {
-    model_depth = model_depth + 1;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (raw_pages_open && model_depth == 1) SettleRawPages();
-    if (site.line != 0) last_site = site;
-}
-
-inline void LeaveModel() {
-    if (model_depth == 1 && interrupted.load(std::memory_order_relaxed)) Abandon();
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    model_depth = model_depth - 1;
-}
-
-struct ApiCall {
-    explicit ApiCall(Site site) { EnterModel(site); }
-    ~ApiCall() { LeaveModel(); }
-    ApiCall(const ApiCall&) = delete;
-    ApiCall& operator=(const ApiCall&) = delete;
-};
 
 // Reports the tensors that were never dequeued or freed.
 void CheckQueuesBalanced();

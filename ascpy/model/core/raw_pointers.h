@@ -8,6 +8,7 @@
 
 #include <cstdint>
 
+#include "core/api_call.h"
 #include "core/range_map.h"
 #include "core/ub.h"
 
@@ -26,9 +27,6 @@ UbRef UbRefOf(const void* pointer);
 // Called on a page fault. False if `address` is in no window.
 bool OpenRawPage(uint64_t address);
 
-// Whether SettleRawPages has work: pages of GM that were only read stay open.
-extern bool raw_pages_open;
-void SettleRawPages();
 void CloseRawPages();
 // Closes the copies of host bytes that are about to change.
 void DropRawPages(Range host);

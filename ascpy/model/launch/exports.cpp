@@ -8,8 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/core.h"
+#include "core/api_call.h"
 #include "core/gm.h"
+#include "core/gm_races.h"
+#include "core/raw_pointers.h"
 #include "core/report.h"
 #include "launch/entry.h"
 #include "launch/scheduler.h"

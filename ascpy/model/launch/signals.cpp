@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <iterator>
 
-#include "core/core.h"
+#include "core/api_call.h"
 #include "core/fault.h"
+#include "core/raw_pointers.h"
 
 namespace ascpy::model {
 namespace {

@@ -4,7 +4,7 @@
 #include <cinttypes>
 #include <cstring>
 
-#include "core/core.h"
+#include "core/api_call.h"
 #include "core/fault.h"
 #include "core/registers.h"
 #include "numeric/convert.h"
