@@ -24,28 +24,40 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _PRELOADED = frozenset(sys.modules)
 
 
+class _Home:
+    """Where a kernel file lies: its folder, and the one that holds its outermost package."""
+
+    def __init__(self, path: Path) -> None:
+        folder = root = path.resolve().parent
+        while (root / "__init__.py").is_file() and root.name.isidentifier():
+            root = root.parent
+        self.package = ".".join(folder.relative_to(root).parts)
+        self.folders = list(dict.fromkeys([str(folder), str(root)]))
+
+    def holds(self, name: str, place: str) -> bool:
+        """Whether a module is beside the file or in its package. Libraries may be beside that."""
+        folders = self.folders if _top(name) == _top(self.package) else self.folders[:1]
+        return any(place.startswith(os.path.join(folder, _top(name))) for folder in folders)
+
+
 @contextmanager
 def imported(path: Path, module_files: list[str] | None = None) -> Iterator[ModuleType]:
     """Imports the file as Python would, and afterwards forgets it and the user's other modules.
 
     So a file compiles alike whichever came before it. `module_files` gains those modules' files.
     """
-    folder = root = path.resolve().parent
-    while (root / "__init__.py").is_file() and root.name.isidentifier():
-        root = root.parent
-    package = ".".join(folder.relative_to(root).parts)
-    folders = list(dict.fromkeys([str(folder), str(root)]))
-    hidden = {name: sys.modules.pop(name) for name in _shadowed(folders)}
+    home = _Home(path)
+    hidden = {name: sys.modules.pop(name) for name in _shadowed(home)}
     before, directory, environment = set(sys.modules), os.getcwd(), dict(os.environ)
     saved = list(sys.path), sys.dont_write_bytecode
-    sys.path[:0] = folders
+    sys.path[:0] = home.folders
     # Bytecode is dated to the second, and would hide an edit made within it.
     sys.dont_write_bytecode = True
     try:
-        yield _execute(path, package)
+        yield _execute(path, home.package)
     finally:
         os.chdir(directory)
-        for name, place in _users_modules(sys.modules.keys() - before, folders).items():
+        for name, place in _users_modules(sys.modules.keys() - before, home).items():
             del sys.modules[name]
             if module_files is not None and os.path.isfile(place):
                 module_files.append(place)
@@ -60,27 +72,28 @@ def _top(module_name: str) -> str:
     return module_name.partition(".")[0]
 
 
-def _shadowed(folders: list[str]) -> list[str]:
+def _shadowed(home: _Home) -> list[str]:
     """The libraries that an earlier file loaded, and whose names mean the user's modules here."""
     late = {name for name in sys.modules if "." not in name} - _PRELOADED
     taken = {
         name
         for name in late.difference(sys.builtin_module_names)
-        for folder in folders
+        for folder in home.folders
         for ending in (".py", "/__init__.py")
-        if os.path.isfile(f"{folder}/{name}{ending}")
+        if os.path.isfile(file := f"{folder}/{name}{ending}")
+        and (file != _place(name) or home.holds(name, file))
     }
     return [name for name in sys.modules if _top(name) in taken] if taken else []
 
 
-def _users_modules(names: set[str], folders: list[str]) -> dict[str, str]:
+def _users_modules(names: set[str], home: _Home) -> dict[str, str]:
     """The file or folder of each module that is beside the kernel file, or is not installed."""
     places = {name: _place(name) for name in sorted(names) if _top(name) != "ascpy"}
     # A package with native code cannot be imported twice.
     native = {_top(n) for n, place in places.items() if place.endswith(tuple(EXTENSION_SUFFIXES))}
 
     def is_users(name: str, place: str) -> bool:
-        if any(place.startswith(os.path.join(folder, _top(name))) for folder in folders):
+        if home.holds(name, place):
             return True
         installed = place.startswith(_STANDARD_LIBRARY) or any(
             part in ("site-packages", "dist-packages") for part in place.split(os.sep)
