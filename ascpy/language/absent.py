@@ -58,6 +58,11 @@ class Absent:
 
     __call__ = __getitem__ = __mro_entries__ = _refuse
 
+    def __or__(self, other: object) -> "Absent":
+        return self
+
+    __ror__ = __or__
+
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
             raise AttributeError(name)

@@ -23,6 +23,15 @@ def test_a_star_import_gives_the_language(package):
     assert "import_module" not in names
 
 
+def test_a_cube_name_in_a_union_annotation_is_refused_only_at_the_compile():
+    @asc.jit
+    def kernel(params: asc.MmadParams | None = None):
+        print(params is None)
+
+    with pytest.raises(asc.CompileError, match="MmadParams is for cube work"):
+        kernel.compile()
+
+
 def test_a_function_is_found_where_a_module_has_its_name():
     module = importlib.import_module("ascpy.language.compare")
     assert asc.language.compare is module.compare
