@@ -46,10 +46,7 @@ def dump_acc_chk_point(
 
 
 def print_time_stamp(desc_id: Integer) -> None:
-    """Prints `get_system_cycle()` under a label. The vendor keeps the labels up to 0xFFFF.
-
-    An operator's package must be built with `-DASCENDC_TIME_STAMP_ON` for it to print.
-    """
+    """Prints `get_system_cycle()` under a label. The vendor keeps the labels up to 0xFFFF."""
     call("print_time_stamp", desc_id)
 
 

@@ -159,6 +159,7 @@ class Caller:
             "npu/operator.cpp.j2",
             headers=list(headers),
             qualifier=kernel_qualifier(code.cores_meet),
+            has_time_stamps=code.has_time_stamps,
             entry=kernels.entry,
             addresses=kernels.addresses,
             tiling_type=kernels.tiling_type,

@@ -72,8 +72,9 @@ class Operator(Declaration):
     def files(self) -> dict[str, str]:
         """The stand-alone package, each file's text by its path. Needs no C++ compiler."""
         host = HostFiles(self, self._kernels)
-        kernels, cores_meet = self._kernels.files()
-        return host.files(cores_meet) | {f"op_kernel/{n}": text for n, text in kernels.items()}
+        kernels, cores_meet, has_time_stamps = self._kernels.files()
+        files = host.files(cores_meet, has_time_stamps)
+        return files | {f"op_kernel/{name}": text for name, text in kernels.items()}
 
     def host_files(self) -> dict[str, str]:
         """The package without the headers of its specialisations."""

@@ -198,7 +198,7 @@ class HostFiles:
             "op_host/host_checks.h": self._render("host_checks.h"),
         }
 
-    def files(self, cores_meet: bool) -> dict[str, str]:
+    def files(self, cores_meet: bool, has_time_stamps: bool) -> dict[str, str]:
         """Everything outside op_kernel/, and its CMake file."""
         op, stem = self.op, f"op_host/{self.op.snake_name}"
         kind, spell = op.tiling_struct._type, self.kernels.types
@@ -222,7 +222,7 @@ class HostFiles:
             **self.plan_files(),
             **(op.aclnn.files(op) if op.aclnn else {}),
             "op_kernel/CMakeLists.txt": self._render(
-                "kernel.cmake", entry_file=self.kernels.entry_file
+                "kernel.cmake", entry_file=self.kernels.entry_file, has_time_stamps=has_time_stamps
             ),
         }
         if op.tiling_form == "macro":

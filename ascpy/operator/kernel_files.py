@@ -38,6 +38,7 @@ class Code(NamedTuple):
 
     text: str
     cores_meet: bool
+    has_time_stamps: bool
 
 
 class _InlineUnit(Unit):
@@ -136,7 +137,7 @@ class KernelFiles:
             for name, kind in given.items()
         ]
         text = render("operator/kernel.j2", unit=unit, parameters=parameters, arguments=arguments)
-        return Code(text, unit.cores_meet)
+        return Code(text, unit.cores_meet, "print_time_stamp" in unit.called)
 
     def header(self, variant: Variant, code: str, same_as: str = "", checked: bool = False) -> Any:
         """Its path in op_kernel/, and its text."""
@@ -188,18 +189,19 @@ class KernelFiles:
             )
         return variants
 
-    def files(self) -> tuple[dict[str, str], bool]:
-        """The files by their path in op_kernel/, and whether any kernel has a core barrier."""
+    def files(self) -> tuple[dict[str, str], bool, bool]:
+        """The files by their path in op_kernel/, and each flag of `Code` that any kernel has."""
         files = self.tiling_header() if self.op.tiling_form == "struct" else {}
         first_with: dict[str, str] = {}
-        cores_meet = False
+        cores_meet = has_time_stamps = False
         for variant in self.all_variants():
             code = self.code(variant)
             cores_meet |= code.cores_meet
+            has_time_stamps |= code.has_time_stamps
             files.update([self.header(variant, code.text, first_with.get(code.text, ""))])
             first_with.setdefault(code.text, self.name_of(variant))
         files[self.entry_file] = self.entry_source(cores_meet)
-        return files, cores_meet
+        return files, cores_meet, has_time_stamps
 
 
 def _address_dtype(tensor: Any, dtype: str) -> str:

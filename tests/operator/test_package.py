@@ -95,6 +95,16 @@ def test_cores_that_meet_are_scheduled_together():
         assert ("KERNEL_TYPE_MIX_AIV_1_0" in files["op_kernel/probe.cpp"]) is meets
 
 
+def test_time_stamps_are_switched_on_where_a_kernel_prints_one():
+    @asc.jit
+    def stamping(tiling: Count):
+        asc.print_time_stamp(0x10000)
+
+    option = "npu_op_kernel_options(ascendc_kernels Probe OPTIONS -DASCENDC_TIME_STAMP_ON)"
+    assert option in declare(kernel=stamping).files()["op_kernel/CMakeLists.txt"]
+    assert "TIME_STAMP" not in declare().files()["op_kernel/CMakeLists.txt"]
+
+
 def test_names_and_text_stay_valid_cpp():
     def launch(x):
         Shape = x.size
