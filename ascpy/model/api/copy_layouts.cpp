@@ -12,7 +12,7 @@ using AscendC::DataCopyExtParams;
 using AscendC::PaddingMode;
 using AscendC::SliceInfo;
 
-constexpr const char* kName = "DataCopy";
+constexpr const char* kCopy = "DataCopy";
 constexpr uint64_t kRowsACopy = 255;
 constexpr uint64_t kNzColumns = 16;
 constexpr int64_t kMax12Bits = 4095;
@@ -42,10 +42,10 @@ bool Copy(const UbRef& ub, const GmRef& gm, bool loads, const Piece& piece, uint
     const UbRef near = Advance(ub, piece.ub);
     if (loads) {
         const DataCopyExtParams rows(piece.rows, piece.bytes, piece.gm_gap, piece.ub_gap_blocks, 0);
-        CopyBytes(near, far, rows, {}, PaddingMode::Normal, element_bytes, site, kName);
+        CopyBytes(near, far, rows, {}, PaddingMode::Normal, element_bytes, site, kCopy);
     } else {
         const DataCopyExtParams rows(piece.rows, piece.bytes, piece.ub_gap_blocks, piece.gm_gap, 0);
-        CopyBytes(far, near, rows, PaddingMode::Normal, element_bytes, site, kName);
+        CopyBytes(far, near, rows, PaddingMode::Normal, element_bytes, site, kCopy);
     }
     const uint64_t pitch = RoundUpToBlock(piece.bytes) + piece.ub_gap_blocks * kBlockBytes;
     return (piece.rows - 1) * pitch + piece.bytes <= near.bytes;
@@ -86,12 +86,12 @@ struct Slice {
 };
 
 bool Settle(Slice& slice, const Sliced& given, bool has_own_shape, const char* operand, Site site) {
-    if (!CheckField(kName, "dimValue", slice.count, 1, given.slices.length, site)) return false;
+    if (!CheckField(kCopy, "dimValue", slice.count, 1, given.slices.length, site)) return false;
     // The shape places rows, so a slice of one row needs none.
     const bool has_shape = has_own_shape || slice.count > 1 || given.shape.shapeDim != 0;
     if (!has_own_shape && has_shape &&
         !(RequireShape(given.shape, operand, site) &&
-          CheckField(kName, "dimValue", slice.count, 1, given.shape.shapeDim, site))) {
+          CheckField(kCopy, "dimValue", slice.count, 1, given.shape.shapeDim, site))) {
         return false;
     }
     for (uint32_t n = 0; n < slice.count; ++n) {
@@ -101,7 +101,7 @@ bool Settle(Slice& slice, const Sliced& given, bool has_own_shape, const char* o
                      "a SliceInfo ends before it starts, or outside its dimension\n"
                      "`endIndex` is inclusive: keep `startIndex` <= `endIndex` < `shapeValue`",
                      site) ||
-            !CheckField(kName, "burstLen", d.burstLen, 1, n == 0 ? kMax16Bits : 1, site)) {
+            !CheckField(kCopy, "burstLen", d.burstLen, 1, n == 0 ? kMax16Bits : 1, site)) {
             return false;
         }
     }
@@ -112,7 +112,7 @@ bool Settle(Slice& slice, const Sliced& given, bool has_own_shape, const char* o
 
 void CopySlices(const UbRef& ub, const GmRef& gm, bool loads, const Sliced& dst, const Sliced& src,
                 uint32_t dimensions, uint32_t element_bytes, Site site) {
-    if (!CheckField(kName, "dimValue", dimensions, 1, K_MAX_SHAPE_DIM, site)) return;
+    if (!CheckField(kCopy, "dimValue", dimensions, 1, K_MAX_SHAPE_DIM, site)) return;
     const bool has_own_shape = src.slices.items[0].shapeValue != 0;
     Slice to{{}, dimensions}, from{{}, dimensions};
     if (!Settle(to, dst, has_own_shape, "DataCopy's dst", site) ||
@@ -140,9 +140,9 @@ void CopySlices(const UbRef& ub, const GmRef& gm, bool loads, const Sliced& dst,
                  "a run of DataCopy's slice in UB does not start on a 32-byte block\n"
                  "make its first stride a whole number of blocks",
                  site) ||
-        !CheckField(kName, "runs in a row of the slice", runs, 1, kMax12Bits, site) ||
-        !CheckField(kName, "rows in the slice", from.Rows(), 1, kMaxSliceRows, site) ||
-        !CheckField(kName, "run or gap in GM", counted, 0, kMax16Bits, site)) {
+        !CheckField(kCopy, "runs in a row of the slice", runs, 1, kMax12Bits, site) ||
+        !CheckField(kCopy, "rows in the slice", from.Rows(), 1, kMaxSliceRows, site) ||
+        !CheckField(kCopy, "run or gap in GM", counted, 0, kMax16Bits, site)) {
         return;
     }
     for (uint64_t row = 0; row < from.Rows(); ++row) {
@@ -160,11 +160,11 @@ void LoadColumns(const UbRef& dst, const GmRef& src, const AscendC::Nd2NzParams&
                  uint32_t element_bytes, Site site) {
     const uint64_t rows = params.nValue, width = params.dValue, lanes = kBlockBytes / element_bytes;
     if (params.ndNum == 0 || rows == 0 || width == 0) return;
-    if (!CheckField(kName, "nValue", rows, 0, 16384, site) ||
-        !CheckField(kName, "dValue", width, 0, kMax16Bits, site) ||
-        !CheckField(kName, "srcDValue", params.srcDValue, std::min(width, lanes), kMax16Bits,
+    if (!CheckField(kCopy, "nValue", rows, 0, 16384, site) ||
+        !CheckField(kCopy, "dValue", width, 0, kMax16Bits, site) ||
+        !CheckField(kCopy, "srcDValue", params.srcDValue, std::min(width, lanes), kMax16Bits,
                     site) ||
-        !CheckField(kName, "start of the last column",
+        !CheckField(kCopy, "start of the last column",
                     (width - 1) / lanes * params.dstNzC0Stride * lanes, 0, kMax16Bits, site) ||
         !Require(params.ndNum == 1 && !params.srcNdMatrixStride && !params.dstNzMatrixStride,
                  "the Ascend 950 adds the matrix strides of an Nd2NzParams once, to every matrix\n"
@@ -196,12 +196,12 @@ void LoadColumns(const UbRef& dst, const GmRef& src, const AscendC::Nd2NzParams&
 void StoreColumns(const GmRef& dst, const UbRef& src, const AscendC::Nz2NdParamsFull& params,
                   uint32_t element_bytes, Site site) {
     const uint64_t rows = params.nValue, width = params.dValue;
-    if (!CheckField(kName, "ndNum", params.ndNum, 0, kMax12Bits, site) ||
-        !CheckField(kName, "nValue", rows, 1, 8192, site) ||
-        !CheckField(kName, "dValue", width, 1, 8192, site) ||
-        !CheckField(kName, "srcNdMatrixStride", params.srcNdMatrixStride, 0, 512, site) ||
-        !CheckField(kName, "srcNStride", params.srcNStride, 0, kMax12Bits, site) ||
-        !CheckField(kName, "dstDStride", params.dstDStride, std::min(width, kNzColumns), kMax16Bits,
+    if (!CheckField(kCopy, "ndNum", params.ndNum, 0, kMax12Bits, site) ||
+        !CheckField(kCopy, "nValue", rows, 1, 8192, site) ||
+        !CheckField(kCopy, "dValue", width, 1, 8192, site) ||
+        !CheckField(kCopy, "srcNdMatrixStride", params.srcNdMatrixStride, 0, 512, site) ||
+        !CheckField(kCopy, "srcNStride", params.srcNStride, 0, kMax12Bits, site) ||
+        !CheckField(kCopy, "dstDStride", params.dstDStride, std::min(width, kNzColumns), kMax16Bits,
                     site) ||
         !Require(element_bytes < 8 || width % kNzColumns == 0,
                  "with 64-bit elements, DataCopy's dValue must be a multiple of 16\n"

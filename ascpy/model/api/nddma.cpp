@@ -16,9 +16,9 @@ namespace ascpy::model {
 namespace {
 
 using Dimension = NdCopy::Dimension;
-constexpr const char* kName = "DataCopy";
+constexpr const char* kNdCopy = "DataCopy";
 constexpr int64_t kMax20Bits = (1 << 20) - 1;
-constexpr int64_t kMax40Bits = (1LL << 40) - 1;
+constexpr int64_t kMaxGmStride = (1LL << 40) - 1;
 
 uint64_t Padded(const Dimension& dimension) {
     return dimension.left + dimension.size + dimension.right;
@@ -124,9 +124,9 @@ bool CheckFields(const NdCopy& copy, Site site) {
     bool pads = false;
     for (const Dimension& dimension : copy.dimensions) {
         pads |= Padded(dimension) != dimension.size;
-        if (!CheckField(kName, "loopSize", dimension.size, 1, kMax20Bits, site) ||
-            !CheckField(kName, "loopSrcStride", dimension.src_stride, 0, kMax40Bits, site) ||
-            !CheckField(kName, "loopDstStride", dimension.dst_stride, 0, kMax20Bits, site)) {
+        if (!CheckField(kNdCopy, "loopSize", dimension.size, 1, kMax20Bits, site) ||
+            !CheckField(kNdCopy, "loopSrcStride", dimension.src_stride, 0, kMaxGmStride, site) ||
+            !CheckField(kNdCopy, "loopDstStride", dimension.dst_stride, 0, kMax20Bits, site)) {
             return false;
         }
     }
@@ -160,15 +160,15 @@ bool CheckFields(const NdCopy& copy, Site site) {
 }  // namespace
 
 void CopyNd(const UbRef& dst, const GmRef& src, const NdCopy& copy, Site site) {
-    Instruction load(Pipe::kMte2, kName, site);
+    Instruction load(Pipe::kMte2, kNdCopy, site);
     if (!CheckFields(copy, site)) return;
     CheckGmAlignment(src, copy.element_bytes, site);
     const Footprint written(
         copy, [](const Dimension& d) { return Footprint::Axis{d.dst_stride, Padded(d)}; });
     const Footprint read(copy,
                          [](const Dimension& d) { return Footprint::Axis{d.src_stride, d.size}; });
-    if (!CheckUbRange(dst, kName, "dst", true, 0, written.Span(), kBlockBytes, site)) return;
-    const Range part = CheckGmRange(src, kName, false, 0, read.Span(), site);
+    if (!CheckUbRange(dst, kNdCopy, "dst", true, 0, written.Span(), kBlockBytes, site)) return;
+    const Range part = CheckGmRange(src, kNdCopy, false, 0, read.Span(), site);
     if (part.size() != read.Span()) return;
 
     written.ForEachRun([&](uint64_t offset, uint64_t bytes) {
@@ -176,7 +176,7 @@ void CopyNd(const UbRef& dst, const GmRef& src, const NdCopy& copy, Site site) {
         std::memset(Tags(dst) + offset, kDefined, bytes);
     });
     read.ForEachRun([&](uint64_t offset, uint64_t bytes) { DeclareGm(src, false, offset, bytes); });
-    CheckGmAccesses(GmUse::kLoad, kName, site, issued.gm);
+    CheckGmAccesses(GmUse::kLoad, kNdCopy, site, issued.gm);
     for (const GmAccess& access : issued.gm) CheckNdDmaCache(access, site);
 
     issued.burst_bytes = copy.dimensions[0].size * copy.element_bytes;

@@ -41,7 +41,7 @@ struct FindingView {
 };
 
 // At exit, one thread stops the launch that a daemon thread is waiting for.
-std::mutex waiting;
+std::mutex wait_mutex;
 bool running = false;
 std::deque<std::vector<std::max_align_t>> storage;
 std::vector<void*> values;
@@ -115,7 +115,7 @@ bool ascpy_start(const Entry* entry, int32_t cores, const Argument* arguments, b
 
 // True once no launch is running.
 bool ascpy_wait(uint32_t milliseconds) {
-    const std::lock_guard<std::mutex> lock(waiting);
+    const std::lock_guard<std::mutex> lock(wait_mutex);
     if (running && WaitForCores(milliseconds)) EndLaunch();
     return !running;
 }

@@ -9,7 +9,7 @@
 namespace ascpy::model {
 namespace {
 
-constexpr const char* kStore = "StoreUnAlign";
+constexpr const char* kUnalignedStore = "StoreUnAlign";
 
 uintptr_t BlockOf(const void* address) {
     return reinterpret_cast<uintptr_t>(address) / kBlockBytes;
@@ -61,18 +61,18 @@ bool UnalignedRegister::ContinuesAt(const char* name, const void* address, Site 
 void UnalignedRegister::Append(void* to, Lanes lanes, uint32_t bytes, Lineage lineage,
                                const Register* reg, Site site) {
     Charge(Unit::kStore, bytes > kVectorBytes ? 2 * rates::kStore : rates::kStore);
-    ContinuesAt(kStore, to, site);
+    ContinuesAt(kUnalignedStore, to, site);
     uint8_t* const end = PlusBytes(static_cast<uint8_t*>(to), bytes);
     const uint32_t held_back = std::min(OffsetInBlock(end), bytes);
     const uint32_t written = bytes - held_back;
     if (written != 0 && held_bytes_ != 0) {
-        VfStore(kStore, held_end_ - held_bytes_, held_bytes_, nullptr, 1, held_.data, held_.tags,
-                held_lineage_, held_from_, held_site_);
+        VfStore(kUnalignedStore, held_end_ - held_bytes_, held_bytes_, nullptr, 1, held_.data,
+                held_.tags, held_lineage_, held_from_, held_site_);
         held_bytes_ = 0;
     }
     for (uint32_t at = 0; at < written; at += kVectorBytes) {
-        VfStore(kStore, PlusBytes(to, at), std::min(written - at, kVectorBytes), nullptr, 1,
-                lanes.data + at, lanes.tags + at, lineage, reg, site);
+        VfStore(kUnalignedStore, PlusBytes(to, at), std::min(written - at, kVectorBytes), nullptr,
+                1, lanes.data + at, lanes.tags + at, lineage, reg, site);
     }
     held_lineage_ = held_bytes_ == 0 ? lineage : held_lineage_ | lineage;
     held_.Put(held_bytes_, lanes.From(written), held_back);
@@ -83,7 +83,8 @@ void UnalignedRegister::Append(void* to, Lanes lanes, uint32_t bytes, Lineage li
 }
 
 void UnalignedRegister::Write(void* to, RegRef src, uint64_t bytes, Site site) {
-    if (!CheckField(kStore, "element count", bytes / src.size(), 0, src.lanes(), site)) return;
+    if (!CheckField(kUnalignedStore, "element count", bytes / src.size(), 0, src.lanes(), site))
+        return;
     RegisterPair scratch;
     Append(to, model::Read(src, scratch), bytes, LineageOf(src), src.reg, site);
 }

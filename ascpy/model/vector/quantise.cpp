@@ -23,7 +23,7 @@ constexpr uint32_t kScaleBits = 0xFFFFE000;
 constexpr uint32_t kQuantiseCycles =
     6 * rates::kOtherCast + 5 * rates::kSimple + rates::kInteger + 3 * rates::kShuffle;
 
-LaneBuffer loaded;
+LaneBuffer unquantised;
 
 uint64_t Entry(float scale, int16_t offset, bool is_signed, Site site) {
     if (offset < 0 || offset > UINT8_MAX) {
@@ -129,7 +129,7 @@ void RunCastDeq(const char* name, bool by_table, bool upper_half, const Extent& 
     sweep.ChargeArithmetic(kQuantiseCycles);
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         LaneStore<kVectorBytes> values;
-        values.Put(0, sweep.Load(src, sweep.Repeat(repeat), loaded), kVectorBytes);
+        values.Put(0, sweep.Load(src, sweep.Repeat(repeat), unquantised), kVectorBytes);
         if (sweep.dense()) {
             std::memset(Data(dst.ref) + repeat * kVectorBytes, 0, kVectorBytes);
             std::memset(Tags(dst.ref) + repeat * kVectorBytes, kDefined, kVectorBytes);

@@ -16,7 +16,7 @@
 namespace ascpy::model {
 namespace {
 
-constexpr uint32_t kBlocks = kVectorBytes / kBlockBytes;
+constexpr uint32_t kBlocksARepeat = kVectorBytes / kBlockBytes;
 
 LaneBuffer lanes, scratch;
 
@@ -79,7 +79,7 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
         AscendC::SetVectorMask<uint32_t>(LowBits(count - 64), LowBits(count));
     }
     const Operand listed = {Operand::kTensor, Type::kU32, offsets, 1,
-                            static_cast<int32_t>(sweep.lanes() / kBlocks)};
+                            static_cast<int32_t>(sweep.lanes() / kBlocksARepeat)};
     if (!((sweep.dense() ||
            CheckField(sweep.name, "number of repeats", sweep.repeats(), 0, UINT8_MAX, site)) &&
           CheckMultiple(sweep.name, "base offset", base, size, site) &&
@@ -124,7 +124,7 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
                 Site site) {
     const char* name = offsets != nullptr ? "Gatherb" : "Brcb";
     Instruction fill(Pipe::kV, name, site);
-    const uint32_t size = SizeOf(dst.type), blocks = repeats * kBlocks;
+    const uint32_t size = SizeOf(dst.type), blocks = repeats * kBlocksARepeat;
     if (!(CheckField(name, "dstBlkStride", dst.block_stride, 1, UINT16_MAX, site) &&
           (offsets != nullptr ? fill.Reads(*offsets, "offset", 0, 4 * blocks)
                               : fill.Reads(src, "src", 0, size * blocks))))
@@ -132,8 +132,8 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
     Charge(Unit::kLoad, repeats * rates::kLoad);
     Charge(Unit::kIrregular, repeats * rates::kStridedAccess * (offsets != nullptr ? 2 : 1));
     const auto place = [&](uint32_t block) {
-        return (uint64_t{block / kBlocks} * dst.repeat_stride +
-                block % kBlocks * dst.block_stride) *
+        return (uint64_t{block / kBlocksARepeat} * dst.repeat_stride +
+                block % kBlocksARepeat * dst.block_stride) *
                kBlockBytes;
     };
     in_order.reset();

@@ -21,7 +21,7 @@ constexpr uint32_t kPairsARepeat = 32;
 constexpr uint32_t kRepeatBytes = kPairsARepeat * kPairBytes;
 constexpr uint32_t kIndexBytes = 4;
 constexpr uint32_t kIndexOffset = kPairBytes - kIndexBytes;
-constexpr int64_t kMaxRepeats = 255;
+constexpr int64_t kMaxSortRepeats = 255;
 constexpr int64_t kMaxListLength = 4095;
 constexpr const char* kLists[] = {"src1", "src2", "src3", "src4"};
 
@@ -147,7 +147,7 @@ Tag ReadList(const UbRef& list, const char* name, uint64_t offset, uint32_t leng
 
 void SortPairs(const char* name, const UbRef& dst, const UbRef& scores, const UbRef& indices,
                const UbRef* scratch, int32_t repeats, uint32_t score_bytes, Site site) {
-    if (!CheckField(name, "repeatTime", repeats, 0, kMaxRepeats, site) || repeats == 0) return;
+    if (!CheckField(name, "repeatTime", repeats, 0, kMaxSortRepeats, site) || repeats == 0) return;
     Instruction sort(Pipe::kV, name, site);
     const uint64_t count = repeats * kPairsARepeat, bytes = count * kPairBytes;
     if (!sort.Reads(scores, "the scores", 0, count * score_bytes) ||
@@ -246,7 +246,7 @@ const uint16_t* MergedCounts(Site site) {
 void SplitPairs(const UbRef& scores, const UbRef& indices, const UbRef& sorted, int32_t repeats,
                 uint32_t score_bytes, Site site) {
     const char* name = "Extract";
-    if (!CheckField(name, "repeatTime", repeats, 0, kMaxRepeats, site) || repeats == 0) return;
+    if (!CheckField(name, "repeatTime", repeats, 0, kMaxSortRepeats, site) || repeats == 0) return;
     Instruction extract(Pipe::kV, name, site);
     const uint64_t count = repeats * kPairsARepeat;
     if (!extract.Reads(sorted, "sorted", 0, count * kPairBytes) ||
