@@ -40,23 +40,32 @@ _KERNEL_FLAGS = (
 
 
 def build_model(compiler: Compiler) -> Path:
-    """The model's shared library. Each object is cached too, so one changed file is cheap."""
+    """The model's shared library.
+
+    Each folder is one unit, since most of a file's time goes on the standard headers. So no two
+    sources of a folder may have a private name in common.
+    """
     flags = [*_MODEL_FLAGS, *([] if compiler.is_clang else ["-fvect-cost-model=dynamic"])]
     toolchain = toolchain_key(compiler, flags)
-    # The largest first, so that the build does not end on one long file.
-    sources = sorted(MODEL_DIR.rglob("*.cpp"), key=lambda path: (-path.stat().st_size, path))
-    keys = {source: content_key(toolchain, _closure_key([source])) for source in sources}
+    units: dict[Path, list[Path]] = {}
+    for source in sorted(MODEL_DIR.rglob("*.cpp")):
+        units.setdefault(source.parent, []).append(source)
+    keys = {folder: content_key(toolchain, _closure_key(units[folder])) for folder in units}
 
-    def compile_object(source: Path) -> Path:
+    def compile_object(folder: Path) -> Path:
         def build(target: Path) -> None:
-            compiler.run([*flags, "-c", source, "-o", target], target.parent)
+            lines = (f'#include "{path.relative_to(MODEL_DIR)}"\n' for path in units[folder])
+            Sources("".join(lines)).write(target.parent, "unit.cpp")
+            compiler.run([*flags, "-c", "unit.cpp", "-o", target], target.parent)
 
-        return cached_file(f"object-{keys[source]}.o", build)
+        return cached_file(f"object-{keys[folder]}.o", build)
 
     def link(library: Path) -> None:
+        # So that the build does not end on one long unit.
+        largest_first = sorted(units, key=lambda folder: -len(units[folder]))
         pool = ThreadPoolExecutor(os.cpu_count())
         try:
-            objects = list(pool.map(compile_object, sources))
+            objects = list(pool.map(compile_object, largest_first))
         finally:
             pool.shutdown(cancel_futures=True)
         compiler.run([*LINK_FLAGS, "-pthread", *objects, "-o", library], library.parent)
