@@ -66,7 +66,7 @@ SECTIONS = [
         "language",
         "scalar places scalar_unit builtins asc.get_data_block_size_in_bytes asc.init_soc_state",
     ),
-    ("Debugging", "debugging", "debug debugging"),
+    ("Debugging", "debugging", "printing debugging"),
     ("Launching and profiling", "running", "faults cpp_kernel profile"),
     ("pyasc's host names", "porting", "ascpy.runtime.config ascpy.runtime.jit ascpy.lib.runtime"),
     (
