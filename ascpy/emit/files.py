@@ -1,16 +1,15 @@
 """Renders a module's files."""
 
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 from xdsl.dialects.builtin import ModuleOp
 
-import ascpy.templates
 from ascpy.emit.identifiers import identifier, string_literal
 from ascpy.emit.layout import wrapped
 from ascpy.emit.unit import Unit
+from ascpy.templates import template_environment
 
 
 class Emitted(NamedTuple):
@@ -21,15 +20,7 @@ class Emitted(NamedTuple):
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(ascpy.templates.__file__).parent),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        auto_reload=False,
-        optimized=False,
-    )
+    environment = template_environment()
     environment.filters["wrapped"] = lambda text, indent=0: "\n".join(wrapped(text, " " * indent))
     environment.filters |= {"quoted": string_literal, "identifier": identifier}
     return environment

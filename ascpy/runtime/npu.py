@@ -8,9 +8,6 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-import jinja2
-
-import ascpy.templates
 from ascpy.runtime.arguments import Buffer, DeviceBuffer, HostBuffer, spread
 from ascpy.runtime.cann import BuildOptions, Cann, require_cann
 from ascpy.runtime.cpu import fitted, macros_of, require_entry
@@ -20,13 +17,9 @@ from ascpy.runtime.faults import BuildError, LaunchError
 from ascpy.runtime.library import Sources
 from ascpy.runtime.model import address_of, watchers
 from ascpy.runtime.tensor_lists import with_addresses
+from ascpy.templates import template_environment
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(ascpy.templates.__file__).parent / "npu"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-)
+_TEMPLATES = template_environment()
 _DEFAULT_OPTIONS = BuildOptions()
 
 
@@ -71,7 +64,7 @@ class NpuKernel:
     ) -> None:
         require_entry(entry)
         self.entry, self._cores_meet, self._options = entry, cores_meet, options
-        text = _TEMPLATES.get_template("launched.asc.j2").render(
+        text = _TEMPLATES.get_template("npu/launched.asc.j2").render(
             macros=macros_of(defines),
             operator_entry=operator_entry,
             source=source,

@@ -3,16 +3,13 @@
 import itertools
 import linecache
 import math
-from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
-
-import ascpy.templates
 from ascpy.dialects.target import UB_BYTES
 from ascpy.runtime.profiling.diagnosis import diagnose
 from ascpy.runtime.profiling.launch import DISPATCH, Buffer, Launch, Slice
 from ascpy.runtime.profiling.report import count_of, format_bytes, format_place, gm_limit, printable
+from ascpy.templates import template_environment
 
 # Both charts span this many pixels.
 WIDTH = 760
@@ -71,14 +68,7 @@ def plot(launch: Launch, launch_count: int) -> str:
     lines = _by_line(launch.buffers)
     ub_span = max([UB_BYTES, *(buffer.end for buffer in launch.buffers)])
     ub_bars = _ub_bars(lines, ub_span)
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(ascpy.templates.__file__).parent),
-        undefined=jinja2.StrictUndefined,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = template_environment(autoescape=True)
     return environment.get_template("profile.svg.j2").render(
         width=WIDTH,
         title=f"{launch.time_us:,.2f} µs modelled on {count_of(launch.blocks, 'core')}{which}",
