@@ -20,7 +20,8 @@ from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation
 from ascpy.frontend.variables import Widenings
 from ascpy.language.location import is_internal, location_in
-from ascpy.language.scalar import PLACEHOLDER, Scalar
+from ascpy.language.scalar import Scalar
+from ascpy.language.stand_in import PLACEHOLDER
 from ascpy.language.tensors import GlobalAddress
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ascpy.language.location import refusal
-from ascpy.language.scalar import PLACEHOLDER, Integer, convert
+from ascpy.language.scalar import Integer, convert
+from ascpy.language.stand_in import PLACEHOLDER
 from ascpy.language.tensors import GlobalTensor, LocalTensor
 from ascpy.language.traced import call, plain
 

@@ -7,7 +7,8 @@ from ascpy.diagnostics import warn
 from ascpy.language.builder import current
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import here, refusal
-from ascpy.language.scalar import PLACEHOLDER, Scalar, bounds_of, convert, is_number, kind_of
+from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
+from ascpy.language.stand_in import PLACEHOLDER
 from ascpy.language.tensors import GlobalAddress
 from ascpy.language.traced import call, plain
 
