@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -202,6 +203,8 @@ void EndCore() {
 
 void* Work(void* worker) {
     Worker& self = *static_cast<Worker*>(worker);
+    // A thread inherits its maker's rounding mode, and whether it flushes subnormals.
+    std::fesetenv(FE_DFL_ENV);
     AwaitTurn(self);
     Worker* volatile next = nullptr;
     {
