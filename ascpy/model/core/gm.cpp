@@ -59,12 +59,13 @@ Range CheckGmRange(const GmRef& ref, const char* call, bool writes, int64_t offs
                call, verb);
         return {0, 0};
     }
-    const GmArgument& argument = gm_arguments[ref.argument];
+    GmArgument& argument = gm_arguments[ref.argument];
     if (writes && !argument.writable) {
         Fatal(Fault::kBadArgument, site,
               "%s writes argument '%s', which is read-only\npass an array that can be written",
               call, argument.name.c_str());
     }
+    argument.written |= writes;
     const int64_t begin = ref.address - argument.window + offset;
     const int64_t size = argument.bytes;
     if (begin >= 0 && begin <= size && bytes <= static_cast<uint64_t>(size - begin)) {

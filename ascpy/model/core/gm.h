@@ -18,6 +18,7 @@ struct GmArgument {
     uint64_t bytes;
     bool writable;
     uint64_t window = 0;
+    bool written = false;
 
     uint64_t HostAddress(uint64_t offset) const {
         return reinterpret_cast<uint64_t>(host) + offset;

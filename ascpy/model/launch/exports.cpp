@@ -1,4 +1,5 @@
 // The C interface that ascpy/runtime/model.py calls. Its caller runs one launch at a time.
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -125,6 +126,13 @@ void ascpy_stop() {
     interrupted = true;
     while (!ascpy_wait(1)) {
     }
+}
+
+// Whether the last launch stored to the argument of these bytes.
+bool ascpy_wrote(const void* data, uint64_t bytes) {
+    return std::any_of(gm_arguments.begin(), gm_arguments.end(), [&](const GmArgument& argument) {
+        return argument.written && argument.host == data && argument.bytes == bytes;
+    });
 }
 
 // What the kernel has printed since the last call; valid until the next.
