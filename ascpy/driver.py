@@ -203,12 +203,12 @@ def _compile_module(module: ModuleType, request: Request, outcome: FileOutcome) 
             files |= {f"{op.snake_name}/{n}": text for n, text in _package(op, request).items()}
 
 
-def add_project(outcome: Outcome, name: str, folder: Path | None) -> Outcome:
+def add_project(outcome: Outcome, name: str) -> Outcome:
     """Adds the files that join its kernels into a library, which depend on every input."""
     from ascpy.project import shared_files
 
     if not outcome.failed:
-        files = shared_files(name, outcome.files, folder)
+        files = shared_files(name, outcome.files)
         inputs = list(dict.fromkeys(file for each in outcome.inputs.values() for file in each))
         outcome.files |= files
         outcome.inputs |= dict.fromkeys(files, inputs)

@@ -8,7 +8,8 @@ from typing import Any
 
 import pytest
 
-from ascpy.output import differences, write_files
+from ascpy.diagnostics import listing
+from ascpy.output import differences, is_generated, write_files
 
 _MAX_NAME = 100
 
@@ -46,9 +47,14 @@ def ascpy_snapshot(request: pytest.FixtureRequest) -> Callable[[Any], None]:
         stored = (path for path in sorted(folder.rglob("[!.]*")) if path.is_file())
         stale = [path for path in stored if path.relative_to(folder).as_posix() not in files]
         if config.getoption("ascpy_update"):
-            write_files(folder, files)
-            for path in stale:
-                path.unlink()
+            # A snapshot may be any text, so only a file that the test does not name is in doubt.
+            if foreign := [p for p in stale if p.stat().st_size and not is_generated(p)]:
+                pytest.fail(
+                    f"this would remove {listing(foreign, 'and')}, which may not be a snapshot; "
+                    "move or delete that yourself",
+                    pytrace=False,
+                )
+            write_files(folder, files, stale)
             return
         report = differences(folder, files) + "".join(f"{p} is no longer emitted\n" for p in stale)
         if report:

@@ -6,7 +6,13 @@ import click
 
 from ascpy.cli.report import outcome_of
 from ascpy.cli.startup import import_xdsl
-from ascpy.output import differences, leftovers, write_files
+from ascpy.output import (
+    ForeignFilesError,
+    differences,
+    leftovers,
+    replace_generated,
+    require_replaceable,
+)
 
 
 @click.command("compile")
@@ -115,8 +121,6 @@ def compile_command(
         raise click.UsageError("--stop-after writes IR; drop --emit cpp")
     if depfile and (check or output == "-"):
         raise click.UsageError("--depfile describes written files; drop --check and -o -")
-    if depfile and depfile.suffix == ".py":
-        raise click.UsageError(f"--depfile would overwrite {depfile}; give it a name such as k.d")
     if depfile and (str(depfile) == "-" or depfile.is_symlink()):
         raise click.UsageError(f"--depfile replaces a plain file, which {depfile} is not")
     if depfile_target and not depfile:
@@ -141,7 +145,7 @@ def compile_command(
         from ascpy.project import project_name as chosen_name
 
         name = chosen_name(project_name, files)
-        return driver.add_project(work(), name, None if output == "-" else Path(output))
+        return driver.add_project(work(), name)
 
     outcome = outcome_of(work_as_project if project else work)
     unlisted = {}
@@ -167,19 +171,31 @@ def deliver(
             from ascpy.project import former_files
 
             stale += former_files(folder, files)
-        if not check:
-            others = {str(path.absolute()): text for path, text in unlisted.items()}
-            for path in write_files(folder, files | others):
-                if str(path) not in others:
-                    click.echo(f"wrote {path}")
-            for path in unlisted:
-                path.touch()
-            for path in stale:
-                path.unlink()
-                click.echo(f"removed {path}")
-        elif (diff := differences(folder, files)) or stale:
-            click.echo(diff + "".join(f"{path} is no longer emitted\n" for path in stale), nl=False)
-            click.echo(f"{output} is out of date; run this again without --check", err=True)
-            raise SystemExit(1)
+        if check:
+            _check(folder, files, stale)
+            return
+        # Relative to nothing, so that an error names each file as it was given.
+        texts = {folder / name: text for name, text in files.items()} | unlisted
+        for path in replace_generated(Path(), {str(p): text for p, text in texts.items()}, stale):
+            if path not in unlisted:
+                click.echo(f"wrote {path}")
+        for path in unlisted:
+            path.touch()
+        for path in stale:
+            click.echo(f"removed {path}")
+    except ForeignFilesError as error:
+        raise click.UsageError(f"{error}. Nothing was written") from None
     except OSError as error:
         raise click.UsageError(f"cannot use {error.filename or output}: {error.strerror}") from None
+
+
+def _check(folder: Path, files: dict[str, str], stale: list[Path]) -> None:
+    if (diff := differences(folder, files)) or stale:
+        click.echo(diff + "".join(f"{path} is no longer emitted\n" for path in stale), nl=False)
+        fix = "run this again without --check"
+        try:
+            require_replaceable(folder, files)
+        except ForeignFilesError as error:
+            fix = f"without --check, {error}"
+        click.echo(f"{folder} is out of date; {fix}", err=True)
+        raise SystemExit(1)

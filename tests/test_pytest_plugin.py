@@ -28,3 +28,14 @@ def test_a_snapshot_fails_with_a_diff_until_it_is_updated(pytester):
     pytester.runpytest("--ascpy-update")
     assert [path.name for path in stored.parent.iterdir()] == ["kernel.cpp"]
     assert "n + 22" in stored.read_text()
+
+
+def test_an_update_keeps_a_file_that_may_be_no_snapshot(pytester):
+    pytester.makepyfile(test_kernel=TEST.format(1))
+    notes = pytester.path / "snapshots/test_kernel/test_codegen-plain/notes.md"
+    notes.parent.mkdir(parents=True)
+    notes.write_text("mine\n")
+    result = pytester.runpytest("--ascpy-update")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*would remove *notes.md*"])
+    assert [*notes.parent.iterdir()] == [notes]

@@ -19,6 +19,7 @@ from ascpy.operator.host_emit import HostUnit
 from ascpy.operator.host_tracing import shaped_like, trace_host
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles
+from ascpy.provenance import record_of
 
 # A dynamic shape needs these. CANN sets them itself only in a configuration that it makes.
 _DEFAULT_FLAGS = {
@@ -227,4 +228,6 @@ class HostFiles:
         }
         if op.tiling_form == "macro":
             files[f"{stem}_tiling.h"] = self._render("tiling_macros.h", fields=fields)
+        # An operator's own `aclnn` may give files that carry no notice.
+        files["op_host/CMakeLists.txt"] += record_of(files.values())
         return files

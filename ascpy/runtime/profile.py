@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
 
-from ascpy.output import write_files
+from ascpy.output import replace_generated
 from ascpy.runtime.model import watchers
 from ascpy.runtime.profiling.launch import MAX_SLICES, PIPES, Launch, watch
 from ascpy.runtime.profiling.report import report
@@ -84,7 +84,7 @@ class Profile:
 
 
 def _save(path: Path, text: str) -> None:
-    write_files(path.parent, {path.name: text})
+    replace_generated(path.parent, {path.name: text})
 
 
 _open: ContextVar[tuple[Profile, ...]] = ContextVar("open_profiles", default=())
