@@ -13,8 +13,9 @@ from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ascpy.diagnostics import CompileError, Position
+from ascpy.frontend.contents import cell_content
 from ascpy.frontend.jit import DeviceFunction, JitFunction
-from ascpy.frontend.mutation import cell_content, names_in
+from ascpy.frontend.reads import names_in
 
 if TYPE_CHECKING:
     from ascpy.operator.definition import Operator

@@ -1,0 +1,226 @@
+"""The Python state that some code can reach, recorded so that a change to it shows."""
+
+import operator
+import sys
+from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import partial
+from importlib.util import resolve_name
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
+
+from ascpy.frontend.contents import (
+    MISSING,
+    Keys,
+    Unreadable,
+    cell_content,
+    is_atom,
+    is_library,
+    is_transparent,
+    is_wrapper,
+    members,
+)
+from ascpy.frontend.reads import WHOLE, Path, ends, reads_in, whole
+
+_USED_WHOLE = (FunctionType, BuiltinFunctionType, list, tuple, dict, set)
+_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+
+
+class Snapshot:
+    """Follows names, attributes, items, closures, defaults and classes from the roots it is given.
+
+    It does not look into a library's code. A subclass says what that, and an object that hides its
+    state, mean for its purpose.
+    """
+
+    # The bytes of one object's hidden state that are worth reading.
+    limit = float("inf")
+
+    def __init__(self) -> None:
+        # Ways to read one object, a list of objects, or a key; and what each gave.
+        self._readers: list[Callable[[], Any]] = []
+        self._values: list[Any] = []
+        self._lists: list[tuple[Callable[[], list[Any]], list[Any]]] = []
+        self._keys: list[tuple[Any, Hashable, list[Any]]] = []
+        self._seen: dict[int, Any] = {}
+        self._pending: list[Any] = []
+
+    def ignores(self, value: Any) -> bool:
+        return is_atom(value)
+
+    def ignores_variable(self, name: str) -> bool:
+        # The rewrite's own.
+        return name.startswith("_ascpy")
+
+    def meet_library(self, module: str, value: Any) -> None:
+        """Called for each function, class and whole module of a library."""
+
+    def meet_unreadable(self, value: Any) -> None:
+        """Called for each object that hides its state, or has more than `limit`."""
+
+    def add(self, root: Any, paths: Callable[[], Collection[Path]] = whole) -> None:
+        self._follow(root, paths)
+        while self._pending:
+            value = self._pending.pop()
+            if id(value) not in self._seen and not self.ignores(value):
+                self._seen[id(value)] = value
+                self._open(value)
+
+    def reached(self) -> Iterable[Any]:
+        return self._seen.values()
+
+    def note(self, read: Callable[[], Any]) -> Any:
+        """Records the one object that `read` gives, and returns it."""
+        self._values.append(value := read())
+        self._readers.append(read)
+        return value
+
+    def note_all(self, read: Callable[[], list[Any]]) -> list[Any]:
+        self._lists.append((read, values := read()))
+        return values
+
+    def holds(self) -> bool:
+        """Whether all is as it was."""
+        try:
+            if not _alike([*map(operator.call, self._readers)], self._values):
+                return False
+            for read, values in self._lists:
+                if not _alike(read(), values):
+                    return False
+            return not self._keys or all(
+                Keys(self.limit).inside(value) == key for value, key, _ in self._keys
+            )
+        # An attribute or a cell may be gone, or an object may have closed.
+        except Exception:
+            return False
+
+    def _follow(self, root: Any, paths: Callable[[], Collection[Path]]) -> None:
+        if self.ignores(root):
+            return
+        # Finding the paths costs more than it saves on these.
+        is_simple = type(root) in _USED_WHOLE or is_wrapper(root)
+        for way, end in ends(root, WHOLE if is_simple else paths()):
+            if way:
+                self.note(partial(operator.attrgetter(".".join(way)), root))
+            self._pending.append(end)
+
+    def _open(self, value: Any) -> None:
+        kind = type(value)
+        if kind is FunctionType:
+            self._open_function(value)
+        elif kind is BuiltinFunctionType:
+            if isinstance(value.__self__, ModuleType | None):
+                self.meet_library(value.__module__ or "", value)
+            else:
+                self._pending.append(value.__self__)
+        elif issubclass(kind, ModuleType):
+            self._open_module(value)
+        elif issubclass(kind, type):
+            self._open_class(value)
+        elif is_wrapper(value):
+            self.open_wrapper(value)
+        else:
+            self._open_object(value)
+
+    def open_wrapper(self, wrapper: Any) -> None:
+        """Of a kernel, a cached function and the like."""
+        self._pending.append(wrapper.__wrapped__)
+
+    def _open_object(self, value: Any) -> None:
+        kind = type(value)
+        if _can_change(kind):
+            self.note(partial(type, value))
+        self._pending.append(kind)
+        if kind is tuple or kind is frozenset:
+            self._pending += value
+        elif is_transparent(kind):
+            self._pending += self.note_all(partial(members, value))
+        else:
+            keys = Keys(self.limit)
+            try:
+                self._keys.append((value, keys.inside(value), keys.leaves))
+            except Unreadable:
+                self.meet_unreadable(value)
+            self._pending += keys.leaves
+
+    def _open_function(self, function: Any) -> None:
+        scope = function.__globals__
+        if is_library(scope.get("__name__")):
+            self.meet_library(scope["__name__"], function)
+            # A decorator leaves the user's functions here.
+            attributes = vars(function).items()
+            self._pending += [v for n, v in attributes if n == "__wrapped__" or n[0] != "_"]
+            return
+        self.note(partial(getattr, function, "__code__"))
+        self._pending += self.note_all(partial(_parts_of_function, function))
+        reads = reads_in(function.__code__)
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        for name, cell in cells:
+            if not self.ignores_variable(name):
+                self._follow(self.note(partial(cell_content, cell)), partial(reads.of, name))
+        self.open_globals(function)
+
+    def open_globals(self, function: Any) -> None:
+        scope, reads = function.__globals__, reads_in(function.__code__)
+        for name in sorted(reads.globals):
+            value = self.note(partial(scope.get, name, MISSING))
+            if value is MISSING:
+                value = self.note(partial(function.__builtins__.get, name, MISSING))
+            self._follow(value, partial(reads.of, name))
+        if "globals" in reads.globals:
+            self.note_all(partial(_variables, scope))
+        for name, level in sorted(reads.imports):
+            self.meet_import("." * level + name, scope.get("__package__"))
+
+    def meet_import(self, name: str, package: str | None) -> None:
+        """One that is not loaded yet has no state to lose."""
+        if package or name[0] != ".":
+            name = resolve_name(name, package)
+        self._pending += [sys.modules.get(each) for each in (name, name.partition(".")[0])]
+
+    def _open_module(self, module: ModuleType) -> None:
+        variables = self.note_all(partial(_variables, vars(module)))
+        if is_library(module.__name__):
+            self.meet_library(module.__name__, module)
+        else:
+            self._pending += [*variables, type(module)]
+
+    def _open_class(self, kind: type) -> None:
+        if is_library(kind.__module__):
+            self.meet_library(kind.__module__, kind)
+        else:
+            self._pending += self.note_all(partial(_parts_of_class, kind))
+
+
+def _can_change(kind: type) -> bool:
+    return bool(kind.__flags__ & _HEAP_TYPE) and not kind.__flags__ & _IMMUTABLE_TYPE
+
+
+def _parts_of_function(function: Any) -> list[Any]:
+    if not (function.__kwdefaults__ or function.__dict__):
+        return [function.__defaults__]
+    attributes = [*members(function.__kwdefaults__ or {}), *members(function.__dict__)]
+    return [function.__defaults__, *attributes]
+
+
+def _parts_of_class(kind: type) -> list[Any]:
+    return [type(kind), *kind.__bases__, *_variables(vars(kind))]
+
+
+def _variables(scope: Any) -> list[Any]:
+    """The names and values in a module or a class, without Python's own bookkeeping."""
+    return [
+        part
+        for name, value in scope.items()
+        if (name[:2] != "__" and name != "_abc_impl") or hasattr(type(value), "__get__")
+        for part in (name, value)
+    ]
+
+
+def _alike(now: list[Any], before: list[Any]) -> bool:
+    if len(now) != len(before):
+        return False
+    return all(map(operator.is_, now, before)) or all(map(_same, now, before))
+
+
+def _same(a: Any, b: Any) -> bool:
+    return a is b or (is_atom(a) and is_atom(b) and Keys().of(a) == Keys().of(b))
