@@ -15,13 +15,11 @@ from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
 from ascpy.language.promotion import Bounds, result_bounds, within, working_dtype
+from ascpy.language.stand_in import StandIn
 from ascpy.language.traced import Traced, literal_dtype, plain
 
 Number: TypeAlias = "int | float | Scalar"
 Integer: TypeAlias = "int | Scalar"
-
-# Brackets a value's index in the text of an f-string; a private-use character.
-PLACEHOLDER = "\ue000"
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
@@ -38,7 +36,7 @@ def _operator(name: str, reflected: bool = False) -> Callable[["Scalar", Any], A
     return method
 
 
-class Scalar(Traced):
+class Scalar(StandIn):
     """A number that is known only at run time."""
 
     storable = True
@@ -147,46 +145,7 @@ class Scalar(Traced):
         """Whether either is true. Unlike `or`, it evaluates both."""
         return truth(self) | truth(other)
 
-    def __bool__(self) -> NoReturn:
-        _refuse_for_good(
-            "Python needs the truth of a value that is known only at run time",
-            "test it in an `if`, `while` or conditional expression of a function with @asc.jit; "
-            "compare tuples item by item, and move a `:=` out of `and` and `or`",
-        )
-
-    def __index__(self) -> NoReturn:
-        _refuse_for_good(
-            "Python needs the value of a number that is known only at run time",
-            "make it an asc.ConstExpr, or unroll its loop with asc.static_range; to choose by a "
-            "run-time index, use asc.array or `a if i == 0 else b`",
-        )
-
-    __float__ = __hash__ = __index__
-
-    def __format__(self, spec: str) -> str:
-        if spec not in ("", "d", "f", "x"):
-            raise refusal(f"the device cannot format with {spec!r}", "use {x}, {x:x} or {x:f}")
-        formatted = current().formatted
-        formatted.append((self, spec))
-        return _RunTimeText(f"{PLACEHOLDER}{len(formatted) - 1}{PLACEHOLDER}")
-
-    def __str__(self) -> str:
-        return format(self)
-
-
-class _RunTimeText(str):
-    """A number's text, which only the device can write out."""
-
-    def __len__(self, *_: object) -> NoReturn:
-        _refuse_for_good("the text of a run-time number can only be printed", "test the number")
-
-    __eq__ = __ne__ = __getitem__ = __hash__ = __len__
-
-
-def _refuse_for_good(message: str, fix: str) -> NoReturn:
-    """An `except` that swallowed this would pick its fallback whatever the device's value is."""
-    current().refuse_at_end(message, fix)
-    raise refusal(message, fix)
+    __hash__ = StandIn.__hash__
 
 
 def is_number(value: object) -> bool:
