@@ -13,12 +13,15 @@ from ascpy.passes.check_ub_budget import CheckUbBudget
 from ascpy.passes.check_vector_functions import CheckVectorFunctions
 from ascpy.passes.dead_code import DeadCode
 from ascpy.passes.double_buffer import DoubleBuffer
+from ascpy.passes.drain_pipes import DrainPipes
 from ascpy.passes.init_soc_state import InitSocState
 from ascpy.passes.insert_sync import InsertSync
+from ascpy.passes.keep_control_bits import KeepControlBits
 from ascpy.passes.lower_masks import LowerMasks
 from ascpy.passes.outline_helpers import OutlineHelpers
 from ascpy.passes.plan_ub import PlanUb
 from ascpy.passes.resolve_overloads import ResolveOverloads
+from ascpy.passes.settle_stores import SettleStores
 
 PIPELINE: tuple[type[ModulePass], ...] = (
     ResolveOverloads,
@@ -30,7 +33,10 @@ PIPELINE: tuple[type[ModulePass], ...] = (
     CheckConstants,
     DeadCode,
     InsertSync,
+    SettleStores,
+    KeepControlBits,
     InitSocState,
+    DrainPipes,
     OutlineHelpers,
 )
 PASSES = {kind.name: kind for kind in PIPELINE}

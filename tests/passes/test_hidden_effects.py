@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ascpy as asc
+from support.closing import without_closing_barriers
 from support.every_call import ARGUMENTS, kernel_of
 from support.kernels import gm, refused
 
@@ -111,7 +112,7 @@ def test_two_stores_that_may_meet_are_ordered(twins):
         for side in (r"\1", r"\2")
     )
     assert "PipeBarrier<PIPE_MTE3>" in meeting
-    assert "PipeBarrier" not in apart
+    assert "PipeBarrier" not in without_closing_barriers(apart)
 
 
 def test_a_call_before_the_pipe_that_it_needs_is_refused():

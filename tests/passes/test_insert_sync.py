@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ascpy as asc
+from support.closing import without_closing_barriers
 from support.kernels import define, gm
 
 HEAD = """
@@ -30,7 +31,7 @@ def source_of(body, insert_sync=True):
     lines = "".join(f"    {line}\n" for line in body.strip("\n").split("\n"))
     names = {"gm": gm, "step": step, "Auto": asc.LocalTensorAuto, "f32": asc.float32}
     kernel = define(HEAD.format(insert_sync) + lines, **names).kernel
-    return kernel.compile(asc.float32, asc.float32, 0, 0).source
+    return without_closing_barriers(kernel.compile(asc.float32, asc.float32, 0, 0).source)
 
 
 def fences(body):

@@ -17,6 +17,7 @@ from ascpy.emit.files import emit
 from ascpy.passes import pipeline
 from ascpy.runtime.arguments import host_buffer
 from ascpy.runtime.cpu import CpuKernel
+from support.closing import without_closing_barriers
 from support.kernels import define
 from support.numpy_asc import NumpyAsc
 from support.random_chains import ChainWriter, NumpyChains
@@ -68,7 +69,7 @@ def one_build(batch):
             error.add_note(case.text)
             raise
         source = emit(compiled.module, checked=True).files[f"kernel{number}.cpp"]
-        assert "PIPE_ALL" not in source, case.text
+        assert "PIPE_ALL" not in without_closing_barriers(source), case.text
         parts.append(f"namespace k{number} {{\n{re.sub('#include .*', '', source)}\n}}")
         calls.append(f"case {number}: return k{number}::kernel{number}(x, y, z, a, b, c, size);")
     parameters = [f"__gm__ int32_t* {name}" for name in "xyz"]

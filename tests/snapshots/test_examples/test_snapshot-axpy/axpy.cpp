@@ -82,4 +82,5 @@ extern "C" __global__ __vector__ void axpy(__gm__ float* x, __gm__ float* y, __g
                 AscendC::DataCopyExtParams(1, t_size * 4, 0, 0, 0));
         AscendC::Mutex::Unlock<PIPE_MTE3>(out_mutex);
     }
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

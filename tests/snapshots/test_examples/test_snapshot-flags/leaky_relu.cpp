@@ -50,4 +50,5 @@ extern "C" __global__ __vector__ void leaky_relu(__gm__ float* x, __gm__ float* 
         AscendC::WaitFlag<AscendC::HardEvent::V_MTE2>(event_id);
         AscendC::WaitFlag<AscendC::HardEvent::MTE3_V>(event_id);
     }
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

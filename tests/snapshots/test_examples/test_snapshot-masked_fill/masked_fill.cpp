@@ -20,6 +20,8 @@ extern "C" __global__ __vector__ void masked_fill(__gm__ half* x, __gm__ uint8_t
         __gm__ half* y, int64_t n, float value)
 {
     AscendC::InitSocState();
+    const int64_t old_overflow_mode = AscendC::GetCtrlSpr<48, 48>();
+    AscendC::SetCtrlSpr<48, 48>(1);
     AscendC::GlobalTensor<half> x_gm;
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<uint8_t> mask_gm;
@@ -60,4 +62,6 @@ extern "C" __global__ __vector__ void masked_fill(__gm__ half* x, __gm__ uint8_t
         AscendC::DataCopyPad(y_gm[offset], y_local, halves);
         AscendC::Mutex::Unlock<PIPE_MTE3>(y_mutex);
     }
+    AscendC::SetCtrlSpr<48, 48>(old_overflow_mode);
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

@@ -152,6 +152,7 @@ extern "C" __global__ __vector__ void rmsnorm(__gm__ half* x, __gm__ half* weigh
         int64_t rows, int64_t cols, float epsilon)
 {
     AscendC::InitSocState();
+    const int64_t old_overflow_mode = AscendC::GetCtrlSpr<48, 48>();
     AscendC::SetCtrlSpr<48, 48>(1);
     const int64_t row_length = py::Max(cols, 0);
     if (row_length > 25344) {
@@ -236,4 +237,6 @@ extern "C" __global__ __vector__ void rmsnorm(__gm__ half* x, __gm__ half* weigh
         }
     }
     AscendC::Mutex::Unlock<PIPE_V>(weight_mutex);
+    AscendC::SetCtrlSpr<48, 48>(old_overflow_mode);
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

@@ -76,6 +76,8 @@ static __aicore__ inline void copy_in(AscendC::TQue<AscendC::TPosition::VECIN, 1
 extern "C" __global__ __vector__ void scale(__gm__ half* x, __gm__ half* scale, __gm__ half* bias,
         __gm__ half* y, ScaleTiling tiling)
 {
+    const int64_t old_overflow_mode = AscendC::GetCtrlSpr<48, 48>();
+    AscendC::SetCtrlSpr<48, 48>(1);
     AscendC::GlobalTensor<half> x_gm;
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<half> scale_gm;
@@ -136,4 +138,5 @@ extern "C" __global__ __vector__ void scale(__gm__ half* x, __gm__ half* scale, 
         scale_queue.FreeTensor(scale_local);
         bias_queue.FreeTensor(bias_local);
     }
+    AscendC::SetCtrlSpr<48, 48>(old_overflow_mode);
 }

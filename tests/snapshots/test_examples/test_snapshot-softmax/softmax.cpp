@@ -204,4 +204,5 @@ extern "C" __global__ __vector__ void softmax(__gm__ float* x, __gm__ float* out
             AscendC::Mutex::Unlock<PIPE_MTE3>(out_mutex);
         }
     }
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

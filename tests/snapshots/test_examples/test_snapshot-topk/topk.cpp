@@ -56,4 +56,5 @@ extern "C" __global__ __vector__ void topk(__gm__ float* x, __gm__ float* values
         AscendC::Mutex::Unlock<PIPE_MTE3>(best_best_columns_mutex);
     }
     AscendC::Mutex::Unlock<PIPE_V>(columns_mutex);
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

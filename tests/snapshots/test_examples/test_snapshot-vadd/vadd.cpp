@@ -36,6 +36,8 @@ static __aicore__ inline void copy_out(AscendC::GlobalTensor<half> dst,
 extern "C" __global__ __vector__ void vadd(__gm__ half* x, __gm__ half* y, __gm__ half* z,
         int64_t n)
 {
+    const int64_t old_overflow_mode = AscendC::GetCtrlSpr<48, 48>();
+    AscendC::SetCtrlSpr<48, 48>(1);
     AscendC::GlobalTensor<half> x_gm;
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<half> y_gm;
@@ -63,4 +65,5 @@ extern "C" __global__ __vector__ void vadd(__gm__ half* x, __gm__ half* y, __gm_
         y_queue.FreeTensor(y_local);
         detail::copy_out(z_gm[offset], z_queue, count);
     }
+    AscendC::SetCtrlSpr<48, 48>(old_overflow_mode);
 }

@@ -46,4 +46,5 @@ extern "C" __global__ __vector__ void search(__gm__ float* x, int64_t n, float l
         }
     }
     values.SetValue(0, n > 0 ? total : 0.1f);
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

@@ -25,4 +25,5 @@ extern "C" __global__ __vector__ void echo(__gm__ float* out, int8_t tiny, Layou
     out_gm.SetValue(14, AscendC::Cast(brain));
     out_gm.SetValue(15, static_cast<float>(flag));
     out_gm.SetValue(16, ratio);
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

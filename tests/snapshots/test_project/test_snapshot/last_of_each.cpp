@@ -26,4 +26,5 @@ extern "C" __global__ __vector__ void last_of_each(__gm__ float* xs, __gm__ floa
         tensor.SetGlobalBuffer(value_2);
         tensor.SetValue(0, last);
     }
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

@@ -27,4 +27,5 @@ extern "C" __schedmode__(1) __global__ __mix__(0, 1) void rotate(__gm__ int32_t*
     AscendC::Mutex::Lock<PIPE_MTE3>(row_mutex);
     AscendC::DataCopy(tensor_2[core * 64], row, 64);
     AscendC::Mutex::Unlock<PIPE_MTE3>(row_mutex);
+    AscendC::PipeBarrier<PIPE_ALL>();
 }

@@ -8,4 +8,5 @@ extern "C" __global__ __vector__ void kernel(__gm__ float* out, Tiling tiling, P
     AscendC::GlobalTensor<float> tensor;
     tensor.SetGlobalBuffer(out);
     tensor.SetValue(0, tiling.delete_);
+    AscendC::PipeBarrier<PIPE_ALL>();
 }
