@@ -135,6 +135,7 @@ class Form:
     neither names is an argument of the call, unless it is `ignored` or `arguments` spells them.
     An `elementwise` form touches the same elements of each tensor, those of its count or its mask.
     A form on the pipe `ALL` needs no synchronisation: it waits for every pipe, and they for it.
+    The CPU build calls `on_model` instead, with every operand; without `cpp`, only it has the call.
     """
 
     def __init__(
@@ -150,11 +151,13 @@ class Form:
         returns: bool = False,
         effect: int = WRITES,
         elementwise: bool = False,
+        on_model: str = "",
     ) -> None:
         self.cpp, self.params, self.level, self.dtypes = cpp, params, level, dtypes
         self.template, self.arguments, self.ignored = template, arguments, ignored
         self.pipe, self.returns, self.effect = pipe, returns, effect
-        self.elementwise = elementwise
+        self.elementwise, self.on_model = elementwise, on_model
+        self.is_model_only = bool(on_model) and not cpp
         self.positions = {param.name: index for index, param in enumerate(params)}
 
     def param_at(self, index: int) -> Param:
