@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ascpy.diagnostics import CompileError, CompileWarning, Position, listing
 from ascpy.dialects.asc.verifier import InvalidOpError, verify
+from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.compiled import CompiledKernel
 from ascpy.frontend.flags import FlagError, Flags
 from ascpy.frontend.jit import JitFunction
@@ -185,6 +186,8 @@ def compile_file(path: Path, request: Request) -> FileOutcome:
     return outcome
 
 
+# A kernel file may change the mode as it is imported.
+@in_default_float_mode
 def _compile_module(module: ModuleType, request: Request, outcome: FileOutcome) -> None:
     available, operators = kernels_of(module), operators_of(module)
     outcome.defined = [*available, *(op.name for op in operators)]

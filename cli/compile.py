@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ascpy.cli import garbage
 from ascpy.cli.report import outcome_of
 from ascpy.cli.startup import import_xdsl
 from ascpy.output import (
@@ -129,6 +130,7 @@ def compile_command(
     from ascpy import driver
     from ascpy.frontend.flags import Flags
 
+    garbage.set_aside()
     stage = stop_after or (driver.LAST_STAGE if emit == "ir" else "")
 
     def work() -> driver.Outcome:

@@ -2,12 +2,12 @@
 
 import atexit
 import gc
-import os
 import sys
 
 import click
 
 from ascpy import __version__
+from ascpy.cli import garbage
 from ascpy.cli.compile import compile_command
 from ascpy.cli.info import info_command
 from ascpy.cli.opt import opt_command
@@ -38,23 +38,16 @@ def main() -> None:
 def run() -> None:
     # A compile makes many objects and frees few, so collecting them only costs time.
     gc.disable()
+    # Before any handler of a kernel file, and so run after them.
+    atexit.register(garbage.hold_files)
     try:
         main(prog_name="ascpy")
     except SystemExit as leaving:
-        if leaving.code == _INTERRUPTED:
-            _die_of_interrupt()
-        if leaving.code:
+        if leaving.code != _INTERRUPTED:
             raise
-    # Tearing the interpreter down would take a tenth of a small compile.
-    atexit._run_exitfuncs()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(0)
-
-
-def _die_of_interrupt() -> None:
-    """A shell's loop stops at Ctrl-C only if the command died of the signal."""
-    import signal
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.raise_signal(signal.SIGINT)
+        # A shell's loop stops at Ctrl-C only if the command dies of the signal, as it now will.
+        sys.excepthook = lambda *_: None
+        raise KeyboardInterrupt from None
+    finally:
+        # What a kernel file prints at exit must not end up in generated code.
+        sys.stdout = sys.stderr

@@ -4,6 +4,7 @@ from typing import TextIO
 
 import click
 
+from ascpy.cli import garbage
 from ascpy.cli.report import files_from
 
 
@@ -17,6 +18,7 @@ def opt_command(file: TextIO, passes: str) -> None:
     """Run passes on the IR in FILE (- reads standard input), and print the result."""
     from ascpy import driver
 
+    garbage.set_aside()
     names = passes.replace(",", " ").split()
     source = getattr(file, "name", "<stdin>")
     for text in files_from(lambda: driver.optimise(file.read(), source, names)).values():

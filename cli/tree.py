@@ -20,7 +20,9 @@ def compile_tree(files: Sequence[Path], request: driver.Request, jobs: int) -> d
     jobs = jobs or _cores()
     progress = Progress(len(paths))
     early: dict[int, Finished] = {}
-    results = run_tasks(lambda task: driver.compile_file(paths[task], request), len(paths), jobs)
+    results = run_tasks(
+        lambda task: driver.compile_file(paths[task], request), len(paths), jobs, progress.say
+    )
     try:
         progress.show(0)
         with closing(results):

@@ -1,16 +1,21 @@
 """Runs tasks in forked processes, and outlives any that dies."""
 
+import atexit
 import gc
 import io
+import logging
 import multiprocessing
 import os
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
+
+from ascpy.cli import garbage
 
 
 class Death(NamedTuple):
@@ -38,6 +43,20 @@ class _Unclosable(io.FileIO):
         pass
 
 
+@contextmanager
+def _exiting_as_python_does() -> Iterator[None]:
+    """A forked process skips Python's own exit, whose steps have no public names."""
+    atexit._clear()
+    try:
+        yield
+    finally:
+        threading._shutdown()  # type: ignore[attr-defined]
+        atexit._run_exitfuncs()
+        # Its handler was among the parent's.
+        logging.shutdown()
+        garbage.close_files()
+
+
 class _Worker:
     def __init__(self, work: Callable[[int], Any], others: "list[_Worker]") -> None:
         self.task: int | None = None
@@ -58,7 +77,7 @@ class _Worker:
         for descriptor in (1, 2):
             os.dup2(self.log.fileno(), descriptor)
         gc.freeze()
-        with suppress(EOFError, ConnectionError):
+        with _exiting_as_python_does(), suppress(EOFError, ConnectionError):
             while True:
                 task = parent.recv()
                 log = _Unclosable(2, "w")
@@ -66,8 +85,9 @@ class _Worker:
                     log, "utf-8", "backslashreplace", write_through=True
                 )
                 result = work(task)
+                # Before the parent reads the log, and before the next task can crash.
+                garbage.collect_young()
                 parent.send(result)
-                gc.collect(0)
 
     def begin(self, task: int | None) -> None:
         self.task = task
@@ -83,11 +103,14 @@ class _Worker:
         except (EOFError, OSError):
             self.process.join()
             result = Death(self.process.exitcode or 0)
+        return Finished(self.task, result, self.take_printed())
+
+    def take_printed(self) -> str:
         self.log.seek(0)
         printed = self.log.read().decode(errors="replace")
         self.log.seek(0)
         self.log.truncate()
-        return Finished(self.task, result, printed)
+        return printed
 
     def stop(self) -> None:
         self.process.kill()
@@ -115,8 +138,13 @@ def _start(work: Callable[[int], Any], workers: list[_Worker]) -> _Worker:
     return workers[-1]
 
 
-def run_tasks(work: Callable[[int], Any], count: int, jobs: int) -> Generator[Finished, None, None]:
-    """Calls `work` on each of `range(count)`, and yields as each ends. Closing it ends them all."""
+def run_tasks(
+    work: Callable[[int], Any], count: int, jobs: int, say: Callable[[str], None]
+) -> Generator[Finished, None, None]:
+    """Calls `work` on each of `range(count)`, and yields as each ends. Closing it ends them all.
+
+    `say` gets what the workers print as they exit.
+    """
     if not hasattr(os, "fork"):
         yield from (Finished(task, work(task), "") for task in range(count))
         return
@@ -135,6 +163,11 @@ def run_tasks(work: Callable[[int], Any], count: int, jobs: int) -> Generator[Fi
                     worker = _start(work, workers)
                 worker.begin(next(tasks, None))
                 yield finished
+            for worker in workers:
+                worker.connection.close()
+            for worker in workers:
+                worker.process.join()
+                say(worker.take_printed())
         finally:
             for worker in workers:
                 worker.stop()
