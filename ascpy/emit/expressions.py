@@ -264,6 +264,9 @@ class Expressions:
         return Expression(f"{callee}({', '.join(argument.text for argument in arguments)})")
 
     def intrinsic(self, op: IntrinsicOp) -> Expression:
+        if op.FORM.on_model and self.unit.checked:
+            operands = ", ".join(self.of(value).text for value in op.inputs)
+            return Expression(f"{op.FORM.on_model}({operands})")
         callee, arguments = self.call_parts(op)
         if op.name == "asc.reg_cast_trait":
             return Expression(self.unit.cast_trait(list(map(constant_of, op.inputs)), arguments))

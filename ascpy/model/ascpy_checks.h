@@ -2,6 +2,7 @@
 // launch, because there is no safe value to go on with.
 #pragma once
 
+#include "api/tile_checks.h"
 #include "kernel_operator.h"
 
 namespace ascpy_check {
