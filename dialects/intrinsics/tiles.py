@@ -2,7 +2,21 @@
 
 from ascpy.dialects.asc.base import READS
 from ascpy.dialects.enums import VECTOR_EVENTS
-from ascpy.dialects.intrinsics.schema import Form, enum, gm, method
+from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, flag, gm, integer, method
+
+# The lanes of the register with the most of them; every tile but a core's last is a multiple.
+TILE_MULTIPLE = 256
+# The bits of an extent: the directions in which a value varies.
+BY_ROW, BY_COLUMN = 1, 2
+
+
+def _numbers(names: str) -> list[Param]:
+    return [integer(name, "int64") for name in names.split()]
+
+
+def _for_model(name: str, function: str, *params: Param) -> Intrinsic:
+    return method(name, "a tile loop", Form("", *params, on_model=function))
+
 
 ROWS = [
     # Spelt without parentheses: it is only ever a test, an operand of `||`, or inside a cast.
@@ -14,8 +28,39 @@ ROWS = [
             *(gm("first"), gm("second")),
             returns=True,
             effect=READS,
+            on_model="ascpy_check::SameAddress",
         ),
     ),
+    method(
+        "gm_address",
+        "a tile loop",
+        Form(
+            "reinterpret_cast<int64_t>",
+            gm("tensor"),
+            arguments="{tensor}.GetPhyAddr()",
+            returns=True,
+            effect=READS,
+            on_model="ascpy_check::GmAddress",
+        ),
+    ),
+    # The next `for` runs from `first` to `end`, which come of `core` and `cores`. `share-tiles`
+    # settles those, and leaves `begin_tiles`. Outside `asc.rows`, `length` is 1.
+    method(
+        "tile_loop",
+        "a tile loop",
+        Form("", flag("split", True), *_numbers("count length core cores first end")),
+    ),
+    _for_model("same_on_cores", "ascpy_check::SameOnCores", Param("value", "rest")),
+    _for_model("begin_tiles", "ascpy_check::BeginTiles", *_numbers("sharing count length")),
+    _for_model("enter_tile", "const ascpy_check::TileStep __step", *_numbers("start size")),
+    _for_model(
+        "tile_access",
+        "ascpy_check::TileAccess",
+        gm("tensor"),
+        integer("extent", "int64", 1, 3)._replace(compile_time=True),
+        flag("writes", False),
+    ),
+    _for_model("shared_copy", "ascpy_check::SharedCopy", *_numbers("loop element_bits")),
     # `insert-sync` makes it a flag, with an id that the kernel does not use.
     method("order_pipes", "a tile loop", Form("", enum("event", "HardEvent", VECTOR_EVENTS))),
     # Unlike an assertion, it stays in a release build.

@@ -12,6 +12,7 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.intrinsics.schema import Param
 from ascpy.passes import control_flow
 from ascpy.passes.addresses import pointees
+from ascpy.passes.aliases import aliases_of
 from ascpy.passes.automatic.program import Program, common_loops
 from ascpy.passes.rules import rules_of
 
@@ -50,7 +51,7 @@ def viewed(value: SSAValue) -> SSAValue | None:
 
 
 class Origins:
-    """Follows tensors back through views and variables."""
+    """Follows tensors back through views, variables and arguments that share memory."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -61,11 +62,14 @@ class Origins:
         for call in program.calls("list_get_desc"):
             self.lists[call.arg("desc")].append(call.arg("tensors"))
         self.found: dict[SSAValue, list[SSAValue]] = {}
+        self.aliases = {a: to for a, to in aliases_of(program.function).items() if to[0] is not a}
 
     def _sources(self, value: SSAValue) -> list[SSAValue] | None:
         op: Any = value.owner
         if (base := viewed(value)) is not None:
             return [base]
+        if value in self.aliases:
+            return [self.aliases[value][0]]
         if getattr(op, "name", "") == "asc.get_sys_workspace":
             given = [call.inputs[0] for call in self.program.calls("set_sys_workspace")]
             # Where the framework sets it, the first call stands for them all.

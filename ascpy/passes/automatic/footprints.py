@@ -58,6 +58,10 @@ class Footprints:
             if (source := viewed(value)) is not None:
                 value, user = source, op
                 continue
+            leader, has_same_start = self.origins.aliases.get(value, (value, False))
+            if has_same_start:
+                value = leader
+                continue
             addressings = self.origins.addressings.get(value, [])
             if len(addressings) != 1 or not self.program.always_precedes(addressings[0], user):
                 return None

@@ -1,0 +1,1 @@
+"""What the passes on tile loops work with. Only a kernel that needs them imports these."""
