@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.target import MAX_CORES
 from ascpy.emit import spelling
 from ascpy.emit.files import render
@@ -110,6 +111,7 @@ class HostFiles:
         self.constants = _constants(op)
         struct = next((type(value) for value in self.constants.values()), None)
         module = trace_host(op, struct)
+        self.prints = any(each.name == "asc.printf" for each in all_ops(module))
         like = shaped_like(op, module)
         self.unit = HostUnit(module, checked, kernels.reserved, op.tiling_struct._type)
         self.constants_type = ""
