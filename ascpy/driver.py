@@ -10,7 +10,6 @@ from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 from ascpy.diagnostics import CompileError, CompileWarning, Position, listing
-from ascpy.dialects.asc.verifier import InvalidOpError, verify
 from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.compiled import CompiledKernel
 from ascpy.frontend.flags import FlagError, Flags
@@ -256,29 +255,10 @@ def _compile(kernel: JitFunction, request: Request) -> dict[str, str]:
 
 def optimise(text: str, filename: str, passes: Sequence[str]) -> Outcome:
     """The outcome has one file, under the name of the input."""
-    from xdsl.utils.exceptions import ParseError, VerifyException
-
-    from ascpy.dialects.asc.text import FORMAT_VERSION, format_version, parse_module, print_module
+    from ascpy.ir_text import after_passes
 
     require_passes(passes)
     outcome = Outcome()
-    fix = "`ascpy compile --emit ir` writes valid IR to compare with"
     with outcome.collecting():
-        if format_version(text) > FORMAT_VERSION:
-            message = f"this IR has format {format_version(text)}, which is newer than this ascpy"
-            raise CompileError(message, "upgrade ascpy", Position(filename, 1))
-        try:
-            module = parse_module(text, filename)
-            verify(module)
-        except ParseError as error:
-            where = error.span.get_location()
-            raise CompileError(error.msg, fix, Position(filename, where.line, where.col)) from None
-        except InvalidOpError as error:
-            raise CompileError(str(error), fix, error.op.location) from None
-        except (VerifyException, RecursionError) as error:
-            raise CompileError(
-                f"this is not valid IR: {error}", fix, Position(filename, 1)
-            ) from None
-        run_pipeline(module, passes)
-        outcome.files[filename] = print_module(module, parsed_from=filename)
+        outcome.files[filename] = after_passes(text, filename, passes)
     return outcome

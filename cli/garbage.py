@@ -35,7 +35,7 @@ def _depth(file: io.IOBase) -> tuple[bool, bool, bool]:
 def _is_encoded(file: io.IOBase) -> bool:
     """Whether Python code, such as gzip's, stands between it and the disk."""
     with suppress(ValueError):
-        file = file.buffer if isinstance(file, io.TextIOWrapper) else file  # type: ignore[assignment]
+        file = file.buffer if isinstance(file, io.TextIOWrapper) else file
     return isinstance(file, io.BufferedIOBase) and type(file).__module__ != "_io"
 
 

@@ -5,19 +5,17 @@ import os
 import re
 from typing import Any
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import Builtin, FileLineColLoc, ModuleOp
+from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
 from xdsl.ir import Operation, SSAValue
-from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ascpy.dialects.asc.base import all_ops, location
+from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.control import ForOp, FuncOp
 from ascpy.dialects.asc.literal import print_literal
-from ascpy.dialects.asc.registry import dialect
+from ascpy.dialects.asc.reader import parse_module as parse_module
 
 FORMAT_VERSION = 1
-_VERSION_LINE = re.compile(r"\A// asc IR, format (\d+)$", re.MULTILINE)
+_VERSION_LINE = re.compile(r"\s*// asc IR, format 0*([0-9]{1,18})")
 
 
 class _Printer(Printer):
@@ -31,16 +29,6 @@ class _Printer(Printer):
             self.print_string(" loc(")
             print_literal(self, os.path.basename(where.filename.data))
             self.print_string(f":{where.line.data}:{where.column.data})")
-
-
-class _Parser(Parser):
-    def parse_operation(self) -> Operation:
-        span = self._current_token.span
-        op = super().parse_operation()
-        if not isinstance(op.location, FileLineColLoc):
-            start = span.get_location()
-            op.location = location(start.file, start.line, start.col)
-        return op
 
 
 def format_version(text: str) -> int:
@@ -70,11 +58,3 @@ def _hint(value: SSAValue, name: str | None) -> None:
     # xDSL tells equal hints apart with a numeric suffix, so a hint must not end in one.
     usable = name is not None and name.isascii() and name.isidentifier()
     value.name_hint = (re.sub(r"(_\d+)+$", "", name or "") or None) if usable else None
-
-
-def parse_module(text: str, filename: str) -> ModuleOp:
-    """Raises xDSL's `ParseError`."""
-    context = Context()
-    context.load_dialect(Builtin)
-    context.load_dialect(dialect())
-    return _Parser(context, text, filename).parse_module()

@@ -1,0 +1,99 @@
+"""Reads IR text. Damaged text of any kind gets a `ParseError`, and gets it quickly."""
+
+import bisect
+import os
+import re
+from functools import cache
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
+from xdsl.ir import Attribute, Operation, TypeAttribute
+from xdsl.parser import Parser
+from xdsl.utils.exceptions import ParseError
+from xdsl.utils.lexer import Input, Span
+
+from ascpy.dialects.asc.base import location
+from ascpy.dialects.asc.registry import dialect
+from ascpy.dialects.asc.types import AscType
+
+# Enough for any float64.
+MAX_DIGITS = 400
+MAX_TYPE_PARTS = 100_000
+
+_COMMENT = r"//[^\n]*+"
+_STRING = r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+(?P<end>"|\\.|)'
+_NUMBER = rf"(?<![\w$.])(?P<number>[0-9]\w{{{MAX_DIGITS},}}+)"
+
+
+def _require_sound_tokens(source: Input[str]) -> None:
+    """xDSL's lexer takes exponential time to give up on a string."""
+    for token in re.finditer(f"{_COMMENT}|{_STRING}|{_NUMBER}", source.content):
+        whole = Span(token.start(), token.end(), source)
+        if token["number"]:
+            raise ParseError(whole, f"this number has more than {MAX_DIGITS} digits")
+        if token["end"] == "":
+            raise ParseError(whole, "this string is not closed on its line")
+        if token["end"] not in (None, '"'):
+            escape = Span(*token.span("end"), source)
+            raise ParseError(escape, r"a string's escapes are \n, \t, \", \\ and two hex digits")
+
+
+@cache
+def _parts(kind: AscType) -> int:
+    return sum(_parts(each) if isinstance(each, AscType) else 1 for each in kind.data)
+
+
+class _Parser(Parser):
+    """Leaves out the builtin types and attributes. No op has one, and a few bytes of them, such
+    as `dense<0> : tensor<99999999999xi8>`, can take any time and memory."""
+
+    def __init__(self, context: Context, source: Input[str]) -> None:
+        super().__init__(context, source.content, source.name)
+        self.source = source
+        self.line_starts = [0, *(end.end() for end in re.finditer("\n", source.content))]
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        if self.source.at(start := self.pos) != "!":
+            return None
+        kind = super().parse_optional_type()
+        # Each alias can double it.
+        if isinstance(kind, AscType) and _parts(kind) > MAX_TYPE_PARTS:
+            self.raise_error(f"this type has more than {MAX_TYPE_PARTS:,} parts", start)
+        return kind
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        if self.source.at(self.pos) == "#":
+            return super().parse_optional_attribute()
+        return self.parse_optional_type()
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        op = super().parse_operation()
+        given = op.location
+        if not isinstance(given, FileLineColLoc):
+            line = bisect.bisect(self.line_starts, start)
+            op.location = location(self.source.name, line, start - self.line_starts[line - 1] + 1)
+        elif "\0" in given.filename.data:
+            self.raise_error("this op's location is not a file's name", start)
+        else:
+            # An error quotes the file that is named, which must not be a device such as /dev/zero.
+            name = os.path.basename(given.filename.data)
+            op.location = location(name, given.line.data, given.column.data)
+        return op
+
+
+def parse_module(text: str, filename: str) -> ModuleOp:
+    source = Input(text, filename)
+    _require_sound_tokens(source)
+    context = Context()
+    context.load_op(ModuleOp)
+    context.load_dialect(dialect())
+    parser = _Parser(context, source)
+    try:
+        return parser.parse_module()
+    except ParseError:
+        raise
+    except RecursionError:
+        parser.raise_error("this is nested too deeply to read")
+    except Exception as error:
+        parser.raise_error(f"this is not valid IR: {error}")
