@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from ascpy.dialects.asc.verifier import verify
 from ascpy.passes.check_constants import CheckConstants
+from ascpy.passes.check_overlaps import CheckOverlaps
 from ascpy.passes.check_ub_budget import CheckUbBudget
 from ascpy.passes.check_vector_functions import CheckVectorFunctions
 from ascpy.passes.dead_code import DeadCode
@@ -22,9 +23,12 @@ from ascpy.passes.outline_helpers import OutlineHelpers
 from ascpy.passes.plan_ub import PlanUb
 from ascpy.passes.resolve_overloads import ResolveOverloads
 from ascpy.passes.settle_stores import SettleStores
+from ascpy.passes.share_tiles import ShareTiles
 
 PIPELINE: tuple[type[ModulePass], ...] = (
     ResolveOverloads,
+    ShareTiles,
+    CheckOverlaps,
     CheckVectorFunctions,
     LowerMasks,
     DoubleBuffer,
