@@ -15,7 +15,7 @@ import pytest
 import ascpy as asc
 from ascpy import driver
 from ascpy.emit.files import emit
-from ascpy.frontend.compiled import Launcher
+from ascpy.frontend.dispatch import Launcher
 from ascpy.frontend.flags import Flags
 from ascpy.runtime.cpu import CpuKernel
 from support.ir_text import assert_round_trips

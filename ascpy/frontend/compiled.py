@@ -1,36 +1,36 @@
 """One specialisation of a kernel: its IR, its C++, and launching it."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
-from ascpy.dialects.asc import types
 from ascpy.emit.files import emit, files_of
 from ascpy.emit.launchable import LaunchableUnit
-from ascpy.frontend.merging import same
-from ascpy.frontend.specialise import Specialisation
+from ascpy.float_mode import in_default_float_mode
+from ascpy.frontend.guards import FixedConstant
+from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.passes.pipeline import run_pipeline
 
 if TYPE_CHECKING:
+    from ascpy.frontend.dispatch import Dispatcher, Launcher
     from ascpy.frontend.jit import JitFunction
     from ascpy.runtime.cpu import CpuKernel
     from ascpy.runtime.npu import NpuKernel
 
 
-class CompiledKernel:
-    """What `kernel.compile` returns; `compiled[cores](*args)` launches it without tracing.
+class KernelCode:
+    """A kernel traced and passed through the pipeline, with what is made from that on demand."""
 
-    `source` is the kernel's C++, `files` maps each file's name to its text, and `ir` is the IR.
-    """
-
+    @in_default_float_mode
     def __init__(self, kernel: "JitFunction", specialisation: Specialisation) -> None:
         self.kernel, self.name = kernel, kernel.name
-        self._signature = _signature(specialisation)
         self.module = kernel.trace(specialisation)
         self.options, _ = kernel.options_of(specialisation)
         run_pipeline(self.module, show_each=self.options.print_ir_before_all)
 
     @cached_property
+    @in_default_float_mode
     def unit(self) -> LaunchableUnit:
         kind = self.options.kernel_type
         return LaunchableUnit(self.module, kind is not None and kind.name.startswith("MIX"))
@@ -44,10 +44,18 @@ class CompiledKernel:
         return self.files[f"{self.name}.cpp"]
 
     @cached_property
+    @in_default_float_mode
     def ir(self) -> str:
         from ascpy.dialects.asc.text import print_module
 
         return print_module(self.module)
+
+    @cached_property
+    def listed(self) -> set[int] | None:
+        """The positions of the parameters that it reads as lists; None if C++ of its own may."""
+        from ascpy.passes.written_arguments import listed_arguments
+
+        return None if "inline" in self.unit.called else listed_arguments(self.module)
 
     @cached_property
     def on_cpu(self) -> "CpuKernel":
@@ -56,30 +64,84 @@ class CompiledKernel:
 
     @cached_property
     def on_npu(self) -> "NpuKernel":
+        from ascpy.passes.written_arguments import written_arguments
         from ascpy.runtime.cann import BuildOptions
         from ascpy.runtime.npu import emitted_kernel
 
         unit, headers, options = self.unit, dict(self.files), BuildOptions.of(self.options)
         source = headers.pop(f"{self.name}.cpp")
-        spelt = unit.host_types()
-        return emitted_kernel(source, unit.entry, headers, spelt, unit.cores_meet, options)
+        spelt, written = unit.host_types(), written_arguments(self.module)
+        return emitted_kernel(source, unit.entry, headers, spelt, unit.cores_meet, written, options)
+
+
+class CompiledKernel(KernelCode):
+    """What `kernel.compile` returns; `compiled[cores](*args)` launches it without tracing.
+
+    `source` is the kernel's C++, `files` maps each file's name to its text, and `ir` is the IR.
+    """
+
+    def __init__(
+        self, kernel: "JitFunction", specialisation: Specialisation, leading: tuple[Any, ...] = ()
+    ) -> None:
+        # The object of a method, which a launch passes first.
+        self._leading = leading
+        self._stand_ins, self._overrides = specialisation.stand_ins, specialisation.options
+        self._types = _types_of(specialisation)
+        self._constants = {
+            name: FixedConstant(kernel, name, value)
+            for name, value in specialisation.constants.items()
+        }
+        super().__init__(kernel, specialisation)
+
+    @cached_property
+    def _dispatcher(self) -> "Dispatcher":
+        from ascpy.frontend.dispatch import Dispatcher
+
+        return Dispatcher(self.kernel, self._itself)
+
+    def _itself(
+        self, specialisation: Specialisation, leaves: Sequence[Any]
+    ) -> tuple[Self, Callable[[], bool]]:
+        fixed, given, types = self._constants, specialisation.constants, _types_of(specialisation)
+        for name in self.kernel.parameters:
+            if types.get(name) is not self._types.get(name) or (
+                name in fixed and not fixed[name].accepts(given[name])
+            ):
+                raise TypeError(
+                    f"argument {name!r} differs from what {self.name} was compiled for; compile "
+                    f"it again, or launch {self.name} itself"
+                )
+        changeable = [constant for constant in fixed.values() if constant.may_change]
+        return self, lambda: not changeable or all(constant.holds() for constant in changeable)
 
     def __getitem__(self, grid: Any) -> "Launcher":
         """Launches without tracing again; globals stay as they were at the compile."""
+        return self._dispatcher.launcher(self, grid, self._leading)
 
-        def this(specialisation: Specialisation) -> "CompiledKernel":
-            for name, value in _signature(specialisation).items():
-                if not (same(value, self._signature[name]) or value == self._signature[name]):
-                    raise TypeError(
-                        f"argument {name!r} differs from what {self.name} was compiled for"
-                    )
-            return self
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
 
-        return Launcher(self.kernel, grid, this)
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self.kernel, self._stand_ins, self._overrides, self._leading, self.source
+        return _compiled_again, state
 
 
-def _signature(specialisation: Specialisation) -> dict[str, Any]:
-    return {**specialisation.bound.arguments, **{a.name: a.type for a in specialisation.arguments}}
+def _compiled_again(
+    kernel: "JitFunction", stand_ins: Any, options: Any, leading: tuple[Any, ...], source: str
+) -> CompiledKernel:
+    bound = inspect.BoundArguments(kernel.signature, stand_ins)
+    specialisation = specialise(kernel.name, bound, kernel.parameters, launch=False)
+    compiled = CompiledKernel(kernel, specialisation._replace(options=options), leading)
+    if compiled.source != source:
+        raise ValueError(
+            f"{kernel.name} no longer compiles to the C++ that was pickled, so it or something "
+            f"that it reads has changed; pickle {kernel.name} itself, and compile it here"
+        )
+    return compiled
+
+
+def _types_of(specialisation: Specialisation) -> dict[str, Any]:
+    return {argument.name: argument.type for argument in specialisation.arguments}
 
 
 @lru_cache(maxsize=256)
@@ -87,36 +149,3 @@ def _cpu_kernel(source: str, entry: str, headers: tuple[tuple[str, str], ...]) -
     from ascpy.runtime.cpu import CpuKernel
 
     return CpuKernel(source, entry, headers=dict(headers))
-
-
-class Launcher:
-    def __init__(
-        self, kernel: "JitFunction", grid: Any, compiled: Callable[[Specialisation], CompiledKernel]
-    ) -> None:
-        from ascpy.runtime.cpu import launch_grid
-
-        self.kernel, self.compiled = kernel, compiled
-        self.cores, self.stream = launch_grid(grid)
-
-    def __call__(self, *args: Any, **keywords: Any) -> None:
-        from ascpy.runtime.untraced import untraced
-
-        untraced(self._launch)(args, keywords)
-
-    def _launch(self, args: Any, keywords: Any) -> None:
-        from ascpy.runtime.arguments import buffer_of
-        from ascpy.runtime.device import device_for, require_together
-
-        specialisation = self.kernel.specialise(args, keywords, launch=True)
-        if specialisation.is_mocked:
-            self.compiled(specialisation)
-            return
-        given = specialisation.arguments
-        arrays = {a.name: a.value for a in given if isinstance(a.type, types.GmPointerType)}
-        device = device_for(arrays, self.stream)
-        values = [buffer_of(a.name, a.value) if a.name in arrays else a.value for a in given]
-        if device is None:
-            self.compiled(specialisation).on_cpu.launch(self.cores, values)
-        else:
-            require_together(device, values)
-            self.compiled(specialisation).on_npu.launch(device, self.cores, values, self.stream)

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Hashable
 from contextvars import ContextVar
 from enum import Enum
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from ascpy.language.dtypes import DataType
@@ -24,7 +24,7 @@ _EXACT = frozenset({int, bool, str, bytes, type(None), type(...), type(NotImplem
 _ATOMS = _EXACT | {float, complex, range, DataType}
 _SEQUENCES = frozenset({list, tuple, set, frozenset, deque})
 # All that these hold is other objects.
-_HOLDERS = (
+_HOLDERS: tuple[type, ...] = (
     *(property, staticmethod, classmethod, slice, types.CellType, types.MappingProxyType),
     *(types.MethodType, types.MethodWrapperType, type({}.keys()), type({}.values())),
     type({}.items()),
@@ -72,14 +72,14 @@ def cell_content(cell: types.CellType) -> Any:
         return MISSING
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _slots(kind: type) -> tuple[Any, ...]:
     declaring = (vars(base) for base in kind.__mro__ if "__slots__" in vars(base))
     members = (member for space in declaring for member in space.values())
     return tuple(each for each in members if type(each) is types.MemberDescriptorType)
 
 
-@cache
+@lru_cache(maxsize=1024)
 def has_hidden_state(kind: type) -> bool:
     """Whether its instances hold more than their attributes, as those of a type in C do."""
     pointers = len(_slots(kind)) + (kind.__weakrefoffset__ > 0) + (kind.__dictoffset__ > 0)
@@ -98,7 +98,7 @@ def is_transparent(kind: type) -> bool:
 
 def members(value: Any) -> list[Any]:
     """The objects that it holds in the open: its items, or its attributes and their names."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _SEQUENCES:
         return list(value)
     if kind is dict:
@@ -147,7 +147,7 @@ class Keys:
             raise Unreadable from None
 
     def _key(self, value: Any, is_state: bool = False) -> Hashable:
-        kind = type(value)
+        kind: Any = type(value)
         self._spend(len(value) if kind is bytes else 64)
         if kind in _EXACT:
             return kind, value

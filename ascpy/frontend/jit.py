@@ -1,18 +1,22 @@
 """`@jit` and `@vf`."""
 
+import contextlib
 import functools
 import inspect
+import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import MethodType
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.base import ops_in
+from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.calls import bind, trace_helper, trace_vector_function
-from ascpy.frontend.compiled import CompiledKernel, Launcher
+from ascpy.frontend.compiled import CompiledKernel, KernelCode
+from ascpy.frontend.guards import guarded
 from ascpy.frontend.options import (
     NAMES,
     CodegenOptions,
@@ -21,15 +25,21 @@ from ascpy.frontend.options import (
     split_options,
 )
 from ascpy.frontend.parameters import Parameter, parameters_of
+from ascpy.frontend.reads import BoundFunction
 from ascpy.frontend.source import Source, definition_position
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.frontend.tracing import trace_kernel
 from ascpy.language.automatic import request_sync
 from ascpy.language.builder import current, tracing
+from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import is_internal, refusal
 from ascpy.language.scalar import Scalar
+from ascpy.language.structs import Struct
 from ascpy.passes.synchronised import mark_for_sync
+
+if TYPE_CHECKING:
+    from ascpy.frontend.dispatch import Dispatcher, Launcher
 
 
 class DeviceFunction:
@@ -55,6 +65,23 @@ class DeviceFunction:
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         raise NotImplementedError
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name, as a function is; or as the function, if that still has the name."""
+        name: str = vars(self)["__qualname__"]
+        with contextlib.suppress(KeyError, AttributeError):
+            if operator.attrgetter(name)(sys.modules[self.__module__]) is self.source.function:
+                return self._maker(), (self.source.function,)
+        return name
+
+    def _maker(self) -> Callable[..., Any]:
+        return type(self)
 
     def _bind(self, args: Any, keywords: Any) -> inspect.BoundArguments:
         bound = bind(self.signature, self.name, args, keywords)
@@ -90,6 +117,14 @@ class JitFunction(DeviceFunction):
             request_sync()
         return trace_helper(self.source.traceable(), self._bind(args, keywords))
 
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else KernelMethod(self, instance)
+
+    def _maker(self) -> Callable[..., Any]:
+        options = {"default_dtype": self.default_dtype, **self.default_options}
+        return functools.partial(JitFunction, **options)
+
+    @in_default_float_mode
     def specialise(self, args: Any, keywords: Any, launch: bool) -> Specialisation:
         options = {
             name: value
@@ -124,16 +159,73 @@ class JitFunction(DeviceFunction):
         """Takes a launch's arguments, or a dtype in place of an array. Needs no C++ compiler."""
         return CompiledKernel(self, self.specialise(args, keywords, launch=False))
 
-    def __getitem__(self, grid: Any) -> Launcher:
+    def __getitem__(self, grid: Any) -> "Launcher":
         """`kernel[cores](...)` or `kernel[cores, stream](...)`.
 
-        Each launch traces anew, which is what keeps a changed global from being served stale.
+        A specialisation is kept, and is traced again once anything that it read has changed.
         """
+        return self._launcher(self, grid, ())
+
+    def _launcher(self, owner: Any, grid: Any, leading: tuple[Any, ...]) -> "Launcher":
         if tracing():
             raise refusal(
                 "a kernel cannot launch another", f"call it as a helper: {self.name}(...)"
             )
-        return Launcher(self, grid, lambda specialisation: CompiledKernel(self, specialisation))
+        return self._dispatcher.launcher(owner, grid, leading)
+
+    @functools.cached_property
+    def _dispatcher(self) -> "Dispatcher":
+        # Only now, because compiling needs nothing of the runtime.
+        from ascpy.frontend.dispatch import Dispatcher
+
+        return Dispatcher(self, self._guarded_code)
+
+    def _guarded_code(
+        self, specialisation: Specialisation, leaves: Sequence[Any]
+    ) -> tuple[KernelCode, Callable[[], bool] | None]:
+        structs = [argument.struct for argument in specialisation.arguments]
+        build = functools.partial(KernelCode, self, specialisation)
+        code, holds = guarded(build, [self.source.function, *structs, *leaves])
+        return code, None if code.options.always_compile else holds
+
+
+class KernelMethod(BoundFunction):
+    """A kernel with its object, which is a constant unless it is a Struct."""
+
+    def __init__(self, kernel: JitFunction, instance: Any) -> None:
+        self.__func__, self.__self__ = kernel, instance
+
+    def _leading(self) -> tuple[Any, ...]:
+        return (self.__self__ if isinstance(self.__self__, Struct) else Constant(self.__self__),)
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        return self.__func__(self.__self__, *args, **keywords)
+
+    def __getitem__(self, grid: Any) -> "Launcher":
+        kernel: JitFunction = self.__func__
+        return kernel._launcher(self, grid, self._leading())
+
+    def compile(self, /, *args: Any, **keywords: Any) -> CompiledKernel:
+        kernel, leading = self.__func__, self._leading()
+        specialisation = kernel.specialise((*leading, *args), keywords, launch=False)
+        return CompiledKernel(kernel, specialisation, leading)
+
+    def __getattr__(self, name: str) -> Any:
+        # With `__wrapped__` or `__deepcopy__`, it would pass for the function without its object.
+        if name.startswith("__") and name not in ("__name__", "__qualname__"):
+            raise AttributeError(name)
+        return getattr(self.__func__, name)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, KernelMethod):
+            return NotImplemented
+        return self.__func__ is other.__func__ and self.__self__ is other.__self__
+
+    def __hash__(self) -> int:
+        return hash((self.__func__, id(self.__self__)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KernelMethod, (self.__func__, self.__self__)
 
 
 class VectorFunction(DeviceFunction):

@@ -91,7 +91,8 @@ def paths_in(statement: ast.AST, variable: str) -> Collection[Path]:
     while pending:
         node, path = pending.pop(), list[str]()
         while isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-            node, path = node.value, [node.attr, *path]
+            path.insert(0, node.attr)
+            node = node.value
         if not isinstance(node, ast.Name):
             pending += ast.iter_child_nodes(node)
         elif node.id == variable:
@@ -174,9 +175,10 @@ def _attribute(owner: Any, name: str) -> Any:
         return vars(owner)[name]
     if name == "__dict__" or _is_users(kind, "__getattribute__"):
         return MISSING
-    stored = inspect.getattr_static(owner, name, MISSING)
+    stored: Any = inspect.getattr_static(owner, name, MISSING)
     if type(stored) is property and not issubclass(kind, type):
-        return _Computed(stored.fget) if stored is getattr(kind, name, None) else MISSING
+        getter = stored.fget
+        return _Computed(getter) if getattr(kind, name, None) is stored else MISSING
     if stored is MISSING:
         is_users_module = isinstance(owner, ModuleType) and not is_library(owner.__name__)
         if is_users_module or _is_users(kind, "__getattr__"):

@@ -1,18 +1,19 @@
 """Turns the arguments of a launch or a compile into the parameters of one C++ kernel."""
 
 import inspect
-from collections.abc import Mapping
+import struct
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.dtypes import ELEMENTS, NUMBERS
 from ascpy.frontend.parameters import Parameter
 from ascpy.language.constexpr import Constant
-from ascpy.language.dtypes import as_dtype
+from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.enums import AscEnum
 from ascpy.language.structs import PYTHON_DTYPES, Struct, checked_number, pack_number
 from ascpy.language.traced import plain
-from ascpy.runtime.jit import Mock, MockTensor
+from ascpy.runtime.jit import Mock, MockTensor, MockValue
 
 # What a `ConstExpr[kind]` takes.
 _CONSTANT_KINDS = {int: int | AscEnum, bool: int, float: int | float, str: str}
@@ -34,6 +35,21 @@ class Specialisation(NamedTuple):
     options: Mapping[str, Any] = {}
     # Whether an argument is a mock, so that there is nothing to run on.
     is_mocked: bool = False
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        run_time = {argument.name for argument in self.arguments}
+        return {name: value for name, value in self.bound.arguments.items() if name not in run_time}
+
+    @property
+    def stand_ins(self) -> dict[str, Any]:
+        """Arguments that give the same specialisation, and hold no array."""
+        found: dict[str, Any] = {name: Constant(v) for name, v in self.bound.arguments.items()}
+        for argument in self.arguments:
+            kind: Any = argument.type
+            mock = MockTensor if type(kind) is types.GmPointerType else MockValue
+            found[argument.name] = argument.struct or mock(DataType(kind.dtype))
+        return found
 
 
 def specialise(
@@ -149,12 +165,37 @@ def _number(parameter: Parameter, title: str, value: Any, launch: bool) -> Argum
         # A type in place of a value.
         is_python_type = isinstance(value, type) and value in PYTHON_DTYPES
         if named := as_dtype(PYTHON_DTYPES[value] if is_python_type else value):
-            return Argument(parameter.name, types.ScalarType.of(named.name), None)
-    dtype = parameter.dtype or (own.name if own else PYTHON_DTYPES[type(value)])
+            dtype = named.name if named.name == parameter.dtype else _computable(named)
+            return Argument(parameter.name, types.ScalarType.of(dtype), None)
+    dtype = parameter.dtype or (_computable(own) if own else PYTHON_DTYPES[type(value)])
     if dtype not in NUMBERS:
         raise TypeError(f"{title} is a {dtype}, which the scalar unit cannot compute with")
     if own is not None and own.name in NUMBERS and parameter.annotation in (int, float):
         # A NumPy scalar keeps its dtype, if that is of the kind asked for.
-        dtype = own.name if own.is_float() == (parameter.annotation is float) else dtype
+        dtype = _computable(own) if own.is_float() == (parameter.annotation is float) else dtype
     data = pack_number(checked_number(title, value, dtype), dtype)
     return Argument(parameter.name, types.ScalarType.of(dtype), data)
+
+
+def _computable(dtype: DataType) -> str:
+    """The device has no double arithmetic, so NumPy's float64 goes the way of Python's float."""
+    return "float32" if dtype.name == "float64" else dtype.name
+
+
+_PYTHON_NUMBERS = {"int64": (int, "<q"), "int32": (int, "<i"), "float32": (float, "<f")}
+
+
+def number_packer(kernel: str, dtype: str) -> Callable[[str, Any], bytes]:
+    """From an argument's name and value to its bytes, with a short way for the usual ones."""
+    kind, code = _PYTHON_NUMBERS.get(dtype, (None, ""))
+    pack = struct.Struct(code).pack
+
+    def packed(name: str, value: Any) -> bytes:
+        if type(value) is kind:
+            try:
+                return pack(value)
+            except (struct.error, OverflowError):
+                pass
+        return pack_number(checked_number(f"argument {name!r} of {kernel}", value, dtype), dtype)
+
+    return packed

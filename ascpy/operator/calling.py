@@ -2,43 +2,89 @@
 
 import inspect
 import math
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from ascpy.diagnostics import listing
 from ascpy.dialects.target import MAX_CORES, UB_BYTES
-from ascpy.emit.files import render
-from ascpy.emit.unit import kernel_qualifier
+from ascpy.frontend.guards import Kept, guarded
+from ascpy.language.dtypes import DataType
 from ascpy.language.traced import plain
 from ascpy.operator import arrays
 from ascpy.operator.declaration import Combination, Declaration
-from ascpy.operator.dtypes import DTYPES
+from ascpy.operator.dtypes import dtype_name
+from ascpy.operator.entries import cpu_entry, npu_entry
 from ascpy.operator.host_files import HostFiles
 from ascpy.operator.host_library import HostLibrary, Plan
 from ascpy.operator.host_tracing import MAX_UB_BYTES
 from ascpy.operator.host_values import MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles, Variant
 from ascpy.operator.memory import Memory
-from ascpy.runtime.cann import BuildOptions
-from ascpy.runtime.cpu import CpuKernel
+from ascpy.runtime.arguments import array_dtype
 from ascpy.runtime.device import Device, device_for
-from ascpy.runtime.npu import NpuKernel, emitted_kernel
 from ascpy.runtime.untraced import untraced
+
+T = TypeVar("T")
 
 MODELLED_CORES = 64
 _MAX_LISTED = 12
-# The entry names every key's kernel, and a launch needs only one of them traced.
-_UNUSED_KERNEL = "template <typename... Arguments> void Run(Arguments...) { __builtin_trap(); }"
+_MAX_PLANNED = 1024
+_PLAIN = frozenset({int, bool, str, type(None), DataType})
+
+# The cores, the bytes of UB, and the sizes of the outputs that only the caller knows.
+Settings = tuple[Any, Any, Any]
 
 
-class Call(NamedTuple):
-    """A call whose shape and tiling functions have run."""
+class _Planned(NamedTuple):
+    """What is alike in all calls with the same shapes, dtypes and attributes."""
 
-    inputs: dict[str, Any]
     row: Combination
     plan: Plan
+    tiling: bytes
+    # Each input that is given, and its place among the call's arguments.
+    places: list[tuple[str, int]]
+    dtypes: dict[str, str]
+    # None if the outputs are empty, and nothing is launched.
+    variant: Variant | None
     device: Device | None
+
+
+class _Host(NamedTuple):
+    library: HostLibrary
+    # If so, it has to run at every call.
+    prints: bool
+    planned: dict[Hashable, _Planned]
+
+
+def _device_for(inputs: Mapping[str, Any]) -> Device | None:
+    return device_for({name: arrays.array_of(value) for name, value in inputs.items()})
+
+
+def _outline(value: Any) -> Hashable:
+    """All that the host code can tell of an argument. Raises TypeError if that is not plain."""
+    kind: Any = type(value)
+    if kind in _PLAIN:
+        return kind, value
+    if kind is float:
+        return kind, value.hex()
+    if kind is arrays.Raw:
+        return _outline(value.array), dtype_name(value.dtype)
+    if kind is tuple or kind is list:
+        return kind, *map(_outline, value)
+    if (dtype := array_dtype(value)) is None:
+        return kind, dtype_name(value)
+    if not value.shape:
+        # It may be an attribute's value.
+        raise TypeError
+    if not arrays.is_torch(value):
+        return dtype, value.shape
+    return dtype, value.shape, value.layout, value.device.type
+
+
+def _always() -> bool:
+    return True
 
 
 def _integer(name: str, value: Any, low: int, high: int) -> int:
@@ -48,19 +94,12 @@ def _integer(name: str, value: Any, low: int, high: int) -> int:
     return int(number)
 
 
-@lru_cache(maxsize=512)
-def _built(source: str, entry: str, headers: Any, defines: Any) -> CpuKernel:
-    return CpuKernel(source, entry, headers=dict(headers), defines=dict(defines))
-
-
 class Caller:
-    """Traces at every call unless the operator is frozen; equal C++ is built only once."""
+    """Keeps what it traces while its guard holds, or for good if the operator is frozen."""
 
     def __init__(self, op: Declaration, kernels: KernelFiles) -> None:
         self.op, self.kernels = op, kernels
-        self._host: HostLibrary | None = None
-        self._entries: dict[Variant, CpuKernel] = {}
-        self._npu_entries: dict[Variant, NpuKernel] = {}
+        self._kept: dict[Hashable, Kept[Any]] = defaultdict(Kept)
         names = [each.name for each in (*op.inputs, *op.attrs)]
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         self.signature = inspect.Signature([inspect.Parameter(name, kind) for name in names])
@@ -68,15 +107,38 @@ class Caller:
         self.defaults |= {attr.name: attr.default for attr in op.attrs if attr.default is not None}
 
     @untraced
-    def prepare(self, args: Any, keywords: Any, cores: Any, ub_size: Any, output_size: Any) -> Call:
-        op = self.op
+    def plan(self, args: Any, keywords: Any, settings: Settings) -> Plan:
+        return self._planned(args, keywords, settings)[0].plan
+
+    @untraced
+    def call(self, args: Any, keywords: Any, settings: Settings) -> Any:
+        given = (*args, *keywords.values())
+        try:
+            key: Hashable = (*keywords, *map(_outline, given), *map(_outline, settings))
+        except (TypeError, RuntimeError):
+            key = None
+        host: _Host | None = self._kept["host"].find()
+        planned = host.planned.get(key) if host else None
+        inputs = {name: given[place] for name, place in planned.places} if planned else {}
+        if planned is None or _device_for(inputs) is not planned.device:
+            planned, host = self._planned(args, keywords, settings)
+            inputs = {name: given[place] for name, place in planned.places}
+            if key is not None and not host.prints:
+                if len(host.planned) >= _MAX_PLANNED:
+                    host.planned.clear()
+                host.planned[key] = planned
+        return self._run(planned, inputs)
+
+    def _planned(self, args: Any, keywords: Any, settings: Settings) -> tuple[_Planned, _Host]:
+        """Checks the arguments, and runs the shape and tiling functions."""
+        op, (cores, ub_size, output_size) = self.op, settings
         try:
             given = self.defaults | self.signature.bind_partial(*args, **keywords).arguments
             self.signature.bind(**given)
         except TypeError as error:
             raise TypeError(f"{op.name}{self.signature}: {error}") from None
         inputs = {each.name: given[each.name] for each in op.inputs}
-        device = device_for({name: arrays.array_of(value) for name, value in inputs.items()})
+        device = _device_for(inputs)
         specs = {
             name: arrays.spec_of(name, value)
             for name, value in inputs.items()
@@ -95,9 +157,62 @@ class Caller:
         listed = output_size if isinstance(output_size, tuple | list) else [output_size]
         sizes = [_integer("output_size", n, 0, MAX_SIZE) for n in listed if n is not None]
         shapes = [specs[name].shape if name in specs else None for name in inputs]
-        if self._host is None or not op.frozen:
-            self._host = HostLibrary(HostFiles(op, self.kernels, checked=True))
-        return Call(inputs, row, self._host.plan(row, shapes, attrs, sizes, platform), device)
+        host = self._traced("host", self._host, op.shape, op.tiling, op.constants)
+        plan = host.library.plan(row, shapes, attrs, sizes, platform)
+        order = [*list(self.signature.parameters)[: len(args)], *keywords]
+        variant = self.kernels.variant(row, plan.key, [n for n in op.optional if n not in specs])
+        planned = _Planned(
+            row,
+            plan,
+            bytes(plan.tiling),
+            [(name, order.index(name)) for name in specs],
+            dict(zip([tensor.name for tensor in op.tensors], row, strict=True)),
+            variant if any(map(math.prod, plan.shapes)) else None,
+            device,
+        )
+        return planned, host
+
+    def _run(self, planned: _Planned, inputs: Mapping[str, Any]) -> Any:
+        row, plan, tiling, _, dtypes, variant, device = planned
+        op, memory = self.op, Memory(device, inputs.values())
+        buffers: dict[str, Any] = {
+            name: memory.input(name, value, dtypes[name]) for name, value in inputs.items()
+        }
+        outputs = []
+        for output, shape in zip(op.outputs, plan.shapes, strict=True):
+            buffers[output.name] = memory.output(output.name, shape, dtypes[output.name])
+            outputs.append((buffers[output.name], shape))
+        if variant is not None:
+            buffers["workspace"] = memory.workspace(plan.workspace)
+            values = [*map(buffers.get, self.kernels.addresses), tiling]
+            if device is None:
+                on_cpu = partial(cpu_entry, self.kernels, row, variant)
+                self._traced(variant, on_cpu, op.kernel).launch(plan.blocks, values)
+            else:
+                build = partial(npu_entry, self.kernels, variant)
+                is_kept = not op.kernel.options.always_compile
+                entry = self._traced((variant, "npu"), build, op.kernel) if is_kept else build()
+                entry.launch(device, plan.blocks, values)
+        results = [memory.result(*output) for output in outputs]
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _traced(self, part: Hashable, build: Callable[[], T], *functions: Any) -> T:
+        """A part of the operator, which is built from these functions."""
+        built: T | None = self._kept[part].find()
+        if built is None:
+            holds: Callable[[], bool] | None
+            if self.op.frozen:
+                built, holds = build(), _always
+            else:
+                keys = self.op.keys.values()
+                built, holds = guarded(build, [*functions, self.op.tiling_struct, *keys])
+            if holds is not None:
+                self._kept[part].add(built, holds)
+        return built
+
+    def _host(self) -> _Host:
+        files = HostFiles(self.op, self.kernels, checked=True)
+        return _Host(HostLibrary(files), files.prints, {})
 
     def combination(self, dtypes: Mapping[str, str]) -> Combination:
         op = self.op
@@ -121,79 +236,3 @@ class Caller:
         else:
             takes = "it takes " + listing(f"({', '.join(row)})" for row in rows)
         raise TypeError(f"{op.name} does not take {given}; {takes}")
-
-    @untraced
-    def run(self, call: Call) -> Any:
-        op, plan, device = self.op, call.plan, call.device
-        memory = Memory(device, call.inputs.values())
-        buffers = {
-            name: memory.input(name, value, dtype)
-            for (name, value), dtype in zip(call.inputs.items(), call.row, strict=False)
-            if value is not None
-        }
-        outputs = list(
-            zip([each.name for each in op.outputs], plan.shapes, plan.dtypes, strict=True)
-        )
-        buffers |= {output[0]: memory.output(*output) for output in outputs}
-        if any(map(math.prod, plan.shapes)):
-            buffers["workspace"] = memory.workspace(plan.workspace)
-            values = [*map(buffers.get, self.kernels.addresses), bytes(plan.tiling)]
-            absent = [name for name in op.optional if name not in buffers]
-            variant = self.kernels.variant(call.row, plan.key, absent)
-            if device is None:
-                self._entry(call.row, variant).launch(plan.blocks, values)
-            else:
-                self._npu_entry(variant).launch(device, plan.blocks, values)
-        results = [memory.result(buffers[name], shape) for name, shape, _ in outputs]
-        return results[0] if len(results) == 1 else tuple(results)
-
-    def _npu_entry(self, variant: Variant) -> NpuKernel:
-        """The package's header of `variant`, under an entry that needs no operator build."""
-        op, kernels = self.op, self.kernels
-        options = BuildOptions.of(op.kernel.options)
-        if variant in self._npu_entries and op.frozen and not options.always_compile:
-            return self._npu_entries[variant]
-        code = kernels.code(variant)
-        headers = dict([*kernels.tiling_header().items(), kernels.header(variant, code.text)])
-        source = render(
-            "npu/operator.cpp.j2",
-            headers=list(headers),
-            qualifier=kernel_qualifier(code.cores_meet),
-            has_time_stamps=code.has_time_stamps,
-            entry=kernels.entry,
-            addresses=kernels.addresses,
-            tiling_type=kernels.tiling_type,
-            namespace=kernels.name_of(variant),
-        )
-        types = (*["uint8_t*"] * len(kernels.addresses), kernels.tiling_type)
-        entry = emitted_kernel(source, kernels.entry, headers, types, code.cores_meet, options)
-        self._npu_entries[variant] = entry
-        return entry
-
-    def _entry(self, row: Combination, variant: Variant) -> CpuKernel:
-        if variant not in self._entries or not self.op.frozen:
-            self._entries[variant] = self._trace(row, variant)
-        return self._entries[variant]
-
-    def _trace(self, row: Combination, variant: Variant) -> CpuKernel:
-        op, kernels = self.op, self.kernels
-        # Combinations that share all their kernels share a build too.
-        variants = kernels.variants(row)
-        row = next(each for each in op.by_preference if kernels.variants(each) == variants)
-        code = kernels.code(variant, checked=True)
-        headers = kernels.tiling_header()
-        source = kernels.entry_source(code.cores_meet)
-        if op.tiling_form == "macro":
-            # CANN's build writes this struct itself, from the host's macros.
-            source = (
-                f'#include "kernel_operator.h"\n#include "{next(iter(headers))}"\n'
-                f"REGISTER_TILING_DEFAULT({kernels.tiling_type});\n{source}"
-            )
-        headers.update(kernels.header(each, _UNUSED_KERNEL) for each in variants.values())
-        headers.update([kernels.header(variant, code.text, checked=True)])
-        defines: dict[str, object] = {
-            f"DTYPE_{tensor.name.upper()}": DTYPES[dtype].macro
-            for tensor, dtype in zip(op.tensors, row, strict=True)
-        }
-        defines["TILING_KEY_VAR"] = next(key for key, each in variants.items() if each == variant)
-        return _built(source, kernels.entry, tuple(headers.items()), tuple(defines.items()))

@@ -1,8 +1,9 @@
 """`asc.Operator`."""
 
+import pkgutil
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ascpy.dialects.target import UB_BYTES
 from ascpy.operator.declaration import Declaration
@@ -23,7 +24,7 @@ class Operator(Declaration):
     name the input that every output is shaped like. `keys` lists the tiling keys. `constants`
     maps the tensors' dtypes to a Struct for the tiling function. `tiling_form` is "struct" or
     "macro" (BEGIN_TILING_DATA_DEF). `config` sets the OpDef's flags. A `frozen` operator is
-    traced once a process, and so does not see later changes to the globals that it reads.
+    traced once a process, and calls skip the check for changes to the globals that it reads.
     """
 
     @cached_property
@@ -51,7 +52,7 @@ class Operator(Declaration):
         `cores` defaults to the NPU's vector cores, or to 64 on the CPU model.
         Raises TypeError for a bad dtype, and ValueError for what the host code rejects.
         """
-        return self._caller.run(self._caller.prepare(args, keywords, cores, ub_size, output_size))
+        return self._caller.call(args, keywords, (cores, ub_size, output_size))
 
     def plan(
         self,
@@ -63,7 +64,7 @@ class Operator(Declaration):
         **keywords: Any,
     ) -> "Plan":
         """Runs only the shape and tiling functions. An `asc.Spec` may stand for an array."""
-        return self._caller.prepare(args, keywords, cores, ub_size, output_size).plan
+        return self._caller.plan(args, keywords, (cores, ub_size, output_size))
 
     def combination(self, dtypes: Mapping[str, str]) -> tuple[str, ...]:
         """The row of dtypes that a call with these, by tensor, would use. Raises TypeError."""
@@ -106,6 +107,16 @@ class Operator(Declaration):
             f"{kernels.name_of(variant)}.mlir": print_module(kernels.module(variant, passes))
             for variant in kernels.all_variants()
         }
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By its name in the module that declares it, as a function is."""
+        name = next((name for name, each in self.declared_in.items() if each is self), None)
+        if name is None:
+            raise TypeError(f"cannot pickle {self.name}; declare it at the top of a module")
+        return pkgutil.resolve_name, (f"{self.declared_in['__name__']}:{name}",)
 
     def __repr__(self) -> str:
         return f"<operator {self.name}>"

@@ -5,7 +5,14 @@ from typing import Any
 
 from ascpy.operator import arrays
 from ascpy.operator.dtypes import DTYPES
-from ascpy.runtime.arguments import Buffer, DeviceBuffer, HostBuffer, npu_index, require_data
+from ascpy.runtime.arguments import (
+    Buffer,
+    DeviceBuffer,
+    HostBuffer,
+    buffer_of,
+    npu_index,
+    require_data,
+)
 from ascpy.runtime.device import Device
 
 
@@ -24,21 +31,30 @@ class Memory:
 
     def input(self, name: str, value: Any, dtype: str) -> Buffer:
         array = arrays.array_of(value)
+        if self._home and npu_index(array) is not None and DTYPES[dtype].bits >= 8:
+            try:
+                if self._home.is_plain(array):
+                    return buffer_of(name, array)
+            # It needs a copy, or is refused below.
+            except ValueError:
+                pass
+            require_data(name, array)
+            return self._on_device(name, self._home.plain(array), dtype)
         if arrays.is_torch(array):
             require_data(name, array)
-        if self._home and npu_index(array) is not None and DTYPES[dtype].bits >= 8:
-            return _on_device(name, self._home.plain(array), dtype)
         return _on_host(name, arrays.device_bytes(name, value, dtype), dtype)
 
     def output(self, name: str, shape: tuple[int, ...], dtype: str) -> Buffer:
         if self._home and DTYPES[dtype].bits >= 8:
-            return _on_device(name, self._home.empty(shape, arrays.torch_name(dtype)), dtype)
+            return self._on_device(name, self._home.empty(shape, arrays.torch_name(dtype)), dtype)
         return _on_host(name, arrays.output_bytes(name, shape, dtype), dtype)
 
-    def workspace(self, size: int) -> Buffer:
+    def workspace(self, size: int) -> Buffer | None:
         """The kernel's part alone: a direct launch has no system workspace."""
+        if self._device and not size:
+            return None
         if self._device:
-            return _on_device("workspace", self._device.empty([size]), "uint8")
+            return self._on_device("workspace", self._device.empty([size]), "uint8")
         return _on_host("workspace", arrays.allocated("the workspace", size), "uint8")
 
     def result(self, output: Buffer, shape: tuple[int, ...]) -> Any:
@@ -48,10 +64,10 @@ class Memory:
         result = arrays.result_of(held, shape, output.dtype, self._as_torch)
         return result.to(str(self._home)) if self._home else result
 
+    def _on_device(self, name: str, tensor: Any, dtype: str) -> Buffer:
+        index = self._device.index if self._device else None
+        return DeviceBuffer(name, tensor.data_ptr(), tensor.nbytes, dtype, True, tensor, (), index)
+
 
 def _on_host(name: str, data: arrays.Bytes, dtype: str) -> Buffer:
     return HostBuffer(name, data.ctypes.data, data.nbytes, dtype, data.flags.writeable, data)
-
-
-def _on_device(name: str, tensor: Any, dtype: str) -> Buffer:
-    return DeviceBuffer(name, tensor.data_ptr(), tensor.nbytes, dtype, True, tensor)

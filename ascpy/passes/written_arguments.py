@@ -1,11 +1,13 @@
 """Which of a kernel's addresses it may write through, and which are lists of tensors."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Block, SSAValue
 
 from ascpy.dialects.asc import control, types, values
+from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.automatic.program import Program
@@ -15,38 +17,63 @@ _IN_GM = (types.GlobalType, types.GmPointerType)
 
 def listed_arguments(module: ModuleOp) -> set[int]:
     """The positions of those that a ListTensorDesc reads."""
-    kernel: Any = module.body.block.last_op
-    program = Program(kernel)
-    origins = Origins(program)
-    roots = {root for call in program.calls("list_init") for root in origins(call.inputs[1])}
-    return {argument.index for argument in kernel.body.args if argument in roots}
+    return _arguments_behind(module, _lists)
 
 
 def written_arguments(module: ModuleOp) -> set[int]:
-    """Their positions, in IR whose helpers are still in place. In doubt, an address is written."""
-    kernel: Any = module.body.block.last_op
-    program = Program(kernel)
+    """Their positions. In doubt, an address is written."""
+    return _arguments_behind(module, _targets)
+
+
+def _arguments_behind(module: ModuleOp, used: Callable[[AscOp], Iterable[SSAValue]]) -> set[int]:
+    """The kernel's addresses that the `used` operands of any op may come from."""
+    found: dict[str, set[int]] = {}
+    functions: Any = ops_in(module.body.block)
+    # A helper stands before its callers.
+    for function in functions:
+        found[function.prop("symbol")] = _parameters_behind(function, used, found)
+    kernel = functions[-1]
+    addresses = {a.index for a in kernel.body.args if isinstance(a.type, types.GmPointerType)}
+    is_open = used is _targets and any(Program(f).calls("inline") for f in functions)
+    return addresses if is_open else addresses & found[kernel.prop("symbol")]
+
+
+def _parameters_behind(
+    function: Any, used: Callable[[AscOp], Iterable[SSAValue]], callees: dict[str, set[int]]
+) -> set[int]:
+    program, parameters = Program(function), function.body.args
     origins = Origins(program)
-    addresses = {a: a.index for a in kernel.body.args if isinstance(a.type, types.GmPointerType)}
-    everything = set(addresses.values())
-    if program.calls("inline"):
-        return everything
-    pending = [value for op in program.ops if isinstance(op, IntrinsicOp) for value in _targets(op)]
-    written: set[int] = set()
+    pending = [value for op in program.ops for value in used(op)]
+    for op in program.ops:
+        if type(op) is control.InvokeOp:
+            pending += [op.inputs[index] for index in callees[op.prop("symbol")]]
+    behind: set[int] = set()
     seen: set[SSAValue] = set()
     while pending:
         for root in set(origins(pending.pop())) - seen:
             seen.add(root)
-            if root in addresses:
-                written.add(addresses[root])
+            if root in parameters:
+                behind.add(parameters.index(root))
             elif isinstance(root.owner, control.HelperOp):
                 pending += [value for op in control.returns_of(root.owner) for value in op.inputs]
-            else:
-                return everything
-    return written
+            elif isinstance(root.type, _IN_GM):
+                return set(range(len(parameters)))
+    return behind
 
 
-def _targets(call: IntrinsicOp) -> list[SSAValue]:
+def _lists(op: AscOp) -> list[SSAValue]:
+    return (
+        [op.inputs[1]] if isinstance(op, IntrinsicOp) and op.INTRINSIC.name == "list_init" else []
+    )
+
+
+def _targets(call: AscOp) -> list[SSAValue]:
+    if type(call) is values.StoreOp and isinstance(call.inputs[1].type, _IN_GM):
+        # A helper hands a tensor back through its caller's variable.
+        is_handed_back = isinstance(values.root_of(call.inputs[0]).owner, Block)
+        return [call.inputs[1]] if is_handed_back else []
+    if not isinstance(call, IntrinsicOp):
+        return []
     if call.INTRINSIC.name == "set_global_buffer":
         # Through a variable, it repoints a tensor that `Origins` cannot name.
         return [] if type(call.inputs[0].owner) is values.DeclareOp else [call.inputs[1]]

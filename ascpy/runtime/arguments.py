@@ -2,30 +2,44 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 
-@dataclass(frozen=True)
 class Buffer:
-    """The bytes of an array. `owner` keeps them alive."""
+    """The bytes of an array. `owner` keeps them alive.
 
-    name: str
-    address: int
-    nbytes: int
-    dtype: str
-    writable: bool
-    owner: object = field(default=None, repr=False, compare=False)
-    # For the table of a list of tensors, the arrays that it lists.
-    members: "tuple[Buffer, ...]" = field(default=(), repr=False, compare=False)
+    For the table of a list of tensors, `members` are the arrays that it lists.
+    """
+
+    __slots__ = ("address", "device", "dtype", "members", "name", "nbytes", "owner", "writable")
+
+    def __init__(
+        self,
+        name: str,
+        address: int,
+        nbytes: int,
+        dtype: str,
+        writable: bool,
+        owner: Any = None,
+        members: "tuple[Buffer, ...]" = (),
+        device: int | None = None,
+    ) -> None:
+        self.name, self.address, self.nbytes = name, address, nbytes
+        self.dtype, self.writable, self.owner = dtype, writable, owner
+        self.members, self.device = members, device
 
 
 class HostBuffer(Buffer):
     """In the host's memory."""
 
+    __slots__ = ()
+
 
 class DeviceBuffer(Buffer):
-    """In an NPU's memory. `owner` is the tensor."""
+    """In the memory of the NPU whose index is `device`. `owner` is the tensor."""
+
+    __slots__ = ()
 
 
 def spread(values: Iterable[Any]) -> list[Any]:
@@ -39,48 +53,58 @@ def npu_index(value: object) -> int | None:
     return int(getattr(device, "index", 0) or 0) if getattr(device, "type", None) == "npu" else None
 
 
-def buffer_of(name: str, value: object) -> Buffer:
+def buffer_of(name: str, value: Any) -> Buffer:
     """The memory of the array passed as argument `name`, wherever it is."""
+    library = _library_of(value.__class__)
+    if library == "torch":
+        return _torch_buffer(name, value)
+    if library == "numpy":
+        return _numpy_buffer(name, value)
     # A list of numbers is a mistake for an array, not a list of tensors.
     if isinstance(value, list | tuple) and not (value and isinstance(value[0], int | float)):
         from ascpy.runtime.tensor_lists import list_buffer
 
         return list_buffer(name, value)
-    dtype = array_dtype(value)
-    if dtype is None or npu_index(value) is None:
-        return host_buffer(name, value)
-    address, size = _torch_memory(name, value)
-    return DeviceBuffer(name, address, size, dtype, True, value)
-
-
-def array_dtype(value: object) -> str | None:
-    """The dtype of an array as NumPy or ml_dtypes spells it, or None if `value` is no array."""
-    array: Any = value
-    if _is_instance(value, "numpy", "ndarray"):
-        return str(array.dtype.name)
-    if _is_instance(value, "torch", "Tensor"):
-        return str(array.dtype).removeprefix("torch.")
-    return None
+    raise TypeError(
+        f"argument '{name}' must be a NumPy array or a torch tensor, not {type(value).__name__}"
+    )
 
 
 def host_buffer(name: str, value: object) -> HostBuffer:
-    """The memory of the array passed as argument `name`, which a kernel uses in place."""
-    dtype = array_dtype(value)
-    if dtype is None:
-        raise TypeError(
-            f"argument '{name}' must be a NumPy array or a torch tensor, not {type(value).__name__}"
-        )
-    if _is_instance(value, "numpy", "ndarray"):
-        return _numpy_buffer(name, value, dtype)
-    return _torch_buffer(name, value, dtype)
+    """The same, for an array that must be in the host's memory."""
+    buffer = buffer_of(name, value)
+    if not isinstance(buffer, HostBuffer):
+        raise ValueError(f"argument '{name}' is on an NPU; pass {name}.cpu()")
+    return buffer
 
 
-def _is_instance(value: object, module: str, class_name: str) -> bool:
-    # A library that was never imported has made no arrays.
-    return isinstance(value, getattr(sys.modules.get(module), class_name, ()))
+def array_dtype(value: Any) -> str | None:
+    """The dtype of an array as NumPy or ml_dtypes spells it, or None if `value` is no array."""
+    return _name_of(value.dtype) if _library_of(value.__class__) else None
 
 
-def _numpy_buffer(name: str, array: Any, dtype: str) -> HostBuffer:
+def mark_changed(buffers: Iterable[object]) -> None:
+    """Tells autograd that these were written, as an in-place torch operator does."""
+    for buffer in buffers:
+        if isinstance(buffer, Buffer) and _library_of(buffer.owner.__class__) == "torch":
+            sys.modules["torch"].autograd.graph.increment_version(buffer.owner)
+
+
+@lru_cache(maxsize=256)
+def _library_of(kind: Any) -> str:
+    for module, name in (("torch", "Tensor"), ("numpy", "ndarray")):
+        # A library that was never imported has made no arrays.
+        if issubclass(kind, getattr(sys.modules.get(module), name, ())):
+            return module
+    return ""
+
+
+@lru_cache(maxsize=256)
+def _name_of(dtype: Any) -> str:
+    return str(getattr(dtype, "name", dtype)).removeprefix("torch.")
+
+
+def _numpy_buffer(name: str, array: Any) -> HostBuffer:
     if array.dtype.hasobject:
         raise TypeError(f"argument '{name}' holds Python objects; pass an array of numbers")
     if not array.dtype.isnative:
@@ -92,20 +116,33 @@ def _numpy_buffer(name: str, array: Any, dtype: str) -> HostBuffer:
             f"argument '{name}' is strided, and a kernel needs C-contiguous memory; "
             f"pass np.ascontiguousarray({name})"
         )
+    dtype = _name_of(array.dtype)
     return HostBuffer(name, array.ctypes.data, array.nbytes, dtype, array.flags.writeable, array)
 
 
-def _torch_buffer(name: str, tensor: Any, dtype: str) -> HostBuffer:
-    if tensor.device.type != "cpu":
+def _torch_buffer(name: str, tensor: Any) -> Buffer:
+    device, dtype = tensor.device, _name_of(tensor.dtype)
+    kind = device.type
+    if kind != "npu" and kind != "cpu":
         raise ValueError(
-            f"argument '{name}' is on {tensor.device}, which is neither the CPU nor an NPU; "
+            f"argument '{name}' is on {device}, which is neither the CPU nor an NPU; "
             f"pass {name}.cpu()"
         )
-    address, size = _torch_memory(name, tensor)
-    return HostBuffer(name, address, size, dtype, True, tensor)
+    try:
+        address, size, storage = tensor.data_ptr(), tensor.nbytes, tensor.untyped_storage()
+        start = storage.data_ptr()
+        is_usual = start and address + size <= start + storage.nbytes() and tensor.is_contiguous()
+    except RuntimeError:
+        is_usual = False
+    if not is_usual or tensor.is_neg() or (dtype[0] == "c" and tensor.is_conj()):
+        _require_usable(name, tensor)
+        address, size = tensor.data_ptr(), tensor.nbytes
+    if kind == "cpu":
+        return HostBuffer(name, address, size, dtype, True, tensor)
+    return DeviceBuffer(name, address, size, dtype, True, tensor, (), device.index or 0)
 
 
-def _torch_memory(name: str, tensor: Any) -> tuple[int, int]:
+def _require_usable(name: str, tensor: Any) -> None:
     if str(tensor.layout) != "torch.strided":
         raise ValueError(f"argument '{name}' is sparse; pass {name}.to_dense()")
     if not tensor.is_contiguous():
@@ -121,7 +158,6 @@ def _torch_memory(name: str, tensor: Any) -> tuple[int, int]:
     require_data(f"argument '{name}'", tensor)
     if tensor._is_zerotensor():
         raise ValueError(f"argument '{name}' stands for zeros, with no memory; pass {name}.clone()")
-    return tensor.data_ptr(), tensor.numel() * tensor.element_size()
 
 
 def require_data(title: str, tensor: Any) -> None:

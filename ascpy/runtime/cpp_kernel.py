@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ascpy.runtime.arguments import Buffer, array_dtype, buffer_of
 from ascpy.runtime.cpu import CpuKernel, launch_grid, tiling_buffer
-from ascpy.runtime.device import device_for, require_together
+from ascpy.runtime.device import device_for, device_of
 from ascpy.runtime.entry import Parameter
 from ascpy.runtime.untraced import untraced
 
@@ -56,10 +56,11 @@ class CppKernel:
         include_dirs: Iterable[str | os.PathLike[str]],
         defines: Mapping[str, object] | None,
     ) -> None:
+        self._arguments = path, entry, list(include_dirs), dict(defines or {})
         self._source = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
         spelled = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
         self._located = f'#line 1 "{spelled}"\n{self._source}'
-        folders = [Path(folder).absolute() for folder in (path.parent, *include_dirs)]
+        folders = [Path(folder).absolute() for folder in (path.parent, *self._arguments[2])]
         self._build: dict[str, Any] = {"include_dirs": folders, "defines": dict(defines or {})}
         # Host code beside the kernel is never run, but it has to be plain C++.
         plain = _HOST_LAUNCH.sub(lambda found: "\n" * found[0].count("\n"), self._located)
@@ -80,6 +81,12 @@ class CppKernel:
 
     def __getitem__(self, key: object) -> Callable[..., None]:
         return functools.partial(self._launch, *launch_grid(key))
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CppKernel, self._arguments
 
     def __call__(self, *args: object) -> None:
         raise TypeError(f"give the number of cores: {self._kernel.entry}[cores](...)")
@@ -102,7 +109,7 @@ class CppKernel:
         if device is None:
             self._kernel.launch(cores, values)
         else:
-            require_together(device, values)
+            device_of([value for value in values if isinstance(value, Buffer)], stream)
             self._on_npu.launch(device, cores, values, stream)
 
     def _names(self, count: int) -> list[str]:

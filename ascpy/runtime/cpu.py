@@ -6,6 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Number
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -21,19 +22,33 @@ from ascpy.runtime.model_build import build_kernel
 from ascpy.runtime.toolchain import require_compiler
 
 _ENTRY = re.compile(r"(?!\d)[\w:]+(<[\w:<>, +\-*()]*>)?")
+_FORMS = "kernel[cores](...) or kernel[cores, stream](...)"
+_NO_GRIDS = "for a grid, multiply its sides, and split asc.get_block_idx() with divmod"
+_LOWEST_ADDRESS = 1 << 22
 
 
 def launch_grid(key: object) -> tuple[int, object]:
     """The cores and the stream (or None) in `kernel[cores]` or `kernel[cores, stream]`."""
+    if type(key) is int and 0 <= key <= MAX_CORES:
+        return key, None
     parts: tuple[Any, ...] = key if isinstance(key, tuple) else (key,)
     if len(parts) not in (1, 2):
-        raise TypeError("launch a kernel as kernel[cores](...) or kernel[cores, stream](...)")
+        raise TypeError(f"launch a kernel as {_FORMS}; {_NO_GRIDS}")
     if isinstance(parts[0], bool) or not hasattr(parts[0], "__index__"):
         raise TypeError(f"the number of cores must be an integer, not {type(parts[0]).__name__}")
-    cores = operator.index(parts[0])
+    cores, stream = operator.index(parts[0]), parts[1] if len(parts) == 2 else None
     if not 0 <= cores <= MAX_CORES:
         raise ValueError(f"cannot launch on {cores} cores: the number must be 0 to {MAX_CORES}")
-    return cores, parts[1] if len(parts) == 2 else None
+    if stream is not None and _is_a_size(stream):
+        raise TypeError(f"{stream!r} is not a stream; launch a kernel as {_FORMS}; {_NO_GRIDS}")
+    return cores, stream
+
+
+def _is_a_size(stream: Any) -> bool:
+    """A raw handle is an address, or 0 for the current stream."""
+    if isinstance(stream, int):
+        return 0 != stream < _LOWEST_ADDRESS
+    return isinstance(stream, Number | tuple | list) or hasattr(stream, "shape")
 
 
 class CpuKernel:

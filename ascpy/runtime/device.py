@@ -2,12 +2,13 @@
 
 import ctypes
 import importlib
-from collections.abc import Iterable, Iterator, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
-from ascpy.runtime.arguments import HostBuffer, npu_index, spread
+from ascpy.runtime.arguments import Buffer, HostBuffer, npu_index, spread
 from ascpy.runtime.cann import require_cann
 from ascpy.runtime.config import Backend, selected_backend, selected_device
 from ascpy.runtime.faults import ToolchainError
@@ -17,6 +18,8 @@ _ND = 2
 _PLAIN_FORMATS = (_ND, 0, 1, 30)
 # No element needs more.
 _ALIGNMENT = 8
+# The devices that have taken a launch, and so need no looking at again.
+_proven: dict[int | None, "Device"] = {}
 
 
 def require_torch_npu() -> Any:
@@ -39,6 +42,9 @@ def require_torch_npu() -> Any:
 
 def require_npu(index: int | None = None) -> "Device":
     """The device, or a ToolchainError with everything that a launch on it would lack."""
+    known = _proven.get(index)
+    if known is not None and known.torch_npu is sys.modules.get("torch_npu"):
+        return known
     missing = []
     for require in (require_cann, require_torch_npu):
         try:
@@ -56,6 +62,32 @@ def device_for(arrays: Mapping[str, object], stream: object = None) -> "Device |
     for name, value in arrays.items():
         for member in value if isinstance(value, list | tuple) else [value]:
             holders.setdefault(npu_index(member), name)
+    return _device_with(holders, stream)
+
+
+def device_of(buffers: Sequence[Buffer], stream: object) -> "Device | None":
+    """The same for a launch, whose host arrays go to a device only if `set_platform` says so."""
+    index = buffers[0].device if buffers else None
+    for buffer in buffers:
+        if buffer.device != index or index is None:
+            break
+    else:
+        if index is not None:
+            return require_npu(index)
+    arrays = [each for each in spread(buffers) if not isinstance(each.owner, bytes)]
+    holders = {each.device: each.name.partition("[")[0] for each in reversed(arrays)}
+    device = _device_with(holders, stream)
+    if device and None in holders and selected_backend() is not Backend.NPU:
+        name = next(each.name for each in arrays if each.device is None)
+        raise ValueError(
+            f"argument '{name}' is in host memory, and others are on {device}; "
+            f"pass torch.as_tensor({name}).to('{device}')"
+        )
+    return device
+
+
+def _device_with(holders: Mapping[int | None, str], stream: object) -> "Device | None":
+    """`holders` names an argument on each NPU, and under None one on the host."""
     indices = sorted(index for index in holders if index is not None)
     if len(indices) > 1:
         first, second = indices[:2]
@@ -65,38 +97,30 @@ def device_for(arrays: Mapping[str, object], stream: object = None) -> "Device |
         )
     if indices:
         return require_npu(indices[0])
-    if selected_backend() is Backend.NPU or (not arrays and npu_index(stream) is not None):
+    if selected_backend() is Backend.NPU or (not holders and npu_index(stream) is not None):
         named = npu_index(stream)
         return require_npu(selected_device() if named is None else named)
     return None
-
-
-def require_together(device: "Device", args: Iterable[object]) -> None:
-    """Host arrays go to the device only once `set_platform` has asked for that."""
-    for value in spread(args) if selected_backend() is not Backend.NPU else ():
-        if isinstance(value, HostBuffer) and not isinstance(value.owner, bytes):
-            raise ValueError(
-                f"argument '{value.name}' is in host memory, and others are on {device}; "
-                f"pass torch.as_tensor({value.name}).to('{device}')"
-            )
 
 
 class Device:
     """One Ascend 950; torch_npu's current one if `index` is None."""
 
     def __init__(self, index: int | None) -> None:
-        self._torch_npu = require_torch_npu()
+        self.cann = require_cann()
+        self.torch_npu = require_torch_npu()
         self.torch = importlib.import_module("torch")
-        self._npu = npu = self._torch_npu.npu
+        self._npu = npu = self.torch_npu.npu
         self.index: int = npu.current_device() if index is None else index
         if self.index not in range(npu.device_count()):
             raise ValueError(f"there is no npu:{index}; torch_npu sees {npu.device_count()}")
+        self._name = f"npu:{self.index}"
         self._properties = npu.get_device_properties(self.index)
         if not self.name.startswith("Ascend950"):
             raise ToolchainError(f"ascpy builds for the Ascend 950, and {self} is an {self.name}")
 
     def __str__(self) -> str:
-        return f"npu:{self.index}"
+        return self._name
 
     @property
     def name(self) -> str:
@@ -107,60 +131,59 @@ class Device:
         return int(self._properties.vector_core_num)
 
     def is_plain(self, tensor: Any) -> bool:
-        return int(self._torch_npu.get_npu_format(tensor)) in _PLAIN_FORMATS
+        return int(self.torch_npu.get_npu_format(tensor)) in _PLAIN_FORMATS
 
     def plain(self, tensor: Any) -> Any:
         """`tensor`, or a copy, with its elements in order in memory."""
         tensor = tensor.detach()
         if not self.is_plain(tensor):
-            tensor = self._torch_npu.npu_format_cast(tensor, _ND)
+            tensor = self.torch_npu.npu_format_cast(tensor, _ND)
         return tensor.resolve_conj().resolve_neg().contiguous()
 
     def empty(self, shape: Iterable[int], dtype: str = "uint8") -> Any:
-        return self.torch.empty(tuple(shape), dtype=getattr(self.torch, dtype), device=str(self))
+        return self.torch.empty(tuple(shape), dtype=getattr(self.torch, dtype), device=self._name)
+
+    def other_stream(self, stream: object) -> Any:
+        """The stream that a launch names, unless that is the current one."""
+        current = self._npu.current_stream(self.index)
+        if isinstance(stream, int | ctypes.c_void_p):
+            handle = stream if isinstance(stream, int) else stream.value
+            if handle and handle != current.npu_stream:
+                raise ValueError(
+                    f"a raw stream handle must be the current stream of {self}; "
+                    "for another stream, pass the torch.npu.Stream itself"
+                )
+            return None
+        if npu_index(stream) is None:
+            raise TypeError(f"the stream must be a torch.npu.Stream or None, not {stream!r}")
+        if npu_index(stream) != self.index:
+            raise ValueError(f"the stream is on npu:{npu_index(stream)}, the tensors on {self}")
+        return None if stream == current else stream
+
+    def is_current(self) -> bool:
+        return bool(self._npu.current_device() == self.index)
 
     @contextmanager
-    def selected(self, stream: object) -> Iterator["Stream"]:
-        """Makes this device and `stream` current, so that copies and allocations follow them."""
-        with self._npu.device(self.index):
-            current = self._npu.current_stream(self.index)
-            if isinstance(stream, int | ctypes.c_void_p) and not isinstance(stream, bool):
-                handle = stream if isinstance(stream, int) else stream.value
-                if handle and handle != current.npu_stream:
-                    raise ValueError(
-                        f"a raw stream handle must be the current stream of {self}; "
-                        "for another stream, pass the torch.npu.Stream itself"
-                    )
-                stream = None
-            if stream is not None and npu_index(stream) is None:
-                raise TypeError(f"the stream must be a torch.npu.Stream or None, not {stream!r}")
-            if stream is not None and npu_index(stream) != self.index:
-                raise ValueError(f"the stream is on npu:{npu_index(stream)}, the tensors on {self}")
-            is_current = stream is None or stream == current
-            with nullcontext() if is_current else self._npu.stream(stream):
-                yield Stream(current if is_current else stream, is_current)
+    def selected(self, stream: Any) -> Iterator[None]:
+        """Makes the device and any `stream` current, so that copies and allocations follow."""
+        with self._npu.device(self.index), self._npu.stream(stream) if stream else nullcontext():
+            yield
 
-
-class Stream:
-    def __init__(self, stream: Any, was_current: bool) -> None:
-        self._stream, self._was_current = stream, was_current
-
-    def handle(self) -> int:
-        """The aclrtStream, to be read just before a launch.
+    def stream_handle(self) -> int:
+        """The current aclrtStream, to be read just before a launch.
 
         torch_npu queues its own work for another thread to submit. Reading `npu_stream` waits for
         that queue to empty, so that the kernel comes after what made its inputs.
         """
-        handle = self._stream.npu_stream
+        stream = self._npu.current_stream(self.index)
+        handle: int = stream.npu_stream
         if not handle:
             # That is how a failure in the queue shows; waiting raises it.
-            self._stream.synchronize()
-        return int(handle)
+            stream.synchronize()
+        return handle
 
-    def holds(self, tensor: Any) -> None:
-        """Keeps the allocator from giving away the tensor's memory while the stream may use it."""
-        if not self._was_current:
-            tensor.record_stream(self._stream)
+    def prove(self) -> None:
+        _proven[self.index] = self
 
 
 class Staging:

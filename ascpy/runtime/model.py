@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
-from ascpy.runtime.arguments import Buffer, HostBuffer
+from ascpy.runtime.arguments import Buffer, HostBuffer, mark_changed
 from ascpy.runtime.entry import Entry
 from ascpy.runtime.faults import FAULT_KINDS
 from ascpy.runtime.findings import Finding
@@ -60,8 +60,14 @@ class Model:
             ctypes.POINTER(_Argument),
             ctypes.c_bool,
         )
+        library.ascpy_wrote.argtypes = (ctypes.c_void_p, ctypes.c_uint64)
         library.ascpy_take_output.restype = ctypes.c_void_p
-        for function in (library.ascpy_start, library.ascpy_wait, library.ascpy_finding):
+        for function in (
+            library.ascpy_start,
+            library.ascpy_wait,
+            library.ascpy_finding,
+            library.ascpy_wrote,
+        ):
             function.restype = ctypes.c_bool
         # A daemon thread's kernel must not run on while the library's state is destroyed.
         atexit.register(library.ascpy_stop)
@@ -83,6 +89,8 @@ class Model:
                     self._print(decoder)
             finally:
                 self._library.ascpy_stop()
+                arrays = (each for each in listed if isinstance(each, Buffer))
+                mark_changed(a for a in arrays if self._library.ascpy_wrote(a.address, a.nbytes))
                 self._print(decoder)
             return self._findings()
 

@@ -1,0 +1,202 @@
+"""Launching a kernel: from the arguments to a specialisation that is kept, and onto its device."""
+
+import contextlib
+import inspect
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ascpy.dialects.asc import types
+from ascpy.frontend.contents import Keys, Unreadable, is_atom
+from ascpy.frontend.guards import MAX_BYTES, Kept, Way, part_at, ways_into
+from ascpy.frontend.specialise import Specialisation, number_packer
+from ascpy.language.traced import plain
+from ascpy.runtime.arguments import Buffer, buffer_of
+from ascpy.runtime.cpu import launch_grid
+from ascpy.runtime.device import device_for, device_of
+from ascpy.runtime.untraced import untraced
+
+if TYPE_CHECKING:
+    from ascpy.frontend.compiled import KernelCode
+    from ascpy.frontend.jit import JitFunction
+
+# From a specialisation, and the objects that its constants hold by identity, to its kernel and a
+# test of whether that may be used again.
+Build = Callable[[Specialisation, Sequence[Any]], tuple["KernelCode", Callable[[], bool] | None]]
+
+_MAX_KEPT = 512
+_THEIR_OWN_KEYS = frozenset({int, bool, str, type(None)})
+
+
+class _Form(NamedTuple):
+    """What to do with the arguments of a call, which their keywords and types decide."""
+
+    # Of the parameters that the call leaves out; they follow its own arguments.
+    defaults: tuple[Any, ...]
+    # For each parameter in C++: its argument's position, its name, and what converts it.
+    converters: list[tuple[int, str, Callable[[str, Any], Buffer | bytes]]]
+    # The places of the addresses among those.
+    addresses: list[int]
+    takes_lists: bool
+    # The position and name of each constant, and of each option.
+    constants: list[tuple[int, str]]
+    # Each set of parts that a specialisation has read of the constants that are objects.
+    ways: list[tuple[Way, ...]]
+    kept: dict[Hashable, Kept["KernelCode"]]
+
+
+def _struct_bytes(name: str, value: Any) -> bytes:
+    return bytes(value)
+
+
+class Dispatcher:
+    """Keeps the specialisations of one kernel, each for as long as its guard holds."""
+
+    def __init__(self, kernel: "JitFunction", build: Build) -> None:
+        self.kernel, self._build = kernel, build
+        self._forms: dict[tuple[Any, ...], _Form] = {}
+
+    def launcher(self, owner: Any, grid: Any, leading: tuple[Any, ...]) -> "Launcher":
+        return Launcher(self, owner, grid, leading)
+
+    @untraced
+    def launch(self, cores: int, stream: Any, args: tuple[Any, ...], keywords: Any) -> None:
+        given = (*args, *keywords.values()) if keywords else args
+        shape = (*keywords, *map(type, given))
+        form = self._forms.get(shape)
+        if form is None:
+            specialisation = self.kernel.specialise(args, keywords, launch=True)
+            if specialisation.is_mocked:
+                self._build(specialisation, ())
+                return
+            addresses = [a for a in specialisation.arguments if type(a.type) is types.GmPointerType]
+            # A missing device is the first thing to say.
+            device_for({address.name: address.value for address in addresses}, stream)
+            form = _remembered(self._forms, shape, self._form(specialisation, args, keywords))
+        given += form.defaults
+        try:
+            values: list[Any] = [convert(name, given[at]) for at, name, convert in form.converters]
+        except (TypeError, ValueError):
+            # So that a mistake is described alike whichever launches came before it.
+            self.kernel.specialise(args, keywords, launch=True)
+            raise
+        buffers = [values[place] for place in form.addresses]
+        device = device_of(buffers, stream)
+        key: list[Hashable] = [_dtypes(b) if b.members else b.dtype for b in buffers]
+        objects = _add_constants(key, form, given) if form.constants else None
+        compiled = self._find(form, tuple(key), objects) or self._add(
+            form, tuple(key), objects, self.kernel.specialise(args, keywords, launch=True)
+        )
+        if form.takes_lists:
+            _require_listed(compiled, values)
+        if device is None:
+            compiled.on_cpu.launch(cores, values)
+        else:
+            compiled.on_npu.launch(device, cores, values, stream)
+
+    def _form(self, specialisation: Specialisation, args: Any, keywords: Any) -> _Form:
+        parameters = self.kernel.signature.parameters
+        names = [*list(parameters)[: len(args)], *keywords]
+        missing: list[inspect.Parameter] = [p for n, p in parameters.items() if n not in names]
+        positions = {name: at for at, name in enumerate([*names, *(p.name for p in missing)])}
+        takes_lists = any(isinstance(a.value, list | tuple) for a in specialisation.arguments)
+        form = _Form(tuple(p.default for p in missing), [], [], takes_lists, [], [], {})
+        for place, argument in enumerate(specialisation.arguments):
+            convert: Any = _struct_bytes
+            if type(argument.type) is types.GmPointerType:
+                convert = buffer_of
+                form.addresses.append(place)
+            elif type(argument.type) is types.ScalarType:
+                convert = number_packer(self.kernel.name, argument.type.dtype)
+            form.converters.append((positions.pop(argument.name), argument.name, convert))
+        form.constants.extend((at, name) for name, at in positions.items())
+        return form
+
+    def _find(self, form: _Form, key: Hashable, objects: Any) -> "KernelCode | None":
+        if not objects:
+            kept = form.kept.get(key)
+            return kept.find() if kept else None
+        for ways in form.ways:
+            with contextlib.suppress(Unreadable, AttributeError):
+                kept = form.kept.get((key, _key_of_parts(ways, objects, Keys(MAX_BYTES))))
+                if kept and (compiled := kept.find()):
+                    return compiled
+        return None
+
+    def _add(
+        self, form: _Form, key: Hashable, objects: Any, specialisation: Specialisation
+    ) -> "KernelCode":
+        keys = Keys(MAX_BYTES)
+        if objects:
+            ways = ways_into(self.kernel, objects)
+            try:
+                key = key, _key_of_parts(ways, objects, keys)
+            except Unreadable:
+                return self._build(specialisation, ())[0]
+            if ways not in form.ways:
+                form.ways.append(ways)
+        compiled, holds = self._build(specialisation, keys.leaves)
+        if holds is not None:
+            # The key names the leaves by their ids, which no other object may take meanwhile.
+            kept = form.kept.get(key) or _remembered(form.kept, key, Kept())
+            kept.add(compiled, holds, keys.leaves)
+        return compiled
+
+
+def _dtypes(table: Buffer) -> frozenset[str]:
+    return frozenset(member.dtype for member in table.members)
+
+
+def _require_listed(compiled: "KernelCode", values: Sequence[Any]) -> None:
+    for place, value in enumerate(values if compiled.listed is not None else ()):
+        if getattr(value, "members", ()) and place not in (compiled.listed or ()):
+            raise TypeError(
+                f"argument {value.name!r} is a list of arrays, but {compiled.name} uses it as one "
+                "array; pass an array, or read the list with asc.ListTensorDesc"
+            )
+
+
+def _add_constants(key: list[Any], form: _Form, given: Sequence[Any]) -> dict[str, Any]:
+    """Adds the plain values to the key, and returns the others by name."""
+    objects = {}
+    for at, name in form.constants:
+        value = given[at]
+        if type(value) in _THEIR_OWN_KEYS:
+            key.append(value)
+        elif is_atom(value := plain(value)):
+            key.append(Keys().of(value))
+        else:
+            key.append(type(value))
+            objects[name] = value
+    return objects
+
+
+def _key_of_parts(ways: Sequence[Way], objects: Any, keys: Keys) -> Hashable:
+    return ways, *[keys.of(part_at(way, objects)) for way in ways]
+
+
+def _remembered(table: dict[Any, Any], key: Hashable, value: Any) -> Any:
+    if len(table) >= _MAX_KEPT:
+        table.pop(next(iter(table)), None)
+    table[key] = value
+    return value
+
+
+class Launcher:
+    """What `kernel[cores]` and `kernel[cores, stream]` give."""
+
+    __slots__ = ("_dispatcher", "_leading", "_owner", "cores", "stream")
+
+    def __init__(self, dispatcher: Dispatcher, owner: Any, grid: Any, leading: Any) -> None:
+        self._dispatcher, self._owner, self._leading = dispatcher, owner, leading
+        self.cores, self.stream = launch_grid(grid)
+
+    @property
+    def kernel(self) -> "JitFunction":
+        return self._dispatcher.kernel
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> None:
+        self._dispatcher.launch(self.cores, self.stream, self._leading + args, keywords)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, (self._owner, (self.cores, self.stream))
