@@ -1,14 +1,18 @@
 """One specialisation of a kernel: its IR, its C++, and launching it."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Self
+
+from xdsl.dialects.builtin import ModuleOp
 
 from ascpy.emit.files import emit, files_of
 from ascpy.emit.launchable import LaunchableUnit
 from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.guards import FixedConstant
+from ascpy.frontend.options import CompileOptions
+from ascpy.frontend.sharing import SharedMemory
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.passes.pipeline import run_pipeline
 
@@ -20,14 +24,24 @@ if TYPE_CHECKING:
 
 
 class KernelCode:
-    """A kernel traced and passed through the pipeline, with what is made from that on demand."""
+    """A kernel's final IR, and what is made from that on demand."""
 
-    @in_default_float_mode
-    def __init__(self, kernel: "JitFunction", specialisation: Specialisation) -> None:
-        self.kernel, self.name = kernel, kernel.name
-        self.module = kernel.trace(specialisation)
-        self.options, _ = kernel.options_of(specialisation)
-        run_pipeline(self.module, show_each=self.options.print_ir_before_all)
+    def __init__(
+        self, name: str, module: ModuleOp, options: CompileOptions, shared: SharedMemory | None
+    ) -> None:
+        self.name, self.module, self.options, self.shared = name, module, options, shared
+        self._for_aliases: dict[Hashable, KernelCode] = {}
+
+    def for_shared_memory(self, values: Sequence[Any], on_device: bool) -> "KernelCode":
+        # Where a written array is part of another, the passes have to know.
+        if self.shared is None or not (aliases := self.shared.among(values, self.written)):
+            return self
+        if on_device:
+            self.shared.require_safe_on_device(aliases, values, self.written)
+        if aliases not in self._for_aliases:
+            module = self.shared.module_for(aliases)
+            self._for_aliases[aliases] = KernelCode(self.name, module, self.options, None)
+        return self._for_aliases[aliases]
 
     @cached_property
     @in_default_float_mode
@@ -51,6 +65,13 @@ class KernelCode:
         return print_module(self.module)
 
     @cached_property
+    def written(self) -> set[int]:
+        """The positions of the parameters that it may write through."""
+        from ascpy.passes.written_arguments import written_arguments
+
+        return written_arguments(self.module)
+
+    @cached_property
     def listed(self) -> set[int] | None:
         """The positions of the parameters that it reads as lists; None if C++ of its own may."""
         from ascpy.passes.written_arguments import listed_arguments
@@ -64,14 +85,24 @@ class KernelCode:
 
     @cached_property
     def on_npu(self) -> "NpuKernel":
-        from ascpy.passes.written_arguments import written_arguments
         from ascpy.runtime.cann import BuildOptions
         from ascpy.runtime.npu import emitted_kernel
 
         unit, headers, options = self.unit, dict(self.files), BuildOptions.of(self.options)
         source = headers.pop(f"{self.name}.cpp")
-        spelt, written = unit.host_types(), written_arguments(self.module)
+        spelt, written = unit.host_types(), self.written
         return emitted_kernel(source, unit.entry, headers, spelt, unit.cores_meet, written, options)
+
+
+@in_default_float_mode
+def compiled_parts(
+    kernel: "JitFunction", specialisation: Specialisation
+) -> tuple[str, ModuleOp, CompileOptions, SharedMemory | None]:
+    """Traces the kernel and runs the passes, for a KernelCode."""
+    module, (options, _) = kernel.trace(specialisation), kernel.options_of(specialisation)
+    shared = SharedMemory.of(module)
+    run_pipeline(module, show_each=options.print_ir_before_all)
+    return kernel.name, module, options, shared
 
 
 class CompiledKernel(KernelCode):
@@ -84,14 +115,14 @@ class CompiledKernel(KernelCode):
         self, kernel: "JitFunction", specialisation: Specialisation, leading: tuple[Any, ...] = ()
     ) -> None:
         # The object of a method, which a launch passes first.
-        self._leading = leading
+        self._leading, self.kernel = leading, kernel
         self._stand_ins, self._overrides = specialisation.stand_ins, specialisation.options
         self._types = _types_of(specialisation)
         self._constants = {
             name: FixedConstant(kernel, name, value)
             for name, value in specialisation.constants.items()
         }
-        super().__init__(kernel, specialisation)
+        super().__init__(*compiled_parts(kernel, specialisation))
 
     @cached_property
     def _dispatcher(self) -> "Dispatcher":

@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ascpy.dialects.asc import types
@@ -89,6 +89,8 @@ class Dispatcher:
         )
         if form.takes_lists:
             _require_listed(compiled, values)
+        if compiled.shared and (form.takes_lists or _meet(buffers, values, compiled.written)):
+            compiled = compiled.for_shared_memory(values, on_device=device is not None)
         if device is None:
             compiled.on_cpu.launch(cores, values)
         else:
@@ -141,6 +143,17 @@ class Dispatcher:
             kept = form.kept.get(key) or _remembered(form.kept, key, Kept())
             kept.add(compiled, holds, keys.leaves)
         return compiled
+
+
+def _meet(buffers: Sequence[Buffer], values: Sequence[Any], written: Iterable[int]) -> bool:
+    """Whether an array that is written shares a byte with another."""
+    for place in written:
+        target = values[place]
+        start, end = target.address, target.address + target.nbytes
+        for other in buffers:
+            if other.address < end and start < other.address + other.nbytes and other is not target:
+                return True
+    return False
 
 
 def _dtypes(table: Buffer) -> frozenset[str]:

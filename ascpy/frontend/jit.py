@@ -15,7 +15,7 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.base import ops_in
 from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.calls import bind, trace_helper, trace_vector_function
-from ascpy.frontend.compiled import CompiledKernel, KernelCode
+from ascpy.frontend.compiled import CompiledKernel, KernelCode, compiled_parts
 from ascpy.frontend.guards import guarded
 from ascpy.frontend.options import (
     NAMES,
@@ -184,8 +184,8 @@ class JitFunction(DeviceFunction):
         self, specialisation: Specialisation, leaves: Sequence[Any]
     ) -> tuple[KernelCode, Callable[[], bool] | None]:
         structs = [argument.struct for argument in specialisation.arguments]
-        build = functools.partial(KernelCode, self, specialisation)
-        code, holds = guarded(build, [self.source.function, *structs, *leaves])
+        roots = [self.source.function, *structs, *leaves]
+        code, holds = guarded(lambda: KernelCode(*compiled_parts(self, specialisation)), roots)
         return code, None if code.options.always_compile else holds
 
 

@@ -127,20 +127,29 @@ def test_the_table_has_the_layout_that_the_device_library_decodes():
 
 def test_on_the_npu_the_table_holds_device_addresses(mock_npu):
     @asc.jit
-    def table_of(xs: asc.GlobalAddress[asc.uint8], words: asc.GlobalAddress):
-        for index in range(56):
-            gm(words).set_value(index, gm(xs).get_value(index))
+    def count_of(xs: asc.GlobalAddress[asc.uint8], out: asc.GlobalAddress):
+        gm(out).set_value(0, asc.ListTensorDesc(xs).get_size())
 
     torch = mock_npu.torch
     xs = [torch.ones(size).to("npu:1") for size in (3, 5)]
-    words = torch.zeros(56, dtype=torch.uint8).to("npu:1")
-    table_of[1](xs, words)
+    out = torch.zeros(1, dtype=torch.int32).to("npu:1")
+    count_of[1](xs, out)
+    assert out.cpu().item() == 2
     # A kernel on the mock sees the model's addresses, so this looks at what was launched.
     table = list((ctypes.c_int64 * 7).from_address(mock_npu.launches[0].values[0]))
-    assert words.cpu().view(torch.int64).tolist()[:5] == table[:5]
     assert table == [40, 1 | 2 << 32, 3, 1 | 1 << 32, 5, *(x.data_ptr() for x in xs)]
     with pytest.raises(ValueError, match=r"'xs\[1\]' is in host memory"):
-        table_of[1]([xs[0], ONE], words)
+        count_of[1]([xs[0], ONE], out)
+
+
+def test_a_list_is_not_read_as_an_array():
+    @asc.jit
+    def first_of(x: asc.GlobalAddress, out: asc.GlobalAddress):
+        gm(out).set_value(0, gm(x).get_value(0))
+
+    for kernel in (first_of, first_of.compile(FLOAT, FLOAT)):
+        with pytest.raises(TypeError, match="'x' is a list of arrays, but first_of uses it as one"):
+            kernel[1]([ONE], ONE.copy())
 
 
 def test_the_ir_round_trips():
