@@ -31,6 +31,8 @@ def _require_sound_tokens(source: Input[str]) -> None:
         whole = Span(token.start(), token.end(), source)
         if token["number"]:
             raise ParseError(whole, f"this number has more than {MAX_DIGITS} digits")
+        if token["end"] is not None and "\N{REPLACEMENT CHARACTER}" in token[0]:
+            raise ParseError(whole, "this string has bytes that are not UTF-8")
         if token["end"] == "":
             raise ParseError(whole, "this string is not closed on its line")
         if token["end"] not in (None, '"'):

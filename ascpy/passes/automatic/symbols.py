@@ -14,7 +14,7 @@ from ascpy.passes.automatic.polynomials import Atom, Bound, Polynomial
 from ascpy.passes.automatic.program import Program, integer_operands, operands_first
 
 # Beyond these, a value is treated as unknown, which keeps each proof short.
-_MAX_TERMS, _MAX_DEGREE, _MAX_DEPTH = 16, 6, 12
+_MAX_TERMS, _MAX_DEGREE, _MAX_DEPTH, _MAX_FACTOR = 16, 6, 12, 2**128
 # A bound this large only says how wide the type is.
 _HUGE = 2**31 - 1
 
@@ -65,7 +65,9 @@ class Symbols:
             name, b = "mul", Polynomial.of(1 << (b.constant or 0))
         if name in ("add", "sub", "mul", "neg") and dtype_of(op.result) in ("int64", "uint64"):
             result = a * b if name == "mul" else -a if name == "neg" else a + (b, -b)[name == "sub"]
-            if len(result.terms) <= _MAX_TERMS and all(len(m) <= _MAX_DEGREE for m in result.terms):
+            if len(result.terms) <= _MAX_TERMS and all(
+                len(m) <= _MAX_DEGREE and abs(f) < _MAX_FACTOR for m, f in result.terms.items()
+            ):
                 return result
         key = name, op.result.type, a.key, b.key
         if key not in self.atoms:
