@@ -94,6 +94,8 @@ class Body:
                 statements.append(
                     self.definition(read, read.label or f"old_{source.rpartition('.')[2]}")
                 )
+            if isinstance(op, IntrinsicOp) and op.FORM.is_model_only and not self.unit.checked:
+                continue
             if isinstance(op, IntrinsicOp) and op.name.startswith("asc.inline"):
                 if op.name == "asc.inline":
                     code = substituted(op, self.expressions)

@@ -13,7 +13,7 @@ from ascpy.dialects.asc.base import dissolve, erase
 from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, ReturnOp
 from ascpy.dialects.asc.values import AddressOfOp
 from ascpy.frontend.choices import operands_at, through_variables
-from ascpy.frontend.flow import Flow, Trace
+from ascpy.frontend.flow import Flow, active_trace
 from ascpy.frontend.merging import Unmergeable, common_type, traced_like
 from ascpy.frontend.parameters import Parameter
 from ascpy.language.builder import Expansion, current
@@ -23,12 +23,6 @@ from ascpy.language.params import Record
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
 from ascpy.language.tensors import LocalTensor, UbAddress
 from ascpy.language.traced import Traced, plain
-
-
-def active_trace() -> Trace:
-    builder = current()
-    assert isinstance(builder, Trace)
-    return builder
 
 
 def run(function: Callable[..., Any], bound: inspect.BoundArguments) -> Flow:
@@ -42,8 +36,6 @@ def run(function: Callable[..., Any], bound: inspect.BoundArguments) -> Flow:
     trace.flows.append(flow)
     function(*bound.args, **bound.kwargs)
     trace.flows.pop()
-    if trace.pending_error and not trace.flows:
-        raise trace.pending_error
     return flow
 
 
@@ -70,7 +62,10 @@ def bind(
     return bound
 
 
-def trace_helper(function: Callable[..., Any], bound: inspect.BoundArguments) -> Any:
+def trace_helper(
+    function: Callable[..., Any], bound: inspect.BoundArguments, inline: bool = False
+) -> Any:
+    """With `inline`, it becomes a C++ function only if it has `return`s that need one."""
     trace = active_trace()
     named: dict[str, SSAValue] = {}
     for name, value in bound.arguments.items():
@@ -95,7 +90,7 @@ def trace_helper(function: Callable[..., Any], bound: inspect.BoundArguments) ->
     if len(flow.returns) > 1 or any(op.parent is not body for op, _ in flow.returns):
         return _merge_returns(flow, body, close)
     value = flow.returns[0][1] if flow.returns else None
-    is_inlined = trace.kind == "vf" or (trace.pipe is not None and not had_pipe)
+    is_inlined = inline or trace.kind == "vf" or (trace.pipe is not None and not had_pipe)
     made_here = isinstance(value, Scalar) and not trace.sees(value.ssa) and is_number(value)
     if made_here and not is_inlined and any(op.regions for op in body.ops):
         return _merge_returns(flow, body, close)
@@ -126,13 +121,12 @@ def _merge_returns(flow: Flow, body: Block, close: Callable[..., HelperOp]) -> A
             if given or blocks[-1] is not body:
                 blocks[-1].add_op(ReturnOp.make(given, None, location))
 
-    def close_without_result() -> None:
-        add_returns([[] for _ in ends])
-        close()
-
     try:
         if not all(is_number(plain(value)) for value in values):
-            return through_variables(ends, values, close_without_result)
+            load = through_variables(ends, values)
+            add_returns([[] for _ in ends])
+            close()
+            return load()
         kind = common_type(values)
         add_returns([[operand] for operand in operands_at(ends, values, kind)])
     except Unmergeable as failure:
@@ -141,12 +135,12 @@ def _merge_returns(flow: Flow, body: Block, close: Callable[..., HelperOp]) -> A
     return traced_like(values, close(kind).results[0])
 
 
-def nested(function: Callable[..., Any]) -> Callable[..., Any]:
-    signature = inspect.signature(function)
+def nested(function: Callable[..., Any], inline: bool = False) -> Callable[..., Any]:
+    signature = inspect.signature(function, follow_wrapped=False)
 
     @functools.wraps(function)
     def helper(*args: Any, **keywords: Any) -> Any:
-        return trace_helper(function, bind(signature, function.__name__, args, keywords))
+        return trace_helper(function, bind(signature, function.__name__, args, keywords), inline)
 
     return helper
 

@@ -13,9 +13,10 @@ from ascpy.dialects.asc import control, types
 from ascpy.dialects.asc.base import AscOp, dissolve, erase, insert_before
 from ascpy.dialects.asc.values import LoadOp, StoreOp, VarOp
 from ascpy.frontend.liveness import Site
-from ascpy.frontend.merging import Unmergeable
+from ascpy.frontend.merging import IN_EACH_BRANCH, Unmergeable
 from ascpy.frontend.mutation import Watch
 from ascpy.frontend.variables import UNBOUND, Home, require_mergeable
+from ascpy.frontend.walrus import Doubtful
 from ascpy.language.builder import MAX_TRACED_OPS, Expansion, too_long
 from ascpy.language.location import here, refusal, user_frame
 from ascpy.language.ranges import RunTimeRange, static_range
@@ -33,7 +34,7 @@ _STEPS_TO_JUDGE_BY = 64
 class Construct:
     """Its methods return whether any name takes a new value."""
 
-    noun = ""
+    noun, way_out = "", IN_EACH_BRANCH
 
     def __init__(self, flow: "Flow", site: Site, names: Iterable[str]) -> None:
         self.flow, self.site, self.builder = flow, site, flow.builder
@@ -49,12 +50,13 @@ class Construct:
         }
         for name in sorted(names):
             value = frame.f_locals.get(name, UNBOUND) if name in site.live_in else UNBOUND
+            value = UNBOUND if isinstance(value, Doubtful) else value
             self.homes[name], self.entry[name] = flow.home_for(name, value, site), value
 
     def start_watching(self) -> None:
         site, frame = self.site, user_frame()
         roots = [(f"`{n}`", v) for n, v in sorted(self.roots.items()) if n in site.live_in]
-        self.watch = Watch(roots, site.mentioned, site.assigned)
+        self.watch = Watch(roots, site.node, site.assigned)
 
         def binding(name: str) -> list[Any]:
             return [frame.f_locals.get(name, frame.f_globals.get(name))]
@@ -93,7 +95,8 @@ class Construct:
 
     def unmergeable(self, name: str, failure: Unmergeable) -> tuple[str, str]:
         line = position_of(self.location).line
-        return f"`{name}` {failure} through the run-time {self.noun} at line {line}", failure.fix
+        fix = failure.fix.replace(IN_EACH_BRANCH, self.way_out)
+        return f"`{name}` {failure} through the run-time {self.noun} at line {line}", fix
 
     def release(self) -> None:
         for home in self.homes.values():
@@ -114,7 +117,11 @@ class Branch(Construct):
         self.held = {n: flow.homes[n].value for n in site.assigned if n in flow.homes}
         self.arms: list[Block] = []
         self.edges: list[Edge] = []
-        self.start_watching()
+        outer = flow.constructs[-1] if flow.constructs else None
+        if isinstance(outer, Branch) and site.continues(outer.site):
+            self.watch = outer.watch
+        else:
+            self.start_watching()
         self.builder.open(Block())
 
     def end_arm(self) -> None:
@@ -129,8 +136,9 @@ class Branch(Construct):
         self.flow.live = True
         self.flow.forget(self.site.assigned)
         for name, value in self.held.items():
-            home = self.flow.homes[name]
-            if home in self.homes.values() or home.users:
+            # A loop in the first branch may have taken the name for its counter.
+            home = self.flow.homes.get(name)
+            if home is not None and home.users:
                 home.value = value
         for name, value in self.before.items():
             # Reading the variable anew spares the C++ a copy made before the other branch's store.
@@ -147,6 +155,7 @@ class Branch(Construct):
 
 class Loop(Construct):
     noun = "loop"
+    way_out = "carry one of those round the loop, with a flag beside it if it may be absent"
 
     def __init__(self, flow: "Flow", site: Site, names: Iterable[str]) -> None:
         super().__init__(flow, site, names)
@@ -220,6 +229,7 @@ class ForLoop(RunTimeLoop):
         self.direction = 1 if low >= 0 else -1 if high < 0 else 0
         super().__init__(flow, site)
         self.label = name
+        builder.loop_bounds[self.body] = self.operands
         if name in flow.homes and not flow.homes[name].users:
             # The counter is a variable of its own, and need not be copied to an earlier one.
             del flow.homes[name]
@@ -291,6 +301,8 @@ class UnrolledLoop(Loop):
     """Python's own loop. A jump taken at run time leaves an `asc.once` around the copies."""
 
     def __init__(self, flow: "Flow", site: Site, items: Any) -> None:
+        if not hasattr(type(items), "__iter__") and not hasattr(type(items), "__getitem__"):
+            raise refusal(f"a `for` cannot loop over {items!r}", "loop over range(n), or a list")
         self.items = items
         self.can_break, self.can_continue = ast.Break in site.jumps, ast.Continue in site.jumps
         names = site.rebound if self.can_break or self.can_continue else ()

@@ -1,6 +1,6 @@
 """The state of one call being traced; rewritten code reports each step of its control flow here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from ascpy.dialects import target
@@ -11,7 +11,7 @@ from ascpy.frontend.liveness import Site
 from ascpy.frontend.merging import same
 from ascpy.frontend.mutation import Watch
 from ascpy.frontend.variables import UNBOUND, Home, Widenings
-from ascpy.language.builder import Builder
+from ascpy.language.builder import Builder, current
 from ascpy.language.location import refusal
 from ascpy.language.printing import run_time_assert
 from ascpy.language.ranges import RunTimeRange, Split
@@ -38,15 +38,24 @@ def label(name: str, value: Any) -> Any:
 class Trace(Builder):
     """A builder that also knows the calls in progress."""
 
-    def __init__(self, widenings: Widenings) -> None:
+    def __init__(self, widenings: Widenings, prepare: Callable[[list[Any]], object]) -> None:
+        """`prepare` is given each entry function and its arguments, before that runs."""
         super().__init__()
-        self.widenings = widenings
+        self.widenings, self.prepare = widenings, prepare
         self.flows: list[Flow] = []
+
+
+def active_trace() -> Trace:
+    builder = current()
+    assert isinstance(builder, Trace)
+    return builder
 
 
 class Flow:
     def __init__(self, builder: Trace, function: Callable[..., Any], arguments: Any) -> None:
         self.builder, self.function, self.arguments = builder, function, arguments
+        if not builder.flows:
+            builder.prepare([vars(function)["__wrapped__"], *arguments.values()])
         # False from a jump until the next place where a path arrives.
         self.live = True
         self.homes: dict[str, Home] = {}
@@ -58,6 +67,9 @@ class Flow:
         self.returns: list[tuple[ReturnOp, Any]] = []
         self.depth = len(builder.run_time_blocks)
         self.watch: Watch | None = None
+        # The names that `:=` assigns, and for each open operand those that it has assigned.
+        self.assigned_inside: Collection[str] = ()
+        self.journals: list[dict[int, Any]] = []
 
     def bind(self, name: str, value: Any) -> Any:
         home = self.homes.get(name)
@@ -175,7 +187,7 @@ class Flow:
         if is_conditional and self.watch is None and self is not self.builder.flows[0]:
             name = self.function.__name__
             roots = [(f"`{key}`", item) for key, item in self.arguments.items()]
-            self.watch = Watch([*roots, (f"{name}()", self.function), ("the result", value)], ())
+            self.watch = Watch([*roots, (f"{name}()", self.function), ("the result", value)], None)
 
     def reject(self, error: object) -> bool:
         """Whether a `raise` happens at run time, as a ValueError in a host function does."""

@@ -1,7 +1,7 @@
 """Which names each `if` and loop assigns, and which of those anything reads afterwards."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 Names = frozenset[str]
@@ -11,6 +11,7 @@ CONSTRUCTS = (ast.If, ast.For, ast.While)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Their bodies may run at any later time.
 _DEFERRED = (*_DEFINITIONS, ast.Lambda, ast.GeneratorExp)
+_NO_USAGES: Mapping[ast.AST, Any] = {}
 
 
 class Site:
@@ -27,6 +28,18 @@ class Site:
         self.jumps: set[type[ast.stmt]] = set()
         # Whether one run of its body may do less than another.
         self.steps_differ = False
+        # The names that code inside its function may read or write at any time.
+        self.captured = NONE
+        # Whether the test of an `if` assigns a name.
+        self.has_walrus = False
+
+    def continues(self, outer: "Site") -> bool:
+        """Whether it is an `elif` of `outer` that needs no Python state watched anew."""
+        return (
+            getattr(outer.node, "orelse", None) == [self.node]
+            and not self.has_walrus
+            and self.captured.isdisjoint(outer.assigned - self.assigned)
+        )
 
     @property
     def rebound(self) -> list[str]:
@@ -44,21 +57,65 @@ def bound_names(target: ast.AST) -> Iterator[str]:
 
 def own_jumps(body: Sequence[ast.AST]) -> Iterator[ast.stmt]:
     """The jumps that leave these statements."""
-    for node in body:
+    pending = list(body)
+    while pending:
+        node = pending.pop()
         if isinstance(node, ast.Break | ast.Continue | ast.Return | ast.Raise):
             yield node
         elif isinstance(node, ast.For | ast.While):
             yield from (jump for jump in own_jumps(node.body) if isinstance(jump, ast.Return))
-            yield from own_jumps(node.orelse)
+            pending += node.orelse
         elif isinstance(node, ast.If | ast.With | ast.Match | ast.match_case):
             for field in ("body", "orelse", "cases"):
-                yield from own_jumps(getattr(node, field, ()))
+                pending += getattr(node, field, ())
+
+
+def assigned_inside(nodes: Sequence[ast.AST], skipped: Any = (*_DEFINITIONS, ast.Lambda)) -> Names:
+    """The names that `:=` assigns; by default only in the scope that the nodes stand in."""
+    found, pending = set(), list(nodes)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.NamedExpr):
+            found.add(node.target.id)
+        if not isinstance(node, skipped):
+            pending += ast.iter_child_nodes(node)
+    return frozenset(found)
+
+
+def assigned_when(node: ast.AST, outcome: bool | None) -> Names:
+    """The names that `:=` has surely assigned when an expression is true, false, or either."""
+    match node:
+        case ast.UnaryOp(ast.Not(), operand) if outcome is not None:
+            return assigned_when(operand, not outcome)
+        case ast.NamedExpr(target, value):
+            return assigned_when(value, outcome) | {target.id}
+        case ast.BoolOp(operator, values):
+            goes_on, before, ends = isinstance(operator, ast.And), NONE, []
+            for value in values:
+                if outcome is not goes_on or value is values[-1]:
+                    stop = outcome if value is values[-1] else not goes_on
+                    ends.append(before | assigned_when(value, stop))
+                before |= assigned_when(value, goes_on)
+            return frozenset.intersection(*ends)
+        case ast.IfExp(test, body, orelse):
+            if_true = assigned_when(test, True) | assigned_when(body, outcome)
+            return if_true & (assigned_when(test, False) | assigned_when(orelse, outcome))
+        case ast.Compare(left, _, comparators):
+            parts: Any = [left, *(comparators if outcome else comparators[:1])]
+        case ast.Lambda() | ast.GeneratorExp() | ast.ListComp() | ast.SetComp() | ast.DictComp():
+            parts = []
+        case _:
+            parts = ast.iter_child_nodes(node)
+    return NONE.union(*[assigned_when(part, None) for part in parts])
 
 
 class _Usage:
     """The names that a piece of code reads, may write, and mentions as attributes."""
 
-    def __init__(self, *nodes: ast.AST | None) -> None:
+    def __init__(
+        self, *nodes: ast.AST | None, known: "Mapping[ast.AST, _Usage]" = _NO_USAGES
+    ) -> None:
+        """`known` spares walking the rest of an `elif` chain again for each of its arms."""
         self.reads: set[str] = set()
         self.writes: set[str] = set()
         self.attributes: set[str] = set()
@@ -79,8 +136,10 @@ class _Usage:
                 self.attributes |= inner.attributes
                 if isinstance(node, _DEFINITIONS):
                     self.writes.add(node.name)
-            elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp):
-                inner = _Usage.inside(node)
+                elif isinstance(node, ast.GeneratorExp):
+                    self.writes |= inner.writes
+            elif node in known or isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp):
+                inner = known.get(node) or _Usage.inside(node)
                 self.reads |= inner.reads
                 self.writes |= inner.writes
                 self.attributes |= inner.attributes
@@ -140,7 +199,7 @@ class _Analysis:
 
     def usage(self, node: ast.AST) -> _Usage:
         if node not in self.usages:
-            self.usages[node] = _Usage(node)
+            self.usages[node] = _Usage(node, known=self.usages)
         return self.usages[node]
 
     def block(
@@ -193,6 +252,8 @@ class _Analysis:
             usage = self.usage(node)
             site.assigned = frozenset(usage.writes - self.foreign)
             site.mentioned = frozenset(usage.reads | usage.writes | usage.attributes)
+            site.captured = self.always
+            site.has_walrus = isinstance(node, ast.If) and bool(self.usage(node.test).writes)
             site.steps_differ = usage.choices > 1
             site.jumps = {type(jump) for jump in own_jumps(getattr(node, "body", ()))}
         site = self.sites[node]

@@ -13,6 +13,8 @@ from ascpy.language.traced import Traced, plain
 
 Path = tuple[int, ...]
 
+IN_EACH_BRANCH = "do the work that differs inside each branch"
+
 
 class Unmergeable(Exception):
     """Says, after a name, why no variable can hold its values."""
@@ -105,7 +107,7 @@ def merge(
             f"is {one} on one path and {another} on another",
             next((value.merge_fix for value in values if hasattr(type(value), "merge_fix")), None)
             or "only numbers, tensors of one dtype and tuples of those can be chosen at run time; "
-            "do the work that differs inside each branch",
+            + IN_EACH_BRANCH,
         )
     return leaf(path, values)
 

@@ -1,20 +1,33 @@
-"""Finds a function's source, and builds the rewritten function from it."""
+"""Builds the rewritten function from a function's source."""
 
 import ast
+import functools
+import hashlib
+import inspect
 import linecache
 import re
-import types
 from collections.abc import Callable
-from typing import Any
+from types import CellType, CodeType, FunctionType
+from typing import Any, NamedTuple
 
 from ascpy.diagnostics import CompileError, Position
+from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
-from ascpy.frontend.rewrite import HOOKS, SITES, Rewriter
+from ascpy.frontend.calls import nested
+from ascpy.frontend.contents import cell_content
+from ascpy.frontend.definition import compiled_like, definition_of, remember_text
+from ascpy.frontend.liveness import Site
+from ascpy.frontend.plain_functions import device_functions, own_code
+from ascpy.frontend.rewrite import Rewriter
+from ascpy.frontend.syntax import HOOKS, SITES
+
+# Leaves room in a file's name for what is added to a kernel's.
+_MAX_NAME_BYTES = 180
 
 
 def definition_position(function: Callable[..., Any]) -> Position:
     """The line of the `def`, past any decorators."""
-    code = function.__code__
+    code = _as_written(function).__code__
     lines = linecache.getlines(code.co_filename)
     for number in range(code.co_firstlineno, len(lines) + 1):
         line = lines[number - 1]
@@ -23,90 +36,106 @@ def definition_position(function: Callable[..., Any]) -> Position:
     return Position(code.co_filename, code.co_firstlineno)
 
 
+def _wrapped_by(function: Callable[..., Any]) -> FunctionType | None:
+    wrapped = getattr(function, "__wrapped__", None)
+    return wrapped if inspect.isfunction(wrapped) else None
+
+
+def _as_written(function: Callable[..., Any]) -> Callable[..., Any]:
+    written: Callable[..., Any] = inspect.unwrap(function, stop=lambda f: not _wrapped_by(f))
+    return written
+
+
+def _safe_name(wanted: str) -> str:
+    """A factory may give any text as `__name__`; files are named after an identifier."""
+    name = "".join(char if f"_{char}".isidentifier() else "_" for char in wanted)
+    if not name.isidentifier():
+        name = f"kernel_{name}"
+    if len(encoded := name.encode()) > _MAX_NAME_BYTES:
+        digest = hashlib.sha256(encoded).hexdigest()[:8]
+        name = f"{encoded[: _MAX_NAME_BYTES - 9].decode(errors='ignore')}_{digest}"
+    return name
+
+
+class _Rewritten(NamedTuple):
+    original: CodeType
+    code: CodeType
+    sites: list[Site] | None
+
+
 class Source:
-    """Holds the file as it was when the function was defined, whatever is saved over it later."""
+    """`written` is the function under any decorators that use `functools.wraps`."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-        linecache.checkcache(function.__code__.co_filename)
-        self.lines = linecache.getlines(function.__code__.co_filename, function.__globals__)
-        self._traced: tuple[types.CodeType, types.CellType] | None = None
+        self.function, self.written = function, _as_written(function)
+        self.name = _safe_name(function.__name__)
+        wrapped = _wrapped_by(function)
+        self._wrapped = wrapped and Source(wrapped)
+        self._rewritten: _Rewritten | None = None
+        remember_text(function.__code__, function.__globals__)
+        device_functions.add(function)
 
     def traceable(self) -> Callable[..., Any]:
         """The rewritten function, sharing the original's globals, closure and defaults."""
         original: Any = self.function
-        code, sites = self._traced = self._traced or self._rewrite()
+        if self._rewritten is None or self._rewritten.original is not own_code(original):
+            self._rewritten = self._rewrite()
+        _, code, sites = self._rewritten
         cells = dict(zip(original.__code__.co_freevars, original.__closure__ or (), strict=True))
-        cells |= {HOOKS: types.CellType(hooks), SITES: sites}
+        cells |= {HOOKS: CellType(hooks), SITES: CellType(sites)}
+        defaults, keyword_defaults = original.__defaults__, original.__kwdefaults__
+        if self._wrapped is not None:
+            # Wherever a wrapper holds the function that it wraps, it finds that rewritten too.
+            wrapped, inner = self._wrapped.function, nested(self._wrapped.traceable(), inline=True)
+            functools.update_wrapper(inner, wrapped)
+            cells |= {n: CellType(inner) for n, c in cells.items() if cell_content(c) is wrapped}
+            defaults = tuple(inner if value is wrapped else value for value in defaults or ())
+            keyword_defaults = {
+                name: inner if value is wrapped else value
+                for name, value in (keyword_defaults or {}).items()
+            }
         closure = tuple(cells[name] for name in code.co_freevars)
-        made = types.FunctionType(code, original.__globals__, None, original.__defaults__, closure)
-        made.__kwdefaults__ = original.__kwdefaults__
-        return made
+        made = FunctionType(code, original.__globals__, self.name, defaults, closure)
+        made.__kwdefaults__ = keyword_defaults
+        made.__wrapped__ = original  # type: ignore[attr-defined]
+        return made if sites is not None else _in_a_flow(made)
 
-    def _rewrite(self) -> tuple[types.CodeType, types.CellType]:
-        code = self.function.__code__
-        node = self._definition()
-        _mangle_private_attributes(node, code.co_qualname)
-        rewriter = Rewriter(code.co_filename, self.lines)
-        rewriter.function(node)
-        node.decorator_list = []
-        # An enclosing function makes the free variables free again.
-        scope: Any = ast.parse(f"def scope({', '.join([HOOKS, SITES, *code.co_freevars])}): pass")
-        scope.body[0].body = [node]
-        if node.name not in code.co_freevars:
-            scope.body[0].body.insert(0, ast.copy_location(ast.Global([node.name]), node))
-        outer = _inner_code(compile(scope, code.co_filename, "exec", dont_inherit=True), "scope")
-        return _inner_code(outer, node.name), types.CellType(rewriter.sites)
-
-    def _definition(self) -> ast.FunctionDef:
-        code = self.function.__code__
-        for tree in self._parses():
-            pending = [*tree.body]
-            while pending:
-                node = pending.pop()
-                if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-                    first = node.decorator_list[0] if node.decorator_list else node
-                    if first.lineno == code.co_firstlineno:
-                        return node
-                for field in ("body", "orelse", "handlers", "finalbody", "cases"):
-                    pending += getattr(node, field, ())
-        raise CompileError(
-            f"the source of {code.co_name} cannot be found, and compiling needs it",
-            "define it with `def` in a file or a notebook cell",
-            Position(code.co_filename, code.co_firstlineno),
-        )
-
-    def _parses(self) -> Any:
-        """First the function's own lines, since a file may hold many kernels; then the file."""
-        code = self.function.__code__
-        start = code.co_firstlineno - 1
-        if start >= len(self.lines):
-            return
-        margin = len(self.lines[start]) - len(self.lines[start].lstrip())
-        last = max((line for _, _, line in code.co_lines() if line), default=start + 1)
-        while last < len(self.lines) and _continues(self.lines[last], margin):
-            last += 1
-        preamble = "\n" * (start - 1) + "if 1:\n" if margin else "\n" * start
-        for text in (preamble + "".join(self.lines[start:last]), "".join(self.lines)):
-            try:
-                yield ast.parse(text, code.co_filename)
-            except SyntaxError:
-                continue
+    @headroom()
+    def _rewrite(self) -> _Rewritten:
+        code = own_code(self.function)
+        try:
+            node, lines = definition_of(code, self.function.__globals__)
+            if isinstance(node, ast.Lambda):
+                where = Position(code.co_filename, node.lineno, node.col_offset + 1)
+                raise CompileError("a lambda cannot be compiled", "define it with `def`", where)
+            _mangle_private_names(node, code.co_qualname)
+            rewriter = Rewriter(code.co_filename, lines)
+            rewriter.function(node)
+        except CompileError:
+            if self._wrapped is None:
+                raise
+            # A wrapper with `try`, or one that a library generated, runs as plain Python.
+            return _Rewritten(code, code, None)
+        return _Rewritten(code, compiled_like(code, node, [HOOKS, SITES]), rewriter.sites)
 
 
-def _mangle_private_attributes(function: ast.FunctionDef, qualified_name: str) -> None:
-    """A method is compiled outside its class, where `self.__x` would not become `self._C__x`."""
+def _in_a_flow(plain: Callable[..., Any]) -> Callable[..., Any]:
+    """Reports the end of a function that was not rewritten, as a rewritten one does itself."""
+
+    @functools.wraps(vars(plain)["__wrapped__"])
+    def function(*args: Any, **keywords: Any) -> None:
+        hooks.current_flow().leave(plain(*args, **keywords))
+
+    function.__name__ = plain.__name__
+    # Each has code of its own, by which a call of itself is noticed.
+    function.__code__ = function.__code__.replace()  # type: ignore[attr-defined]
+    return function
+
+
+def _mangle_private_names(function: ast.FunctionDef, qualified_name: str) -> None:
+    """In a method, the frame knows `__x` as `_C__x`, and so must the rewriter."""
     classes = re.sub(r"[^.]+\.<locals>\.", "", qualified_name).split(".")[:-1]
     if classes and (owner := classes[-1].lstrip("_")):
         for node in ast.walk(function):
-            if isinstance(node, ast.Attribute) and re.fullmatch(r"__.*(?<!__)", node.attr):
-                node.attr = f"_{owner}{node.attr}"
-
-
-def _continues(line: str, margin: int) -> bool:
-    content = line.lstrip()
-    return not content or content[0] in "#)]}" or len(line) - len(content) > margin
-
-
-def _inner_code(outer: types.CodeType, name: str) -> types.CodeType:
-    return next(c for c in outer.co_consts if isinstance(c, types.CodeType) and c.co_name == name)
+            if isinstance(node, ast.Name) and re.fullmatch(r"__.*(?<!__)", node.id):
+                node.id = f"_{owner}{node.id}"

@@ -1,15 +1,18 @@
 """The IR under construction while a kernel is traced."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from itertools import repeat
+from typing import Any, NoReturn, TypeVar
 
 from xdsl.ir import Attribute, Block, SSAValue
 
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects.asc.base import AscOp, append, dissolve
 from ascpy.dialects.asc.control import FuncOp, HelperOp, returns_of
+from ascpy.dialects.asc.depth import MAX_DEPTH
 from ascpy.dialects.asc.values import ConstantOp
 from ascpy.language.location import here, refusal
 
@@ -34,6 +37,12 @@ def current() -> "Builder":
     return builder
 
 
+def refuse_for_good(message: str, fix: str) -> NoReturn:
+    """An `except` that swallowed this would pick its fallback whatever the device's value is."""
+    current().refuse_at_end(message, fix)
+    raise refusal(message, fix)
+
+
 class Expansion:
     """An unrolled loop or a call, which is what makes a trace long."""
 
@@ -46,7 +55,9 @@ class Expansion:
 def too_long(culprit: Expansion) -> CompileError:
     return CompileError(
         f"this {culprit.noun} takes the kernel past {MAX_TRACED_OPS:,} traced operations",
-        "loop with range(), which stays a loop; static_range() and lists are unrolled",
+        "loop with range(), which stays a loop; static_range() and lists are unrolled"
+        if culprit.noun == "unrolled loop"
+        else "repeat work in a loop over range(), and keep a large table in a tensor",
         culprit.location,
     )
 
@@ -58,8 +69,8 @@ class Builder:
         self.functions: list[FuncOp] = []
         self.op_count = 0
         self.expansions: list[Expansion] = []
-        # Run-time values that an f-string has turned into placeholders.
-        self.formatted: list[Any] = []
+        # The run-time numbers that marks stand for, in the compiler's own messages.
+        self.marks: dict[str, Any] = {}
         self.pipe: Any = None
         self.pending_error: CompileError | None = None
         self.kind = ""
@@ -67,6 +78,8 @@ class Builder:
         # The open blocks that run conditionally or repeatedly, and those that are loops.
         self.run_time_blocks: list[Block] = []
         self.loop_blocks: list[Block] = []
+        # The start, stop and step of each `for`, by its body.
+        self.loop_bounds: dict[Block, Sequence[SSAValue]] = {}
         self._constants: dict[tuple[Attribute, Any], SSAValue] = {}
 
     @contextmanager
@@ -87,6 +100,11 @@ class Builder:
         self.kind, self.blocks, self.run_time_blocks, self.loop_blocks, self._constants = outer
 
     def open(self, block: Block, run_time: bool = True, loop: bool = False) -> Block:
+        if len(self.blocks) > MAX_DEPTH:
+            raise refusal(
+                f"this is inside more than {MAX_DEPTH:,} run-time branches, loops and calls",
+                "split the chain into helpers that are called one after another",
+            )
         self.blocks.append(block)
         if run_time:
             self.run_time_blocks.append(block)
@@ -154,11 +172,14 @@ class Builder:
         return known
 
     def sees(self, value: SSAValue) -> bool:
-        return block_of(value) in self.blocks
+        block = block_of(value)
+        # Most values are of the outermost block or the innermost, however many lie between.
+        return block is self.blocks[-1] or any(map(operator.is_, self.blocks, repeat(block)))
 
     def use(self, value: SSAValue) -> SSAValue:
         """Checks that a value is in scope, inlining the helper that it escaped from if need be."""
-        while (block := block_of(value)) not in self.blocks:
+        while not self.sees(value):
+            block = block_of(value)
             owner = block.parent_op() if block is not None else None
             if not isinstance(owner, HelperOp) or returns_of(owner):
                 made = position_of(getattr(value.owner, "location", None))

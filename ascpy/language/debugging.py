@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, convert
-from ascpy.language.stand_in import PLACEHOLDER
 from ascpy.language.tensors import GlobalTensor, LocalTensor
+from ascpy.language.text import Text
 from ascpy.language.traced import call, plain
 
 if TYPE_CHECKING:
@@ -73,9 +73,9 @@ def inline(code: str, args: Sequence[Any] | None = None, before_function: bool =
     code goes above the file's functions, once however often it is given.
     """
     code = plain(code)
-    if not isinstance(code, str):
+    if not isinstance(code, str | Text):
         raise refusal("asc.inline takes C++ as a string first", 'write asc.inline("f($0);", [x])')
-    if PLACEHOLDER in code or "\0" in code:
+    if isinstance(code, Text) or "\0" in code:
         raise refusal(
             "the code of asc.inline must be text that is known at compile time",
             'pass a run-time value as an argument: asc.inline("f($0);", [x])',

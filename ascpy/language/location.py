@@ -10,6 +10,8 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.base import location
 
 _INTERNAL = ("ascpy.language.", "ascpy.frontend.", "ascpy.operator.")
+# These ask on behalf of their caller.
+_GO_BETWEENS = ("abc", "ascpy.language.stand_in", "ascpy.language.text")
 _MAX_REMEMBERED = 512
 
 # By id, as hashing a long function's code is slow. Each entry keeps its code, and so its id, alive.
@@ -18,6 +20,20 @@ _positions: dict[int, tuple[CodeType, list[Any]]] = {}
 
 def is_internal(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).startswith(_INTERNAL)
+
+
+def is_compilers(frame: FrameType) -> bool:
+    """The built-in operators are written as a user's are."""
+    module = str(frame.f_globals.get("__name__"))
+    return module.startswith(("ascpy.", "xdsl.")) and not module.startswith("ascpy.ops.")
+
+
+def is_asked_by_compiler() -> bool:
+    """For a special method of a run-time value: whether the compiler's own code caused the call."""
+    frame: Any = sys._getframe(2)
+    while frame.f_globals.get("__name__") in _GO_BETWEENS:
+        frame = frame.f_back
+    return is_compilers(frame)
 
 
 def location_in(code: CodeType, instruction: int) -> FileLineColLoc:

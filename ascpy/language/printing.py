@@ -4,15 +4,14 @@ import re
 from typing import Any
 
 from ascpy.diagnostics import warn
-from ascpy.language.builder import current
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import here, refusal
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
-from ascpy.language.stand_in import PLACEHOLDER
 from ascpy.language.tensors import GlobalAddress
+from ascpy.language.text import Field, Text, parts_of, written
 from ascpy.language.traced import call, plain
 
-_FIELD = re.compile(rf"%%|%(?:ll|l)?([diuxfFsp])|{PLACEHOLDER}(\d+){PLACEHOLDER}|%")
+_FIELD = re.compile(r"%%|%(?:ll|l)?([diuxfFsp])|%")
 
 
 def _field(conversion: str, value: Any) -> tuple[str, list[Any]]:
@@ -20,8 +19,9 @@ def _field(conversion: str, value: Any) -> tuple[str, list[Any]]:
     value = plain(value)
     if isinstance(value, AscEnum):
         value = int(value)
-    if conversion == "s" and isinstance(value, str):
-        return format_arguments(escaped(value), ())
+    if conversion == "s" and isinstance(value, str | Text):
+        fields = [_part(part) for part in parts_of(value)]
+        return "".join(text for text, _ in fields), [each for _, added in fields for each in added]
     if isinstance(value, GlobalAddress) and conversion in "sp":
         if conversion == "s":
             warn("%s cannot print GM as text, so this prints the address", "use %p", here())
@@ -40,34 +40,36 @@ def _field(conversion: str, value: Any) -> tuple[str, list[Any]]:
     return f"%l{letter}", [convert(value, dtype)]
 
 
-def escaped(text: str) -> str:
-    return text.replace("%", "%%")
+def _part(part: str | Field) -> tuple[str, list[Any]]:
+    if isinstance(part, str):
+        return part.replace("%", "%%"), []
+    return _field(part.spec or ("d" if bounds_of(part.number) else "f"), part.number)
 
 
-def format_arguments(desc: str, params: tuple[Any, ...]) -> tuple[str, list[Any]]:
+def format_arguments(desc: str | Text, params: tuple[Any, ...]) -> tuple[str, list[Any]]:
     """A format and its arguments, with the run-time values of an f-string turned into fields."""
     remaining, arguments = list(params), []
+
+    def taken(text: str, added: list[Any]) -> str:
+        arguments.extend(added)
+        return text
 
     def substitute(match: re.Match[str]) -> str:
         if match[0] == "%%":
             return "%%"
-        if match[2]:
-            value, spec = current().formatted[int(match[2])]
-            conversion = spec or ("d" if bounds_of(value) else "f")
-        elif match[1] and remaining:
-            conversion, value = match[1], remaining.pop(0)
-        elif match[1]:
-            raise refusal(f"the format has no argument for {match[0]}", "pass one for each field")
-        else:
+        if not match[1]:
             raise refusal(
                 "printf has only %d, %i, %u, %x, %f, %s and %p, with no width or precision",
                 "use one of those, or %% for a percent sign",
             )
-        text, added = _field(conversion, value)
-        arguments.extend(added)
-        return text
+        if not remaining:
+            raise refusal(f"the format has no argument for {match[0]}", "pass one for each field")
+        return taken(*_field(match[1], remaining.pop(0)))
 
-    text = _FIELD.sub(substitute, desc)
+    text = "".join(
+        _FIELD.sub(substitute, part) if isinstance(part, str) else taken(*_part(part))
+        for part in parts_of(desc)
+    )
     if remaining:
         raise refusal(
             "printf has more arguments than its format has fields", "add a field for each"
@@ -79,14 +81,14 @@ def format_arguments(desc: str, params: tuple[Any, ...]) -> tuple[str, list[Any]
 
 def printf(desc: str, *params: Any) -> None:
     """Prints at run time, with the fields `%d`, `%i`, `%u`, `%x`, `%f`, `%s` and `%p`."""
-    if not isinstance(desc, str):
+    if not isinstance(desc, str | Text):
         raise refusal("printf takes a format string first", 'write asc.printf("%d\\n", value)')
     text, arguments = format_arguments(desc, params)
     call("printf", text, *arguments)
 
 
 def run_time_assert(test: "Scalar | bool", message: object) -> None:
-    text, arguments = format_arguments(escaped(f"{message}\n"), ())
+    text, arguments = format_arguments("%s\n", (written(str, message),))
     call("assert", test, text, *arguments)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ascpy.language.location import refusal
+from ascpy.language.origins import way_to_constant
 from ascpy.language.scalar import Scalar, bounds_of, is_number, quotient, truth
 from ascpy.language.traced import plain
 
@@ -57,11 +58,11 @@ def range(*bounds: Any) -> Any:
 class static_range:
     """A range of constants whose loop is unrolled, so that its counter is a constant too."""
 
-    def __init__(self, *bounds: int) -> None:
-        if any(isinstance(bound, Scalar) for bound in bounds):
+    def __init__(self, *bounds: "int | Scalar") -> None:
+        if unknown := [bound.ssa for bound in bounds if isinstance(bound, Scalar)]:
             raise refusal(
                 "static_range() unrolls, so its bounds must be known at compile time",
-                "use range(), or make the bound an asc.ConstExpr",
+                "use range()" + way_to_constant(*unknown),
             )
         self.values = builtins.range(*map(plain, bounds))
 

@@ -1,27 +1,16 @@
 """What Python itself may ask of a run-time number: its class, its truth, its value and its text."""
 
+import dis
 import sys
-from types import FrameType
 from typing import Any, NoReturn
 
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES, NUMBERS
-from ascpy.language.builder import current, tracing
-from ascpy.language.location import refusal
+from ascpy.language.builder import refuse_for_good, tracing
+from ascpy.language.location import is_asked_by_compiler, user_frame
+from ascpy.language.origins import way_to_constant
+from ascpy.language.text import Field, is_writing, refuse_spec, spelt
 from ascpy.language.traced import Traced
-
-# Brackets a value's index in the text of an f-string; a private-use character.
-PLACEHOLDER = "\ue000"
-
-_NUMBER_ATTRIBUTES = {kind: frozenset(dir(kind)) for kind in (bool, int, float)}
-
-
-def _is_compiler(frame: FrameType) -> bool:
-    module = str(frame.f_globals.get("__name__"))
-    # An abstract class asks on behalf of whoever called `isinstance`.
-    if module == "abc" and frame.f_back is not None:
-        return _is_compiler(frame.f_back)
-    return module.startswith(("ascpy.", "xdsl.")) and not module.startswith("ascpy.ops.")
 
 
 def python_type(value: "StandIn") -> type:
@@ -32,63 +21,73 @@ def python_type(value: "StandIn") -> type:
     return bool if dtype == "bool" else int if dtype in INT_RANGES else float
 
 
+def _way_to_branch() -> str:
+    frame = user_frame()
+    code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+    step = dis.opname[code.co_code[frame.f_lasti]]
+    is_own_test = "JUMP" in step or step in ("UNARY_NOT", "TO_BOOL")
+    is_plain = "_ascpy_hooks" not in code.co_freevars and package not in sys.stdlib_module_names
+    if is_own_test and is_plain and not code.co_name.endswith(("comp>", "expr>")):
+        function = code.co_name if code.co_name.isidentifier() else "a `def` in the lambda's place"
+        return f"decorate {function} with @asc.jit, which lets it branch at run time"
+    return (
+        "a comprehension's `if`, `match`, sorted() and the like choose at compile time; write the "
+        "test in an `if` statement or a conditional expression"
+    )
+
+
 class StandIn(Traced):
     """Answers as the number would, or refuses."""
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance`, `numbers`, `singledispatch` and `match` all ask this, in any code."""
-        return type(self) if _is_compiler(sys._getframe(1)) or not tracing() else python_type(self)
+        return type(self) if is_asked_by_compiler() or not tracing() else python_type(self)
 
     def __getattr__(self, name: str) -> Any:
         # `hasattr` must not deny what the number has.
-        if name[0] != "_" and name != "ssa" and not _is_compiler(sys._getframe(1)):
+        if name[0] != "_" and name != "ssa" and not is_asked_by_compiler():
             kind = python_type(self)
-            if name in _NUMBER_ATTRIBUTES.get(kind, ()) and tracing():
+            if kind is not type(self) and hasattr(kind, name) and tracing():
                 refuse_for_good(
                     f"a run-time {kind.__name__} has no `{name}`",
-                    "compute it with Python's operators, or make the number an asc.ConstExpr",
+                    "compute it with Python's operators" + way_to_constant(self.ssa),
                 )
         message = f"{type(self).__name__!r} object has no attribute {name!r}"
         raise AttributeError(message, name=name, obj=self)
 
     def __bool__(self) -> NoReturn:
-        refuse_for_good(
-            "Python needs the truth of a value that is known only at run time",
-            "test it in an `if`, `while` or conditional expression of a function with @asc.jit; "
-            "compare tuples item by item, and move a `:=` out of `and` and `or`",
-        )
+        self._refuse("Python needs the truth of a value", _way_to_branch())
 
     def __index__(self) -> NoReturn:
-        refuse_for_good(
-            "Python needs the value of a number that is known only at run time",
-            "make it an asc.ConstExpr, or unroll its loop with asc.static_range; to choose by a "
-            "run-time index, use asc.array or `a if i == 0 else b`",
+        self._refuse(
+            "Python needs the value of a number",
+            "to choose by a run-time index, use asc.array or `a if i == 0 else b`",
         )
 
-    __float__ = __hash__ = __index__
+    def __hash__(self) -> NoReturn:
+        self._refuse(
+            "a dict or a set needs the value of a number",
+            "test it with == or `in`, or look it up in an asc.array",
+        )
+
+    def __float__(self) -> NoReturn:
+        self._refuse(
+            "Python needs the value of a number",
+            "compute with Python's operators, or with asc.sqrt, asc.exp and so on in a tensor",
+        )
+
+    def _refuse(self, need: str, fix: str) -> NoReturn:
+        refuse_for_good(f"{need} that is known only at run time", fix + way_to_constant(self.ssa))
 
     def __format__(self, spec: str) -> str:
-        if spec not in ("", "d", "f", "x"):
-            raise refusal(f"the device cannot format with {spec!r}", "use {x}, {x:x} or {x:f}")
-        formatted = current().formatted
-        formatted.append((self, spec))
-        return _RunTimeText(f"{PLACEHOLDER}{len(formatted) - 1}{PLACEHOLDER}")
+        if spec not in (("", "f") if python_type(self) is float else ("", "d", "f", "x")):
+            refuse_spec(spec)
+        return spelt([Field(self, spec)])
 
     def __str__(self) -> str:
         return format(self)
 
-
-class _RunTimeText(str):
-    """A number's text, which only the device can write out."""
-
-    def __len__(self, *_: object) -> NoReturn:
-        refuse_for_good("the text of a run-time number can only be printed", "test the number")
-
-    __eq__ = __ne__ = __getitem__ = __hash__ = __len__
-
-
-def refuse_for_good(message: str, fix: str) -> NoReturn:
-    """An `except` that swallowed this would pick its fallback whatever the device's value is."""
-    current().refuse_at_end(message, fix)
-    raise refusal(message, fix)
+    def __repr__(self) -> str:
+        is_described = not tracing() or (not is_writing() and is_asked_by_compiler())
+        return super().__repr__() if is_described else format(self)

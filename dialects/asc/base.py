@@ -178,17 +178,16 @@ def ops_in(block: Block) -> list[AscOp]:
 def all_ops(root: Operation) -> list[AscOp]:
     """Every op under `root` in program order; several times faster than `walk`."""
     found: list[AscOp] = []
-
-    def visit(parent: Operation) -> None:
-        for region in parent.regions:
-            op: Any = region.block.first_op
-            while op is not None:
-                found.append(op)
-                if op.regions:
-                    visit(op)
-                op = op._next_op
-
-    visit(root)
+    # Where to go on in each block that is begun, or not yet begun.
+    pending: list[Any] = [region.block.first_op for region in reversed(root.regions)]
+    while pending:
+        op = pending.pop()
+        while op is not None:
+            found.append(op)
+            if op.regions:
+                pending += [op._next_op, *[region.block.first_op for region in op.regions[::-1]]]
+                break
+            op = op._next_op
     return found
 
 

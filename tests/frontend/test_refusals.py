@@ -44,7 +44,6 @@ CASES = {
     "a view compared with a number": ("get_value", "zero = g[n] == 0  # here"),
     "addresses compared": ("as an object", "same = x + n != x  # here"),
     "an array compared with a list": ("as an object", "asc.array(asc.int8, 1) == [0]  # here"),
-    "tuples compared": ("item by item", "same = (n, 1) == (2, 1)  # here"),
     "a launch in a kernel": ("cannot launch another", "asc.jit(remember)[1](3)  # here"),
     "a view negated": ("get_value", "empty = not g[0]  # here"),
     "list append in a branch": (

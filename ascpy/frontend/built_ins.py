@@ -1,0 +1,125 @@
+"""Python's built-in functions, on run-time values too."""
+
+import builtins
+from collections.abc import Callable
+from functools import partial, reduce
+from types import BuiltinMethodType
+from typing import Any
+
+from ascpy.frontend.choices import choose
+from ascpy.frontend.comparisons import all_of, any_of, compare, holds_run_time
+from ascpy.language import printing, ranges
+from ascpy.language.builder import tracing
+from ascpy.language.location import refusal
+from ascpy.language.scalar import Scalar, binary, convert, float_dtype, is_number, truth
+from ascpy.language.stand_in import python_type
+from ascpy.language.text import Text, concatenated, joined, written
+from ascpy.language.traced import plain
+
+
+def _extreme(name: str, beats: str) -> Callable[..., Any]:
+    def pick(best: Any, other: Any) -> Any:
+        if isinstance(best, Scalar) or isinstance(other, Scalar):
+            return binary(name, plain(best), plain(other))
+        return getattr(builtins, name)(best, other)
+
+    def pick_by_key(best: Any, other: Any) -> Any:
+        return choose(truth(compare(other[0], beats, best[0])), lambda: other, lambda: best)
+
+    def extreme(*args: Any, key: Any = None, **keywords: Any) -> Any:
+        items = list(args[0]) if len(args) == 1 else args
+        if key is None and any(isinstance(item, Scalar) for item in items):
+            if not all(is_number(plain(item)) for item in items):
+                raise refusal(f"{name}() compares numbers", f"use asc.{name} on tensors")
+            return reduce(pick, items)
+        if not items or (key is None and not holds_run_time(items, Scalar)):
+            return getattr(builtins, name)(items, **keywords)
+        keys = items if key is None else map(plain_built_in(key), items)
+        return reduce(pick_by_key, zip(keys, items, strict=True))[1]
+
+    return extreme
+
+
+def _conversion(kind: type, convert_scalar: Callable[[Scalar], Any]) -> Callable[..., Any]:
+    def converted(*args: Any, **keywords: Any) -> Any:
+        if len(args) == 1 and isinstance(args[0], Scalar):
+            return convert_scalar(args[0])
+        return kind(*args, **keywords)
+
+    return converted
+
+
+def _reversed(items: Any) -> Any:
+    return items[::-1] if isinstance(items, range) else reversed(items)
+
+
+def _line(*values: Any, sep: Any = None, end: Any = None, flush: bool = False) -> Any:
+    text = joined(" " if sep is None else sep, [written(str, value) for value in values])
+    return concatenated(text, "\n" if end is None else end)
+
+
+def _print(*values: Any, **keywords: Any) -> None:
+    if keywords.pop("file", None) is not None:
+        raise refusal("the device prints only to its own output", "leave `file=` out")
+    printing.printf("%s", _line(*values, **keywords))
+
+
+def _plain_print(*values: Any, file: Any = None, **keywords: Any) -> None:
+    """A plain function prints while it runs, unless only the device knows what to print."""
+    line = _line(*values, **keywords)
+    if type(line) is Text:
+        _print(line, end="", file=file)
+    else:
+        print(line, end="", file=file, flush=keywords.get("flush", False))
+
+
+def _type(*args: Any, **keywords: Any) -> Any:
+    if len(args) == 1 and isinstance(args[0], Scalar | Text):
+        return python_type(args[0]) if isinstance(args[0], Scalar) else str
+    return type(*args, **keywords)
+
+
+def _by_identity(*pairs: tuple[Any, Any]) -> dict[int, Any]:
+    return {id(original): replacement for original, replacement in pairs}
+
+
+_EVERYWHERE = _by_identity(
+    *[(write, partial(written, write)) for write in (str, repr, format, str.format)],
+    (str.join, joined),
+    (type, _type),
+    (min, _extreme("min", "Lt")),
+    (max, _extreme("max", "Gt")),
+    (any, any_of),
+    (all, all_of),
+    (int, _conversion(int, Scalar.__trunc__)),
+    (float, _conversion(float, lambda value: convert(value, float_dtype(value)))),
+    (bool, _conversion(bool, truth)),
+)
+_IN_PLAIN_FUNCTIONS = _EVERYWHERE | _by_identity(
+    (print, _plain_print),
+    (map, lambda function, *items: map(plain_built_in(function), *items)),
+)
+_IN_KERNELS = _EVERYWHERE | _by_identity(
+    (print, _print),
+    (map, lambda function, *items: map(built_in(function), *items)),
+    (range, ranges.range),
+    (reversed, _reversed),
+)
+
+
+def _replaced(function: Any, replacements: dict[int, Any]) -> Any:
+    if type(function) is BuiltinMethodType and isinstance(function.__self__, str):
+        if function.__name__ == "join":
+            return partial(joined, function.__self__)
+        if function.__name__ in ("format", "format_map"):
+            return partial(written, function)
+    return replacements.get(id(function), function)
+
+
+def built_in(function: Any) -> Any:
+    """What to call in place of `function`, which is mostly itself."""
+    return _replaced(function, _IN_KERNELS)
+
+
+def plain_built_in(function: Any) -> Any:
+    return _replaced(function, _IN_PLAIN_FUNCTIONS) if tracing() else function
