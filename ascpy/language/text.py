@@ -1,8 +1,8 @@
 """Text with run-time numbers in it, which only the device can write out.
 
 It is no `str`, so nothing can compare, measure or parse it unnoticed. Python's own formatting needs
-a `str`: inside `written` each number is spelt by a mark that is then taken out. Outside it, only the
-compiler's own messages may have marks.
+a `str`: inside `written` each number is spelt by a mark that is then taken out. Outside it, only
+the compiler's own messages may have marks.
 """
 
 import re
