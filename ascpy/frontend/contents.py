@@ -96,6 +96,11 @@ def is_transparent(kind: type) -> bool:
     return kind in _HOLDERS or kind is object or not (is_foreign or has_hidden_state(kind))
 
 
+def holds_only_attributes(kind: type) -> bool:
+    """Whether all of an instance is in its `__dict__`."""
+    return bool(kind.__dictoffset__) and not (_slots(kind) or has_hidden_state(kind))
+
+
 def members(value: Any) -> list[Any]:
     """The objects that it holds in the open: its items, or its attributes and their names."""
     kind: Any = type(value)

@@ -1,10 +1,12 @@
 """The Python state that some code can reach, recorded so that a change to it shows."""
 
-import operator
 import sys
+from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import partial
 from importlib.util import resolve_name
+from itertools import chain
+from operator import attrgetter, call, is_
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
@@ -13,6 +15,7 @@ from ascpy.frontend.contents import (
     Keys,
     Unreadable,
     cell_content,
+    holds_only_attributes,
     is_atom,
     is_library,
     is_transparent,
@@ -22,6 +25,7 @@ from ascpy.frontend.contents import (
 from ascpy.frontend.reads import WHOLE, Path, ends, reads_in, whole
 
 _USED_WHOLE = (FunctionType, BuiltinFunctionType, list, tuple, dict, set)
+_BOUNDARY = (object(),)
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 
@@ -40,6 +44,10 @@ class Snapshot:
         self._readers: list[Callable[[], Any]] = []
         self._values: list[Any] = []
         self._lists: list[tuple[Callable[[], list[Any]], list[Any]]] = []
+        # The same for lists that cannot have changed while some live containers have not.
+        self._covered: list[tuple[Callable[[], list[Any]], list[Any]]] = []
+        self._containers: list[Collection[Any]] = []
+        self._items: list[Any] = []
         self._keys: list[tuple[Any, Hashable, list[Any]]] = []
         self._seen: dict[int, Any] = {}
         self._pending: list[Any] = []
@@ -74,16 +82,22 @@ class Snapshot:
         self._readers.append(read)
         return value
 
-    def note_all(self, read: Callable[[], list[Any]]) -> list[Any]:
-        self._lists.append((read, values := read()))
+    def note_all(self, read: Callable[[], list[Any]], *containers: Collection[Any]) -> list[Any]:
+        """Records a list. If `containers` hold all that it is made from, checking it is quicker."""
+        (self._covered if containers else self._lists).append((read, values := read()))
+        for container in containers:
+            self._containers += container, _BOUNDARY
+            self._items += *container, *_BOUNDARY
         return values
 
     def holds(self) -> bool:
         """Whether all is as it was."""
         try:
-            if not _alike([*map(operator.call, self._readers)], self._values):
+            if not _alike([*map(call, self._readers)], self._values):
                 return False
-            for read, values in self._lists:
+            items = [*chain.from_iterable(self._containers)]
+            is_untouched = len(items) == len(self._items) and all(map(is_, items, self._items))
+            for read, values in self._lists if is_untouched else (*self._lists, *self._covered):
                 if not _alike(read(), values):
                     return False
             return not self._keys or all(
@@ -100,7 +114,7 @@ class Snapshot:
         is_simple = type(root) in _USED_WHOLE or is_wrapper(root)
         for way, end in ends(root, WHOLE if is_simple else paths()):
             if way:
-                self.note(partial(operator.attrgetter(".".join(way)), root))
+                self.note(partial(attrgetter(".".join(way)), root))
             self._pending.append(end)
 
     def _open(self, value: Any) -> None:
@@ -133,7 +147,7 @@ class Snapshot:
         if kind is tuple or kind is frozenset:
             self._pending += value
         elif is_transparent(kind):
-            self._pending += self.note_all(partial(members, value))
+            self._pending += self.note_all(partial(members, value), *self._containers_of(value))
         else:
             keys = Keys(self.limit)
             try:
@@ -141,6 +155,15 @@ class Snapshot:
             except Unreadable:
                 self.meet_unreadable(value)
             self._pending += keys.leaves
+
+    def _containers_of(self, value: Any) -> tuple[Collection[Any], ...]:
+        if type(value) in (list, set, deque):
+            return (value,)
+        if type(value) is not dict:
+            if not holds_only_attributes(type(value)):
+                return ()
+            value = self.note(partial(object.__getattribute__, value, "__dict__"))
+        return value, value.values()
 
     def _open_function(self, function: Any) -> None:
         scope = function.__globals__
@@ -151,7 +174,8 @@ class Snapshot:
             self._pending += [v for n, v in attributes if n == "__wrapped__" or n[0] != "_"]
             return
         self.note(partial(getattr, function, "__code__"))
-        self._pending += self.note_all(partial(_parts_of_function, function))
+        for name in ("__defaults__", "__kwdefaults__", "__dict__"):
+            self._pending.append(self.note(partial(getattr, function, name)))
         reads = reads_in(function.__code__)
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         for name, cell in cells:
@@ -188,22 +212,13 @@ class Snapshot:
         if is_library(kind.__module__):
             self.meet_library(kind.__module__, kind)
         else:
-            self._pending += self.note_all(partial(_parts_of_class, kind))
+            scope = vars(kind)
+            self._pending += [type(kind), *self.note(partial(getattr, kind, "__bases__"))]
+            self._pending += self.note_all(partial(_variables, scope), scope, scope.values())
 
 
 def _can_change(kind: type) -> bool:
     return bool(kind.__flags__ & _HEAP_TYPE) and not kind.__flags__ & _IMMUTABLE_TYPE
-
-
-def _parts_of_function(function: Any) -> list[Any]:
-    if not (function.__kwdefaults__ or function.__dict__):
-        return [function.__defaults__]
-    attributes = [*members(function.__kwdefaults__ or {}), *members(function.__dict__)]
-    return [function.__defaults__, *attributes]
-
-
-def _parts_of_class(kind: type) -> list[Any]:
-    return [type(kind), *kind.__bases__, *_variables(vars(kind))]
 
 
 def _variables(scope: Any) -> list[Any]:
@@ -219,7 +234,7 @@ def _variables(scope: Any) -> list[Any]:
 def _alike(now: list[Any], before: list[Any]) -> bool:
     if len(now) != len(before):
         return False
-    return all(map(operator.is_, now, before)) or all(map(_same, now, before))
+    return all(map(is_, now, before)) or all(map(_same, now, before))
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -23,7 +23,7 @@ from ascpy.operator.host_values import MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles, Variant
 from ascpy.operator.memory import Memory
 from ascpy.runtime.arguments import array_dtype
-from ascpy.runtime.device import Device, device_for
+from ascpy.runtime.device import Device, device_for, require_npu
 from ascpy.runtime.untraced import untraced
 
 T = TypeVar("T")
@@ -49,6 +49,7 @@ class _Planned(NamedTuple):
     # None if the outputs are empty, and nothing is launched.
     variant: Variant | None
     device: Device | None
+    memory: Memory
 
 
 class _Host(NamedTuple):
@@ -60,6 +61,13 @@ class _Host(NamedTuple):
 
 def _device_for(inputs: Mapping[str, Any]) -> Device | None:
     return device_for({name: arrays.array_of(value) for name, value in inputs.items()})
+
+
+def _is_placed(planned: _Planned, inputs: Mapping[str, Any]) -> bool:
+    """Whether the call runs where the planned one did. Tensors on an NPU settle that."""
+    if planned.device and planned.memory.is_resident:
+        return require_npu(planned.device.index) is planned.device
+    return _device_for(inputs) is planned.device
 
 
 def _outline(value: Any) -> Hashable:
@@ -75,12 +83,13 @@ def _outline(value: Any) -> Hashable:
         return kind, *map(_outline, value)
     if (dtype := array_dtype(value)) is None:
         return kind, dtype_name(value)
-    if not value.shape:
+    if not (shape := value.shape):
         # It may be an attribute's value.
         raise TypeError
     if not arrays.is_torch(value):
-        return dtype, value.shape
-    return dtype, value.shape, value.layout, value.device.type
+        return dtype, shape
+    device = value.device
+    return dtype, shape, value.layout, device.type, device.index
 
 
 def _always() -> bool:
@@ -120,7 +129,7 @@ class Caller:
         host: _Host | None = self._kept["host"].find()
         planned = host.planned.get(key) if host else None
         inputs = {name: given[place] for name, place in planned.places} if planned else {}
-        if planned is None or _device_for(inputs) is not planned.device:
+        if planned is None or not _is_placed(planned, inputs):
             planned, host = self._planned(args, keywords, settings)
             inputs = {name: given[place] for name, place in planned.places}
             if key is not None and not host.prints:
@@ -169,12 +178,13 @@ class Caller:
             dict(zip([tensor.name for tensor in op.tensors], row, strict=True)),
             variant if any(map(math.prod, plan.shapes)) else None,
             device,
+            Memory(device, [inputs[name] for name in specs]),
         )
         return planned, host
 
     def _run(self, planned: _Planned, inputs: Mapping[str, Any]) -> Any:
-        row, plan, tiling, _, dtypes, variant, device = planned
-        op, memory = self.op, Memory(device, inputs.values())
+        row, plan, tiling, _, dtypes, variant, device, memory = planned
+        op = self.op
         buffers: dict[str, Any] = {
             name: memory.input(name, value, dtypes[name]) for name, value in inputs.items()
         }

@@ -24,7 +24,7 @@ class Operator(Declaration):
     name the input that every output is shaped like. `keys` lists the tiling keys. `constants`
     maps the tensors' dtypes to a Struct for the tiling function. `tiling_form` is "struct" or
     "macro" (BEGIN_TILING_DATA_DEF). `config` sets the OpDef's flags. A `frozen` operator is
-    traced once a process, and calls skip the check for changes to the globals that it reads.
+    traced once a process, and so does not see later changes to the globals that it reads.
     """
 
     @cached_property

@@ -26,8 +26,8 @@ class Memory:
     def __init__(self, device: Device | None, inputs: Collection[Any]) -> None:
         self._device = device
         self._as_torch = any(map(arrays.is_torch, inputs))
-        is_resident = any(npu_index(arrays.array_of(value)) is not None for value in inputs)
-        self._home = device if is_resident else None
+        self.is_resident = any(npu_index(arrays.array_of(value)) is not None for value in inputs)
+        self._home = device if self.is_resident else None
 
     def input(self, name: str, value: Any, dtype: str) -> Buffer:
         array = arrays.array_of(value)
