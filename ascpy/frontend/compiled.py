@@ -135,9 +135,10 @@ class CompiledKernel(KernelCode):
     ) -> tuple[Self, Callable[[], bool]]:
         fixed, given, types = self._constants, specialisation.constants, _types_of(specialisation)
         for name in self.kernel.parameters:
-            if types.get(name) is not self._types.get(name) or (
-                name in fixed and not fixed[name].accepts(given[name])
-            ):
+            is_alike = types.get(name) is self._types.get(name) and (name in fixed) == (
+                name in given
+            )
+            if not is_alike or (name in fixed and not fixed[name].accepts(given[name])):
                 raise TypeError(
                     f"argument {name!r} differs from what {self.name} was compiled for; compile "
                     f"it again, or launch {self.name} itself"
@@ -158,9 +159,13 @@ class CompiledKernel(KernelCode):
 
 
 def _compiled_again(
-    kernel: "JitFunction", stand_ins: Any, options: Any, leading: tuple[Any, ...], source: str
+    kernel: "JitFunction",
+    stand_ins: inspect.BoundArguments,
+    options: Any,
+    leading: tuple[Any, ...],
+    source: str,
 ) -> CompiledKernel:
-    bound = inspect.BoundArguments(kernel.signature, stand_ins)
+    bound = inspect.BoundArguments(stand_ins.signature, stand_ins.arguments.copy())
     specialisation = specialise(kernel.name, bound, kernel.parameters, launch=False)
     compiled = CompiledKernel(kernel, specialisation._replace(options=options), leading)
     if compiled.source != source:

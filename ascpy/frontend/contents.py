@@ -2,6 +2,7 @@
 
 import copyreg
 import gc
+import os
 import struct
 import sys
 import threading
@@ -20,6 +21,7 @@ from ascpy.language.dtypes import DataType
 MISSING: Any = object()
 
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "ml_dtypes", "torch", "xdsl", "ascpy"}
+_STANDARD_ORIGINS = ("built-in", "frozen", os.path.dirname(os.__file__) + os.sep)
 _EXACT = frozenset({int, bool, str, bytes, type(None), type(...), type(NotImplemented)})
 _ATOMS = _EXACT | {float, complex, range, DataType}
 _SEQUENCES = frozenset({list, tuple, set, frozenset, deque})
@@ -46,9 +48,11 @@ class Unreadable(Exception):
 def is_library(module: str | None, *packages: str) -> bool:
     """Whether the module is in one of `packages`, which default to Python's and ascpy's own."""
     package = str(module).partition(".")[0]
-    # A user's file may be named like a standard module that is not the one loaded.
-    is_loaded = getattr(sys.modules.get(package), "__spec__", None) is not None
-    return package in (packages or _LIBRARIES) and is_loaded
+    if package not in (packages or _LIBRARIES):
+        return False
+    # A user's file may be named like a standard module.
+    origin = getattr(getattr(sys.modules.get(package), "__spec__", None), "origin", None) or ""
+    return package not in sys.stdlib_module_names or origin.startswith(_STANDARD_ORIGINS)
 
 
 def is_atom(value: Any) -> bool:

@@ -1,6 +1,5 @@
 """Launching a kernel: from the arguments to a specialisation that is kept, and onto its device."""
 
-import contextlib
 import inspect
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -97,7 +96,7 @@ class Dispatcher:
             compiled.on_npu.launch(device, cores, values, stream)
 
     def _form(self, specialisation: Specialisation, args: Any, keywords: Any) -> _Form:
-        parameters = self.kernel.signature.parameters
+        parameters = specialisation.bound.signature.parameters
         names = [*list(parameters)[: len(args)], *keywords]
         missing: list[inspect.Parameter] = [p for n, p in parameters.items() if n not in names]
         positions = {name: at for at, name in enumerate([*names, *(p.name for p in missing)])}
@@ -119,28 +118,25 @@ class Dispatcher:
             kept = form.kept.get(key)
             return kept.find() if kept else None
         for ways in form.ways:
-            with contextlib.suppress(Unreadable, AttributeError):
-                kept = form.kept.get((key, _key_of_parts(ways, objects, Keys(MAX_BYTES))))
-                if kept and (compiled := kept.find()):
-                    return compiled
+            kept = form.kept.get((key, _key_of_parts(ways, objects, Keys(MAX_BYTES))))
+            if kept and (compiled := kept.find()):
+                return compiled
         return None
 
     def _add(
         self, form: _Form, key: Hashable, objects: Any, specialisation: Specialisation
     ) -> "KernelCode":
         keys = Keys(MAX_BYTES)
-        if objects:
-            ways = ways_into(self.kernel, objects)
-            try:
-                key = key, _key_of_parts(ways, objects, keys)
-            except Unreadable:
-                return self._build(specialisation, ())[0]
-            if ways not in form.ways:
-                form.ways.append(ways)
-        compiled, holds = self._build(specialisation, keys.leaves)
-        if holds is not None:
-            # The key names the leaves by their ids, which no other object may take meanwhile.
+        ways = ways_into(self.kernel, objects) if objects else ()
+        parts = _key_of_parts(ways, objects, keys)
+        compiled, holds = self._build(specialisation, keys.leaves if parts else ())
+        # A trace that changes an argument has to run every time.
+        if holds is not None and parts and parts == _key_of_parts(ways, objects, Keys(MAX_BYTES)):
+            if objects:
+                key = key, parts
+                form.ways.extend({ways}.difference(form.ways))
             kept = form.kept.get(key) or _remembered(form.kept, key, Kept())
+            # The key names the leaves by their ids, which no other object may take meanwhile.
             kept.add(compiled, holds, keys.leaves)
         return compiled
 
@@ -185,7 +181,11 @@ def _add_constants(key: list[Any], form: _Form, given: Sequence[Any]) -> dict[st
 
 
 def _key_of_parts(ways: Sequence[Way], objects: Any, keys: Keys) -> Hashable:
-    return ways, *[keys.of(part_at(way, objects)) for way in ways]
+    """None if a part is missing, or cannot be read cheaply."""
+    try:
+        return ways, *[keys.of(part_at(way, objects)) for way in ways]
+    except (Unreadable, AttributeError):
+        return None
 
 
 def _remembered(table: dict[Any, Any], key: Hashable, value: Any) -> Any:

@@ -29,11 +29,13 @@ from ascpy.frontend.reads import BoundFunction
 from ascpy.frontend.source import Source, definition_position
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.frontend.tracing import trace_kernel
+from ascpy.frontend.wrappers import bind_as_given, passes_arguments_on, signature_of
 from ascpy.language.automatic import request_sync
 from ascpy.language.builder import current, tracing
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import is_internal, refusal
+from ascpy.language.origins import way_to_constant
 from ascpy.language.scalar import Scalar
 from ascpy.language.structs import Struct
 from ascpy.passes.synchronised import mark_for_sync
@@ -46,9 +48,10 @@ class DeviceFunction:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not inspect.isfunction(function):
             raise TypeError(f"only a function made by `def` can be compiled, not {function!r}")
-        functools.update_wrapper(self, function)
-        self.name, self.source = function.__name__, Source(function)
-        self.signature = inspect.signature(function, follow_wrapped=False)
+        self.source = Source(function)
+        self.name, self.signature = self.source.name, signature_of(function)
+        self._passes_on = passes_arguments_on(function)
+        functools.update_wrapper(self, function, updated=())
         frame: Any = sys._getframe()
         while is_internal(frame):
             frame = frame.f_back
@@ -58,7 +61,7 @@ class DeviceFunction:
 
     @functools.cached_property
     def parameters(self) -> dict[str, Parameter]:
-        return parameters_of(self.source.function, self.signature, self._scope)
+        return parameters_of(self.source.written, self.signature, self._scope)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -84,12 +87,15 @@ class DeviceFunction:
         return type(self)
 
     def _bind(self, args: Any, keywords: Any) -> inspect.BoundArguments:
-        bound = bind(self.signature, self.name, args, keywords)
+        if self._passes_on:
+            bound = bind_as_given(self.signature, args, keywords)
+        else:
+            bound = bind(self.signature, self.name, args, keywords)
         for name, value in bound.arguments.items():
             if isinstance(value, Scalar) and self.parameters[name].role == "constant":
                 raise refusal(
                     f"{name} of {self.name} is a ConstExpr, but this is a run-time value",
-                    "pass a constant, unroll the loop with asc.static_range, or drop the ConstExpr",
+                    "pass a constant, or drop the ConstExpr" + way_to_constant(value.ssa),
                 )
         return bound
 
@@ -133,7 +139,10 @@ class JitFunction(DeviceFunction):
         }
         keywords = {name: value for name, value in keywords.items() if name not in options}
         try:
-            bound = self.signature.bind(*args, **keywords)
+            if self._passes_on:
+                bound = bind_as_given(self.signature, args, keywords)
+            else:
+                bound = self.signature.bind(*args, **keywords)
         except TypeError as error:
             raise TypeError(f"{self.name}({', '.join(self.parameters)}): {error}") from None
         bound.apply_defaults()

@@ -152,7 +152,7 @@ def kernels_of(module: ModuleType) -> dict[str, JitFunction]:
     return {
         name: value
         for name, value in vars(module).items()
-        if isinstance(value, JitFunction) and value.source.function.__globals__ is vars(module)
+        if isinstance(value, JitFunction) and value.source.written.__globals__ is vars(module)
     }
 
 
@@ -178,8 +178,8 @@ def entry_kernels(module: ModuleType) -> list[JitFunction]:
 
 def _mentioned(caller: DeviceFunction) -> Iterator[DeviceFunction]:
     """What it names, also through plain functions, classes and containers of the same file."""
-    scope = caller.source.function.__globals__
-    pending: list[Any] = [caller.source.function]
+    scope = caller.source.written.__globals__
+    pending: list[Any] = [caller.source.function, caller.source.written]
     seen = set()
     while pending:
         value = pending.pop()
@@ -188,7 +188,7 @@ def _mentioned(caller: DeviceFunction) -> Iterator[DeviceFunction]:
         seen.add(id(value))
         if isinstance(value, DeviceFunction):
             yield value
-            pending.append(value.source.function)
+            pending += [value.source.function, value.source.written]
         elif isinstance(value, FunctionType) and value.__globals__ is scope:
             pending += [scope.get(name) for name in names_in(value.__code__)]
             pending += [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]

@@ -209,7 +209,9 @@ class Snapshot:
             self._pending += [*variables, type(module)]
 
     def _open_class(self, kind: type) -> None:
-        if is_library(kind.__module__):
+        # One from `make_dataclass` or `new_class` claims the module that made it.
+        is_made = kind.__module__ in ("types", "abc") and _can_change(kind)
+        if is_library(kind.__module__) and (not is_made or _is_exported(kind)):
             self.meet_library(kind.__module__, kind)
         else:
             scope = vars(kind)
@@ -219,6 +221,10 @@ class Snapshot:
 
 def _can_change(kind: type) -> bool:
     return bool(kind.__flags__ & _HEAP_TYPE) and not kind.__flags__ & _IMMUTABLE_TYPE
+
+
+def _is_exported(kind: type) -> bool:
+    return getattr(sys.modules[kind.__module__], kind.__name__, None) is kind
 
 
 def _variables(scope: Any) -> list[Any]:

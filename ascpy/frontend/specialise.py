@@ -42,14 +42,16 @@ class Specialisation(NamedTuple):
         return {name: value for name, value in self.bound.arguments.items() if name not in run_time}
 
     @property
-    def stand_ins(self) -> dict[str, Any]:
+    def stand_ins(self) -> inspect.BoundArguments:
         """Arguments that give the same specialisation, and hold no array."""
         found: dict[str, Any] = {name: Constant(v) for name, v in self.bound.arguments.items()}
         for argument in self.arguments:
             kind: Any = argument.type
             mock = MockTensor if type(kind) is types.GmPointerType else MockValue
             found[argument.name] = argument.struct or mock(DataType(kind.dtype))
-        return found
+        declared = self.bound.signature.parameters.values()
+        bare = inspect.Signature([inspect.Parameter(each.name, each.kind) for each in declared])
+        return inspect.BoundArguments(bare, found)
 
 
 def specialise(

@@ -1,6 +1,7 @@
 """Kernels as Python objects: methods, copies and pickles."""
 
 import copy
+import functools
 import pickle
 
 import numpy as np
@@ -120,3 +121,41 @@ def test_a_float64_argument_is_a_float32():
     kernel[1](out, np.float64(1), np.float64(3))
     assert out[0] == np.float32(1) / np.float32(3)
     assert "double" not in kernel.compile(out, np.float64, np.float64(1)).source
+
+
+def passed_on(function):
+    @functools.wraps(function)
+    def wrapper(*args, **keywords):
+        return function(*args, **keywords)
+
+    return wrapper
+
+
+def doubled_by_default(function):
+    @functools.wraps(function)
+    def wrapper(*args, extra=0, **keywords):
+        keywords.setdefault("times", 2)
+        return function(*args, **keywords | {"times": keywords["times"] + extra})
+
+    return wrapper
+
+
+def test_a_wrapper_sees_the_call_as_it_was_made():
+    @asc.jit
+    @passed_on
+    @doubled_by_default
+    def kernel(out: asc.GlobalAddress, value: int, *, times: asc.ConstExpr = 1):
+        for _ in range(value):
+            gm(out).set_value(0, value * times)
+
+    @asc.jit
+    def caller(out: asc.GlobalAddress, value: int):
+        kernel(out, value=value)
+
+    assert result_of(kernel[1]) == result_of(caller[1]) == 14
+    assert result_of(functools.partial(kernel[1], times=3)) == 21
+    assert result_of(functools.partial(kernel[1], extra=2)) == 28
+    assert result_of(asc.jit(passed_on(store))[1]) == 7
+    compiled = kernel.compile(asc.int32, 0)
+    with pytest.raises(TypeError, match="'times' differs"):
+        result_of(functools.partial(compiled[1], times=3))

@@ -1,8 +1,11 @@
 """A launch traces again exactly when something that the trace read may have changed."""
 
 import gc
+import importlib
 import os
+import sys
 import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -195,7 +198,7 @@ def test_what_no_guard_shows_is_still_seen(expression, change, tmp_path, monkeyp
 
 def test_a_module_imported_in_the_kernel_is_seen(monkeypatch):
     settings = define("n = 1")
-    monkeypatch.setitem(os.sys.modules, "kernel_settings", settings)
+    monkeypatch.setitem(sys.modules, "kernel_settings", settings)
 
     @asc.jit
     def kernel(out: asc.GlobalAddress):
@@ -346,3 +349,25 @@ def test_a_host_function_prints_at_every_call(capfd):
     op, x = declare(tiling=tiling), np.zeros(3, np.float32)
     op(x), op(x)
     assert capfd.readouterr().out.count("tiling 3") == 2
+
+
+def test_a_trace_that_changes_its_argument_always_runs():
+    logs = [[], []]
+    assert [result_of(applied, logged, log) for log in logs] == [1, 1]
+    assert logs == [["traced"]] * 2
+
+
+def logged(log):
+    log.append("traced")
+    return len(log)
+
+
+def test_a_module_named_like_a_standard_one_is_still_the_user_s(tmp_path, monkeypatch):
+    (tmp_path / "statistics.py").write_text("N = 1\ndef read(value): return N\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with mock.patch.dict(sys.modules):
+        sys.modules.pop("statistics", None)
+        module = importlib.import_module("statistics")
+        assert result_of(applied, module.read) == 1
+        module.N = 2
+        assert result_of(applied, module.read) == 2
