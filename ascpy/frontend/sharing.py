@@ -4,7 +4,8 @@ A kernel is compiled for arrays that are apart. Where a launch passes some that 
 run again on the same trace, and know which.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -12,11 +13,14 @@ from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, ops_in
-from ascpy.dialects.dtypes import ELEMENTS
+from ascpy.dialects.asc.values import is_integer
+from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.passes.aliases import Alias, declare_aliases
 from ascpy.passes.copying import copy_of
-from ascpy.passes.pipeline import run_pipeline
+from ascpy.passes.pipeline import passes_through, run_pipeline
 from ascpy.passes.synchronised import synchronised_kernels
+
+_MAX_REMEMBERED = 1024
 
 
 class _Array(NamedTuple):
@@ -38,6 +42,9 @@ class SharedMemory:
 
     def __init__(self, module: ModuleOp, positions: list[int]) -> None:
         self._functions, self._positions = _copies(ops_in(module.body.block)), positions
+        # By how the arrays lie: their aliases, and whether some overlap in part.
+        self._layouts: dict[Hashable, tuple[tuple[Alias, ...], bool]] = {}
+        self._proven: dict[Hashable, None] = {}
 
     @staticmethod
     def of(module: ModuleOp) -> "SharedMemory | None":
@@ -48,17 +55,31 @@ class SharedMemory:
                 return SharedMemory(module, positions)
         return None
 
-    def among(self, values: Sequence[Any], written: Collection[int]) -> tuple[Alias, ...]:
-        """Empty if nothing that the kernel may write is also part of another array."""
-        leaders: dict[int, int] = {}
-        for a, b in self._overlaps(values, written):
-            joined = {leaders.get(each.position, each.position) for each in (a, b)}
-            members = [a.position, b.position, *[n for n in leaders if leaders[n] in joined]]
-            leaders |= dict.fromkeys(members, min(joined))
-        return tuple(
-            Alias(n, leader, _start(values[n]) == _start(values[leader]) != 0)
-            for n, leader in sorted(leaders.items())
+    def among(
+        self, values: Sequence[Any], written: Collection[int], cores_of_device: int = 0
+    ) -> tuple[Alias, ...]:
+        """Empty if nothing that the kernel may write is also part of another array.
+
+        The CPU model sees which bytes a kernel touches, and a device does not. So with cores of a
+        device, this raises ValueError for arrays that overlap in part, unless their uses cannot.
+        """
+        layout = tuple(
+            [
+                (each.address, each.nbytes, each.dtype, n)
+                for n in self._positions
+                for each in values[n].members or (values[n],)
+            ]
         )
+        if (known := self._layouts.get(layout)) is None:
+            overlaps = list(self._overlaps(values, written))
+            known = _aliases(overlaps, values), not all(_is_in_place(*pair) for pair in overlaps)
+            _remember(self._layouts, layout, known)
+        if known[1] and cores_of_device:
+            launch = layout, cores_of_device, *[v for v in values if isinstance(v, bytes)]
+            if launch not in self._proven:
+                self._require_uses_apart(values, written, cores_of_device)
+                _remember(self._proven, launch, None)
+        return known[0]
 
     def module_for(self, aliases: tuple[Alias, ...]) -> ModuleOp:
         functions = _copies(self._functions)
@@ -70,19 +91,40 @@ class SharedMemory:
     def require_safe_on_device(
         self, aliases: tuple[Alias, ...], values: Sequence[Any], written: Collection[int]
     ) -> None:
-        """Only the CPU model sees which bytes of two arrays a kernel really touches."""
+        self.among(values, written, 65535)
+
+    @cached_property
+    def _resolved(self) -> AscOp:
+        functions = _copies(self._functions)
+        run_pipeline(ModuleOp([*functions]), passes_through("share-tiles"))
+        return functions[-1]
+
+    def _require_uses_apart(
+        self, values: Sequence[Any], written: Collection[int], cores: int
+    ) -> None:
+        from ascpy.passes.automatic.reach import Reach
+
+        arguments = self._resolved.regions[0].block.args
+        numbers: dict[SSAValue, int] = {
+            argument: int.from_bytes(value, "little", signed=_is_signed(argument))
+            for argument, value in zip(arguments, values, strict=True)
+            if is_integer(argument)
+        }
+        reach = Reach(self._resolved, numbers, cores)
         for a, b in self._overlaps(values, written):
-            bits = [ELEMENTS[each.buffer.dtype].bits for each in (a, b)]
-            if a.start != b.start or bits[0] != bits[1]:
+            if not (
+                _is_in_place(a, b) or reach.stays_within(arguments[a.position], b.start - a.start)
+            ):
                 raise ValueError(
                     f"arguments '{a.buffer.name}' and '{b.buffer.name}' share memory without being "
-                    "the same elements, and the kernel writes one of them; slice each to the part "
-                    "that the kernel uses, or pass a clone of one"
+                    "the same elements, and the kernel writes one of them; pass parts of the "
+                    "array that are apart, or a clone of one"
                 )
 
     def _overlaps(
         self, values: Sequence[Any], written: Collection[int]
     ) -> Iterator[tuple[_Array, _Array]]:
+        """The first of each pair starts no later."""
         arrays = [
             _Array(each.address, each.address + each.nbytes, n, each)
             for n in self._positions
@@ -100,6 +142,30 @@ class SharedMemory:
             begun[array.start, array.end, array.position, array.buffer.dtype] = array
 
 
-def _start(value: Any) -> int:
-    """A list has none."""
-    return 0 if value.members else int(value.address)
+def _aliases(overlaps: Sequence[tuple[_Array, _Array]], values: Sequence[Any]) -> tuple[Alias, ...]:
+    leaders: dict[int, int] = {}
+    for pair in dict.fromkeys((a.position, b.position) for a, b in overlaps):
+        joined = {leaders.get(n, n) for n in pair}
+        members = [*pair, *[n for n in leaders if leaders[n] in joined]]
+        leaders |= dict.fromkeys(members, min(joined))
+
+    def start_alike(a: Any, b: Any) -> bool:
+        return not a.members and not b.members and a.address == b.address
+
+    return tuple(
+        Alias(n, to, start_alike(values[n], values[to])) for n, to in sorted(leaders.items())
+    )
+
+
+def _is_in_place(a: _Array, b: _Array) -> bool:
+    return a.start == b.start and ELEMENTS[a.buffer.dtype].bits == ELEMENTS[b.buffer.dtype].bits
+
+
+def _is_signed(argument: SSAValue) -> bool:
+    return INT_RANGES[types.dtype_of(argument)][0] < 0
+
+
+def _remember(table: dict[Hashable, Any], key: Hashable, value: Any) -> None:
+    if len(table) >= _MAX_REMEMBERED:
+        table.clear()
+    table[key] = value
