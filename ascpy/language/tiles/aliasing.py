@@ -1,4 +1,7 @@
-"""`insert-sync` takes two arguments to be two arrays. These waits run only where they are one."""
+"""`insert-sync` takes two arguments to be two arrays. These waits run only where they are one.
+
+They let C++ that is shipped work in place, where no launch from Python sees the arguments.
+"""
 
 from collections.abc import Callable, Collection, Iterable
 from functools import reduce
@@ -8,7 +11,8 @@ from weakref import WeakKeyDictionary
 
 from xdsl.ir import SSAValue
 
-from ascpy.dialects.asc.types import BOOL, dtype_of
+from ascpy.dialects.asc.types import BOOL, INT64, dtype_of
+from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.language.builder import Builder, current
 from ascpy.language.enums import HardEvent
 from ascpy.language.scalar import Scalar
@@ -30,7 +34,10 @@ class Traffic:
 
 
 def same_address(first: GlobalTensor, second: GlobalTensor) -> Scalar:
-    return Scalar.of(call("same_address", first, second, result=BOOL))
+    if first.dtype == second.dtype:
+        return Scalar.of(call("same_address", first, second, result=BOOL))
+    a, b = (Scalar.of(call("gm_address", tensor, result=INT64)) for tensor in (first, second))
+    return a == b
 
 
 def _wait_if_any(pairs: Iterable[tuple[GlobalTensor, GlobalTensor]], event: Any) -> None:
@@ -40,7 +47,8 @@ def _wait_if_any(pairs: Iterable[tuple[GlobalTensor, GlobalTensor]], event: Any)
 
 
 def _may_be_one(a: SSAValue, b: SSAValue) -> bool:
-    return a is not b and dtype_of(a) == dtype_of(b) and current().sees(a) and current().sees(b)
+    is_as_wide = ELEMENTS[dtype_of(a)].bits == ELEMENTS[dtype_of(b)].bits
+    return a is not b and is_as_wide and current().sees(a) and current().sees(b)
 
 
 def wait_if_shared(

@@ -88,6 +88,16 @@ def storable(value: Node) -> Node:
     return choice(value, *(number(bit, "uint8", value.location) for bit in (1, 0)))
 
 
+def viewed(value: Node, dtype: str) -> Node:
+    """What a load of `dtype` finds where `value` was stored."""
+    if value.dtype == dtype:
+        return value
+    value, held = storable(value), "uint8" if dtype == "bool" else dtype
+    if value.dtype != held:
+        value = Node("reinterpret", held, (value,), None, value.location)
+    return as_mask(value) if dtype == "bool" else value
+
+
 def ancestry(roots: Iterable[Node], known: Any = ()) -> list[Node]:
     """The roots and what they need, short of the `known` nodes, each after its inputs."""
     ordered: dict[Node, None] = {}

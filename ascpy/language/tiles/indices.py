@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 from xdsl.ir import Block, SSAValue
 
 from ascpy.dialects.asc import types
+from ascpy.dialects.intrinsics.tiles import TILE_MULTIPLE
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
@@ -15,15 +16,19 @@ from ascpy.language.tiles.steps import Extent, TileType, add_step
 from ascpy.language.tiles.values import Operand, Tile, as_tile, require_tile_dtype, spread
 from ascpy.language.traced import plain
 
-# The lanes of the register with the most of them; every tile but a core's last is a multiple.
-TILE_MULTIPLE = 256
-
 
 class Tiles(Split):
     """What `asc.tiles` and `asc.rows` return. `length` is that of a row, or None."""
 
-    def __init__(self, count: Integer, length: "Integer | None", max_size: int | None) -> None:
-        self.count, self.length, self.max_size = count, length, max_size
+    def __init__(
+        self, count: Integer, length: "Integer | None", max_size: int | None, split: bool
+    ) -> None:
+        self.count, self.length, self.max_size, self.split = count, length, max_size, plain(split)
+        if type(self.split) is not bool:
+            raise refusal(
+                f"split must be True or False, known at compile time, not {split!r}",
+                "pass a constant, or write the loop in each branch of an `if`",
+            )
 
     def __iter__(self) -> Any:
         raise refusal(
@@ -40,10 +45,11 @@ def _size(name: str, value: Any) -> Integer:
     return checked if isinstance(value, Scalar) else max(int(value), 0)
 
 
-def tiles(n: Integer, max_size: int | None = None) -> Tiles:
+def tiles(n: Integer, max_size: int | None = None, *, split: bool = True) -> Tiles:
     """Loops over this core's share of `n` elements, a tile at a time: `out[t] = x[t] + 1`.
 
     No tile is longer than `max_size`, which lets a LocalTensor of that size hold it.
+    With `split=False`, each core that reaches the loop runs all of it.
     """
     max_size = plain(max_size)
     if max_size is not None and (type(max_size) is not int or max_size < TILE_MULTIPLE):
@@ -51,12 +57,15 @@ def tiles(n: Integer, max_size: int | None = None) -> Tiles:
             f"max_size must be a constant of at least {TILE_MULTIPLE}, not {max_size!r}",
             "for the rows of a matrix, use asc.rows(count, length)",
         )
-    return Tiles(_size("n", n), None, max_size)
+    return Tiles(_size("n", n), None, max_size, split)
 
 
-def rows(count: Integer, length: Integer) -> Tiles:
-    """Loops over this core's share of `count` rows of `length` elements, a batch at a time."""
-    return Tiles(_size("count", count), _size("length", length), None)
+def rows(count: Integer, length: Integer, *, split: bool = True) -> Tiles:
+    """Loops over this core's share of `count` rows of `length` elements, a batch at a time.
+
+    With `split=False`, each core that reaches the loop runs all of it.
+    """
+    return Tiles(_size("count", count), _size("length", length), None, split)
 
 
 class Part(Selection):

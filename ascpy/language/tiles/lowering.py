@@ -15,26 +15,22 @@ from ascpy.dialects.asc import control, types
 from ascpy.dialects.asc.base import PURE, AscOp, all_ops, dissolve, erase, move_before, ops_in
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.literal import Literal
-from ascpy.dialects.asc.values import ConstantOp, LoadOp, OffsetOp, StoreOp, VarOp, constant_of
+from ascpy.dialects.asc.values import LoadOp, OffsetOp, StoreOp, VarOp
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.language.builder import block_of, current
 from ascpy.language.dtypes import DataType
 from ascpy.language.scalar import Scalar, convert
-from ascpy.language.system import set_ctrl_spr
 from ascpy.language.tensors import GlobalAddress, GlobalTensor, LocalTensor
 from ascpy.language.tiles import graph
 from ascpy.language.tiles.aliasing import LoopOrder, Traffic
 from ascpy.language.tiles.fusion import located, name_of
 from ascpy.language.tiles.graph import Buffer, Node
 from ascpy.language.tiles.indices import Tiles
-from ascpy.language.tiles.overlaps import check_overlaps
 from ascpy.language.tiles.segments import Array, Segment, Transfer, copy, new_buffer
 from ascpy.language.tiles.splitting import ElementSplitting, RowSplitting, Splitting, branch
 from ascpy.language.tiles.steps import Extent, StepOp, TileType, is_tile
 from ascpy.language.tiles.walks import Flat, named
-
-# With this bit of the control register set, 16-bit floats overflow to infinity and keep NaN.
-_IEEE_OVERFLOW_BIT = 48
+from ascpy.language.traced import call
 
 
 def lower_loop(tiles: Tiles, body: Block, name: str, owner: str, location: Any) -> None:
@@ -42,11 +38,7 @@ def lower_loop(tiles: Tiles, body: Block, name: str, owner: str, location: Any) 
     builder = current()
     _simplify(body)
     ops = _ops_under(body)
-    may_jump = any(isinstance(op, control.JumpOp) for op in ops)
-    check_overlaps(tiles, body, _global_accesses(ops), may_jump)
     splitting = _splitting(tiles, ops)
-    if any(_type_of(op).dtype.endswith("float16") for op in ops if _gives_tile(op)):
-        _keep_ieee_overflow()
     lowering = _Lowering(splitting, body, f"{owner}_{'tile' if tiles.length is None else 'rows'}")
     order = LoopOrder(_arguments(ops), lowering.tensor_at)
     order.enter()
@@ -59,6 +51,13 @@ def lower_loop(tiles: Tiles, body: Block, name: str, owner: str, location: Any) 
         if _is_tile_op(op) and op.parent is not None:
             erase(op)
     bounds = [convert(v, "int64").ssa for v in (splitting.first, splitting.end, splitting.step)]
+    with located(location):
+        sizes = (
+            named(tiles.count, "count"),
+            1 if tiles.length is None else named(tiles.length, "length"),
+        )
+        shares = splitting.core, splitting.cores, splitting.first, splitting.end
+        call("tile_loop", tiles.split, *sizes, *shares)
     builder.add(control.ForOp, bounds, None, [body], location, direction=1).label = name
     order.leave()
 
@@ -142,21 +141,6 @@ def _splitting(tiles: Tiles, ops: list[AscOp]) -> Splitting:
     row_copies = any(op.prop("detail") == Extent.PER_ROW.value for op in steps)
     narrowest = min((dtype.sizeof() for dtype in moved + held), default=4)
     return RowSplitting(tiles, moved, narrowest, row_copies or (may_wait and bool(per_row)))
-
-
-def _keep_ieee_overflow() -> None:
-    """The bit's value at launch is not documented. It is set first, so a kernel can clear it."""
-    builder = current()
-    entry = builder.blocks[0]
-    for op in ops_in(entry):
-        is_setter = isinstance(op, CallOp) and op.prop("callee") == "set_ctrl_spr"
-        if is_setter and constant_of(op.inputs[0]) == _IEEE_OVERFLOW_BIT:
-            return
-    for number in (_IEEE_OVERFLOW_BIT, 1):
-        builder.constant(number, types.INT64)
-    constants = [op for op in ops_in(entry) if isinstance(op, ConstantOp)]
-    with builder.appending_to(entry), _before(constants[-1].next_op):
-        set_ctrl_spr(_IEEE_OVERFLOW_BIT, _IEEE_OVERFLOW_BIT, 1)
 
 
 @contextmanager
@@ -334,7 +318,11 @@ class _Lowering:
     def memory_of(self, op: AscOp) -> Array | Buffer:
         address = op.inputs[0]
         if not isinstance(address.type, types.LocalType):
-            return self.array_of(op)
+            array = self.array_of(op)
+            with located(op.location):
+                tensor = named(array.tensor, f"{array.name}_part")
+                call("tile_access", tensor, array.extent.value, op.prop("action") == "store")
+            return array
         if address not in self.buffers:
             name, extent = name_of(address, "local"), Extent(op.prop("detail"))
             self.buffers[address] = Buffer(LocalTensor.of(address), name, extent, True, True)

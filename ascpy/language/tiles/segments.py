@@ -86,12 +86,15 @@ class Segment:
         for other, (value, _) in self.written.items():
             if not isinstance(other, Array) or other is array or (other, value) in accounted:
                 continue
-            if value.dtype == dtype and other.extent is array.extent:
+            is_as_wide = other.tensor.dtype.bits == array.tensor.dtype.bits
+            if is_as_wide and other.extent is array.extent:
                 accounted.add((other, value))
                 flag = convert(same_address(array.tensor, other.tensor), "uint8")
                 flag = named(flag, f"{array.name}_is_{other.name}")
                 is_same = graph.as_mask(graph.number(flag, "uint8", location))
-                self.seen[array] = graph.choice(is_same, value, self.seen[array])
+                self.seen[array] = graph.choice(
+                    is_same, graph.viewed(value, dtype), self.seen[array]
+                )
         return self.seen[array]
 
     def write(self, target: Array | Buffer, value: Node, location: Any) -> None:

@@ -8,6 +8,7 @@ from xdsl.ir import Block
 from ascpy.dialects import target
 from ascpy.dialects.asc.control import IfOp, YieldOp
 from ascpy.dialects.asc.types import INT64
+from ascpy.dialects.intrinsics.tiles import TILE_MULTIPLE
 from ascpy.language.automatic import largest_tile
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType
@@ -15,7 +16,7 @@ from ascpy.language.params import DataCopyExtParams
 from ascpy.language.printing import run_time_assert
 from ascpy.language.scalar import Integer, Scalar, binary, bounds_of, ceildiv, convert
 from ascpy.language.system import get_block_idx, get_block_num
-from ascpy.language.tiles.indices import TILE_MULTIPLE, Tiles
+from ascpy.language.tiles.indices import Tiles
 from ascpy.language.tiles.steps import Extent
 from ascpy.language.tiles.walks import AcrossRows, AlongRows, Flat, Walk, named
 from ascpy.language.traced import call
@@ -67,6 +68,8 @@ def branch(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any] = la
 class Splitting:
     """Making one adds the code before the loop. `moved` lists the dtypes that each step copies."""
 
+    core: Scalar
+    cores: Scalar
     first: Scalar
     end: Scalar
     step: Scalar
@@ -81,6 +84,7 @@ class Splitting:
         # No memory holds more, and the products below then stay within 64 bits.
         units = _at_most(units, 2**46) if isinstance(units, Scalar) else units
         core, cores = named(get_block_idx(), "core"), named(get_block_num(), "cores")
+        self.core, self.cores = core, cores
         return units * core // cores, units * (core + 1) // cores
 
     def enter(self, start: Scalar, name: str) -> None:
@@ -89,6 +93,7 @@ class Splitting:
         self.size = named(
             _at_most(binary("min", self.step, self.end - start), 2**20), f"{name}_size"
         )
+        call("enter_tile", start, self.size)
 
     def elements(self, extent: Extent) -> Integer:
         return self.capacity

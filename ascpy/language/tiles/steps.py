@@ -7,6 +7,7 @@ from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.types import AscType
+from ascpy.dialects.intrinsics.tiles import BY_COLUMN, BY_ROW
 from ascpy.language.builder import current
 
 
@@ -14,9 +15,9 @@ class Extent(Flag):
     """The directions in which a value varies. A tile of `asc.tiles` counts as one row."""
 
     UNIFORM = 0
-    PER_ROW = 1
-    PER_COLUMN = 2
-    FULL = 3
+    PER_ROW = BY_ROW
+    PER_COLUMN = BY_COLUMN
+    FULL = BY_ROW | BY_COLUMN
 
 
 class TileType(AscType):
