@@ -151,7 +151,8 @@ class Dependence:
 
     def _operands(self, op: AscOp) -> Iterator[Node]:
         is_place = type(op) in (values.MemberOp, values.ItemOp, values.StoreOp)
-        for value in op.inputs:
+        pointed = _POINTING.get(op.INTRINSIC.name) if isinstance(op, IntrinsicOp) else None
+        for value in (value for index, value in enumerate(op.inputs) if index != pointed):
             root = values.root_of(value)
             if type(root.owner) is not values.VarOp or value is not root:
                 yield node_of(value)

@@ -1,0 +1,22 @@
+"""A launch gives what NumPy gives, or fails where the program is ambiguous.
+
+`ASCPY_RANDOM_KERNELS=500` runs that many of each kind.
+"""
+
+import os
+
+import pytest
+
+from support.random_loops import check_overlaps, check_shares
+
+COUNT = int(os.environ.get("ASCPY_RANDOM_KERNELS", "0"))
+
+
+@pytest.mark.parametrize("seed", range(COUNT or 4))
+def test_shifts_and_shared_arguments(seed):
+    check_overlaps(seed)
+
+
+@pytest.mark.parametrize("seed", range(COUNT or 8))
+def test_work_that_depends_on_the_core(seed):
+    check_shares(seed)
