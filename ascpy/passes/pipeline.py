@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.verifier import verify
 from ascpy.passes.check_constants import CheckConstants
 from ascpy.passes.check_overlaps import CheckOverlaps
@@ -55,6 +56,7 @@ def passes_through(stage: str) -> list[str]:
     return [] if stage == "trace" else names[: names.index(stage) + 1]
 
 
+@headroom()
 def run_pipeline(
     module: ModuleOp, names: Sequence[str] = tuple(PASSES), show_each: bool = False
 ) -> None:
