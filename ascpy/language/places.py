@@ -12,7 +12,9 @@ from ascpy.dialects.dtypes import INT_RANGES, NUMBERS
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
+from ascpy.language.origins import way_to_constant
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, convert, is_number
+from ascpy.language.text import is_writing
 from ascpy.language.traced import Traced, plain
 
 # A core's stack is 32 KiB.
@@ -113,6 +115,9 @@ class Array(Traced):
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))
 
+    def __repr__(self) -> str:
+        return repr(list(self)) if is_writing() else super().__repr__()
+
 
 def array(
     dtype: DataType, length_or_values: int | Sequence[Number], fill_value: "Number | None" = None
@@ -122,7 +127,10 @@ def array(
     if kind.name not in NUMBERS:
         raise refusal(f"an array cannot hold {kind}", "use a LocalTensor")
     if isinstance(given, Scalar):
-        raise refusal("an array's length must be a constant", "make it an asc.ConstExpr")
+        raise refusal(
+            "an array's length must be a constant",
+            "use the greatest length that it can have" + way_to_constant(given.ssa),
+        )
     if not isinstance(given, int) and not hasattr(given, "__len__"):
         raise refusal(f"an array takes a length or values, not {given!r}", "pass an int or a list")
     length = given if isinstance(given, int) else len(given)
