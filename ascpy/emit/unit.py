@@ -9,15 +9,19 @@ from xdsl.ir import Block, SSAValue
 from ascpy.dialects.asc import control, types
 from ascpy.dialects.asc.base import WRITES, all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS
 from ascpy.dialects.intrinsics.system import BETWEEN_CORES
+from ascpy.emit.dataflow import Origins
 from ascpy.emit.identifiers import Scope
 from ascpy.emit.layout import lines_of, wrapped
+from ascpy.emit.overflow import Overflows
+from ascpy.emit.rounding import deciding_floats
 from ascpy.emit.spelling import TypeNames
 from ascpy.emit.statements import Body
 from ascpy.emit.verbatim import verbatim_lines
 
-_SUPPORT_NAMES = {"floordiv": "FloorDiv", "mod": "Mod", "min": "Min", "max": "Max", "abs": "Abs"}
+_SUPPORT_NAMES = {"floordiv": "FloorDiv", "order": "Compare"}
 _BY_REFERENCE = (types.ObjectType, types.PlaceType, types.RecordType)
 
 
@@ -37,6 +41,8 @@ class Support(NamedTuple):
     qualifier: str
     type: str
     is_float: bool
+    # The type of the last parameter and of the result.
+    last_type: str
 
 
 class Struct(NamedTuple):
@@ -69,6 +75,7 @@ class Unit:
     qualifier = "static __aicore__ inline"
     body_class, types_class = Body, TypeNames
 
+    @headroom()
     def __init__(
         self, module: ModuleOp, checked: bool, reserved: Sequence[str] = (), shared: Any = None
     ) -> None:
@@ -90,8 +97,20 @@ class Unit:
         self.supports: dict[str, Support] = {}
         self.traits: dict[str, str] = {}
         self.preamble: list[str] = []
-        self._spell([op for op in ops_in(module.body.block) if isinstance(op, control.FuncOp)])
+        functions = [op for op in ops_in(module.body.block) if isinstance(op, control.FuncOp)]
+        origins = Origins(functions)
+        self.overflows = Overflows(functions, origins, self._given_bounds(functions))
+        self.deciding = deciding_floats(origins) if self.checks else set()
+        self._spell(functions)
         self.local_structs = structs_of(self.types)[len(self.header_structs) :]
+
+    @property
+    def checks(self) -> str:
+        """The namespace of the assertions on arithmetic, or "" where there are none."""
+        return "ascpy_check::" * self.checked
+
+    def _given_bounds(self, functions: Sequence[control.FuncOp]) -> dict[SSAValue, Any]:
+        return {}
 
     def _spell(self, functions: Sequence[control.FuncOp]) -> None:
         *callees, kernel = functions
@@ -180,16 +199,14 @@ class Unit:
                 return True
         return False
 
-    def support(self, operator: str, dtype: str, in_vf: bool) -> str:
+    def support(self, operator: str, *dtypes: str, in_vf: bool) -> str:
         """Each dtype has its own name, so that a literal argument is never ambiguous."""
         usual = "int32" if in_vf else "int64"
-        name = "Vf" * in_vf + _SUPPORT_NAMES[operator] + dtype.title() * (dtype != usual)
-        if operator == "floordiv" and dtype in FLOATS:
-            self.support("mod", dtype, in_vf)
+        name = "Vf" * in_vf + _SUPPORT_NAMES.get(operator, operator.title())
+        name += "".join(dtype.title() for dtype in dtypes if dtype != usual)
         qualifier = "static __simd_callee__ inline" if in_vf else self.qualifier
-        self.supports[name] = Support(
-            operator, name, qualifier, ELEMENTS[dtype].cpp, dtype in FLOATS
-        )
+        first, last = ELEMENTS[dtypes[0]].cpp, ELEMENTS[dtypes[-1]].cpp
+        self.supports[name] = Support(operator, name, qualifier, first, dtypes[0] in FLOATS, last)
         return f"py::{name}"
 
     def cast_trait(self, members: list[str], arguments: str) -> str:

@@ -9,12 +9,13 @@ from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc.types import ObjectType, PlaceType, RegisterType, ScalarType, dtype_of
 from ascpy.dialects.asc.values import COMPARISONS, ArithOp, ConvertOp, OffsetOp
-from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, NUMBERS, fits, holds
+from ascpy.dialects.dtypes import ELEMENTS, FLOATS, INT_RANGES, NUMBERS, fits, holds, to_float32
 from ascpy.language.builder import current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
 from ascpy.language.promotion import Bounds, result_bounds, within, working_dtype
+from ascpy.language.quotients import Quotient, combined
 from ascpy.language.stand_in import StandIn
 from ascpy.language.traced import Traced, literal_dtype, plain
 
@@ -22,6 +23,10 @@ Number: TypeAlias = "int | float | Scalar"
 Integer: TypeAlias = "int | Scalar"
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+# Up to these, a float holds every integer.
+_GAPLESS = {"float32": 2**24, "float64": 2**53}
+# A power of two from here on is the modulus of a hash, whose products may outgrow 64 bits.
+_LEAST_HASH_MODULUS = 2**24
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[["Scalar", Any], Any]:
@@ -43,6 +48,7 @@ class Scalar(StandIn):
     # Makes a NumPy scalar on the left defer to the reflected operator.
     __array_ufunc__ = None
     _bounds: Bounds | None = None
+    _quotient: Quotient | None = None
 
     @classmethod
     def bounded(cls, ssa: SSAValue, bounds: Bounds | None) -> "Scalar":
@@ -75,7 +81,9 @@ class Scalar(StandIn):
 
     def __neg__(self) -> "Scalar":
         low, high = bounds_of(self) or (0, 0)
-        return _unary("neg", self, (-high, -low))
+        made = _unary("neg", self, (-high, -low))
+        made._quotient = self._quotient and self._quotient.mapped(operators.neg)
+        return made
 
     def __abs__(self) -> "Scalar":
         low, high = bounds_of(self) or (-1, 0)
@@ -109,29 +117,29 @@ class Scalar(StandIn):
     def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
         return other // self, other % self
 
-    def __trunc__(self) -> "Scalar":
-        return +self if bounds_of(self) else convert(self, "int64")
+    def __trunc__(self) -> Any:
+        return _whole("trunc", self)
 
     def __floor__(self) -> Any:
-        whole = self.__trunc__()
-        return whole if bounds_of(self) else whole - (self < whole)
+        return _whole("floor", self)
 
     def __ceil__(self) -> Any:
-        whole = self.__trunc__()
-        return whole if bounds_of(self) else whole + (self > whole)
+        return _whole("ceil", self)
 
     def __round__(self) -> Any:
-        whole = self.__trunc__()
-        if bounds_of(self):
-            return whole
-        rest = self - whole
-        is_odd = whole % 2 == 1
-        away = (abs(rest) > 0.5) | ((abs(rest) == 0.5) & is_odd)
-        return whole + (away & (rest > 0)) - (away & (rest < 0))
+        return _whole("round", self)
 
     def cast(self, dtype: DataType) -> "Scalar":
-        """Converts as C++ does: an integer keeps its low bits, a float is truncated."""
-        return convert(self, _number_dtype(dtype), wrap=True)
+        """Converts as C++ does: an integer keeps its low bits, a float is truncated first."""
+        name, own = _number_dtype(dtype), kind_of(self)
+        if name in INT_RANGES and name != "bool" and own in FLOATS:
+            whole = "int32" if _in_vf() and holds("int32", name) else "int64"
+            whole_number = convert(self, "uint64") if name == "uint64" else convert(self, whole)
+            return convert(self.__trunc__() if self._quotient else whole_number, name, wrap=True)
+        if name == own and bounds_of(self) == INT_RANGES.get(own, ()):
+            # This is what says that the arithmetic before it may wrap.
+            return _converted(self, name, "cast", None)
+        return convert(self, name, wrap=True)
 
     def ceildiv(self, other: Integer) -> Any:
         """`self / other` rounded up."""
@@ -195,14 +203,33 @@ def convert(value: Number, dtype: str, wrap: bool = False) -> Scalar:
         mode = "exact" if bounds else "cast" if wrap or dtype == "bool" else "checked"
     else:
         mode = "exact" if source not in INT_RANGES and holds(dtype, source) else "cast"
-    op = builder.add(ConvertOp, [value.operand(builder)], target, mode=mode)
+    made = _converted(value, dtype, mode, bounds)
+    if dtype == "float32":
+        made._quotient = _quotient_of(value)
+    return made
+
+
+def _converted(value: Scalar, dtype: str, mode: str, bounds: Bounds | None) -> Scalar:
+    builder = current()
+    op = builder.add(ConvertOp, [value.operand(builder)], ScalarType.of(dtype), mode=mode)
     return Scalar.bounded(op.result, bounds)
 
 
-def _apply(operator: str, dtype: str, bounds: Bounds | None, *operands: Number) -> Scalar:
+def _operand(operator: str, value: Number, dtype: str) -> Scalar:
+    is_bitwise = operator in ("and", "or", "xor", "invert")
+    bounds = bounds_of(value)
+    if bounds is None or dtype in FLOATS or within(bounds, dtype):
+        return convert(value, dtype)
+    if not is_bitwise and operator not in ("add", "sub", "mul", "neg"):
+        return convert(value, dtype)
     # These give the right low bits even where an operand does not fit.
-    wrap = operator in ("add", "sub", "mul", "and", "or", "xor", "neg", "invert")
-    converted = [convert(value, dtype, wrap).ssa for value in operands]
+    if is_bitwise and not isinstance(value, Scalar):
+        return convert(value, dtype, wrap=True)
+    return _converted(convert(value, kind_of(value)), dtype, "operand", None)
+
+
+def _apply(operator: str, dtype: str, bounds: Bounds | None, *operands: Number) -> Scalar:
+    converted = [_operand(operator, value, dtype).ssa for value in operands]
     result = ScalarType.of("bool" if operator in COMPARISONS else dtype)
     return Scalar.bounded(
         current().add(ArithOp, converted, result, operator=operator).result, bounds
@@ -223,7 +250,66 @@ def _in_vf() -> bool:
 
 
 def float_dtype(*values: Number) -> str:
-    return "float64" if any(kind_of(value) == "float64" for value in values) else "float32"
+    """The host has doubles, and computes with them wherever no float32 takes part."""
+    floats = {kind_of(value) for value in values if isinstance(value, Scalar)} & FLOATS
+    is_double = "float64" in floats or (not floats and current().kind == "host")
+    return "float64" if is_double else "float32"
+
+
+def _gapless(integer: Any) -> Any:
+    """An integer that Python would make a double of, which must not change it."""
+    low, high = bounds_of(integer) or (0, 0)
+    limit = _GAPLESS["float64"]
+    if not isinstance(integer, Scalar) or max(-low, high) <= limit:
+        return integer
+    return _converted(integer, "int64", "double", (max(low, -limit), min(high, limit)))
+
+
+def _quotient_of(value: Number) -> Quotient | None:
+    if not isinstance(value, Scalar):
+        return Quotient.of_constant(value)
+    return Quotient.scaled(lambda: _gapless(+value)) if bounds_of(value) else value._quotient
+
+
+def _power_of_two(value: Number) -> float | None:
+    return value if not isinstance(value, Scalar) and math.frexp(value)[0] == 0.5 else None
+
+
+def _float_binary(operator: str, a: Number, b: Number) -> Scalar:
+    dtype = float_dtype(a, b)
+    if dtype == "float64" and bounds_of(a) and bounds_of(b) and not _power_of_two(b):
+        # Python divides integers before it rounds.
+        a, b = _gapless(a), _gapless(b)
+    made = _apply("div" if operator == "truediv" else operator, dtype, None, a, b)
+    if operator == "mul" and not isinstance(a, Scalar):
+        a, b = b, a
+    if dtype == "float32" and (left := _quotient_of(a)) and (right := _quotient_of(b)):
+        fraction = combined(operator, left, right, _power_of_two(b))
+        made._quotient = fraction and fraction.mapped(_gapless)
+    return made
+
+
+def _whole(rounding: str, value: Scalar) -> Any:
+    """`int`, `math.floor`, `math.ceil` or `round` of a number."""
+    if bounds_of(value):
+        return +value
+    if value._quotient is None:
+        return convert(value if rounding == "trunc" else _unary(rounding, value, (0, 0)), "int64")
+    current().use(value.ssa)
+    return _divided(rounding, value._quotient.numerator(), value._quotient.denominator())
+
+
+def _divided(rounding: str, a: Any, b: Any) -> Any:
+    left, right = bounds_of(a) or (0, 0), bounds_of(b) or (0, 0)
+    if rounding == "floor" or right == (1, 1) or (rounding == "trunc" and min(*left, *right) >= 0):
+        return a // b
+    if rounding == "ceil":
+        return ceildiv(a, b)
+    if rounding == "trunc":
+        dtype = working_dtype("floordiv", left, right, _in_vf())
+        return _apply("div", dtype, None, a, b)
+    nearest, rest = divmod(_gapless(2 * a) + b, 2 * b)
+    return nearest - ((rest == 0) & (nearest % 2 == 1))
 
 
 def _needs_integers(operator: str) -> NoReturn:
@@ -237,10 +323,13 @@ def binary(operator: str, a: Number, b: Number) -> Any:
     if operator in ("truediv", "floordiv", "mod") and not isinstance(b, Scalar) and b == 0:
         raise refusal("division by zero", "divide by something else")
     left, right = bounds_of(a), bounds_of(b)
+    is_modulus = isinstance(b, int) and b >= _LEAST_HASH_MODULUS and b.bit_count() == 1
+    if operator == "mod" and left and is_modulus:
+        return binary("and", a, b - 1)
     if left is None or right is None or operator == "truediv":
         if operator in ("and", "or", "xor", "shl", "shr"):
             _needs_integers("a bitwise operator")
-        return _apply("div" if operator == "truediv" else operator, float_dtype(a, b), None, a, b)
+        return _float_binary(operator, a, b)
     if kind_of(a) == kind_of(b) == "bool" and operator in ("and", "or", "xor"):
         return _apply(operator, "bool", None, a, b)
     if (kept := _identity(operator, a, b)) is not None:
@@ -299,7 +388,7 @@ def _compare(operator: str, a: Number, b: Number) -> Any:
         b = int(b)
     right = bounds_of(b)
     if left is None or right is None:
-        return _apply(operator, float_dtype(a, b), None, a, b)
+        return _compare_floats(operator, a, b)
     dtype = working_dtype("max", left, right, _in_vf())
     if within(left, dtype) and within(right, dtype):
         return _apply(operator, dtype, None, a, b)
@@ -308,6 +397,34 @@ def _compare(operator: str, a: Number, b: Number) -> Any:
         return _compare(_MIRRORED[operator], b, a)
     unsigned = _apply(operator, "uint64", None, convert(a, "uint64", wrap=True), b)
     return (a < 0) | unsigned if operator in ("lt", "le", "ne") else (a >= 0) & unsigned
+
+
+def _compare_floats(operator: str, a: Scalar, b: Number) -> Any:
+    """Python compares an integer with a float exactly."""
+    if bounds_of(a):
+        assert isinstance(b, Scalar)
+        operator, a, b = _MIRRORED[operator], b, a
+    left, right, bounds = a._quotient, _quotient_of(b), bounds_of(b)
+    if left and right and (left.scale or right.scale):
+        if not right.scale:
+            operator, left, right = _MIRRORED[operator], right, left
+        current().use(a.ssa)
+        whole = b if bounds else right.numerator()
+        over, under = left.numerator() * right.scale, left.denominator()
+        if operator in ("eq", "ne"):
+            is_equal = (over % under == 0) & (over // under == whole)
+            return is_equal if operator == "eq" else logical_not(is_equal)
+        rounded = _divided("floor" if operator in ("lt", "ge") else "ceil", over, under)
+        return getattr(operators, operator)(rounded, whole)
+    dtype = float_dtype(a, b)
+    if bounds is None or max(-bounds[0], bounds[1]) <= _GAPLESS[dtype]:
+        return _apply(operator, dtype, None, a, b)
+    if not isinstance(b, Scalar) and fits(b, "float32") and to_float32(b) == b:
+        return _apply(operator, dtype, None, a, b)
+    whole = convert(b, working_dtype("max", bounds, bounds, _in_vf()))
+    operands = [whole.ssa, convert(a, dtype).ssa]
+    order = current().add(ArithOp, operands, ScalarType.of(dtype), operator="order")
+    return _apply(_MIRRORED[operator], dtype, None, Scalar.of(order.result), 0)
 
 
 def truth(value: Any) -> "bool | Scalar":

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/tile_checks.h"
+#include "ascpy_rounding.h"
 #include "kernel_operator.h"
 
 namespace ascpy_check {
@@ -21,6 +22,11 @@ constexpr bool IsNegative(T value) {
     }
 }
 
+template <class T>
+unsigned long long Magnitude(T value) {
+    return IsNegative(value) ? -static_cast<uint64_t>(value) : static_cast<uint64_t>(value);
+}
+
 template <class A, class B>
 constexpr bool Less(A a, B b) {
     if (IsNegative(a) != IsNegative(b)) return IsNegative(a);
@@ -29,15 +35,87 @@ constexpr bool Less(A a, B b) {
 
 template <class T>
 [[noreturn]] void OutOfRange(T value, int64_t low, uint64_t high, const char* what, Site site) {
-    const uint64_t bits = static_cast<uint64_t>(value);
     ascpy::model::Fatal(Fault::kBadArgument, site,
                         "%s is %s%llu, but must be from %lld to %llu\nkeep it in that range", what,
-                        IsNegative(value) ? "-" : "",
-                        static_cast<unsigned long long>(IsNegative(value) ? -bits : bits),
-                        static_cast<long long>(low), static_cast<unsigned long long>(high));
+                        IsNegative(value) ? "-" : "", Magnitude(value), static_cast<long long>(low),
+                        static_cast<unsigned long long>(high));
+}
+
+template <class R, class A, class B>
+[[noreturn]] void Overflow(A a, const char* symbol, B b, Site site) {
+    ascpy::model::Fatal(
+        Fault::kBadArgument, site,
+        "%s%llu %s %s%llu overflows %sint%d\n%s; to wrap on purpose, write "
+        "`.cast(dtype)` or `& mask` with a constant or unsigned mask",
+        IsNegative(a) ? "-" : "", Magnitude(a), symbol, IsNegative(b) ? "-" : "", Magnitude(b),
+        std::is_signed_v<R> ? "" : "u", int{8 * sizeof(R)},
+        sizeof(R) < 8 ? "make an operand an asc.int64" : "reorder it so that no step is so large");
 }
 
 }  // namespace detail
+
+// Each gives Python's result as an R, whatever the types of its operands.
+template <class R = int64_t, class A, class B>
+R Add(A a, B b, Site site = Site::Here()) {
+    R result;
+    if (__builtin_add_overflow(+a, +b, &result)) detail::Overflow<R>(a, "+", b, site);
+    return result;
+}
+
+template <class R = int64_t, class A, class B>
+R Sub(A a, B b, Site site = Site::Here()) {
+    R result;
+    if (__builtin_sub_overflow(+a, +b, &result)) detail::Overflow<R>(a, "-", b, site);
+    return result;
+}
+
+template <class R = int64_t, class A, class B>
+R Mul(A a, B b, Site site = Site::Here()) {
+    R result;
+    if (__builtin_mul_overflow(+a, +b, &result)) detail::Overflow<R>(a, "*", b, site);
+    return result;
+}
+
+template <class R = int64_t, class A, class B>
+R Shl(A a, B count, Site site = Site::Here()) {
+    const R result = static_cast<R>(static_cast<uint64_t>(a) << count);
+    if (result >> count != static_cast<R>(a)) detail::Overflow<R>(a, "<<", count, site);
+    return result;
+}
+
+template <class R = int64_t, class A>
+R Neg(A a, Site site = Site::Here()) {
+    return Sub<R>(0, a, site);
+}
+
+template <class R = int64_t, class A>
+R Abs(A a, Site site = Site::Here()) {
+    return detail::IsNegative(a) ? Neg<R>(a, site) : a;
+}
+
+template <class R>
+R Truncating(R a, R b) {
+    return a / b;
+}
+
+template <class R>
+R Divide(R (*divide)(R, R), int64_t a, int64_t b, Site site = Site::Here()) {
+    R negated;
+    if (b == -1 && __builtin_sub_overflow(0, a, &negated)) detail::Overflow<R>(a, "//", b, site);
+    return divide(a, b);
+}
+
+// An integer of which Python makes a double.
+template <class T>
+int64_t Gapless(T value, Site site = Site::Here()) {
+    if (detail::Magnitude(value) > 1ULL << 53) {
+        ascpy::model::Fatal(Fault::kBadArgument, site,
+                            "%s%llu is beyond 2**53, where Python's floats round integers\n"
+                            "compute it with integers, as in n // d or asc.ceildiv(n, d)",
+                            detail::IsNegative(value) ? "-" : "", detail::Magnitude(value));
+    }
+    return value;
+}
 
 // An integer, or a float with its fraction dropped, as a To.
 template <class To, class From>

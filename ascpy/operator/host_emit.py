@@ -7,14 +7,24 @@ from typing import Any
 from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import AscOp
+from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.values import constant_of
-from ascpy.emit.expressions import COMPARISON, PRIMARY, SUM, Expression, Expressions, negated
+from ascpy.emit.expressions import (
+    COMPARISON,
+    INFIX,
+    PRIMARY,
+    SUM,
+    UNARY,
+    Expression,
+    Expressions,
+    negated,
+)
 from ascpy.emit.identifiers import string_literal
+from ascpy.emit.overflow import true_operands
 from ascpy.emit.spelling import TypeNames
 from ascpy.emit.statements import Body, Statement
 from ascpy.emit.unit import Unit
-from ascpy.operator.host_values import RECORDS, SHAPE, SHAPE_MARK, HostOp
+from ascpy.operator.host_values import LIMITS, RECORDS, SHAPE, SHAPE_MARK, HostOp
 
 # What the templates define. Kernels avoid these too, so that a struct has one name on both sides.
 FRAMEWORK_NAMES = (
@@ -22,7 +32,18 @@ FRAMEWORK_NAMES = (
     *("Reject", "Rejection", "Fit", "CeilDiv", "Bits", "Bytes", "Print", "Format", "InferShapes"),
     *("FindCombination", "Required", "ReadTensor", "ReadInputs", "ReadAttributes", "Refuse"),
     *("InferShape", "InferDataType", "SetTiling", "IsKnown", "ParseCompileInfo"),
-    *("Platform", "Limits", "LimitsOf", "fe", "ge", "gert", "ops", "optiling", "platform_ascendc"),
+    *(
+        "checked",
+        "Platform",
+        "Limits",
+        "LimitsOf",
+        "fe",
+        "ge",
+        "gert",
+        "ops",
+        "optiling",
+        "platform_ascendc",
+    ),
 )
 _FIELD = re.compile(f"%%|{SHAPE_MARK}?%l?[duxf]")
 
@@ -49,10 +70,22 @@ class _HostExpressions(Expressions):
     def arith_(self, op: values.ArithOp) -> Expression:
         # `asc.ceildiv` is traced as -(-a // b), and a tiling function is full of it.
         quotient = op.prop("operator") == "neg" and self.nested(op.inputs[0], "floordiv")
-        if quotient and (negative := self.nested(quotient.inputs[0], "neg")):
+        negative = quotient and self.nested(quotient.inputs[0], "neg")
+        if negative and true_operands(negative) == list(negative.inputs):
             divisor = self.guarded(quotient, self.of(quotient.inputs[1]).bare)
             return Expression(f"CeilDiv({self.of(negative.inputs[0]).bare.text}, {divisor.text})")
         return super().arith_(op)
+
+    def deciding(self, op: Any) -> Any:
+        """A float32 attribute makes the arithmetic float32, which must not round a count."""
+        operator = op.prop("operator") if type(op) is values.ArithOp else "convert"
+        if operator == "convert":
+            return Expression(f"checked::Whole({self.of(op.source).bare.text})")
+        if operator not in ("add", "sub", "mul", "div"):
+            return None
+        left, right = self.of(op.inputs[0]), self.guarded(op, self.of(op.inputs[1]))
+        precise = f"double{{{left.text}}} {INFIX[operator][0]} {right.within(UNARY)}"
+        return Expression(f"checked::Whole({precise})")
 
     def nested(self, value: SSAValue, operator: str) -> Any:
         """The op, if it is that arithmetic on int64 and has no name of its own."""
@@ -63,7 +96,6 @@ class _HostExpressions(Expressions):
     def convert_(self, op: values.ConvertOp) -> Expression:
         if op.prop("mode") != "checked":
             return super().convert_(op)
-        # The host can afford the check that a kernel has only on the CPU model.
         use = op.result.first_use
         user: Any = use and use.operation
         place: Any = user.place.owner if isinstance(user, values.StoreOp) else None
@@ -116,6 +148,21 @@ class HostUnit(Unit):
 
     qualifier = "inline"
     body_class, types_class = _HostBody, _HostTypeNames
+
+    @property
+    def checks(self) -> str:
+        """The host can afford the checks that a kernel has only on the CPU model."""
+        return "checked::"
+
+    def _given_bounds(self, functions: Sequence[control.FuncOp]) -> dict[SSAValue, Any]:
+        given: dict[SSAValue, Any] = {}
+        for function in functions:
+            if function.prop("symbol").endswith(".tiling"):
+                named = zip(function.body.args, function.prop("arg_names"), strict=True)
+                given |= {argument: LIMITS[name] for argument, name in named if name in LIMITS}
+            counts = (op for op in all_ops(function) if type(op) is HostOp and op.prop("bounds"))
+            given |= {op.results[0]: op.prop("bounds") for op in counts}
+        return given
 
     def _spell(self, functions: Sequence[control.FuncOp]) -> None:
         self.entries: list[tuple[str, tuple[str, ...]]] = []

@@ -12,7 +12,6 @@ from ascpy.dialects.asc.base import AscOp, all_ops, erase, location
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.control import FuncOp, InvokeOp, ReturnOp, returns_of
 from ascpy.dialects.asc.values import constant_of
-from ascpy.dialects.target import MAX_CORES
 from ascpy.frontend.flow import Flow, Trace
 from ascpy.frontend.jit import DeviceFunction
 from ascpy.frontend.source import definition_position
@@ -26,7 +25,7 @@ from ascpy.operator import host_values as host
 from ascpy.operator.declaration import Declaration
 from ascpy.passes.pipeline import run_pipeline
 
-MAX_UB_BYTES = 2**31 - 1
+MAX_UB_BYTES = host.LIMITS["ub_size"][1]
 
 HOST_PASSES = ("resolve-overloads", "dead-code", "outline-helpers")
 _HOST_TYPES = (types.ScalarType, types.PlaceType, types.PlainType)
@@ -78,8 +77,8 @@ def _offers(op: Declaration, constants: type[Struct] | None) -> dict[str, _Offer
         return made
 
     offers: dict[str, _Offer] = {
-        "cores": (types.INT64, lambda ssa: Scalar.bounded(ssa, (1, MAX_CORES))),
-        "ub_size": (types.INT64, lambda ssa: Scalar.bounded(ssa, (1, MAX_UB_BYTES))),
+        "cores": (types.INT64, lambda ssa: Scalar.bounded(ssa, host.LIMITS["cores"])),
+        "ub_size": (types.INT64, lambda ssa: Scalar.bounded(ssa, host.LIMITS["ub_size"])),
     }
     for tensor in op.tensors:
         offers[tensor.name] = (

@@ -9,6 +9,8 @@ from xdsl.irdl import irdl_op_definition, opt_result_def, prop_def, var_operand_
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import PURE, AscOp
 from ascpy.dialects.asc.literal import Literal
+from ascpy.dialects.dtypes import INT_RANGES
+from ascpy.dialects.target import MAX_CORES
 from ascpy.emit.identifiers import identifier
 from ascpy.language.builder import current
 from ascpy.language.location import refusal
@@ -20,6 +22,8 @@ from ascpy.operator.dtypes import dtype_name
 MAX_RANK = 8
 # The most elements that a tensor may have, which leaves room to count their bytes.
 MAX_SIZE = 2**59
+# The bounds of what a tiling function is told about the device.
+LIMITS = {"cores": (1, MAX_CORES), "ub_size": (1, 2**31 - 1)}
 # In a message, says that the next field is the rank of a shape that is to be printed whole.
 SHAPE_MARK = "\ue001"
 
@@ -35,13 +39,17 @@ class HostOp(AscOp):
 
     name = "asc.host"
     spelling = prop_def(Literal)
+    # The least and the greatest value of an integer, where they are known.
+    bounds = prop_def(Literal)
     args = var_operand_def()
     result = opt_result_def()
 
     EFFECT: ClassVar[int] = PURE
 
 
-def host_value(spelling: str, kind: Attribute, *operands: Traced) -> SSAValue:
+def host_value(
+    spelling: str, kind: Attribute, *operands: Traced, bounds: tuple[int, ...] = ()
+) -> SSAValue:
     builder = current()
     if builder.kind != "host":
         raise refusal(
@@ -49,7 +57,7 @@ def host_value(spelling: str, kind: Attribute, *operands: Traced) -> SSAValue:
             "pass what the kernel needs in its tiling data",
         )
     inputs = [each.operand(builder) for each in operands]
-    return builder.add(HostOp, inputs, kind, spelling=spelling).results[0]
+    return builder.add(HostOp, inputs, kind, spelling=spelling, bounds=bounds).results[0]
 
 
 def operand_list(count: int) -> str:
@@ -57,7 +65,9 @@ def operand_list(count: int) -> str:
 
 
 def _count(spelling: str, low: int, high: int, *operands: Traced) -> Scalar:
-    return Scalar.bounded(host_value(spelling, types.INT64, *operands), (low, high))
+    return Scalar.bounded(
+        host_value(spelling, types.INT64, *operands, bounds=(low, high)), (low, high)
+    )
 
 
 def _integer(value: Any, title: str) -> Scalar:
@@ -121,8 +131,8 @@ class Shape(_Record):
 
     def __getitem__(self, index: "Integer | slice") -> Any:
         if not isinstance(index, slice):
-            dim = host_value("$0[$1]", types.INT64, self, _integer(index, "an index"))
-            return Scalar.bounded(dim, (0, MAX_SIZE) if self._is_real else None)
+            low, high = (0, MAX_SIZE) if self._is_real else INT_RANGES["int64"]
+            return _count("$0[$1]", low, high, self, _integer(index, "an index"))
         if index.step is not None:
             raise refusal("a slice of a shape has no step", "build it in a loop with `+= (n,)`")
         ends = [0 if index.start is None else index.start]

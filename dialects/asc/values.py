@@ -58,11 +58,12 @@ def constant_of(value: SSAValue) -> Any:
 
 
 COMPARISONS = frozenset({"eq", "ne", "lt", "le", "gt", "ge"})
-_UNARY = frozenset({"neg", "invert", "not", "abs"})
-# `div` and `rem` are C++'s; `floordiv` and `mod` are Python's.
+_UNARY = frozenset({"neg", "invert", "not", "abs", "floor", "ceil", "round"})
+# `div` and `rem` are C++'s; `floordiv` and `mod` are Python's. `order` takes an integer and a
+# float, and gives a float with the sign of their exact difference.
 _BINARY = COMPARISONS | {
     *("add", "sub", "mul", "div", "rem", "floordiv", "mod"),
-    *("and", "or", "xor", "shl", "shr", "min", "max"),
+    *("and", "or", "xor", "shl", "shr", "min", "max", "order"),
 }
 
 
@@ -81,15 +82,22 @@ class ArithOp(AscOp):
         arity = 1 if operator in _UNARY else 2
         require(arity == 1 or operator in _BINARY, f"unknown operator {operator!r}")
         require(len(self.args) == arity, f"{operator} takes {arity} operands")
-        kind = self.args[0].type
-        require(self.args[-1].type is kind, "the operands differ in type")
+        kind = self.args[-1].type
+        if operator in ("floor", "ceil", "round", "order"):
+            require(not is_integer(self.args[-1]), f"{operator} takes a float")
+        is_alike = is_integer(self.args[0]) if operator == "order" else self.args[0].type is kind
+        require(is_alike, "the operands differ in type")
         expected = types.BOOL if operator in COMPARISONS else kind
         require(self.result.type is expected, f"the result must be {expected}")
 
 
 @irdl_op_definition
 class ConvertOp(AscOp):
-    """`exact` keeps every value; `checked` must, and the CPU model asserts it; `cast` is C++'s."""
+    """`exact` keeps every value; `checked` must, and the CPU model asserts it; `cast` is C++'s.
+
+    `operand` keeps the low bits, for arithmetic that is right if its own result fits. `double` is
+    `checked`, for the integers that a double holds without gaps.
+    """
 
     name = "asc.convert"
     EFFECT: ClassVar[int] = PURE
@@ -98,7 +106,9 @@ class ConvertOp(AscOp):
     result = result_def(types.ScalarType)
 
     def verify_(self) -> None:
-        require(self.prop("mode") in ("exact", "checked", "cast"), "unknown mode")
+        require(
+            self.prop("mode") in ("exact", "checked", "cast", "operand", "double"), "unknown mode"
+        )
 
 
 @irdl_op_definition

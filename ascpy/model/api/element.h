@@ -15,7 +15,11 @@ inline constexpr bool kIsHalfByte = std::is_same_v<T, int4b_t> || std::is_same_v
 template <typename T>
 constexpr uint64_t BytesOf(uint64_t elements) {
     if (std::is_same_v<T, AscendC::uint1b_t>) return elements / 8;
-    return kIsHalfByte<T> ? elements / 2 : elements * sizeof(T);
+    if (kIsHalfByte<T>) return elements / 2;
+    // An offset may be negative. One whose bytes would wrap around must not land in its array.
+    int64_t bytes = 0;
+    const bool wraps = __builtin_mul_overflow(static_cast<int64_t>(elements), sizeof(T), &bytes);
+    return wraps ? uint64_t{1} << 62 : bytes;
 }
 
 template <typename T>

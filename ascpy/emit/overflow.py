@@ -1,0 +1,220 @@
+"""Which integer operations may outgrow their type, and whether that would change a result.
+
+An overflow is harmless where only the low bits are ever used, as under `& mask` or `.cast`. Such
+an operation wraps; any other that may overflow is checked.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from ascpy.dialects.asc import control, values
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.asc.values import constant_of, is_integer
+from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
+from ascpy.emit.dataflow import Origins
+from ascpy.passes.automatic.intervals import Interval, Intervals
+from ascpy.passes.automatic.program import Program, operands_first
+
+# The low bits of their results depend only on the low bits of their operands.
+GROWING = ("add", "sub", "mul", "neg", "shl")
+_BITWISE = ("and", "or", "xor", "invert")
+
+# Bounds are cut off here, so that those of a long product stay short.
+_HUGE = 2**130
+# A bitwise operator with a uint64 is unsigned, and takes a negative operand's 64 bits.
+_AS_UNSIGNED = (-(2**64), 2**64 - 1)
+# No launch runs so many steps of a loop.
+_ENDLESS = 2**40
+
+
+def operator_of(value: SSAValue) -> str:
+    """The integer arithmetic that computes it, or ""."""
+    op = value.owner
+    return op.prop("operator") if type(op) is values.ArithOp and is_integer(op.inputs[0]) else ""
+
+
+def _is_converted(value: SSAValue, mode: str) -> bool:
+    op = value.owner
+    return type(op) is values.ConvertOp and op.prop("mode") == mode and is_integer(op.source)
+
+
+def true_operands(op: Any) -> list[SSAValue]:
+    """As they were before they were given one type."""
+    return [v.owner.source if _is_converted(v, "operand") else v for v in op.inputs]
+
+
+def _grown_from(value: SSAValue) -> list[SSAValue]:
+    name = operator_of(value)
+    return true_operands(value.owner)[: 1 if name == "shl" else 2] if name in GROWING else []
+
+
+def _within(inner: Interval, outer: Interval) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+class _Bounds(Intervals):
+    def _fitted(self, value: SSAValue) -> Interval:
+        """A result that does not fit may have wrapped."""
+        whole, found = INT_RANGES[dtype_of(value)], self._computed(value)
+        if found and _is_converted(value, "double"):
+            return max(found[0], -(2**53)), min(found[1], 2**53)
+        return found if found and _within(found, whole) else whole
+
+
+class Overflows:
+    def __init__(
+        self,
+        functions: Sequence[control.FuncOp],
+        origins: Origins,
+        given: Mapping[SSAValue, Interval],
+    ) -> None:
+        self._origins = origins
+        self._bounds: dict[Any, _Bounds] = {}
+        for function in functions:
+            bounds = _Bounds(Program(function), given)
+            self._bounds.update(dict.fromkeys(bounds.program.loops, bounds))
+        self._unlimited: dict[SSAValue, Interval] = {}
+        # The masks that are trusted not to be negative, by their `&`.
+        self.masks: dict[Any, SSAValue] = {}
+        self._must_fit: set[Any] = set()
+        self._follow(v for op in origins.users for v in self._used_whole(op) if is_integer(v))
+
+    def bounds(self, value: SSAValue) -> Interval:
+        return self._bounds[value.owner](value)
+
+    def may_overflow(self, op: Any) -> bool:
+        name, whole = operator_of(op.result), INT_RANGES[dtype_of(op.result)]
+        if name in GROWING:
+            return not _within(self._grown(op, map(self.bounds, _grown_from(op.result))), whole)
+        if (
+            name not in ("abs", "div", "floordiv")
+            or not 0 > self.bounds(op.inputs[0])[0] == whole[0]
+        ):
+            return False
+        return name == "abs" or self.may_be(op.inputs[1], -1)
+
+    def may_be(self, value: SSAValue, number: int) -> bool:
+        return _within((number, number), self.bounds(value))
+
+    def wraps(self, op: Any) -> bool:
+        """For an operation that may overflow: whether only its low bits matter."""
+        return op.prop("operator") in GROWING and op not in self._must_fit
+
+    def may_step_past_end(self, loop: control.ForOp) -> bool:
+        """Whether the step after the last iteration may overflow the counter."""
+        (low, high), step = self.bounds(loop.body.args[0]), self.bounds(loop.step)
+        whole = INT_RANGES[dtype_of(loop.start)]
+        if step in ((1, 1), (-1, -1)):
+            return False
+        return not _within((low + min(step[0], 0), high + max(step[1], 0)), whole)
+
+    def is_far_from_end(self, loop: control.ForOp) -> bool:
+        """Whether the counter stays small: it takes short steps from near 0, or is an offset."""
+        start, step = (max(map(abs, self.bounds(value))) for value in (loop.start, loop.step))
+        return start + step * _ENDLESS < 2**63 or loop.body.args[0] in self._in_offsets
+
+    @cached_property
+    def _in_offsets(self) -> set[SSAValue]:
+        """The terms of the offsets into tensors."""
+        found: set[SSAValue] = set()
+        pending = [op.inputs[1] for op in self._origins.users if type(op) is values.OffsetOp]
+        while pending:
+            if (value := pending.pop()) not in found:
+                found.add(value)
+                pending += self._origins.of(value)
+                pending += _grown_from(value) if operator_of(value) in ("add", "mul") else ()
+        return found
+
+    def _grown(self, op: Any, operands: Iterable[Interval]) -> Interval:
+        name, (a, *others) = op.prop("operator"), operands
+        if name == "neg":
+            return -a[1], -a[0]
+        if name == "shl":
+            top = ELEMENTS[dtype_of(op.result)].bits - 1
+            others = [tuple(1 << min(max(n, 0), top) for n in self.bounds(op.inputs[1]))]  # type: ignore[list-item]
+        b = others[0]
+        if name in ("add", "sub"):
+            ends = [a[0] + b[0], a[1] + b[1]] if name == "add" else [a[0] - b[1], a[1] - b[0]]
+        else:
+            ends = [x * y for x in a for y in b]
+        low, high = min(ends), max(ends)
+        return (-_HUGE, _HUGE) if low <= -_HUGE or high >= _HUGE else (low, high)
+
+    def _python_bounds(self, value: SSAValue) -> Interval:
+        """Of the value that Python would give it, where no operation is limited."""
+        known = self._unlimited
+        for each in operands_first(value, known, _grown_from):
+            operands = [known[operand] for operand in _grown_from(each)]
+            known[each] = self._grown(each.owner, operands) if operands else self.bounds(each)
+        return known[value]
+
+    def _used_whole(self, op: Any) -> Sequence[SSAValue]:
+        """The operands that must be right whatever becomes of the result."""
+        if type(op) is values.ArithOp:
+            name = operator_of(op.result)
+            return (
+                op.inputs[1:] if name == "shl" else () if name in GROWING + _BITWISE else op.inputs
+            )
+        if type(op) is values.ConvertOp and is_integer(op.result):
+            keeps_low_bits = op.prop("mode") in ("cast", "operand")
+            if keeps_low_bits and 8 <= ELEMENTS[dtype_of(op.result)].bits <= _bits(op.source):
+                return op.inputs if dtype_of(op.result) == "bool" else ()
+        return op.inputs  # type: ignore[no-any-return]
+
+    def _follow(self, roots: Iterable[SSAValue]) -> None:
+        """Finds the operations that must fit, going back from the values that must be right."""
+        pending: list[tuple[SSAValue, Interval | None]] = [(value, None) for value in roots]
+        seen = set()
+        while pending:
+            if (item := pending.pop()) in seen:
+                continue
+            seen.add(item)
+            value, allowed = item
+            op: Any = value.owner
+            name = operator_of(value)
+            if name in GROWING:
+                # A result that is sure to fit is right whatever wrapped on the way to it.
+                fits = _within(self._python_bounds(value), allowed or INT_RANGES[dtype_of(value)])
+                if not fits:
+                    self._must_fit.add(op)
+                pending += [(v, (-_HUGE, _HUGE) if fits else None) for v in _grown_from(value)]
+            elif name in _BITWISE:
+                mask = self._mask_of(op) if name == "and" else None
+                pending += [(v, None) for v in (op.inputs if mask is None else [mask])]
+            elif _is_converted(value, "operand"):
+                pending.append((op.source, _AS_UNSIGNED))
+            else:
+                keeps = allowed if allowed == _AS_UNSIGNED else None
+                pending += [(origin, keeps) for origin in self._origins.of(value)]
+
+    def _mask_of(self, op: Any) -> SSAValue | None:
+        """The operand of `&` that is not negative, and so drops the other's high bits."""
+        a, b = op.inputs
+
+        def unlikeliness(mask: SSAValue) -> tuple[Any, ...]:
+            is_converted = _is_converted(mask, "operand")
+            return constant_of(mask) is None, self._python_bounds(mask)[1], is_converted
+
+        if masks := [value for value in (b, a) if self._python_bounds(value)[0] >= 0]:
+            return min(masks, key=unlikeliness)
+        for product, mask in ((a, b), (b, a)):
+            if constant_of(mask) is None and _is_hash(product):
+                return self.masks.setdefault(op, mask)
+        return None
+
+
+def _bits(value: SSAValue) -> int:
+    return ELEMENTS[dtype_of(value)].bits
+
+
+def _is_hash(value: SSAValue, depth: int = 4) -> bool:
+    """Whether it multiplies by a large odd constant, which is meant to overflow."""
+    name = operator_of(value)
+    operands = true_operands(value.owner) if depth and name in GROWING + _BITWISE else []
+    factors = [constant_of(operand) or 0 for operand in operands if name == "mul"]
+    return any(abs(n) >= 2**31 and n % 2 for n in factors) or any(
+        _is_hash(operand, depth - 1) for operand in operands
+    )
