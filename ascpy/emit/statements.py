@@ -153,7 +153,8 @@ class Body:
         if type(source) is values.ArithOp and source in self.nesting.nested:
             symbol, level = INFIX.get(source.prop("operator"), ("", COMPARISON))
             is_update = level < COMPARISON and self.spell(source.inputs[0]).text == place
-            if is_update and op.value.type is not types.BOOL:
+            # Arithmetic that is checked, or that wraps, is no longer an infix operator.
+            if is_update and value.level == level and op.value.type is not types.BOOL:
                 right = self.expressions.guarded(source, self.spell(source.inputs[1]))
                 return [Statement(f"{place} {symbol}= {right.text};", op.location)]
         return [] if value.text == place else [Statement(f"{place} = {value.text};", op.location)]
@@ -186,12 +187,10 @@ class Body:
         name = self.name(counter, op.label if op.label and op.label != "_" else "i")
         up, down = (f"{name} {symbol} {stop.within(SUM)}" for symbol in "<>")
         sign = step.within(SUM)
-        if self.unit.checked and known_step is None:
-            start = Expression(f"(ascpy_check::Divisor({step.text}), {start.text})")
+        if self.unit.checks and known_step is None and self.unit.overflows.may_be(op.step, 0):
+            start = Expression(f"({self.unit.checks}Divisor({step.text}), {start.text})")
         test = {1: up, -1: down, 0: f"{sign} > 0 ? {up} : {down}"}[op.prop("direction")]
-        advance = {1: f"++{name}", -1: f"--{name}"}.get(known_step, f"{name} += {step.text}")
-        if known_step is not None and -(2**63) < known_step < -1:
-            advance = f"{name} -= {-known_step}"
+        advance = self.expressions.advance(op)
         head = f"for ({self.unit.types.of(counter.type)} {name} = {start.text}; {test}; {advance})"
         body = self.block(op.body, self.scope)
         self.scope = outer
