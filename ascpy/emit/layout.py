@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from ascpy.diagnostics import position_of
+from ascpy.diagnostics import CompileError, position_of
 from ascpy.emit.identifiers import string_literal
 from ascpy.emit.statements import Statement
 from ascpy.emit.verbatim import verbatim_lines
 
 WIDTH = 100
 INDENT = "    "
+# Clang's limit is 256, and what a file puts around a function takes a few.
+MAX_BRACES = 250
 
 
 def _break_points(text: str) -> list[tuple[int, int]]:
@@ -70,6 +72,12 @@ def lines_of(statements: Sequence[Statement], checked: bool) -> list[str]:
             lines.extend(wrapped(text, indent))
 
     def visit(block: Sequence[Statement], indent: str) -> None:
+        if block and len(indent) > MAX_BRACES * len(INDENT):
+            raise CompileError(
+                f"this is in more than {MAX_BRACES} blocks, too many for the device's compiler",
+                "move the inner part into a helper, or write the tests as separate `if`s",
+                block[0].location,
+            )
         for statement in block:
             if statement.body is None:
                 add(statement.text, indent, statement)

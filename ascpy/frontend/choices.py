@@ -1,6 +1,7 @@
 """Expressions that evaluate only one of their operands, and results that come by several paths."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -61,6 +62,14 @@ def through_variables(
     return lambda: merge(values, load)
 
 
+@contextmanager
+def _refusing_unmergeable() -> Iterator[None]:
+    try:
+        yield
+    except Unmergeable as failure:
+        raise refusal(f"this expression {failure}", failure.fix) from None
+
+
 class _Choice:
     """One run-time test in an expression. Its arms are traced in either order."""
 
@@ -89,10 +98,8 @@ class _Choice:
 
     def result(self) -> Any:
         names = [(name, self._merged(name, old)) for name, old in self.before.values()]
-        try:
+        with _refusing_unmergeable():
             result = self._add_op([self.values[True], self.values[False]])
-        except Unmergeable as failure:
-            raise refusal(f"this expression {failure}", failure.fix) from None
         for name, load in names:
             _rebind(name, load())
         return result
@@ -169,10 +176,28 @@ class _Choices:
 
     def close(self, value: Any) -> Any:
         """The expression's value, given that of the innermost open arm."""
+        assigns = any(choice.before for choice in self.open)
+        if len(self.open) > 1 and not is_number(plain(value)) and not assigns:
+            return self._close_at_once(value)
         while self.open:
             self.open[-1].end(value)
             value = self.open.pop().result()
         return value
+
+    def _close_at_once(self, value: Any) -> Any:
+        """Every arm stores to the same variables, so that no choice copies the next one's."""
+        trace, chain, self.open = active_trace(), self.open, []
+        for choice in reversed(chain):
+            choice.end(value)
+        onward = [choice.blocks[choice.arm] for choice in chain]
+        ends = [[*onward[:n], choice.blocks[not choice.arm]] for n, choice in enumerate(chain)]
+        values = [choice.values[not choice.arm] for choice in chain]
+        with _refusing_unmergeable():
+            load = through_variables([*ends, onward], [*values, value])
+        for choice, block in reversed([*zip(chain, [trace.blocks[-1], *onward], strict=False)]):
+            with trace.appending_to(block):
+                trace.add(IfOp, [choice.condition], None, list(choice.blocks.values()))
+        return load()
 
     def finish(self, value: Any) -> Any:
         if self.watch is not None:
