@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.verifier import verify
 from ascpy.passes.check_constants import CheckConstants
+from ascpy.passes.check_doubles import CheckDoubles
 from ascpy.passes.check_overlaps import CheckOverlaps
 from ascpy.passes.check_ub_budget import CheckUbBudget
 from ascpy.passes.check_vector_functions import CheckVectorFunctions
@@ -37,6 +38,7 @@ PIPELINE: tuple[type[ModulePass], ...] = (
     CheckUbBudget,
     CheckConstants,
     DeadCode,
+    CheckDoubles,
     InsertSync,
     SettleStores,
     KeepControlBits,
