@@ -17,6 +17,7 @@ from ascpy.passes.check_vector_functions import CheckVectorFunctions
 from ascpy.passes.dead_code import DeadCode
 from ascpy.passes.double_buffer import DoubleBuffer
 from ascpy.passes.drain_pipes import DrainPipes
+from ascpy.passes.flatten_chains import FlattenChains
 from ascpy.passes.init_soc_state import InitSocState
 from ascpy.passes.insert_sync import InsertSync
 from ascpy.passes.keep_control_bits import KeepControlBits
@@ -45,6 +46,7 @@ PIPELINE: tuple[type[ModulePass], ...] = (
     InitSocState,
     DrainPipes,
     OutlineHelpers,
+    FlattenChains,
 )
 PASSES = {kind.name: kind for kind in PIPELINE}
 
