@@ -6,7 +6,7 @@ from functools import partial, reduce
 from types import BuiltinMethodType
 from typing import Any
 
-from ascpy.frontend.choices import choose
+from ascpy.frontend.choices import select
 from ascpy.frontend.comparisons import all_of, any_of, compare, holds_run_time
 from ascpy.language import printing, ranges
 from ascpy.language.builder import tracing
@@ -24,7 +24,7 @@ def _extreme(name: str, beats: str) -> Callable[..., Any]:
         return getattr(builtins, name)(best, other)
 
     def pick_by_key(best: Any, other: Any) -> Any:
-        return choose(truth(compare(other[0], beats, best[0])), lambda: other, lambda: best)
+        return select(truth(compare(other[0], beats, best[0])), other, best)
 
     def extreme(*args: Any, key: Any = None, **keywords: Any) -> Any:
         items = list(args[0]) if len(args) == 1 else args

@@ -218,6 +218,11 @@ def choose(test: Any, *rest: Thunk) -> Any:
     return choices.finish(test)
 
 
+def select(test: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two values that are both made already."""
+    return choose(test, lambda: if_true, lambda: if_false)
+
+
 def short_circuit(
     value: Any, rest: Iterable[Thunk], stop_at: bool, operands: Iterable[Any], is_flat: bool = True
 ) -> Any:

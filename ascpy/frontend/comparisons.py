@@ -8,7 +8,7 @@ from itertools import chain, groupby, repeat, takewhile
 from types import CellType, FunctionType, GeneratorType
 from typing import Any
 
-from ascpy.frontend.choices import both, choose, short_circuit
+from ascpy.frontend.choices import both, choose, select, short_circuit
 from ascpy.frontend.contents import is_library
 from ascpy.language.location import refusal
 from ascpy.language.places import Array
@@ -94,7 +94,7 @@ def _ordered(relation: Comparison, a: Any, b: Any) -> Any:
         if is_alike is not True:
             undecided.append((is_alike, _ordered(relation, x, y)))
     for is_alike, otherwise in reversed(undecided):
-        result = choose(is_alike, partial(plain, result), partial(plain, otherwise))
+        result = select(is_alike, result, otherwise)
     return result
 
 

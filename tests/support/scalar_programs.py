@@ -8,6 +8,7 @@ from support.kernels import define, gm
 
 LOG = 48
 NAMES = ["a", "b", "c", "d"]
+PAIRS = ["[(0, 1), (a, 0)]", "{(1, 1): 0, (0, 0): 1}", "((b, c), (1, 0), (0,))"]
 
 
 class Program:
@@ -37,7 +38,7 @@ class Program:
         if depth == 0 or self.rng.random() < 0.2:
             return pick([*names, *names, str(self.rng.randint(-4, 9))])
         x, y = self.number(names, depth - 1), self.number(names, depth - 1)
-        match self.rng.randint(0, 13):
+        match self.rng.randint(0, 18):
             case 0 | 1 | 2:
                 return f"({x} {pick('+-*&|^')} {y})"
             case 3:
@@ -60,17 +61,42 @@ class Program:
                 return pick([f"note(log, {x})", f"log[1 + {x} % 4]", "log[0]"])
             case 12 if self.helpers:
                 return f"{pick(self.helpers)}({x} % 9, {y} % 7 - 3, {pick(names)}, log) % 50"
+            case 13 | 14:
+                return f"({pick(NAMES)} := {x} % 19 - 9)"
+            case 15:
+                arms = [f"{self.number(names, 0)} if {self.test(names, 0)} else" for _ in range(3)]
+                return pick([f"({' '.join(arms)} {x})", f"max(({x}, 1), ({y}, a))[1]"])
+            case 16:
+                tests = [self.test(names, 0) for _ in range(2)]
+                return (
+                    f"(({x}, 1) if {tests[0]} else (b, {y}) if {tests[1]} else (2, 3))[a is None]"
+                )
+            case 17:
+                return pick([f"halved({x})", f"int(halved({x} * 1.0))", f"min({x}, {y}, key=abs)"])
         return f"({x} + {y})"
 
     def test(self, names, depth):
         pick = self.rng.choice
         x, y, z = (self.number(names, max(depth - 1, 0)) for _ in range(3))
         relations = ["<", "<=", ">", ">=", "==", "!="]
-        match self.rng.randint(0, 7 if depth else 3):
+        match self.rng.randint(0, 12 if depth else 3):
             case 0:
                 return f"{x} {pick(relations)} {y} {pick(relations)} {z}"
             case 1:
-                return f"{x} {pick(['in', 'not in'])} {pick([f'(1, {y})', 'range(-3, 9, 2)'])}"
+                containers = [
+                    *[
+                        f"(1, {y})",
+                        f"{{{y}, 2, {z}}}",
+                        f"range({y} % 5, -4, -2)",
+                        "range(-3, 9, 2)",
+                    ],
+                    *[
+                        "[*range(-4, 3), 5, 9, 7]",
+                        "dict.fromkeys((0, 2, 2.5))",
+                        "{-1, *range(2, 8)}",
+                    ],
+                ]
+                return f"{x} {pick(['in', 'not in'])} {pick(containers)}"
             case 2 if self.rng.random() < 0.3:
                 return f"f {pick(relations)} {x}"
             case 4:
@@ -78,10 +104,27 @@ class Program:
             case 5 | 6:
                 sides = self.test(names, depth - 1), self.test(names, depth - 1)
                 return f"(({sides[0]}) {pick(['and', 'or'])} ({sides[1]}))"
+            case 7 | 8:
+                left, right = (
+                    ", ".join(pick([x, y, "1", f"{z} % 2"]) for _ in range(self.rng.randint(1, 3)))
+                    for _ in range(2)
+                )
+                form = pick(["({},)", "[{}]", "(0, [{}], a)"])
+                return f"{form.format(left)} {pick(relations)} {form.format(right)}"
+            case 9:
+                return f"({x} % 2, {y} % 2) {pick(['in', 'not in'])} {pick(PAIRS)}"
+            case 10:
+                item = self.number([*names, "k"], depth - 1)
+                return f"{pick(['any', 'all'])}({item} > k for k in (3, a, 0, 2, 5, b, 4, 1, -2))"
+            case 11:
+                parts = [self.number(names, self.rng.randint(0, 1)) for _ in range(9)]
+                return f"({pick([' and ', ' or ']).join(parts)})"
         return f"{x} {pick(relations)} {y}"
 
     def block(self, names, depth, in_loop):
         lines = []
+        if depth < 0:
+            return [f"{self.rng.choice(NAMES)} = {self.number(names, 0)}"]
         for _ in range(self.rng.randint(1, 3)):
             lines += self.statement(names, depth, in_loop)
         return lines
@@ -95,7 +138,7 @@ class Program:
         pick = self.rng.choice
         x, y = self.rng.sample(NAMES, 2)
         value = f"{self.number(names, 2)} % 41 - 20"
-        match self.rng.randint(0, 12 if depth else 5):
+        match self.rng.randint(0, 15 if depth else 5):
             case 0:
                 return [f"{x} = {pick([value, value, pick(names), '7', 'True'])}"]
             case 1:
@@ -123,7 +166,41 @@ class Program:
                 yes, no = self.number(names, 1), self.number(names, 1)
                 pair = [f"    pair = {yes}, 1", "else:", f"    pair = {y}, {no}"]
                 return [f"if {self.test(names, 1)}:", *pair, f"{x} = (pair[0] - pair[1]) % 31"]
+            case 10:
+                return self.guarded_assignment(names, depth, in_loop)
+            case 11 if self.rng.random() < 0.15:
+                return self.long_chain(names, in_loop)
+            case 12:
+                # A name that holds a run-time value, and is then only a counter.
+                self.fresh += 1
+                i = f"i{self.fresh}"
+                lines = [f"{i} = 0", f"if {self.test(names, 1)}:", f"    {i} = 1", f"{x} = {i}"]
+                loop = [f"for {i} in range({y} % 3):", f"    note(log, {i})"]
+                return [*lines, f"if {self.test(names, 1)}:", *indented(loop)]
         return self.loop(names, depth, in_loop)
+
+    def guarded_assignment(self, names, depth, in_loop):
+        """A name that has a value only where the test has come out one way."""
+        self.fresh += 1
+        m, first = f"m{self.fresh}", self.test(names, 1)
+        assigned = f"({m} := {self.number(names, 1)} % 7)"
+        using = self.jumping_block([*names, m, m], depth - 1, in_loop)
+        other = self.jumping_block(names, depth - 1, in_loop)
+        match self.rng.randint(0, 2):
+            case 0:
+                return [f"if ({first}) and {assigned} > 1 and {m} != 4:", *using, "else:", *other]
+            case 1:
+                return [f"if ({first}) or not {assigned}:", *other, "else:", *using]
+        return [f"if -5 < {self.number(names, 1)} < {assigned}:", *using]
+
+    def long_chain(self, names, in_loop):
+        """Deep enough to be laid flat."""
+        pick, lines = self.rng.choice, []
+        for arm in range(70):
+            subject = pick(["a * 5 + b", "a * 5 + b", "note(log, c) + a", "(d := d % 7 + b)"])
+            lines.append(f"{'el' * bool(arm)}if {subject} == {self.rng.randint(-40, 40)}:")
+            lines += self.jumping_block(names, -1, in_loop)
+        return lines
 
     def loop(self, names, depth, in_loop):
         pick = self.rng.choice
@@ -155,6 +232,9 @@ def indented(lines):
 
 
 PRELUDE = f"""
+def halved(value):
+    return value / 2 if type(value) is float else value // 2 + isinstance(value, int)
+
 @asc.jit
 def note(log, value):
     log[1 + log[0] % {LOG - 2}] = value
