@@ -47,7 +47,7 @@ def tainted(graph: Graph, is_source: Callable[[Any], bool]) -> set[Node]:
     return found
 
 
-def _path(place: SSAValue) -> list[Any]:
+def path_to(place: SSAValue) -> list[Any]:
     """The fields and indices that lead from its variable to a place; None is a run-time index."""
     path = []
     op: Any
@@ -150,16 +150,21 @@ class Dependence:
             inner = outer
 
     def _operands(self, op: AscOp) -> Iterator[Node]:
-        is_place = type(op) in (values.MemberOp, values.ItemOp, values.StoreOp)
         pointed = _POINTING.get(op.INTRINSIC.name) if isinstance(op, IntrinsicOp) else None
-        for value in (value for index, value in enumerate(op.inputs) if index != pointed):
-            root = values.root_of(value)
-            if type(root.owner) is not values.VarOp or value is not root:
-                yield node_of(value)
-            if root in self.setters and not (is_place and type(value.type) is types.PlaceType):
-                home = root.owner if isinstance(root.owner, Block) else root.owner.parent
-                for setter in self._reaching(self.setters[root], op, _path(value)):
-                    yield from (setter, Runs(setter, home))
+        for index, value in enumerate(op.inputs):
+            if index != pointed:
+                yield from self.operand(op, value)
+
+    def operand(self, op: AscOp, value: SSAValue) -> Iterator[Node]:
+        """What makes `value` what it is when `op` uses it."""
+        root = values.root_of(value)
+        if type(root.owner) is not values.VarOp or value is not root:
+            yield node_of(value)
+        is_place = type(op) in (values.MemberOp, values.ItemOp, values.StoreOp)
+        if root in self.setters and not (is_place and type(value.type) is types.PlaceType):
+            home = root.owner if isinstance(root.owner, Block) else root.owner.parent
+            for setter in self._reaching(self.setters[root], op, path_to(value)):
+                yield from (setter, Runs(setter, home))
 
     def _reaching(self, setters: Sequence[AscOp], user: AscOp, path: list[Any]) -> Iterator[AscOp]:
         """Those whose value `user` may find at `path` in a variable or an object."""
@@ -167,7 +172,7 @@ class Dependence:
         split = bisect_left(setters, program.position[user], key=program.position.__getitem__)
 
         def meets(setter: AscOp) -> bool:
-            written = _path(setter.inputs[0]) if type(setter) is values.StoreOp else []
+            written = path_to(setter.inputs[0]) if type(setter) is values.StoreOp else []
             return all(
                 None in pair or pair[0] == pair[1] for pair in zip(written, path, strict=False)
             )
@@ -224,7 +229,7 @@ def _target(jump: Any) -> Any:
 
 def _replaces(setter: AscOp, path: list[Any]) -> bool:
     if type(setter) is values.StoreOp:
-        return None not in path and _path(setter.place) == path
+        return None not in path and path_to(setter.place) == path
     return not isinstance(setter, IntrinsicOp) or setter.INTRINSIC.name in _POINTING
 
 

@@ -1,90 +1,142 @@
 """Settles which cores do the work of each tile loop."""
 
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from ascpy.dialects.asc import types, values
-from ascpy.dialects.asc.base import PURE, AscOp, erase
+from ascpy.dialects.asc.base import PURE, AscOp, erase, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes import control_flow
-from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.automatic.building import Inserter
 from ascpy.passes.automatic.program import Program
-from ascpy.passes.tiles.dependence import Dependence, Graph, Node, node_of, tainted
+from ascpy.passes.copying import copy_of
+from ascpy.passes.tiles.dependence import Dependence, Node, node_of, path_to, tainted
 from ascpy.passes.tiles.loops import Sharing, TileLoop, tile_loops
 from ascpy.passes.tiles.teams import Team, admits_one_core, detours
 
 _IN_GM = (types.GlobalType, types.GmPointerType)
 
 
+class _Verdict(NamedTuple):
+    sharing: Sharing
+    team: Team | None = None
+    # What only a run can show to be the same on every core: values, and places that hold one.
+    doubtful: Sequence[SSAValue] = ()
+
+
 def share_loops(kernel: AscOp) -> None:
-    shares = _Shares(Program(kernel))
+    shares, insert = _Shares(Program(kernel)), Inserter(kernel)
     # Nothing changes until every loop is judged.
-    for tiles, sharing, team, doubtful in [shares.judge(tiles) for tiles in shares.loops]:
-        head, insert = tiles.head, shares.insert
-        if team is not None:
-            team.count(head.arg("cores"), insert)
+    verdicts = [shares.judge(tiles) for tiles in shares.loops]
+    for (head, _, _), verdict in zip(shares.loops, verdicts, strict=True):
+        if verdict.team is not None:
+            verdict.team.count(head.arg("cores"), insert)
         count, length, first, end = map(head.arg, ("count", "length", "first", "end"))
         insert.before(head)
-        if sharing is Sharing.WHOLE:
+        if verdict.sharing is Sharing.WHOLE:
             first.replace_all_uses_with(insert.integer(0))
             end.replace_all_uses_with(count)
-        for value in doubtful:
-            is_variable = type(value.type) is types.PlaceType
-            insert.call("same_on_cores", insert.load(value) if is_variable else value)
-        insert.call("begin_tiles", int(sharing), count, length)
+        for value in verdict.doubtful:
+            if type(value.type) is types.PlaceType:
+                value = insert.load(_place_before(head, value))
+            insert.call("same_on_cores", value)
+        insert.call("begin_tiles", int(verdict.sharing), count, length)
         erase(head)
+
+
+def _place_before(anchor: AscOp, place: SSAValue) -> SSAValue:
+    """A field or a constant item may be named only inside the loop."""
+    op = place.owner
+    if not isinstance(op, values.MemberOp | values.ItemOp):
+        return place
+    insert_before(anchor, made := copy_of(op, {op.place: _place_before(anchor, op.place)}))
+    return made.results[0]
 
 
 def _is_core_index(node: Any) -> bool:
     return isinstance(node, IntrinsicOp) and node.name == "asc.get_block_idx"
 
 
+def _is_opaque(node: Any) -> bool:
+    """Whether a call gives a number that its operands do not decide."""
+    if not isinstance(node, IntrinsicOp) or node.EFFECT == PURE:
+        return False
+    lent = any(type(value.type) is types.PlaceType for value in node.inputs)
+    return lent or any(type(value.type) is types.ScalarType for value in node.results)
+
+
+def _address_of(call: IntrinsicOp) -> list[SSAValue]:
+    """The operands that say where in GM it goes."""
+    tensors = [value for value in call.inputs if isinstance(value.type, _IN_GM)]
+    return [*tensors, *call.inputs[1:2]] if tensors and call.FORM.pipe == "S" else tensors
+
+
+def _writes_gm(call: IntrinsicOp) -> bool:
+    return any(param.kind == "global" and "w" in param.access for param in call.FORM.params)
+
+
 class _Shares:
     def __init__(self, program: Program) -> None:
-        self.program, self.insert = program, Inserter(program.function)
-        self.loops = tile_loops(program, "tile_loop")
+        self.program, self.loops = program, tile_loops(program, "tile_loop")
         # That steps differ between the cores is what sharing means, and no reason against it.
-        self.bounds = {node_of(t.head.arg(side)) for t in self.loops for side in ("first", "end")}
-        self.dependence = Dependence(program, self.bounds, {t.loop for t in self.loops})
+        self.bounds = {node for tiles in self.loops for node in _bounds_of(tiles)}
+        self.dependence = Dependence(program, self.bounds, {tiles.loop for tiles in self.loops})
 
-    def judge(self, tiles: TileLoop) -> tuple[TileLoop, Sharing, Team | None, list[SSAValue]]:
-        """Also returns the values that only a run can show to be the same on every core."""
+    def judge(self, tiles: TileLoop) -> _Verdict:
         head, dependence = tiles.head, self.dependence
         if not head.const("split"):
-            return tiles, Sharing.WHOLE, None, []
-        work = [node_of(head.arg("count")), node_of(head.arg("length")), *self._effects(tiles)]
+            return _Verdict(Sharing.WHOLE)
+        moving = self._moving_calls(tiles)
+        work = self._work(tiles, moving)
         graph = dependence.graph([*work, *dependence.reached(head, self.program.function)])
         own = tainted(graph, _is_core_index)
         if not own.isdisjoint(work):
-            return tiles, Sharing.WHOLE, None, []
+            return _Verdict(Sharing.WHOLE)
+        others = self.bounds - _bounds_of(tiles)
         ways = detours(dependence, head, own) if own else []
         if not ways:
-            return tiles, Sharing.ALL_CORES, None, self._doubtful(tiles, graph)
-        simple = [way for way in ways if way is not None]
-        if len(simple) == len(ways) and not any(admits_one_core(way, own) for way in simple):
+            unsure = tainted(graph, lambda node: _is_opaque(node) or node in others)
+            return _Verdict(Sharing.ALL_CORES, None, self._doubtful(tiles, moving, unsure))
+        simple = [way for way in ways if way is not None and not admits_one_core(way, own)]
+        if len(simple) == len(ways) and not any(n in others or _may_differ(n) for n in graph):
             team = Team(self.program, head.arg("core"), own, simple)
-            if team.can_count() and not any(
-                map(self._may_hide_core, graph.keys() - self._steps_of(tiles))
-            ):
-                return tiles, Sharing.SOME_CORES, team, []
-        return tiles, Sharing.WHOLE, None, []
+            if team.can_count():
+                return _Verdict(Sharing.SOME_CORES, team)
+        return _Verdict(Sharing.WHOLE)
 
-    def _effects(self, tiles: TileLoop) -> list[Node]:
+    def _body(self, tiles: TileLoop) -> list[AscOp]:
+        program = self.program
+        return program.ops[program.position[tiles.loop] + 1 : program.end[tiles.loop] + 1]
+
+    def _moving_calls(self, tiles: TileLoop) -> dict[IntrinsicOp, list[Node]]:
+        """Those whose place in GM moves with the step, each with what decides that place.
+
+        Any other may be to a core's own scratch space, or to where it leaves its share's result.
+        """
+        dependence = self.dependence
+        calls = {
+            op: [node for value in _address_of(op) for node in dependence.operand(op, value)]
+            for op in self._body(tiles)
+            if isinstance(op, IntrinsicOp) and op.FORM.pipe
+        }
+        graph = dependence.graph(node for nodes in calls.values() for node in nodes)
+        moving = tainted(graph, lambda node: node is tiles.loop)
+        return {call: nodes for call, nodes in calls.items() if not moving.isdisjoint(nodes)}
+
+    def _work(self, tiles: TileLoop, moving: dict[IntrinsicOp, list[Node]]) -> list[Node]:
         """What must be the same on all cores for their shares to add up to the whole."""
-        found: list[Node] = [*tiles.accesses]
-        stores = [access for access in tiles.accesses if access.const("writes")]
-        for store in stores:
-            found += self.dependence.reached(store, tiles.loop)
-        # A plain store writes each element once, whoever does. An atomic one adds each core's part.
-        if atomic := [store for store in stores if store in self._under_atomics]:
-            origins = Origins(self.program)
-            targets = {root for store in atomic for root in origins(store.arg("tensor"))}
-            for copy in self.program.calls("data_copy_pad"):
-                if self.program.contains(tiles.loop, copy) and targets & {*origins(copy.inputs[0])}:
-                    found += self.dependence.contents(copy)
+        found = [node_of(tiles.head.arg("count")), node_of(tiles.head.arg("length"))]
+        found += tiles.accesses
+        for call, place in moving.items():
+            found += place
+            if _writes_gm(call):
+                found += self.dependence.reached(call, tiles.loop)
+                # A plain store writes each element once, whoever does. Atomic ones add up.
+                if call in self._under_atomics:
+                    found += self.dependence.contents(call)
         return found
 
     @cached_property
@@ -95,48 +147,33 @@ class _Shares:
         edges = control_flow.successors(self.program.function)
         return control_flow.reachable(edges, starts, lambda op: op.name == "asc.set_atomic_none")
 
-    def _steps_of(self, tiles: TileLoop) -> set[Node]:
-        return {node_of(tiles.head.arg(side)) for side in ("first", "end")}
-
-    def _may_hide_core(self, node: Any) -> bool:
-        """What another tile loop left behind, or a number from UB, a register or inline C++."""
-        return node in self.bounds or (
-            _is_opaque(node) and not any(isinstance(v.type, _IN_GM) for v in node.inputs)
-        )
-
-    def _doubtful(self, tiles: TileLoop, graph: Graph) -> list[SSAValue]:
+    def _doubtful(
+        self, tiles: TileLoop, moving: Collection[AscOp], unsure: set[Node]
+    ) -> list[SSAValue]:
         """A core whose share is empty runs no step, so they are compared before the loop."""
-        program, loop, steps = self.program, tiles.loop, self._steps_of(tiles)
-        unsure = tainted(graph, lambda n: _is_opaque(n) or (n in self.bounds and n not in steps))
-        found: dict[SSAValue, None] = {}
-        for op in program.ops[program.position[loop] + 1 : program.end[loop] + 1] if unsure else ():
-            for value in op.inputs if op in unsure or _guards(op, unsure) else ():
-                source = node_of(value)
-                if program.contains(loop, source):
+        program, loop, found = self.program, tiles.loop, []
+        for op in self._body(tiles) if unsure else ():
+            if not (op in unsure or op in moving or op.regions):
+                continue
+            for value in op.inputs:
+                root = values.root_of(value)
+                made = [node_of(root), *self.dependence.setters.get(root, ())]
+                if any(program.contains(loop, each) for each in made) or None in path_to(value):
                     continue
-                if type(value.type) is types.PlaceType:
-                    stores = program.stores.get(value, ())
-                    is_steady = not any(program.contains(loop, store) for store in stores)
-                    if type(op) is values.LoadOp and is_steady and _is_comparable(op.result):
-                        found[value] = None
-                elif _is_comparable(value) and (
-                    source in unsure or type(source) is values.DeclareOp
-                ):
-                    found[value] = None
-        return list(found)
+                held = op.results[0] if type(op) is values.LoadOp else value
+                is_comparable = isinstance(held.type, (types.ScalarType, *_IN_GM))
+                if is_comparable and not unsure.isdisjoint(self.dependence.operand(op, value)):
+                    found.append(value)
+        return list(dict.fromkeys(found))
 
 
-def _guards(op: AscOp, nodes: set[Node]) -> bool:
-    return op.name == "asc.if" and node_of(op.inputs[0]) in nodes
+def _bounds_of(tiles: TileLoop) -> set[Node]:
+    return {node_of(tiles.head.arg(side)) for side in ("first", "end")}
 
 
-def _is_comparable(value: SSAValue) -> bool:
-    return isinstance(value.type, (types.ScalarType, *_IN_GM))
-
-
-def _is_opaque(node: Any) -> bool:
-    """Whether a call gives a number that its operands do not decide."""
-    if not isinstance(node, IntrinsicOp) or node.EFFECT == PURE:
+def _may_differ(node: Any) -> bool:
+    """A number from UB, a register or inline C++, rather than from GM, which all cores share."""
+    if not _is_opaque(node):
         return False
-    gives = [*node.results, *[v for v in node.inputs if type(v.type) is types.PlaceType]]
-    return any(isinstance(v.type, types.ScalarType | types.PlaceType) for v in gives)
+    is_shared = any(isinstance(v.type, (types.ObjectType, *_IN_GM)) for v in node.inputs)
+    return node.name == "asc.inline" or not is_shared

@@ -75,6 +75,22 @@ def test_atomic_stores_add_what_each_core_has():
     np.testing.assert_array_equal(out[:4], [x[:4].sum(axis=0), x[0] * 10, x[0], x[0] * 4])
 
 
+def test_copies_by_hand_may_be_to_own_rows_or_to_own_scratch_space():
+    kernel = kernel_of("""
+        out_gm = asc.GlobalTensor(out)
+        for t in asc.tiles(n, max_size=256):
+            local = asc.LocalTensorAuto(asc.int32, 256)
+            local[t.head] = x[t]
+            asc.data_copy(out_gm[core * n + t.start :], local, t.size)
+        for t in asc.tiles(n, max_size=256):
+            (out + 4 * n)[t] = (out + 4 * n)[t] + x[t]
+            out_gm.set_value(5 * n + core * 16, out_gm.get_value(5 * n + core * 16) + t.size)
+    """)
+    x, out = run(kernel, 4, n=2048)
+    np.testing.assert_array_equal(out[:5], [x[0]] * 5)
+    assert out[5, :64:16].tolist() == [512] * 4
+
+
 def test_code_for_one_core_beside_a_loop_leaves_it_shared():
     kernel = kernel_of("""
         numbers, ub = asc.array(asc.int64, 2), asc.LocalTensorAuto(asc.int32, 8)
@@ -119,6 +135,11 @@ HIDDEN = """
     ("loop", "rows"),
     [
         ("for t in asc.tiles(n{}):\n    (out + own * n)[t] = (x + own * n)[t]", 3),
+        (
+            "a = asc.array(asc.int64, [core, 0])\na[1] = own * n\n"
+            "for t in asc.tiles(n{}):\n    (out + a[1])[t] = (x + a[1])[t]",
+            3,
+        ),
         ("if own == 0:\n    for t in asc.tiles(n{}):\n        out[t] = x[t]", 1),
     ],
 )
