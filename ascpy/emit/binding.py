@@ -69,7 +69,8 @@ class _Argument(NamedTuple):
 class Binding:
     """`names` are the kernel's run-time parameters.
 
-    `written` and `lists` are the positions of its outputs, and of its lists of tensors.
+    `written` and `lists` are the positions of its outputs, and of its lists of tensors. If the
+    kernel takes its arrays to be apart, `in_place` has the pairs that may still be one array.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class Binding:
         written: Collection[int],
         lists: Collection[int],
         defaults: Mapping[str, Any],
+        in_place: Sequence[tuple[int, int]] | None = None,
     ) -> None:
         self.unit, self._defaults = unit, defaults
         self._types, self._scope = _HostTypes(Scope()), Scope(unit.scope)
@@ -97,6 +99,7 @@ class Binding:
         self.statements: list[tuple[str, int]] = []
         self.values: list[str] = []
         self.notes: list[str] = []
+        shown: dict[int, str] = {}
         listed = zip(names, cpp_names, unit.parameter_types, unit.host_types(), strict=True)
         for index, (label, name, kind, spelt) in enumerate(listed):
             if index in lists:
@@ -108,8 +111,20 @@ class Binding:
                 self.values.append(self._number(label, name, kind.dtype))
             else:
                 self._struct(label, name, kind.content)
+            if isinstance(kind, types.GmPointerType):
+                shown[index] = self.arguments[-1].label
             self.passed.append(_converted(self.parameters[-1], spelt, name))
         self.reinterprets = any(each.startswith("AscpyRead<") for each in self.passed)
+        if in_place is not None:
+            # The passes take any two members of one list to be the same already.
+            allowed = [*in_place, *[(n, n) for n in lists]]
+            pairs = ", ".join(f'{{"{shown[a]}", "{shown[b]}"}}' for a, b in allowed)
+            self.statements.append((f"call.RequireApart({{{pairs}}});", 0))
+            self.notes.append("What is written shares no memory with another array.")
+            self.notes += [
+                f"But {cpp_names[a]} and {cpp_names[b]} may be the same elements."
+                for a, b in in_place
+            ]
 
     def _add(self, schema: str, label: str, name: str) -> str:
         """Returns the name that torch shows, as a string literal."""

@@ -6,6 +6,7 @@ run again on the same trace, and know which.
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -15,6 +16,7 @@ from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.values import is_integer
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
+from ascpy.emit.files import emit
 from ascpy.passes.aliases import Alias, declare_aliases
 from ascpy.passes.copying import copy_of
 from ascpy.passes.pipeline import passes_through, run_pipeline
@@ -87,6 +89,20 @@ class SharedMemory:
         module = ModuleOp([*functions])
         run_pipeline(module)
         return module
+
+    def in_place_pairs(self, written: Collection[int]) -> list[tuple[int, int]]:
+        """The arguments that may be one array with no change to the C++."""
+        arguments = self._functions[-1].regions[0].block.args
+        plain = emit(self.module_for(()))
+
+        def may_be_one(a: int, b: int) -> bool:
+            dtypes = {types.dtype_of(arguments[n]) for n in (a, b)}
+            if len({ELEMENTS[dtype].bits for dtype in dtypes}) > 1:
+                return False
+            return emit(self.module_for((Alias(a, a, True), Alias(b, a, True)))) == plain
+
+        pairs = combinations(self._positions, 2)
+        return [(a, b) for a, b in pairs if (a in written or b in written) and may_be_one(a, b)]
 
     def require_safe_on_device(
         self, aliases: tuple[Alias, ...], values: Sequence[Any], written: Collection[int]
