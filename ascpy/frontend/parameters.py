@@ -34,7 +34,7 @@ class Parameter:
             self.is_optional |= getattr(annotation, "is_optional", False)
         elif isinstance(annotation, type) and issubclass(annotation, Struct):
             self.role = "struct"
-        elif annotation in (int, float, bool):
+        elif isinstance(annotation, type) and annotation in PYTHON_DTYPES:
             self.role, self.dtype = "number", PYTHON_DTYPES[annotation]
         elif not isinstance(annotation, str) and (dtype := as_dtype(annotation)):
             self.role, self.dtype = "number", dtype.name

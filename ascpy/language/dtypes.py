@@ -1,5 +1,6 @@
 """Element types."""
 
+from collections.abc import Mapping, Set
 from typing import Any
 
 from ascpy.dialects.dtypes import ELEMENTS
@@ -7,7 +8,7 @@ from ascpy.language.location import refusal
 
 
 class DataType:
-    """An element type. There is one object for each, so compare with `==` or `is`."""
+    """An element type. It equals NumPy's and torch's dtype of that name, and the name."""
 
     _known: dict[str, "DataType"] = {}  # noqa: RUF012
     name: str
@@ -27,6 +28,22 @@ class DataType:
         if dtype is None:
             raise TypeError(f"{value!r} is not a device dtype; those are {', '.join(ELEMENTS)}")
         return dtype
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, DataType):
+            return self is other
+        if other is float or (isinstance(other, str) and other == "float"):
+            if self.name in ("float32", "float64"):
+                raise refusal(
+                    "`float` is float64 to NumPy, but float32 in a kernel",
+                    "compare with asc.float32, or ask `dtype.is_float()`",
+                )
+            return False
+        name = _name_of(other)
+        return NotImplemented if name is None else name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DataType, (self.name,)
@@ -80,6 +97,26 @@ class DataType:
 
 
 _ALIASES = {"half": "float16", "float": "float32", "double": "float64", "bool_": "bool"}
+# NumPy's codes, and its names that follow C.
+_SPELLINGS = {
+    spelling: name
+    for name, spellings in {
+        "bool": "? b1 bool_",
+        "int8": "b i1 byte",
+        "int16": "h i2 short",
+        "int32": "i i4 intc",
+        "int64": "l q i8 long longlong intp int",
+        "uint8": "B u1 ubyte",
+        "uint16": "H u2 ushort",
+        "uint32": "I u4 uintc",
+        "uint64": "L Q u8 ulong ulonglong uintp uint",
+        "float16": "e f2",
+        "float32": "f f4 single",
+        "float64": "d f8",
+        "complex64": "F c8 csingle",
+    }.items()
+    for spelling in spellings.split()
+}
 
 
 def as_dtype(value: object) -> DataType | None:
@@ -90,12 +127,32 @@ def as_dtype(value: object) -> DataType | None:
         name = _ALIASES.get(value, value)
     elif isinstance(value, type):
         is_numpy = value.__module__.partition(".")[0] in ("numpy", "ml_dtypes")
-        name = value.__name__ if is_numpy else ""
+        name = _SPELLINGS.get(value.__name__, value.__name__) if is_numpy else ""
     elif any(kind.__name__ == "dtype" for kind in type(value).__mro__):
         name = getattr(value, "name", None) or str(value).removeprefix("torch.")
     else:
         return None
     return DataType(name) if name in ELEMENTS else None
+
+
+def _name_of(value: Any) -> str | None:
+    """Of the dtype that it is to `==`, where NumPy takes more spellings than a call does."""
+    if value is int or value is bool:
+        value = value.__name__
+    if isinstance(value, str):
+        code = value.removeprefix("torch.").lstrip("<=|")
+        value = _SPELLINGS.get(code, code)
+    dtype = as_dtype(value)
+    return dtype.name if dtype and getattr(value, "isnative", True) else None
+
+
+def own_key(container: object, key: Any) -> Any:
+    """The key of a dict or a set that is this dtype, since equal dtypes do not hash alike."""
+    if isinstance(container, Mapping | Set) and as_dtype(key) and key not in container:
+        for each in container:
+            if DataType in (type(each), type(key)) and each == key:
+                return each
+    return key
 
 
 def require_dtype(value: object) -> DataType:
