@@ -14,7 +14,7 @@ from ascpy.language.traced import Traced, call
 
 
 class Record(Traced):
-    storable = True
+    storable = _is_value = True
     _row: ClassVar[str]
     _fields: dict[str, Any] = {}  # noqa: RUF012
 

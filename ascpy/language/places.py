@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 from xdsl.ir import SSAValue
 
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import ItemOp, LoadOp, MemberOp, StoreOp, VarOp
 from ascpy.dialects.dtypes import INT_RANGES, NUMBERS
@@ -81,6 +82,36 @@ def write(place: SSAValue, value: Any) -> None:
     current().add(StoreOp, [place, element(value, content.dtype)])
 
 
+def copied(place: SSAValue) -> SSAValue:
+    """A new variable that holds what an array or a struct holds now."""
+    builder = current()
+    variable = builder.add(VarOp, (), place.type).result
+
+    def fill(target: SSAValue, source: SSAValue) -> None:
+        content, both = content_of(source), (target, source)
+        if isinstance(content, types.ScalarType):
+            builder.add(StoreOp, [target, builder.add(LoadOp, [source], content).result])
+        elif isinstance(content, types.StructType):
+            for name, kind in content.fields.items():
+                field = types.PlaceType.of(kind)
+                fill(*(builder.add(MemberOp, [p], field, field=name).result for p in both))
+        else:
+            item = types.PlaceType.of(content.data[0])
+            for index in range(content.data[1]):
+                at = builder.constant(index, types.INT64)
+                fill(*(builder.add(ItemOp, [p, at], item).result for p in both))
+
+    fill(variable, place)
+    return variable
+
+
+def shallow_copy_refusal(what: str) -> CompileError:
+    return refusal(
+        f"copy.copy of {what} would share the arrays and structs in it, which C++ cannot",
+        "use copy.deepcopy",
+    )
+
+
 class Array(Traced):
     """A fixed-length array that a run-time index can read and write."""
 
@@ -114,6 +145,16 @@ class Array(Traced):
 
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))
+
+    def __copy__(self) -> "Array":
+        if self.struct:
+            raise shallow_copy_refusal("an array of structs")
+        return self.__deepcopy__({})
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Array":
+        made = Array.of(copied(self.operand(current())))
+        made.struct = self.struct
+        return made
 
     def __repr__(self) -> str:
         return repr(list(self)) if is_writing() else super().__repr__()

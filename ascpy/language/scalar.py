@@ -44,7 +44,7 @@ def _operator(name: str, reflected: bool = False) -> Callable[["Scalar", Any], A
 class Scalar(StandIn):
     """A number that is known only at run time."""
 
-    storable = True
+    storable = _is_value = True
     # Makes a NumPy scalar on the left defer to the reflected operator.
     __array_ufunc__ = None
     _bounds: Bounds | None = None

@@ -1,5 +1,6 @@
 """Tiling data: one class that is a value on the host and a C++ struct in the kernel."""
 
+import copy
 import inspect
 import struct as packing
 from collections.abc import Iterator
@@ -10,11 +11,12 @@ from xdsl.ir import SSAValue
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import MemberOp, VarOp
 from ascpy.dialects.dtypes import INT_RANGES, NUMBERS, fits, to_float32
+from ascpy.language.annotations import Scopes
 from ascpy.language.builder import Builder, current, tracing
 from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
-from ascpy.language.places import Array, is_held, read, write
+from ascpy.language.places import Array, copied, is_held, read, shallow_copy_refusal, write
 from ascpy.language.traced import Traced, plain
 
 PYTHON_DTYPES: dict[Any, str] = {int: "int64", float: "float32", bool: "bool"}
@@ -168,11 +170,13 @@ class Struct(Traced):
     def __init_subclass__(cls, pack: int = 8) -> None:
         if pack not in (1, 2, 4, 8):
             raise ValueError(f"pack must be 1, 2, 4 or 8, not {pack!r}")
-        annotations = inspect.get_annotations(cls, eval_str=True)
+        annotations = inspect.get_annotations(cls)
         explicit = {name: value for name, value in vars(cls).items() if isinstance(value, Field)}
         cls._fields = dict(cls._fields)
         for name in _declaration_order(cls, [*annotations, *explicit]):
-            field = explicit.get(name) or Field(annotations[name], vars(cls).get(name, _MISSING))
+            field = explicit.get(name) or Field(
+                _annotated(cls, name, annotations[name]), vars(cls).get(name, _MISSING)
+            )
             field.__set_name__(cls, name)
             setattr(cls, name, field)
             cls._fields[name] = field
@@ -222,6 +226,22 @@ class Struct(Traced):
         made.__dict__.update({n: f.checked(getattr(self, n)) for n, f in self._fields.items()})
         return made
 
+    def __copy__(self) -> Self:
+        if not self._on_device:
+            made = object.__new__(type(self))
+            vars(made).update(vars(self))
+            return made
+        if any(field.struct or field.length for field in self._fields.values()):
+            raise shallow_copy_refusal(f"a {type(self).__name__}")
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        if not self._on_device:
+            made = object.__new__(type(self))
+            vars(made).update(copy.deepcopy(vars(self), memo))
+            return made
+        return self.of(copied(self.operand(current())))
+
     def operand(self, builder: Builder) -> SSAValue:
         if not self._on_device:
             raise refusal(f"a {type(self).__name__} cannot be passed here", "pass its fields")
@@ -264,6 +284,16 @@ class Struct(Traced):
 
     def _alignment(self) -> int:
         return max(alignment for alignment, _ in self._items())
+
+
+def _annotated(cls: type, name: str, annotation: Any) -> Any:
+    try:
+        return Scopes(cls).value_of(annotation) if isinstance(annotation, str) else annotation
+    except NameError as error:
+        raise TypeError(
+            f"the annotation of {cls.__name__}.{name} cannot be resolved: {error}; "
+            f"write `{name} = asc.Field({annotation})`, and the other fields likewise"
+        ) from None
 
 
 def _declaration_order(cls: type, names: list[str]) -> list[str]:

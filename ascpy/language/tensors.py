@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 class Selection:
     """The index that a tile loop gives."""
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
     def read(self, memory: "Memory") -> "Tile":
         raise NotImplementedError
 

@@ -1,6 +1,6 @@
 """Python objects that stand for run-time values, and calls to intrinsics on them."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, SupportsIndex
 
 from xdsl.ir import Attribute, SSAValue
 
@@ -30,6 +30,8 @@ class Traced:
 
     # Whether a variable can hold it, so that it may differ between the paths of a kernel.
     storable: ClassVar[bool] = False
+    # Whether nothing can change it, so that it is its own copy.
+    _is_value: ClassVar[bool] = False
     ssa: SSAValue
 
     @classmethod
@@ -44,6 +46,26 @@ class Traced:
     def stored(self, builder: Builder) -> SSAValue:
         """The operand, where a variable is about to take a copy of it."""
         return self.operand(builder)
+
+    def __copy__(self) -> Self:
+        """Python's own copy would stand for the same C++ object, and change with it."""
+        if not self._is_value:
+            raise refusal(
+                f"a {type(self).__name__} cannot be copied while a kernel is compiled",
+                "make a new one; `t[0:]` is another view of a tensor, and data_copy copies data",
+            )
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.__copy__()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if "ssa" in vars(self):
+            raise refusal(
+                "a value that exists only at run time cannot be pickled",
+                "keep the object itself, or use copy.deepcopy",
+            )
+        return super().__reduce_ex__(protocol)
 
     def is_none(self) -> Any:
         """What `self is None` gives; for an operator's optional input, a run-time value."""

@@ -78,7 +78,7 @@ def _integer(value: Any, title: str) -> Scalar:
 
 
 class _Record(Traced):
-    storable = True
+    storable = _is_value = True
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise refusal(f"a {type(self).__name__} cannot be changed", "make a new one, and return it")
