@@ -6,7 +6,7 @@ import pytest
 import ascpy as asc
 from support.ir_text import assert_round_trips
 from support.kernels import gm
-from support.snippets import assert_refused, assert_warned
+from support.snippets import assert_refused
 
 
 @asc.jit
@@ -45,8 +45,8 @@ def test_automatic_sync_orders_stores_that_do_not_commute():
 
 
 @pytest.mark.parametrize("setter", ["add", "max", "min", "type"])
-def test_a_store_of_another_dtype_warns(setter):
-    assert_warned(
+def test_a_store_of_another_dtype_is_refused(setter):
+    assert_refused(
         f"asc.set_atomic_{setter}(asc.<<half|float32>>)\n"
         "if n:\n    asc.data_copy(g, f, 8)  # here\n"
         "asc.set_atomic_none()\nasc.data_copy(wide, q, 4)",
@@ -63,7 +63,9 @@ def test_refusals():
 
 
 @asc.jit
-def two_modes(y: asc.GlobalAddress, on_core: int, mode: int, is_ordered: bool):
+def two_modes(
+    y: asc.GlobalAddress, bits: asc.GlobalAddress, on_core: int, mode: int, is_ordered: bool
+):
     """Core 0 adds 2, then `on_core` adds 2, takes a max, or adds the bits as an integer."""
     twos, core = asc.LocalTensor(asc.float32, addr=0, tile_size=8), asc.get_block_idx()
     asc.duplicate(twos, 2, 8)
@@ -77,7 +79,9 @@ def two_modes(y: asc.GlobalAddress, on_core: int, mode: int, is_ordered: bool):
         asc.set_atomic_max(asc.float32)
     elif mode == 2:
         asc.set_atomic_type(asc.int32)
-    if core == on_core:
+    if core == on_core and mode == 2:
+        asc.data_copy(gm(bits), twos.reinterpret_cast(asc.int32), 8)
+    elif core == on_core:
         asc.data_copy(gm(y), twos, 8)
     asc.set_atomic_none()
 
@@ -93,8 +97,8 @@ def test_atomic_stores_commute_only_within_one_mode(on_core, mode, what):
         (mode, True, np.maximum(added, 2) if mode == 1 else as_integers),
     ]:
         y = start.copy()
-        two_modes[2](y, on_core, second, is_ordered)
+        two_modes[2](y, y.view(np.int32), on_core, second, is_ordered)
         assert y.tobytes() == expected.tobytes()
     with pytest.raises(asc.KernelFault, match=f"another atomic {what}") as caught:
-        two_modes[2](start, on_core, mode, False)
+        two_modes[2](start, start.view(np.int32), on_core, mode, False)
     assert caught.value.kind == "race"

@@ -61,7 +61,7 @@ def add_listed(form, dtype, repeats=3, halves=(False, False)):
         asc.trans_data_to_5hd(dst, src, params, dtype=t.d.dtype if form == "table" else None)
 
     def change(d, a):
-        for step in range(repeats) if repeats > 1 else [1]:
+        for step in range(repeats):
             rows = a[: 64 * block].reshape(16, 4, block)[:, step]
             result = d[16 * block * step :][: 16 * block]
             if block == 32:
@@ -88,7 +88,6 @@ for number, name in enumerate(dtypes("s8 u8 s16 u16 f16 bf16 s32 u32 f32")):
     add_listed([*FORMS][number % 4], name)
 add_listed("tensors", "int8", halves=(True, False))
 add_listed("addresses", "uint8", halves=(False, True))
-add_listed("addresses", "int16", repeats=1)
 case(
     "plain-addresses",
     "int16",
@@ -267,7 +266,7 @@ def test_refusals(twins, fragment):
 
 def test_parameters_that_do_not_do_what_they_seem_to():
     assert_warned(SETUP + "five(rows, columns, Steps(<<True|False>>))", "does nothing for float16")
-    assert_warned(SETUP + "five(rows, columns, Steps(src_rep_stride=<<1|0>>))", "single repeat")
+    assert_refused(SETUP + "five(rows, columns, Steps(src_rep_stride=<<1|0>>))", "single repeat")
 
 
 def test_a_list_of_views_leaves_a_loop_variable_of_the_same_name_alone():

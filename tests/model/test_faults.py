@@ -12,7 +12,7 @@ from support.cpp_cases import read_cases
 KERNELS = Path(__file__).parent / "kernels"
 CASES = [
     pytest.param(case, id=f"{name}-{case.name}")
-    for name in ("bounds", "sync", "queues", "cores", "registers", "extremes")
+    for name in ("bounds", "sync", "queues", "cores", "registers", "extremes", "unset")
     for case in read_cases(KERNELS / f"{name}.cpp").values()
 ]
 COUNT = 1000

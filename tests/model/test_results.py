@@ -19,7 +19,6 @@ EXPECTED = {
     "store_blocks": [X[:8], [0] * 8, X[24:32]],
     "ub_blocks": [X[:8], UNTOUCHED, X[24:32]],
     "empty_copies": [UNTOUCHED],
-    "pad_repeats_the_first_element": [X[2:7], [X[2]] * 3, X[8:13], [X[8]] * 3],
     "pad_with_no_sides": [X[2:7], [9] * 3, X[8:13], [9] * 3],
     "copy_keeps_its_repeats_in_counter_mode": [
         X[:144].reshape(9, 16)[:, :8],

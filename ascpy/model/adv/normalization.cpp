@@ -157,7 +157,7 @@ uint64_t TemporaryFloats(const SoftMaxCall& call, const SoftMaxShapeInfo& shape)
 }
 
 void LeaveMask(uint32_t active, uint32_t period) {
-    special.mask[0] = special.mask[1] = 0;
+    SetMaskState(0, 0);
     for (uint32_t lane = 0; lane < kFloatLanes; lane += period) {
         special.mask[0] |= LowBits(active) << lane;
     }

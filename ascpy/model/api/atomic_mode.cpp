@@ -5,6 +5,7 @@
 
 #include "api/element.h"
 #include "core/core.h"
+#include "core/fault.h"
 
 namespace ascpy::model {
 namespace {
@@ -41,6 +42,20 @@ void SetAtomic(AtomicType type) { core->copy.atomic_type = type; }
 void SetAtomic(AtomicType type, AtomicOperation operation) {
     core->copy.atomic_type = type;
     core->copy.atomic_operation = operation;
+}
+
+void CheckAtomicType(AtomicType stored, bool is_unsigned, Site site) {
+    const CopyState& mode = core->copy;
+    // A sum has the same bits whatever the sign.
+    const bool suits = stored == mode.atomic_type &&
+                       (!is_unsigned || mode.atomic_operation == AtomicOperation::kAdd);
+    if (mode.atomic_type == AtomicType::kNone || suits) return;
+    constexpr const char* kNames[] = {"",        "int8",     "int16",  "int32",
+                                      "float16", "bfloat16", "float32"};
+    Report(Fault::kBadArgument, site,
+           "this store is atomic, and would combine its elements as %s, which they are not\n"
+           "set the atomic mode for the tensor's dtype, or call `SetAtomicNone` first",
+           kNames[static_cast<int>(mode.atomic_type)]);
 }
 
 void StoreAtomically(uint8_t* to, const uint8_t* from, uint64_t bytes) {

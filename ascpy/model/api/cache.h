@@ -6,6 +6,7 @@
 
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
+#include "core/api_call.h"
 #include "core/fault.h"
 #include "core/site.h"
 
@@ -21,6 +22,8 @@ T UpdateAtomically(T* address, const char* name, Site site, Update update) {
     static_assert(std::is_arithmetic_v<T> && sizeof(T) >= 4 && !std::is_same_v<T, double>,
                   "scalar atomics take 32-bit and 64-bit integers, and float");
     T& target = *static_cast<T*>(AtomicTarget(GmRefOf(address), sizeof(T), name, site));
+    // No other core runs between the read and the write.
+    ApiCall call(site);
     const T old = target;
     target = update(old);
     return old;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "core/core.h"
 #include "core/fault.h"
@@ -40,7 +41,7 @@ struct Fill {
     uint32_t left = 0;
     uint32_t right = 0;
     bool every_row = true;  // or only after the last
-    bool repeats_first_element = false;
+    std::optional<uint64_t> value;
 };
 
 // Calls visit(gm offset, ub offset, row) for each row of each loop, until it returns false.
@@ -62,17 +63,12 @@ void ForEachRow(const Rows& rows, bool loads, Visitor visit) {
     }
 }
 
-void Pad(const UbRef& dst, Range range, uint64_t phase, const Fill& fill, const uint8_t* first) {
-    const CopyState& state = core->copy;
-    const uint8_t* value =
-        fill.repeats_first_element ? first : reinterpret_cast<const uint8_t*>(&state.pad_value);
-    const bool defined = fill.repeats_first_element || state.has_pad_value;
+void Pad(const UbRef& dst, Range range, const Fill& fill) {
     // The pad register is 32 bits wide, so 64-bit elements get its value twice.
-    const uint32_t period =
-        fill.repeats_first_element ? fill.element_bytes : std::min(fill.element_bytes, 4u);
+    const uint32_t period = std::min(fill.element_bytes, 4u);
     for (uint64_t at = range.begin; at < range.end; ++at) {
-        Data(dst)[at] = defined ? value[(at - phase) % period] : 0xFF;
-        Tags(dst)[at] = defined ? kDefined : kUndefinedPadding;
+        Data(dst)[at] = fill.value.value_or(~0ULL) >> (at - range.begin) % period * 8;
+        Tags(dst)[at] = fill.value ? kDefined : kUndefinedPadding;
     }
 }
 
@@ -92,9 +88,8 @@ void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site 
         if (span.bytes != rows.bytes) std::memset(Tags(dst) + data.begin, kPastTheEnd, rows.bytes);
         std::copy_n(span.host, span.bytes, Data(dst) + data.begin + span.skipped);
         std::memset(Tags(dst) + data.begin + span.skipped, kDefined, span.bytes);
-        const uint8_t* first = Data(dst) + (fill.every_row ? data.begin : ub - row * rows.ub_pitch);
-        Pad(dst, {ub, data.begin}, ub, fill, first);
-        Pad(dst, {data.end, end}, data.end, fill, first);
+        Pad(dst, {ub, data.begin}, fill);
+        Pad(dst, {data.end, end}, fill);
         return true;
     });
     CheckGmAccesses(GmUse::kLoad, rows.name, site, issued.gm);
@@ -145,6 +140,19 @@ bool CheckFields(const DataCopyExtParams& params, bool loads, uint32_t element_b
            CheckField(name, "srcStride", params.srcStride, lowest_src_gap,
                       loads ? kMax40Bits : kMaxUbGap, site) &&
            CheckField(name, "dstStride", params.dstStride, 0, loads ? kMaxUbGap : kMax40Bits, site);
+}
+
+// With neither isPad nor padding at a side, the vendor's manual has dummy data in one place and
+// the value of SetPadValue in another, so no kernel can count on either.
+std::optional<uint64_t> TakePadValue(const DataCopyPadParams& padding) {
+    CopyState& state = core->copy;
+    if (padding.isPad) {
+        // It passes through the register that SetPadValue sets.
+        state.has_pad_value &= state.pad_value == padding.paddingValue;
+        return padding.paddingValue;
+    }
+    if (!state.has_pad_value || padding.leftPadding + padding.rightPadding == 0) return {};
+    return state.pad_value;
 }
 
 Rows BlockRows(const DataCopyParams& params, uint64_t gm_gap, uint64_t ub_gap, Site site) {
@@ -225,15 +233,12 @@ void CopyBytes(const UbRef& dst, const GmRef& src, const DataCopyExtParams& para
         Report(Fault::kBadArgument, site,
                "DataCopyPad can pad 64-bit elements only with 0\nset paddingValue to 0");
     }
-    if (padding.isPad) SetPadBits(padding.paddingValue);
     const uint64_t pitch =
         compact ? params.blockLen
                 : RoundUpToBlock(left + params.blockLen + right) + params.dstStride * kBlockBytes;
-    // The vendor's prose has the first element even with isPad, but its example expects the value.
-    const bool unpadded = !padding.isPad && padding.leftPadding == 0 && padding.rightPadding == 0;
     Load(dst, src,
          {name, params.blockCount, params.blockLen, params.blockLen + params.srcStride, pitch},
-         {element_bytes, left, right, !compact, unpadded}, site);
+         {element_bytes, left, right, !compact, TakePadValue(padding)}, site);
 }
 
 void CopyBytes(const GmRef& dst, const UbRef& src, const DataCopyExtParams& params,

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "api/atomic_mode.h"
 #include "api/copy_params.h"
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
@@ -55,6 +56,7 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataC
 template <typename T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
               ASCPY_SITE) {
+    ascpy::model::CheckAtomicTypeOf<T>(site);
     ascpy::model::CopyBlocks(dst.ModelRef(), src.ModelRef(), params, sizeof(T), site);
 }
 
@@ -107,6 +109,7 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
 template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyExtParams& params, ASCPY_SITE) {
+    ascpy::model::CheckAtomicTypeOf<T>(site);
     ascpy::model::CopyBytes(dst.ModelRef(), src.ModelRef(), params, mode, sizeof(T), site);
 }
 

@@ -70,6 +70,20 @@ void Print(const char* format, const Printed* arguments) {
 
 void Trap(Site site) { Fatal(Fault::kBadArgument, site, "the kernel called Trap"); }
 
+void ReportClampedMask(int64_t mask, int64_t lanes, Site site) {
+    Report(Fault::kBadArgument, site,
+           "this mask asks for %" PRId64 " lanes, but a repeat has %" PRId64
+           ", so the call leaves elements out\n"
+           "give a mask of at most %" PRId64 " with enough repeats, or use the count form",
+           mask, lanes, lanes);
+}
+
+void TrapForUb(Site site) {
+    Fatal(Fault::kUbOverflow, site,
+          "with this buffer, those of run-time size outgrow UB, or one has a negative size\n"
+          "use smaller tiles or fewer buffers");
+}
+
 void FailAssertion(const char* format, const Printed* arguments, Site site) {
     ApiCall call(site);
     std::string message = Render(format, arguments);

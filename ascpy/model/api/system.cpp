@@ -27,10 +27,11 @@ void ResetSocState() {
     const SpecialRegisters initial;
     const uint64_t overflow_mode = 1ULL << 48;
     special.ctrl = (initial.ctrl & ~overflow_mode) | (special.ctrl & overflow_mode);
-    special.mask[0] = initial.mask[0];
-    special.mask[1] = initial.mask[1];
+    SetMaskState(initial.mask[0], initial.mask[1]);
     special.counter_mode = initial.counter_mode;
     special.deq_scale = initial.deq_scale;
+    special.deq_scale_origin = ScaleOrigin::kInitSocState;
+    special.has_store_atomic_config = false;
     core->copy.atomic_type = AtomicType::kNone;
     core->copy.load_loops = core->copy.store_loops = CopyState{}.load_loops;
 }

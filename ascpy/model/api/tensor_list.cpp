@@ -62,6 +62,8 @@ void TensorList::Decode(const void* data, uint32_t length, uint32_t count, Site 
     table_ = GmRefOf(data);
     if (table_.argument < 0) RefuseTable(table_, site);
     const GmArgument& argument = gm_arguments[table_.argument];
+    // Only the launch, or the kernel itself, knows the addresses that a table holds.
+    if (!argument.is_list && !argument.written) RefuseTable(table_, site);
     const uint64_t start = table_.address - argument.window;
     const uint64_t words = start < argument.bytes ? (argument.bytes - start) / kWordBytes : 0;
     if (words < 4) RefuseTable(table_, site);

@@ -9,6 +9,7 @@
 #include "core/observer.h"
 #include "core/text.h"
 #include "core/ub_races.h"
+#include "launch/endless_loops.h"
 
 namespace ascpy::model {
 
@@ -19,16 +20,6 @@ namespace {
 
 // A NaN in every float format, so that garbage stands out under ASCPY_CHECK=warn.
 constexpr uint8_t kJunk = 0xFF;
-
-std::string DescribeOrigin(Tag tag) {
-    if (tag == kUndefinedRegister) return "a register lane that nothing wrote";
-    if (tag == kUndefinedPadding) return "padding that was given no value";
-    if (tag == kPastTheEnd) return "a load past the end of its tensor";
-    const uint32_t id = tag - kFirstBufferTag + 1;
-    const bool ambiguous = core->buffers.size() >= id + (kRacingLoad - kFirstBufferTag);
-    if (ambiguous || id > core->buffers.size()) return "UB that nothing wrote";
-    return "unwritten bytes of " + DescribeBuffer(id);
-}
 
 }  // namespace
 
@@ -71,6 +62,7 @@ std::string DescribeBuffer(uint32_t id) {
 bool CheckUbRange(const UbRef& ref, const char* call, const char* operand, bool writes,
                   uint64_t offset, uint64_t bytes, uint32_t align, Site site) {
     const char* verb = writes ? "writes" : "reads";
+    NoteWork(bytes);
     if (ref.buffer == 0 || ref.buffer > core->buffers.size()) {
         Report(Fault::kBadArgument, site,
                "%s %s %s, a tensor that was never given memory\n"
@@ -116,31 +108,6 @@ void RequireUbPosition(AscendC::TPosition position, Site site) {
     Fatal(Fault::kBadArgument, site,
           "this position is not in UB, and the CPU model has only the vector core\n"
           "use VECIN, VECOUT or VECCALC");
-}
-
-Tag WorstTag(const Tag* tags, uint64_t count) {
-    // The C library's memcmp is the quickest portable test that every byte equals the first.
-    if (count == 0) return kDefined;
-    if (std::memcmp(tags, tags + 1, count - 1) == 0) return tags[0];
-    Tag worst = kDefined;
-    for (uint64_t i = 0; i < count; ++i) worst = std::max(worst, tags[i]);
-    return worst;
-}
-
-bool RequireDefined(const Tag* tags, uint64_t count, const char* use, Site site) {
-    if (WorstTag(tags, count) == kDefined) return true;
-    ApiCall call(site);
-    const Tag* first = std::find_if(tags, tags + count, [](Tag tag) { return tag != kDefined; });
-    if (*first == kRacingLoad) {
-        Report(Fault::kRace, core->racing_load.site, "%s", core->racing_load.message.c_str());
-        return false;
-    }
-    Report(Fault::kUninitialized, site,
-           "an uninitialised value is used %s, first at byte %td of %" PRIu64
-           "; it comes from %s\n"
-           "write those bytes first, or leave them out with a smaller count or a mask",
-           use, first - tags, count, DescribeOrigin(*first).c_str());
-    return false;
 }
 
 UbRef Advance(const UbRef& ref, int64_t offset) {
@@ -228,6 +195,7 @@ void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use,
         RequireDefined(Tags(ref) + offset, bytes, "as a scalar", site);
     }
     const uint64_t addr = ref.addr + offset;
+    if (loop_clock.watching) loop_watch->Access(addr);
     IssueScalar(name, {{addr, addr + bytes}, writes, ref.buffer, "an element", site});
     return Data(ref) + offset;
 }

@@ -16,11 +16,6 @@
 
 namespace ascpy::model {
 
-inline constexpr Tag kUndefinedPadding = 2;
-inline constexpr Tag kPastTheEnd = 3;
-inline constexpr Tag kFirstBufferTag = 4;
-inline constexpr Tag kRacingLoad = 255;
-
 inline constexpr uint64_t RoundUpToBlock(uint64_t bytes) {
     return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
 }

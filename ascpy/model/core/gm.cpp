@@ -82,7 +82,18 @@ Range CheckGmRange(const GmRef& ref, const char* call, bool writes, int64_t offs
     return {static_cast<uint64_t>(first), static_cast<uint64_t>(std::clamp(end, first, size))};
 }
 
+void RequireArray(int argument, const char* call, Site site) {
+    if (argument < 0 || !gm_arguments[argument].is_list) return;
+    Fatal(Fault::kBadArgument, site,
+          "%s takes argument '%s' for an array, but it is a list of tensors\n"
+          "pass one array, or reach the members through a ListTensorDesc",
+          call, gm_arguments[argument].name.c_str());
+}
+
 GmSpan DeclareGm(const GmRef& ref, bool writes, int64_t offset, uint64_t bytes) {
+    // A kernel may decode a list's table itself, a word at a time.
+    if (writes || issued.pipe != Pipe::kS || bytes != sizeof(uint64_t))
+        RequireArray(ref.argument, issued.name, issued.site);
     const Range part = CheckGmRange(ref, issued.name, writes, offset, bytes, issued.site);
     if (part.size() == 0) return {};
     const GmArgument& argument = gm_arguments[ref.argument];

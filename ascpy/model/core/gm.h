@@ -19,6 +19,7 @@ struct GmArgument {
     bool writable;
     uint64_t window = 0;
     bool written = false;
+    bool is_list = false;  // the table of a list of tensors
 
     uint64_t HostAddress(uint64_t offset) const {
         return reinterpret_cast<uint64_t>(host) + offset;
@@ -34,6 +35,9 @@ int GmArgumentAt(uint64_t address);
 // the argument: all of it, unless a fault was only a warning.
 Range CheckGmRange(const GmRef& ref, const char* call, bool writes, int64_t offset, uint64_t bytes,
                    Site site);
+
+// Reports an argument that is a list of tensors, whose table holds none of their elements.
+void RequireArray(int argument, const char* call, Site site);
 
 // The part of a declared range that may be touched.
 struct GmSpan {

@@ -10,6 +10,8 @@
 #include "core/fault.h"
 #include "core/gm.h"
 #include "core/text.h"
+#include "core/tile_loops.h"
+#include "launch/endless_loops.h"
 
 namespace ascpy::model {
 namespace {
@@ -171,10 +173,11 @@ private:
             if (const auto hit = shared.accesses[kind].Find(access_.range)) {
                 return Race(
                     hit.range,
-                    Format("%s %s them too, with no barrier between the cores\n"
-                           "give each core its own range, put `SyncAll` between the two, or "
-                           "make every store atomic, with one operation and dtype",
-                           Who(*hit.value).c_str(), Does(other)));
+                    Format("%s %s them too, with no barrier between the cores\n%s",
+                           Who(*hit.value).c_str(), Does(other),
+                           TileRaceFix("give each core its own range, put `SyncAll` between the "
+                                       "two, or make every store atomic, with one operation and "
+                                       "dtype")));
             }
             if (use_ != GmUse::kScalarWrite || !other.writes) continue;
             if (const auto hit = shared.accesses[kind].Find(lines)) return SharesLine(*hit.value);
@@ -341,12 +344,22 @@ Range CacheLinesOf(const GmAccess& access) {
 
 void CheckGmAccesses(GmUse use, const char* name, Site site,
                      const std::vector<GmAccess>& accesses) {
+    CheckAgainstOtherSteps(use, name, site, accesses);
     const size_t kind = KindOf(use);
     for (const GmAccess& access : accesses) Check(use, kind, name, site, access).Run();
     for (const GmAccess& access : accesses) Remember(use, kind, name, site, access);
     Compact(kind);
-    if (!kTraits[static_cast<int>(use)].writes) return;
-    if (use != GmUse::kScalarAtomic) core->poll = {};
+    if (accesses.empty()) return;
+    const bool writes = kTraits[static_cast<int>(use)].writes;
+    const bool reads = !writes || use == GmUse::kScalarAtomic;
+    const GmAccess& first = accesses.front();
+    // A check against one peer takes about as long as moving this many bytes.
+    constexpr uint64_t kBytesOfAPeer = 256;
+    NoteWork(first.range.size() + shared.peers.size() * kBytesOfAPeer);
+    if (loop_clock.watching) loop_watch->Access(first.range.begin);
+    if (loop_clock.watching && reads) loop_watch->Read(first.argument, site);
+    if (!reads) WatchStore(first.range.begin);
+    if (!writes) return;
     for (const GmAccess& access : accesses) DropRawPages(access.range);
 }
 
@@ -382,6 +395,7 @@ void CheckNdDmaCache(const GmAccess& access, Site site) {
 void KeepGmAccessesApart() { shared.peers[core->index] = &core->gm_history; }
 
 void PublishGmAccesses(bool at_sync_all) {
+    if (!at_sync_all) CheckSharedLoopsReached();
     GmHistory& history = core->gm_history;
     if (at_sync_all) {
         Publish(history.dirty, shared.unpublished_next.bytes);
@@ -413,6 +427,9 @@ void OrderAllCores() {
     shared.written_in_generation = true;
 }
 
-void ForgetGmAccesses() { shared = {}; }
+void ForgetGmAccesses() {
+    shared = {};
+    ForgetTileLoops();
+}
 
 }  // namespace ascpy::model

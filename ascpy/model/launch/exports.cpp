@@ -82,6 +82,7 @@ bool ascpy_start(const Entry* entry, int32_t cores, const Argument* arguments, b
     storage.clear();
     values.clear();
     gm_arguments.clear();
+    ForgetPartialTags();
     std::vector<size_t> indices(entry->count);
     for (uint32_t i = 0; i < entry->count; ++i) {
         if (arguments[i].in_gm) indices[i] = IndexOf(arguments[i]);
@@ -93,6 +94,7 @@ bool ascpy_start(const Entry* entry, int32_t cores, const Argument* arguments, b
         if (table.member_count == 0) continue;
         auto* copy = static_cast<uint8_t*>(Keep(table.data, table.bytes));
         gm_arguments[indices[i]].host = copy;
+        gm_arguments[indices[i]].is_list = true;
         for (uint32_t left = table.member_count; left != 0; --left) {
             member_words.emplace_back(copy + table.bytes - left * sizeof(uint64_t),
                                       IndexOf(*member++));

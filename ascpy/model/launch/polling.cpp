@@ -1,5 +1,7 @@
 #include "launch/polling.h"
 
+#include <algorithm>
+
 #include "core/core.h"
 #include "core/gm.h"
 #include "core/ordering_cores.h"
@@ -25,13 +27,24 @@ void WatchForPolling(const GmRef& ref, Site site) {
     const uint64_t offset = ref.address - argument.window;
     if (offset >= argument.bytes) return;
     const uint8_t value = argument.host[offset];
-    watch = {ref.address, value, is_hit && value == watch.value ? watch.hits + 1 : 0};
-    // Only the cores that are on the chip at once yield, which also bounds the threads.
+    watch.hits = is_hit && value == watch.value ? watch.hits + 1 : 0;
+    watch.address = ref.address;
+    watch.value = value;
+    watch.misses = 0;
+    // Each core that yields makes the race checks of all later ones slower.
     if (watch.hits < kHitsOfAPoll || core->index >= kPhysicalCores || InVectorFunction()) return;
-    watch = {};
+    watch.address = 0;
     ApiCall call(site);
     core->gm_history.has_polled = true;
     YieldToOtherCores(site);
+}
+
+void WatchStore(uint64_t address) {
+    PollWatch& watch = core->poll;
+    if (watch.lowest_store <= address && address <= watch.highest_store) return;
+    watch.lowest_store = std::min(watch.lowest_store, address);
+    watch.highest_store = std::max(watch.highest_store, address);
+    watch.address = 0;
 }
 
 }  // namespace ascpy::model

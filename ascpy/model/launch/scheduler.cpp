@@ -22,8 +22,10 @@
 #include "core/core.h"
 #include "core/fault.h"
 #include "core/observer.h"
+#include "core/ordering_cores.h"
 #include "core/text.h"
 #include "core/vector_function.h"
+#include "launch/endless_loops.h"
 #include "launch/signals.h"
 
 namespace ascpy::model {
@@ -53,6 +55,7 @@ struct Worker {
     std::condition_variable wake;
     std::unique_ptr<Memory> memory{new Memory};
     std::unique_ptr<Core> core;
+    LoopWatch loops;
 };
 
 struct Waiter {
@@ -75,6 +78,7 @@ void* Work(void* worker);
 
 void Activate(Worker& worker) {
     core = worker.core.get();
+    loop_watch = &worker.loops;
     ub_data = worker.memory->data;
     ub_tags = worker.memory->tags;
     SetBuiltinVariables();
@@ -158,7 +162,8 @@ void Suspend(const Condition* condition, Site site) {
     const sig_atomic_t depth = model_depth;
     model_depth = 1;
     waiting.push_back({&self, site, condition});
-    if (next_core == core_count) {
+    self.loops.Suspend();
+    if (!HasUnstartedCores() || waiting.size() >= kPhysicalCores) {
         GiveTurn(Resumable());
     } else if (!Spawn()) {
         Fatal(Fault::kBadArgument, site,
@@ -167,6 +172,7 @@ void Suspend(const Condition* condition, Site site) {
     AwaitTurn(self);
     if (abandoned) Abandon();
     Activate(self);
+    self.loops.Resume();
     special = saved;
     model_depth = depth;
     last_site = site;
@@ -183,6 +189,7 @@ void EndCore() {
     }
     CheckCrossCoreFlagsBalanced();
     PublishGmAccesses(false);
+    NoteCoreEnd();
     if (observer) observer->OnCoreEnd(core->index);
 }
 
@@ -193,6 +200,7 @@ void EndCore() {
         self.core->index = next_core++;
         Activate(self);
         special = {};
+        self.loops.Start();
         last_site = Site::Unknown();
         LeaveModel();
         kernel();
@@ -248,12 +256,14 @@ void AwaitOtherCores(const Condition& condition, Site site) {
 }
 
 void YieldToOtherCores(Site site) {
-    if (next_core == core_count && waiting.empty() && released.empty()) return;
+    if (!HasUnstartedCores() && waiting.empty() && released.empty()) return;
     static const Condition at_once{[] { return true; }, nullptr};
     CloseRawPages();
     KeepGmAccessesApart();
     Suspend(&at_once, site);
 }
+
+bool HasUnstartedCores() { return next_core < core_count; }
 
 bool StartCores(int cores, std::function<void()> function) {
     kernel = std::move(function);

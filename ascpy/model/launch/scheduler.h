@@ -29,5 +29,7 @@ void MeetOtherCores(Site site);
 void AwaitOtherCores(const Condition& condition, Site site);
 // Lets every other core that can run do so first.
 void YieldToOtherCores(Site site);
+// Whether some cores still wait for room on the chip.
+bool HasUnstartedCores();
 
 }  // namespace ascpy::model

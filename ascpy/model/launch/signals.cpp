@@ -43,11 +43,7 @@ void PassOn(int signal, siginfo_t* info, void* context) {
 }
 
 void OnBadAddress(uint64_t address, uint64_t top) {
-    // Not an ApiCall, which would close the page that this fault may be for.
-    model_depth = model_depth + 1;
-    const bool opened = OpenRawPage(address);
-    model_depth = model_depth - 1;
-    if (opened) return;
+    if (OpenRawPage(address)) return;
     if (top - address < kFenceReach) {
         Fatal(Fault::kOutOfBounds, last_site,
               "a pointer ran past a local array after this line\ncheck the array's length");
@@ -114,6 +110,8 @@ KernelThread::~KernelThread() {
     sigaltstack(&stack, nullptr);
     delete[] handler_stack_;
 }
+
+bool OnKernelThread() { return pthread_getspecific(stack_top) != nullptr; }
 
 void Nudge(pthread_t thread) { pthread_kill(thread, kNudge); }
 

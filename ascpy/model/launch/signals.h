@@ -21,6 +21,9 @@ private:
     char* handler_stack_;
 };
 
+// A kernel's library also runs code on the thread that loads it.
+bool OnKernelThread();
+
 // Makes a kernel thread look at `interrupted`, even if it never calls the model.
 void Nudge(pthread_t thread);
 

@@ -37,6 +37,12 @@ void TagBitwise(Op op, Tag* tags, Lanes a, Lanes b, uint32_t bytes) {
         const bool decided = (a.tags[i] == kDefined && a.data[i] == absorbing) ||
                              (b.tags[i] == kDefined && b.data[i] == absorbing);
         tags[i] = decided ? kDefined : std::max(a.tags[i], b.tags[i]);
+        if (decided || !(IsPartial(a.tags[i]) || IsPartial(b.tags[i]))) continue;
+        const uint8_t in_a = UndefinedBits(a.tags[i]), in_b = UndefinedBits(b.tags[i]);
+        const uint8_t absorbed =
+            absorbing < 0 ? 0
+                          : (~in_a & ~(a.data[i] ^ absorbing)) | (~in_b & ~(b.data[i] ^ absorbing));
+        tags[i] = TagOfBits((in_a | in_b) & ~absorbed, tags[i]);
     }
 }
 

@@ -92,7 +92,7 @@ inline Tag LaneTag(Lanes lanes, uint32_t lane, uint32_t size) {
     Tag worst = kDefined;
     for (uint32_t i = lane * size; i < (lane + 1) * size; ++i)
         worst = lanes.tags[i] > worst ? lanes.tags[i] : worst;
-    return worst;
+    return WholeTag(worst);
 }
 
 // The outputs must not overlap the inputs. Inputs that the formula does not read are ignored.

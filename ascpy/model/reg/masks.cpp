@@ -28,10 +28,10 @@ void SetPattern(Register& mask, uint32_t lane_bits, AscendC::Reg::MaskPattern pa
     }
 }
 
-void SetFromState(Register& mask, uint32_t lane_bits) {
+void SetFromState(Register& mask, uint32_t lane_bits, Site site) {
     Charge(Unit::kArithmetic, rates::kShuffle);
     RegisterPair bits;
-    UnpackBits(bits, {reinterpret_cast<const uint8_t*>(special.mask), Zeros().tags},
+    UnpackBits(bits, {reinterpret_cast<const uint8_t*>(MaskState("MoveMask", site)), Zeros().tags},
                kVectorBytes / lane_bits, lane_bits);
     Assign(mask, bits, 0);
 }

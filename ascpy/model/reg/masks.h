@@ -8,7 +8,7 @@ namespace ascpy::model {
 // `lane_bits` is how many of the mask's bits a lane spans.
 void SetPrefix(Register& mask, uint32_t lane_bits, uint32_t lanes);
 void SetPattern(Register& mask, uint32_t lane_bits, AscendC::Reg::MaskPattern pattern);
-void SetFromState(Register& mask, uint32_t lane_bits);
+void SetFromState(Register& mask, uint32_t lane_bits, Site site);
 void SetFromRegister(Register& mask, uint32_t lane_bits, const Register& source, uint32_t part);
 void CombineMasks(Op op, Register& dst, const Register& a, const Register& b, const Register& mask);
 void ResizeMask(bool pack, bool highest, Register& dst, const Register& src);
@@ -54,7 +54,7 @@ template <typename T>
 MaskReg MoveMask(ASCPY_SITE) {
     static_assert(sizeof(T) == 2 || sizeof(T) == 4, "MoveMask takes 16- and 32-bit types");
     MaskReg mask(site);
-    ascpy::model::SetFromState(mask.bits, sizeof(T));
+    ascpy::model::SetFromState(mask.bits, sizeof(T), site);
     return mask;
 }
 

@@ -79,6 +79,7 @@ void SqueezeLanes(RegRef dst, RegRef src, const Register& mask, bool remember_si
         bytes += src.size();
     }
     if (remember_size) special.squeezed_bytes = bytes;
+    special.has_squeezed |= remember_size;
     Assign(dst, result, LineageOf(src) | mask.lineage);
 }
 

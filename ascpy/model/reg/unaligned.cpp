@@ -90,8 +90,12 @@ void UnalignedRegister::Write(void* to, RegRef src, uint64_t bytes, Site site) {
 }
 
 void UnalignedRegister::WriteSqueezed(void* base, RegRef src, bool advance, Site site) {
-    Append(PlusBytes(base, special.address_register), *src.reg, special.squeezed_bytes,
-           src.reg->lineage, src.reg, site);
+    if (!special.has_squeezed) {
+        ReportUnset(kUnalignedStore, "the size of the last Squeeze",
+                    "call `Squeeze` with GatherMaskMode::STORE_REG first", site);
+    }
+    Append(PlusBytes(base, AddressRegister(kUnalignedStore, site)), *src.reg,
+           special.squeezed_bytes, src.reg->lineage, src.reg, site);
     if (advance) special.address_register += special.squeezed_bytes;
 }
 

@@ -109,7 +109,7 @@ using UnalignRegForStore = UnalignReg;
     template <typename T>                                                                         \
     void Post(T* dstAddr, UnalignReg& ureg, ASCPY_SITE) {                                         \
         using namespace ascpy::model;                                                             \
-        ureg.Flush(PlusBytes(dstAddr, special.address_register), site);                           \
+        ureg.Flush(PlusBytes(dstAddr, AddressRegister(#Post, site)), site);                       \
     }
 
 ASCPY_UNALIGNED(LoadUnAlignPre, LoadUnAlign, StoreUnAlign, StoreUnAlignPost)

@@ -14,10 +14,8 @@ namespace {
 using AscendC::HardEvent;
 using AscendC::SELMODE;
 
-// The register's first half holds a bit for each lane of a repeat, and its second their tags.
-constexpr uint32_t kCompareMaskBytes = 16;
 uint8_t* CompareMask() { return reinterpret_cast<uint8_t*>(special.compare_mask); }
-Tag* CompareMaskTags() { return CompareMask() + kCompareMaskBytes; }
+Tag* CompareMaskTags() { return reinterpret_cast<Tag*>(special.compare_mask_tags); }
 
 // 64-bit elements are compared and selected two registers at a time.
 uint32_t RepeatBits(Type type) { return std::min(BitsOf(type), 32u); }
@@ -45,18 +43,18 @@ void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const 
         uint8_t truth[kVectorBytes];
         CompareLanes(mode, a.type, truth, first.data, second.data, step.lanes);
         result.Clear(0, bytes);
-        // Eight lanes share a tag, and a tail is compared along with its padding. So a byte holds
-        // a value if any of its lanes does.
-        uint32_t last_byte = UINT32_MAX;
+        uint8_t undefined[kVectorBytes / 8] = {};
         sweep.ForEachRun(step, [&](uint32_t start, uint32_t count) {
             for (uint32_t lane = start; lane < start + count; ++lane) {
                 const uint32_t byte = lane / 8;
                 const Tag tag = std::max(LaneTag(first, lane, size), LaneTag(second, lane, size));
                 result.data[byte] |= truth[lane] << lane % 8;
-                result.tags[byte] = byte == last_byte ? std::min(result.tags[byte], tag) : tag;
-                last_byte = byte;
+                undefined[byte] |= (tag != kDefined) << lane % 8;
+                result.tags[byte] = std::max(result.tags[byte], tag);
             }
         });
+        for (uint32_t byte = 0; byte < bytes; ++byte)
+            result.tags[byte] = TagOfBits(undefined[byte], result.tags[byte]);
         std::memcpy(bits + repeat * bytes, result.data, bytes);
         std::memcpy(tags + repeat * bytes, result.tags, bytes);
     }
@@ -93,10 +91,10 @@ void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const
         const Lanes chooser = all_bits.From(repeat * advance);
         sweep.ForEachRun(step, [&](uint32_t first, uint32_t count) {
             for (uint32_t lane = first; lane < first + count; ++lane) {
-                const uint32_t byte = (lane & (period - 1)) / 8;
-                const Lanes chosen = sides[chooser.data[byte] >> lane % 8 & 1];
+                const uint32_t bit = lane & (period - 1);
+                const Lanes chosen = sides[chooser.data[bit / 8] >> bit % 8 & 1];
                 result.Set(lane * size, LaneBits(chosen, lane, size), size,
-                           std::max(LaneTag(chosen, lane, size), chooser.tags[byte]));
+                           std::max(LaneTag(chosen, lane, size), BitTag(chooser.tags, bit)));
             }
         });
         sweep.Store(dst, step, result);
@@ -156,6 +154,8 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
     if (choices == nullptr && mode == SELMODE::VSEL_CMPMASK_SPR) {
         SignalThroughPipe("Select", HardEvent::S_V, site);
     } else if (choices == nullptr) {
+        if (!RequireDefined(CompareMaskTags(), sizeof(uint32_t), "as the address of bits", site))
+            return;
         // The vendor's way is to duplicate a 32-bit address through the register.
         const uint64_t word = special.compare_mask[0];
         addressed = UbRefAtAddress(word >> 32 == (word & UINT32_MAX) ? word >> 32 : word);

@@ -1,5 +1,8 @@
 #include "vector/elementwise.h"
 
+#include <string_view>
+
+#include "core/registers.h"
 #include "vector/rates.h"
 #include "vector/sweep.h"
 
@@ -23,6 +26,16 @@ bool CheckDomains(const Sweep& sweep, const Formula& formula, Step step, Lanes a
         }
     });
     return allowed;
+}
+
+// A plain Cast may count on the 1 that InitSocState leaves. The other calls are there to scale.
+void RequireScale(const char* name, Site site) {
+    const bool is_plain = std::string_view(name) == "Cast";
+    if (special.deq_scale_origin >=
+        (is_plain ? ScaleOrigin::kInitSocState : ScaleOrigin::kSetDeqScale))
+        return;
+    ReportUnset(name, "the scale for 32-bit sources",
+                "call `SetDeqScale` with one number first, after the TPipe is made or reset", site);
 }
 
 // Only Axpy accumulates bfloat16, and it does so with a multiply and then an add.
@@ -49,6 +62,8 @@ void RunElementwise(const char* name, const Formula& formula, const Extent& exte
     const bool accumulates = a.kind == Operand::kTensor && MayAccumulate(formula);
     CheckOverlap(sweep, dst, a, a_role, sharing);
     CheckOverlap(sweep, dst, b, "src1", accumulates ? Sharing::kAccumulating : sharing);
+    if (sweep.repeats() != 0 && (formula.op == Op::kDequantize || formula.op == Op::kAddDeqRelu))
+        RequireScale(name, site);
     sweep.ChargeArithmetic(rates::Cycles(formula));
 
     static LaneBuffer inputs[3], result;

@@ -71,6 +71,17 @@ bool ReadEntries(Sweep& sweep, bool by_table, uint64_t* entries) {
     return true;
 }
 
+// A table may mix the two on purpose, so this is only for one sign throughout.
+void CheckSign(const Sweep& sweep, Type dst, const uint64_t* entries) {
+    const bool is_signed = dst == Type::kS8;
+    const auto suits = [&](uint64_t entry) { return (entry >> kSignShift != 0) == is_signed; };
+    if (std::any_of(entries, entries + kEntries, suits)) return;
+    Report(Fault::kBadArgument, sweep.site,
+           "%s writes %s, but its scale saturates results as %s\n"
+           "give `SetDeqScale` the `signMode` of dst",
+           sweep.name, NameOf(dst), NameOf(is_signed ? Type::kU8 : Type::kS8));
+}
+
 // Visits (lane, byte of dst) for each active lane. A block of src gives half a block of dst.
 template <typename Visit>
 void ForEachResult(const Sweep& sweep, const Operand& dst, bool upper_half, uint32_t repeat,
@@ -123,6 +134,7 @@ void RunCastDeq(const char* name, bool by_table, bool upper_half, const Extent& 
     if (!(ReadEntries(sweep, by_table, entries) && sweep.Reads(src, "src") &&
           DeclareResults(sweep, dst, upper_half)))
         return;
+    CheckSign(sweep, dst.type, entries);
     Operand whole_blocks = dst;
     whole_blocks.type = src.type;
     CheckOverlap(sweep, whole_blocks, src, "src");

@@ -201,9 +201,9 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
         if (interrupted) Abandon();
         const uint64_t first_bit = repeat * params.src1RepeatStride * kBlockBytes;
         const uint64_t bit_bytes = (bytes / size + 7) / 8;
-        if (bits != nullptr &&
-            !(compress.Reads(*bits, "src1Pattern", first_bit, bit_bytes) &&
-              RequireDefined(Tags(*bits) + first_bit, bit_bytes, "as a GatherMask pattern", site)))
+        if (bits != nullptr && !(compress.Reads(*bits, "src1Pattern", first_bit, bit_bytes) &&
+                                 RequireDefinedBits(Tags(*bits) + first_bit, bytes / size,
+                                                    "as a GatherMask pattern", site)))
             return kept;
         for (uint64_t at = 0, lane = 0; at < bytes; at += size, ++lane) {
             const uint8_t eight =
@@ -223,7 +223,7 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
             CopyTo(dst.ref, kept++ * size, LanesOf(src).From(from), size);
         }
     }
-    if (bits != nullptr || pattern != 7 || counted) special.address_register = kept * size;
+    if (bits != nullptr || pattern != 7 || counted) SetAddressRegister(kept * size);
     return kept;
 }
 

@@ -164,7 +164,7 @@ void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Exten
                with_index ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE, size);
     CopyTo(dst, 0, row, bytes);
     if (kind == ReduceType::SUM && extent.form == Extent::kCount && IsIn(src.type, kIeeeFloats))
-        special.accumulator = reduced.bits | uint64_t{reduced.tag} << 32;
+        special.last_sum[size / 4] = {static_cast<uint32_t>(reduced.bits), reduced.tag};
 }
 
 }  // namespace

@@ -142,16 +142,16 @@ ASCPY_REDUCE_EXTREME(ReduceMin, MIN)
 #undef ASCPY_REDUCE_EXTREME
 
 // The result of the last count-form ReduceSum.
-#define ASCPY_LAST_SUM(Name)                                                         \
-    template <typename T>                                                            \
-    T Name(ASCPY_SITE) {                                                             \
-        using namespace ascpy::model;                                                \
-        ASCPY_TAKES(Name, T, kIeeeFloats);                                           \
-        const Tag tag = special.accumulator >> 32;                                   \
-        RequireDefined(&tag, 1, "as a scalar", site);                                \
-        T sum;                                                                       \
-        __builtin_memcpy(static_cast<void*>(&sum), &special.accumulator, sizeof(T)); \
-        return sum;                                                                  \
+#define ASCPY_LAST_SUM(Name)                                               \
+    template <typename T>                                                  \
+    T Name(ASCPY_SITE) {                                                   \
+        using namespace ascpy::model;                                      \
+        ASCPY_TAKES(Name, T, kIeeeFloats);                                 \
+        const auto& last = special.last_sum[sizeof(T) / 4];                \
+        RequireDefined(&last.tag, 1, "as a scalar", site);                 \
+        T sum;                                                             \
+        __builtin_memcpy(static_cast<void*>(&sum), &last.bits, sizeof(T)); \
+        return sum;                                                        \
     }
 
 ASCPY_LAST_SUM(GetReduceRepeatSumSpr)

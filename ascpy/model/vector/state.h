@@ -43,8 +43,7 @@ inline constexpr uint64_t MASK_PLACEHOLDER_LIST[2] = {0, 0};
 
 template <typename T, MaskMode mode = MaskMode::NORMAL>
 void SetVectorMask(uint64_t maskHigh, uint64_t maskLow) {
-    ascpy::model::special.mask[0] = maskLow;
-    ascpy::model::special.mask[1] = maskHigh;
+    ascpy::model::SetMaskState(maskLow, maskHigh);
 }
 
 template <typename T, MaskMode mode = MaskMode::NORMAL>
@@ -54,12 +53,16 @@ void SetVectorMask(int32_t len, ASCPY_SITE) {
     if (mode == MaskMode::COUNTER) return SetVectorMask<T>(0, len);
     const bool whole_repeat = len != 64 && len * BitsOf(kTypeOf<T>) == 2048;
     SetVectorMask<T>(LowBits(whole_repeat ? 64 : len - 64), LowBits(whole_repeat ? 64 : len));
+    special.mask_lanes = len;
 }
 
 inline void ResetMask() { SetVectorMask<half>(~0ULL, ~0ULL); }
 inline void SetMaskCount() { ascpy::model::special.counter_mode = true; }
 inline void SetMaskNorm() { ascpy::model::special.counter_mode = false; }
-inline void SetDeqScale(half scale) { ascpy::model::special.deq_scale = scale; }
+inline void SetDeqScale(half scale) {
+    ascpy::model::special.deq_scale = scale;
+    ascpy::model::special.deq_scale_origin = ascpy::model::ScaleOrigin::kSetDeqScale;
+}
 
 template <int8_t startBit, int8_t endBit>
 void SetCtrlSpr(int64_t value, ASCPY_SITE) {
@@ -105,13 +108,13 @@ inline OverrideStrategy GetSaturationStrategy() {
 }
 
 template <SpecialPurposeReg spr>
-int64_t GetSpr() {
-    return ascpy::model::special.address_register;
+int64_t GetSpr(ASCPY_SITE) {
+    return ascpy::model::AddressRegister("GetSpr", site);
 }
 
 template <SpecialPurposeReg spr>
 void ClearSpr() {
-    ascpy::model::special.address_register = 0;
+    ascpy::model::SetAddressRegister(0);
 }
 
 }  // namespace AscendC

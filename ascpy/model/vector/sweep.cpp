@@ -26,8 +26,10 @@ Sweep::Sweep(const char* name, const Extent& extent, uint32_t widest_bits, Site 
         TakeMask(extent);
     } else if (extent.form == Extent::kContinuous) {
         TakeCount(extent.count);
+    } else if (extent.form == Extent::kBits) {
+        TakeCount(extent.bits[0]);
     } else {
-        TakeCount(extent.form == Extent::kBits ? extent.bits[0] : special.mask[0]);
+        TakeCountOfState();
     }
     if (!dense_) Charge(Unit::kBarrier, repeats_);
 }
@@ -41,6 +43,14 @@ void Sweep::TakeCount(int64_t count) {
     last_lanes_ = count - (repeats_ - 1) * lanes_;
 }
 
+void Sweep::TakeCountOfState() {
+    if (special.mask_lanes <= 1) return TakeCount(MaskState(name, site)[0]);
+    Report(Fault::kBadArgument, site,
+           "%s is in counter mode, and would take the bits of a mask of %d lanes for its count\n"
+           "give `SetVectorMask` the MaskMode COUNTER, or call `SetMaskNorm` first",
+           name, special.mask_lanes);
+}
+
 void Sweep::TakeMask(const Extent& extent) {
     if (!CheckField(name, "repeatTime", extent.repeats, 0, kMaxRepeats, site)) return;
     if (extent.form == Extent::kContinuous) {
@@ -48,9 +58,9 @@ void Sweep::TakeMask(const Extent& extent) {
         last_lanes_ = std::min<int64_t>(extent.count, lanes_);
         runs_[run_count_++] = {0, static_cast<uint8_t>(last_lanes_)};
     } else if (extent.form == Extent::kMaskState) {
-        TakeBits(special.mask);
+        TakeBits(MaskState(name, site));
     } else {
-        std::copy_n(extent.bits, 2, special.mask);
+        KeepBitMask(extent);
         if (lanes_ < 128 && (extent.bits[1] != 0 || extent.bits[0] >> (lanes_ - 1) > 1)) {
             Report(Fault::kBadArgument, site,
                    "%s's mask {%#" PRIx64 ", %#" PRIx64
@@ -166,7 +176,7 @@ int64_t CountOf(const Extent& extent) {
 }
 
 void KeepBitMask(const Extent& extent) {
-    if (extent.form == Extent::kBits) std::copy_n(extent.bits, 2, special.mask);
+    if (extent.form == Extent::kBits) SetMaskState(extent.bits[0], extent.bits[1]);
 }
 
 }  // namespace ascpy::model

@@ -95,6 +95,7 @@ private:
     };
 
     void TakeCount(int64_t count);
+    void TakeCountOfState();
     void TakeMask(const Extent& extent);
     void TakeBits(const uint64_t* bits);
     bool Declare(const Operand& operand, const char* role, bool writes);

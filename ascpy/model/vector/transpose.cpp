@@ -110,6 +110,12 @@ void TransposeBlocks(uint32_t size, const UbRef* dst, const UbRef* src,
                      const AscendC::TransDataTo5HDParams& params, Site site) {
     Instruction transpose(Pipe::kV, kListing, site);
     ChargeSquares(params.repeatTimes);
+    if (params.repeatTimes == 1 && (params.srcRepStride != 0 || params.dstRepStride != 0)) {
+        Report(Fault::kBadArgument, site,
+               "%s has one repeat, which the hardware starts a stride past each listed block\n"
+               "give both strides as 0 when there is one repeat",
+               kListing);
+    }
     // Of 8-bit elements, only half of each block takes part.
     const uint32_t bytes = size == 1 ? kSide : kBlockBytes;
     const uint32_t src_half = size == 1 && params.srcHighHalf ? kSide : 0;

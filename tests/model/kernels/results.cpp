@@ -33,7 +33,6 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         DataCopyPad(a, gx, {0, 32, 0, 0, 0}, {});
         store(8);
     }
-    CASE(pad_repeats_the_first_element) { DataCopyPad(a, gx[2], {2, 20, 4, 0, 0}, {}); store(16); }
     CASE(pad_with_no_sides) { DataCopyPad(a, gx[2], {2, 20, 4, 0, 0}, {true, 0, 0, 9}); store(16); }
     CASE(copy_keeps_its_repeats_in_counter_mode) {
         DataCopy(b, gx, 256);
