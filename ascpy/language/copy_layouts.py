@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from ascpy.diagnostics import warn
 from ascpy.dialects.asc import types
 from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_DIMENSIONS
 from ascpy.language.absent import VECTOR_ONLY
 from ascpy.language.builder import current
 from ascpy.language.enums import enumeration
-from ascpy.language.location import here, refusal
+from ascpy.language.location import refusal
 from ascpy.language.params import Record
 from ascpy.language.places import named_variable
 from ascpy.language.scalar import Integer
@@ -131,10 +130,9 @@ def _ignore(params: DataCopyEnhancedParams, dst: Any, src: Any) -> None:
         or isinstance(params.is_relu_in, Traced)
         or params.is_relu_in
     ):
-        warn(
-            "a vector core ignores DataCopyEnhancedParams, so this is a plain copy",
+        raise refusal(
+            "a vector core ignores DataCopyEnhancedParams, and would make a plain copy",
             "leave it out; use asc.relu, asc.cast or asc.data_copy_pad for what it asks",
-            here(),
         )
 
 

@@ -20,6 +20,18 @@ _REPOINTING = ("asc.local_set_addr_with_offset", "asc.alloc_tensor_in_place")
 _SHAPING = ("asc.local_set_shape_info", "asc.global_set_shape_info")
 _NOTED = _INITS | {*_RESIZING, *_REPOINTING, *_SHAPING, "asc.allocator_alloc", "asc.inline"}
 
+# Rows, each with the owner of the memory as its first operand.
+GIVING_POOLS = ("init_buf_pool", "pool_init_buf_pool")
+GIVING = ("init_buffer", "pool_init_buffer", *GIVING_POOLS)
+TAKING = (*GIVING, "allocator_alloc")
+RESTARTING = ("pipe_init", "pipe_reset", "pipe_destroy", "pool_reset")
+
+
+def sizes_of(op: IntrinsicOp) -> list[SSAValue]:
+    """The address or the number of buffers, if the call has one, and then its length."""
+    names = ("addr", "num", "len", "tile_size")
+    return [op.arg(name) for name in names if name in op.FORM.positions]
+
 
 def round_to_block(size: int) -> int:
     return -(-size // target.BLOCK_BYTES) * target.BLOCK_BYTES
@@ -122,6 +134,8 @@ class Buffers:
                 return Placement(bits(self._skews[op.results[0]]), size("tile_size"))
             case "asc.buffer_get_with_offset":
                 return Placement(bits(op.const("buf_offset")), size("size"))
+            case "asc.local_tensor_auto":
+                return Placement(0, size("size"))
             case "asc.buffer_get_sized":
                 return Placement(0, size("len"))
         return Placement(0, self.sizes.get(op.inputs[0]))

@@ -18,17 +18,20 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import FuncOp, HelperOp, IfOp, ReturnOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.passes.buffers import allocated_bytes, round_to_block
+from ascpy.passes.buffers import (
+    GIVING,
+    GIVING_POOLS,
+    RESTARTING,
+    TAKING,
+    allocated_bytes,
+    round_to_block,
+)
 
 Path = list[IntrinsicOp]
 Weight = Callable[[IntrinsicOp], int]
 
-# Rows, each with the owner of the memory as its first operand.
-_GIVING_POOLS = ("init_buf_pool", "pool_init_buf_pool")
-_GIVING = ("init_buffer", "pool_init_buffer", *_GIVING_POOLS)
-_RESTARTING = ("pipe_init", "pipe_reset", "pipe_destroy", "pool_reset")
 _DRAWING = ("alloc_tensor", "buffer_get", "buffer_get_with_offset", "pool_init_buffer")
-_ROWS = frozenset((*_GIVING, *_RESTARTING, *_DRAWING, "allocator_alloc", "local_tensor"))
+_ROWS = frozenset((*GIVING, *RESTARTING, *_DRAWING, "allocator_alloc", "local_tensor"))
 _SMALLER = "use smaller tiles or fewer buffers"
 
 
@@ -51,11 +54,11 @@ class CheckUbBudget(ModulePass):
         restarts: dict[SSAValue, Path] = defaultdict(list)
         for call in calls:
             row = call.INTRINSIC.name
-            if row in _GIVING:
+            if row in GIVING:
                 given[call.inputs[1]].append(call)
-            if row in _RESTARTING:
+            if row in RESTARTING:
                 restarts[call.inputs[0]].append(call)
-            elif row in (*_GIVING, "allocator_alloc") and call.FORM.level != "shared":
+            elif row in TAKING and call.FORM.level != "shared":
                 taken[call.inputs[0]].append(call)
         for owner, takers in taken.items():
             _check_owner(op, takers, {*restarts[owner], *given[owner]}, _limits(owner, given))
@@ -101,12 +104,12 @@ def _bytes(op: IntrinsicOp) -> int:
 
 def _records(op: IntrinsicOp) -> int:
     """A pool keeps its own."""
-    return 0 if op.INTRINSIC.name in _GIVING_POOLS else _count(op)
+    return 0 if op.INTRINSIC.name in GIVING_POOLS else _count(op)
 
 
 def _mutexes(op: IntrinsicOp) -> int:
     """A pool reserves one for each buffer that it may hold."""
-    if op.INTRINSIC.name in _GIVING_POOLS:
+    if op.INTRINSIC.name in GIVING_POOLS:
         return _pool_buffers(op.inputs[1])
     return _count(op) if op.FORM.level == "queue" else 0
 
@@ -180,7 +183,7 @@ def _row(op: IntrinsicOp) -> tuple[str, str, AscOp]:
     if each is None:
         return name, "sized at run time", op
     parts = f" = {_count(op)} x {each:,}" * (_count(op) > 1)
-    if op.INTRINSIC.name in _GIVING_POOLS:
+    if op.INTRINSIC.name in GIVING_POOLS:
         parts = f" for {_pool_buffers(op.inputs[1])} buffers"
     return name, f"{_bytes(op):,} bytes{parts}", op
 

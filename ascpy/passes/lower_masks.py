@@ -1,6 +1,9 @@
 """Checks masks, and turns each masked call into the cheapest form that does the same."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -22,13 +25,16 @@ from ascpy.dialects.asc.values import (
 )
 from ascpy.dialects.dtypes import ELEMENTS, byte_size
 from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS, COUNT
+from ascpy.passes.buffers import Buffers
 from ascpy.passes.mask_state import (
     MaskState,
     constant_bits,
     constant_count,
+    constant_repeats,
     lanes_of,
     mask_kind,
     masked_calls,
+    resets_state,
     tensor_names,
     uses_mask_state,
 )
@@ -48,8 +54,9 @@ class LowerMasks(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ops = all_ops(op)
         state = MaskState(op, ops)
+        buffers = cache(lambda: Buffers(all_ops(op)))
         for call in masked_calls(ops):
-            _Lowering(call, state).run()
+            _Lowering(call, state, buffers).run()
         for setter in ops:
             if isinstance(setter, IntrinsicOp) and setter.name == "asc.set_vector_mask_length":
                 _check_state_length(setter, state)
@@ -61,18 +68,30 @@ def _check_state_length(op: IntrinsicOp, state: MaskState) -> None:
     # The state has 128 bits, whatever the dtype.
     lanes = target.VECTOR_BYTES * 8 // max(ELEMENTS[op.const("dtype")].bits, 16)
     counter = "pass asc.MaskMode.COUNTER for a count of elements"
-    if op in state.counts:
-        warn("this sets lanes, but counter mode reads the mask as a count", counter, op.location)
-    elif (length := op.const("length") or 0) > lanes:
-        warn(_clamped(length, lanes), f"write {lanes}, or {counter}", op.location)
+    if op in state.counts and _is_read_as_count(op):
+        raise CompileError(
+            "this sets lanes, but counter mode reads the mask as a count", counter, op.location
+        )
+    if (length := op.const("length") or 0) > lanes:
+        raise CompileError(
+            f"a mask of {length:,} is more than the {lanes} lanes of one repeat",
+            f"write {lanes}, or {counter}",
+            op.location,
+        )
 
 
-def _clamped(length: int, lanes: int) -> str:
-    return f"a mask of {length:,} is clamped to the {lanes} lanes of one repeat"
+def _is_read_as_count(setter: IntrinsicOp) -> bool:
+    """By the next call in its block that has to do with masks; the CPU model follows the rest."""
+    op: Any = setter
+    while (op := op.next_op) is not None and not op.regions and not resets_state(op):
+        if isinstance(op, IntrinsicOp) and "mask" in (*op.name.split("_"), *op.FORM.positions):
+            return uses_mask_state(op)
+    return False
 
 
 class _Lowering:
-    def __init__(self, op: IntrinsicOp, state: MaskState) -> None:
+    def __init__(self, op: IntrinsicOp, state: MaskState, buffers: Callable[[], Buffers]) -> None:
+        self.buffers = buffers
         self.op, self.lanes, self.title = op, lanes_of(op), op.INTRINSIC.title
         self.is_normal, self.counts = op not in state.may_count, op in state.counts
         self.is_observed = op in state.observed
@@ -96,7 +115,11 @@ class _Lowering:
         is_compare = self.op.name in _COMPARES
         is_deaf = self.op.INTRINSIC.name == "select" or (is_compare and not self.is_normal)
         if is_deaf and uses_mask_state(self.op):
-            self.use_own_mask()
+            where = "" if self.op.INTRINSIC.name == "select" else " in counter mode"
+            raise self.refuse(
+                f"on the Ascend 950, {self.title} ignores is_set_mask=False{where}",
+                "pass the mask itself, and leave is_set_mask out",
+            )
         if mask_kind(self.op) == BITWISE and self.op.arg("mask").type is types.LIST:
             self.lower_bits()
         if uses_mask_state(self.op) and is_compare:
@@ -110,17 +133,6 @@ class _Lowering:
             self.check_count()
         if self.op.FORM.elementwise and not self.use_count():
             self.split_repeats()
-
-    def use_own_mask(self) -> None:
-        op = self.op
-        where = "" if op.INTRINSIC.name == "select" else " in counter mode"
-        message = f"on the Ascend 950, {self.title} ignores is_set_mask=False{where}"
-        fix = "pass the mask itself, and leave is_set_mask out"
-        mask = constant_bits(op) if mask_kind(op) == BITWISE else op.const("mask")
-        if mask == 0:
-            raise self.refuse(f"{message}, and would take the placeholder for an empty mask", fix)
-        warn(message, fix, op.location)
-        self.become(mask_kind(op), is_set_mask=constant_before(op, True, types.BOOL))
 
     def lower_bits(self) -> None:
         op = self.op
@@ -167,11 +179,28 @@ class _Lowering:
             )
         if length is not None and length > self.lanes and self.is_normal:
             warn(
-                _clamped(length, self.lanes),
+                f"a mask of {length:,} is clamped to the {self.lanes} lanes of one repeat",
                 f"write {self.lanes}, or use the count form to cover more elements",
                 self.op.location,
             )
-            self.become(CONTINUOUS, mask=constant_before(self.op, self.lanes))
+            lanes = constant_before(self.op, self.lanes)
+            # pyasc's own tests are full of such masks, so they compile, and only a launch faults.
+            if not self.covers_its_tensors():
+                operands = [constant_before(self.op, length), lanes]
+                insert_before(
+                    self.op, form_class("clamped_mask").make(operands, None, self.op.location)
+                )
+            self.become(CONTINUOUS, mask=lanes)
+
+    def covers_its_tensors(self) -> bool:
+        op = self.op
+        buffers = self.buffers()
+        elements = self.lanes * (constant_repeats(op) or 0)
+        return all(
+            (buffers.placement(tensor).room or math.inf)
+            <= byte_size(types.dtype_of(tensor), elements)
+            for tensor in map(op.arg, tensor_names(op))
+        )
 
     def check_count(self) -> None:
         """The vendor's library keeps the repeats of a count in 16 bits."""

@@ -48,6 +48,17 @@ ROWS = [
     row("metrics_prof_start", Form("AscendC::MetricsProfStart")),
     row("metrics_prof_stop", Form("AscendC::MetricsProfStop")),
     row("trap", Form("AscendC::Trap")),
+    # Unlike an assertion, it stays in a release build.
+    method("trap_for_ub", "a buffer", Form("AscendC::Trap", on_model="ascpy::model::TrapForUb")),
+    method(
+        "clamped_mask",
+        "a mask",
+        Form(
+            "",
+            *(integer("asked", "int64"), integer("lanes", "int64")),
+            on_model="ascpy::model::ReportClampedMask",
+        ),
+    ),
     # The emitter spells these two itself.
     row("inline", Form("", _CODE, Param("args", "rest", by_reference=True), pipe="ALL")),
     method("inline_before_function", "asc.inline", Form("", _CODE)),

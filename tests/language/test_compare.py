@@ -186,6 +186,8 @@ SAME, SCALAR, TENSOR = (f"asc.{mode}" for mode in MODES)
             "dst of asc.select reaches 768",
         ),
         ("asc.get_cmp_mask(u[<<4096|4064>>:])", "reaches 16 bytes"),
+        (f"asc.select(f, u, f, f, {SAME}, n, 1, dense, <<False|True>>)", "ignores is_set_mask"),
+        (f"asc.select(f, u, f, 0, <<{SAME}|{SCALAR}>>, 128)", "each lane has its own bit"),
     ],
 )
 def test_refusals(case):
@@ -197,7 +199,6 @@ def test_refusals(case):
     [
         (f"asc.compare(u, f, f, {LT}, <<100|128>>)", "256-byte", "multiple of 64"),
         (f"asc.select(f, u, f, 0, <<{TENSOR}|{SCALAR}>>, 64)", "is ignored"),
-        (f"asc.select(f, u, f, f, {SAME}, n, 1, dense, <<False|True>>)", "ignores is_set_mask"),
         (f"asc.select(f, u, f, 0, {SCALAR}, <<65|64>>, 1, dense)", "clamped to the 64 lanes"),
         ("asc.add(f, f, f, [2**64 - 1, <<2**64 - 1|0>>], 1, dense)", "beyond the 64 lanes"),
     ],

@@ -7,7 +7,7 @@ import ascpy as asc
 from support.chosen_cases import Cases
 from support.ir_text import assert_round_trips
 from support.kernels import gm
-from support.snippets import assert_refused, assert_warned, source_with
+from support.snippets import assert_refused, source_with
 
 CASES = Cases(80 * 1024)
 Slice, Nd2Nz, Nz2Nd = asc.SliceInfo, asc.Nd2NzParams, asc.Nz2NdParamsFull
@@ -219,9 +219,9 @@ def test_enhanced_params_leave_a_plain_copy(call):
     )
 
 
-def test_enhanced_params_that_ask_for_work_warn():
+def test_enhanced_params_that_ask_for_work_are_refused():
     twins = "asc.data_copy(f, f[64:], blocks, Enhanced(is_relu_in=<<True|False>>))"
-    assert_warned(SETUP + twins, "ignores DataCopyEnhancedParams")
+    assert_refused(SETUP + twins, "ignores DataCopyEnhancedParams")
 
 
 @pytest.mark.parametrize(

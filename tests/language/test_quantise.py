@@ -9,7 +9,7 @@ import ascpy as asc
 from support.bench import Bench
 from support.elements import draw, dtypes, is_integer, rounded
 from support.ir_text import assert_round_trips
-from support.snippets import ARGUMENTS, assert_refused, assert_warned, kernel_with
+from support.snippets import ARGUMENTS, assert_refused, kernel_with
 from support.vector_forms import COUNT_FORMS, MASK_FORMS, NBYTES, Call, add_cases
 
 BENCH, CHECKS = Bench(NBYTES), {}
@@ -132,15 +132,6 @@ LISTS = "[r] * 16, [n] * 16, [n > 0] * 16"
         (f"asc.set_deq_scale(<<f|q>>, asc.VdeqInfo({LISTS}))", "use uint64"),
         (f"asc.set_deq_scale(q[<<500|496>>:], asc.VdeqInfo({LISTS}))", "reaches 128"),
         (f"asc.set_deq_scale(q[<<2|4>>:], asc.VdeqInfo({LISTS}))", "32-byte aligned"),
-    ],
-)
-def test_refusals(case):
-    assert_refused(*case)
-
-
-@pytest.mark.parametrize(
-    "case",
-    [
         (f"<<pass|{AFFINE[:-1]}>>\nasc.cast_deq(u, i, 64, False)  # here", "never calls"),
         (
             AFFINE + "asc.cast_deq(u<<.reinterpret_cast(asc.int8)|>>, i, 64, False)",
@@ -148,8 +139,8 @@ def test_refusals(case):
         ),
     ],
 )
-def test_warnings(case):
-    assert_warned(*case)
+def test_refusals(case):
+    assert_refused(*case)
 
 
 def test_each_form_round_trips():

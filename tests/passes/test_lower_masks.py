@@ -29,14 +29,18 @@ REFUSALS = [
         "if n:\n    asc.set_mask_count()\nasc.abs(big, big, 1, <<256|255>>, unary)",
         "only some paths",
     ),
+    (
+        "asc.set_mask_count()\nasc.set_vector_mask(9, asc.half<<|, COUNTER>>)\n"
+        "asc.exp(h, h, 0, 1, unary, False)",
+        "reads the mask as a count",
+    ),
+    ("asc.set_vector_mask(<<129|128>>, asc.int8)", "more than the 128 lanes"),
+    ("asc.set_vector_mask(300, asc.half, <<NORMAL|COUNTER>>)", "more than", "MaskMode.COUNTER"),
 ]
 WARNINGS = [
-    ("asc.set_vector_mask(<<129|128>>, asc.int8)", "clamped to the 128 lanes"),
     ("asc.add(f, f, f, <<128|64>>, 1, dense)", "128 is clamped to the 64 lanes"),
     ("asc.cast(h, f, CAST_RINT, <<65|64>>, 1, unary)", "clamped to the 64 lanes"),
     ("<<pass|asc.set_mask_count()>>\nasc.abs(h, h, 300, 1, unary)  # here", "the 128 lanes"),
-    ("asc.set_vector_mask(300, asc.half, <<NORMAL|COUNTER>>)", "clamped", "MaskMode.COUNTER"),
-    ("asc.set_mask_count()\nasc.set_vector_mask(9, asc.half<<|, COUNTER>>)", "reads the mask as a"),
 ]
 
 
@@ -48,6 +52,24 @@ def test_refusal(case):
 @pytest.mark.parametrize("case", WARNINGS, ids=lambda case: case[0][-60:])
 def test_warning(case):
     assert_warned(*case)
+
+
+def test_a_clamped_mask_faults_only_where_it_leaves_elements_out():
+    @asc.jit
+    def fill(out: asc.GlobalAddress, repeats: int):
+        tile = asc.LocalTensorAuto(asc.float32, 128)
+        if repeats == 1:
+            asc.duplicate(tile, 1, 128, 1, 1, 8)
+        else:
+            asc.duplicate(tile, 1, 128, 2, 1, 8)
+        asc.data_copy(asc.GlobalTensor(out), tile, 64)
+
+    out = np.zeros(64, np.float32)
+    with pytest.warns(asc.CompileWarning, match="clamped"):
+        fill[1](out, 2)
+    assert (out == 1).all()
+    with pytest.raises(asc.KernelFault, match="asks for 128 lanes, but a repeat has 64"):
+        fill[1](out, 1)
 
 
 PREFIX, READER = "asc.abs(h, h, [7, 0], 1, unary)\n", "asc.exp(h, h, 0, 1, unary, False)\n"

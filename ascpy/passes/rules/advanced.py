@@ -3,7 +3,7 @@
 from math import prod
 from typing import Any, NamedTuple
 
-from ascpy.diagnostics import CompileError, warn
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES, byte_size, fits
@@ -110,9 +110,9 @@ def _check_digamma(op: IntrinsicOp, buffers: Buffers) -> None:
     _check_temporary(op, buffers)
 
 
-def _warn_if_vanishing(op: IntrinsicOp, name: str, fix: str) -> None:
+def _refuse_vanishing(op: IntrinsicOp, name: str, fix: str) -> None:
     if 0 < abs(value := op.const(name) or 0) <= _VANISHING:
-        warn(
+        raise CompileError(
             f"{name} of {op.INTRINSIC.title} is {value:g}, which is 0 in float16", fix, op.location
         )
 
@@ -126,12 +126,12 @@ def _check_quant(op: IntrinsicOp, buffers: Buffers) -> None:
                 fix,
                 op.location,
             )
-    _warn_if_vanishing(op, "scale", fix)
+    _refuse_vanishing(op, "scale", fix)
 
 
 def _check_rmsnorm(op: IntrinsicOp, buffers: Buffers) -> None:
     if dtype_of(op.arg("src")) == "float16":
-        _warn_if_vanishing(op, "epsilon", "use 1e-7 or more, or normalise in float32")
+        _refuse_vanishing(op, "epsilon", "use 1e-7 or more, or normalise in float32")
 
 
 def _check_softmax(op: IntrinsicOp, buffers: Buffers) -> None:

@@ -64,6 +64,12 @@ def _check_select(op: IntrinsicOp, buffers: Buffers) -> None:
             "use VSEL_TENSOR_TENSOR_MODE, or pass a number for src1",
             op.location,
         )
+    if mode == _SAME_BITS and has_scalar:
+        raise CompileError(
+            f"with a number for src1, the Ascend 950 ignores {mode}: each lane has its own bit",
+            f"use {_WITH_SCALAR}, or put the number in a tensor",
+            op.location,
+        )
     if mode != _WITH_SCALAR and has_scalar:
         warn(f"{mode} is ignored, since src1 is a number", f"use {_WITH_SCALAR}", op.location)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ascpy.diagnostics import CompileError, listing, warn
+from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
@@ -123,7 +123,7 @@ def _check_atomic_dtype(op: IntrinsicOp, buffers: Buffers) -> None:
         # A sum has the same bits whatever the sign.
         if stored != given and not (op.name == "asc.set_atomic_add" and stored == f"u{given}"):
             is_offered = (stored,) in ATOMIC_DTYPES.combinations
-            warn(
+            raise CompileError(
                 f"this stores {stored}, but {op.INTRINSIC.title} combines its bits as {given}",
                 f"pass asc.{stored} to {op.INTRINSIC.title}"
                 if is_offered

@@ -1,6 +1,6 @@
 """Checks and extents of cast_deq and its scales."""
 
-from ascpy.diagnostics import CompileError, warn
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
@@ -49,6 +49,9 @@ def _check_setter(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 def _check_scales(calls: list[IntrinsicOp]) -> None:
+    if any(op.name == "asc.inline" for op in calls):
+        # It may set a scale, which the CPU model then checks.
+        return
     setters = [op for op in calls if op.name in (_AFFINE, _TABLE)]
     for op in calls:
         if op.INTRINSIC.name == "cast_deq" and _gives_bytes(op):
@@ -63,13 +66,12 @@ def _check_scale(op: IntrinsicOp, setters: list[IntrinsicOp]) -> None:
         wanted = "vdeq, vdeq_info" if by_table else "scale, offset, sign_mode"
         message = f"with is_vec_deq={by_table} this reads asc.set_deq_scale({wanted}), "
         message += "which the kernel never calls"
-        if setters:
-            raise CompileError(message, f"pass is_vec_deq={not by_table}", op.location)
-        warn(message, "call it first", op.location)
-    elif not by_table:
+        fix = f"pass is_vec_deq={not by_table}" if setters else "call it first"
+        raise CompileError(message, fix, op.location)
+    if not by_table:
         is_signed = dtype_of(op.arg("dst")) == "int8"
         if all(setter.const("sign_mode") not in (None, is_signed) for setter in matching):
-            warn(
+            raise CompileError(
                 f"dst is {dtype_of(op.arg('dst'))}, but sign_mode decides how results saturate",
                 f"pass sign_mode={is_signed} to asc.set_deq_scale",
                 op.location,

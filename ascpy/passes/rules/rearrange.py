@@ -193,7 +193,7 @@ def _check_listed(op: IntrinsicOp, buffers: Buffers) -> None:
         if is_high and byte_size(dtype, 1) > 1:
             warn(f"{side}_high_half does nothing for {dtype}", "leave it False", op.location)
         if repeats == 1 and stride:
-            warn(
+            raise CompileError(
                 f"with repeat_times=1, the hardware starts {side}_rep_stride blocks past each "
                 f"item of {side}_list",
                 f"give {side}_rep_stride=0 for a single repeat",

@@ -9,7 +9,7 @@ import pytest
 import ascpy as asc
 from ascpy import adv
 from support.kernels import gm
-from support.snippets import assert_refused, assert_warned, source_with
+from support.snippets import assert_refused, source_with
 
 SOFTMAX = """
 f.set_shape_info(asc.ShapeInfo({}))
@@ -65,8 +65,8 @@ def test_refused(twins, fragment):
         "asc.adv.rmsnorm(h, h, big, <<1e-8|1e-6>>, asc.adv.RmsNormTiling())",
     ],
 )
-def test_a_number_that_vanishes_in_float16_is_warned_of(twins):
-    assert_warned(twins, "0 in float16")
+def test_a_number_that_vanishes_in_float16_is_refused(twins):
+    assert_refused(twins, "0 in float16")
 
 
 def test_the_calls_are_spelt_as_the_vendor_does():
