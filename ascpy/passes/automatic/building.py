@@ -9,6 +9,7 @@ from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.rewriting import constant_before, converted_before, make_before
 
 Integer = SSAValue | int
@@ -54,6 +55,10 @@ class Inserter:
         operands = [self.integer(a), self.integer(b)]
         result = make_before(self.anchor, values.ArithOp, operands, kind, operator=operator)
         return labelled(result, label)
+
+    def rounded_to_block(self, size: Integer) -> Integer:
+        blocks = self.arith("div", self.arith("add", size, BLOCK_BYTES - 1), BLOCK_BYTES)
+        return self.arith("mul", blocks, BLOCK_BYTES)
 
     def variable(self, initial: SSAValue, label: str) -> SSAValue:
         place = make_before(self.anchor, values.VarOp, [initial], types.PlaceType.of(initial.type))

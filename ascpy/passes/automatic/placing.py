@@ -14,6 +14,7 @@ from ascpy.dialects.asc.calls import RESIZING, IntrinsicOp
 from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.automatic.building import Inserter, Integer, insert_after, labelled, unconverted
 from ascpy.passes.automatic.footprints import BLOCK_BITS, bits_of
+from ascpy.passes.automatic.guards import End, guard_allocations
 from ascpy.passes.automatic.planning import LAST_USE, OUTER_LOOP, Place, Planner, Tensor
 from ascpy.passes.automatic.program import Program, operands_first
 from ascpy.passes.automatic.symbols import Symbols
@@ -31,6 +32,7 @@ def plan_kernel(kernel: AscOp) -> None:
     placer = _Placer(planner, planner.place())
     placer.place_all()
     placer.fold_tile_sizes()
+    guard_allocations(kernel, placer.ends)
 
 
 def _statement(tensor: Tensor) -> Any:
@@ -51,6 +53,7 @@ class _Placer:
         # The tensors of run-time size that may still be in use, and where each ends.
         self.stack: list[tuple[Tensor, Integer]] = []
         self.lowered: list[tuple[Tensor, AscOp]] = []
+        self.ends: dict[AscOp, End | None] = {}
         self.symbols = Symbols(self.program)
         self.measured: dict[Any, tuple[Integer, Integer]] = {}
         self.floor: Integer = 0
@@ -77,7 +80,9 @@ class _Placer:
             start = self.insert.before(tensor.op).arith("add", self.floor, address)
             is_fixed = planner.intervals.constant(tensor.op.arg("size")) is not None
             elements = size * 8 // bits_of(tensor.op.results[0]) if is_fixed else None
-            self._lower(tensor, start, elements, (size, address + 2 * size) if is_doubled else None)
+            end = (self.floor, address + size) if planner.unbounded else None
+            doubling = (size, address + 2 * size) if is_doubled else None
+            self._lower(tensor, start, end, elements, doubling)
         measured = self._measured_at_run_time()
         for tensor, placed in self.lowered:
             result, asked = tensor.op.results[0], tensor.op.arg("size")
@@ -111,6 +116,7 @@ class _Placer:
         self,
         tensor: Tensor,
         start: Integer,
+        end: End | None,
         elements: Integer | None,
         doubling: tuple[Integer, Integer] | None = None,
     ) -> None:
@@ -125,9 +131,9 @@ class _Placer:
         position = "VECIN" if "MTE2" in tensor.pipes else "VECOUT" if "MTE3" in tensor.pipes else ""
         arguments = op.arg("dtype"), position or "VECCALC", address, elements
         result = op.results[0]
-        self.lowered.append(
-            (tensor, insert.make_call("local_tensor", *arguments, result=result.type))
-        )
+        placed = insert.make_call("local_tensor", *arguments, result=result.type)
+        self.lowered.append((tensor, placed))
+        self.ends[placed] = end
         if slot and doubling:
             insert_after(op, insert.make_call("double_buffered", result, slot, start, doubling[1]))
 
@@ -197,8 +203,9 @@ class _Placer:
         self.insert.before(tensor.op)
         start = self._free_from(tensor.op)
         elements, size = self._measure(tensor)
-        self.stack.append((tensor, self._end(tensor, start, size)))
-        self._lower(tensor, start, elements)
+        end = self._end(tensor, start, size)
+        self.stack.append((tensor, end))
+        self._lower(tensor, start, (end, 0), elements)
 
     def _end(self, tensor: Tensor, start: Integer, size: Integer) -> Integer:
         end = self.insert.arith("add", start, size)
@@ -225,7 +232,9 @@ class _Placer:
         for tensor, (elements, size) in zip(tensors, sizes, strict=True):
             span = insert.before(loop).arith("mul", size, copies if tensor.is_streamed else 1)
             end = self._end(tensor, start, span)
-            self._lower(tensor, start, elements, (size, end) if tensor.is_streamed else None)
+            self._lower(
+                tensor, start, (end, 0), elements, (size, end) if tensor.is_streamed else None
+            )
             start = end
         return True
 
@@ -279,23 +288,17 @@ class _Placer:
             if op.name == "asc.local_tensor":
                 size = insert.arith("mul", sizes[1], max(bits_of(op.results[0]) // 8, 1))
                 floor = insert.arith(
-                    "max", floor, self._rounded(insert.arith("add", sizes[0], size))
+                    "max", floor, insert.rounded_to_block(insert.arith("add", sizes[0], size))
                 )
             else:
                 count = sizes[0] if op.FORM.level == "queue" else 1
                 pipe = insert.arith(
-                    "add", pipe, insert.arith("mul", self._rounded(sizes[-1]), count)
+                    "add", pipe, insert.arith("mul", insert.rounded_to_block(sizes[-1]), count)
                 )
         top = pipe if floor == 0 else floor if pipe == 0 else insert.arith("max", floor, pipe)
         if not isinstance(top, int):
             top.owner.label = "ub_taken"  # type: ignore[union-attr]
         return top
-
-    def _rounded(self, size: Integer) -> Integer:
-        insert, block = self.insert, target.BLOCK_BYTES
-        return insert.arith(
-            "mul", insert.arith("div", insert.arith("add", size, block - 1), block), block
-        )
 
     def fold_tile_sizes(self) -> None:
         intervals, pending = self.planner.intervals, list(self.planner.tiles)
