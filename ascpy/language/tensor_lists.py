@@ -11,11 +11,22 @@ from ascpy.language.dtypes import DataType, float32, require_dtype, uint64
 from ascpy.language.location import here, refusal
 from ascpy.language.pipes import declare
 from ascpy.language.places import Array, named_array
+from ascpy.language.printing import run_time_assert
 from ascpy.language.scalar import Integer, Scalar, is_number
 from ascpy.language.tensors import GlobalAddress, GlobalTensor
 from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
 
 __all__ = ["ListTensorDesc", "TensorDesc"]
+
+
+def _require_listed(dtype: DataType, listed: set[str]) -> None:
+    """Stops only a run that gets here, since a kernel may have a branch for each dtype."""
+    if listed and dtype.name not in listed and "uint8" not in (dtype.name, *listed):
+        run_time_assert(
+            False,
+            f"this reads a list of {min(listed)} as {dtype.name}: give the list's dtype, "
+            "as in asc.TensorDesc(tensors.dtype)",
+        )
 
 
 class TensorDesc(Traced):
@@ -28,6 +39,8 @@ class TensorDesc(Traced):
         refuse_in_vector_function("a TensorDesc")
         self.dtype = require_dtype(dtype)
         self.ssa = declare("TensorDesc", self.dtype.name)
+        # The dtypes of the lists that have filled it.
+        self._listed: set[str] = set()
         self._depth = len(current().run_time_blocks)
         self.set_shape_addr(named_array("dims", uint64, MAX_DIMENSIONS))
 
@@ -71,10 +84,12 @@ class TensorDesc(Traced):
 
     def get_data_ptr(self) -> GlobalAddress:
         """The address of its first element."""
+        _require_listed(self.dtype, self._listed)
         return GlobalAddress.of(self._get("get_data_ptr", types.GmPointerType.of(self.dtype.name)))
 
     def get_data_obj(self) -> GlobalTensor:
         """It as a GlobalTensor, whose `get_size()` the device library gives in bytes."""
+        _require_listed(self.dtype, self._listed)
         return GlobalTensor.of(self._get("get_data_obj", types.GlobalType.of(self.dtype.name)))
 
 
@@ -89,6 +104,7 @@ class ListTensorDesc(Traced):
     ) -> None:
         refuse_in_vector_function("a ListTensorDesc")
         self.ssa = declare("ListTensorDesc")
+        self._listed: set[str] = set()
         if data is not None:
             self.init(data, length, shape_size)
 
@@ -99,16 +115,19 @@ class ListTensorDesc(Traced):
         expected = [plain(length), plain(shape_size)]
         is_unchecked = all(type(value) is int and value == UNCHECKED for value in expected)
         call("list_init", self, data, *([] if is_unchecked else expected))
+        self._listed.add(data.dtype.name)
 
     def get_desc(self, desc: TensorDesc, index: Integer) -> None:
         """Fills `desc` with the address and the shape of tensor `index`."""
         if not isinstance(desc, TensorDesc):
             raise refusal(f"{desc!r} is not a TensorDesc", "call it as get_desc(desc, index)")
         call("list_get_desc", self, desc, index, desc._shape)
+        desc._listed |= self._listed
 
     def get_data_ptr(self, index: Integer, dtype: DataType) -> GlobalAddress:
-        """The address of tensor `index`. A list does not record its dtypes."""
+        """The address of tensor `index`."""
         kind = types.GmPointerType.of(require_dtype(dtype).name)
+        _require_listed(dtype, self._listed)
         return GlobalAddress.of(call("list_get_data_ptr", self, index, dtype, result=kind))
 
     def get_size(self) -> Scalar:
