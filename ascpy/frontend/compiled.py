@@ -32,12 +32,11 @@ class KernelCode:
         self.name, self.module, self.options, self.shared = name, module, options, shared
         self._for_aliases: dict[Hashable, KernelCode] = {}
 
-    def for_shared_memory(self, values: Sequence[Any], on_device: bool) -> "KernelCode":
+    def for_shared_memory(self, values: Sequence[Any], cores_of_device: int) -> "KernelCode":
         # Where a written array is part of another, the passes have to know.
-        if self.shared is None or not (aliases := self.shared.among(values, self.written)):
+        aliases = self.shared.among(values, self.written, cores_of_device) if self.shared else ()
+        if self.shared is None or not aliases:
             return self
-        if on_device:
-            self.shared.require_safe_on_device(aliases, values, self.written)
         if aliases not in self._for_aliases:
             module = self.shared.module_for(aliases)
             self._for_aliases[aliases] = KernelCode(self.name, module, self.options, None)

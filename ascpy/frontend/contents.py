@@ -10,7 +10,7 @@ import types
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from enum import Enum
 from functools import lru_cache
@@ -133,10 +133,14 @@ class Keys:
     """Makes keys that are equal only for objects that hold the same, to the bit.
 
     Functions, classes and objects with an identity of their own stand in a key by that identity,
-    and are listed in `leaves`; whoever keeps the key keeps those. `limit` bounds the bytes read.
+    and are listed in `leaves`; whoever keeps the key keeps those. `limit` bounds the bytes read,
+    and an object for which `is_opaque` holds is a leaf too.
     """
 
-    def __init__(self, limit: float = float("inf")) -> None:
+    def __init__(
+        self, limit: float = float("inf"), is_opaque: Callable[[Any], bool] = lambda value: False
+    ) -> None:
+        self._is_opaque = is_opaque
         self.leaves: list[Any] = []
         self._left = limit
         self._seen: dict[int, tuple[int, Any]] = {}
@@ -168,7 +172,7 @@ class Keys:
             return kind, *[self._key(item, is_state) for item in value]
         # What a library gives as its state may be made for the occasion, and so has no identity.
         is_value = kind.__eq__ is not object.__eq__ or (is_state and not is_transparent(kind))
-        if not is_value or issubclass(kind, (*CODE, Enum)):
+        if not is_value or issubclass(kind, (*CODE, Enum)) or self._is_opaque(value):
             self.leaves.append(value)
             return id(value)
         return self._content(value, is_state)

@@ -89,7 +89,7 @@ class Dispatcher:
         if form.takes_lists:
             _require_listed(compiled, values)
         if compiled.shared and (form.takes_lists or _meet(buffers, values, compiled.written)):
-            compiled = compiled.for_shared_memory(values, on_device=device is not None)
+            compiled = compiled.for_shared_memory(values, 0 if device is None else cores)
         if device is None:
             compiled.on_cpu.launch(cores, values)
         else:

@@ -63,10 +63,12 @@ class _Inputs(Snapshot):
         super().__init__()
         self._objects_left = _MAX_OBJECTS
 
-    def ignores(self, value: Any) -> bool:
+    def count(self) -> None:
         self._objects_left -= 1
         if self._objects_left < 0:
             raise _Unguardable
+
+    def ignores(self, value: Any) -> bool:
         return is_atom(value) or is_library(type(value).__module__, "xdsl")
 
     def meet_library(self, module: str, value: Any) -> None:

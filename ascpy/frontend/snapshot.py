@@ -59,6 +59,9 @@ class Snapshot:
         # The rewrite's own.
         return name.startswith("_ascpy")
 
+    def count(self) -> None:
+        """Called for each object that is looked at."""
+
     def meet_library(self, module: str, value: Any) -> None:
         """Called for each function, class and whole module of a library."""
 
@@ -69,6 +72,7 @@ class Snapshot:
         self._follow(root, paths)
         while self._pending:
             value = self._pending.pop()
+            self.count()
             if id(value) not in self._seen and not self.ignores(value):
                 self._seen[id(value)] = value
                 self._open(value)
@@ -101,7 +105,7 @@ class Snapshot:
                 if not _alike(read(), values):
                     return False
             return not self._keys or all(
-                Keys(self.limit).inside(value) == key for value, key, _ in self._keys
+                Keys(self.limit, self.ignores).inside(value) == key for value, key, _ in self._keys
             )
         # An attribute or a cell may be gone, or an object may have closed.
         except Exception:
@@ -149,7 +153,7 @@ class Snapshot:
         elif is_transparent(kind):
             self._pending += self.note_all(partial(members, value), *self._containers_of(value))
         else:
-            keys = Keys(self.limit)
+            keys = Keys(self.limit, self.ignores)
             try:
                 self._keys.append((value, keys.inside(value), keys.leaves))
             except Unreadable:

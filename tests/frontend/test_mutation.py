@@ -47,6 +47,7 @@ def tally_on_itself(): tally_on_itself.n = getattr(tally_on_itself, "n", 0) + 1
 def tally_by_name(): globals()["COUNT"] += 1
 def take_ticket(): return next(TICKETS)
 def read_only(value): return 3
+def use(held): return held.tensor.set_value(0, 0) or 3
 """
 
 CHANGES = {
@@ -99,6 +100,7 @@ READS = {
     "functools.singledispatch(read_only)": "a(1)",
     "os": "len(a.environ.get('NO_SUCH_VARIABLE', 'abc'))",
     "np": "a.dtype(a.int8).itemsize * 3",
+    "functools.partial(use, types.SimpleNamespace(tensor=gm(out)))": "a()",
     "iter([1])": "read_only(a)",
 }
 
