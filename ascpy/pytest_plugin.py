@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,22 @@ from ascpy.diagnostics import listing
 from ascpy.output import differences, is_generated, write_files
 
 _MAX_NAME = 100
+
+
+class _AsWritten:
+    """pytest rewrites the asserts of any package that has a plug-in. In ascpy's operators they are
+    refusals, whose text users read, so this finds ascpy's modules before pytest does."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("ascpy.") else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    sys.meta_path.insert(0, finder := _AsWritten())
+    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

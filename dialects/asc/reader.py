@@ -13,22 +13,33 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span
 
 from ascpy.dialects.asc.base import location
+from ascpy.dialects.asc.depth import MAX_DEPTH, headroom
 from ascpy.dialects.asc.registry import dialect
 from ascpy.dialects.asc.types import AscType
 
 # Enough for any float64.
 MAX_DIGITS = 400
 MAX_TYPE_PARTS = 100_000
+# Passes add a few regions to those of a trace.
+MAX_REGIONS = MAX_DEPTH + 50
+MAX_BRACKETS = 100
 
 _COMMENT = r"//[^\n]*+"
 _STRING = r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+(?P<end>"|\\.|)'
 _NUMBER = rf"(?<![\w$.])(?P<number>[0-9]\w{{{MAX_DIGITS},}}+)"
+_BRACKET = r"->|[][(){}<>]"
 
 
 def _require_sound_tokens(source: Input[str]) -> None:
     """xDSL's lexer takes exponential time to give up on a string."""
-    for token in re.finditer(f"{_COMMENT}|{_STRING}|{_NUMBER}", source.content):
+    regions = brackets = 0
+    for token in re.finditer(f"{_COMMENT}|{_STRING}|{_NUMBER}|{_BRACKET}", source.content):
         whole = Span(token.start(), token.end(), source)
+        regions += {"{": 1, "}": -1}.get(token[0], 0)
+        brackets += {"(": 1, "[": 1, "<": 1, ")": -1, "]": -1, ">": -1}.get(token[0], 0)
+        if regions > MAX_REGIONS or brackets > MAX_BRACKETS:
+            limits = f"{MAX_REGIONS:,} regions and {MAX_BRACKETS} brackets"
+            raise ParseError(whole, f"this is nested too deeply; the limits are {limits}")
         if token["number"]:
             raise ParseError(whole, f"this number has more than {MAX_DIGITS} digits")
         if token["end"] is not None and "\N{REPLACEMENT CHARACTER}" in token[0]:
@@ -84,6 +95,7 @@ class _Parser(Parser):
         return op
 
 
+@headroom()
 def parse_module(text: str, filename: str) -> ModuleOp:
     source = Input(text, filename)
     _require_sound_tokens(source)

@@ -3,6 +3,8 @@
 import io
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
@@ -11,15 +13,26 @@ from xdsl.printer import Printer
 
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.control import ForOp, FuncOp
+from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.literal import print_literal
 from ascpy.dialects.asc.reader import parse_module as parse_module
 
 FORMAT_VERSION = 1
+# A long `elif` chain would otherwise be mostly spaces.
+_MAX_INDENT = 40
 _VERSION_LINE = re.compile(r"\s*// asc IR, format 0*([0-9]{1,18})")
 
 
 class _Printer(Printer):
     unlocated = ""
+    depth = 0
+
+    @contextmanager
+    def indented(self, amount: int = 1) -> Iterator[None]:
+        self.depth += 1
+        with super().indented(amount if self.depth <= _MAX_INDENT else 0):
+            yield
+        self.depth -= 1
 
     def print_op(self, op: Operation) -> None:
         super().print_op(op)
@@ -37,6 +50,7 @@ def format_version(text: str) -> int:
     return int(stated[1]) if stated else FORMAT_VERSION
 
 
+@headroom()
 def print_module(module: ModuleOp, parsed_from: str = "") -> str:
     """An op that named no location in `parsed_from` got its place there; that is not printed."""
     for op in all_ops(module):

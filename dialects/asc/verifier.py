@@ -8,6 +8,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import AscOp, ops_in, require
+from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.values import ConstantOp
 
 _MAX_REMEMBERED = 100_000
@@ -20,6 +21,7 @@ class InvalidOpError(Exception):
         self.op = op
 
 
+@headroom()
 def verify(module: ModuleOp) -> None:
     if len(_passed) > _MAX_REMEMBERED:
         _passed.clear()
