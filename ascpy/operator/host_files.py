@@ -198,7 +198,6 @@ class HostFiles:
         """What makes a library of `plan_files` for Python to call."""
         return {
             "main": self._render("host_exports.cpp"),
-            "op_host/host_checks.h": self._render("host_checks.h"),
         }
 
     def files(self, cores_meet: bool, has_time_stamps: bool) -> dict[str, str]:

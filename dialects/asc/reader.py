@@ -23,11 +23,14 @@ MAX_TYPE_PARTS = 100_000
 # Passes add a few regions to those of a trace.
 MAX_REGIONS = MAX_DEPTH + 50
 MAX_BRACKETS = 100
+# Synchronising loops takes time that grows with the square of their depth.
+MAX_LOOPS = 100
 
 _COMMENT = r"//[^\n]*+"
 _STRING = r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+(?P<end>"|\\.|)'
 _NUMBER = rf"(?<![\w$.])(?P<number>[0-9]\w{{{MAX_DIGITS},}}+)"
 _BRACKET = r"->|[][(){}<>]"
+_LOOP = re.compile(r'"?asc\.(?:for|while)\b')
 
 
 def _require_sound_tokens(source: Input[str]) -> None:
@@ -62,7 +65,7 @@ class _Parser(Parser):
 
     def __init__(self, context: Context, source: Input[str]) -> None:
         super().__init__(context, source.content, source.name)
-        self.source = source
+        self.source, self.loops = source, 0
         self.line_starts = [0, *(end.end() for end in re.finditer("\n", source.content))]
 
     def parse_optional_type(self) -> TypeAttribute | None:
@@ -81,7 +84,12 @@ class _Parser(Parser):
 
     def parse_operation(self) -> Operation:
         start = self.pos
+        is_loop = _LOOP.match(self.source.content, start) is not None
+        self.loops += is_loop
+        if self.loops > MAX_LOOPS:
+            self.raise_error(f"loops are nested too deeply; the limit is {MAX_LOOPS}")
         op = super().parse_operation()
+        self.loops -= is_loop
         given = op.location
         if not isinstance(given, FileLineColLoc):
             line = bisect.bisect(self.line_starts, start)

@@ -40,6 +40,7 @@ DAMAGED = {
     "bad bytes": (b'asc.break() as "\xb5\xda"', "1:16: error: this string has bytes that are not"),
     "open brackets": ("asc.constant() <{value = " + "[" * 5000, "nested too deeply"),
     "open regions": ("asc.once() {" * 5000, "nested too deeply"),
+    "deep loops": (function("asc.while() {" * 101 + "}" * 101), "2:1301: error: loops are nested"),
     "long number": ("asc.constant() <{value = 0x" + "f" * 5000, "1:26: error: this number has"),
     "no number": ("asc.constant() <{value = ²}>", "this is not valid IR"),
     "long format": ("// asc IR, format " + "9" * 5000, "newer than this ascpy"),
