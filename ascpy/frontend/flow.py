@@ -38,7 +38,7 @@ def label(name: str, value: Any) -> Any:
 class Trace(Builder):
     """A builder that also knows the calls in progress."""
 
-    def __init__(self, widenings: Widenings, prepare: Callable[[list[Any]], object]) -> None:
+    def __init__(self, widenings: Widenings, prepare: Callable[[Any, Any], object]) -> None:
         """`prepare` is given each entry function and its arguments, before that runs."""
         super().__init__()
         self.widenings, self.prepare = widenings, prepare
@@ -55,7 +55,7 @@ class Flow:
     def __init__(self, builder: Trace, function: Callable[..., Any], arguments: Any) -> None:
         self.builder, self.function, self.arguments = builder, function, arguments
         if not builder.flows:
-            builder.prepare([vars(function)["__wrapped__"], *arguments.values()])
+            builder.prepare(vars(function)["__wrapped__"], arguments.values())
         # False from a jump until the next place where a path arrives.
         self.live = True
         self.homes: dict[str, Home] = {}

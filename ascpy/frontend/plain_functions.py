@@ -7,19 +7,22 @@ which just those expressions are rewritten. On ordinary values that code does wh
 
 import ast
 import dis
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
+from ascpy.frontend.contents import cell_content, is_library
 from ascpy.frontend.definition import compiled_like, definition_of
 from ascpy.frontend.mutation import functions_reached
+from ascpy.frontend.reads import names_in
 from ascpy.frontend.rewrite_expressions import INSPECTING, Inspections
 from ascpy.frontend.syntax import HOOKS, constant
 
@@ -46,11 +49,24 @@ def own_code(function: Any) -> CodeType:
         return code
 
 
+def _roots_of(entry: FunctionType) -> list[Any]:
+    """Reading a long kernel's instructions pays only where it spares searching a whole module."""
+    names = names_in(entry.__code__)
+    held = [
+        *map(entry.__globals__.get, names),
+        *map(cell_content, entry.__closure__ or ()),
+        *(entry.__defaults__, entry.__kwdefaults__),
+    ]
+    modules = [each for each in (*held, *map(sys.modules.get, names)) if type(each) is ModuleType]
+    is_simple = all(is_library(module.__name__) for module in modules)
+    return [each for each in held if type(each) is not ModuleType] if is_simple else [entry]
+
+
 @contextmanager
-def inspections_seen(roots: Iterable[Any]) -> Iterator[None]:
+def inspections_seen(entry: FunctionType, arguments: Iterable[Any]) -> Iterator[None]:
     changed = []
     try:
-        for function in functions_reached(roots):
+        for function in functions_reached([*_roots_of(entry), *arguments]):
             with _lock:
                 if function not in device_functions and (code := _code_for(function)):
                     _own_code[function] = own_code(function)

@@ -38,7 +38,7 @@ def traced(build: Callable[[Trace], ModuleOp]) -> ModuleOp:
     with headroom(_FRAMES_FOR_HELPERS), ExitStack() as stack:
         while True:
             widenings.begin_trace()
-            trace = Trace(widenings, lambda roots: stack.enter_context(inspections_seen(roots)))
+            trace = Trace(widenings, lambda *call: stack.enter_context(inspections_seen(*call)))
             try:
                 with trace.installed():
                     module = build(trace)
