@@ -11,10 +11,17 @@ namespace ascpy_check {
 using ascpy::model::Fault;
 using ascpy::model::Site;
 
+// A counter that nears the end of its type is no sign that its loop will end; see endless_loops.h.
+#if defined(__clang__)
+#define ASCPY_UNWATCHED __attribute__((no_sanitize("coverage")))
+#else
+#define ASCPY_UNWATCHED __attribute__((no_sanitize_coverage))
+#endif
+
 namespace detail {
 
 template <class T>
-constexpr bool IsNegative(T value) {
+ASCPY_UNWATCHED constexpr bool IsNegative(T value) {
     if constexpr (std::is_signed_v<T>) {
         return value < 0;
     } else {
@@ -23,12 +30,12 @@ constexpr bool IsNegative(T value) {
 }
 
 template <class T>
-unsigned long long Magnitude(T value) {
+ASCPY_UNWATCHED unsigned long long Magnitude(T value) {
     return IsNegative(value) ? -static_cast<uint64_t>(value) : static_cast<uint64_t>(value);
 }
 
 template <class A, class B>
-constexpr bool Less(A a, B b) {
+ASCPY_UNWATCHED constexpr bool Less(A a, B b) {
     if (IsNegative(a) != IsNegative(b)) return IsNegative(a);
     return static_cast<uint64_t>(a) < static_cast<uint64_t>(b);
 }
@@ -56,40 +63,40 @@ template <class R, class A, class B>
 
 // Each gives Python's result as an R, whatever the types of its operands.
 template <class R = int64_t, class A, class B>
-R Add(A a, B b, Site site = Site::Here()) {
+ASCPY_UNWATCHED R Add(A a, B b, Site site = Site::Here()) {
     R result;
     if (__builtin_add_overflow(+a, +b, &result)) detail::Overflow<R>(a, "+", b, site);
     return result;
 }
 
 template <class R = int64_t, class A, class B>
-R Sub(A a, B b, Site site = Site::Here()) {
+ASCPY_UNWATCHED R Sub(A a, B b, Site site = Site::Here()) {
     R result;
     if (__builtin_sub_overflow(+a, +b, &result)) detail::Overflow<R>(a, "-", b, site);
     return result;
 }
 
 template <class R = int64_t, class A, class B>
-R Mul(A a, B b, Site site = Site::Here()) {
+ASCPY_UNWATCHED R Mul(A a, B b, Site site = Site::Here()) {
     R result;
     if (__builtin_mul_overflow(+a, +b, &result)) detail::Overflow<R>(a, "*", b, site);
     return result;
 }
 
 template <class R = int64_t, class A, class B>
-R Shl(A a, B count, Site site = Site::Here()) {
+ASCPY_UNWATCHED R Shl(A a, B count, Site site = Site::Here()) {
     const R result = static_cast<R>(static_cast<uint64_t>(a) << count);
     if (result >> count != static_cast<R>(a)) detail::Overflow<R>(a, "<<", count, site);
     return result;
 }
 
 template <class R = int64_t, class A>
-R Neg(A a, Site site = Site::Here()) {
+ASCPY_UNWATCHED R Neg(A a, Site site = Site::Here()) {
     return Sub<R>(0, a, site);
 }
 
 template <class R = int64_t, class A>
-R Abs(A a, Site site = Site::Here()) {
+ASCPY_UNWATCHED R Abs(A a, Site site = Site::Here()) {
     return detail::IsNegative(a) ? Neg<R>(a, site) : a;
 }
 
@@ -99,7 +106,7 @@ R Truncating(R a, R b) {
 }
 
 template <class R>
-R Divide(R (*divide)(R, R), int64_t a, int64_t b, Site site = Site::Here()) {
+ASCPY_UNWATCHED R Divide(R (*divide)(R, R), int64_t a, int64_t b, Site site = Site::Here()) {
     R negated;
     if (b == -1 && __builtin_sub_overflow(0, a, &negated)) detail::Overflow<R>(a, "//", b, site);
     return divide(a, b);
@@ -107,7 +114,7 @@ R Divide(R (*divide)(R, R), int64_t a, int64_t b, Site site = Site::Here()) {
 
 // An integer of which Python makes a double.
 template <class T>
-int64_t Gapless(T value, Site site = Site::Here()) {
+ASCPY_UNWATCHED int64_t Gapless(T value, Site site = Site::Here()) {
     if (detail::Magnitude(value) > 1ULL << 53) {
         ascpy::model::Fatal(Fault::kBadArgument, site,
                             "%s%llu is beyond 2**53, where Python's floats round integers\n"
@@ -119,7 +126,7 @@ int64_t Gapless(T value, Site site = Site::Here()) {
 
 // An integer, or a float with its fraction dropped, as a To.
 template <class To, class From>
-To Fit(From value, const char* what, Site site = Site::Here()) {
+ASCPY_UNWATCHED To Fit(From value, const char* what, Site site = Site::Here()) {
     constexpr int kValueBits = 8 * sizeof(To) - std::is_signed_v<To>;
     constexpr uint64_t kHigh = ~0ULL >> (64 - kValueBits);
     constexpr int64_t kLow = std::is_signed_v<To> ? -static_cast<int64_t>(kHigh) - 1 : 0;
@@ -142,7 +149,8 @@ To Fit(From value, const char* what, Site site = Site::Here()) {
 }
 
 template <class T>
-T InRange(T value, int64_t low, int64_t high, const char* what, Site site = Site::Here()) {
+ASCPY_UNWATCHED T InRange(T value, int64_t low, int64_t high, const char* what,
+                          Site site = Site::Here()) {
     if (detail::Less(value, low) || detail::Less(high, value)) {
         detail::OutOfRange(value, low, high, what, site);
     }

@@ -36,6 +36,19 @@ _KERNEL_FLAGS = (
     "-fstack-clash-protection",
     # Handled by the model's launch/sanitizer.cpp.
     "-fsanitize=integer-divide-by-zero,return",
+    # Handled by the model's launch/instrumentation.cpp.
+    "-fsanitize=kernel-address",
+    "-fsanitize-coverage=trace-pc,trace-cmp",
+    "-fno-plt",
+)
+_GCC_FLAGS = ("-fsanitize=bounds",)
+# Clang's defaults need shadow memory, and leave out the comparison that closes a loop.
+_CLANG_FLAGS = (
+    "-fsanitize=array-bounds",
+    "-fsanitize-coverage=no-prune",
+    *("-mllvm", "-asan-instrumentation-with-call-threshold=0"),
+    *("-mllvm", "-asan-stack=0"),
+    *("-mllvm", "-asan-globals=0"),
 )
 
 
@@ -75,8 +88,7 @@ def build_model(compiler: Compiler) -> Path:
 
 def build_kernel(compiler: Compiler, sources: Sources) -> Path:
     """A kernel's shared library, which needs the model's to be loaded first."""
-    bounds = "-fsanitize=array-bounds" if compiler.is_clang else "-fsanitize=bounds"
-    flags = (*_KERNEL_FLAGS, bounds)
+    flags = (*_KERNEL_FLAGS, *(_CLANG_FLAGS if compiler.is_clang else _GCC_FLAGS))
     headers = _closure_key([MODEL_DIR / _PRELUDE, *MODEL_DIR.glob("*.h")])
     return build_library(
         compiler,
