@@ -37,7 +37,8 @@ def same_address(first: GlobalTensor, second: GlobalTensor) -> Scalar:
     if first.dtype == second.dtype:
         return Scalar.of(call("same_address", first, second, result=BOOL))
     a, b = (Scalar.of(call("gm_address", tensor, result=INT64)) for tensor in (first, second))
-    return a == b
+    is_same: Scalar = a == b
+    return is_same
 
 
 def _wait_if_any(pairs: Iterable[tuple[GlobalTensor, GlobalTensor]], event: Any) -> None:

@@ -26,7 +26,7 @@ class TileLoop(NamedTuple):
 
 
 def tile_loops(program: Program, head: str) -> list[TileLoop]:
-    found = {}
+    found: dict[Any, TileLoop] = {}
     for call in program.calls(head):
         op: Any = call
         while op is not None and type(op) is not control.ForOp:

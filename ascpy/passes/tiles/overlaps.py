@@ -253,10 +253,11 @@ class _Assertions:
     def _bytes(self, access: IntrinsicOp) -> Integer:
         key = access.const("extent"), bits_of(access.arg("tensor")) // 8
         if key not in self.sizes:
-            insert, size = self.insert.before(self.tiles.head), None
-            for factor in _factors(self.tiles, access):
-                size = factor if size is None else insert.arith("mul", size, factor)
-            assert size is not None
+            insert, (first, *rest) = (
+                self.insert.before(self.tiles.head),
+                _factors(self.tiles, access),
+            )
+            size = insert.arith("mul", first, rest[0]) if rest else first
             self.sizes[key] = insert.arith("mul", size, key[1], "span_bytes")
         return self.sizes[key]
 

@@ -23,7 +23,8 @@ def _side(inner: Any) -> tuple[SSAValue, bool]:
 
 def detours(dependence: Dependence, head: AscOp, own: Collection[Node]) -> list[Detour | None]:
     """Each way by which only some cores miss `head`, in program order; None if it is no `if`."""
-    program, found = dependence.program, []
+    program = dependence.program
+    found: list[tuple[int, Detour | None]] = []
     inner: Any = head
     while inner is not program.function:
         outer = inner.parent_op()
