@@ -212,7 +212,7 @@ def _require_last_axis(axis: Any, keepdims: Any) -> None:
 class Tile(Elementwise):
     """The elements that one step of a tile loop works on. It is a value, and never changes."""
 
-    storable = True
+    storable = _is_value = True
     merge_fix = "give it one dtype and shape on every path, with astype or `t.full(value, dtype)`"
 
     @property
