@@ -104,11 +104,6 @@ class SharedMemory:
         pairs = combinations(self._positions, 2)
         return [(a, b) for a, b in pairs if (a in written or b in written) and may_be_one(a, b)]
 
-    def require_safe_on_device(
-        self, aliases: tuple[Alias, ...], values: Sequence[Any], written: Collection[int]
-    ) -> None:
-        self.among(values, written, 65535)
-
     @cached_property
     def _resolved(self) -> AscOp:
         functions = _copies(self._functions)
