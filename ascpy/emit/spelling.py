@@ -33,6 +33,7 @@ class TypeNames:
         self.has_lists = False
         self.structs: dict[types.StructType, str] = {}
         self.fields: dict[types.StructType, dict[str, str]] = {}
+        self.renamed: dict[types.StructType, str] = {}
 
     def of(self, kind: Any) -> str:
         if type(kind) in _WRAPPERS:
@@ -50,7 +51,7 @@ class TypeNames:
         if kind not in self.structs:
             members = Scope()
             members.taken = {self.of(field) for field in kind.fields.values()}
-            self.structs[kind] = self.scope.claim(name, is_global=True)
+            self.structs[kind] = self.scope.claim(self.renamed.get(kind, name), is_global=True)
             members.taken.add(self.structs[kind])
             self.fields[kind] = {field: members.claim(field) for field in kind.fields}
         return self.structs[kind]

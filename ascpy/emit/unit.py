@@ -77,15 +77,21 @@ class Unit:
 
     @headroom()
     def __init__(
-        self, module: ModuleOp, checked: bool, reserved: Sequence[str] = (), shared: Any = None
+        self,
+        module: ModuleOp,
+        checked: bool,
+        reserved: Sequence[str] = (),
+        shared: Any = None,
+        shared_as: str = "",
     ) -> None:
-        """No name is one of `reserved`. `shared` is a struct that other units name alike."""
+        """No name is one of `reserved`. `shared` is a struct that other units too call `shared_as`."""
         self.checked = checked
         self.scope, self.detail = Scope(), Scope()
         self.scope.taken.update(reserved)
         self.detail.taken.update(reserved)
         self.types = self.types_class(self.scope)
         if shared is not None:
+            self.types.renamed[shared] = shared_as or shared.data[0]
             self.types.of(shared)
         self.header_structs = structs_of(self.types)
         # For each symbol, its C++ name and whether it is a vector function.
