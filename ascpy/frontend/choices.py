@@ -1,12 +1,12 @@
 """Expressions that evaluate only one of their operands, and results that come by several paths."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from xdsl.ir import Attribute, Block, SSAValue
 
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.control import IfOp, YieldOp
 from ascpy.dialects.asc.types import PlaceType
 from ascpy.dialects.asc.values import LoadOp, StoreOp, VarOp
@@ -62,12 +62,8 @@ def through_variables(
     return lambda: merge(values, load)
 
 
-@contextmanager
-def _refusing_unmergeable() -> Iterator[None]:
-    try:
-        yield
-    except Unmergeable as failure:
-        raise refusal(f"this expression {failure}", failure.fix) from None
+def _refusal(failure: Unmergeable) -> CompileError:
+    return refusal(f"this expression {failure}", failure.fix)
 
 
 class _Choice:
@@ -98,8 +94,10 @@ class _Choice:
 
     def result(self) -> Any:
         names = [(name, self._merged(name, old)) for name, old in self.before.values()]
-        with _refusing_unmergeable():
+        try:
             result = self._add_op([self.values[True], self.values[False]])
+        except Unmergeable as failure:
+            raise _refusal(failure) from None
         for name, load in names:
             _rebind(name, load())
         return result
@@ -192,8 +190,10 @@ class _Choices:
         onward = [choice.blocks[choice.arm] for choice in chain]
         ends = [[*onward[:n], choice.blocks[not choice.arm]] for n, choice in enumerate(chain)]
         values = [choice.values[not choice.arm] for choice in chain]
-        with _refusing_unmergeable():
+        try:
             load = through_variables([*ends, onward], [*values, value])
+        except Unmergeable as failure:
+            raise _refusal(failure) from None
         for choice, block in reversed([*zip(chain, [trace.blocks[-1], *onward], strict=False)]):
             with trace.appending_to(block):
                 trace.add(IfOp, [choice.condition], None, list(choice.blocks.values()))
