@@ -1,15 +1,16 @@
 """Python's built-in functions, on run-time values too."""
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
-from types import BuiltinMethodType
+from types import BuiltinMethodType, MethodType
 from typing import Any
 
 from ascpy.frontend.choices import select
 from ascpy.frontend.comparisons import all_of, any_of, compare, holds_run_time
 from ascpy.language import printing, ranges
 from ascpy.language.builder import tracing
+from ascpy.language.dtypes import own_key
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Scalar, binary, convert, float_dtype, is_number, truth
 from ascpy.language.stand_in import python_type
@@ -108,6 +109,9 @@ _IN_KERNELS = _EVERYWHERE | _by_identity(
 
 
 def _replaced(function: Any, replacements: dict[int, Any]) -> Any:
+    is_method = type(function) in (BuiltinMethodType, MethodType)
+    if is_method and isinstance(function.__self__, Mapping) and function.__name__ == "get":
+        return lambda key, *args, **named: function(own_key(function.__self__, key), *args, **named)
     if type(function) is BuiltinMethodType and isinstance(function.__self__, str):
         if function.__name__ == "join":
             return partial(joined, function.__self__)

@@ -159,7 +159,7 @@ def trace_vector_function(
             pointer = types.UbPointerType.of(value.dtype.name)
             passed[name] = trace.add(AddressOfOp, [value.operand(trace)], pointer).result
             return UbAddress.of(body.insert_arg(pointer, len(body.args)))
-        if isinstance(value, Scalar) or (parameter.dtype and is_number(plain(value))):
+        if isinstance(value, Scalar) or (is_number(plain(value)) and parameter.dtype):
             number = _vector_function_scalar(name, plain(value), parameter)
             passed[name] = number.operand(trace)
             low, _ = bounds_of(plain(value)) or (-1, 0)

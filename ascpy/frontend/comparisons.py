@@ -10,6 +10,7 @@ from typing import Any
 
 from ascpy.frontend.choices import both, choose, select, short_circuit
 from ascpy.frontend.contents import is_library
+from ascpy.language.dtypes import DataType, as_dtype, own_key
 from ascpy.language.location import refusal
 from ascpy.language.places import Array
 from ascpy.language.ranges import RunTimeRange
@@ -133,7 +134,7 @@ def _contains(item: Any, container: Any) -> Any:
     is_searched = isinstance(container, Array | Iterator | type({}.values()))
     is_listed = isinstance(container, list | tuple | deque) and holds_run_time(container)
     if isinstance(container, str) or not (is_searched or is_listed or holds_run_time(item)):
-        return item in container
+        return own_key(container, item) in container
     if hasattr(container, "flatten") and isinstance(item, Scalar):
         container = container.flatten().tolist()
     if isinstance(item, Scalar) and not is_searched:
@@ -146,6 +147,9 @@ def _contains(item: Any, container: Any) -> Any:
 def _identical(a: Any, b: Any) -> Any:
     if (a is None or b is None) and isinstance(other := b if a is None else a, Traced):
         return type(other).is_none(other)
+    if DataType in (type(a), type(b)) and as_dtype(a) and as_dtype(b):
+        # An array's dtype may stand for torch's, which `is` compares.
+        return not (isinstance(a, str) or isinstance(b, str)) and a == b
     if not (is_number(a) and is_number(b)) or not isinstance(a, Scalar) | isinstance(b, Scalar):
         return Traced.is_same(a, b) if isinstance(a, Traced) else a is b
     if "bool" in (kind_of(a), kind_of(b)):

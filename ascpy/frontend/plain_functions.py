@@ -29,7 +29,7 @@ from ascpy.frontend.syntax import HOOKS, constant
 _INSPECTING_OPCODES = frozenset(
     number
     for name, number in dis.opmap.items()
-    if name.startswith(("FORMAT_", "MATCH_", "IS_OP")) or name.endswith("_NONE")
+    if name.startswith(("FORMAT_", "MATCH_", "IS_OP", "CONTAINS_OP")) or name.endswith("_NONE")
 )
 
 # These are traced from their source, and never run as they are.

@@ -12,7 +12,7 @@ from ascpy.frontend.syntax import HOOKS, call, constant, place, thunk, variable
 # The built-ins that must see run-time values, if these names still mean them when called.
 INSPECTING = frozenset(
     {"type", "str", "repr", "format", "format_map", "join", "map", "print"}
-    | {"min", "max", "any", "all", "int", "float", "bool"}
+    | {"min", "max", "any", "all", "int", "float", "bool", "get"}
 )
 LOOPING = frozenset({"range", "reversed"})
 
@@ -85,6 +85,13 @@ class Inspections(ast.NodeTransformer):
         if len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot):
             operator = type(node.ops[0]).__name__
             return self.hook("compare", node, node.left, operator, node.comparators[0])
+        if len(node.ops) == 1 and isinstance(node.ops[0], ast.In | ast.NotIn):
+            test = self.hook("has_key", node, node.left, node.comparators[0])
+            return (
+                test
+                if isinstance(node.ops[0], ast.In)
+                else place(ast.UnaryOp(ast.Not(), test), node)
+            )
         return node
 
     def subject(self, node: ast.Match) -> Any:

@@ -1,5 +1,6 @@
 """Finds the user's line that is being traced."""
 
+import copy
 import sys
 from types import CodeType, FrameType
 from typing import Any
@@ -46,9 +47,13 @@ def location_in(code: CodeType, instruction: int) -> FileLineColLoc:
     return location(code.co_filename, line or code.co_firstlineno, (column or 0) + 1)
 
 
+def _is_copying(frame: FrameType) -> bool:
+    return frame.f_globals is vars(copy)
+
+
 def user_frame() -> FrameType:
     frame = sys._getframe(1)
-    while is_internal(frame) and frame.f_back is not None:
+    while (is_internal(frame) or _is_copying(frame)) and frame.f_back is not None:
         frame = frame.f_back
     return frame
 
