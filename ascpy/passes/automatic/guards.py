@@ -25,6 +25,7 @@ from ascpy.passes.rewriting import make_before
 
 # Where a planned tensor ends: a run-time number, and a constant above it.
 End = tuple[Integer, int]
+_ByOwner = dict[Any, list[IntrinsicOp]]
 
 _OPENING = ("asc.constant", "asc.insert_sync")
 _BOOKKEEPING = ("asc.declare", "asc.var", "asc.store", "asc.double_buffered", "asc.local_set_size")
@@ -71,7 +72,9 @@ class _Guards:
         self.program, self.planned = program, planned
         self.intervals, self.insert = Intervals(program), Inserter(program.function)
         self.ops = {op for op in program.calls("local_tensor") if self._may_overrun(op)}
-        takers, givers, restarts = defaultdict(list), defaultdict(list), defaultdict(list)
+        takers: _ByOwner = defaultdict(list)
+        givers: _ByOwner = defaultdict(list)
+        restarts: _ByOwner = defaultdict(list)
         for op in program.calls(*TAKING):
             takers[_owner(op)] += [op] * (op.FORM.level != "shared")
         for op in program.calls(*GIVING_POOLS):
@@ -229,6 +232,8 @@ class _Guards:
     def _bytes(self, op: IntrinsicOp) -> Integer:
         insert, size = self.insert, unconverted(sizes_of(op)[-1])
         if not op.results:
+            if type(size.owner) is values.ArithOp and size.owner.label is None:
+                labelled(size, f"{getattr(op.inputs[1].owner, 'label', None) or 'buffer'}_bytes")
             count = unconverted(op.arg("num")) if op.FORM.level == "queue" else 1
             return insert.arith("mul", insert.rounded_to_block(size), count)
         if (bits := bits_of(op.results[0])) < 8:
