@@ -14,7 +14,12 @@ static __aicore__ inline void cast_kernel(__gm__ uint32_t* x, __gm__ uint32_t* y
     const int64_t tail = is_last_core ? tiling.ubTailOfTailBlock : tiling.ubTailOfFormerBlock;
     AscendC::TPipe pipe;
     AscendC::TQueBind<AscendC::TPosition::VECIN, AscendC::TPosition::VECOUT, 1> x_queue;
-    pipe.InitBuffer(x_queue, 4, tiling.ubFormer * 4);
+    const int64_t x_queue_bytes = tiling.ubFormer * 4;
+    pipe.InitBuffer(x_queue, 4, x_queue_bytes);
+    const int64_t ub_used = (x_queue_bytes + 31) / 32 * 32 * 4;
+    if (x_queue_bytes < 0 || ub_used > 253952) {
+        AscendC::Trap();
+    }
     for (int64_t tile = 0; tile < tiles; ++tile) {
         const int64_t start = AscendC::GetBlockIdx() * tiling.blockFormer + tile * tiling.ubFormer;
         const bool is_tail = tile == tiles - 1;

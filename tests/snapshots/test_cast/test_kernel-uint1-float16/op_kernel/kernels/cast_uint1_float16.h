@@ -49,8 +49,14 @@ static __aicore__ inline void cast_kernel(__gm__ uint8_t* x, __gm__ uint16_t* y,
     AscendC::TPipe pipe;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> x_queue;
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> y_queue;
-    pipe.InitBuffer(x_queue, 4, py::FloorDiv(tiling.ubFormer + 7, 8) + 256);
-    pipe.InitBuffer(y_queue, 4, tiling.ubFormer * 2);
+    const int64_t x_queue_bytes = py::FloorDiv(tiling.ubFormer + 7, 8) + 256;
+    pipe.InitBuffer(x_queue, 4, x_queue_bytes);
+    const int64_t y_queue_bytes = tiling.ubFormer * 2;
+    pipe.InitBuffer(y_queue, 4, y_queue_bytes);
+    const int64_t ub_used = (x_queue_bytes + 31) / 32 * 32 * 4 + (y_queue_bytes + 31) / 32 * 32 * 4;
+    if ((x_queue_bytes < 0 || y_queue_bytes < 0) || ub_used > 253952) {
+        AscendC::Trap();
+    }
     const int64_t old_override = AscendC::GetCtrlSpr<60, 60>();
     const int64_t old_overflow = AscendC::GetCtrlSpr<48, 48>();
     AscendC::SetCtrlSpr<60, 60>(0);

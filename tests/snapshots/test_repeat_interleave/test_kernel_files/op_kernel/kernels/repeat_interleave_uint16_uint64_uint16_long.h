@@ -36,7 +36,8 @@ static __aicore__ inline int64_t FloorDiv(int64_t a, int64_t b)
 
 static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
 {
-    const int64_t rest = a % b;
+    // The least integer % -1 would overflow.
+    const int64_t rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 

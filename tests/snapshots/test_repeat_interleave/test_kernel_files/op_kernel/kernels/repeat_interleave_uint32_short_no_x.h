@@ -21,7 +21,8 @@ static __simd_callee__ inline int32_t VfMax(int32_t a, int32_t b)
 
 static __simd_callee__ inline int32_t VfMod(int32_t a, int32_t b)
 {
-    const int32_t rest = a % b;
+    // The least integer % -1 would overflow.
+    const int32_t rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
@@ -47,7 +48,8 @@ static __aicore__ inline int64_t Max(int64_t a, int64_t b)
 
 static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
 {
-    const int64_t rest = a % b;
+    // The least integer % -1 would overflow.
+    const int64_t rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
@@ -305,7 +307,9 @@ static __simd_vf__ inline void mark_starts(__ubuf__ uint16_t* table, __ubuf__ ui
         AscendC::Reg::Sub(start, start, first_row, mask);
         AscendC::Reg::Scatter(table, value, start, appears);
         AscendC::Reg::Adds(index, index, static_cast<uint16_t>(128 * stride), every);
-        AscendC::Reg::Adds(value, value, static_cast<uint16_t>((128 * step) & 65535), every);
+        AscendC::Reg::Adds(value, value,
+                static_cast<uint16_t>(
+                static_cast<int32_t>(128 * static_cast<uint32_t>(step)) & 65535), every);
     }
 }
 
@@ -400,11 +404,14 @@ static __simd_vf__ inline void gather_rows(__ubuf__ uint16_t* y, __ubuf__ uint16
     const int32_t value_2 = py::VfMod(128, row_units);
     const int32_t value_3 = row_units - value_2 + base;
     AscendC::Reg::RegTensor<uint16_t> reg_5;
-    AscendC::Reg::Duplicate(reg_5, static_cast<uint16_t>((value + 1) & 65535));
+    AscendC::Reg::Duplicate(reg_5,
+            static_cast<uint16_t>(static_cast<int32_t>(static_cast<uint32_t>(value) + 1) & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_6;
     AscendC::Reg::Duplicate(reg_6, static_cast<uint16_t>(value & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_7;
-    AscendC::Reg::Duplicate(reg_7, static_cast<uint16_t>((value_2 - row_units) & 65535));
+    AscendC::Reg::Duplicate(reg_7,
+            static_cast<uint16_t>(
+            static_cast<int32_t>(static_cast<uint32_t>(value_2) - row_units) & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_8;
     AscendC::Reg::Duplicate(reg_8, static_cast<uint16_t>(value_2 & 65535));
     AscendC::Reg::RegTensor<uint16_t> source;
@@ -451,11 +458,17 @@ static __simd_vf__ inline void extend_table(__ubuf__ uint16_t* table,
     const int32_t value_2 = py::VfMod(128, rows);
     const int32_t value_3 = rows - value_2;
     AscendC::Reg::RegTensor<uint16_t> reg_5;
-    AscendC::Reg::Duplicate(reg_5, static_cast<uint16_t>(((value + 1) * batch_units) & 65535));
+    AscendC::Reg::Duplicate(reg_5,
+            static_cast<uint16_t>(
+            static_cast<int32_t>((static_cast<uint32_t>(value) + 1) * batch_units) & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_6;
-    AscendC::Reg::Duplicate(reg_6, static_cast<uint16_t>((value * batch_units) & 65535));
+    AscendC::Reg::Duplicate(reg_6,
+            static_cast<uint16_t>(
+            static_cast<int32_t>(static_cast<uint32_t>(value) * batch_units) & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_7;
-    AscendC::Reg::Duplicate(reg_7, static_cast<uint16_t>((value_2 - rows) & 65535));
+    AscendC::Reg::Duplicate(reg_7,
+            static_cast<uint16_t>(
+            static_cast<int32_t>(static_cast<uint32_t>(value_2) - rows) & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_8;
     AscendC::Reg::Duplicate(reg_8, static_cast<uint16_t>(value_2 & 65535));
     AscendC::Reg::RegTensor<uint16_t> source;

@@ -14,25 +14,26 @@ static __simd_callee__ inline int32_t VfMax(int32_t a, int32_t b)
     return b > a ? b : a;
 }
 
-static __aicore__ inline int64_t FloorDiv(int64_t a, int64_t b)
-{
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
-}
-
 static __aicore__ inline int64_t Min(int64_t a, int64_t b)
 {
     return b < a ? b : a;
 }
 
-static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
+static __aicore__ inline int64_t FloorDiv(int64_t a, int64_t b)
 {
-    const int64_t rest = a % b;
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
 static __aicore__ inline int64_t Max(int64_t a, int64_t b)
 {
     return b > a ? b : a;
+}
+
+static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
+{
+    // The least integer % -1 would overflow.
+    const int64_t rest = b == -1 ? 0 : a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 }  // namespace py
@@ -110,9 +111,20 @@ static __aicore__ inline void scale_kernel(__gm__ half* x, __gm__ half* scale, _
     pipe.InitBuffer(x_queue, 2, tiling.buffer_bytes);
     pipe.InitBuffer(y_queue, 2, tiling.buffer_bytes);
     pipe.InitBuffer(scale_queue, 2, tiling.buffer_bytes);
+    const int64_t ub_used = (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2 +
+            (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2 +
+            (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2;
+    if (ub_used > 253952) {
+        AscendC::Trap();
+    }
     AscendC::GlobalTensor<half> bias_gm;
     bias_gm.SetGlobalBuffer(bias);
     pipe.InitBuffer(bias_queue, 2, tiling.buffer_bytes);
+    const int64_t ub_used_2 = ub_used + (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 *
+            2;
+    if (ub_used_2 > 253952) {
+        AscendC::Trap();
+    }
     const int64_t overflow_mode = AscendC::GetCtrlSpr<48, 48>();
     AscendC::SetCtrlSpr<48, 48>(1);
     const int64_t core = AscendC::GetBlockIdx();
@@ -139,7 +151,9 @@ static __aicore__ inline void scale_kernel(__gm__ half* x, __gm__ half* scale, _
         AscendC::LocalTensor<half> addends = bias_queue.DeQue<half>();
         const int64_t run = py::Min(inner, cols);
         const int64_t skipped = py::Max(py::Mod(col, inner) - (inner - run), 0);
-        const uint32_t step = static_cast<uint32_t>(-py::FloorDiv(-4294967296, run * channels));
+        const uint32_t step =
+                static_cast<uint32_t>(
+                -static_cast<uint64_t>(py::FloorDiv(-4294967296, run * channels)));
         int64_t row = down * tiling.core_rows;
         while (row < end_row) {
             const int64_t rows =

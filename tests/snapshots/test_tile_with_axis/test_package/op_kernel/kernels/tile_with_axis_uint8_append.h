@@ -16,7 +16,8 @@ static __simd_callee__ inline int32_t VfFloorDiv(int32_t a, int32_t b)
 
 static __simd_callee__ inline int32_t VfMod(int32_t a, int32_t b)
 {
-    const int32_t rest = a % b;
+    // The least integer % -1 would overflow.
+    const int32_t rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
@@ -37,7 +38,8 @@ static __aicore__ inline int64_t FloorDiv(int64_t a, int64_t b)
 
 static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
 {
-    const int64_t rest = a % b;
+    // The least integer % -1 would overflow.
+    const int64_t rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
@@ -80,9 +82,15 @@ static __aicore__ inline void tile_with_axis_kernel(__gm__ uint8_t* x, __gm__ ui
     x_gm.SetGlobalBuffer(x);
     y_gm.SetGlobalBuffer(y);
     AscendC::TQue<AscendC::TPosition::VECIN, 1> loaded;
-    pipe.InitBuffer(loaded, 2, tiling.tile + 256);
+    const int64_t loaded_bytes = tiling.tile + 256;
+    pipe.InitBuffer(loaded, 2, loaded_bytes);
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> ready;
-    pipe.InitBuffer(ready, 2, tiling.tile + 256);
+    const int64_t ready_bytes = tiling.tile + 256;
+    pipe.InitBuffer(ready, 2, ready_bytes);
+    const int64_t ub_used = (loaded_bytes + 31) / 32 * 32 * 2 + (ready_bytes + 31) / 32 * 32 * 2;
+    if ((loaded_bytes < 0 || ready_bytes < 0) || ub_used > 253952) {
+        AscendC::Trap();
+    }
     int64_t unit = AscendC::GetBlockIdx() * tiling.units_per_core;
     const int64_t end = py::Min(unit + tiling.units_per_core, tiling.units);
     while (unit < end) {
