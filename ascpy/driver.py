@@ -32,6 +32,8 @@ class Request(NamedTuple):
     strict: bool
     # Whether each kernel gets a launcher and a torch operator.
     project: bool = False
+    # The name under which to emit the one operator.
+    op_name: str | None = None
 
 
 class Outcome:
@@ -82,6 +84,8 @@ class FileOutcome(Outcome):
         # Where each kernel or operator is defined, and the files that it emits.
         self.emitted: list[tuple[Position, dict[str, str]]] = []
         self.defined: list[str] = []
+        # The declared names of the operators that it emits.
+        self.operators: list[str] = []
         self.parameters: set[str] = set()
         self.module_files: list[str] = []
 
@@ -120,6 +124,9 @@ class Tree(Outcome):
         self.wrong_call |= part.wrong_call
         inputs = [str(part.path), *part.module_files]
         for where, files in part.emitted:
+            if self.request.op_name is not None and sum(len(p.operators) for p in self.parts) > 1:
+                # They all have one name, which `finish` refuses.
+                continue
             if clash := min(files.keys() & self.files.keys(), default=None):
                 message = f"a kernel of {self.inputs[clash][0]} also writes {clash}"
                 fix = "rename one of them, or compile them into different folders"
@@ -137,12 +144,18 @@ class Tree(Outcome):
             if not (part.defined or part.failed or os.path.realpath(part.path) in used):
                 where, fix = Position(str(part.path), 1), "decorate a function with @asc.jit"
                 self.fail(str(CompileError("this file defines no kernel", fix, where)))
+        operators = [name for part in self.parts for name in part.operators]
+        if self.request.op_name is not None and len(operators) > 1:
+            choices = listing(operators)
+            raise FlagError(f"--op-name names one operator; choose {choices} with --kernel")
         if self.failed:
             return
         defined = [name for part in self.parts for name in part.defined]
         for name in self.request.kernels:
             if name not in defined:
                 raise FlagError(f"--kernel {name}: the kernels are {listing(defined, 'and')}")
+        if self.request.op_name is not None and not operators:
+            raise FlagError("--op-name names an operator, and none is being compiled; drop it")
         self.request.flags.require_known(name for part in self.parts for name in part.parameters)
 
 
@@ -200,8 +213,10 @@ def _compile_module(module: ModuleType, request: Request, outcome: FileOutcome) 
         outcome.parameters.update(kernel.signature.parameters)
         with outcome.compiling(kernel) as files:
             files |= _compile(kernel, request)
-    for op in operators:
-        with outcome.compiling(op.kernel) as files:
+    outcome.operators = [op.name for op in operators]
+    for declared in operators:
+        with outcome.compiling(declared.kernel) as files:
+            op = _named(declared, request)
             files |= {f"{op.snake_name}/{n}": text for n, text in _package(op, request).items()}
 
 
@@ -225,12 +240,19 @@ def compile_built_in(name: str, request: Request) -> Outcome:
     _require_stage(request)
     outcome = Outcome(request.strict)
     with outcome.collecting():
-        outcome.files = _package(built_in(name), request)
+        outcome.files = _package(_named(built_in(name), request), request)
     return outcome
 
 
 def _require_stage(request: Request) -> None:
     require_passes([request.stage] if request.stage else [], also=["trace"])
+
+
+def _named(op: "Operator", request: Request) -> "Operator":
+    try:
+        return op if request.op_name is None else op.renamed(request.op_name)
+    except ValueError as error:
+        raise FlagError(f"--op-name: {error}") from None
 
 
 def _package(op: "Operator", request: Request) -> dict[str, str]:

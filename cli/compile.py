@@ -34,7 +34,13 @@ from ascpy.output import (
 @click.option(
     "--op",
     metavar="NAME",
-    help="Write the package of Scale, TileWithAxis, Cast or RepeatInterleave, in place of FILE.",
+    help="Write the package of Scale, TileWithAxis, Cast or RepeatInterleave, in place of FILE. "
+    "Once installed, it stands in for CANN's own.",
+)
+@click.option(
+    "--op-name",
+    metavar="NAME",
+    help="Emit the operator under another name, such as MyCast, so that it replaces nothing.",
 )
 @click.option(
     "--kernel",
@@ -92,6 +98,7 @@ def compile_command(
     files: tuple[Path, ...],
     output: str,
     op: str | None,
+    op_name: str | None,
     kernels: tuple[str, ...],
     dtypes: tuple[str, ...],
     defines: tuple[str, ...],
@@ -134,7 +141,7 @@ def compile_command(
     stage = stop_after or (driver.LAST_STAGE if emit == "ir" else "")
 
     def work() -> driver.Outcome:
-        request = driver.Request(kernels, Flags(dtypes, defines), stage, strict, project)
+        request = driver.Request(kernels, Flags(dtypes, defines), stage, strict, project, op_name)
         if op is not None:
             return driver.compile_built_in(op, request)
         if len(files) == 1:

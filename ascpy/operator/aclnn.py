@@ -43,6 +43,9 @@ class EntryPoint:
                     "asc.TensorInfo, asc.TensorInfo | None, int, float, bool or asc.DataType"
                 )
 
+    def name_in(self, op: Declaration) -> str:
+        return "aclnn" + op.own(self.name.removeprefix("aclnn"))
+
     def source_of(self, target: Input | Output | Attr) -> Any:
         """A parameter's name, a Flattened, a constant, or None if the operator gets nothing."""
         own_name = target.name if target.name in self.parameters else None

@@ -18,6 +18,7 @@ from ascpy.language.dtypes import DataType
 from ascpy.language.scalar import Scalar
 from ascpy.operator import host_values as host
 from ascpy.operator.aclnn import EntryPoint
+from ascpy.operator.declaration import Declaration
 from ascpy.operator.host_emit import FRAMEWORK_NAMES, HostUnit
 from ascpy.operator.host_tracing import HOST_PASSES, require_host_op
 from ascpy.passes.pipeline import run_pipeline
@@ -54,7 +55,7 @@ def _stand_in(parameter: Parameter, ssa: SSAValue) -> Any:
     return tensor
 
 
-def _trace(trace: Trace, entry: EntryPoint) -> FuncOp:
+def _trace(trace: Trace, entry: EntryPoint, name: str) -> FuncOp:
     function, parameters = entry.checks.source.traceable(), entry.parameters
     body = Block(arg_types=list(map(_type_of, parameters.values())))
     bound = entry.checks.signature.bind_partial()
@@ -63,14 +64,16 @@ def _trace(trace: Trace, entry: EntryPoint) -> FuncOp:
     )
     with trace.function("host", body):
         run_without_result(function, bound)
-    where, symbol = location(*definition_position(function)), f"Check{entry.name[5:]}Arguments"
+    where, symbol = location(*definition_position(function)), f"Check{name[5:]}Arguments"
     return FuncOp.make(
         (), None, where, [body], symbol=symbol, kind="kernel", arg_names=tuple(parameters)
     )
 
 
-def compile_checks(entry_points: Sequence[EntryPoint]) -> ChecksUnit:
-    module = traced(lambda trace: ModuleOp([_trace(trace, each) for each in entry_points]))
+def compile_checks(op: Declaration, entry_points: Sequence[EntryPoint]) -> ChecksUnit:
+    module = traced(
+        lambda trace: ModuleOp([_trace(trace, each, each.name_in(op)) for each in entry_points])
+    )
     for each in all_ops(module):
         require_host_op(each)
     run_pipeline(module, HOST_PASSES)

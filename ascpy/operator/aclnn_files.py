@@ -38,7 +38,7 @@ class _EntryView:
     """The C++ expressions of one entry point."""
 
     def __init__(self, op: Declaration, entry: EntryPoint, check: str) -> None:
-        self.name, self._parameters = entry.name, entry.parameters
+        self.name, self._parameters = entry.name_in(op), entry.parameters
         # Neither a backslash nor a trigraph may carry a comment over into the next line.
         self.summary = [re.sub(r"[\\\s?/]*[\\\s/]$", "", x) for x in entry.summary.splitlines()]
         self.outputs = [entry.source_of(each) for each in op.outputs]
@@ -103,7 +103,7 @@ def api_files(op: Declaration, entry_points: Sequence[EntryPoint]) -> dict[str, 
             position = definition_position(entry.checks.source.function)
             fix = "correct the keywords of its @asc.entry_point, or its parameters"
             raise CompileError(str(error), fix, position) from None
-    unit = compile_checks(entry_points)
+    unit = compile_checks(op, entry_points)
     entries = [
         _EntryView(op, entry, check)
         for entry, (check, _) in zip(entry_points, unit.entries, strict=True)

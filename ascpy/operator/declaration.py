@@ -2,10 +2,9 @@
 
 import inspect
 import operator
-import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 from ascpy.diagnostics import listing
 from ascpy.dialects.dtypes import fits
@@ -16,6 +15,13 @@ from ascpy.language.structs import Struct
 from ascpy.language.traced import plain
 from ascpy.operator.dtypes import dtype_name
 from ascpy.operator.host_emit import FRAMEWORK_NAMES
+from ascpy.operator.names import (
+    following,
+    renamed_config,
+    require_name,
+    require_new_name,
+    snake_case,
+)
 
 MAX_KEY = 10**9
 MAX_OPTIONAL_INPUTS = 4
@@ -115,17 +121,15 @@ class Declaration:
         config: Mapping[str, bool | str] | None = None,
         aclnn: EntryPoints | None = None,
         frozen: bool = False,
+        stands_in: bool = False,
     ) -> None:
-        if not re.fullmatch("[A-Z][A-Za-z0-9]*", name) or identifier(name) != name:
-            raise ValueError(f"{name!r} cannot name an operator; use CamelCase, as in 'AddBias'")
-        self.name = name
+        require_name(name)
+        self.name, self.snake_name, self.stands_in = name, snake_case(name), stands_in
         # The globals of the file that declares it, even through a function of another.
         frame: Any = sys._getframe()
         while frame.f_code.co_name != "<module>" and frame.f_back:
             frame = frame.f_back
         self.declared_in: dict[str, Any] = frame.f_globals
-        # CANN's own rule, by which it finds the kernel's entry.
-        self.snake_name = re.sub("(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name).lower()
         self.inputs = _entries(inputs, Input, "inputs")
         self.outputs = _entries(outputs, Output, "outputs")
         self.tensors: list[Input | Output] = [*self.inputs, *self.outputs]
@@ -146,6 +150,37 @@ class Declaration:
             raise ValueError(f"tiling_form is {tiling_form!r}; use 'struct' or 'macro'")
         self.tiling_form = tiling_form
         self.tiling_struct = self._tiling_struct()
+        # The name that its tiling struct and its entry points were written for.
+        self.declared_name = name
+
+    def renamed(self, name: str) -> Self:
+        """The same operator as a type of its own, whose package replaces nothing."""
+        if name == self.name:
+            return self
+        require_new_name(name)
+        other = type(self)(
+            name,
+            inputs=self.inputs,
+            outputs=self.outputs,
+            dtypes=self.combinations,
+            shape=self.shape,
+            tiling=self.tiling,
+            kernel=self.kernel,
+            attrs=self.attrs,
+            keys=self.keys.values(),
+            constants=self.constants,
+            tiling_form=self.tiling_form,
+            config=renamed_config(self.config, self.name, name),
+            aclnn=self.aclnn,
+            frozen=self.frozen,
+        )
+        other.declared_name = self.declared_name
+        return other
+
+    def own(self, name: str) -> str:
+        """What a name that was written for this operator is, if that has been renamed."""
+        is_renamed = self.name != self.declared_name
+        return following(name, self.declared_name, self.name) if is_renamed else name
 
     def _check_names(self) -> None:
         if len(self.optional) == len(self.inputs) or not self.outputs:
@@ -266,7 +301,7 @@ def _checked_config(config: Mapping[str, bool | str]) -> dict[str, bool | str]:
 
 
 def _host_function(function: Any, title: str) -> DeviceFunction:
-    if isinstance(function, JitFunction):
+    if isinstance(function, DeviceFunction):
         return function
     if not inspect.isfunction(function) or function.__name__ == "<lambda>":
         raise TypeError(f"the {title} function must be made by `def`, not {function!r}")

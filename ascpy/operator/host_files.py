@@ -20,6 +20,7 @@ from ascpy.operator.host_emit import HostUnit
 from ascpy.operator.host_tracing import shaped_like, trace_host
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles
+from ascpy.operator.names import CANN_HAS_ACLNN
 from ascpy.provenance import record_of
 
 # A dynamic shape needs these. CANN sets them itself only in a configuration that it makes.
@@ -103,6 +104,14 @@ def _constants(op: Declaration) -> dict[Combination, Struct]:
     return rows
 
 
+def _aclnn_functions(op: Declaration) -> list[str]:
+    """Those that the package is known to export."""
+    if op.aclnn:
+        return [each.name_in(op) for each in getattr(op.aclnn, "entry_points", ())]
+    # The build would generate one that has another signature than CANN's, or serves fewer calls.
+    return [] if CANN_HAS_ACLNN.get(op.name) else [f"aclnn{op.name}"]
+
+
 class HostFiles:
     """Traces the shape and tiling functions. `checked` adds assertions that name Python lines."""
 
@@ -113,7 +122,7 @@ class HostFiles:
         module = trace_host(op, struct)
         self.prints = any(each.name == "asc.printf" for each in all_ops(module))
         like = shaped_like(op, module)
-        self.unit = HostUnit(module, checked, kernels.reserved, op.tiling_struct._type)
+        self.unit = HostUnit(module, checked, *kernels.naming)
         self.constants_type = ""
         if struct and "constants" in self.unit.entries[-1][1]:
             self.constants_type = self.unit.types.of(struct._type)
@@ -212,9 +221,10 @@ class HostFiles:
         if self.kernels.entry != op.snake_name:
             config["opInterface.value"] = self.kernels.entry
         columns = [[DTYPES[name].ge for name in c] for c in zip(*op.combinations, strict=True)]
+        functions = _aclnn_functions(op)
         files = {
-            "CMakeLists.txt": self._render("CMakeLists.txt"),
-            "op_host/CMakeLists.txt": self._render("host.cmake"),
+            "CMakeLists.txt": self._render("CMakeLists.txt", functions=functions),
+            "op_host/CMakeLists.txt": self._render("host.cmake", functions=functions),
             f"{stem}_def.cpp": self._render(
                 "def.cpp", ge_columns=columns, config=config and _DEFAULT_FLAGS | config
             ),

@@ -56,7 +56,11 @@ class KernelFiles:
         scope = Scope()
         scope.taken.update(self.reserved)
         self.types = TypeNames(scope)
-        self.tiling_type = self.types.of(op.tiling_struct._type)
+        kind = op.tiling_struct._type
+        self.types.renamed[kind] = op.own(kind.data[0])
+        self.tiling_type = self.types.of(kind)
+        # What each unit of the package needs to name things alike.
+        self.naming = self.reserved, kind, self.types.renamed[kind]
 
     def variant(self, row: Combination, key: int, absent: Collection[str]) -> Variant:
         taken = self.op.kernel.parameters
@@ -123,9 +127,7 @@ class KernelFiles:
         return module
 
     def code(self, variant: Variant, checked: bool = False) -> Code:
-        unit = _InlineUnit(
-            self.module(variant), checked, self.reserved, self.op.tiling_struct._type
-        )
+        unit = _InlineUnit(self.module(variant), checked, *self.naming)
         given = {argument.name: argument.type for argument in self.specialise(variant).arguments}
         # `Run` has every address, and names only those that this kernel takes.
         scope = Scope(unit.scope)

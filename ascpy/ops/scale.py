@@ -235,6 +235,7 @@ SCALE = asc.Operator(
     kernel=scale_kernel,
     keys=Fetch,
     frozen=True,
+    stands_in=True,
 )
 
 

@@ -229,6 +229,7 @@ TILE_WITH_AXIS = asc.Operator(
         "opFile.value": "tile_with_axis_apt",
     },
     frozen=True,
+    stands_in=True,
 )
 
 

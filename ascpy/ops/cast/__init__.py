@@ -29,6 +29,7 @@ CAST = asc.Operator(
         "opFile.value": "cast_apt",
     },
     frozen=True,
+    stands_in=True,
 )
 
 

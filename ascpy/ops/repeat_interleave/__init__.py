@@ -28,6 +28,7 @@ REPEAT_INTERLEAVE = asc.Operator(
     keys=Rows,
     aclnn=ENTRY_POINTS,
     frozen=True,
+    stands_in=True,
 )
 
 
