@@ -7,15 +7,19 @@ npu_op_code_gen(
     SRC ${def_source}
     PACKAGE ${package_name}
     OUT_DIR ${ASCEND_AUTOGEN_PATH}
+    OPTIONS OPS_ACLNN_GEN 0
 )
 
 # These register themselves. With the OpDef beside them, it would register a second time.
 npu_op_library(cust_optiling TILING ${tiling_source})
-npu_op_library(cust_op_proto GRAPH
-    ${infershape_source} ${ASCEND_AUTOGEN_PATH}/op_proto.cc
-)
 
-file(GLOB aclnn_sources ${ASCEND_AUTOGEN_PATH}/aclnn_*.cpp)
-npu_op_library(cust_opapi ACLNN ${aclnn_sources})
+# CANN's own prototype and inference also serve the dtypes that it runs on the AI CPU.
+option(replace_graph_inference "Replace CANN's prototype and inference of Cast" OFF)
+if(replace_graph_inference)
+    npu_op_library(cust_op_proto GRAPH
+        ${infershape_source} ${ASCEND_AUTOGEN_PATH}/op_proto.cc
+    )
+    set(graph_library cust_op_proto)
+endif()
 
-npu_op_package_add(${package_name} LIBRARY cust_optiling cust_opapi cust_op_proto)
+npu_op_package_add(${package_name} LIBRARY cust_optiling ${graph_library})

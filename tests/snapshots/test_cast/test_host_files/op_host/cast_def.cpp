@@ -3,6 +3,7 @@
 
 namespace ops {
 
+// This stands in for CANN's own Cast, in every program that loads the package.
 class Cast : public OpDef {
 public:
     explicit Cast(const char* name) : OpDef(name)

@@ -11,9 +11,15 @@ npu_op_code_gen(
 )
 
 npu_op_library(cust_optiling TILING ${def_source} ${infershape_source} ${tiling_source})
-npu_op_library(cust_op_proto GRAPH
-    ${def_source} ${infershape_source} ${tiling_source} ${ASCEND_AUTOGEN_PATH}/op_proto.cc
-)
+
+# CANN's own prototype and inference also serve the dtypes that it runs on the AI CPU.
+option(replace_graph_inference "Replace CANN's prototype and inference of RepeatInterleave" OFF)
+if(replace_graph_inference)
+    npu_op_library(cust_op_proto GRAPH
+        ${def_source} ${infershape_source} ${tiling_source} ${ASCEND_AUTOGEN_PATH}/op_proto.cc
+    )
+    set(graph_library cust_op_proto)
+endif()
 
 # The entry points are our own. Their header replaces the empty one that the build would install.
 configure_file(${PROJECT_SOURCE_DIR}/op_api/aclnn_repeat_interleave.h
@@ -27,4 +33,4 @@ target_include_directories(cust_opapi PRIVATE
 # For Contiguous, Reshape and ViewCopy.
 target_link_libraries(cust_opapi PRIVATE opapi_math)
 
-npu_op_package_add(${package_name} LIBRARY cust_optiling cust_opapi cust_op_proto)
+npu_op_package_add(${package_name} LIBRARY cust_optiling cust_opapi ${graph_library})

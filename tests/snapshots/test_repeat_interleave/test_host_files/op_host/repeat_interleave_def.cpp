@@ -4,6 +4,7 @@
 
 namespace ops {
 
+// This stands in for CANN's own RepeatInterleave, in every program that loads the package.
 class RepeatInterleave : public OpDef {
 public:
     explicit RepeatInterleave(const char* name) : OpDef(name)

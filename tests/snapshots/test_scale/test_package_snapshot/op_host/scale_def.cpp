@@ -4,6 +4,7 @@
 
 namespace ops {
 
+// This stands in for CANN's own Scale, in every program that loads the package.
 class Scale : public OpDef {
 public:
     explicit Scale(const char* name) : OpDef(name)

@@ -10,11 +10,17 @@ npu_op_code_gen(
 )
 
 npu_op_library(cust_optiling TILING ${def_source} ${infershape_source} ${tiling_source})
-npu_op_library(cust_op_proto GRAPH
-    ${def_source} ${infershape_source} ${tiling_source} ${ASCEND_AUTOGEN_PATH}/op_proto.cc
-)
+
+# CANN's own prototype and inference also serve the dtypes that it runs on the AI CPU.
+option(replace_graph_inference "Replace CANN's prototype and inference of TileWithAxis" OFF)
+if(replace_graph_inference)
+    npu_op_library(cust_op_proto GRAPH
+        ${def_source} ${infershape_source} ${tiling_source} ${ASCEND_AUTOGEN_PATH}/op_proto.cc
+    )
+    set(graph_library cust_op_proto)
+endif()
 
 file(GLOB aclnn_sources ${ASCEND_AUTOGEN_PATH}/aclnn_*.cpp)
 npu_op_library(cust_opapi ACLNN ${aclnn_sources})
 
-npu_op_package_add(${package_name} LIBRARY cust_optiling cust_opapi cust_op_proto)
+npu_op_package_add(${package_name} LIBRARY cust_optiling cust_opapi ${graph_library})

@@ -4,6 +4,7 @@
 
 namespace ops {
 
+// This stands in for CANN's own TileWithAxis, in every program that loads the package.
 class TileWithAxis : public OpDef {
 public:
     explicit TileWithAxis(const char* name) : OpDef(name)
