@@ -223,6 +223,58 @@ PROGRAMS = {
             note(log, t)
         return 0
     """,
+    "walrus in later operands": """
+        m = -1
+        r = (m := a - 1) > 0 and (m := m * b) < 5 or (m := c)
+        s = (k := a) if b > 0 else (k := c) + 1
+        t = 0 < a < (m := m + 1) < 9
+        return 1000 * m + 100 * r + 10 * s + k + t
+    """,
+    "walrus that only the branch taken reads": """
+        if a > 0 and (m := b * 2) > 0 and (k := m + c) > 4:
+            note(log, m + k)
+        while b > 0 and (left := b - 2) >= 0:
+            b = note(log, left)
+        if not (c and (p := (a, b))[0]):
+            return (q * 2 if a and (q := a + 1) > 2 else 0) + 50
+        return p[0] + p[1]
+    """,
+    "walrus in a generator and a lambda": """
+        found = any((hit := v * 2) > 3 for v in (a, b, c))
+        twice = lambda v: v > 0 and (w := v * 2) > 4 and w
+        last = [(seen := v) if v > 0 else (seen := 0) for v in (b, a)]
+        return 100 * hit + 10 * found + twice(a) + seen + last[0]
+    """,
+    "containers compared": """
+        for other in [(0, 2), (1,), (a, 0, 0), (), (4, c)]:
+            note(log, ((a, b) < other) + 2 * ((a, b) <= other) + 4 * ((a, b) == other))
+            note(log, ([*other] > [a, b]) + 2 * ([*other] >= [a, b]) + 4 * ((a, b) != other))
+        note(log, ((a, "x", None) == (1, "x", None)) + 2 * ([a] == (a,)) + 4 * ({1: a} == {1: b}))
+        return max((a, b), (b, c))[1] + 10 * min([a, b, 3], key=abs)
+    """,
+    "membership": """
+        class Evens:
+            def __contains__(self, v):
+                return v % 2 == 0
+            def __iter__(self):
+                yield 1
+        for container in [
+            {0, 4, "x"}, dict.fromkeys(range(-9, 5)), {1: b}.values(), range(6, -4, -3),
+            range(b, 7, c + 1), Evens(), [*range(1, 9), -3.0],
+        ]:
+            note(log, (a in container) + 2 * (4 not in container))
+        return (a in {b, c}) + 2 * (5 in (v + 1 for v in (a, b))) + 4 * (a / 2 in range(4))
+    """,
+    "a name that a loop in a branch takes for its counter": """
+        i = 0
+        if a > 1:
+            i = 1
+        r = i
+        if b > 0:
+            for i in range(a):
+                r += i
+        return r
+    """,
     "a read is not moved past a write": """
         log[5] = a
         before, log[5] = log[5], b

@@ -44,6 +44,22 @@ CASES = {
     "a view compared with a number": ("get_value", "zero = g[n] == 0  # here"),
     "addresses compared": ("as an object", "same = x + n != x  # here"),
     "an array compared with a list": ("as an object", "asc.array(asc.int8, 1) == [0]  # here"),
+    "a walrus on one path": (
+        "`m` has no value on some path",
+        """
+        if n > 0 and (m := n - 1) > 0:
+            pass
+        else:
+            g.set_value(0, m)  # here
+        """,
+    ),
+    "a walrus that an update reads": ("`m` has no value", "n and (m := 1)\nm += 1  # here"),
+    "a walrus of two kinds": ("'a' on one path", "m = 0\nn and (m := 'a') and 1\nprint(m)  # here"),
+    "a walrus to a global": ("Python state", "global COUNT\nn and (COUNT := 1)  # here"),
+    "a change in a later item of any": (
+        "run-time condition",
+        "any(remember(k) or n == k for k in range(3))  # here",
+    ),
     "a launch in a kernel": ("cannot launch another", "asc.jit(remember)[1](3)  # here"),
     "a view negated": ("get_value", "empty = not g[0]  # here"),
     "list append in a branch": (
