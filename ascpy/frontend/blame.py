@@ -11,6 +11,7 @@ from ascpy.diagnostics import CompileError, position_of
 from ascpy.frontend.flow import Trace
 from ascpy.language.location import is_compilers, is_internal, location_in
 from ascpy.language.slips import way_out
+from ascpy.language.text import ONLY_PRINTED
 
 _OWN_FAULT = "this is a fault in ascpy; please report it, with this kernel"
 # These apply Python's own operators and built-ins to the user's objects.
@@ -36,6 +37,8 @@ def as_compile_error(error: Exception, trace: Trace) -> CompileError:
     for flow in reversed(trace.flows):
         if unbound and unbound[1] in flow.reasons:
             return CompileError(*flow.reasons[unbound[1]], where)
+    if isinstance(error, TypeError) and re.search(r"\bText\b", str(error)):
+        return CompileError(*ONLY_PRINTED, where)
     message = traceback.format_exception_only(error)[-1].strip()
     line = linecache.getline(where.file, where.line)
     return CompileError(message, way_out(error, line) or _fix(error, steps[-1], trace), where)

@@ -74,10 +74,19 @@ def _plain_print(*values: Any, file: Any = None, **keywords: Any) -> None:
         print(line, end="", file=file, flush=keywords.get("flush", False))
 
 
-def _type(*args: Any, **keywords: Any) -> Any:
-    if len(args) == 1 and isinstance(args[0], Scalar | Text):
-        return python_type(args[0]) if isinstance(args[0], Scalar) else str
-    return type(*args, **keywords)
+class _Type:
+    """Stands for `type`, where that is called or handed on to be called."""
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        if len(args) == 1 and isinstance(args[0], Scalar | Text):
+            return python_type(args[0]) if isinstance(args[0], Scalar) else str
+        return type(*args, **keywords)
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return isinstance(value, type)
+
+    def __subclasscheck__(self, kind: type) -> bool:
+        return issubclass(kind, type)
 
 
 def _by_identity(*pairs: tuple[Any, Any]) -> dict[int, Any]:
@@ -87,7 +96,7 @@ def _by_identity(*pairs: tuple[Any, Any]) -> dict[int, Any]:
 _EVERYWHERE = _by_identity(
     *[(write, partial(written, write)) for write in (str, repr, format, str.format)],
     (str.join, joined),
-    (type, _type),
+    (type, _Type()),
     (min, _extreme("min", "Lt")),
     (max, _extreme("max", "Gt")),
     (any, any_of),

@@ -18,7 +18,7 @@ from ascpy.frontend.walrus import Doubtful, Name
 from ascpy.language.builder import current
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Scalar, is_number, kind_of, truth
-from ascpy.language.traced import plain
+from ascpy.language.traced import Traced, plain
 
 Thunk = Callable[[], Any]
 # The blocks that were open at the end of a path, the innermost last.
@@ -116,20 +116,32 @@ class _Choice:
         return traced_like(values, self.trace.add(IfOp, [self.condition], kind, arms).results[0])
 
     def _merged(self, name: Name, old: Any) -> Thunk:
+        # What an earlier branch or iteration left in the name may be out of scope.
+        old = old if _is_in_scope(old) else UNBOUND
         held = {arm: self.after[arm].get(name.identity, old) for arm in self.blocks}
-        is_partial = any(v is UNBOUND or isinstance(v, Doubtful) for v in held.values())
+        doubts = [value for value in held.values() if isinstance(value, Doubtful)]
+        if lost := [doubt for doubt in doubts if doubt.value is UNBOUND]:
+            return lambda: lost[0]
         held = {arm: v.value if isinstance(v, Doubtful) else v for arm, v in held.items()}
         held = {arm: value for arm, value in held.items() if value is not UNBOUND}
-        ends, values = [[self.blocks[arm]] for arm in held], list(held.values())
-        subject = f"`{name.text}`"
-        doubt = f"{subject} has no value on some path", "give it one beforehand"
+        ends, is_partial = [[self.blocks[arm]] for arm in held], bool(doubts) or len(held) < 2
+        if not held:
+            return lambda: UNBOUND
         try:
-            load = through_variables(ends, values, name.text, is_partial) if held else None
+            load = through_variables(ends, [*held.values()], name.text, is_partial)
         except Unmergeable as failure:
-            load, doubt = None, (f"{subject} {failure}", failure.fix)
-        if load is None:
-            return lambda: Doubtful(*doubt)
-        return (lambda: Doubtful(*doubt, load())) if is_partial else load
+            return partial(Doubtful, f"`{name.text}` {failure}", failure.fix)
+        if not is_partial:
+            return load
+        reason = f"`{name.text}` has no value on some path"
+        return lambda: Doubtful(reason, "give it one beforehand", load())
+
+
+def _is_in_scope(value: Any) -> bool:
+    if isinstance(value, Doubtful | tuple):
+        return all(map(_is_in_scope, value if isinstance(value, tuple) else [value.value]))
+    ssa = vars(value).get("ssa") if isinstance(value, Traced) else None
+    return ssa is None or current().sees(ssa)
 
 
 def _rebind(name: Name, value: Any) -> None:

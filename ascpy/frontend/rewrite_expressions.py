@@ -78,7 +78,20 @@ class Inspections(ast.NodeTransformer):
         # With three arguments, `type` makes a class of its caller's module.
         if name in self.built_ins and (name, len(node.args)) != ("type", 3):
             node.func = self.hook(self.replacer, node.func, node.func)
+        node.args = [self.handed_on(argument) for argument in node.args]
+        for keyword in node.keywords:
+            keyword.value = self.handed_on(keyword.value) if keyword.arg == "key" else keyword.value
         return node
+
+    def visit_Assign(self, node: ast.Assign) -> Any:
+        self.generic_visit(node)
+        node.value = self.handed_on(node.value)
+        return node
+
+    def handed_on(self, node: ast.expr) -> Any:
+        """Other built-ins refuse a run-time number under any name; `type` would not."""
+        is_type = isinstance(node, ast.Name) and node.id == "type"
+        return self.hook(self.replacer, node, node) if is_type else node
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         self.generic_visit(node)

@@ -1,6 +1,7 @@
 """Traces a kernel into a module."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -15,6 +16,7 @@ from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend.blame import as_compile_error
 from ascpy.frontend.calls import run_without_result
+from ascpy.frontend.contents import is_library
 from ascpy.frontend.flow import Trace
 from ascpy.frontend.plain_functions import inspections_seen
 from ascpy.frontend.source import definition_position
@@ -39,19 +41,25 @@ def traced(build: Callable[[Trace], ModuleOp]) -> ModuleOp:
         while True:
             widenings.begin_trace()
             trace = Trace(widenings, lambda *call: stack.enter_context(inspections_seen(*call)))
+            modules = len(sys.modules)
             try:
                 with trace.installed():
                     module = build(trace)
                     if trace.pending_error:
                         raise trace.pending_error
             except Exception as error:
-                if widenings.stale:
+                if widenings.stale or _has_imported(modules):
                     continue
                 if isinstance(error, CompileError):
                     raise _readable(error).with_traceback(None) from None
                 raise _readable(as_compile_error(error, trace)) from error
-            if not widenings.stale:
+            if not (widenings.stale or _has_imported(modules)):
                 return module
+
+
+def _has_imported(modules_before: int) -> bool:
+    """The functions of a module that the trace itself imported ran without being looked into."""
+    return not all(map(is_library, list(sys.modules)[modules_before:]))
 
 
 def _readable(error: CompileError) -> CompileError:

@@ -1,6 +1,6 @@
 """Finds the user's line that is being traced."""
 
-import copy
+import os
 import sys
 from types import CodeType, FrameType
 from typing import Any
@@ -13,6 +13,7 @@ from ascpy.dialects.asc.base import location
 _INTERNAL = ("ascpy.language.", "ascpy.frontend.", "ascpy.operator.")
 # These ask on behalf of their caller.
 _GO_BETWEENS = ("abc", "ascpy.language.stand_in", "ascpy.language.text")
+_PYTHONS_FILES = (os.path.dirname(os.__file__) + os.sep, "<frozen ", "<string>")
 _MAX_REMEMBERED = 512
 
 # By id, as hashing a long function's code is slow. Each entry keeps its code, and so its id, alive.
@@ -47,19 +48,24 @@ def location_in(code: CodeType, instruction: int) -> FileLineColLoc:
     return location(code.co_filename, line or code.co_firstlineno, (column or 0) + 1)
 
 
-def _is_copying(frame: FrameType) -> bool:
-    return frame.f_globals is vars(copy)
-
-
 def user_frame() -> FrameType:
     frame = sys._getframe(1)
-    while (is_internal(frame) or _is_copying(frame)) and frame.f_back is not None:
+    while is_internal(frame) and frame.f_back is not None:
         frame = frame.f_back
     return frame
 
 
+def is_pythons(frame: FrameType) -> bool:
+    """Whether it runs the standard library, or a method that the library generated."""
+    file = frame.f_code.co_filename
+    return file.startswith(_PYTHONS_FILES) and "-packages" not in file
+
+
 def here() -> FileLineColLoc:
     frame = user_frame()
+    if is_pythons(frame):
+        while (is_pythons(frame) or is_internal(frame)) and frame.f_back is not None:
+            frame = frame.f_back
     return location_in(frame.f_code, frame.f_lasti)
 
 

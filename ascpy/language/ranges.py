@@ -48,7 +48,12 @@ def range(*bounds: Any) -> Any:
     if not any(isinstance(value, Scalar) for value in values):
         return builtins.range(*values)
     if len(values) > 3 or not all(is_number(value) and bounds_of(value) for value in values):
-        raise refusal("range() takes one to three integers", "divide with // instead of /")
+        has_float = any(is_number(value) and not bounds_of(value) for value in values)
+        fix = "divide with // instead of /, or convert with int()"
+        raise refusal(
+            "range() takes one to three integers",
+            fix if has_float else "write range(start, stop, step)",
+        )
     start, stop, step = [0, *values, 1] if len(values) == 1 else [*values, 1][:3]
     if isinstance(step, int) and step == 0:
         raise refusal("the step of range() must not be zero", "use another step")

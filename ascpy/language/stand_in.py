@@ -1,13 +1,12 @@
 """What Python itself may ask of a run-time number: its class, its truth, its value and its text."""
 
 import dis
-import sys
 from typing import Any, NoReturn
 
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES, NUMBERS
 from ascpy.language.builder import refuse_for_good, tracing
-from ascpy.language.location import is_asked_by_compiler, user_frame
+from ascpy.language.location import is_asked_by_compiler, is_pythons, user_frame
 from ascpy.language.origins import way_to_constant
 from ascpy.language.text import Field, is_writing, refuse_spec, spelt
 from ascpy.language.traced import Traced
@@ -23,10 +22,10 @@ def python_type(value: "StandIn") -> type:
 
 def _way_to_branch() -> str:
     frame = user_frame()
-    code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+    code = frame.f_code
     step = dis.opname[code.co_code[frame.f_lasti]]
     is_own_test = "JUMP" in step or step in ("UNARY_NOT", "TO_BOOL")
-    is_plain = "_ascpy_hooks" not in code.co_freevars and package not in sys.stdlib_module_names
+    is_plain = "_ascpy_hooks" not in code.co_freevars and not is_pythons(frame)
     if is_own_test and is_plain and not code.co_name.endswith(("comp>", "expr>")):
         function = code.co_name if code.co_name.isidentifier() else "a `def` in the lambda's place"
         return f"decorate {function} with @asc.jit, which lets it branch at run time"

@@ -14,7 +14,7 @@ from ascpy.language.builder import current, refuse_for_good, tracing
 from ascpy.language.location import is_asked_by_compiler
 from ascpy.language.traced import Traced
 
-_ONLY_PRINTED = (
+ONLY_PRINTED = (
     "text with a run-time number in it can only be printed",
     "test or compute with the number itself",
 )
@@ -84,7 +84,7 @@ def written(write: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
     parts = [marks.pop(piece, piece) for piece in _MARK.split(result)]
     if marks:
         # Something cut a number's text, escaped it, or kept it for another purpose.
-        refuse_for_good(*_ONLY_PRINTED)
+        refuse_for_good(*ONLY_PRINTED)
     return Text(parts)
 
 
@@ -198,18 +198,18 @@ class Text:
         if name[0] == "_" or not hasattr(str, name):
             raise AttributeError(f"'str' object has no attribute {name!r}")
         if name not in ("format", "strip", "lstrip", "rstrip"):
-            refuse_for_good(*_ONLY_PRINTED)
+            refuse_for_good(*ONLY_PRINTED)
 
         def method(*args: Any, **keywords: Any) -> Any:
             # No number is written with white space, so stripping that leaves each whole.
             if name != "format" and any(arg and not arg.isspace() for arg in args):
-                refuse_for_good(*_ONLY_PRINTED)
+                refuse_for_good(*ONLY_PRINTED)
             return written(lambda: getattr(str(self), name)(*args, **keywords))
 
         return method
 
     def __len__(self, *_: object) -> NoReturn:
-        refuse_for_good(*_ONLY_PRINTED)
+        refuse_for_good(*ONLY_PRINTED)
 
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = __len__
     __getitem__ = __iter__ = __contains__ = __int__ = __float__ = __len__

@@ -239,6 +239,15 @@ PROGRAMS = {
             return (q * 2 if a and (q := a + 1) > 2 else 0) + 50
         return p[0] + p[1]
     """,
+    "walrus again, where an earlier branch left the name": """
+        for k in (a, b):
+            if c > 0:
+                if -5 < k < (m := b + 3):
+                    note(log, m)
+        if (a > 0 and (v := a + b)) or (v := c):
+            note(log, v)
+        return 0
+    """,
     "walrus in a generator and a lambda": """
         found = any((hit := v * 2) > 3 for v in (a, b, c))
         twice = lambda v: v > 0 and (w := v * 2) > 4 and w

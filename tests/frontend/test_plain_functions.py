@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import itertools
 import numbers
+import sys
 import threading
 
 import numpy as np
@@ -62,6 +64,8 @@ QUESTIONS = [
     lambda v: isinstance(v, numbers.Integral) + 2 * isinstance(v, numbers.Real),
     lambda v: (type(v) is int) + 2 * (type(v) == float) + 4 * (v.__class__ is bool),  # noqa: E721
     lambda v: [*map(type, [v, 1])] == [int, int],
+    lambda v: [kind for kind, _ in itertools.groupby([v, 1], type)] == [int],
+    lambda v: isinstance(type(v), type) + 2 * isinstance(v, type),
     lambda v: issubclass(type(v), int),
     lambda v: np.isscalar(v) + 2 * callable(v) + 4 * hasattr(v, "__len__"),
     lambda v: (v is None) + 2 * (isinstance(v, bool) and v is True),
@@ -83,6 +87,20 @@ def test_each_question_has_python_s_answer():
     kernel[1](out, 3, 2.5, True)
     assert out.tolist() == [[question(v) for v in (3, 2.5, True)] for question in QUESTIONS]
     assert all(question.__code__ is code for question, code in zip(QUESTIONS, codes, strict=True))
+
+
+def test_a_module_that_the_kernel_itself_imports(tmp_path, monkeypatch):
+    (tmp_path / "late_kinds.py").write_text("def kind(v):\n    return type(v).__name__\n")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    @asc.jit
+    def kernel(n: int):
+        from late_kinds import kind
+
+        print(kind(n))
+
+    assert '"int\\n"' in kernel.compile(1).source
+    del sys.modules["late_kinds"]
 
 
 def is_set(flag):

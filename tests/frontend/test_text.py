@@ -119,8 +119,7 @@ def test_text_is_only_printed(use, plain):
     ],
 )
 def test_a_route_that_cannot_be_followed_is_refused(line):
-    with pytest.raises(asc.CompileError):
-        program(line, plain=False).compile(3)
+    refused(program(f"{line}  # here", plain=False), 3)
 
 
 def test_constant_text_is_still_a_str():
