@@ -17,6 +17,8 @@ from ascpy.passes.automatic.program import Program
 # The calls that point an object somewhere, and which operand that object is.
 _POINTING = {"set_global_buffer": 0, "list_init": 0, "list_get_desc": 1}
 _FROM_QUEUES = ("asc.alloc_tensor", "asc.deque", "asc.buffer_get")
+# Further from a read than this many setters, one no longer hides those before it.
+_MAX_SETTERS = 16
 
 
 class Runs(NamedTuple):
@@ -26,8 +28,25 @@ class Runs(NamedTuple):
     block: Any
 
 
+# These two each need one op and the node of those before it, which keeps unrolled loops linear.
+class _Setters(NamedTuple):
+    """Whichever of the first `number` setters of a variable write at `path`."""
+
+    variable: SSAValue
+    number: int
+    path: tuple[Any, ...]
+
+
+class _Jumps(NamedTuple):
+    """The first `number` jumps that target `scope`."""
+
+    scope: Any
+    number: int
+    with_continues: bool
+
+
 # An op stands for its result or its effect, and a `for` for its counter.
-Node = AscOp | Runs
+Node = AscOp | Runs | _Setters | _Jumps
 # For each node, those that need it.
 Graph = dict[Node, list[Node]]
 
@@ -47,7 +66,7 @@ def tainted(graph: Graph, is_source: Callable[[Any], bool]) -> set[Node]:
     return found
 
 
-def path_to(place: SSAValue) -> list[Any]:
+def path_to(place: SSAValue) -> tuple[Any, ...]:
     """The fields and indices that lead from its variable to a place; None is a run-time index."""
     path = []
     op: Any
@@ -55,7 +74,7 @@ def path_to(place: SSAValue) -> list[Any]:
         is_member = type(op) is values.MemberOp
         path.append(op.prop("field") if is_member else values.constant_of(op.inputs[1]))
         place = op.inputs[0]
-    return path[::-1]
+    return tuple(path[::-1])
 
 
 def _element(access: Access) -> Any:
@@ -107,26 +126,42 @@ class Dependence:
 
     def jumps_past(self, op: AscOp, scope: Any) -> list[AscOp]:
         """The jumps out of `scope`, or to its next iteration, that may keep `op` from running."""
-        program, loops = self.program, self.program.loops[op]
-        return [
+        found = [
             jump
-            for jump in self.jumps.get(scope, ())
-            if program.position[jump] < program.position[op]
-            or (
-                type(jump) is not control.ContinueOp
-                and any(program.contains(scope, o) and program.contains(o, jump) for o in loops)
-            )
+            for _, number, with_continues in self._jumps_past(op, scope)
+            for jump in self.jumps[scope][:number]
+            if with_continues or type(jump) is not control.ContinueOp
         ]
+        return list(dict.fromkeys(found))
 
-    def _jumps_past(self, op: AscOp, scope: Any) -> Iterator[Node]:
-        for jump in self.jumps_past(op, scope):
-            yield Runs(jump, scope.body)
-            if type(jump) is control.ConditionOp:
-                yield jump
+    def _jumps_past(self, op: AscOp, scope: Any) -> Iterator[_Jumps]:
+        program, jumps = self.program, self.jumps.get(scope, ())
+        if jumps:
+            yield _Jumps(scope, self._count(jumps, program.position[op]), True)
+            # One that comes later in a loop keeps it from the next iteration.
+            if loops := [loop for loop in program.loops[op] if program.contains(scope, loop)]:
+                yield _Jumps(scope, self._count(jumps, program.end[loops[0]] + 1), False)
+
+    def _count(self, ops: Sequence[AscOp], position: int) -> int:
+        return bisect_left(ops, position, key=self.program.position.__getitem__)
 
     def _needs(self, node: Node) -> Iterator[Node]:
         if isinstance(node, Runs):
             yield from self._control(*node)
+        elif isinstance(node, _Setters):
+            if node.number:
+                yield node._replace(number=node.number - 1)
+                yield from _setting(
+                    node.variable, self.setters[node.variable][node.number - 1], node.path
+                )
+        elif isinstance(node, _Jumps):
+            if node.number:
+                yield node._replace(number=node.number - 1)
+                jump = self.jumps[node.scope][node.number - 1]
+                if node.with_continues or type(jump) is not control.ContinueOp:
+                    yield Runs(jump, node.scope.body)
+                if type(jump) is control.ConditionOp:
+                    yield jump
         elif type(node) is control.HelperOp:
             for jump in self.jumps.get(node, ()):
                 yield from (jump, Runs(jump, node.body))
@@ -162,29 +197,27 @@ class Dependence:
             yield node_of(value)
         is_place = type(op) in (values.MemberOp, values.ItemOp, values.StoreOp)
         if root in self.setters and not (is_place and type(value.type) is types.PlaceType):
-            home = root.owner if isinstance(root.owner, Block) else root.owner.parent
-            for setter in self._reaching(self.setters[root], op, path_to(value)):
-                yield from (setter, Runs(setter, home))
+            yield from self._reaching(root, op, path_to(value))
 
-    def _reaching(self, setters: Sequence[AscOp], user: AscOp, path: list[Any]) -> Iterator[AscOp]:
-        """Those whose value `user` may find at `path` in a variable or an object."""
-        program, loops = self.program, self.program.loops[user]
-        split = bisect_left(setters, program.position[user], key=program.position.__getitem__)
-
-        def meets(setter: AscOp) -> bool:
-            written = path_to(setter.inputs[0]) if type(setter) is values.StoreOp else []
-            return all(
-                None in pair or pair[0] == pair[1] for pair in zip(written, path, strict=False)
+    def _reaching(self, variable: SSAValue, user: AscOp, path: tuple[Any, ...]) -> Iterator[Node]:
+        """The setters whose value `user` may find at `path` in a variable or an object."""
+        program, setters, loops = self.program, self.setters[variable], self.program.loops[user]
+        split = self._count(setters, program.position[user])
+        earliest = max(split - _MAX_SETTERS, 0)
+        for setter in reversed(setters[earliest:split]):
+            yield from _setting(variable, setter, path)
+            if _replaces(setter, path) and program.always_precedes(setter, user):
+                loops = tuple(loop for loop in loops if not program.contains(loop, setter))
+                break
+        else:
+            yield _Setters(variable, earliest, path)
+        end = self._count(setters, program.end[loops[0]] + 1) if loops else split
+        if end - split > _MAX_SETTERS:
+            yield _Setters(variable, end, path)
+        else:
+            yield from (
+                node for each in setters[split:end] for node in _setting(variable, each, path)
             )
-
-        for index in range(split - 1, -1, -1):
-            if meets(setter := setters[index]):
-                yield setter
-                if _replaces(setter, path) and program.always_precedes(setter, user):
-                    loops = tuple(loop for loop in loops if not program.contains(loop, setter))
-                    break
-        if loops:
-            yield from (s for s in setters[split:] if program.contains(loops[0], s) and meets(s))
 
     @cached_property
     def _in_ub(self) -> tuple[dict[AscOp, list[Access]], dict[SSAValue, list[Access]]]:
@@ -227,7 +260,16 @@ def _target(jump: Any) -> Any:
     return jump
 
 
-def _replaces(setter: AscOp, path: list[Any]) -> bool:
+def _setting(variable: SSAValue, setter: AscOp, path: tuple[Any, ...]) -> Iterator[Node]:
+    written = path_to(setter.place) if type(setter) is values.StoreOp else ()
+    if all(None in pair or pair[0] == pair[1] for pair in zip(written, path, strict=False)):
+        yield setter
+        yield Runs(
+            setter, variable.owner if isinstance(variable.owner, Block) else variable.owner.parent
+        )
+
+
+def _replaces(setter: AscOp, path: tuple[Any, ...]) -> bool:
     if type(setter) is values.StoreOp:
         return None not in path and path_to(setter.place) == path
     return not isinstance(setter, IntrinsicOp) or setter.INTRINSIC.name in _POINTING

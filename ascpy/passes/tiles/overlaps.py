@@ -5,7 +5,7 @@ model checks every byte. This adds what protects a device: a refusal, or else an
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ from ascpy.passes.automatic.polynomials import LaterIteration, Polynomial, Prove
 from ascpy.passes.automatic.program import Program, common_loops
 from ascpy.passes.automatic.symbols import Symbols
 from ascpy.passes.rewriting import make_before
-from ascpy.passes.tiles.dependence import Dependence, Runs, tainted
+from ascpy.passes.tiles.dependence import Dependence, tainted
 from ascpy.passes.tiles.loops import TileLoop, tile_loops
 
 # An access is compared with this many before it, which keeps unrolled loops linear.
@@ -98,11 +98,25 @@ class _Overlaps:
         graph = self.dependence.graph(node for nodes in needs.values() for node in nodes)
         moving = tainted(graph, lambda node: self._changes_by_step(tiles, node))
         # What only some steps touch, or each at an offset of its own, is left to the model.
-        return [pair for pair in pairs if all(moving.isdisjoint(needs[each]) for each in pair)]
+        found: dict[Hashable, Pair] = {}
+        for pair in pairs:
+            if all(moving.isdisjoint(needs[each]) for each in pair):
+                found.setdefault(self._question(tiles, *pair), pair)
+        return list(found.values())
+
+    def _question(self, tiles: TileLoop, a: IntrinsicOp, b: IntrinsicOp) -> Hashable:
+        """Equal for two pairs if the first one's assertion answers for both."""
+        if a.parent is not b.parent or _inner_loops(self.program, tiles, a):
+            return a, b
+        first, second = self._span(tiles, a), self._span(tiles, b)
+        if first is None or second is None:
+            return a, b
+        shift = second.start - first.start
+        return a.parent, shift.key, first.length.key, second.length.key, _are_alike(a, b)
 
     def _changes_by_step(self, tiles: TileLoop, node: Any) -> bool:
         program, loop = self.program, tiles.loop
-        if isinstance(node, Runs) or not program.contains(loop, node):
+        if not isinstance(node, AscOp) or not program.contains(loop, node):
             return False
         if type(node) is values.StoreOp:
             variable = values.root_of(node.place).owner
@@ -217,14 +231,11 @@ class _Assertions:
         self.sizes: dict[tuple[int, int], Integer] = {}
 
     def add(self, pairs: list[Pair]) -> None:
-        program, insert, done = self.program, self.insert, set()
+        program, insert = self.program, self.insert
         for a, b in pairs:
             inner = common_loops(*[_inner_loops(program, self.tiles, each) for each in (a, b)])
             if not inner and program.sees(b, a):
-                key = b.parent, *[(each.arg("tensor"), each.const("extent")) for each in (a, b)]
-                if key not in done:
-                    done.add(key)
-                    self._assert(a, self._address(a), b)
+                self._assert(a, self._address(a), b)
                 continue
             for earlier, later in dict.fromkeys([(a, b), (b, a)] if inner else [(a, b)]):
                 variable = self._latest(earlier)

@@ -197,3 +197,25 @@ def test_a_device_takes_only_arrays_whose_uses_are_apart(kernel):
     for first, second in [(x, x[N - 1 :]), (x[1:], x), (x, x.view(np.float16))]:
         with pytest.raises(ValueError, match="share memory"):
             on_device(first, second, N)
+
+
+def test_a_launch_on_the_npu_is_refused_before_it_starts(mock_npu):
+    x = mock_npu.torch.zeros(600).to("npu")
+    with pytest.raises(ValueError, match="'x' and 'out' share memory"):
+        increment[2](x[:300], x[299:], 300)
+    assert not mock_npu.launches
+    increment[2](x, x[300:], 300)
+    increment[2](x, x, 600)
+    assert x.cpu().tolist() == [1] * 300 + [2] * 300
+
+
+def test_shipped_code_lists_the_arguments_that_may_be_one_array():
+    def pairs(body):
+        x = numbered(1)
+        kernel = kernel_of("for t in asc.tiles(n)", body, {"x": x, "a": x, "b": x, "n": 1})
+        compiled = kernel.compile(x, x, x, 1)
+        return compiled.shared.in_place_pairs(compiled.written)
+
+    assert pairs("b[t] = x[t] + a[t]") == [(0, 2), (1, 2)]
+    assert pairs("b[t] = (x + 1)[t] + a[t]") == [(1, 2)]
+    assert (1, 2) not in pairs("a[t] = b[t] = x[t]")
