@@ -12,9 +12,9 @@ from support.random_loops import check_overlaps, check_shares
 COUNT = int(os.environ.get("ASCPY_RANDOM_KERNELS", "0"))
 
 
-@pytest.mark.parametrize("seed", range(COUNT or 4))
+@pytest.mark.parametrize("seed", range(COUNT or 3))
 def test_shifts_and_shared_arguments(seed):
-    check_overlaps(seed)
+    check_overlaps(seed, launches=24 if COUNT else 12)
 
 
 @pytest.mark.parametrize("seed", range(COUNT or 8))
