@@ -24,7 +24,7 @@ from ascpy.frontend.options import (
     require_compilable,
     split_options,
 )
-from ascpy.frontend.parameters import Parameter, parameters_of
+from ascpy.frontend.parameters import Annotations, Parameter
 from ascpy.frontend.reads import BoundFunction
 from ascpy.frontend.source import Source, definition_position
 from ascpy.frontend.specialise import Specialisation, specialise
@@ -34,7 +34,7 @@ from ascpy.language.automatic import request_sync
 from ascpy.language.builder import current, tracing
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType, require_dtype
-from ascpy.language.location import is_internal, refusal
+from ascpy.language.location import refusal
 from ascpy.language.origins import way_to_constant
 from ascpy.language.scalar import Scalar
 from ascpy.language.structs import Struct
@@ -52,16 +52,11 @@ class DeviceFunction:
         self.name, self.signature = self.source.name, signature_of(function)
         self._passes_on = passes_arguments_on(function)
         functools.update_wrapper(self, function, updated=())
-        frame: Any = sys._getframe()
-        while is_internal(frame):
-            frame = frame.f_back
-        is_local = frame.f_locals is not frame.f_globals
-        postponed = any(isinstance(note, str) for note in function.__annotations__.values())
-        self._scope = dict(frame.f_locals) if is_local and postponed else {}
+        self._annotations = Annotations(self.source.written, self.signature)
 
     @functools.cached_property
     def parameters(self) -> dict[str, Parameter]:
-        return parameters_of(self.source.written, self.signature, self._scope)
+        return self._annotations.parameters()
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

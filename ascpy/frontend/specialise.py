@@ -172,7 +172,12 @@ def _number(parameter: Parameter, title: str, value: Any, launch: bool) -> Argum
     dtype = parameter.dtype or (_computable(own) if own else PYTHON_DTYPES[type(value)])
     if dtype not in NUMBERS:
         raise TypeError(f"{title} is a {dtype}, which the scalar unit cannot compute with")
-    if own is not None and own.name in NUMBERS and parameter.annotation in (int, float):
+    if (
+        own is not None
+        and own.name in NUMBERS
+        and isinstance(parameter.annotation, type)
+        and parameter.annotation in (int, float)
+    ):
         # A NumPy scalar keeps its dtype, if that is of the kind asked for.
         dtype = _computable(own) if own.is_float() == (parameter.annotation is float) else dtype
     data = pack_number(checked_number(title, value, dtype), dtype)
