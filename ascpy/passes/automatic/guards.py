@@ -19,6 +19,7 @@ from ascpy.passes.automatic.building import Inserter, Integer, insert_after, lab
 from ascpy.passes.automatic.footprints import bits_of
 from ascpy.passes.automatic.intervals import Intervals
 from ascpy.passes.automatic.program import Program
+from ascpy.passes.automatic.symbols import Symbols
 from ascpy.passes.buffers import GIVING_POOLS, RESTARTING, TAKING, round_to_block, sizes_of
 from ascpy.passes.pipe_objects import PIPE
 from ascpy.passes.rewriting import make_before
@@ -41,6 +42,12 @@ def guard_allocations(kernel: AscOp, planned: Mapping[AscOp, End | None]) -> Non
 def _owner(op: IntrinsicOp) -> Any:
     """What hands out the bytes. One TPipe is alive at a time."""
     return PIPE if op.inputs[0].type is PIPE else op.inputs[0]
+
+
+def _may_touch_ub(op: AscOp) -> bool:
+    if not isinstance(op, IntrinsicOp):
+        return op.EFFECT == WRITES
+    return bool(op.FORM.pipe) or any(type(value.type) is types.LocalType for value in op.inputs)
 
 
 class _Tally:
@@ -71,6 +78,7 @@ class _Guards:
     def __init__(self, program: Program, planned: Mapping[AscOp, End | None]) -> None:
         self.program, self.planned = program, planned
         self.intervals, self.insert = Intervals(program), Inserter(program.function)
+        self.symbols = Symbols(program)
         self.ops = {op for op in program.calls("local_tensor") if self._may_overrun(op)}
         takers: _ByOwner = defaultdict(list)
         givers: _ByOwner = defaultdict(list)
@@ -160,10 +168,7 @@ class _Guards:
         if earlier.parent is not op.parent or op.INTRINSIC.name in (*RESTARTING, *GIVING_POOLS):
             return False
         while (earlier := earlier.next_op) is not op:
-            is_call = isinstance(earlier, IntrinsicOp)
-            if is_call and earlier.INTRINSIC.name in (*TAKING, "local_tensor"):
-                continue
-            if (is_call or earlier.EFFECT == WRITES) and earlier.name not in _BOOKKEEPING:
+            if earlier.name not in _BOOKKEEPING and _may_touch_ub(earlier):
                 return False
         return True
 
@@ -173,8 +178,8 @@ class _Guards:
         insert = self.insert.before(mark)
         # Each is a number and its limit.
         tests: dict[Any, tuple[Integer, Integer]] = {}
-        negatives: dict[SSAValue, None] = {}
-        added: dict[Any, Integer] = {}
+        negatives: dict[Any, SSAValue] = {}
+        added: _ByOwner = defaultdict(list)
         for op in run:
             if op.INTRINSIC.name == "local_tensor":
                 self._test_tensor(op, tests)
@@ -185,14 +190,14 @@ class _Guards:
                 self._note_pool(op)
                 if _owner(op) not in self.used or op.FORM.level == "shared":
                     continue
-                before = added.get(_owner(op)) or self.used[_owner(op)].get()
-                added[_owner(op)] = insert.arith("add", before, self._bytes(op))
-            negatives.update(dict.fromkeys(self._may_be_negative(op)))
-        for owner, total in added.items():
-            self.used[owner].set(total)
+                added[_owner(op)].append(op)
+            for size in self._may_be_negative(op):
+                negatives.setdefault(self.symbols(size).key, size)
+        for owner, takers in added.items():
+            self.used[owner].set(self._total(self.used[owner].get(), takers))
             limit = self.limits[owner].get() if owner in self.limits else target.UB_BYTES
             tests[owner] = self.used[owner].get(), limit
-        failures = [insert.arith("lt", size, 0) for size in negatives]
+        failures = [insert.arith("lt", size, 0) for size in negatives.values()]
         for number, limit in tests.values():
             if not (isinstance(number, int) and isinstance(limit, int) and number <= limit):
                 failures.append(insert.arith("gt", number, limit))
@@ -201,6 +206,20 @@ class _Guards:
             arms = [Block([insert.make_call("trap_for_ub")]), Block()]
             insert_before(mark, control.IfOp.make([failed], None, mark.location, arms))  # type: ignore[list-item]
         erase(mark)
+
+    def _total(self, total: Integer, takers: Sequence[IntrinsicOp]) -> Integer:
+        """Buffers of one size make one term."""
+        insert, alike = self.insert, defaultdict(list)
+        for op in takers:
+            alike[op if op.results else self.symbols(sizes_of(op)[-1]).key].append(op)
+        for ops in alike.values():
+            count: Integer = 0
+            for op in ops:
+                count = insert.arith(
+                    "add", count, unconverted(op.arg("num")) if op.FORM.level == "queue" else 1
+                )
+            total = insert.arith("add", total, insert.arith("mul", self._bytes(ops[0]), count))
+        return total
 
     def _either(self, a: Integer, b: Integer) -> Integer:
         return make_before(self.insert.anchor, values.ArithOp, [a, b], types.BOOL, operator="or")
@@ -230,12 +249,12 @@ class _Guards:
             )
 
     def _bytes(self, op: IntrinsicOp) -> Integer:
+        """Of one buffer."""
         insert, size = self.insert, unconverted(sizes_of(op)[-1])
         if not op.results:
             if type(size.owner) is values.ArithOp and size.owner.label is None:
                 labelled(size, f"{getattr(op.inputs[1].owner, 'label', None) or 'buffer'}_bytes")
-            count = unconverted(op.arg("num")) if op.FORM.level == "queue" else 1
-            return insert.arith("mul", insert.rounded_to_block(size), count)
+            return insert.rounded_to_block(size)
         if (bits := bits_of(op.results[0])) < 8:
             return insert.arith("div", insert.arith("add", size, 8 // bits - 1), 8 // bits)
         return insert.arith("mul", size, bits // 8)

@@ -97,9 +97,7 @@ static __aicore__ inline void scale_kernel(__gm__ bfloat16_t* x, __gm__ bfloat16
     pipe.InitBuffer(x_queue, 2, tiling.buffer_bytes);
     pipe.InitBuffer(y_queue, 2, tiling.buffer_bytes);
     pipe.InitBuffer(scale_queue, 2, tiling.buffer_bytes);
-    const int64_t ub_used = (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2 +
-            (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2 +
-            (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2;
+    const int64_t ub_used = (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 6;
     if (ub_used > 253952) {
         AscendC::Trap();
     }

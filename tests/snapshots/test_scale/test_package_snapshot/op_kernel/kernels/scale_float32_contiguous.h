@@ -86,18 +86,11 @@ static __aicore__ inline void scale_kernel(__gm__ float* x, __gm__ float* scale,
     pipe.InitBuffer(x_queue, 2, tiling.buffer_bytes);
     pipe.InitBuffer(y_queue, 2, tiling.buffer_bytes);
     pipe.InitBuffer(scale_queue, 2, tiling.buffer_bytes);
-    const int64_t ub_used = (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2 +
-            (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2 +
-            (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 2;
-    if (ub_used > 253952) {
-        AscendC::Trap();
-    }
     AscendC::GlobalTensor<float> bias_gm;
     bias_gm.SetGlobalBuffer(bias);
     pipe.InitBuffer(bias_queue, 2, tiling.buffer_bytes);
-    const int64_t ub_used_2 = ub_used + (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 *
-            2;
-    if (ub_used_2 > 253952) {
+    const int64_t ub_used = (static_cast<int64_t>(tiling.buffer_bytes) + 31) / 32 * 32 * 8;
+    if (ub_used > 253952) {
         AscendC::Trap();
     }
     const int64_t overflow_mode = AscendC::GetCtrlSpr<48, 48>();

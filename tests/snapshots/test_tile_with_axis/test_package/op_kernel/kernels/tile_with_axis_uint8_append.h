@@ -85,10 +85,9 @@ static __aicore__ inline void tile_with_axis_kernel(__gm__ uint8_t* x, __gm__ ui
     const int64_t loaded_bytes = tiling.tile + 256;
     pipe.InitBuffer(loaded, 2, loaded_bytes);
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> ready;
-    const int64_t ready_bytes = tiling.tile + 256;
-    pipe.InitBuffer(ready, 2, ready_bytes);
-    const int64_t ub_used = (loaded_bytes + 31) / 32 * 32 * 2 + (ready_bytes + 31) / 32 * 32 * 2;
-    if ((loaded_bytes < 0 || ready_bytes < 0) || ub_used > 253952) {
+    pipe.InitBuffer(ready, 2, tiling.tile + 256);
+    const int64_t ub_used = (loaded_bytes + 31) / 32 * 32 * 4;
+    if (loaded_bytes < 0 || ub_used > 253952) {
         AscendC::Trap();
     }
     int64_t unit = AscendC::GetBlockIdx() * tiling.units_per_core;
