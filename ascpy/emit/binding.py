@@ -120,9 +120,11 @@ class Binding:
             allowed = [*in_place, *[(n, n) for n in lists]]
             pairs = ", ".join(f'{{"{shown[a]}", "{shown[b]}"}}' for a, b in allowed)
             self.statements.append((f"call.RequireApart({{{pairs}}});", 0))
-            self.notes.append("What is written shares no memory with another array.")
+            self.notes.append(
+                "Its pipes are ordered for arrays that share no memory with what it writes."
+            )
             self.notes += [
-                f"But {cpp_names[a]} and {cpp_names[b]} may be the same elements."
+                f"That order also holds if {cpp_names[a]} and {cpp_names[b]} are one array."
                 for a, b in in_place
             ]
 

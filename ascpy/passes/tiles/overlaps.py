@@ -290,7 +290,9 @@ class _Assertions:
                 if is_first
                 else make_before(b, values.ArithOp, [test, value], types.BOOL, operator="or")
             )
-        text = insert.constant(f"{_PROBLEM}; {_FIX}\n", types.TEXT)
+        names = dict.fromkeys(_name(each).removesuffix("_part") for each in (a, b))
+        cause = f", since {' and '.join(names)} share memory" * (len(names) > 1)
+        text = insert.constant(f"{_PROBLEM}{cause}; {_FIX}\n", types.TEXT)
         insert_before(b, form_class("assert").make([test, text], None, b.location))
 
 
