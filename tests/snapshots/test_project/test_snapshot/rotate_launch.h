@@ -7,4 +7,8 @@
 //   x: int32, only read
 //   shared: int32, written
 //   y: int32, written
+//   Its pipes are ordered for arrays that share no memory with what it writes.
+//   That order also holds if x and shared are one array.
+//   That order also holds if x and y are one array.
+//   That order also holds if shared and y are one array.
 extern "C" int launch_rotate(uint32_t cores, void* stream, const void* x, void* shared, void* y);

@@ -11,6 +11,7 @@ inline void call_rotate(const at::Tensor& x, const at::Tensor& shared, const at:
     call.Reads("x", x, at::kInt);
     call.Writes("shared", shared, at::kInt);
     call.Writes("y", y, at::kInt);
+    call.RequireApart({{"x", "shared"}, {"x", "y"}, {"shared", "y"}});
     call.Launch(launch_rotate, x.data_ptr(), shared.data_ptr(), y.data_ptr());
 }
 

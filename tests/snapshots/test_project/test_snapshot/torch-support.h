@@ -4,8 +4,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <ATen/core/Tensor.h>
@@ -44,12 +47,37 @@ public:
                 format == ACL_FORMAT_NHWC || format == ACL_FORMAT_NCDHW, op_, ": ", name,
                 " has a tiled format; pass torch_npu.npu_format_cast(", name, ", 2)");
         device_ = tensor.device();
+        const auto begin = reinterpret_cast<uintptr_t>(tensor.data_ptr());
+        spans_.push_back({name, begin, begin + tensor.nbytes(), tensor.element_size(), false});
     }
 
     void Writes(const char* name, const at::Tensor& tensor, at::ScalarType dtype)
     {
         Reads(name, tensor, dtype);
         written_.push_back(tensor);
+        spans_.back().is_written = true;
+    }
+
+    // What the kernel writes shares no memory, but for the pairs that may be the same elements.
+    void RequireApart(std::initializer_list<std::pair<std::string_view, std::string_view>> in_place)
+    {
+        std::sort(spans_.begin(), spans_.end(),
+                [](const Span& a, const Span& b) { return a.begin < b.begin; });
+        for (auto a = spans_.begin(); a != spans_.end(); ++a) {
+            for (auto b = a + 1; b != spans_.end() && b->begin < a->end; ++b) {
+                if (b->begin == b->end || !(a->is_written || b->is_written)) {
+                    continue;
+                }
+                const auto names = [&](const auto& pair) {
+                    return pair == std::pair(a->name, b->name) ||
+                            pair == std::pair(b->name, a->name);
+                };
+                TORCH_CHECK_VALUE(a->begin == b->begin && a->element_size == b->element_size &&
+                        std::any_of(in_place.begin(), in_place.end(), names), op_, ": ", a->name,
+                        " and ", b->name, " share memory, and the kernel writes one of them; pass "
+                        "parts of the tensor that are apart, or a clone of one");
+            }
+        }
     }
 
     void Lists(const char* name, at::TensorList tensors, std::optional<at::ScalarType> dtype,
@@ -133,6 +161,14 @@ public:
     }
 
 private:
+    struct Span {
+        std::string_view name;
+        uintptr_t begin;
+        uintptr_t end;
+        int64_t element_size;
+        bool is_written;
+    };
+
     // at::Half is made from a float. Rounding to odd first gives what rounding once would.
     static double RoundedToOdd(double value)
     {
@@ -149,6 +185,7 @@ private:
     bool cores_meet_;
     std::optional<at::Device> device_;
     std::vector<at::Tensor> written_;
+    std::vector<Span> spans_;
 };
 
 // A kernel returns nothing, so tracing it on meta tensors leaves nothing to infer.
