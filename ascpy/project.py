@@ -44,7 +44,7 @@ def kernel_files(compiled: CompiledKernel, specialisation: Specialisation) -> di
         written_arguments(module),
         listed_arguments(module),
         {name: parameter.default for name, parameter in kernel.parameters.items()},
-        compiled.shared and compiled.shared.in_place_pairs(compiled.written),
+        compiled.shared.in_place_pairs(compiled.written) if compiled.shared else None,
     )
     if (count := len(binding.arguments) + 1) > _MAX_ARGUMENTS:
         raise CompileError(
