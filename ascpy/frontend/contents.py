@@ -20,7 +20,8 @@ from ascpy.language.dtypes import DataType
 
 MISSING: Any = object()
 
-_LIBRARIES = sys.stdlib_module_names | {"numpy", "ml_dtypes", "torch", "xdsl", "ascpy"}
+_ALWAYS_LIBRARIES = frozenset({"numpy", "ml_dtypes", "torch", "xdsl", "ascpy"})
+_packages_with_kernels: set[str] = set()
 _STANDARD_ORIGINS = ("built-in", "frozen", os.path.dirname(os.__file__) + os.sep)
 _EXACT = frozenset({int, bool, str, bytes, type(None), type(...), type(NotImplemented)})
 _ATOMS = _EXACT | {float, complex, range, DataType}
@@ -46,13 +47,22 @@ class Unreadable(Exception):
 
 
 def is_library(module: str | None, *packages: str) -> bool:
-    """Whether the module is in one of `packages`, which default to Python's and ascpy's own."""
+    """Whether the module is in one of `packages`, or by default is any but the user's own."""
     package = str(module).partition(".")[0]
-    if package not in (packages or _LIBRARIES):
+    if packages and package not in packages:
         return False
-    # A user's file may be named like a standard module.
+    if package in _ALWAYS_LIBRARIES:
+        return True
     origin = getattr(getattr(sys.modules.get(package), "__spec__", None), "origin", None) or ""
-    return package not in sys.stdlib_module_names or origin.startswith(_STANDARD_ORIGINS)
+    if "-packages" + os.sep in origin:
+        return package not in _packages_with_kernels
+    # A user's file may be named like a standard module.
+    return package in sys.stdlib_module_names and origin.startswith(_STANDARD_ORIGINS)
+
+
+def note_kernel_in(module: str | None) -> None:
+    """A package that has kernels is the user's own, even once it is installed."""
+    _packages_with_kernels.add(str(module).partition(".")[0])
 
 
 def is_atom(value: Any) -> bool:

@@ -16,6 +16,7 @@ from ascpy.dialects.asc.base import ops_in
 from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.calls import bind, trace_helper, trace_vector_function
 from ascpy.frontend.compiled import CompiledKernel, KernelCode, compiled_parts
+from ascpy.frontend.contents import note_kernel_in
 from ascpy.frontend.guards import guarded
 from ascpy.frontend.options import (
     NAMES,
@@ -50,6 +51,8 @@ class DeviceFunction:
             raise TypeError(f"only a function made by `def` can be compiled, not {function!r}")
         self.source = Source(function)
         self.name, self.signature = self.source.name, signature_of(function)
+        for each in (function, self.source.written):
+            note_kernel_in(each.__globals__.get("__name__"))
         self._passes_on = passes_arguments_on(function)
         functools.update_wrapper(self, function, updated=())
         self._annotations = Annotations(self.source.written, self.signature)

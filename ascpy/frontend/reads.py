@@ -38,7 +38,7 @@ class Reads(NamedTuple):
     names: set[str]
 
     def of(self, name: str) -> Collection[Path]:
-        return WHOLE if self.names & _REFLECTIVE else self.paths.get(name, ())
+        return WHOLE if self.globals & _REFLECTIVE else self.paths.get(name, ())
 
 
 # By id, as hashing a long function's code is slow.
@@ -59,7 +59,9 @@ def _scan(code: CodeType) -> Reads:
         if step.opname == "IMPORT_NAME":
             found.imports.add((step.argval, steps[index - 2].argval))
         elif step.opname in _GLOBALS:
-            found.globals.add(step.argval)
+            # An import hook's own, such as `@pytest_ar`, which is not in the text that is traced.
+            if step.argval.isidentifier():
+                found.globals.add(step.argval)
         elif step.opcode not in _VARIABLES:
             continue
         if "LOAD" in step.opname and step.opname != "LOAD_CLOSURE":

@@ -371,3 +371,18 @@ def test_a_module_named_like_a_standard_one_is_still_the_user_s(tmp_path, monkey
         assert result_of(applied, module.read) == 1
         module.N = 2
         assert result_of(applied, module.read) == 2
+
+
+def test_an_installed_package_is_guarded_if_it_has_kernels(traces, tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "other_library.py").write_text("N = 1\ndef read(value): return N\n")
+    (folder / "kernel_library.py").write_text(
+        "import ascpy as asc\nN = 1\n@asc.jit\ndef read(value): return N\n"
+    )
+    monkeypatch.syspath_prepend(folder)
+    for name, expected_traces in (("other_library", 3), ("kernel_library", 2)):
+        module = importlib.import_module(name)
+        traces.clear()
+        assert [result_of(applied, module.read) for _ in range(2)] == [1, 1]
+        module.N = 2
+        assert (result_of(applied, module.read), len(traces)) == (2, expected_traces)
