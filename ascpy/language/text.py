@@ -92,7 +92,7 @@ def parts_of(text: "str | Text") -> Sequence[str | Field]:
     if isinstance(text, Text):
         return text._parts
     marks = current().marks if tracing() else {}
-    return [marks.get(piece, piece) for piece in _MARK.split(text)]
+    return [marks.get(piece) or piece for piece in _MARK.split(text)]
 
 
 def unmarked(message: str) -> str:

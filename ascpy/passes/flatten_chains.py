@@ -3,6 +3,7 @@
 Clang takes at most 256 nested braces, and parses even `else if` by recursion.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from xdsl.context import Context
@@ -70,7 +71,8 @@ def _chain(op: Any, heights: dict[Any, int]) -> list[_Link]:
     while type(op) is control.IfOp and op in heights:
         onward = max((region.block for region in op.regions[::-1]), key=heights.__getitem__)
         links.append((op, onward))
-        last, results = onward.last_op, []
+        last: Any = onward.last_op
+        results = []
         if isinstance(last, control.YieldOp):
             last, results = last.prev_op, [last.value]
         op = last if last is not None and list(last.results) == results else None
@@ -78,7 +80,8 @@ def _chain(op: Any, heights: dict[Any, int]) -> list[_Link]:
 
 
 def _jumps_out_of(op: Operation) -> list[AscOp]:
-    found, pending = [], [op]
+    found: list[AscOp] = []
+    pending = [op]
     while pending:
         for region in pending.pop().regions:
             for inner in ops_in(region.block):
@@ -131,7 +134,7 @@ def _move(ops: list[AscOp], leave: AscOp, result: SSAValue | None) -> None:
         erase(leave)
 
 
-def _relay(jumps: list[AscOp], once: AscOp, after: AscOp) -> None:
+def _relay(jumps: Sequence[AscOp], once: AscOp, after: AscOp) -> None:
     """A jump of the enclosing loop sets a flag and leaves the `asc.once`, to be made after it."""
     again = type(jumps[0]).make(location=once.location)
     no, yes = (constant_before(once, value, types.BOOL) for value in (False, True))
