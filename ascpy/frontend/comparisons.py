@@ -20,6 +20,7 @@ from ascpy.language.traced import Traced, plain
 Comparison = Callable[[Any, Any], Any]
 
 _END = object()
+_CONSTANTS = frozenset({bool, int, float, str, type(None)})
 # This many consecutive integers are tested by their two ends.
 _SHORTEST_RUN = 5
 
@@ -51,7 +52,9 @@ def holds_run_time(value: Any, kind: type = Traced) -> bool:
     """Whether it is, or holds, something whose comparison may give a run-time value."""
     if isinstance(value, list | tuple | deque | dict):
         items = value.values() if isinstance(value, dict) else value
-        return any(holds_run_time(item, kind) for item in items)
+        # Looking at the types first keeps a long table of constants quick.
+        is_flat = _CONSTANTS.issuperset(map(type, items))
+        return not is_flat and any(holds_run_time(item, kind) for item in items)
     return isinstance(value, kind)
 
 

@@ -11,7 +11,6 @@ from ascpy.frontend.flow import Flow, active_trace, label
 from ascpy.frontend.walrus import assigned
 from ascpy.language import printing
 from ascpy.language.builder import current, refuse_for_good, tracing
-from ascpy.language.dtypes import own_key
 from ascpy.language.places import Array
 from ascpy.language.scalar import Scalar, kind_of, logical_not, truth
 from ascpy.language.structs import Struct
@@ -62,11 +61,6 @@ def _may_have_left() -> bool:
 def modulo(left: Any, right: Any) -> Any:
     is_template = getattr(type(left), "__mod__", None) is str.__mod__
     return interpolated(left, right) if is_template and tracing() else left % right
-
-
-def has_key(item: Any, container: Any) -> bool:
-    """`in` of a plain function, which finds a dtype under any of its spellings."""
-    return own_key(container, item) in container
 
 
 def as_str(text: Any) -> Any:

@@ -95,16 +95,9 @@ class Inspections(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         self.generic_visit(node)
-        if len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot):
+        if len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn):
             operator = type(node.ops[0]).__name__
             return self.hook("compare", node, node.left, operator, node.comparators[0])
-        if len(node.ops) == 1 and isinstance(node.ops[0], ast.In | ast.NotIn):
-            test = self.hook("has_key", node, node.left, node.comparators[0])
-            return (
-                test
-                if isinstance(node.ops[0], ast.In)
-                else place(ast.UnaryOp(ast.Not(), test), node)
-            )
         return node
 
     def subject(self, node: ast.Match) -> Any:

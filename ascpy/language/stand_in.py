@@ -24,7 +24,7 @@ def _way_to_branch() -> str:
     frame = user_frame()
     code = frame.f_code
     step = dis.opname[code.co_code[frame.f_lasti]]
-    is_own_test = "JUMP" in step or step in ("UNARY_NOT", "TO_BOOL")
+    is_own_test = "JUMP" in step or step in ("UNARY_NOT", "TO_BOOL", "COMPARE_OP")
     is_plain = "_ascpy_hooks" not in code.co_freevars and not is_pythons(frame)
     if is_own_test and is_plain and not code.co_name.endswith(("comp>", "expr>")):
         function = code.co_name if code.co_name.isidentifier() else "a `def` in the lambda's place"

@@ -70,6 +70,7 @@ QUESTIONS = [
     lambda v: np.isscalar(v) + 2 * callable(v) + 4 * hasattr(v, "__len__"),
     lambda v: (v is None) + 2 * (isinstance(v, bool) and v is True),
     lambda v: max(int(v), 2) + any(each > 2 for each in (0, v)),
+    lambda v: (v in (1, 3)) + 2 * (2.5 not in [v]) + 4 * (v in range(2)),
     lambda v: Probe() * v,
     *(dispatched, matched, through_property, through_with),
 ]
