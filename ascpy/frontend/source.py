@@ -14,7 +14,7 @@ from ascpy.diagnostics import CompileError, Position
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
 from ascpy.frontend.calls import nested
-from ascpy.frontend.contents import cell_content
+from ascpy.frontend.contents import cell_content, is_library
 from ascpy.frontend.definition import compiled_like, definition_of, remember_text
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.plain_functions import device_functions, own_code
@@ -36,14 +36,35 @@ def definition_position(function: Callable[..., Any]) -> Position:
     return Position(code.co_filename, code.co_firstlineno)
 
 
+def as_function(decorated: Any) -> Any:
+    """A function for an instance of a decorator class; anything else as it is."""
+    wrapped = getattr(decorated, "__wrapped__", None)
+    if is_library(type(decorated).__module__) or not callable(decorated) or wrapped is None:
+        return decorated
+    holders = [name for name, value in vars(decorated).items() if value is wrapped]
+    inner = as_function(wrapped)
+
+    @functools.wraps(inner)
+    def wrapper(*args: Any, **keywords: Any) -> Any:
+        vars(decorated).update(dict.fromkeys(holders, inner))
+        try:
+            return decorated(*args, **keywords)
+        finally:
+            vars(decorated).update(dict.fromkeys(holders, wrapped))
+
+    # So that a change to it is seen.
+    vars(wrapper)["decorator"] = decorated
+    return wrapper
+
+
 def _wrapped_by(function: Callable[..., Any]) -> FunctionType | None:
-    wrapped = getattr(function, "__wrapped__", None)
+    wrapped = as_function(getattr(function, "__wrapped__", None))
     return wrapped if inspect.isfunction(wrapped) else None
 
 
 def _as_written(function: Callable[..., Any]) -> Callable[..., Any]:
-    written: Callable[..., Any] = inspect.unwrap(function, stop=lambda f: not _wrapped_by(f))
-    return written
+    wrapped = _wrapped_by(function)
+    return _as_written(wrapped) if wrapped else function
 
 
 def _safe_name(wanted: str) -> str:
@@ -86,8 +107,8 @@ class Source:
         defaults, keyword_defaults = original.__defaults__, original.__kwdefaults__
         if self._wrapped is not None:
             # Wherever a wrapper holds the function that it wraps, it finds that rewritten too.
-            wrapped, inner = self._wrapped.function, nested(self._wrapped.traceable(), inline=True)
-            functools.update_wrapper(inner, wrapped)
+            wrapped, inner = original.__wrapped__, nested(self._wrapped.traceable(), inline=True)
+            functools.update_wrapper(inner, self._wrapped.function)
             cells |= {n: CellType(inner) for n, c in cells.items() if cell_content(c) is wrapped}
             defaults = tuple(inner if value is wrapped else value for value in defaults or ())
             keyword_defaults = {

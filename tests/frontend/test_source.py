@@ -200,6 +200,29 @@ def test_wrappers_keep_their_behaviour_around_control_flow():
     assert out.tolist() == [helper.__wrapped__(n) for n in range(-1, 7)]
 
 
+class Repeated:
+    def __init__(self, function):
+        functools.update_wrapper(self, function)
+        self.function, self.times = function, 2
+
+    def __call__(self, *args, **keywords):
+        for _ in range(self.times):
+            self.function(*args, **keywords)
+
+
+def test_a_decorator_may_be_a_class():
+    @Repeated
+    def bump(out: asc.GlobalAddress, n: int):
+        if n > 0:
+            gm(out).set_value(0, gm(out).get_value(0) + n)
+
+    kernel, out = asc.jit(passing(bump)), np.zeros(1, np.int64)
+    kernel[1](out, 5)
+    bump.times = 3
+    kernel[1](out, 100)
+    assert out[0] == 310
+
+
 def test_a_pass_through_wrapper_leaves_no_trace_in_the_output():
     def kernel(x: asc.GlobalAddress, n: int):
         for t in asc.tiles(n):
