@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import ascpy as asc
 from ascpy.ops.repeat_interleave import registers, runs
 from ascpy.ops.repeat_interleave.registers import LANES
-from ascpy.ops.repeat_interleave.sums import COMPACT, Sums, load
+from ascpy.ops.repeat_interleave.sums import COMPACT, S_V, V_S, Sums, load, order
 from ascpy.ops.repeat_interleave.tiling import TABLE_ROWS, TILE_BYTES
 
 MAX_BURSTS = 4095
@@ -139,7 +139,9 @@ class ShortRows(NamedTuple):
         sums, stride = self.sums.words.reinterpret_cast(asc.uint16), 4 if self.tiling.wide else 2
         window = (sums, stride, first, last, start & 0xFFFF, rows)
         runs.find_longest(self.table, *window)
+        order(V_S)
         longest = int(self.table.get_value(0))
+        order(S_V)
         lanes = asc.ceildiv(last + 1 - first, LANES) * LANES
         if lanes * (longest + 1) <= SCATTER_WASTE * rows:
             y = self.outputs.alloc_tensor(self.y.dtype)

@@ -8,7 +8,7 @@ from typing import Any
 
 import ascpy as asc
 from ascpy.ops.repeat_interleave.expansion import Chunk, LongRows, ShortRows
-from ascpy.ops.repeat_interleave.sums import COUNT_TILE_BYTES, Sums, tensor_at
+from ascpy.ops.repeat_interleave.sums import COUNT_TILE_BYTES, S_V, V_S, Sums, order, tensor_at
 from ascpy.ops.repeat_interleave.tiling import (
     LONG_ROW_BYTES,
     MAX_CORES,
@@ -110,7 +110,9 @@ def repeat_interleave_kernel(
 
     def sum_chunk(first: Any, slices: Any) -> None:
         if tiling.slices == 1:
+            order(V_S)
             sums.set_item(1, tiling.out_rows)
+            order(S_V)
         elif slices > 0:
             sums.add_up(inputs, counts[first:], slices)
 

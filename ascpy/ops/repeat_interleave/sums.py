@@ -6,6 +6,7 @@ import ascpy as asc
 from ascpy.ops.repeat_interleave.registers import add_counts
 
 COMPACT = asc.PaddingMode.Compact
+V_S, S_V = asc.HardEvent.V_S, asc.HardEvent.S_V
 # Small, because the last tile is summed while nothing else runs.
 COUNT_TILE_BYTES = 10 * 1024
 
@@ -14,6 +15,12 @@ def tensor_at(address: Any) -> asc.GlobalTensor:
     tensor = asc.GlobalTensor()
     tensor.set_global_buffer(address)
     return tensor
+
+
+def order(event: Any) -> None:
+    """The device compiler does not order scalar accesses against vector functions."""
+    asc.set_flag(event)
+    asc.wait_flag(event)
 
 
 @asc.jit
@@ -62,6 +69,10 @@ class Sums(NamedTuple):
     def add_up(self, queue: Any, counts: Any, count: Any) -> None:
         """Sums `count` counts from GM, a tile at a time."""
         size, limit = counts.dtype.sizeof(), self.tiling.out_rows
+        if self.tiling.wide:
+            order(V_S)
+        else:
+            order(S_V)
         for first in range(0, count, COUNT_TILE_BYTES // size):
             length = min(COUNT_TILE_BYTES // size, count - first)
             load(queue, counts[first:], asc.DataCopyExtParams(1, length * size))
@@ -77,3 +88,7 @@ class Sums(NamedTuple):
                 low_words = local.reinterpret_cast(asc.uint32)
                 add_counts(self.words[first:], low_words, length, size // 4, limit)
             queue.free_tensor(local)
+        if self.tiling.wide:
+            order(S_V)
+        else:
+            order(V_S)

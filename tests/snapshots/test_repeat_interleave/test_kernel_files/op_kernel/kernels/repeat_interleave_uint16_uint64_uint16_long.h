@@ -205,6 +205,13 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         AscendC::LocalTensor<uint32_t> count_sums)
 {
     const int64_t limit = tiling.out_rows;
+    if (tiling.wide) {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
+    } else {
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
+    }
     for (int64_t first = 0; first < count; first += 1280) {
         const int64_t length = py::Min(1280, count - first);
         detail::load(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
@@ -225,6 +232,13 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         }
         queue.FreeTensor(local);
     }
+    if (tiling.wide) {
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
+    } else {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
+    }
 }
 
 static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 1>& queue,
@@ -232,6 +246,13 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
         AscendC::LocalTensor<uint32_t> chunk_sums)
 {
     const int64_t limit = tiling.out_rows;
+    if (tiling.wide) {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
+    } else {
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
+    }
     for (int64_t first = 0; first < count; first += 1280) {
         const int64_t length = py::Min(1280, count - first);
         detail::load_2(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
@@ -251,6 +272,13 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
                     static_cast<int32_t>(limit));
         }
         queue.FreeTensor(local);
+    }
+    if (tiling.wide) {
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
+    } else {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
     }
 }
 
@@ -309,7 +337,11 @@ static __aicore__ inline void sum_chunk(int64_t first, int64_t slices,
         AscendC::GlobalTensor<uint64_t> counts, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
 {
     if (tiling.slices == 1) {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
         detail::set_item_2(tiling.out_rows, tiling, count_sums);
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
     } else if (slices > 0) {
         detail::add_up(inputs, counts[first], slices, tiling, count_sums);
     }

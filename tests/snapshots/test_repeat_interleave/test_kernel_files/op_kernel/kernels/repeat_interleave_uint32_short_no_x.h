@@ -620,7 +620,11 @@ static __aicore__ inline void expand_window(AscendC::LocalTensor<uint32_t> x, in
             (__ubuf__ uint16_t*)sums.GetPhyAddr(), static_cast<int32_t>(stride),
             static_cast<int32_t>(first), static_cast<int32_t>(last), static_cast<int32_t>(value),
             static_cast<int32_t>(rows));
+    AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+    AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
     const uint16_t longest = table.GetValue(0);
+    AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+    AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
     const int64_t lanes = py::FloorDiv(last + 1 - first + 127, 128) * 128;
     if (lanes * (static_cast<int64_t>(longest) + 1) <= 4 * rows) {
         AscendC::LocalTensor<uint32_t> y = outputs.AllocTensor<uint32_t>();
@@ -825,6 +829,13 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         AscendC::LocalTensor<uint32_t> count_sums)
 {
     const int64_t limit = tiling.out_rows;
+    if (tiling.wide) {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
+    } else {
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
+    }
     for (int64_t first = 0; first < count; first += 2560) {
         const int64_t length = py::Min(2560, count - first);
         detail::load(queue, counts[first], AscendC::DataCopyExtParams(1, length * 4, 0, 0, 0));
@@ -845,6 +856,13 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         }
         queue.FreeTensor(local);
     }
+    if (tiling.wide) {
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
+    } else {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
+    }
 }
 
 static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 1>& queue,
@@ -852,6 +870,13 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
         AscendC::LocalTensor<uint32_t> chunk_sums)
 {
     const int64_t limit = tiling.out_rows;
+    if (tiling.wide) {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
+    } else {
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
+    }
     for (int64_t first = 0; first < count; first += 1280) {
         const int64_t length = py::Min(1280, count - first);
         detail::load_2(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
@@ -871,6 +896,13 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
                     static_cast<int32_t>(limit));
         }
         queue.FreeTensor(local);
+    }
+    if (tiling.wide) {
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
+    } else {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
     }
 }
 
@@ -942,7 +974,11 @@ static __aicore__ inline void sum_chunk(int64_t first, int64_t slices,
         AscendC::GlobalTensor<uint32_t> counts, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
 {
     if (tiling.slices == 1) {
+        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
         detail::set_item_2(tiling.out_rows, tiling, count_sums);
+        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
+        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
     } else if (slices > 0) {
         detail::add_up(inputs, counts[first], slices, tiling, count_sums);
     }
