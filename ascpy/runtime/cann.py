@@ -25,6 +25,8 @@ USUAL_HOMES = ("/usr/local/Ascend/cann", "~/Ascend/cann")
 _MAIN = "main.asc"
 # An upgrade of CANN's headers replaces this one.
 _API_HEADER = "asc/include/kernel_operator.h"
+_SYNC_LOG = "--cce-auto-sync-log"
+_AUTO_SYNC = re.compile(r"--?cce-auto-sync(?:=(.*))?")
 _PATH_OPTION = re.compile(r"-(I|isystem|iquote|idirafter|include|imacros)(.*)", re.DOTALL)
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">\n]+)', re.MULTILINE)
 
@@ -49,12 +51,22 @@ class BuildOptions:
 
     def flags(self) -> list[str]:
         # Bisheng has no -O1.
-        flags = [f"-O{2 if self.opt_level in (1, 2) else 3}", *(["-g"] if self.debug else [])]
+        flags = [f"-O{2 if self.opt_level in (1, 2) else 3}"]
         if self.auto_sync is False:
             flags.append("--cce-auto-sync=off")
         elif self.auto_sync_log:
-            flags.append(f"--cce-auto-sync-log={Path(self.auto_sync_log).absolute()}")
-        return [*flags, *self.bisheng_options]
+            flags.append(f"{_SYNC_LOG}={Path(self.auto_sync_log).absolute()}")
+        flags += self.bisheng_options
+        # The log takes its line numbers from the debugging information.
+        if self.debug or any(flag.startswith(_SYNC_LOG) for flag in flags):
+            flags.insert(1, "-g")
+        return flags
+
+    @property
+    def orders_scalars(self) -> bool:
+        """Whether bisheng puts flags between scalar accesses and the calls on tensors."""
+        settings = [found[1] for flag in self.flags() if (found := _AUTO_SYNC.fullmatch(flag))]
+        return not settings or settings[-1] in (None, "on", "true", "1")
 
 
 @dataclass(frozen=True)
