@@ -25,7 +25,7 @@ from ascpy.dialects.asc.values import (
 from ascpy.dialects.dtypes import byte_size, lane_bits
 from ascpy.dialects.intrinsics.casts import REGISTER_CASTS
 from ascpy.dialects.intrinsics.schema import Param
-from ascpy.dialects.target import BLOCK_BYTES
+from ascpy.dialects.target import BLOCK_BYTES, MAX_UNALIGNED_REGISTERS
 from ascpy.passes.buffers import Buffers
 from ascpy.passes.strides import record_of
 
@@ -40,6 +40,7 @@ _BARRIERS = {
 _BLOCK_ACCESSES = {
     f"reg_{name}" for name in ("load_blocks", "store_blocks", "gather", "gather_blocks", "scatter")
 }
+_UNALIGNED = {"UnalignRegForLoad": "reg_load", "UnalignRegForStore": "reg_store"}
 _FIRST_WRITES = {
     "": "load or duplicate into the register first",
     "MaskReg": "make the mask with create_mask, update_mask or a comparison",
@@ -56,6 +57,7 @@ class CheckVectorFunctions(ModulePass):
         for function, ops in functions.values():
             if function.prop("kind") == "vf":
                 _check_inside(ops)
+                _check_unaligned_count(ops)
                 continue
             buffers = Buffers(ops)
             for inner in ops:
@@ -115,6 +117,24 @@ def _check_inside(ops: list[AscOp]) -> None:
             for inner in all_ops(op):
                 if isinstance(inner, IntrinsicOp) and inner.parent is not op.body:
                     written |= {value for param, value in _operands(inner) if param.access == "w"}
+
+
+def _check_unaligned_count(ops: list[AscOp]) -> None:
+    """`reg.load` and `reg.store` each need one for a moment."""
+    for kind, row in _UNALIGNED.items():
+        held = types.ObjectType.of(kind)
+        used = [op for op in ops if type(op) is DeclareOp and op.result.type is held]
+        used = [op for op in used if op.results[0].first_use]
+        brief = next((op for op in ops if _is(op, row)), None)
+        takers = [op for op in ops if op in used or op is brief] if used else []
+        if len(takers) > MAX_UNALIGNED_REGISTERS:
+            counted = f", counting one for {brief.INTRINSIC.title}" if brief else ""  # type: ignore[attr-defined]
+            raise CompileError(
+                f"this vector function needs {len(takers)} {kind}{counted}, and the device "
+                f"compiler has {MAX_UNALIGNED_REGISTERS}",
+                "use one again once its run of accesses is over, or split the function",
+                takers[MAX_UNALIGNED_REGISTERS].location,
+            )
 
 
 def _operands(op: IntrinsicOp) -> list[tuple[Param, Any]]:

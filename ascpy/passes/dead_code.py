@@ -7,11 +7,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, SSAValue
 from xdsl.passes import ModulePass
 
-from ascpy.dialects.asc import control, types
+from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import WRITES, AscOp, all_ops, erase, ops_in
 from ascpy.dialects.asc.values import DeclareOp, StoreOp, VarOp
-
-_PIPE = types.ObjectType.of("TPipe")
+from ascpy.passes.pipe_objects import declares_pipe
 
 
 class DeadCode(ModulePass):
@@ -20,15 +19,19 @@ class DeadCode(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = ops_in(op.body.block)
         for function in functions:
-            # A store that a removed load needed may come after it, in a loop.
-            while _sweep(function.regions[0].block):
-                pass
+            remove_dead_code(function)
         callees = [function for function in functions if function.prop("kind") != "kernel"]
         if callees and len(callees) < len(functions):
             called = {o.prop("symbol") for o in all_ops(op) if isinstance(o, control.InvokeOp)}
             for function in callees:
                 if function.prop("symbol") not in called:
                     erase(function)
+
+
+def remove_dead_code(function: AscOp) -> None:
+    # A store that a removed load needed may come after it, in a loop.
+    while _sweep(function.regions[0].block):
+        pass
 
 
 def _sweep(block: Block) -> bool:
@@ -56,7 +59,7 @@ def _has_no_effect(op: AscOp) -> bool:
     if op.EFFECT != WRITES:
         return True
     if type(op) is DeclareOp:
-        return op.result.type is not _PIPE
+        return not declares_pipe(op)
     # A `while` may be there to never end.
     if op.regions and not isinstance(op, control.WhileOp):
         inner: Any = (inner for region in op.regions for inner in region.block.ops)

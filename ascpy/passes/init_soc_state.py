@@ -11,12 +11,10 @@ from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects.asc.base import all_ops, insert_before, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import FuncOp
-from ascpy.dialects.asc.types import ObjectType
 from ascpy.dialects.asc.values import DeclareOp
 from ascpy.passes.counted_sums import sum_without_pipe
+from ascpy.passes.pipe_objects import PIPE, declares_pipe
 from ascpy.passes.rules import rules_of
-
-_PIPE = ObjectType.of("TPipe")
 
 
 class InitSocState(ModulePass):
@@ -32,7 +30,7 @@ def _lacking_pipe(kernel: FuncOp) -> list[IntrinsicOp]:
     """The calls that need a TPipe, if the kernel has none."""
     needing: list[IntrinsicOp] = []
     for op in all_ops(kernel):
-        if type(op) is DeclareOp and op.result.type is _PIPE:
+        if declares_pipe(op):
             if not needing:
                 return []
             raise CompileError(
@@ -50,11 +48,11 @@ def _lacking_pipe(kernel: FuncOp) -> list[IntrinsicOp]:
 
 def _initialise(module: ModuleOp, kernel: FuncOp) -> None:
     if (needing := _lacking_pipe(kernel)) and not sum_without_pipe(module, needing):
-        pipe = DeclareOp.make((), _PIPE, kernel.location)
+        pipe = DeclareOp.make((), PIPE, kernel.location)
         pipe.label = "pipe"
         return insert_before(ops_in(kernel.body)[0], pipe)
     for op in ops_in(kernel.body):
-        if op.name == "asc.init_soc_state" or (op.results and op.results[0].type is _PIPE):
+        if op.name == "asc.init_soc_state" or declares_pipe(op):
             return
         # Work that comes before the TPipe needs the state too.
         if op.regions or op.name == "asc.invoke" or (isinstance(op, IntrinsicOp) and op.FORM.pipe):

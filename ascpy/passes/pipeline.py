@@ -12,6 +12,7 @@ from ascpy.dialects.asc.verifier import verify
 from ascpy.passes.check_constants import CheckConstants
 from ascpy.passes.check_doubles import CheckDoubles
 from ascpy.passes.check_overlaps import CheckOverlaps
+from ascpy.passes.check_placed_tensors import CheckPlacedTensors
 from ascpy.passes.check_ub_budget import CheckUbBudget
 from ascpy.passes.check_vector_functions import CheckVectorFunctions
 from ascpy.passes.dead_code import DeadCode
@@ -20,6 +21,7 @@ from ascpy.passes.drain_pipes import DrainPipes
 from ascpy.passes.flatten_chains import FlattenChains
 from ascpy.passes.init_soc_state import InitSocState
 from ascpy.passes.insert_sync import InsertSync
+from ascpy.passes.join_pipe import JoinPipe
 from ascpy.passes.keep_control_bits import KeepControlBits
 from ascpy.passes.lower_masks import LowerMasks
 from ascpy.passes.outline_helpers import OutlineHelpers
@@ -33,6 +35,7 @@ PIPELINE: tuple[type[ModulePass], ...] = (
     ShareTiles,
     CheckOverlaps,
     CheckVectorFunctions,
+    CheckPlacedTensors,
     LowerMasks,
     DoubleBuffer,
     PlanUb,
@@ -44,6 +47,7 @@ PIPELINE: tuple[type[ModulePass], ...] = (
     SettleStores,
     KeepControlBits,
     InitSocState,
+    JoinPipe,
     DrainPipes,
     OutlineHelpers,
     FlattenChains,

@@ -22,6 +22,8 @@ ROWS = [
     row("insert_sync", Form("")),
     # Says that each iteration may have a tensor of its own, if UB allows.
     row("streamed", Form("", local("tensor"))),
+    # Says where the automatic tensors start, above buffers of a TPipe that only a run can size.
+    row("automatic_floor", Form("", integer("address", "int64"))),
     # Says that a tensor is half `slot` of the bytes from `start` to `end`.
     row(
         "double_buffered",

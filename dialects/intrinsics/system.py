@@ -52,6 +52,7 @@ ROWS = [
             enum("pipe", "PipeID", ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3", "PIPE_ALL")),
         ),
     ),
+    row("alloc_mutex_id", Form("AscendC::AllocMutexID", returns=True)),
     row("mutex_lock", Form("AscendC::Mutex::Lock<{pipe}>", *_MUTEX)),
     row("mutex_unlock", Form("AscendC::Mutex::Unlock<{pipe}>", *_MUTEX)),
     row(

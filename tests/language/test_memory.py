@@ -336,7 +336,7 @@ def a_pool_overflows(t):
     pool.init_buffer(asc.TBuf(), 64 + t.wrong)  # here
 
 
-@faults("ub-overflow", "needs 2 mutex ids, and its pool has 0 left")
+@faults("ub-overflow", "its pool has too few left")
 def a_reset_pool_runs_out_of_mutexes(t):
     pool, que = asc.TBufPool(buf_id_size=4), asc.TQue()
     t.pipe.init_buf_pool(pool, 64)

@@ -6,6 +6,7 @@ from support.snippets import assert_refused, assert_warned, source_with
 
 SETUP = """\
 pipe, buf, que, pool, other = asc.TPipe(), asc.TBuf(), asc.TQue(), asc.TBufPool(), asc.TBufPool()
+f = asc.LocalTensor(asc.float32, addr=20480, tile_size=1024)
 """
 AUTO = "<<asc.LocalTensorAuto(f.dtype, 8)|pass>>\n"
 POOL = "pipe.init_buf_pool(pool, 1024)\n"
@@ -109,14 +110,14 @@ def test_refusal(case):
     assert_refused(SETUP + twins, *fragments)
 
 
-def test_an_allocator_beside_the_buffers_of_a_pipe_is_warned_of():
+def test_an_allocator_beside_the_buffers_of_a_pipe_is_refused():
     twins = f"<<{QUEUE.strip()}|pass>>\n{ALLOCATOR}ub.alloc(VECIN, f.dtype, 8)  # here"
-    assert_warned(SETUP + twins, "so do the TPipe's buffers")
+    assert_refused(SETUP + twins, "so do the TPipe's buffers")
 
 
-def test_a_buffer_after_an_inner_pool_is_warned_of():
+def test_a_buffer_after_an_inner_pool_is_refused():
     twins = "pool.init_buf_pool(other, 32)\n<<pool|other>>.init_buffer(buf, 32)"
-    assert_warned(SETUP + POOL + twins, "past the end of its array")
+    assert_refused(SETUP + POOL + twins, "past the end of its array")
 
 
 def test_a_number_is_not_taken_for_a_place_to_keep_dimensions():

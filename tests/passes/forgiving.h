@@ -29,6 +29,10 @@ struct Object {
     int Alloc(int) {
         return 0;
     }
+    template <typename>
+    int GetWithOffset(int, int) {
+        return 0;
+    }
     IGNORE(InitBuffer) IGNORE(InitBufPool) IGNORE(Reset) IGNORE(SetGlobalBuffer)
 };
 

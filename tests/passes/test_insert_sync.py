@@ -69,7 +69,7 @@ def test_tiles_in_place_wait_for_no_other_tile(loops):
         ("for i in range(n):\n    step(x_gm[i * 64:], x_gm[i * 64 + 64:], 64)", []),
         ("asc.set_atomic_add(f32)\nfor i in range(n):\n    step(y_gm, x_gm, 64)", []),
         ("if n:\n    step(y_gm, x_gm, 64)\nelse:\n    step(y_gm, x_gm, 8)", []),
-        ("count = x_gm.get_value(0)\nstep(x_gm, y_gm, int(count))", []),
+        ("count = x_gm.get_value(0)\nstep(x_gm, y_gm, int(count))", ["S_MTE3"]),
         ("step(y_gm, x_gm, 64)\ny_gm.set_value(0, y_gm.get_value(1))", ["MTE3_S"]),
         ("y_gm.set_value(0, 1)\nstep(x_gm, y_gm, 64)", ["DataCacheClean", "S_MTE2"]),
         (
@@ -143,7 +143,8 @@ step(y_gm, y_gm, 64)
 step(y_gm, y_gm, 64)
 """
     )
-    assert re.findall(r"_mutex = (\d+);", source) == ["6", "7"]
+    assert re.findall(r"_mutex = mutex_ids\[(\d+)\];", source) == ["0", "1"]
+    assert "Lock<PIPE_V>(mutex_ids[2 + " in source and source.count("AllocMutexID") == 4
     assert "WaitFlag<AscendC::HardEvent::MTE3_MTE2>(2)" in source
 
 

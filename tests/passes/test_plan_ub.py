@@ -16,9 +16,11 @@ def kernel_of(body, **names):
 
 
 def places(body):
-    """The address and the size of each tensor, as the C++ spells them."""
+    """The address and the size of each tensor, as the C++ spells them; in a TBuf, the offset."""
     source = " ".join(kernel_of(body).compile(asc.float32, 0).source.split())
     found = re.findall(r"LocalTensor<\w+> (\w+)\(AscendC::TPosition::\w+, (.*?), (\w+)\);", source)
+    parts = re.findall(r"(\w+) = \w+\.GetWithOffset<\w+>\((\w+), (.*?)\);", source)
+    found += [(name, offset, size) for name, size, offset in parts]
     return {name: (address, size) for name, address, size in found}
 
 
@@ -53,7 +55,7 @@ pipe.init_buffer(queue, 2, 1000)
 placed = asc.LocalTensor(f32, asc.TPosition.VECIN, 2304, 64)
 small, large = Auto(f32, 64), Auto(f32, 72)
 asc.add(small, large, placed, 64)
-""") == {"placed": ("2304", "64"), "small": ("2048", "64"), "large": ("2560", "72")}
+""") == {"placed": ("256", "64"), "small": ("0", "64"), "large": ("512", "72")}
 
 
 STREAM = """

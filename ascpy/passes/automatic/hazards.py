@@ -74,9 +74,6 @@ class _Conflicts(Paths):
             found &= memory.writes
         if access.pipe in ("S", "V"):
             found &= ~memory.on_pipe[access.pipe]
-        if access.is_global:
-            # The scalar unit has read its value before it issues anything else.
-            found &= ~(memory.on_pipe["S"] & ~memory.writes)
         return found & ~self.atomic.get(index, 0)
 
     def meeting(self, index: int, candidates: int) -> int | None:
@@ -165,7 +162,7 @@ class Fences(_Conflicts):
 
     def _apply(self, fence: Fence, state: State) -> None:
         if fence is EMPTY_DATA_CACHE:
-            state[pending.CACHED] = state[pending.STALE] = 0
+            self.empty_data_cache(state)
         elif fence is EMPTY_NDDMA_CACHE:
             state[pending.BEHIND_NDDMA] &= state["MTE2"] & state["S"]
         else:

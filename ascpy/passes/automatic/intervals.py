@@ -8,7 +8,7 @@ from xdsl.ir import Block, SSAValue
 
 from ascpy.dialects import target
 from ascpy.dialects.asc import control, values
-from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.asc.types import BOOL, dtype_of
 from ascpy.dialects.dtypes import INT_RANGES
 from ascpy.passes.automatic.program import Program, integer_operands, operands_first
 
@@ -100,6 +100,8 @@ class Intervals:
         if type(op) is values.ConstantOp:
             return (int(op.prop("value")),) * 2
         if type(op) in (values.ArithOp, values.ConvertOp):
+            if type(op) is values.ConvertOp and op.inputs[0].type is BOOL:
+                return 0, 1
             if not all(map(values.is_integer, op.inputs)):
                 return None
             operands = [self.known[operand] for operand in op.inputs]

@@ -14,7 +14,7 @@ from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.passes.automatic.building import Inserter, insert_after
 from ascpy.passes.automatic.program import Program
 from ascpy.passes.automatic.regions import Memory, Region
-from ascpy.passes.automatic.reserved import buffer_count
+from ascpy.passes.automatic.reserved import queue_mutexes
 
 _SEVERAL = "several"
 _MAX_NAMES = 3
@@ -31,14 +31,15 @@ class Mutex:
 
 
 def free_ids(memory: Memory) -> list[int]:
-    """Queues take theirs from 0 up, one for each buffer."""
+    """Beside queues they are only names, for which `join-pipe` allocates ids."""
     program, intervals = memory.program, memory.intervals
     queues = [op for op in program.calls("init_buffer") if op.FORM.level == "queue"]
     if any(program.loops[op] for op in queues):
         return []
-    ids = range(sum(buffer_count(op, intervals)[1] for op in queues), target.MAX_MUTEX_ID + 1)
     used = {intervals(op.arg("mutex_id")) for op in program.calls("mutex_lock")}
-    return [n for n in ids if not any(low <= n <= high for low, high in used)]
+    ids = range(target.MAX_MUTEX_ID + 1)
+    free = [n for n in ids if not any(low <= n <= high for low, high in used)]
+    return free[: max(len(free) - queue_mutexes(intervals), 0)]
 
 
 def _alike(memory: Memory, regions: Iterable[Region]) -> Iterable[list[Region]]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
+from ascpy.dialects import target
 from ascpy.dialects.asc import values
 from ascpy.dialects.asc.base import AscOp, erase, insert_before
 from ascpy.passes.automatic import hazards
@@ -13,8 +14,7 @@ from ascpy.passes.automatic.program import Program
 from ascpy.passes.automatic.regions import Memory
 from ascpy.passes.automatic.verbatim import fence_verbatim_code, global_tensor
 
-# The vendor keeps ids 6 and 7 for itself.
-_EVENT_IDS = range(6)
+_EVENT_IDS = range(target.MAX_STATIC_EVENT_ID + 1)
 
 
 def order_kernel(kernel: AscOp) -> None:
@@ -30,6 +30,9 @@ def order_kernel(kernel: AscOp) -> None:
             writer.write(anchor, fence)
     for request in program.calls("order_pipes"):
         writer.write(request, hazards.Fence(0, *request.const("event").split("_")))
+    # It reads a register of the vector unit.
+    for reader in program.calls("get_mrg_sort_result"):
+        writer.write(reader, hazards.Fence(0, "V", "S"))
     for marker in program.calls("insert_sync", "double_buffered", "order_pipes"):
         operands = marker.inputs
         erase(marker)

@@ -136,6 +136,12 @@ class Paths:
             ):
                 state[STALE] |= 1 << index
 
+    def empty_data_cache(self, state: State) -> None:
+        """The stores in it reach GM only now, so no earlier signal covers them."""
+        stores = state[CACHED] & self.memory.writes
+        state.update({key: state[key] | stores for key in state if key not in _BOOKKEEPING})
+        state[CACHED] = state[STALE] = 0
+
     def signal(self, state: State, pipe: str) -> int:
         """What may still be pending once `pipe` has done all that it was given."""
         return state[pipe] & state["S"] & ~self.memory.on_pipe[pipe]
@@ -179,7 +185,7 @@ class Paths:
                     "CACHELINE_ALL",
                     "CACHELINE_OUT",
                 ):
-                    state[CACHED] = state[STALE] = 0
+                    self.empty_data_cache(state)
 
     def _mutex(self, op: IntrinsicOp, state: State) -> None:
         mutex = self.locks.get(op) or self.memory.intervals.constant(op.arg("mutex_id"))

@@ -66,6 +66,8 @@ class _Placer:
         taken = max(end for _, end in planner.taken(planner.intervals))
         if planner.unbounded and planner.tensors:
             self.floor = self._above(planner.unbounded, taken)
+            if any(op.name != "asc.local_tensor" for op in planner.unbounded):
+                self.insert.call("automatic_floor", self.floor)
         else:
             self.top = max(self.top, taken)
         by_loop: dict[Any, list[Tensor]] = defaultdict(list)

@@ -92,7 +92,7 @@ class Planner:
     def _pipe_bytes(self, intervals: Intervals) -> int:
         if not self.program.calls("init_buffer"):
             return 0
-        return reserved.most_pipe_bytes(self.program.function.regions[0].block, intervals)
+        return reserved.pipe_bytes(self.program.function.regions[0].block, intervals, 1)
 
     def taken(self, intervals: Intervals) -> list[Range]:
         placed = [op for op in self.program.calls("local_tensor") if op not in self.unbounded]

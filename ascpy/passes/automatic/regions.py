@@ -90,7 +90,6 @@ class Memory:
         self.intervals = self.symbols.intervals
         self.accesses = [access for access in accesses_of(program, origins) if access.pipe != "ALL"]
         self._footprints = Footprints(self.symbols, origins)
-        self._layout = reserved.pipe_layout(self.intervals)
         self._doubled = {op.inputs[0]: op for op in program.calls("double_buffered")}
         self._sized = [op for op in program.calls("local_tensor") if op.const("tile_size") is None]
         self._misused = {queue for access in self.accesses if (queue := _misused_queue(access))}
@@ -137,7 +136,7 @@ class Memory:
         if op.name in ("asc.alloc_tensor", "asc.deque") and owner not in self._misused:
             # The queue orders this use of a buffer against every other.
             return self.regions.setdefault(root, Region(root, zero, None, "")), zero
-        low, high = self._layout.get(owner, (0, _FAR))
+        low, high = 0, _FAR
         key, is_exact = owner, op.INTRINSIC.name == "buffer_get"
         may_grow = self.program.calls(*RESIZING)
         is_part = op.name == "asc.buffer_get_with_offset" and not may_grow
@@ -145,8 +144,8 @@ class Memory:
             low += op.const("buf_offset")
             high = low + -(-op.const("size") * bits_of(root) // BLOCK_BITS) * BLOCK_BITS // 8
             key, is_exact = (owner, low, high), True
-        space, name = _UB if owner in self._layout else owner, op.label or owner.owner.label
-        region = Region(space, Polynomial.of(8 * low), Polynomial.of(8 * high), name)
+        name = op.label or owner.owner.label
+        region = Region(owner, Polynomial.of(8 * low), Polynomial.of(8 * high), name)
         region.hull = 8 * low, 8 * high
         return self.regions.setdefault(key, region), region.start if is_exact else None
 

@@ -25,7 +25,7 @@ def fence_verbatim_code(kernel: AscOp) -> None:
         fence: list[tuple[Any, ...]] = [("pipe_barrier", "PIPE_ALL")]
         if in_gm := [value for value in op.inputs if isinstance(value.type, _IN_GM)]:
             tensor = global_tensor(in_gm[0], insert)
-            fence += [("data_cache_clean_and_invalid", "ENTIRE_DATA_CACHE", tensor)]
+            fence.insert(0, ("data_cache_clean_and_invalid", "ENTIRE_DATA_CACHE", tensor))
             fence += [("nd_dma_dci",)] * has_nddma
         for call in fence:
             insert_before(op, insert.make_call(*call))

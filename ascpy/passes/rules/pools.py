@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from ascpy.diagnostics import position_of, warn
+from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import ForOp, WhileOp
 from ascpy.passes.buffers import Buffers
 from ascpy.passes.control_flow import reachable, successors
+from ascpy.passes.pipe_objects import FROM_PIPE
 from ascpy.passes.rules import Rules
 from ascpy.passes.synchronised import refuse_if_synchronised
 
-_FROM_PIPE = ("asc.init_buffer_queue", "asc.init_buffer_plain", "asc.init_buf_pool")
 _REUSE = "LocalTensorAuto reuses UB by itself, so use that"
 
 
@@ -20,7 +20,6 @@ def _check_pool(op: IntrinsicOp, buffers: Buffers) -> None:
 
 
 def _check_inner_pool(op: IntrinsicOp, buffers: Buffers) -> None:
-    """The vendor's own example does this, so it is not refused."""
     if op.FORM.level == "shared":
         return
     module: Any = op.get_toplevel_object()
@@ -28,7 +27,7 @@ def _check_inner_pool(op: IntrinsicOp, buffers: Buffers) -> None:
     later = reachable(successors(module), [op], lambda o: o in users and o.name == "asc.pool_reset")
     for user in users:
         if user in later and user.name.startswith("asc.pool_init_buffer"):
-            warn(
+            raise CompileError(
                 f"the inner pool of line {position_of(op.location).line} counts for all of this "
                 "pool's buffers, so the device library records this one past the end of its array",
                 "give a pool its buffers before any pool inside it",
@@ -44,7 +43,7 @@ def _check_restart(op: IntrinsicOp, buffers: Buffers) -> None:
     """Before the first buffer, or after the last, it hands no byte out twice."""
     module: Any = op.get_toplevel_object()
     edges = successors(module)
-    inits = [other for other in edges if other.name in _FROM_PIPE]
+    inits = [other for other in edges if other.name in FROM_PIPE]
     after, before = (reachable(edges, starts, lambda _: False) for starts in ([op], inits))
     if op in before and not after.isdisjoint(inits):
         refuse_if_synchronised(op, f"buffers across {op.INTRINSIC.title}", _REUSE)
@@ -61,7 +60,7 @@ def _check_allocator(op: IntrinsicOp, buffers: Buffers) -> None:
         return
     module: Any = op.get_toplevel_object()
     ops = all_ops(module)
-    piped = [other for other in ops if other.name in _FROM_PIPE]
+    piped = [other for other in ops if other.name in FROM_PIPE]
     is_alone = len(buffers.allocations) == 1 and not _is_in_loop(allocator.owner)
     if piped or not is_alone or any(other.name == "asc.local_tensor" for other in ops):
         refuse_if_synchronised(
@@ -70,7 +69,7 @@ def _check_allocator(op: IntrinsicOp, buffers: Buffers) -> None:
             "take every tensor from one allocator, made outside any loop, or none",
         )
     if piped:
-        warn(
+        raise CompileError(
             "a LocalMemAllocator starts at the first byte of UB, and so do the TPipe's buffers, "
             f"such as that of line {position_of(piped[0].location).line}",
             "take this tensor from a TBuf, or do without the TPipe's buffers",
