@@ -43,6 +43,7 @@ __aicore__ inline void Stream(int64_t share, int32_t tile, int buffers, Load loa
         WaitFlag<HardEvent::V_MTE2>(slot);
         WaitFlag<HardEvent::MTE3_V>(slot);
     }
+    PipeBarrier<PIPE_ALL>();
 }
 
 __global__ __vector__ void add(__gm__ half* x, __gm__ half* y, __gm__ half* z, int64_t share,
@@ -92,6 +93,7 @@ __global__ __vector__ void load(__gm__ half* x, int32_t rows, int32_t columns, i
             DataCopyPad(ub[free], matrix[row % rows * columns + column], bursts, {false, 0, 0, 0});
         }
     }
+    PipeBarrier<PIPE_ALL>();
 }
 
 constexpr float kCubic = 0.044715f;

@@ -10,9 +10,10 @@ from ascpy.runtime.faults import KernelFault, KernelWarning
 from support.cpp_cases import read_cases
 
 KERNELS = Path(__file__).parent / "kernels"
+FILES = ("bounds", "sync", "queues", "cores", "registers", "extremes", "unset", "device_rules")
 CASES = [
     pytest.param(case, id=f"{name}-{case.name}")
-    for name in ("bounds", "sync", "queues", "cores", "registers", "extremes", "unset")
+    for name in FILES
     for case in read_cases(KERNELS / f"{name}.cpp").values()
 ]
 COUNT = 1000

@@ -27,6 +27,7 @@ __global__ __vector__ void run(__gm__ float* from, __gm__ float* to, int which, 
     switch (which) {{
 {cases}
     }}
+    PipeBarrier<PIPE_ALL>();
 }}
 """
 

@@ -101,15 +101,18 @@ uint32_t Allocate(uint32_t pool_id, AscendC::TPosition position, uint32_t count,
     return core->buffers.size() - count + 1;
 }
 
-void SpendMutexes(Pool& pool, uint32_t count, Site site) {
-    if (count > pool.mutexes_left) {
+int TakeMutex(uint32_t pool_id, Site site) {
+    if (pool_id == kPipePool) return AllocMutex("InitBuffer", site);
+    uint32_t& free = PoolOf(pool_id, site).free_mutexes;
+    if (free == 0) {
         Fatal(Fault::kUbOverflow, site,
-              "this queue needs %u mutex ids, and its pool has %u left: a pool's reset gives back "
-              "none\nset the queues up once, outside the loop, or make the pool hold as many "
-              "buffers as it ever gives to queues",
-              count, pool.mutexes_left);
+              "each buffer of this queue needs a mutex id, and its pool has too few left: a pool's "
+              "reset gives back none\nset the queues up once, outside the loop, or make the pool "
+              "hold as many buffers as it ever gives to queues");
     }
-    pool.mutexes_left -= count;
+    const int id = __builtin_ctz(free);
+    free &= free - 1;
+    return id;
 }
 
 Queue& QueueOf(uint32_t id, Site site) {
@@ -167,7 +170,7 @@ void CheckReturned(const Pool& pool) {
 void StartAfresh(void* pipe, Site site) {
     CheckQueuesBalanced();
     core->pipe = {pipe, site, {{{0, kUsableUbBytes}, 0, kMaxBuffers, 0}}};
-    core->mutex_ids = 0;
+    core->mutex_ids = core->own_mutex_ids = 0;
 }
 
 }  // namespace
@@ -191,14 +194,22 @@ void OpenPipe(void* pipe, bool resets_state, Site site) {
 void ClosePipe(const void* pipe, bool drains, Site site) {
     ApiCall call(site);
     if (core->pipe.object != pipe) return;
-    if (drains) core->ordering.BarrierAll();
+    if (drains) {
+        core->ordering.BarrierAll();
+    } else {
+        core->handover.WaiveBarrier();
+    }
     StartAfresh(nullptr, site);
 }
 
 void ResetPipe(Site site) {
     ApiCall call(site);
-    // The device library drains the pipes here, so that the next buffers may reuse the UB.
-    core->ordering.BarrierAll();
+    // As in the device library, MTE3 waits for V through mutex 0, and each copy pipe for itself.
+    core->ordering.Release(Pipe::kV, 0);
+    core->ordering.Acquire(Pipe::kMte3, 0);
+    core->ordering.Release(Pipe::kMte3, 0);
+    core->ordering.Barrier(Pipe::kMte2);
+    core->ordering.Barrier(Pipe::kMte3);
     ResetSocState();
     StartAfresh(core->pipe.object, core->pipe.site);
 }
@@ -211,20 +222,22 @@ uint32_t InitPool(uint32_t parent, const uint32_t* shared, uint32_t bytes, uint3
     const Range taken = Take(shared ? overlay : PoolOf(parent, site), 1, bytes, site);
     // Whatever it asks for, a pool gets all of the one that it shares.
     const Range range = shared ? overlay.range : taken;
-    const uint32_t mutexes = !shared && parent == kPipePool ? max_buffers : overlay.mutexes_left;
+    // Any other pool gets the ids that the one it shares or is inside has left, and keeps.
+    uint32_t mutexes = overlay.free_mutexes;
+    for (uint32_t i = 0; !shared && parent == kPipePool && i < max_buffers; ++i) {
+        mutexes |= 1u << AllocMutex("InitBufPool", site);
+    }
     core->pipe.pools.push_back({range, range.begin, max_buffers, mutexes});
     return core->pipe.pools.size();
 }
 
 void ResetPool(uint32_t id, Site site) {
     ApiCall call(site);
-    core->ordering.BarrierAll();
+    // Each pipe waits only for itself.
+    for (const Pipe pipe : {Pipe::kMte2, Pipe::kMte3, Pipe::kV}) core->ordering.Barrier(pipe);
     if (id == 0) return;
     Pool& pool = PoolOf(id, site);
     CheckReturned(pool);
-    for (const uint32_t buffer : pool.buffers) {
-        if (core->buffers[buffer].queue) ReleaseMutex(core->buffers[buffer].mutex, site);
-    }
     pool.buffers.clear();
     pool.top = pool.range.begin;
 }
@@ -267,12 +280,11 @@ uint32_t InitQueue(uint32_t pool, AscendC::TPosition position, int depth, uint32
                    uint32_t bytes, Site site) {
     ApiCall call(site);
     const uint32_t first = Allocate(pool, position, count, bytes, site);
-    if (pool != kPipePool) SpendMutexes(PoolOf(pool, site), count, site);
     core->queues.push_back({first, count, static_cast<uint32_t>(depth)});
     for (uint32_t id = first; id < first + count; ++id) {
         Buffer& buffer = core->buffers[id];
         buffer.queue = core->queues.size();
-        buffer.mutex = AllocMutex("InitBuffer", site);
+        buffer.mutex = TakeMutex(pool, site);
         Become(buffer, State::kFree, site);
     }
     return core->queues.size();
@@ -289,6 +301,21 @@ UbRef ViewScratch(uint32_t buffer, Site site) {
     }
     RequireOwnRecord(buffer, "TBuf", site);
     return core->buffers.View(buffer);
+}
+
+UbRef ViewScratchPart(uint32_t buffer, uint32_t offset, uint64_t bytes, Site site) {
+    const UbRef whole = ViewScratch(buffer, site);
+    if (core->pipe.object && offset + bytes > whole.bytes) {
+        const uint64_t needed = core->pipe.pools[0].top + (offset + bytes - whole.bytes);
+        if (needed > kUsableUbBytes) {
+            ApiCall call(site);
+            Fatal(Fault::kUbOverflow, site,
+                  "with this tensor the buffers need %" PRIu64
+                  " bytes of UB, and only %u are usable%s\nuse smaller tiles or fewer buffers",
+                  needed, kUsableUbBytes, ListBuffers(core->pipe.pools[0]).c_str());
+        }
+    }
+    return Resize(Advance(whole, offset), bytes, site);
 }
 
 UbRef AllocFromQueue(uint32_t id, Pipe producer, Site site) {

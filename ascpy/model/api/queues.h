@@ -30,6 +30,7 @@ uint32_t InitQueue(uint32_t pool, AscendC::TPosition position, int depth, uint32
                    uint32_t bytes, Site site);
 uint32_t InitScratch(uint32_t pool, AscendC::TPosition position, uint32_t bytes, Site site);
 UbRef ViewScratch(uint32_t buffer, Site site);
+UbRef ViewScratchPart(uint32_t buffer, uint32_t offset, uint64_t bytes, Site site);
 
 UbRef AllocFromQueue(uint32_t queue, Pipe producer, Site site);
 void Enqueue(uint32_t queue, const UbRef& tensor, Pipe producer, Site site);
@@ -151,8 +152,8 @@ public:
     }
     template <typename T>
     LocalTensor<T> GetWithOffset(uint32_t size, uint32_t bufOffset, ASCPY_SITE) {
-        const auto start = ascpy::model::Advance(ascpy::model::ViewScratch(id_, site), bufOffset);
-        return LocalTensor<T>(ascpy::model::Resize(start, ascpy::model::BytesOf<T>(size), site));
+        const uint64_t bytes = ascpy::model::BytesOf<T>(size);
+        return LocalTensor<T>(ascpy::model::ViewScratchPart(id_, bufOffset, bytes, site));
     }
 
     // A TBuf answers a queue's calls, but synchronises nothing.

@@ -8,6 +8,8 @@
 namespace ascpy::model {
 namespace {
 
+constexpr int kStaticEventIds = 6;
+
 std::optional<Pipe> PipeOf(pipe_t pipe) {
     switch (pipe) {
         case PIPE_S:
@@ -21,6 +23,23 @@ std::optional<Pipe> PipeOf(pipe_t pipe) {
         default:
             return std::nullopt;
     }
+}
+
+void CheckEventId(const char* name, int32_t id, Site site) {
+    if (core->pipe.object || id < kStaticEventIds || id >= Ordering::kEventIds) return;
+    Report(Fault::kBadArgument, site,
+           "%s uses event id %d, which the library keeps for itself in a kernel with no TPipe\n"
+           "use ids 0 to %d",
+           name, id, kStaticEventIds - 1);
+}
+
+void CheckMutexId(int id, Site site) {
+    const bool has_queues = core->mutex_ids != core->own_mutex_ids;
+    if (!has_queues || id >= Ordering::kMutexIds || (core->own_mutex_ids >> id & 1)) return;
+    Report(Fault::kBadArgument, site,
+           "mutex id %d is not from AllocMutexID, and the TPipe's queues take theirs from the same "
+           "ids\ntake it from AllocMutexID, after the TPipe is constructed or reset",
+           id);
 }
 
 }  // namespace
@@ -66,6 +85,7 @@ Event EventOf(AscendC::HardEvent event) {
 
 void SetFlag(Event event, int32_t id, Site site) {
     ApiCall call(site);
+    CheckEventId("SetFlag", id, site);
     if (event.on_vector_core) core->ordering.SetFlag(event.from, event.to, id, site);
 }
 
@@ -82,12 +102,21 @@ void Barrier(pipe_t pipe, Site site) {
 
 void Lock(pipe_t pipe, int id, Site site) {
     ApiCall call(site);
+    CheckMutexId(id, site);
     if (const auto own = PipeOf(pipe)) core->ordering.Lock(*own, id, site);
 }
 
 void Unlock(pipe_t pipe, int id, Site site) {
     ApiCall call(site);
     if (const auto own = PipeOf(pipe)) core->ordering.Unlock(*own, id, site);
+}
+
+void AwaitScalarStores(Site site) {
+    ApiCall call(site);
+    CloseRawPages();
+    if (!core->gm_history.in_flight.Find({0, UINT64_MAX})) return;
+    const Instruction barrier(Pipe::kS, "DataSyncBarrier", site);
+    CompleteScalarStores();
 }
 
 int AllocMutex(const char* owner, Site site) {
@@ -102,9 +131,16 @@ int AllocMutex(const char* owner, Site site) {
     return id;
 }
 
+int AllocOwnMutex(Site site) {
+    const int id = AllocMutex("AllocMutexID", site);
+    core->own_mutex_ids |= 1u << id;
+    return id;
+}
+
 void ReleaseMutex(int id, Site site) {
     if (CheckField("ReleaseMutexID", "the mutex id", id, 0, Ordering::kMutexIds - 1, site)) {
         core->mutex_ids &= ~(1u << id);
+        core->own_mutex_ids &= ~(1u << id);
     }
 }
 

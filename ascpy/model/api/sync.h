@@ -54,7 +54,9 @@ void WaitFlag(Event event, int32_t id, Site site);
 void Barrier(pipe_t pipe, Site site);
 void Lock(pipe_t pipe, int id, Site site);
 void Unlock(pipe_t pipe, int id, Site site);
+void AwaitScalarStores(Site site);
 int AllocMutex(const char* owner, Site site);
+int AllocOwnMutex(Site site);
 void ReleaseMutex(int id, Site site);
 
 }  // namespace ascpy::model
@@ -91,9 +93,11 @@ void PipeBarrier(ASCPY_SITE) {
     ascpy::model::Barrier(pipe, site);
 }
 
-// It waits for the scalar unit's own accesses, which the model completes at once.
+// It waits for the scalar unit's own accesses. The model completes those to UB at once.
 template <MemDsbT arg0>
-void DataSyncBarrier() {}
+void DataSyncBarrier(ASCPY_SITE) {
+    if (arg0 == MemDsbT::ALL || arg0 == MemDsbT::DDR) ascpy::model::AwaitScalarStores(site);
+}
 
 class Mutex {
 public:
@@ -107,7 +111,7 @@ public:
     }
 };
 
-inline MutexID AllocMutexID(ASCPY_SITE) { return ascpy::model::AllocMutex("AllocMutexID", site); }
+inline MutexID AllocMutexID(ASCPY_SITE) { return ascpy::model::AllocOwnMutex(site); }
 inline void ReleaseMutexID(MutexID id, ASCPY_SITE) { ascpy::model::ReleaseMutex(id, site); }
 
 }  // namespace AscendC

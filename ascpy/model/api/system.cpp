@@ -24,8 +24,9 @@ void SetBuiltinVariables() {
 }
 
 void ResetSocState() {
+    core->handover.NoteInitSocState();
     const SpecialRegisters initial;
-    const uint64_t overflow_mode = 1ULL << 48;
+    const uint64_t overflow_mode = 1ULL << kOverflowBit;
     special.ctrl = (initial.ctrl & ~overflow_mode) | (special.ctrl & overflow_mode);
     SetMaskState(initial.mask[0], initial.mask[1]);
     special.counter_mode = initial.counter_mode;

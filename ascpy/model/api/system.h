@@ -13,6 +13,8 @@ namespace ascpy::model {
 int CoreIndex();
 int CoreCount();
 void ResetSocState();
+// For a kernel that is built with --cce-auto-sync=off.
+void TurnAutoSyncOff();
 uint8_t*& SystemWorkspace();
 int64_t ReadClock();
 // Points block_idx and block_num at the core that is about to run.

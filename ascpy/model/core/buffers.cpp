@@ -8,7 +8,6 @@
 #include "core/fault.h"
 #include "core/observer.h"
 #include "core/text.h"
-#include "core/ub_races.h"
 #include "launch/endless_loops.h"
 
 namespace ascpy::model {
@@ -180,7 +179,6 @@ AscendC::TPosition PositionOf(const UbRef& ref) {
     return allocated ? core->buffers[ref.buffer].position : AscendC::TPosition::MAX;
 }
 
-// The device compiler synchronises these accesses with the other pipes, so they cannot race.
 void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use, Site site) {
     ApiCall call(site);
     const bool writes = use != ScalarUse::kRead;
@@ -189,14 +187,15 @@ void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use,
         static uint64_t scratch[2];
         return std::memset(scratch, 0, sizeof scratch);
     }
+    const uint64_t addr = ref.addr + offset;
+    const UbAccess access{{addr, addr + bytes}, writes, ref.buffer, "an element", site};
+    core->scalar_order.AccessElement(name, access, use);
     if (writes) {
         std::memset(Tags(ref) + offset, kDefined, bytes);
     } else {
         RequireDefined(Tags(ref) + offset, bytes, "as a scalar", site);
     }
-    const uint64_t addr = ref.addr + offset;
     if (loop_clock.watching) loop_watch->Access(addr);
-    IssueScalar(name, {{addr, addr + bytes}, writes, ref.buffer, "an element", site});
     return Data(ref) + offset;
 }
 

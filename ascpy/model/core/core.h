@@ -11,9 +11,11 @@
 #include "core/api_call.h"
 #include "core/buffers.h"
 #include "core/gm_races.h"
+#include "core/handover.h"
 #include "core/ordering.h"
 #include "core/raw_pointers.h"
 #include "core/registers.h"
+#include "core/scalar_order.h"
 #include "launch/polling.h"
 
 namespace ascpy::model {
@@ -32,7 +34,7 @@ struct Pool {
     uint64_t top;
     uint32_t max_buffers;
     // A TBufPool's queues take their mutex ids from it, and its reset gives none back.
-    uint32_t mutexes_left;
+    uint32_t free_mutexes;
     std::vector<uint32_t> buffers;
 };
 
@@ -59,11 +61,14 @@ struct Core {
     Ordering ordering;
     Buffers buffers;
     RangeMap<Access> ub_history[kPipes][2];  // the latest read and write of each byte, by pipe
+    ScalarOrder scalar_order;
+    Handover handover;
     GmHistory gm_history;
     PollWatch poll;
     std::vector<Queue> queues;
     PipeState pipe;
     uint32_t mutex_ids = 0;
+    uint32_t own_mutex_ids = 0;  // those that the kernel took with AllocMutexID
     CopyState copy;
     std::vector<uint32_t> window_buffers;
     uint32_t windows_opened = 0;

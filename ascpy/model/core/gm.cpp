@@ -22,6 +22,8 @@ uint8_t* AccessScalar(const GmRef& ref, const char* name, GmUse use, uint32_t by
     if (!writes || use == GmUse::kScalarAtomic) WatchForPolling(ref, site);
     Instruction scalar(Pipe::kS, name, site);
     const GmSpan span = DeclareGm(ref, writes, 0, bytes);
+    if (use == GmUse::kScalarRead && !issued.gm.empty())
+        core->gm_history.tensor_read = issued.gm.front().range;
     CheckGmAccesses(use, name, site, issued.gm);
     return span.bytes == bytes ? span.host : nullptr;
 }

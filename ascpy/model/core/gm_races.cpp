@@ -18,6 +18,8 @@ namespace {
 
 constexpr int kSomeCore = -1;
 constexpr const char* kCleanAfterStore = "call `DataCacheCleanAndInvalid` on it after the store";
+constexpr const char* kAwaitStore =
+    "call `DataSyncBarrier` on DDR once the store has left the cache";
 constexpr const char* kInsteadOfPolling =
     "the model takes no loop that polls GM for a signal: use `IBSet` and `IBWait`, or `SyncAll`, "
     "or run with ASCPY_CHECK=warn";
@@ -72,6 +74,7 @@ struct Write {
 struct CachedStores {
     RangeMap<CoreAccess> bytes;
     RangeMap<CoreAccess> lines;
+    RangeMap<CoreAccess> in_flight;
 };
 
 struct Shared {
@@ -112,6 +115,13 @@ size_t KindOf(GmUse use) {
     return shared.kinds.size() - 1;
 }
 
+// The device compiler synchronises a tensor's reads with the copy pipes, but not a pointer's.
+bool IsOrderedByCompiler(GmUse use, Range range) {
+    const Range read = core->gm_history.tensor_read;
+    return use == GmUse::kScalarRead && core->scalar_order.is_automatic &&
+           read.begin <= range.begin && range.end <= read.end;
+}
+
 class Check {
 public:
     Check(GmUse use, size_t kind, const char* name, Site site, const GmAccess& access)
@@ -119,7 +129,7 @@ public:
 
     void Run() const {
         WithinCore() && BetweenCores() && AgainstPeers() && AgainstCachedStores() &&
-            AgainstCachedReads();
+            AgainstStoresInFlight() && AgainstScalarUnit() && AgainstCachedReads();
     }
 
 private:
@@ -147,8 +157,7 @@ private:
     }
 
     bool WithinCore() const {
-        // The device compiler synchronises GetValue with the copy pipes.
-        if (traits_.pipe == Pipe::kS && !traits_.writes) return true;
+        if (IsOrderedByCompiler(use_, access_.range)) return true;
         for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
             const UseTraits& other = shared.kinds[kind];
             if (other.pipe == Pipe::kS || !Conflict(traits_, other)) continue;
@@ -157,12 +166,49 @@ private:
                     return !core->ordering.Precedes(other.pipe, past, traits_.pipe);
                 });
             if (!hit) continue;
-            return Race(hit.range,
-                        Format("nothing orders it after %s at %s, which %s them on the %s pipe\n%s",
-                               hit.value->name, Where(hit.value->site).c_str(), Does(other),
-                               Name(other.pipe), HowToOrder(other.pipe, traits_.pipe).c_str()));
+            return Unordered(hit.range, *hit.value, Does(other), other.pipe);
         }
         return true;
+    }
+
+    bool Unordered(Range range, const Access& past, const char* does, Pipe pipe) const {
+        return Race(range,
+                    Format("nothing orders it after %s at %s, which %s them on the %s pipe\n%s",
+                           past.name, Where(past.site).c_str(), does, Name(pipe),
+                           HowToOrder(pipe, traits_.pipe).c_str()));
+    }
+
+    bool AgainstScalarUnit() const {
+        for (const bool wrote : {true, false}) {
+            if (traits_.pipe == Pipe::kS || !(wrote || traits_.writes)) break;
+            const auto hit = core->gm_history.ahead_of_copies[wrote].Find(
+                access_.range, [&](const Access& past) {
+                    return !core->ordering.Precedes(Pipe::kS, past, traits_.pipe);
+                });
+            if (hit) return Unordered(hit.range, *hit.value, wrote ? "writes" : "reads", Pipe::kS);
+        }
+        return true;
+    }
+
+    bool InFlight(Range range, const CoreAccess& store, const char* when) const {
+        return Race(range, Format("%s may not have reached GM\n%s, before %s", Who(store).c_str(),
+                                  kAwaitStore, when));
+    }
+
+    bool AgainstStoresInFlight() const {
+        const bool is_cached = use_ == GmUse::kScalarRead || use_ == GmUse::kScalarWrite;
+        if (const auto hit = core->gm_history.in_flight.Find(access_.range); hit && !is_cached) {
+            return InFlight(hit.range, {core->index, hit.value->name, hit.value->site},
+                            traits_.pipe == Pipe::kS ? "this" : "the flag");
+        }
+        for (const auto& [index, history] : shared.peers) {
+            if (const auto hit = history->in_flight.Find(access_.range);
+                hit && index != core->index)
+                return InFlight(hit.range, {index, hit.value->name, hit.value->site}, "the signal");
+        }
+        const auto hit = shared.unpublished.in_flight.Find(
+            access_.range, [](const CoreAccess& store) { return store.core != core->index; });
+        return !hit || InFlight(hit.range, *hit.value, "`SyncAll`");
     }
 
     bool BetweenCores() const {
@@ -296,6 +342,14 @@ void Remember(GmUse use, size_t kind, const char* name, Site site, const GmAcces
         history.dirty_lines.Assign(CacheLinesOf(access), record);
         history.stored_lines.Assign(CacheLinesOf(access), record);
     }
+    if (use == GmUse::kUncachedWrite) history.in_flight.Assign(access.range, record);
+    // Only an access that is an instruction of its own can be covered by a flag.
+    const bool is_plain_read = use == GmUse::kScalarRead && !core->scalar_order.is_automatic &&
+                               access.range.begin == history.tensor_read.begin;
+    if (is_plain_read || use == GmUse::kUncachedRead || use == GmUse::kScalarAtomic) {
+        history.ahead_of_copies[traits.writes].Assign(access.range,
+                                                      {core->ordering.Stamp(Pipe::kS), name, site});
+    }
     if (traits.writes) {
         const bool cached = use == GmUse::kScalarWrite;
         shared.writes.Assign(access.range,
@@ -365,18 +419,25 @@ void CheckGmAccesses(GmUse use, const char* name, Site site,
 
 void InvalidateScalarCache(Range lines) {
     GmHistory& history = core->gm_history;
-    if (shared.peers.count(core->index)) {
-        // A store reaches GM only now, so an earlier signal does not cover it.
-        auto& stores = history.accesses[static_cast<int>(GmUse::kScalarWrite)];
-        while (const auto hit = history.dirty.Find(lines)) {
-            stores.Assign(hit.range, {StampOf(Pipe::kS), hit.value->name, hit.value->site});
-            history.dirty.Erase(hit.range);
-        }
+    while (const auto hit = history.dirty.Find(lines)) {
+        history.in_flight.Assign(hit.range, *hit.value);
+        history.dirty.Erase(hit.range);
     }
-    history.dirty.Erase(lines);
     history.dirty_lines.Erase(lines);
     history.cached_lines.Erase(lines);
     shared.written_in_generation = true;
+}
+
+void CompleteScalarStores() {
+    GmHistory& history = core->gm_history;
+    auto& stores = history.accesses[static_cast<int>(GmUse::kScalarWrite)];
+    // A store reaches GM only now, so an earlier flag or signal does not cover it.
+    std::exchange(history.in_flight, {}).ForEach([&](Range range, const Access& store) {
+        history.ahead_of_copies[true].Assign(
+            range, {core->ordering.Stamp(Pipe::kS), store.name, store.site});
+        if (shared.peers.count(core->index))
+            stores.Assign(range, {StampOf(Pipe::kS), store.name, store.site});
+    });
 }
 
 void InvalidateNdDmaCache() { core->gm_history.nddma_generation = NextGeneration(); }
@@ -400,6 +461,7 @@ void PublishGmAccesses(bool at_sync_all) {
     if (at_sync_all) {
         Publish(history.dirty, shared.unpublished_next.bytes);
         Publish(history.dirty_lines, shared.unpublished_next.lines);
+        Publish(history.in_flight, shared.unpublished_next.in_flight);
     }
     if (const auto peer = shared.peers.find(core->index); peer != shared.peers.end()) {
         if (!at_sync_all) peer->second = &shared.ended_peers.emplace_back(std::move(history));

@@ -32,6 +32,10 @@ struct GmHistory {
     RangeMap<Access> stored_lines;        // the lines of its scalar stores
     RangeMap<Access> dirty;               // scalar stores that are still in this core's cache
     RangeMap<Access> dirty_lines;
+    RangeMap<Access> in_flight;  // those that have left it, and that no DataSyncBarrier has awaited
+    // The scalar reads and completed stores that a copy must follow, stamped for this core's flags.
+    RangeMap<Access> ahead_of_copies[2];
+    Range tensor_read{0, 0};          // the latest by GetValue or operator()
     RangeMap<uint64_t> cached_lines;  // with the generation of writes that each has not seen
     uint64_t nddma_generation = 0;
     bool has_polled = false;  // in a loop of the kernel's own
@@ -43,6 +47,7 @@ void CheckGmAccesses(GmUse use, const char* name, Site site, const std::vector<G
 // The 64-byte lines around an access, counted from the start of its argument.
 Range CacheLinesOf(const GmAccess& access);
 void InvalidateScalarCache(Range lines);
+void CompleteScalarStores();
 
 void InvalidateNdDmaCache();
 void CheckNdDmaCache(const GmAccess& access, Site site);

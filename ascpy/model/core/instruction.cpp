@@ -45,27 +45,43 @@ bool Declare(const UbRef& ref, const char* operand, bool writes, uint64_t offset
     return true;
 }
 
+// A TPipe knows nothing of the tensors that are placed by address.
+void CheckOutsidePipe(const char* name, const UbAccess& access) {
+    if (!core->pipe.object || access.range.begin >= core->pipe.pools[0].top) return;
+    if (core->buffers[access.buffer].pool != 0) return;
+    Report(Fault::kBadArgument, access.site,
+           "%s %s %s, which is placed by address at bytes that the TPipe from %s has handed out\n"
+           "beside a TPipe, take every tensor from a queue or a TBuf",
+           name, Verb(access.writes), DescribeBuffer(access.buffer).c_str(),
+           Where(core->pipe.site).c_str());
+}
+
 }  // namespace
+
+bool CheckUbAgainst(const RangeMap<Access>& history, Pipe other, bool wrote, Pipe pipe,
+                    const char* name, const UbAccess& access) {
+    const auto hit = history.Find(access.range, [&](const Access& past) {
+        return !core->ordering.Precedes(other, past, pipe);
+    });
+    if (!hit) return true;
+    const uint64_t base = core->buffers[access.buffer].range.begin;
+    Report(Fault::kRace, access.site,
+           "%s on the %s pipe %s %s, bytes [%" PRIu64 ", %" PRIu64
+           ") of %s, but nothing orders it after %s at %s, which %s them on the %s pipe\n%s",
+           name, Name(pipe), Verb(access.writes), access.operand, hit.range.begin - base,
+           hit.range.end - base, DescribeBuffer(access.buffer).c_str(), hit.value->name,
+           Where(hit.value->site).c_str(), Verb(wrote), Name(other),
+           HowToOrder(other, pipe).c_str());
+    return false;
+}
 
 void CheckUbAccess(Pipe pipe, const char* name, const UbAccess& access) {
     for (const Pipe other : {Pipe::kMte2, Pipe::kV, Pipe::kMte3, Pipe::kS}) {
         if (other == pipe && (pipe == Pipe::kV || pipe == Pipe::kS)) continue;
         for (const bool wrote : {true, false}) {
             if (!wrote && !access.writes) continue;
-            const auto hit = core->ub_history[Index(other)][wrote].Find(
-                access.range,
-                [&](const Access& past) { return !core->ordering.Precedes(other, past, pipe); });
-            if (!hit) continue;
-            const uint64_t base = core->buffers[access.buffer].range.begin;
-            Report(
-                Fault::kRace, access.site,
-                "%s on the %s pipe %s %s, bytes [%" PRIu64 ", %" PRIu64
-                ") of %s, but nothing orders it after %s at %s, which %s them on the %s pipe\n%s",
-                name, Name(pipe), Verb(access.writes), access.operand, hit.range.begin - base,
-                hit.range.end - base, DescribeBuffer(access.buffer).c_str(), hit.value->name,
-                Where(hit.value->site).c_str(), Verb(wrote), Name(other),
-                HowToOrder(other, pipe).c_str());
-            return;
+            const auto& history = core->ub_history[Index(other)][wrote];
+            if (!CheckUbAgainst(history, other, wrote, pipe, name, access)) return;
         }
     }
 }
@@ -76,7 +92,9 @@ void RememberUbAccess(Pipe pipe, const char* name, const UbAccess& access) {
 }
 
 void BeginInstruction(Pipe pipe, const char* name, Site site) {
+    core->scalar_order.SettleReference();
     core->ordering.Issue(pipe);
+    if (pipe != Pipe::kS) core->handover.NoteWork(pipe, {core->ordering.Stamp(pipe), name, site});
     issued.pipe = pipe;
     issued.name = name;
     issued.site = site;
@@ -87,12 +105,19 @@ void BeginInstruction(Pipe pipe, const char* name, Site site) {
     std::fill_n(vector_cycles, kUnits, 0);
 }
 
-void CheckDeclaredAccesses() {
+void CheckDeclaredAccesses(bool by_pointers) {
     const auto name = [](const UbAccess& access) {
         return access.name ? access.name : issued.name;
     };
     for (size_t i = checked; i < issued.ub.size(); ++i) {
-        CheckUbAccess(issued.pipe, name(issued.ub[i]), issued.ub[i]);
+        const UbAccess& access = issued.ub[i];
+        CheckOutsidePipe(name(access), access);
+        CheckUbAccess(issued.pipe, name(access), access);
+        if (by_pointers) {
+            core->scalar_order.NoteFunctionAccess(name(access), access);
+        } else {
+            core->scalar_order.NoteTensorAccess(issued.pipe, access);
+        }
     }
     for (; checked < issued.ub.size(); ++checked) {
         RememberUbAccess(issued.pipe, name(issued.ub[checked]), issued.ub[checked]);
@@ -112,6 +137,7 @@ void EndInstruction() {
 }
 
 void IssueScalar(const char* name, const UbAccess& access) {
+    CheckOutsidePipe(name, access);
     core->ordering.Issue(Pipe::kS);
     if (!observer) return;
     const Clock& after = core->ordering.Before(Pipe::kS);

@@ -121,7 +121,7 @@ void Ordering::Unlock(Pipe pipe, int id, Site site) {
 void Ordering::Barrier(Pipe pipe) { known_[Index(pipe)] = Signal(pipe); }
 
 void Ordering::BarrierAll() {
-    signalled_ = issued_;
+    drained_ = signalled_ = issued_;
     known_.fill(issued_);
 }
 

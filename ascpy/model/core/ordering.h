@@ -47,6 +47,10 @@ public:
         return access.stamp <= known_[Index(later)][Index(earlier)];
     }
 
+    bool IsDrained(Pipe pipe, const Access& access) const {
+        return access.stamp <= drained_[Index(pipe)];
+    }
+
     void SetFlag(Pipe from, Pipe to, int id, Site site);
     void WaitFlag(Pipe from, Pipe to, int id, Site site);
     void Lock(Pipe pipe, int id, Site site);
@@ -88,6 +92,7 @@ private:
 
     Clock issued_{};
     Clock signalled_{};
+    Clock drained_{};  // by the last barrier on every pipe
     std::array<Clock, kPipes> known_{};
     Flag flags_[kPipes][kPipes][kEventIds];
     Mutex mutexes_[kMutexIds];

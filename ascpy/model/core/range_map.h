@@ -68,7 +68,9 @@ public:
         }
     }
 
-    void Erase(Range range) { Cut(pieces_.upper_bound(range.begin), range); }
+    void Erase(Range range) {
+        if (range.Overlaps(hull_)) Cut(pieces_.upper_bound(range.begin), range);
+    }
     void Clear() { *this = {}; }
 
     template <typename Visitor>

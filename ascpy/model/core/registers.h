@@ -44,8 +44,9 @@ struct SpecialRegisters {
         uint32_t bits = 0;
         Tag tag = kUnsetSum;
     } last_sum[2];
-    uint32_t squeezed_bytes = 0;  // what the last Squeeze kept, for the store that follows it
-    uint32_t vector_scopes = 0;   // live registers and scopes of the running vector function
+    uint8_t unaligned_in_use[2] = {};  // registers for loads, and for stores
+    uint32_t squeezed_bytes = 0;       // what the last Squeeze kept, for the store that follows it
+    uint32_t vector_scopes = 0;        // live registers and scopes of the running vector function
 };
 
 extern SpecialRegisters special;

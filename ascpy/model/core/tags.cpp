@@ -25,6 +25,8 @@ std::string DescribeOrigin(Tag tag) {
     if (tag == kUnsetSum) return "the register of the last sum, which nothing has set";
     if (tag == kUndefinedPadding) return "padding that was given no value";
     if (tag == kPastTheEnd) return "a load past the end of its tensor";
+    if (tag == kUnsetOverflowMode)
+        return "an infinity or NaN, which is kept or not as an earlier kernel left bit 48 of CTRL";
     const uint32_t id = tag - kFirstBufferTag + 1;
     const bool ambiguous = core->buffers.size() >= id + (kRacingLoad - kFirstBufferTag);
     if (ambiguous || id > core->buffers.size()) return "UB that nothing wrote";
@@ -39,6 +41,8 @@ const char* HowToDefine(Tag tag) {
             return "set it first, with `SetCmpMask` or a `Compare` that has no dst";
         case kUnsetSum:
             return "call the count form of `ReduceSum` first, on the same dtype";
+        case kUnsetOverflowMode:
+            return "set the bit with `SetCtrlSpr` first, and put its old value back at the end";
         case kUndefinedPadding:
             return "leave the padding out with a smaller count or a mask, or ask for a value with "
                    "`isPad`";

@@ -20,7 +20,8 @@ inline constexpr Tag kUnsetCompareMask = 130;
 inline constexpr Tag kUnsetSum = 131;
 inline constexpr Tag kUndefinedPadding = 132;
 inline constexpr Tag kPastTheEnd = 133;
-inline constexpr Tag kFirstBufferTag = 134;
+inline constexpr Tag kUnsetOverflowMode = 134;
+inline constexpr Tag kFirstBufferTag = 135;
 inline constexpr Tag kRacingLoad = 255;
 
 constexpr bool IsPartial(Tag tag) { return tag != kDefined && tag <= kLastPartialTag; }

@@ -58,7 +58,7 @@ void CheckAccesses() {
     for (size_t i = unchecked_from; has_partial_store && i < issued.ub.size(); ++i) {
         issued.ub[i].range.end -= issued.ub[i].overread;
     }
-    CheckDeclaredAccesses();
+    CheckDeclaredAccesses(true);
     unchecked_from = issued.ub.size();
 }
 

@@ -188,6 +188,7 @@ void EndCore() {
                "pass defines={\"TILING_KEY_VAR\": key} to load_cpp");
     }
     CheckCrossCoreFlagsBalanced();
+    core->handover.Check();
     PublishGmAccesses(false);
     NoteCoreEnd();
     if (observer) observer->OnCoreEnd(core->index);

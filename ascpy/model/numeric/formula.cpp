@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <cstring>
 
+#include "core/ctrl.h"
 #include "core/fault.h"
 #include "core/registers.h"
 #include "numeric/convert.h"
@@ -77,14 +78,9 @@ const void* Widened(const Formula& formula, Lanes source, uint32_t count, Scratc
     return &scratch;
 }
 
-}  // namespace
-
-void Evaluate(const Formula& formula, uint8_t* data, Tag* tags, Lanes a, Lanes b, Lanes d,
-              uint32_t count) {
+void EvaluateData(const Formula& formula, uint8_t* data, Lanes a, Lanes b, Lanes d,
+                  uint32_t count) {
     const Op op = formula.op;
-    if (!ReadsSecond(op)) b = {};
-    if (!ReadsDestination(op)) d = {};
-    EvaluateTags(formula, tags, a, b, d, count);
     if (op == Op::kDequantize || op == Op::kAddDeqRelu)
         return Dequantize(op == Op::kAddDeqRelu, data, a, b, count);
     Arithmetic how = {op, formula.type, formula.keep_subnormals, formula.round};
@@ -103,6 +99,40 @@ void Evaluate(const Formula& formula, uint8_t* data, Tag* tags, Lanes a, Lanes b
     }
     Convert(formula.dst, data, formula.type, result, count,
             RoundingFor(formula.dst, formula.type, formula.round, formula.asks_saturation));
+}
+
+bool MayObeyOverflowMode(const Formula& formula) {
+    const auto is_narrow = [](Type type) {
+        return !IsIn(type, kInts | kSetOf<bool, float, double, complex64>);
+    };
+    return is_narrow(formula.dst) || (formula.op != Op::kCopy && is_narrow(formula.type));
+}
+
+void TagOverflows(const Formula& formula, const uint8_t* data, Tag* tags, Lanes a, Lanes b, Lanes d,
+                  uint32_t count) {
+    const OtherOverflowMode flipped;
+    Scratch scratch;
+    auto* const other = reinterpret_cast<uint8_t*>(scratch.words);
+    const uint32_t bytes = BytesFor(formula.dst, count), size = SizeOf(formula.dst);
+    std::memcpy(other, data, bytes);
+    EvaluateData(formula, other, a, b, d, count);
+    if (std::memcmp(other, data, bytes) == 0) return;
+    for (uint32_t at = 0; at < bytes; at += size) {
+        if (tags[at] == kDefined && std::memcmp(other + at, data + at, size) != 0)
+            std::memset(tags + at, kUnsetOverflowMode, size);
+    }
+}
+
+}  // namespace
+
+void Evaluate(const Formula& formula, uint8_t* data, Tag* tags, Lanes a, Lanes b, Lanes d,
+              uint32_t count) {
+    if (!ReadsSecond(formula.op)) b = {};
+    if (!ReadsDestination(formula.op)) d = {};
+    EvaluateTags(formula, tags, a, b, d, count);
+    EvaluateData(formula, data, a, b, d, count);
+    if (MayObeyOverflowMode(formula) && !IsOverflowModeKnown())
+        TagOverflows(formula, data, tags, a, b, d, count);
 }
 
 bool CheckDomain(const char* name, const Formula& formula, Lanes a, Lanes b, uint32_t lane,

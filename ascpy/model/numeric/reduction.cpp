@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ctrl.h"
 #include "core/registers.h"
 #include "numeric/convert.h"
 #include "numeric/float16.h"
@@ -89,6 +90,8 @@ Reduced ReduceLanes(ReduceType kind, Type type, Lanes lanes, const uint8_t* acti
     } else {
         result = Extreme(kind == ReduceType::MAX, type, lanes, active, count);
     }
+    const bool is_finite = (result.bits & kHalfInfinity) != kHalfInfinity;
+    if (type == Type::kF16 && !is_finite && !IsOverflowModeKnown()) result.tag = kUnsetOverflowMode;
     if (WorstTag(lanes.tags, count * SizeOf(type)) == kDefined) return result;
     for (uint32_t i = 0; i < count; ++i) {
         if (active[i]) result.tag = std::max(result.tag, LaneTag(lanes, i, SizeOf(type)));

@@ -1,6 +1,7 @@
 #include "reg/unaligned.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fault.h"
 #include "reg/lanes.h"
@@ -9,6 +10,7 @@
 namespace ascpy::model {
 namespace {
 
+constexpr int kUnalignedRegisters = 4;
 constexpr const char* kUnalignedStore = "StoreUnAlign";
 
 uintptr_t BlockOf(const void* address) {
@@ -21,6 +23,8 @@ uint32_t OffsetInBlock(const void* address) {
 }  // namespace
 
 UnalignedRegister::~UnalignedRegister() {
+    for (const bool for_stores : {false, true})
+        special.unaligned_in_use[for_stores] -= claimed_[for_stores];
     if (held_bytes_ == 0) return;
     Report(
         Fault::kUnbalanced, held_site_,
@@ -29,12 +33,22 @@ UnalignedRegister::~UnalignedRegister() {
         held_bytes_);
 }
 
+void UnalignedRegister::Claim(bool for_stores, Site site) {
+    if (std::exchange(claimed_[for_stores], true)) return;
+    if (++special.unaligned_in_use[for_stores] <= kUnalignedRegisters) return;
+    Report(Fault::kBadArgument, site,
+           "this vector function uses more than %d UnalignRegFor%s, which the device compiler "
+           "refuses\nuse one again once its run of accesses is over, or split the function",
+           kUnalignedRegisters, for_stores ? "Store" : "Load");
+}
+
 void UnalignedRegister::Prime(const void* address) {
     Charge(Unit::kLoad, rates::kLoad);
     block_ = BlockOf(address);
 }
 
 void UnalignedRegister::Read(RegRef dst, const void* from, uint64_t advance, Site site) {
+    Claim(false, site);
     Charge(Unit::kLoad, dst.count * rates::kLoad);
     if (block_ == 0 || (block_ != BlockOf(from) && OffsetInBlock(from) != 0)) {
         Report(Fault::kBadArgument, site,
@@ -60,6 +74,7 @@ bool UnalignedRegister::ContinuesAt(const char* name, const void* address, Site 
 
 void UnalignedRegister::Append(void* to, Lanes lanes, uint32_t bytes, Lineage lineage,
                                const Register* reg, Site site) {
+    Claim(true, site);
     Charge(Unit::kStore, bytes > kVectorBytes ? 2 * rates::kStore : rates::kStore);
     ContinuesAt(kUnalignedStore, to, site);
     uint8_t* const end = PlusBytes(static_cast<uint8_t*>(to), bytes);

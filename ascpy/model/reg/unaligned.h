@@ -22,10 +22,12 @@ public:
     void Flush(void* end, Site site);
 
 private:
+    void Claim(bool for_stores, Site site);
     void Append(void* to, Lanes lanes, uint32_t bytes, Lineage lineage, const Register* reg,
                 Site site);
     bool ContinuesAt(const char* name, const void* address, Site site);
 
+    bool claimed_[2] = {};
     uintptr_t block_ = 0;  // the one that a load may start inside
     uint8_t* held_end_ = nullptr;
     uint32_t held_bytes_ = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/buffers.h"
+#include "core/core.h"
 #include "core/instruction.h"
 #include "core/range_map.h"
 #include "core/registers.h"
@@ -187,6 +188,7 @@ void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSor
     std::fill_n(special.merged, 4, 0);
     if (!CheckMerge(lists, params, site) || params.repeatTimes == 0) return;
     Instruction merge(Pipe::kV, "MrgSort", site);
+    core->scalar_order.NoteMerge(site);
     const int used = __builtin_popcount(params.validBit);
     const uint16_t* lengths = params.elementLengths;
     const uint64_t total = std::accumulate(lengths, lengths + used, uint64_t{0});
@@ -239,6 +241,7 @@ const uint16_t* MergedCounts(Site site) {
                "GetMrgSortResult has no counts, as no merge has just stopped at an empty list\n"
                "call it after a `MrgSort` with `ifExhaustedSuspension`");
     }
+    core->scalar_order.ReadMergeCounts(site);
     RequireDefined(&special.merged_tag, 1, "to count what a merge took", site);
     return special.merged;
 }

@@ -3,13 +3,12 @@
 
 #include <cstdint>
 
+#include "core/ctrl.h"
 #include "core/fault.h"
 #include "core/registers.h"
 #include "numeric/type_set.h"
 
 namespace ascpy::model {
-
-inline constexpr uint64_t kCtrlAtReset = 1ULL << 60;
 
 constexpr uint64_t LowBits(int count) {
     return count <= 0 ? 0 : count >= 64 ? ~0ULL : (1ULL << count) - 1;
@@ -19,11 +18,6 @@ constexpr bool IsWritableCtrlField(int first, int last) {
     if (first >= 6 && first <= last && last <= 10) return true;
     return first == last &&
            (first == 45 || first == 48 || first == 50 || first == 53 || first == 59 || first == 60);
-}
-
-inline void WriteCtrl(int first, int last, uint64_t value) {
-    const uint64_t field = LowBits(last - first + 1) << first;
-    special.ctrl = (special.ctrl & ~field) | (value << first & field);
 }
 
 // Indexed by SaturationMode. Only the integer bit saturates when it is set.
@@ -70,37 +64,38 @@ void SetCtrlSpr(int64_t value, ASCPY_SITE) {
     static_assert(IsWritableCtrlField(startBit, endBit),
                   "only CTRL bits 6 to 10, 45, 48, 50, 53, 59 and 60 can be set");
     CheckField("SetCtrlSpr", "value", value, 0, LowBits(endBit - startBit + 1), site);
-    WriteCtrl(startBit, endBit, value);
+    WriteCtrl(startBit, endBit, value, site);
 }
 
 template <int8_t startBit, int8_t endBit>
 int64_t GetCtrlSpr() {
     using namespace ascpy::model;
     static_assert(startBit >= 0 && startBit <= endBit && endBit < 64, "CTRL has bits 0 to 63");
-    return special.ctrl >> startBit & LowBits(endBit - startBit + 1);
+    return ReadCtrl(startBit, endBit);
 }
 
 template <int8_t startBit, int8_t endBit>
-void ResetCtrlSpr() {
-    using namespace ascpy::model;
-    SetCtrlSpr<startBit, endBit>(kCtrlAtReset >> startBit & LowBits(endBit - startBit + 1));
+void ResetCtrlSpr(ASCPY_SITE) {
+    SetCtrlSpr<startBit, endBit>(0, site);
+    ascpy::model::ResetCtrl(startBit, endBit, site);
 }
 
 template <SaturationMode mode>
-void SetSaturationFlag(bool enableSat) {
+void SetSaturationFlag(bool enableSat, ASCPY_SITE) {
     constexpr int bit = ascpy::model::kSaturationBits[static_cast<int>(mode)];
-    ascpy::model::WriteCtrl(bit, bit, enableSat == (mode == SaturationMode::INT));
+    ascpy::model::WriteCtrl(bit, bit, enableSat == (mode == SaturationMode::INT), site);
 }
 
 template <SaturationMode mode>
 bool GetSaturationFlag() {
     using namespace ascpy::model;
-    return CtrlBit(kSaturationBits[static_cast<int>(mode)]) == (mode == SaturationMode::INT);
+    constexpr int bit = kSaturationBits[static_cast<int>(mode)];
+    return ReadCtrl(bit, bit) == (mode == SaturationMode::INT);
 }
 
 template <OverrideStrategy strategy>
-void SetSaturationStrategy() {
-    ascpy::model::WriteCtrl(60, 60, strategy == OverrideStrategy::USE_GLOBAL);
+void SetSaturationStrategy(ASCPY_SITE) {
+    ascpy::model::WriteCtrl(60, 60, strategy == OverrideStrategy::USE_GLOBAL, site);
 }
 
 inline OverrideStrategy GetSaturationStrategy() {

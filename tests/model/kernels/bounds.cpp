@@ -6,6 +6,7 @@ __aicore__ int Recurse(volatile int depth) { return depth == 0 ? 0 : Recurse(dep
 // clang-format off
 extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which, bool wrong) {
     COMMON_NAMES;
+    const Frame frame;
 
     CASE(last_step_loads_a_whole_tile) {
         for (uint32_t at = 0; at < kCount; at += 256) {

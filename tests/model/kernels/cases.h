@@ -29,6 +29,12 @@ __aicore__ inline void Sync() {
 
 __aicore__ inline DataCopyExtParams Floats(uint32_t count) { return {1, count * 4, 0, 0, 0}; }
 
+// Starts and ends a kernel as the manual asks, on every path.
+struct Frame {
+    __aicore__ Frame() { InitSocState(); }
+    __aicore__ ~Frame() { PipeBarrier<PIPE_ALL>(); }
+};
+
 // What every case may use: the arguments as floats, two UB tensors, and the core's index.
 #define COMMON_NAMES                                                   \
     GlobalTensor<float> gx = Global(x), gz = Global(z);                \

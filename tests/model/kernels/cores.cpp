@@ -4,6 +4,7 @@
 // clang-format off
 extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which, bool wrong) {
     COMMON_NAMES;
+    const Frame frame;
     Duplicate(a, 1.0f, 256);
     Sync<HardEvent::V_MTE3>();
 
@@ -43,6 +44,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
     CASE(a_barrier_does_not_publish_scalar_stores, 2) {
         if (core == 1) gz.SetValue(0, 1);
         if (!wrong) DataCacheCleanAndInvalid<float, CacheLine::SINGLE_CACHE_LINE>(gz);
+        DataSyncBarrier<MemDsbT::DDR>();
         SyncAll();
         SyncAll();
         gz.GetValue(0);  // race: still in that core's cache

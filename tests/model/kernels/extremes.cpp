@@ -5,6 +5,7 @@
 // clang-format off
 extern "C" __global__ __vector__ void run(GM_ADDR x, GM_ADDR z, int32_t which, bool wrong) {
     COMMON_NAMES;
+    const Frame frame;
     Duplicate(a, 1.0f, 256);
     PipeBarrier<PIPE_ALL>();
     const uint32_t sizes[] = {2, 8};

@@ -8,6 +8,7 @@ __aicore__ inline void Clean(const GlobalTensor<float>& tensor) {
 // clang-format off
 extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which, bool) {
     COMMON_NAMES;
+    const Frame frame;
     const int64_t cores = GetBlockNum();
 
     CASE(every_flag_through_the_cache, 4) {

@@ -16,6 +16,7 @@ __aicore__ inline void Flag(const Step& step, int32_t from, int32_t to) {
 }
 
 extern "C" __global__ __vector__ void run(GM_ADDR memory, __gm__ Step* steps, int32_t count) {
+    const Frame frame;
     const GlobalTensor<float> gm = Global(memory);
     const LocalTensor<float> ub(TPosition::VECCALC, 0, 1024);
     Duplicate(ub, 0.0f, 1024);

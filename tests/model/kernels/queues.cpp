@@ -126,7 +126,8 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         pipe.InitBufPool(second, 256, first);
         first.InitBuffer(loaded, 256);
         DataCopy(loaded.Get<float>(), gx, 64);
-        if (!wrong) first.Reset();
+        if (!wrong) PipeBarrier<PIPE_ALL>();
+        first.Reset();
         second.InitBuffer(computed, 256);
         Duplicate(computed.Get<float>(), 1.0f, 64);  // race: MTE2_V
     }
@@ -148,7 +149,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         Adds(a, tile, 1.0f, 128);
         DataCopy(b, a, 128);
         Sync<HardEvent::V_MTE3>();
-        DataCopyPad(gz, b, Floats(wrong ? 128 : 100));  // uninitialized: argument 'z', first at byte 416
+        DataCopyPad(gz, b, Floats(wrong ? 128 : 100));  // uninitialized: argument 'z', first at byte 400
     }
     CASE(garbage_as_a_scalar) {
         tile.GetValue(wrong ? 104 : 99);  // uninitialized: as a scalar

@@ -51,6 +51,7 @@ __simd_vf__ inline void StoreTwice(Pointer place, bool waits) {
 
 extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which, bool wrong) {
     COMMON_NAMES;
+    const Frame frame;
     DataCopy(a, gx, 256);
     Sync<HardEvent::MTE2_V>();
 

@@ -8,6 +8,7 @@ constexpr NdDmaConfig kOneEachSide{false, 1, 1, false};
 // clang-format off
 extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which, bool wrong) {
     COMMON_NAMES;
+    const Frame frame;
     const auto store = [&](uint32_t count) {
         PipeBarrier<PIPE_ALL>();
         DataCopyPad(gz, a, Floats(count));

@@ -4,6 +4,7 @@
 // clang-format off
 extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which, bool wrong) {
     COMMON_NAMES;
+    const Frame frame;
 
     CASE(compute_before_the_load_ends) {
         DataCopy(a, gx, 64);
@@ -119,6 +120,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
     CASE(scalar_store_stays_in_the_cache) {
         gz.SetValue(3, 1);
         if (!wrong) DataCacheCleanAndInvalid<float, CacheLine::SINGLE_CACHE_LINE>(gz);
+        DataSyncBarrier<MemDsbT::DDR>();
         Sync<HardEvent::S_MTE2>();
         DataCopy(a, gz, 8);  // race: DataCacheCleanAndInvalid
     }
@@ -170,6 +172,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         if (!wrong) WaitFlag<HardEvent::MTE3_V>(2);
     }
     CASE(event_id_out_of_range) {
+        TPipe pipe;
         SetFlag<HardEvent::MTE3_V>(wrong ? 8 : 7);  // bad-argument: from 0 to 7
         if (!wrong) WaitFlag<HardEvent::MTE3_V>(7);
     }

@@ -25,6 +25,16 @@ extern "C" __global__ __vector__ void run(GM_ADDR x, GM_ADDR z, int32_t which, b
     __ubuf__ float* const in_ub = reinterpret_cast<__ubuf__ float*>(a.GetPhyAddr());
     __gm__ float* const in_gm = reinterpret_cast<__gm__ float*>(x);
 
+    CASE(a_cast_reads_the_scale) {
+        if (!wrong) InitSocState();
+        load(64);
+        Cast(halves, integers, RoundMode::CAST_NONE, 64);  // uninitialized: the scale
+    }
+    CASE(the_mask_state_is_read) {
+        if (!wrong) InitSocState();
+        Duplicate<float, false>(a, 1.0f, MASK_PLACEHOLDER, 1, 1, 8);  // uninitialized: the mask state
+    }
+    const Frame frame;
     CASE(padding_is_summed) {
         load(60, {!wrong, 0, 4, 0});
         ReduceSum(b, a, b[8], 64, 1, 8);
@@ -117,11 +127,6 @@ extern "C" __global__ __vector__ void run(GM_ADDR x, GM_ADDR z, int32_t which, b
         load(64);
         CastDeq(halves, integers, 64);  // uninitialized: the scale
     }
-    CASE(a_cast_reads_the_scale) {
-        if (!wrong) InitSocState();
-        load(64);
-        Cast(halves, integers, RoundMode::CAST_NONE, 64);  // uninitialized: the scale
-    }
     CASE(the_sign_of_a_scale) {
         load(64);
         SetDeqScale(1.0f, 0, !wrong);
@@ -141,10 +146,6 @@ extern "C" __global__ __vector__ void run(GM_ADDR x, GM_ADDR z, int32_t which, b
         if (!wrong) SetStoreAtomicConfig<AtomicDtype::ATOMIC_F32, AtomicOp::ATOMIC_SUM>();
         uint16_t type, operation;
         GetStoreAtomicConfig(type, operation);  // uninitialized: nothing has set
-    }
-    CASE(the_mask_state_is_read) {
-        if (!wrong) InitSocState();
-        Duplicate<float, false>(a, 1.0f, MASK_PLACEHOLDER, 1, 1, 8);  // uninitialized: the mask state
     }
     CASE(lanes_are_read_as_a_count) {
         SetVectorMask<float>(6);
