@@ -35,7 +35,7 @@ def full_barrier(anchor: AscOp) -> AscOp:
 
 
 def _is_barrier(op: Any) -> bool:
-    return op.name == "asc.pipe_barrier" and op.const("pipe") == "PIPE_ALL"
+    return bool(op.name == "asc.pipe_barrier" and op.const("pipe") == "PIPE_ALL")
 
 
 def _follows_barrier(op: Any) -> bool:

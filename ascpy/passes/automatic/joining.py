@@ -130,9 +130,9 @@ def _carve(tensors: list[IntrinsicOp], buffer: SSAValue, start: Integer, insert:
 
 
 def _sum_of(value: SSAValue) -> Any:
-    op = unconverted(value).owner
+    op: Any = unconverted(value).owner
     is_sum = type(op) is values.ArithOp and op.prop("operator") == "add"
-    return op if is_sum and op.results[0].type is types.INT64 else None
+    return op if is_sum and op.result.type is types.INT64 else None
 
 
 def _rests_on(address: SSAValue, floor: SSAValue) -> bool:
@@ -174,7 +174,8 @@ def _allocate_mutexes(
     givers: list[AscOp], ids: list[int], intervals: Intervals, insert: Inserter, anchors: Any
 ) -> None:
     def allocated(anchor: AscOp) -> list[SSAValue]:
-        return [make_before(anchor, form_class("alloc_mutex_id"), (), _ID) for _ in ids]
+        call = form_class("alloc_mutex_id")
+        return [labelled(make_before(anchor, call, (), _ID), f"mutex_{n}") for n in range(len(ids))]
 
     def item(index: Integer) -> SSAValue:
         operands = [table, insert.integer(index)]
@@ -190,8 +191,8 @@ def _allocate_mutexes(
     for user in givers:
         *others, old = user.inputs
         low = intervals(old)[0]
-        index = _less(insert.before(user), old, low - ids.index(low))
-        user.operands = [*others, insert.load(item(index))]
+        place = item(_less(insert.before(user), old, low - ids.index(low)))
+        user.operands = [*others, insert.load(place)]
 
 
 def _giver(lock: IntrinsicOp) -> AscOp:
