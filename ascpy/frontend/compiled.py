@@ -79,8 +79,12 @@ class KernelCode:
 
     @cached_property
     def on_cpu(self) -> "CpuKernel":
+        from ascpy.runtime.cann import BuildOptions
+
         files, entry = emit(self.module, checked=True)
-        return _cpu_kernel(files.pop(f"{self.name}.cpp"), entry, tuple(files.items()))
+        source = files.pop(f"{self.name}.cpp")
+        auto_sync = BuildOptions.of(self.options).orders_scalars
+        return _cpu_kernel(source, entry, tuple(files.items()), auto_sync)
 
     @cached_property
     def on_npu(self) -> "NpuKernel":
@@ -180,7 +184,9 @@ def _types_of(specialisation: Specialisation) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=256)
-def _cpu_kernel(source: str, entry: str, headers: tuple[tuple[str, str], ...]) -> "CpuKernel":
+def _cpu_kernel(
+    source: str, entry: str, headers: tuple[tuple[str, str], ...], auto_sync: bool
+) -> "CpuKernel":
     from ascpy.runtime.cpu import CpuKernel
 
-    return CpuKernel(source, entry, headers=dict(headers))
+    return CpuKernel(source, entry, headers=dict(headers), auto_sync=auto_sync)

@@ -17,8 +17,10 @@ _UNUSED_KERNEL = "template <typename... Arguments> void Run(Arguments...) { __bu
 
 
 @lru_cache(maxsize=512)
-def _built(source: str, entry: str, headers: Any, defines: Any) -> CpuKernel:
-    return CpuKernel(source, entry, headers=dict(headers), defines=dict(defines))
+def _built(source: str, entry: str, headers: Any, defines: Any, auto_sync: bool) -> CpuKernel:
+    return CpuKernel(
+        source, entry, headers=dict(headers), defines=dict(defines), auto_sync=auto_sync
+    )
 
 
 def npu_entry(kernels: KernelFiles, variant: Variant) -> NpuKernel:
@@ -63,4 +65,5 @@ def cpu_entry(kernels: KernelFiles, row: Combination, variant: Variant) -> CpuKe
         for tensor, dtype in zip(op.tensors, row, strict=True)
     }
     defines["TILING_KEY_VAR"] = next(key for key, each in variants.items() if each == variant)
-    return _built(source, kernels.entry, tuple(headers.items()), tuple(defines.items()))
+    auto_sync = BuildOptions.of(op.kernel.options).orders_scalars
+    return _built(source, kernels.entry, tuple(headers.items()), tuple(defines.items()), auto_sync)

@@ -65,10 +65,11 @@ class CpuKernel:
         headers: Mapping[str, str] = MappingProxyType({}),
         include_dirs: Iterable[str | os.PathLike[str]] = (),
         defines: Mapping[str, object] | None = None,
+        auto_sync: bool = True,
     ) -> None:
         require_entry(entry)
         self.entry, self._source = entry, source
-        text = with_export(f'{macros_of(defines)}#line 1 "{entry}.cpp"\n{source}', entry)
+        text = with_export(f'{macros_of(defines)}#line 1 "{entry}.cpp"\n{source}', entry, auto_sync)
         folders = [Path(folder).absolute() for folder in include_dirs]
         self._sources = Sources(text, dict(headers), folders)
 

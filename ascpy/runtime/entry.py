@@ -36,7 +36,7 @@ class Entry:
     parameters: tuple[Parameter, ...]
 
 
-def with_export(source: str, entry: str) -> str:
+def with_export(source: str, entry: str, auto_sync: bool = True) -> str:
     """`source`, made to export the function or template-id `entry`."""
     # An extern "C" entry named like a C library function must not take that function's calls.
     rename = f"#pragma redefine_extname {entry} ascpy_kernel\n" if entry.isidentifier() else ""
@@ -44,7 +44,7 @@ def with_export(source: str, entry: str) -> str:
         f"{rename}{source}\n"
         '#line 1 "<entry>"\n'
         'extern "C" __attribute__((visibility("default"))) const void* ascpy_entry() '
-        f"{{ return ::ascpy::model::EntryOf<&::{entry.removeprefix('::')}>(); }}\n"
+        f"{{ return ::ascpy::model::EntryOf<&::{entry.removeprefix('::')}, {auto_sync:d}>(); }}\n"
     )
 
 

@@ -127,7 +127,7 @@ def test_jit_options_reach_bisheng(mock_npu, pair, tmp_path, monkeypatch):
     add_to[1](*pair, auto_sync_log="sync.log")
     assert [command[9:] for command in mock_npu.commands] == [
         *[["-O2", "-g", "--cce-auto-sync=off"]] * 2,
-        ["-O3", f"--cce-auto-sync-log={tmp_path}/sync.log"],
+        ["-O3", "-g", f"--cce-auto-sync-log={tmp_path}/sync.log"],
     ]
     mixed = add_to.compile(*pair, kernel_type=config.KernelType.MIX_AIV_1_0)
     assert "__schedmode__(1) __global__ __mix__(0, 1) void add_to" in mixed.source

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "api/system.h"
 #include "numeric/types.h"
 
 namespace ascpy::model {
@@ -65,18 +66,20 @@ void Call(void (*function)(Parameters...), [[maybe_unused]] void* const* values,
     function(*static_cast<const Parameters*>(values[kIndices])...);
 }
 
-template <auto kFunction, typename... Parameters>
+template <auto kFunction, bool kAutoSync, typename... Parameters>
 const Entry* Describe(void (*)(Parameters...)) {
     static constexpr Parameter kParameters[] = {ParameterOf<Parameters>()..., {}};
-    static constexpr Entry kEntry{
-        [](void* const* values) { Call(kFunction, values, CountTo<sizeof...(Parameters)>{}); },
-        kParameters, sizeof...(Parameters)};
+    static constexpr Entry kEntry{[](void* const* values) {
+                                      if (!kAutoSync) TurnAutoSyncOff();
+                                      Call(kFunction, values, CountTo<sizeof...(Parameters)>{});
+                                  },
+                                  kParameters, sizeof...(Parameters)};
     return &kEntry;
 }
 
-template <auto kFunction>
+template <auto kFunction, bool kAutoSync = true>
 const Entry* EntryOf() {
-    return Describe<kFunction>(kFunction);
+    return Describe<kFunction, kAutoSync>(kFunction);
 }
 
 }  // namespace ascpy::model
