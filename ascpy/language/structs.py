@@ -17,6 +17,7 @@ from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
 from ascpy.language.places import Array, copied, is_held, read, shallow_copy_refusal, write
+from ascpy.language.text import is_writing
 from ascpy.language.traced import Traced, plain
 
 PYTHON_DTYPES: dict[Any, str] = {int: "int64", float: "float32", bool: "bool"}
@@ -255,7 +256,7 @@ class Struct(Traced):
     __hash__ = None  # type: ignore[assignment]
 
     def __repr__(self) -> str:
-        if self._on_device:
+        if self._on_device and not is_writing():
             return super().__repr__()
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._fields)
         return f"{type(self).__name__}({fields})"
