@@ -1,19 +1,22 @@
 """Gives a postponed or quoted annotation the value that it had where it was written."""
 
+import dis
+import inspect
 import linecache
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from inspect import CO_NEWLOCALS
 from types import CodeType, FrameType
 from typing import Any, ForwardRef
 
 from ascpy.language.location import user_frame
 
+_STORES = ("STORE_FAST", "STORE_DEREF", "STORE_NAME", "STORE_GLOBAL")
+
 
 class OutOfReach(NameError):
-    """The name is a local of a function that has returned, and Python has not kept it."""
+    """The name had a value where the annotation was written, and Python has not kept it."""
 
 
 class Scopes:
@@ -39,8 +42,11 @@ class Scopes:
                     self._own[name] = cell.cell_contents
         # The running scopes around the statement, innermost first; then the code of the last.
         self._frames: list[FrameType] = []
+        self._reassigned: set[str] = set()
         for frame in frames:
             if any(each is code for each in _inner(frame.f_code)):
+                if not self._frames and not isinstance(owner, type):
+                    self._reassigned = _reassigned_since(code, frame)
                 # A class's names are hidden from the scopes inside its members.
                 if not self._frames or _is_function(frame.f_code) or _is_module(frame.f_code):
                     self._frames.append(frame)
@@ -48,6 +54,8 @@ class Scopes:
         self._outermost = code
 
     def __getitem__(self, name: str) -> Any:
+        if name in self._reassigned:
+            raise OutOfReach(f"{name!r} may have changed since the `def`", name=name)
         if name in self._own:
             return self._own[name]
         for frame in self._frames:
@@ -88,6 +96,22 @@ class Scopes:
         return annotation
 
 
+def _reassigned_since(code: CodeType, frame: FrameType) -> set[str]:
+    """The names that had a value at a `def`, and may have been given another since."""
+    last = max(line or 0 for _, _, line in code.co_lines())
+    if code.co_firstlineno <= frame.f_lineno <= last:
+        return set()
+    steps = list(dis.get_instructions(frame.f_code))
+    made, now = max(step.offset for step in steps if step.argval is code), frame.f_lasti
+    jumps = [
+        step.argval for step in steps if step.opcode in dis.hasjrel and made < step.offset < now
+    ]
+    stores = [step for step in steps if step.opname in _STORES]
+    before = {*inspect.getargs(frame.f_code).args, *(s.argval for s in stores if s.offset < made)}
+    start = min([made, *jumps])
+    return before & {s.argval for s in stores if now < made or start <= s.offset < now}
+
+
 def _callers() -> Iterator[FrameType]:
     frame: FrameType | None = user_frame()
     while frame is not None:
@@ -100,7 +124,7 @@ def _inner(code: CodeType) -> list[CodeType]:
 
 
 def _is_function(code: CodeType) -> bool:
-    return bool(code.co_flags & CO_NEWLOCALS)
+    return bool(code.co_flags & inspect.CO_NEWLOCALS)
 
 
 def _is_module(code: CodeType) -> bool:
