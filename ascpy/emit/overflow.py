@@ -59,6 +59,9 @@ class _Bounds(Intervals):
     def _fitted(self, value: SSAValue) -> Interval:
         """A result that does not fit may have wrapped."""
         whole, found = INT_RANGES[dtype_of(value)], self._computed(value)
+        if found is None and operator_of(value) in ("div", "floordiv"):
+            largest = max(map(abs, self(value.owner.operands[0])))  # type: ignore[union-attr]
+            found = -largest, largest
         if found and _is_converted(value, "double"):
             return max(found[0], -(2**53)), min(found[1], 2**53)
         return found if found and _within(found, whole) else whole
@@ -176,8 +179,10 @@ class Overflows:
             op: Any = value.owner
             name = operator_of(value)
             if name in GROWING:
-                # A result that is sure to fit is right whatever wrapped on the way to it.
-                fits = _within(self._python_bounds(value), allowed or INT_RANGES[dtype_of(value)])
+                # A result that is sure to fit, as `(1 << n) - 1` is, is right whatever wrapped.
+                if allowed is None and "shl" in map(operator_of, _grown_from(value)):
+                    allowed = INT_RANGES[dtype_of(value)]
+                fits = allowed is not None and _within(self._python_bounds(value), allowed)
                 if not fits:
                     self._must_fit.add(op)
                 pending += [(v, (-_HUGE, _HUGE) if fits else None) for v in _grown_from(value)]
@@ -202,7 +207,8 @@ class Overflows:
             return min(masks, key=unlikeliness)
         for product, mask in ((a, b), (b, a)):
             if constant_of(mask) is None and _is_hash(product):
-                return self.masks.setdefault(op, mask)
+                self.masks[op] = mask
+                return self.masks[op]
         return None
 
 

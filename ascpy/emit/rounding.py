@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.values import COMPARISONS, constant_of, is_integer
-from ascpy.emit.dataflow import Origins
+from ascpy.emit.dataflow import Meeting, Origins
 
 # A float that is compared with a smaller constant is a proportion, not a count.
 _LEAST_COUNT = 2**16
@@ -30,7 +30,7 @@ def deciding_floats(origins: Origins) -> set[SSAValue]:
         op = value.owner
         if type(op) is values.ArithOp:
             return [] if op.prop("operator") == "order" else list(op.inputs)
-        return origins.of(value)
+        return list(origins.of(value))
 
     rounded: list[SSAValue] = []
     compared: list[SSAValue] = []
@@ -48,10 +48,15 @@ def deciding_floats(origins: Origins) -> set[SSAValue]:
         for source in sources(value):
             feeds[source].append(value)
     counted = _closure(filter(_is_from_integer, every), feeds.__getitem__)
-    data = [v for v in every - counted if not sources(v) and constant_of(v) is None]
+    leaves = (
+        v for v in every - counted if not sources(v) and type(v.owner) is not values.ConstantOp
+    )
+    data = [leaf for leaf in leaves if not isinstance(leaf, Meeting)]
     # A comparison of data, such as a mean, is float32's to decide.
     measured = _closure(data, feeds.__getitem__)
-    return counted & _closure([*rounded, *(v for v in compared if v not in measured)], sources)
+    found = counted & _closure([*rounded, *(v for v in compared if v not in measured)], sources)
+    orders = (op for op in origins.users if type(op) is values.ArithOp and op.inputs[-1] in found)
+    return found | {op.result for op in orders if op.prop("operator") == "order"}
 
 
 def _closure(roots: Iterable[SSAValue], step: Any) -> set[SSAValue]:

@@ -72,7 +72,7 @@ def kernel_qualifier(cores_meet: bool) -> str:
 
 
 class Unit:
-    qualifier = "static __aicore__ inline"
+    qualifier, is_host = "static __aicore__ inline", False
     body_class, types_class = Body, TypeNames
 
     @headroom()
@@ -84,7 +84,7 @@ class Unit:
         shared: Any = None,
         shared_as: str = "",
     ) -> None:
-        """No name is one of `reserved`. `shared` is a struct that other units too call `shared_as`."""
+        """No name is one of `reserved`. `shared` is a struct that every unit calls `shared_as`."""
         self.checked = checked
         self.scope, self.detail = Scope(), Scope()
         self.scope.taken.update(reserved)

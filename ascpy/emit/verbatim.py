@@ -10,8 +10,9 @@ from xdsl.ir import Block, SSAValue
 from ascpy.diagnostics import INLINE_MARK, position_of
 from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.emit.expressions import PRIMARY, Expressions
+from ascpy.emit.expressions import Expressions
 from ascpy.emit.identifiers import string_literal
+from ascpy.emit.precedence import PRIMARY
 
 # A raw or a continued string literal, of which indentation would become a part.
 _LONG_STRING = re.compile(r'R"[^\s()]*\(|".*\\\n')

@@ -133,13 +133,14 @@ class Scalar(StandIn):
         """Converts as C++ does: an integer keeps its low bits, a float is truncated first."""
         name, own = _number_dtype(dtype), kind_of(self)
         if name in INT_RANGES and name != "bool" and own in FLOATS:
-            whole = "int32" if _in_vf() and holds("int32", name) else "int64"
-            whole_number = convert(self, "uint64") if name == "uint64" else convert(self, whole)
-            return convert(self.__trunc__() if self._quotient else whole_number, name, wrap=True)
+            wide = "int32" if _in_vf() and holds("int32", name) else "int64"
+            wide = name if name == "uint64" else wide
+            whole = self.__trunc__() if self._quotient else convert(self, wide)
+            return convert(whole, name, wrap=True)
         if name == own and bounds_of(self) == INT_RANGES.get(own, ()):
             # This is what says that the arithmetic before it may wrap.
             return _converted(self, name, "cast", None)
-        return convert(self, name, wrap=True)
+        return _on_purpose(convert(self, name, wrap=True))
 
     def ceildiv(self, other: Integer) -> Any:
         """`self / other` rounded up."""
@@ -213,6 +214,11 @@ def _converted(value: Scalar, dtype: str, mode: str, bounds: Bounds | None) -> S
     builder = current()
     op = builder.add(ConvertOp, [value.operand(builder)], ScalarType.of(dtype), mode=mode)
     return Scalar.bounded(op.result, bounds)
+
+
+def _on_purpose(value: Scalar) -> Scalar:
+    """A float32 that was asked for is meant to be rounded, and no longer stands for a count."""
+    return _converted(value, "float32", "cast", None) if kind_of(value) == "float32" else value
 
 
 def _operand(operator: str, value: Number, dtype: str) -> Scalar:
@@ -474,7 +480,8 @@ def number(value: Number, dtype: DataType) -> Scalar:
             f"asc.number takes a number, not {value!r}",
             "pass an int or a float; asc.cast converts a tensor",
         )
-    return convert(value, _number_dtype(dtype))
+    made = convert(value, _number_dtype(dtype))
+    return _on_purpose(made) if isinstance(value, Scalar) else made
 
 
 def ceildiv(x: Any, y: Any) -> Any:

@@ -35,7 +35,7 @@ inline Rounded Joined(Rounded a, Rounded b, float value, double precise) {
     ascpy::model::Fatal(ascpy::model::Fault::kBadArgument, site,
                         "float32 makes this %.9g where Python has %.17g, and it decides an integer "
                         "or a comparison\ncompute it with integers, as in n * 9 // 10 or "
-                        "asc.ceildiv(n, d)",
+                        "asc.ceildiv(n, d); or write .cast(asc.float32) to round on purpose",
                         number.value, number.precise);
 }
 
@@ -69,6 +69,12 @@ inline Rounded Min(Rounded a, Rounded b) {
                           b.precise < a.precise ? b.precise : a.precise);
 }
 inline Rounded Max(Rounded a, Rounded b) { return -Min(-a, -b); }
+
+template <class Function, class T>
+Rounded Order(Function device, T integer, Rounded number) {
+    return {device(integer, number.value), static_cast<double>(integer) - number.precise,
+            number.is_pure, number.has_lost};
+}
 
 inline double Floor(double value) { return __builtin_floor(value); }
 inline double Ceil(double value) { return __builtin_ceil(value); }
@@ -107,7 +113,9 @@ bool Compared(Rounded a, Rounded b, Test test,
 inline float Kept(Rounded number, ascpy::model::Site site = ascpy::model::Site::Here()) {
     const bool differs =
         Floor(number.value) != Floor(number.precise) || Ceil(number.value) != Ceil(number.precise);
-    const bool is_count = number.is_pure && Abs(number.precise) >= detail::kLeastCount;
+    // A double's own error, as in 30 * 0.1, is no count that float32 has lost.
+    const bool is_count = number.is_pure && Abs(number.precise) >= detail::kLeastCount &&
+                          Abs(number.value - number.precise) > 1e-6;
     if (differs && number.value == number.value && (is_count || number.has_lost)) {
         detail::Lost(number, site);
     }

@@ -9,18 +9,10 @@ from xdsl.ir import SSAValue
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.values import constant_of
-from ascpy.emit.expressions import (
-    COMPARISON,
-    INFIX,
-    PRIMARY,
-    SUM,
-    UNARY,
-    Expression,
-    Expressions,
-    negated,
-)
+from ascpy.emit.expressions import Expressions
 from ascpy.emit.identifiers import string_literal
-from ascpy.emit.overflow import true_operands
+from ascpy.emit.overflow import operator_of, true_operands
+from ascpy.emit.precedence import COMPARISON, INFIX, PRIMARY, SUM, UNARY, Expression, negated
 from ascpy.emit.spelling import TypeNames
 from ascpy.emit.statements import Body, Statement
 from ascpy.emit.unit import Unit
@@ -32,18 +24,8 @@ FRAMEWORK_NAMES = (
     *("Reject", "Rejection", "Fit", "CeilDiv", "Bits", "Bytes", "Print", "Format", "InferShapes"),
     *("FindCombination", "Required", "ReadTensor", "ReadInputs", "ReadAttributes", "Refuse"),
     *("InferShape", "InferDataType", "SetTiling", "IsKnown", "ParseCompileInfo"),
-    *(
-        "checked",
-        "Platform",
-        "Limits",
-        "LimitsOf",
-        "fe",
-        "ge",
-        "gert",
-        "ops",
-        "optiling",
-        "platform_ascendc",
-    ),
+    *("Platform", "Limits", "LimitsOf", "fe", "ge", "gert", "ops", "optiling", "platform_ascendc"),
+    "checked",
 )
 _FIELD = re.compile(f"%%|{SHAPE_MARK}?%l?[duxf]")
 
@@ -76,7 +58,7 @@ class _HostExpressions(Expressions):
             return Expression(f"CeilDiv({self.of(negative.inputs[0]).bare.text}, {divisor.text})")
         return super().arith_(op)
 
-    def deciding(self, op: Any) -> Any:
+    def deciding(self, op: Any) -> Expression | None:
         """A float32 attribute makes the arithmetic float32, which must not round a count."""
         operator = op.prop("operator") if type(op) is values.ArithOp else "convert"
         if operator == "convert":
@@ -86,6 +68,16 @@ class _HostExpressions(Expressions):
         left, right = self.of(op.inputs[0]), self.guarded(op, self.of(op.inputs[1]))
         precise = f"double{{{left.text}}} {INFIX[operator][0]} {right.within(UNARY)}"
         return Expression(f"checked::Whole({precise})")
+
+    def overflowing(self, op: values.ArithOp) -> Expression | None:
+        return None if self.checks_itself(op) else super().overflowing(op)
+
+    def guarded(self, op: values.ArithOp, right: Expression) -> Expression:
+        return right if self.checks_itself(op) else super().guarded(op, right)
+
+    def checks_itself(self, op: values.ArithOp) -> bool:
+        """These functions do; a check at the call only adds the Python line."""
+        return not self.unit.checked and operator_of(op.result) in ("floordiv", "mod")
 
     def nested(self, value: SSAValue, operator: str) -> Any:
         """The op, if it is that arithmetic on int64 and has no name of its own."""
@@ -146,7 +138,7 @@ class _HostBody(Body):
 class HostUnit(Unit):
     """`entries` has the name and the parameters of the shape function, if any, then the tiling."""
 
-    qualifier = "inline"
+    qualifier, is_host = "inline", True
     body_class, types_class = _HostBody, _HostTypeNames
 
     @property

@@ -27,7 +27,7 @@ from ascpy.passes.pipeline import run_pipeline
 
 MAX_UB_BYTES = host.LIMITS["ub_size"][1]
 
-HOST_PASSES = ("resolve-overloads", "dead-code", "outline-helpers")
+HOST_PASSES = ("resolve-overloads", "dead-code", "outline-helpers", "flatten-chains")
 _HOST_TYPES = (types.ScalarType, types.PlaceType, types.PlainType)
 
 # A parameter's type, and what makes the Python object that stands for it.

@@ -64,6 +64,12 @@ WRAPPING = [
     "0 * (a % -1)",
     "h = a\nfor i in range(5):\n    h = h * 1000003 + b\n    h &= 2**62 - 1\nh",
     "h = u\nfor i in range(5):\n    h *= 31\n    if i % 2:\n        h += u\n    h &= 2**64 - 1\nh",
+    "h = 0xCBF29CE484222325\nfor i in range(4):\n    h ^= a >> 8 * i & 255\n"
+    "    h = h * 0x100000001B3 & 2**64 - 1\nh",
+    "h = 0\nfor i in range(9):\n    h = h * 6364136223846793005 + b & 2**64 - 1\nh",
+    "z = u + 0x9E3779B97F4A7C15 & 2**64 - 1\nz = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64\n"
+    "z ^ z >> 31",
+    "for i in range(3):\n    u ^= u << 13\n    u &= 2**64 - 1\n    u ^= u >> 7\nu",
     "h = a\nfor i in range(70):\n    h = h * 33 ^ i\nh & 0xFFFFFFFF",
     "def mix(n):\n    if n < 0:\n        return n * 77\n    return n * n\n(mix(a) + mix(b)) & 255",
 ]

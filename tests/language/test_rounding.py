@@ -41,7 +41,13 @@ def test_integers_compare_exactly_with_floats_and_quotients():
 def test_a_count_that_float32_changes_is_a_fault():
     texts = [
         *["int(a * 0.9)", "math.ceil(a / 3 * 2)", "round(a * x)", "int(a // 2.0)", "int(a + x)"],
-        *["a * 0.1 > b * 0.1", "a / 3 > b / 3", "int(min(a / 2, 1e9))", "math.ceil(a / 256)"],
+        *[
+            "a * 0.1 > b * 0.1",
+            "a / 3 > b / 3",
+            "b < a * 0.99999999",
+            "int(min(a / 2, 1e9))",
+            "math.ceil(a / 256)",
+        ],
         "q = a / 256 if b else 1.0\nmath.ceil(q)",
         "q = 0.0\nfor i in range(2):\n    q += a\nint(q)",
         "q = a * 1.5\nif b < 0:\n    q = 0.5\nmath.floor(q)",
@@ -58,10 +64,17 @@ def test_a_count_that_float32_changes_is_a_fault():
 
 
 def test_data_that_meets_a_large_count_is_plain_float32():
-    texts = ["x / a > 1e5", "a * 0.1 > 3", "a / b < 0.9", "int(b * x)"]
+    texts = [
+        "x / a > 1e5",
+        "a * 0.1 > 3",
+        "a / b < 0.9",
+        "int(b * x)",
+        "int(a.cast(asc.float32))",
+        "a < a * 0.3",
+    ]
     cases, x = Cases(texts), float(np.float32(0.7))
     results = [cases.run(index, 2**24 + 1, 10, x=x) for index in range(len(texts))]
-    assert results == [False, True, False, int(np.float32(10) * np.float32(0.7))]
+    assert results == [False, True, False, int(np.float32(10) * np.float32(0.7)), 2**24, False]
 
 
 def test_signed_zeros_infinities_and_nan():
