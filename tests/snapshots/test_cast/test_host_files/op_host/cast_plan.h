@@ -47,6 +47,9 @@ namespace py {
 
 inline int64_t FloorDiv(int64_t a, int64_t b)
 {
+    if (checked::Divisor(b) == -1) {
+        return checked::Neg(a);
+    }
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
@@ -88,11 +91,12 @@ inline Launch cast_tiling(const Tensor& x, const Tensor& y, RegisterLoop constan
     const int64_t tile = CeilDiv(grains, CeilDiv(grains, most)) * 256;
     const int64_t per_core = grains * 256;
     const int64_t blocks = (x.shape.Size() + (per_core - 1)) / per_core;
-    const int64_t last_core = x.shape.Size() - (blocks - 1) * per_core;
+    const int64_t last_core = checked::Sub(x.shape.Size(), checked::Mul(blocks - 1, per_core));
     const int64_t tiles = CeilDiv(per_core, tile);
     const int64_t last_core_tiles = CeilDiv(last_core, tile);
-    const int64_t tail = per_core - (tiles - 1) * tile;
-    const int64_t last_core_tail = last_core - (last_core_tiles - 1) * tile;
+    const int64_t tail = checked::Sub(per_core, checked::Mul(tiles - 1, tile));
+    const int64_t last_core_tail =
+            checked::Sub(last_core, checked::Mul(checked::Sub(last_core_tiles, 1), tile));
     CastTilingData tiling = {};
     tiling.blockNum = blocks;
     tiling.ubFormer = tile;

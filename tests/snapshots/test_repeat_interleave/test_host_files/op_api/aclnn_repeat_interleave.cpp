@@ -5,6 +5,19 @@
 
 namespace repeat_interleave_api {
 
+// Python's arithmetic, where C++ has none or differs.
+namespace py {
+
+inline int64_t FloorDiv(int64_t a, int64_t b)
+{
+    if (checked::Divisor(b) == -1) {
+        return checked::Neg(a);
+    }
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+}  // namespace py
+
 namespace detail {
 
 inline void check_size(int64_t counts, int64_t slices, int64_t output_size, int64_t out_size)
@@ -16,7 +29,7 @@ inline void check_size(int64_t counts, int64_t slices, int64_t output_size, int6
         Reject("outputSize is {}, with nothing to repeat", out_size);
     }
     if (counts == 1 && slices > 0) {
-        if (!(out_size % slices == 0)) {
+        if (!(out_size % checked::Divisor(slices) == 0)) {
             Reject("one count cannot turn {} slices into {}", slices, out_size);
         }
     }
@@ -31,7 +44,7 @@ inline void check_size_2(int64_t slices, int64_t output_size, int64_t out_size)
         Reject("outputSize is {}, with nothing to repeat", out_size);
     }
     if (slices > 0) {
-        if (!(out_size % slices == 0)) {
+        if (!(out_size % checked::Divisor(slices) == 0)) {
             Reject("one count cannot turn {} slices into {}", slices, out_size);
         }
     }
@@ -44,7 +57,8 @@ inline void check_count(int64_t repeats, int64_t slices, int64_t output_size, in
     }
     detail::check_size_2(slices, output_size, out_size);
     if (slices > 0) {
-        if (!(out_size / slices == repeats)) {
+        if (!(checked::Divide<int64_t>(checked::Truncating, out_size,
+                checked::Divisor(slices)) == repeats)) {
             Reject("outputSize is {}, not {} times {}", out_size, slices, repeats);
         }
     }

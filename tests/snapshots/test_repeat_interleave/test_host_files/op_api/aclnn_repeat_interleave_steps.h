@@ -22,6 +22,7 @@ using namespace op;
 using repeat_interleave_host::Arguments;
 using repeat_interleave_host::Bits;
 using repeat_interleave_host::Bytes;
+using repeat_interleave_host::CeilDiv;
 using repeat_interleave_host::DType;
 using repeat_interleave_host::Fit;
 using repeat_interleave_host::Print;
@@ -29,6 +30,7 @@ using repeat_interleave_host::Reject;
 using repeat_interleave_host::Rejection;
 using repeat_interleave_host::Shape;
 using repeat_interleave_host::Tensor;
+namespace checked = repeat_interleave_host::checked;
 
 // Describe gives an argument as the checks see it. A number is a tensor of one element.
 inline Tensor Describe(const aclTensor* given)

@@ -28,7 +28,8 @@ namespace py {
 
 inline int64_t Mod(int64_t a, int64_t b)
 {
-    const int64_t rest = a % b;
+    // The least integer % -1 would overflow.
+    const int64_t rest = checked::Divisor(b) == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
@@ -39,6 +40,9 @@ inline int64_t Min(int64_t a, int64_t b)
 
 inline int64_t FloorDiv(int64_t a, int64_t b)
 {
+    if (checked::Divisor(b) == -1) {
+        return checked::Neg(a);
+    }
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
@@ -96,30 +100,35 @@ inline Launch share_out(const Tensor& x, const Tensor& repeats, const Tensor& y,
     }
     const int64_t old_slices = slices;
     if (repeats.shape.Size() == 1) {
-        if (!(out_rows % old_slices == 0)) {
+        if (!(out_rows % checked::Divisor(old_slices) == 0)) {
             Reject("one count cannot turn {} slices into {}", old_slices, out_rows);
         }
-        batches *= old_slices;
+        batches = checked::Mul(batches, old_slices);
         slices = 1;
-        out_rows /= old_slices;
+        out_rows /= checked::Divisor(old_slices);
     }
     const int64_t row_bytes = row * Bytes(y.dtype);
     const int64_t count_bytes = repeats.shape.Size() * Bytes(repeats.dtype);
-    const int64_t moved = batches * (slices + out_rows) * row_bytes + count_bytes;
-    const int64_t cores_2 = py::Min(py::Min(cores, 120), py::FloorDiv(moved + 4095, 4096));
+    const int64_t moved =
+            checked::Add(checked::Mul(checked::Mul(batches, checked::Add(slices, out_rows)),
+            row_bytes), count_bytes);
+    const int64_t cores_2 =
+            py::Min(py::Min(cores, 120), py::FloorDiv(checked::Add(moved, 4095), 4096));
     int64_t teams = cores_2;
-    if (slices > 1 && count_bytes * cores_2 > py::FloorDiv(moved, 25)) {
+    if (slices > 1 && checked::Mul(count_bytes, cores_2) > py::FloorDiv(moved, 25)) {
         const bool is_small = slices <= 2048 && moved < 8388608;
         teams = is_small ? cores_2 : 1;
-        while (py::Mod(cores_2, 2 * teams) == 0 &&
-                count_bytes * 2 * teams <= py::FloorDiv(moved, 100)) {
-            teams *= 2;
+        while (py::Mod(cores_2, checked::Mul(2, teams)) == 0 &&
+                checked::Mul(checked::Mul(count_bytes, 2), teams) <= py::FloorDiv(moved, 100)) {
+            teams = checked::Mul(teams, 2);
         }
     }
     const int64_t members = py::FloorDiv(cores_2, teams);
     const bool wide = out_rows >= 2147483648;
     const int64_t longest_chunk = 88064 / static_cast<int64_t>(wide ? 8 : 4) - 1;
-    const int64_t chunk = CeilDiv(slices, members * CeilDiv(slices, members * longest_chunk));
+    const int64_t chunk =
+            CeilDiv(slices, checked::Mul(members,
+            CeilDiv(slices, checked::Mul(members, longest_chunk))));
     const int64_t pieces = (row_bytes + 18431) / 18432;
     const int64_t piece = py::FloorDiv(row + (pieces - 1), pieces);
     RepeatInterleaveTiling tiling = {};
@@ -131,8 +140,9 @@ inline Launch share_out(const Tensor& x, const Tensor& repeats, const Tensor& y,
     tiling.piece = piece;
     tiling.members = members;
     tiling.chunk = chunk;
-    tiling.chunk_cost = chunk +
-            py::FloorDiv(chunk * Bytes(repeats.dtype) * teams, batches * row_bytes);
+    tiling.chunk_cost = checked::Add(chunk,
+            py::FloorDiv(checked::Mul(chunk * Bytes(repeats.dtype), teams),
+            checked::Mul(batches, row_bytes)));
     tiling.wide = wide;
     const int64_t key = row_bytes > 9216 ? 1 : 0;
     return Launch{tiling, cores_2, key, members > 1 ? 16 * cores_2 : 0};

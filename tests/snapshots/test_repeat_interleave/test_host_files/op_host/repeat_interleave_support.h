@@ -113,8 +113,124 @@ To Fit(From value, const char* what)
     return static_cast<To>(value);
 }
 
+// Arithmetic that gives Python's result, or rejects the call.
+namespace checked {
+
+struct Where {
+    const char* file;
+    int line;
+
+    Where(const char* in = __builtin_FILE(), int at = __builtin_LINE()) : file(in), line(at) {}
+};
+
+template <typename... Values>
+void Require(bool holds, Where where, const char* text, const Values&... values)
+{
+    if (!holds) {
+        Reject((std::string("{}:{}: ") + text).c_str(), where.file, where.line, values...);
+    }
+}
+
+template <typename R = int64_t, typename A, typename B>
+R Add(A a, B b, Where where = Where())
+{
+    R result;
+    Require(!__builtin_add_overflow(+a, +b, &result), where, "{} + {} overflows 64 bits", +a, +b);
+    return result;
+}
+
+template <typename R = int64_t, typename A, typename B>
+R Sub(A a, B b, Where where = Where())
+{
+    R result;
+    Require(!__builtin_sub_overflow(+a, +b, &result), where, "{} - {} overflows 64 bits", +a, +b);
+    return result;
+}
+
+template <typename R = int64_t, typename A, typename B>
+R Mul(A a, B b, Where where = Where())
+{
+    R result;
+    Require(!__builtin_mul_overflow(+a, +b, &result), where, "{} * {} overflows 64 bits", +a, +b);
+    return result;
+}
+
+template <typename R = int64_t, typename A, typename B>
+R Shl(A a, B count, Where where = Where())
+{
+    const R result = static_cast<R>(static_cast<uint64_t>(a) << count);
+    Require(result >> count == static_cast<R>(a), where, "{} << {} overflows 64 bits", +a, +count);
+    return result;
+}
+
+template <typename A>
+int64_t Neg(A a, Where where = Where())
+{
+    return Sub(0, a, where);
+}
+
+inline int64_t Abs(int64_t a, Where where = Where())
+{
+    return a < 0 ? Neg(a, where) : a;
+}
+
+template <typename R>
+R Truncating(R a, R b)
+{
+    return a / b;
+}
+
+template <typename R>
+R Divide(R (*divide)(R, R), int64_t a, int64_t b, Where where = Where())
+{
+    return b == -1 ? Neg(a, where) : divide(a, b);
+}
+
+template <typename T>
+T Divisor(T value, Where where = Where())
+{
+    Require(value != 0, where, "division by zero");
+    return value;
+}
+
+template <typename T>
+T InRange(T value, int64_t low, int64_t high, const char* what, Where where = Where())
+{
+    const int64_t number = static_cast<int64_t>(value);
+    Require(number >= low && number <= high && (number > 0) == (value > 0), where,
+            "{} is {}, but must be from {} to {}", what, +value, low, high);
+    return value;
+}
+
+template <typename T>
+T Index(T index, int64_t length, const char* what, Where where = Where())
+{
+    return InRange(index, 0, length - 1, (std::string("an index of ") + what).c_str(), where);
+}
+
+// An integer that Python divides exactly, and C++ as a double.
+template <typename T>
+int64_t Gapless(T value, Where where = Where())
+{
+    return InRange(value, -(int64_t{1} << 53), int64_t{1} << 53, "an operand of /", where);
+}
+
+// A float32 that is made from an integer, and decides one.
+inline float Whole(double value, Where where = Where())
+{
+    const float rounded = static_cast<float>(value);
+    Require(rounded == value || !(value >= 1 << 23 || value <= -(1 << 23)), where,
+            "float32 rounds {}, which decides an integer; compute it with integers", value);
+    return rounded;
+}
+
+}  // namespace checked
+
 inline int64_t CeilDiv(int64_t a, int64_t b)
 {
+    if (checked::Divisor(b) == -1) {
+        return checked::Neg(a);
+    }
     return a / b + (a % b != 0 && (a < 0) == (b < 0));
 }
 

@@ -32,7 +32,7 @@ namespace py {
 inline int64_t Mod(int64_t a, int64_t b)
 {
     // The least integer % -1 would overflow.
-    const int64_t rest = b == -1 ? 0 : a % b;
+    const int64_t rest = checked::Divisor(b) == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
@@ -43,6 +43,9 @@ inline int64_t Min(int64_t a, int64_t b)
 
 inline int64_t FloorDiv(int64_t a, int64_t b)
 {
+    if (checked::Divisor(b) == -1) {
+        return checked::Neg(a);
+    }
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
@@ -62,7 +65,7 @@ inline Shape scale_shape(const Tensor& x, const Tensor& scale, const Tensor& bia
     if (!(num_axes >= -1)) {
         Reject("num_axes is {}, but must be -1 or more", num_axes);
     }
-    const int64_t first = py::Mod(axis, checked::Divisor(x.shape.rank));
+    const int64_t first = py::Mod(axis, x.shape.rank);
     bool is_scalar;
     Shape expected;
     if (!scale_from_blob) {
@@ -94,23 +97,20 @@ inline Launch scale_tiling(const Tensor& x, const Tensor& scale, int64_t axis, i
         int64_t ub_size)
 {
     const int64_t inner = scale.shape.Size() == 1 ? 1 :
-            x.shape.Slice(py::Mod(axis, checked::Divisor(x.shape.rank)) + scale.shape.rank).Size();
+            x.shape.Slice(py::Mod(axis, x.shape.rank) + scale.shape.rank).Size();
     const int64_t period = checked::Mul(scale.shape.Size(), inner);
     int64_t width = period;
     while (checked::Mul(width, Bytes(x.dtype)) < 512) {
         width = checked::Mul(width, 2);
     }
     width = py::Min(width, x.shape.Size());
-    const int64_t rows = CeilDiv(x.shape.Size(), checked::Divisor(width));
+    const int64_t rows = CeilDiv(x.shape.Size(), width);
     const int64_t cores_down =
-            py::FloorDiv(cores, checked::Divisor(
-            py::Min(cores, py::FloorDiv(checked::Add(checked::Mul(width, Bytes(x.dtype)), 2047),
-            2048))));
-    const int64_t core_rows = CeilDiv(rows, checked::Divisor(cores_down));
+            py::FloorDiv(cores, py::Min(cores,
+            py::FloorDiv(checked::Add(checked::Mul(width, Bytes(x.dtype)), 2047), 2048)));
+    const int64_t core_rows = CeilDiv(rows, cores_down);
     const int64_t core_cols =
-            checked::Mul(CeilDiv(width,
-            checked::Divisor(checked::Mul(py::FloorDiv(cores, checked::Divisor(cores_down)), 64))),
-            64);
+            checked::Mul(CeilDiv(width, py::FloorDiv(cores, cores_down) * 64), 64);
     const int64_t buffer_bytes = ub_size / 2048 * 256;
     const int64_t capacity = py::Min(py::FloorDiv(buffer_bytes - 256, Bytes(x.dtype)), 16384);
     if (!(capacity * Bytes(x.dtype) >= 1024)) {
@@ -122,29 +122,24 @@ inline Launch scale_tiling(const Tensor& x, const Tensor& scale, int64_t axis, i
     const int64_t units = py::FloorDiv(checked::Add(core_cols, 63), 64);
     const int64_t tile_cols =
             checked::Mul(CeilDiv(units,
-            checked::Divisor(CeilDiv(units,
-            checked::Divisor(py::FloorDiv(py::Min(wanted, capacity), 64))))), 64);
+            CeilDiv(units, py::FloorDiv(py::Min(wanted, capacity), 64))), 64);
     const int64_t most_rows =
-            py::Min(CeilDiv(wanted, checked::Divisor(tile_cols)),
-            py::FloorDiv(capacity, checked::Divisor(tile_cols)));
+            py::Min(CeilDiv(wanted, tile_cols), py::FloorDiv(capacity, tile_cols));
     ScaleTiling tiling = {};
     tiling.size = x.shape.Size();
     tiling.width = width;
     tiling.channels = scale.shape.Size();
     tiling.inner = inner;
-    tiling.cores_across =
-            Fit<uint16_t>(CeilDiv(width, checked::Divisor(core_cols)), "cores_across");
+    tiling.cores_across = Fit<uint16_t>(CeilDiv(width, core_cols), "cores_across");
     tiling.buffer_bytes = buffer_bytes;
     tiling.core_rows = core_rows;
     tiling.core_cols = core_cols;
-    tiling.tile_rows = Fit<uint16_t>(
-            CeilDiv(core_rows, checked::Divisor(CeilDiv(core_rows, checked::Divisor(most_rows)))),
+    tiling.tile_rows = Fit<uint16_t>(CeilDiv(core_rows, CeilDiv(core_rows, most_rows)),
             "tile_rows");
     tiling.tile_cols = Fit<uint16_t>(tile_cols, "tile_cols");
     const bool is_contiguous = inner == 1 && width == period;
     const int64_t key = period == 1 ? 0 : is_contiguous ? 1 : 2;
-    return Launch{tiling,
-            checked::Mul(CeilDiv(rows, checked::Divisor(core_rows)), tiling.cores_across), key, 0};
+    return Launch{tiling, checked::Mul(CeilDiv(rows, core_rows), tiling.cores_across), key, 0};
 }
 
 struct Combination {

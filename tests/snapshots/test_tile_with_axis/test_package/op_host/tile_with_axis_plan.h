@@ -28,6 +28,9 @@ namespace py {
 
 inline int64_t FloorDiv(int64_t a, int64_t b)
 {
+    if (checked::Divisor(b) == -1) {
+        return checked::Neg(a);
+    }
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
@@ -55,7 +58,7 @@ inline Shape tiled_shape(const Tensor& x, int64_t axis, int64_t tiles)
         Reject("axis must be from {} to {} for x of shape {}, not {}", -x.shape.rank,
                 x.shape.rank - 1, x.shape, axis);
     }
-    if (!(x.shape[axis] <= py::FloorDiv(576460752303423488, checked::Divisor(tiles)))) {
+    if (!(x.shape[axis] <= py::FloorDiv(576460752303423488, tiles))) {
         Reject("{} copies of shape {} are too many", tiles, x.shape);
     }
     return x.shape.Slice(0, axis) + Shape{checked::Mul(x.shape[axis], tiles)} +
@@ -76,22 +79,20 @@ inline Launch split_copies(const Tensor& x, const Tensor& y, int64_t axis, int64
     int64_t piece = row;
     if (row > py::Min(8192, tile) || tiles == 1) {
         method = 2;
-        piece = CeilDiv(row,
-                checked::Divisor(CeilDiv(row, checked::Divisor(py::Min(16384, tile)))));
+        piece = CeilDiv(row, CeilDiv(row, py::Min(16384, tile)));
         piece = py::Min(row, py::FloorDiv(checked::Add(piece, 31), 32) * 32);
     } else if (checked::Mul(2, row) <= 256) {
         method = 0;
     }
-    const int64_t pieces = CeilDiv(row, checked::Divisor(piece));
+    const int64_t pieces = CeilDiv(row, piece);
     const int64_t written = y.shape.Size() * Bytes(y.dtype);
     const int64_t worthwhile =
-            py::Max(py::Max(cores * 5 / 8,
-            py::FloorDiv(written, checked::Divisor(checked::Mul(24, piece)))), 1);
+            py::Max(py::Max(cores * 5 / 8, py::FloorDiv(written, checked::Mul(24, piece))), 1);
     const int64_t used = py::Min(py::Min(cores, worthwhile), (written + 4095) / 4096);
     const int64_t units = checked::Mul(checked::Mul(rows, pieces), tiles);
-    int64_t units_per_core = py::FloorDiv(checked::Add(units, used - 1), checked::Divisor(used));
+    int64_t units_per_core = py::FloorDiv(checked::Add(units, used - 1), used);
     if (units_per_core >= checked::Mul(8, tiles)) {
-        units_per_core = checked::Mul(CeilDiv(units_per_core, checked::Divisor(tiles)), tiles);
+        units_per_core = checked::Mul(CeilDiv(units_per_core, tiles), tiles);
     }
     TileWithAxisTiling tiling = {};
     tiling.tiles = tiles;
@@ -101,10 +102,9 @@ inline Launch split_copies(const Tensor& x, const Tensor& y, int64_t axis, int64
     tiling.units_per_core = units_per_core;
     tiling.piece = piece;
     tiling.tile = tile;
-    tiling.register_rows =
-            py::Max(1, py::FloorDiv(256, checked::Divisor(checked::Mul(row, tiles))));
+    tiling.register_rows = py::Max(1, py::FloorDiv(256, checked::Mul(row, tiles)));
     tiling.register_copies = py::Min(tiles, 256 / checked::Divisor(row));
-    return Launch{tiling, CeilDiv(units, checked::Divisor(units_per_core)), method, 0};
+    return Launch{tiling, CeilDiv(units, units_per_core), method, 0};
 }
 
 struct Combination {

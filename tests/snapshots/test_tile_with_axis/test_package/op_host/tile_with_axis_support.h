@@ -222,7 +222,10 @@ inline float Whole(double value, Where where = Where())
 
 inline int64_t CeilDiv(int64_t a, int64_t b)
 {
-    return b == -1 ? checked::Neg(a) : a / b + (a % b != 0 && (a < 0) == (b < 0));
+    if (checked::Divisor(b) == -1) {
+        return checked::Neg(a);
+    }
+    return a / b + (a % b != 0 && (a < 0) == (b < 0));
 }
 
 inline int64_t Bits(DType dtype)

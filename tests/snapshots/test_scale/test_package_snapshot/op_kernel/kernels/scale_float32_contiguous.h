@@ -119,9 +119,7 @@ static __aicore__ inline void scale_kernel(__gm__ float* x, __gm__ float* scale,
         AscendC::LocalTensor<float> addends = bias_queue.DeQue<float>();
         const int64_t run = py::Min(inner, cols);
         const int64_t skipped = py::Max(py::Mod(col, inner) - (inner - run), 0);
-        const uint32_t step =
-                static_cast<uint32_t>(
-                -static_cast<uint64_t>(py::FloorDiv(-4294967296, run * channels)));
+        const uint32_t step = static_cast<uint32_t>(-py::FloorDiv(-4294967296, run * channels));
         int64_t row = down * tiling.core_rows;
         while (row < end_row) {
             const int64_t rows =
