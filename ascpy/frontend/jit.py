@@ -27,7 +27,7 @@ from ascpy.frontend.options import (
 )
 from ascpy.frontend.parameters import Annotations, Parameter
 from ascpy.frontend.reads import BoundFunction
-from ascpy.frontend.source import Source, definition_position
+from ascpy.frontend.source import Source, as_function, definition_position
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.frontend.tracing import trace_kernel
 from ascpy.frontend.wrappers import bind_as_given, passes_arguments_on, signature_of
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 
 class DeviceFunction:
     def __init__(self, function: Callable[..., Any]) -> None:
+        function = as_function(function)
         if not inspect.isfunction(function):
             raise TypeError(f"only a function made by `def` can be compiled, not {function!r}")
         self.source = Source(function)
