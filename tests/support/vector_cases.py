@@ -56,7 +56,11 @@ extern "C" __global__ __vector__ void run(GM_ADDR d, GM_ADDR a, GM_ADDR b, int64
     Transfer(true, y, a, a_bytes);
     Transfer(true, z, b, b_bytes);
     PipeBarrier<PIPE_ALL>();
+    const int64_t overflow_mode = GetCtrlSpr<48, 48>();
+    SetCtrlSpr<48, 48>(1);
     switch (which) { CASES }
+    InitSocState();
+    SetCtrlSpr<48, 48>(overflow_mode);
     PipeBarrier<PIPE_ALL>();
     Transfer(false, x, d, d_bytes);
 }
