@@ -101,7 +101,7 @@ class Annotations:
         except NameError as error:
             reason = (
                 f"the annotation of {declared.name} in {self._name} cannot be resolved: {error}; "
-                "give the name a value where the function is decorated, or leave the annotation out"
+                "decorate the `def` where the name has its value, or leave the annotation out"
             )
             if isinstance(error, OutOfReach) or _DECISIVE.search(str(declared.annotation)):
                 raise TypeError(reason) from None

@@ -105,6 +105,20 @@ def test_a_local_that_is_gone_is_not_taken_from_the_globals():
         struct()
 
 
+def test_a_name_that_changed_before_the_decorator_ran_is_refused():
+    functions, kernels = [], []
+    for dtype in (asc.int8, asc.int32):
+
+        def kernel(a: dtype):
+            pass
+
+        functions.append(kernel)
+        kernels.append(asc.jit(kernel))
+    assert signature(kernels[0], 1) == "kernel(int8_t a)"
+    with pytest.raises(TypeError, match="'dtype' may have changed since the `def`"):
+        asc.jit(functions[0]).compile(1)
+
+
 def test_an_unknown_name_is_dropped_only_where_it_says_nothing():
     @asc.jit
     def helper(a: Unknown):  # noqa: F821
