@@ -52,6 +52,15 @@ class _Planned(NamedTuple):
     memory: Memory
 
 
+class Call(NamedTuple):
+    planned: _Planned
+    inputs: Mapping[str, Any]
+
+    @property
+    def plan(self) -> Plan:
+        return self.planned.plan
+
+
 class _Host(NamedTuple):
     library: HostLibrary
     # If so, it has to run at every call.
@@ -121,6 +130,10 @@ class Caller:
 
     @untraced
     def call(self, args: Any, keywords: Any, settings: Settings) -> Any:
+        return self.run(self.prepare(args, keywords, settings))
+
+    def prepare(self, args: Any, keywords: Any, settings: Settings) -> Call:
+        """Runs the host code, unless it has run for a call like this one."""
         given = (*args, *keywords.values())
         try:
             key: Hashable = (*keywords, *map(_outline, given), *map(_outline, settings))
@@ -136,7 +149,7 @@ class Caller:
                 if len(host.planned) >= _MAX_PLANNED:
                     host.planned.clear()
                 host.planned[key] = planned
-        return self._run(planned, inputs)
+        return Call(planned, inputs)
 
     def _planned(self, args: Any, keywords: Any, settings: Settings) -> tuple[_Planned, _Host]:
         """Checks the arguments, and runs the shape and tiling functions."""
@@ -182,8 +195,8 @@ class Caller:
         )
         return planned, host
 
-    def _run(self, planned: _Planned, inputs: Mapping[str, Any]) -> Any:
-        row, plan, tiling, _, dtypes, variant, device, memory = planned
+    def run(self, call: Call) -> Any:
+        (row, plan, tiling, _, dtypes, variant, device, memory), inputs = call
         op = self.op
         buffers: dict[str, Any] = {
             name: memory.input(name, value, dtypes[name]) for name, value in inputs.items()

@@ -25,6 +25,7 @@ class Operator(Declaration):
     maps the tensors' dtypes to a Struct for the tiling function. `tiling_form` is "struct" or
     "macro" (BEGIN_TILING_DATA_DEF). `config` sets the OpDef's flags. A `frozen` operator is
     traced once a process, and so does not see later changes to the globals that it reads.
+    `stands_in` says that the name is that of one of CANN's own operators, replaced on purpose.
     """
 
     @cached_property
