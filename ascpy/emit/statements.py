@@ -9,9 +9,10 @@ from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.values import constant_of
-from ascpy.emit.expressions import COMPARISON, INFIX, SUM, Expression, Expressions, negated
+from ascpy.emit.expressions import Expressions
 from ascpy.emit.identifiers import Scope
 from ascpy.emit.nesting import Nesting
+from ascpy.emit.precedence import COMPARISON, INFIX, SUM, Expression, negated
 from ascpy.emit.verbatim import substituted
 
 if TYPE_CHECKING:
