@@ -195,7 +195,7 @@ class Overflows:
                 keeps = allowed if allowed == _AS_UNSIGNED else None
                 pending += [(origin, keeps) for origin in self._origins.of(value)]
 
-    def _mask_of(self, op: Any) -> SSAValue | None:
+    def _mask_of(self, op: values.ArithOp) -> SSAValue | None:
         """The operand of `&` that is not negative, and so drops the other's high bits."""
         a, b = op.inputs
 
