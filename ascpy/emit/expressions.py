@@ -22,7 +22,6 @@ from ascpy.emit.precedence import (
     UNARY,
     Expression,
 )
-from ascpy.emit.precedence import INFIX, negated  # noqa: F401  # isort: skip
 
 # No array is so long, and the bytes of a longer offset could wrap around to a valid address.
 _MAX_OFFSET = 2**59
