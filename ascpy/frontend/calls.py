@@ -11,6 +11,7 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import dissolve, erase
 from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, ReturnOp
+from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.values import AddressOfOp
 from ascpy.frontend.choices import operands_at, through_variables
 from ascpy.frontend.flow import Flow, active_trace
@@ -24,6 +25,10 @@ from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
 from ascpy.language.tensors import LocalTensor, UbAddress
 from ascpy.language.traced import Traced, plain
 
+# The frames that tracing adds to Python's own: for nested operands, and for each call of a helper.
+# Any more would let a plain function that recurses through C, as by `sorted`, overflow the stack.
+_FRAMES, _FRAMES_PER_CALL, _MAX_CALLS = 500, 5, 1_000
+
 
 def run(function: Callable[..., Any], bound: inspect.BoundArguments) -> Flow:
     """Runs a rewritten function into the open block."""
@@ -34,7 +39,8 @@ def run(function: Callable[..., Any], bound: inspect.BoundArguments) -> Flow:
         )
     flow = Flow(trace, function, bound.arguments)
     trace.flows.append(flow)
-    function(*bound.args, **bound.kwargs)
+    with headroom(_FRAMES + _FRAMES_PER_CALL * min(len(trace.flows), _MAX_CALLS)):
+        function(*bound.args, **bound.kwargs)
     trace.flows.pop()
     return flow
 

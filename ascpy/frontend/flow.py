@@ -6,6 +6,7 @@ from typing import Any
 from ascpy.dialects import target
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.control import ReturnOp
+from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend.constructs import Branch, Construct, ForLoop, Loop, UnrolledLoop, WhileLoop
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.merging import same
@@ -167,6 +168,10 @@ class Flow:
 
     def end(self) -> bool:
         construct = self.constructs.pop()
+        if isinstance(construct, Loop):
+            # The end of a tile loop lowers its body, which may be as deep as any.
+            with headroom():
+                return construct.end()
         return False if isinstance(construct, bool) else construct.end()
 
     def jump(self, kind: str) -> None:

@@ -13,7 +13,6 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import location
 from ascpy.dialects.asc.control import FuncOp
-from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend.blame import as_compile_error
 from ascpy.frontend.calls import run_without_result
 from ascpy.frontend.contents import is_library
@@ -26,9 +25,6 @@ from ascpy.language.scalar import Scalar
 from ascpy.language.tensors import GlobalAddress
 from ascpy.language.text import unmarked
 
-# A call of a helper takes about five frames where Python's takes one.
-_FRAMES_FOR_HELPERS = 5_000
-
 
 def trace_kernel(function: Callable[..., Any], specialisation: Specialisation) -> ModuleOp:
     return traced(lambda trace: _trace_once(trace, function, specialisation))
@@ -37,7 +33,7 @@ def trace_kernel(function: Callable[..., Any], specialisation: Specialisation) -
 def traced(build: Callable[[Trace], ModuleOp]) -> ModuleOp:
     """Runs `build` until no variable turns out too narrow."""
     widenings = Widenings()
-    with headroom(_FRAMES_FOR_HELPERS), ExitStack() as stack:
+    with ExitStack() as stack:
         while True:
             widenings.begin_trace()
             trace = Trace(widenings, lambda *call: stack.enter_context(inspections_seen(*call)))

@@ -93,6 +93,17 @@ def test_a_long_chain_of_helpers_is_not_taken_for_recursion():
     assert kernel.compile(0, 0).source.count("+ 1") == DEEP
 
 
+def test_endless_recursion_through_c_does_not_overflow_the_stack():
+    def endless(value):
+        return sorted([value], key=endless)  # here
+
+    @asc.jit
+    def kernel(n: int):
+        endless(n)
+
+    assert "endless recurses" in refused(kernel, 0)
+
+
 def test_what_nests_too_deep_for_the_device_is_refused(monkeypatch):
     monkeypatch.setattr("ascpy.emit.layout.MAX_BRACES", 20)
     lines = ladder(lambda k: f"(t := a * {k}) > 5 and t < 9", lambda k: "reg.duplicate(r, 1)", 30)
