@@ -2,7 +2,9 @@
 
 import re
 
-_CLOSING = re.compile(r" *AscendC::PipeBarrier<PIPE_ALL>\(\);\n(?= *return;|\}\s*\Z)")
+_CLOSING = re.compile(
+    r" *AscendC::PipeBarrier<PIPE_ALL>\(\);\n(?=(#line .*\n)*( *return;|\}\s*\Z))"
+)
 
 
 def without_closing_barriers(source):
