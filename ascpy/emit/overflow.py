@@ -15,8 +15,8 @@ from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of, is_integer
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.emit.dataflow import Origins
-from ascpy.passes.automatic.intervals import Interval, Intervals
-from ascpy.passes.automatic.program import Program, operands_first
+from ascpy.passes.intervals import Interval, Intervals
+from ascpy.passes.program import Program, operands_first
 
 # The low bits of their results depend only on the low bits of their operands.
 GROWING = ("add", "sub", "mul", "neg", "shl")

@@ -10,7 +10,7 @@ from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.automatic.accesses import Origins
-from ascpy.passes.automatic.program import Program
+from ascpy.passes.program import Program
 
 _IN_GM = (types.GlobalType, types.GmPointerType)
 

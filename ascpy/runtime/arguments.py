@@ -70,14 +70,6 @@ def buffer_of(name: str, value: Any) -> Buffer:
     )
 
 
-def host_buffer(name: str, value: object) -> HostBuffer:
-    """The same, for an array that must be in the host's memory."""
-    buffer = buffer_of(name, value)
-    if not isinstance(buffer, HostBuffer):
-        raise ValueError(f"argument '{name}' is on an NPU; pass {name}.cpu()")
-    return buffer
-
-
 def array_dtype(value: Any) -> str | None:
     """The dtype of an array as NumPy or ml_dtypes spells it, or None if `value` is no array."""
     return _name_of(value.dtype) if _library_of(value.__class__) else None

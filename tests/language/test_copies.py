@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ascpy as asc
-from ascpy.runtime.arguments import host_buffer
+from ascpy.runtime.arguments import buffer_of
 from support.elements import DTYPES, NIBBLES, bits_of, decode, draw, dtypes, encode, rounded
 from support.ir_text import assert_round_trips
 from support.kernels import gm
@@ -234,7 +234,7 @@ def results(dtype):
     source, target = (encode(draw(dtype, NBYTES, seed), dtype) for seed in (0, 1))
     out = np.tile(target, (len(chosen), 2, 1))
     compiled = copies.compile(*[asc.DataType(dtype)] * 2, 0, tuple(chosen.values()))
-    buffers = [host_buffer("x", source), host_buffer("y", out), bytes(8)]
+    buffers = [buffer_of("x", source), buffer_of("y", out), bytes(8)]
     compiled.on_cpu.launch(len(chosen), buffers)
     return dict(zip(chosen, out, strict=True))
 

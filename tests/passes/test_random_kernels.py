@@ -15,7 +15,7 @@ import ascpy as asc
 from ascpy import reg
 from ascpy.emit.files import emit
 from ascpy.passes import pipeline
-from ascpy.runtime.arguments import host_buffer
+from ascpy.runtime.arguments import buffer_of
 from ascpy.runtime.cpu import CpuKernel
 from support.closing import without_closing_barriers
 from support.kernels import define
@@ -99,7 +99,7 @@ def test_random_kernels_equal_numpy(writer, meaning, count, number, monkeypatch)
             names["kernel"](*expected, *run)
             scalars = [struct.pack("q", value) for value in (*run, which)]
             try:
-                built.launch(1, [*map(host_buffer, "xyz", actual), *scalars])
+                built.launch(1, [*map(buffer_of, "xyz", actual), *scalars])
                 np.testing.assert_array_equal(actual, expected)
             except (asc.KernelFault, AssertionError) as error:
                 error.add_note(f"a, b, c, size = {run}\n{case.text}")

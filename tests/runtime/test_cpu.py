@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from ascpy.runtime.arguments import host_buffer
+from ascpy.runtime.arguments import buffer_of
 from ascpy.runtime.cpu import CpuKernel, launch_grid
 from ascpy.runtime.faults import KernelFault
 
@@ -68,7 +68,7 @@ def mark():
 
     def launch(cores, value, rows=None):
         z = np.zeros((cores if rows is None else rows, 16), np.int32)
-        kernel.launch(cores, [host_buffer("z", z), struct.pack("i", value)])
+        kernel.launch(cores, [buffer_of("z", z), struct.pack("i", value)])
         return z[:, 0].tolist()
 
     return launch

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 
 import ascpy as asc
-from ascpy.runtime.arguments import host_buffer
+from ascpy.runtime.arguments import buffer_of
 from ascpy.runtime.cpu import CpuKernel
 
 _SOURCE = """
@@ -40,7 +40,7 @@ class Snippets:
 
     @functools.cached_property
     def _arrays(self):
-        return [host_buffer(name, np.ones(2**20, np.float32)) for name in "xz"]
+        return [buffer_of(name, np.ones(2**20, np.float32)) for name in "xz"]
 
     def launch(self, name, n=0, cores=1):
         scalars = [struct.pack("i", value) for value in (self._names.index(name), n)]

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from ascpy.runtime.arguments import host_buffer
+from ascpy.runtime.arguments import buffer_of
 from ascpy.runtime.cpu import CpuKernel
 from ascpy.runtime.faults import KernelFault
 
@@ -121,9 +121,7 @@ class Cases:
         result = d.copy() if preset else np.zeros(d, dtype)
         cores = len(result) if result.ndim == 2 else 1
         arrays = [result, *(np.zeros(0) if x is None else np.ascontiguousarray(x) for x in (a, b))]
-        buffers = [
-            host_buffer(name, x.view(np.uint8)) for name, x in zip("dab", arrays, strict=True)
-        ]
+        buffers = [buffer_of(name, x.view(np.uint8)) for name, x in zip("dab", arrays, strict=True)]
         numbers = [*(x.nbytes // cores for x in arrays), preset, which, n]
         self._kernel.launch(cores, [*buffers, *(struct.pack("q", x) for x in numbers)])
         return result

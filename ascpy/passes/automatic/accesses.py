@@ -13,7 +13,7 @@ from ascpy.dialects.intrinsics.schema import Param
 from ascpy.passes import control_flow
 from ascpy.passes.addresses import pointees
 from ascpy.passes.aliases import aliases_of
-from ascpy.passes.automatic.program import Program, common_loops
+from ascpy.passes.program import Program, common_loops
 from ascpy.passes.rules import rules_of
 
 COPY_PIPES = frozenset({"MTE2", "MTE3"})

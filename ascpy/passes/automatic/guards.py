@@ -17,11 +17,11 @@ from ascpy.dialects.asc.base import WRITES, AscOp, erase, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.automatic.building import Inserter, Integer, insert_after, labelled, unconverted
 from ascpy.passes.automatic.footprints import bits_of
-from ascpy.passes.automatic.intervals import Intervals
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.automatic.symbols import Symbols
 from ascpy.passes.buffers import GIVING_POOLS, RESTARTING, TAKING, round_to_block, sizes_of
+from ascpy.passes.intervals import Intervals
 from ascpy.passes.pipe_objects import PIPE
+from ascpy.passes.program import Program
 from ascpy.passes.rewriting import make_before
 
 # Where a planned tensor ends: a run-time number, and a constant above it.

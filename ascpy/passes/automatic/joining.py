@@ -16,10 +16,10 @@ from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.passes.automatic import reserved
 from ascpy.passes.automatic.building import Inserter, Integer, labelled, unconverted
 from ascpy.passes.automatic.footprints import bits_of
-from ascpy.passes.automatic.intervals import Intervals
 from ascpy.passes.automatic.lasting_pipe import lasting_pipe
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.dead_code import remove_dead_code
+from ascpy.passes.intervals import Intervals
+from ascpy.passes.program import Program
 from ascpy.passes.rewriting import make_before
 
 _ID = types.ScalarType.of("uint8")

@@ -9,9 +9,9 @@ from ascpy.dialects.asc import values
 from ascpy.dialects.asc.base import WRITES, AscOp, erase, insert_before, move_before, replace
 from ascpy.dialects.asc.calls import form_class
 from ascpy.passes.automatic.building import insert_after
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.drain_pipes import full_barrier
 from ascpy.passes.pipe_objects import FROM_PIPE, RESTARTS, declares_pipe
+from ascpy.passes.program import Program
 
 
 def lasting_pipe(program: Program, users: Sequence[AscOp]) -> tuple[SSAValue, list[AscOp]]:

@@ -12,9 +12,9 @@ from ascpy.dialects import target
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.passes.automatic.building import Inserter, insert_after
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.automatic.regions import Memory, Region
 from ascpy.passes.automatic.reserved import queue_mutexes
+from ascpy.passes.program import Program
 
 _SEVERAL = "several"
 _MAX_NAMES = 3

@@ -10,9 +10,9 @@ from ascpy.dialects.asc.base import AscOp, erase, insert_before
 from ascpy.passes.automatic import hazards
 from ascpy.passes.automatic.building import Inserter
 from ascpy.passes.automatic.mutexes import Locker, assign_mutexes
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.automatic.regions import Memory
 from ascpy.passes.automatic.verbatim import fence_verbatim_code, global_tensor
+from ascpy.passes.program import Program
 
 _EVENT_IDS = range(target.MAX_STATIC_EVENT_ID + 1)
 

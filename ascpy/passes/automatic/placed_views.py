@@ -9,8 +9,8 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.addresses import pointees
 from ascpy.passes.automatic import reserved
 from ascpy.passes.automatic.building import Inserter, Integer, labelled, unconverted
-from ascpy.passes.automatic.intervals import Intervals
-from ascpy.passes.automatic.program import Program
+from ascpy.passes.intervals import Intervals
+from ascpy.passes.program import Program
 from ascpy.passes.rewriting import make_before
 
 

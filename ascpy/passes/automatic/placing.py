@@ -16,8 +16,8 @@ from ascpy.passes.automatic.building import Inserter, Integer, insert_after, lab
 from ascpy.passes.automatic.footprints import BLOCK_BITS, bits_of
 from ascpy.passes.automatic.guards import End, guard_allocations
 from ascpy.passes.automatic.planning import LAST_USE, OUTER_LOOP, Place, Planner, Tensor
-from ascpy.passes.automatic.program import Program, operands_first
 from ascpy.passes.automatic.symbols import Symbols
+from ascpy.passes.program import Program, operands_first
 
 _DIVISIONS = ("div", "floordiv", "rem", "mod", "shl", "shr")
 

@@ -13,10 +13,10 @@ from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
 from ascpy.passes.automatic import reserved
 from ascpy.passes.automatic.accesses import COPY_PIPES, Access, Origins, accesses_of, by_root
-from ascpy.passes.automatic.intervals import Intervals
 from ascpy.passes.automatic.packing import Range, Request, pack, peak
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.buffers import round_to_block
+from ascpy.passes.intervals import Intervals
+from ascpy.passes.program import Program
 
 # How long a tensor that a copy touches keeps its bytes. Reusing them sooner saves UB, but makes one
 # pipe wait for another. Any other tensor gives them up at its last use.

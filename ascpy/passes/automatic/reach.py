@@ -8,10 +8,10 @@ from xdsl.ir import SSAValue
 from ascpy.dialects.asc.base import AscOp
 from ascpy.passes.automatic.accesses import Access, Origins, accesses_of
 from ascpy.passes.automatic.footprints import Footprints, bits_of
-from ascpy.passes.automatic.intervals import Intervals
 from ascpy.passes.automatic.polynomials import Prover
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.automatic.symbols import Symbols
+from ascpy.passes.intervals import Intervals
+from ascpy.passes.program import Program
 
 
 class Reach:

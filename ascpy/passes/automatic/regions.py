@@ -15,8 +15,8 @@ from ascpy.passes.automatic import reserved
 from ascpy.passes.automatic.accesses import Access, Origins, accesses_of
 from ascpy.passes.automatic.footprints import BLOCK_BITS, Footprints, bits_of
 from ascpy.passes.automatic.polynomials import LaterIteration, Polynomial, Prover
-from ascpy.passes.automatic.program import Program, common_loops
 from ascpy.passes.automatic.symbols import Symbols
+from ascpy.passes.program import Program, common_loops
 
 _UB = "UB"
 _FAR = 2**80

@@ -10,11 +10,11 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import IfOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.passes.automatic.intervals import Interval, Intervals
 from ascpy.passes.automatic.packing import Range
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.buffers import round_to_block
+from ascpy.passes.intervals import Interval, Intervals
 from ascpy.passes.pipe_objects import FROM_PIPE
+from ascpy.passes.program import Program
 
 _POINTING = ("asc.alloc_tensor_in_place", "asc.deque_in_place")
 

@@ -12,8 +12,8 @@ from ascpy.passes.automatic.accesses import COPY_PIPES, Access, Origins, accesse
 from ascpy.passes.automatic.building import Inserter, insert_after
 from ascpy.passes.automatic.footprints import Footprint, Footprints
 from ascpy.passes.automatic.polynomials import Prover
-from ascpy.passes.automatic.program import Program, common_loops
 from ascpy.passes.automatic.symbols import Symbols
+from ascpy.passes.program import Program, common_loops
 
 # How many of a tensor's writes are tried against each read.
 _MAX_WRITES = 4

@@ -9,9 +9,9 @@ from xdsl.ir import Block, SSAValue
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.passes.automatic.building import unconverted
-from ascpy.passes.automatic.intervals import Intervals
 from ascpy.passes.automatic.polynomials import Atom, Bound, Polynomial
-from ascpy.passes.automatic.program import Program, integer_operands, operands_first
+from ascpy.passes.intervals import Intervals
+from ascpy.passes.program import Program, integer_operands, operands_first
 
 # Beyond these, a value is treated as unknown, which keeps each proof short.
 _MAX_TERMS, _MAX_DEGREE, _MAX_DEPTH, _MAX_FACTOR = 16, 6, 12, 2**128

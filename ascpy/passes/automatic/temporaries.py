@@ -18,8 +18,8 @@ from ascpy.dialects.intrinsics.advanced import STACK, TEMP
 from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.automatic.building import Inserter, Integer, labelled, unconverted
 from ascpy.passes.automatic.footprints import bits_of
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.buffers import Buffers
+from ascpy.passes.program import Program
 from ascpy.passes.rules.advanced import temporary_bytes
 
 _PIPE = types.ObjectType.of("TPipe")

@@ -12,7 +12,7 @@ from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.automatic.accesses import Access, Origins, accesses_of
-from ascpy.passes.automatic.program import Program
+from ascpy.passes.program import Program
 
 # The calls that point an object somewhere, and which operand that object is.
 _POINTING = {"set_global_buffer": 0, "list_init": 0, "list_get_desc": 1}

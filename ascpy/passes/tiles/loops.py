@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.passes.automatic.program import Program
+from ascpy.passes.program import Program
 
 
 class Sharing(IntEnum):

@@ -21,8 +21,8 @@ from ascpy.passes.automatic.accesses import Access, Origins
 from ascpy.passes.automatic.building import Inserter, Integer, labelled
 from ascpy.passes.automatic.footprints import Footprints, bits_of
 from ascpy.passes.automatic.polynomials import LaterIteration, Polynomial, Prover
-from ascpy.passes.automatic.program import Program, common_loops
 from ascpy.passes.automatic.symbols import Symbols
+from ascpy.passes.program import Program, common_loops
 from ascpy.passes.rewriting import make_before
 from ascpy.passes.tiles.dependence import Dependence, tainted
 from ascpy.passes.tiles.loops import TileLoop, tile_loops

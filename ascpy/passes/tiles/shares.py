@@ -11,8 +11,8 @@ from ascpy.dialects.asc.base import PURE, AscOp, erase, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes import control_flow
 from ascpy.passes.automatic.building import Inserter
-from ascpy.passes.automatic.program import Program
 from ascpy.passes.copying import copy_of
+from ascpy.passes.program import Program
 from ascpy.passes.tiles.dependence import Dependence, Node, node_of, path_to, tainted
 from ascpy.passes.tiles.loops import Sharing, TileLoop, tile_loops
 from ascpy.passes.tiles.teams import Team, admits_one_core, detours

@@ -8,8 +8,8 @@ from xdsl.ir import Block, SSAValue
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import PURE, AscOp, all_ops, append, erase, insert_before
 from ascpy.passes.automatic.building import Inserter, unconverted
-from ascpy.passes.automatic.program import Program, repeats
 from ascpy.passes.copying import copy_of
+from ascpy.passes.program import Program, repeats
 from ascpy.passes.tiles.dependence import Dependence, Node, Runs, node_of
 
 # A core stays away from the loop if each of these conditions has the value beside it.

@@ -10,7 +10,7 @@ from ascpy.dialects import target
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.types import BOOL, dtype_of
 from ascpy.dialects.dtypes import INT_RANGES
-from ascpy.passes.automatic.program import Program, integer_operands, operands_first
+from ascpy.passes.program import Program, integer_operands, operands_first
 
 Interval = tuple[int, int]
 
