@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import takewhile
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -24,6 +25,9 @@ class KernelPaths:
 
     def doing(self, test: Callable[[AscOp], object]) -> list[AscOp]:
         """The ops that pass a test, or that call a function in which one does."""
+        return [*self.each_doing(test)]
+
+    def each_doing(self, test: Callable[[AscOp], object]) -> Iterator[AscOp]:
         symbols: set[str] = set()
 
         def does(op: AscOp) -> object:
@@ -32,7 +36,7 @@ class KernelPaths:
         for symbol, ops in self._callees.items():
             if any(map(does, ops)):
                 symbols.add(symbol)
-        return [*filter(does, self.ops)]
+        return filter(does, self.ops)
 
     def after(
         self, starts: Collection[Operation], stops: Iterable[Operation] = ()
@@ -43,6 +47,11 @@ class KernelPaths:
     def exits_after(
         self, starts: Collection[Operation], stops: Iterable[Operation] = ()
     ) -> list[ReturnOp]:
+        stops = list(stops)
+        opening = takewhile(lambda op: not (op.regions or isinstance(op, JumpOp)), self.ops)
+        if starts and not stops and any(op in starts for op in opening):
+            # Every path passes through it, which spares the search.
+            return self.exits
         reached = self.after(starts, stops)
         return [leaving for leaving in self.exits if leaving in reached]
 

@@ -82,10 +82,10 @@ def _obeys_overflow_mode(op: AscOp) -> bool:
 
 def _choose_overflow_mode(paths: KernelPaths) -> None:
     """Infinity and NaN survive, as in NumPy, until the kernel says otherwise."""
-    if obeying := paths.doing(_obeys_overflow_mode):
-        setters = paths.doing(lambda op: op.name == "asc.set_ctrl_spr" and _is_overflow(op))
-        if not paths.after([paths.kernel], setters).isdisjoint({*obeying} - {*setters}):
-            _access(_entry(paths), _OVERFLOW, 1)
+    setters = {*paths.doing(lambda op: op.name == "asc.set_ctrl_spr" and _is_overflow(op))}
+    unset = paths.after([paths.kernel], setters) - setters if setters else None
+    if any(unset is None or op in unset for op in paths.each_doing(_obeys_overflow_mode)):
+        _access(_entry(paths), _OVERFLOW, 1)
 
 
 def _is_overflow(op: Any) -> bool:
@@ -100,13 +100,12 @@ def _end_atomic_stores(paths: KernelPaths) -> None:
 
 
 def _restore(paths: KernelPaths, field: Field, setters: list[IntrinsicOp]) -> None:
-    changed = paths.after(setters)
     initial = None if field == _OVERFLOW else _INITIAL.get(field, 0)
 
     def restores(setter: IntrinsicOp) -> bool:
         source: Any = setter.arg("value").owner
         if getattr(source, "name", "") == "asc.get_ctrl_spr":
-            return _field(source) == field and source not in changed
+            return _field(source) == field and source not in paths.after(setters)
         return initial is not None and setter.const("value") == initial
 
     changes = [op for op in setters if not restores(op)]

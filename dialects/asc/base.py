@@ -10,6 +10,7 @@ from xdsl.irdl import IRDLOperation
 from xdsl.utils.exceptions import VerifyException
 
 from ascpy.dialects.asc.literal import Literal, parse_literal, print_literal
+from ascpy.dialects.asc.nominal import Nominal
 
 if TYPE_CHECKING:
     from xdsl.parser import Parser
@@ -22,7 +23,7 @@ _NO_RESULTS: SSAValues[OpResult] = SSAValues()
 _UNKNOWN = UnknownLoc()
 
 
-class AscOp(IRDLOperation):
+class AscOp(IRDLOperation, metaclass=Nominal):
     """Printed `asc.name(operands) <{properties}> as "python_name" : result { regions }`."""
 
     EFFECT: ClassVar[int] = WRITES

@@ -6,6 +6,7 @@ from xdsl.ir import Data, TypeAttribute
 from xdsl.utils.exceptions import VerifyException
 
 from ascpy.dialects.asc.literal import parse_literal, print_literal
+from ascpy.dialects.asc.nominal import Nominal
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import ENUMS, UB_POSITIONS
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _interned: dict[tuple[type, tuple[Any, ...]], Any] = {}
 
 
-class AscType(Data[tuple[Any, ...]], TypeAttribute):
+class AscType(Data[tuple[Any, ...]], TypeAttribute, metaclass=Nominal):
     """A type whose parameters are words, integers and other types."""
 
     noun: ClassVar[str]

@@ -45,14 +45,14 @@ def copies(x: asc.GlobalAddress, y: asc.GlobalAddress, zero: int, bodies: asc.Co
 
 
 def rows(count, length, dst_pitch, src_pitch, dst_at=0, src_at=0, left=0, fill=None):
-    """In elements. `fill` pads each row to a block: a value, or "first" for its first element."""
+    """In elements. `fill` is the value that pads each row to a block."""
 
     def change(dst, src):
         for row in range(count):
             start, data = dst_at + row * dst_pitch, src[src_at + row * src_pitch :][:length]
             if fill is not None:
                 end = asc.ceildiv(start + left + length, block := 32 * len(dst) // NBYTES) * block
-                dst[start:end] = data[0] if fill == "first" else fill
+                dst[start:end] = fill
             dst[start + left :][:length] = data
 
     return change
@@ -80,9 +80,9 @@ def add_plain_copies(dtype):
     add(
         "load rows",
         body=lambda t: asc.data_copy_pad(
-            t.dst, t.source[1:], Ext(3, 3 * size, size, 1), Pad(t.dst.dtype)
+            t.dst, t.source[1:], Ext(3, 3 * size, size, 1), Pad(t.dst.dtype, True, 0, 0, 0)
         ),
-        change=rows(3, 3, 2 * block, 4, src_at=1, fill="first"),
+        change=rows(3, 3, 2 * block, 4, src_at=1, fill=0),
     )
     add(
         "store rows",

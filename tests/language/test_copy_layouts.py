@@ -82,6 +82,12 @@ def nd2nz(rows, width, pitch, column_pitch):
     def body(t):
         params = Nd2Nz(1, t.late(rows), width, 0, pitch, column_pitch, 1, 0)
         asc.data_copy(t.d(t.x.dtype), t.x, intri_params=params)
+        # The rest of each row's last block holds no value, and so could not be stored.
+        lanes = 32 // t.x.dtype.sizeof()
+        for row in range(rows):
+            last_block = (width // lanes * column_pitch + row) * lanes
+            for lane in range(width % lanes or lanes, lanes):
+                t.d(t.x.dtype).set_value(last_block + lane, 0)
 
     return rows, width, pitch, column_pitch, CASES.add(body)
 

@@ -1,5 +1,7 @@
 """The reductions of LocalTensors, against NumPy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -26,8 +28,8 @@ def case(name, dtype, values, body, results, dst_dtype=None):
     """`results` are the bytes that `body` must write, by offset. It is given dst as `t.dst`."""
 
     def run(t):
-        t.dst = t.d.reinterpret_cast(asc.DataType(dst_dtype or dtype))
-        body(t)
+        dst = t.d.reinterpret_cast(asc.DataType(dst_dtype or dtype))
+        body(SimpleNamespace(**vars(t), dst=dst))
 
     expected = OLD_BYTES.copy()
     for offset, written in results.items():
