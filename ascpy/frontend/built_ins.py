@@ -1,6 +1,8 @@
 """Python's built-in functions, on run-time values too."""
 
 import builtins
+import itertools
+import operator
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from types import BuiltinMethodType, MethodType
@@ -12,7 +14,15 @@ from ascpy.language import printing, ranges
 from ascpy.language.builder import tracing
 from ascpy.language.dtypes import own_key
 from ascpy.language.location import refusal
-from ascpy.language.scalar import Scalar, binary, convert, float_dtype, is_number, truth
+from ascpy.language.scalar import (
+    Scalar,
+    binary,
+    convert,
+    float_dtype,
+    is_number,
+    logical_not,
+    truth,
+)
 from ascpy.language.stand_in import python_type
 from ascpy.language.text import Text, concatenated, joined, written
 from ascpy.language.traced import plain
@@ -89,6 +99,19 @@ class _Type:
         return issubclass(kind, type)
 
 
+def _comparison(name: str) -> Callable[[Any, Any], Any]:
+    return lambda a, b: compare(a, name, b)
+
+
+def _higher_order(replace: Callable[[Any], Any]) -> list[tuple[Any, Any]]:
+    """These call a function that they are given, which may be a built-in."""
+
+    def taking(function: Any) -> Callable[..., Any]:
+        return lambda *args, **named: function(*map(replace, args), **named)
+
+    return [(each, taking(each)) for each in (map, reduce, itertools.starmap, itertools.accumulate)]
+
+
 def _by_identity(*pairs: tuple[Any, Any]) -> dict[int, Any]:
     return {id(original): replacement for original, replacement in pairs}
 
@@ -104,22 +127,36 @@ _EVERYWHERE = _by_identity(
     (int, _conversion(int, Scalar.__trunc__)),
     (float, _conversion(float, lambda value: convert(value, float_dtype(value)))),
     (bool, _conversion(bool, truth)),
+    *[(getattr(operator, name.lower()), _comparison(name)) for name in ("Eq", "Lt", "Gt")],
+    (operator.ne, _comparison("NotEq")),
+    (operator.le, _comparison("LtE")),
+    (operator.ge, _comparison("GtE")),
+    (operator.is_, _comparison("Is")),
+    (operator.is_not, _comparison("IsNot")),
+    (operator.contains, lambda container, item: compare(item, "In", container)),
+    (operator.not_, logical_not),
+    (operator.truth, _conversion(bool, truth)),
 )
 _IN_PLAIN_FUNCTIONS = _EVERYWHERE | _by_identity(
     (print, _plain_print),
-    (map, lambda function, *items: map(plain_built_in(function), *items)),
+    *_higher_order(lambda function: plain_built_in(function)),
 )
 _IN_KERNELS = _EVERYWHERE | _by_identity(
     (print, _print),
-    (map, lambda function, *items: map(built_in(function), *items)),
+    *_higher_order(lambda function: built_in(function)),
     (range, ranges.range),
     (reversed, _reversed),
 )
 
 
 def _replaced(function: Any, replacements: dict[int, Any]) -> Any:
+    if type(function) is partial:
+        inner = _replaced(function.func, replacements)
+        is_replaced = inner is not function.func
+        return partial(inner, *function.args, **function.keywords) if is_replaced else function
     is_method = type(function) in (BuiltinMethodType, MethodType)
-    if is_method and isinstance(function.__self__, Mapping) and function.__name__ == "get":
+    is_get = is_method and getattr(function, "__name__", "") == "get"
+    if is_get and isinstance(function.__self__, Mapping):
         return lambda key, *args, **named: function(own_key(function.__self__, key), *args, **named)
     if type(function) is BuiltinMethodType and isinstance(function.__self__, str):
         if function.__name__ == "join":

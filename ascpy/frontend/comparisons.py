@@ -3,6 +3,7 @@
 import operator
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields, is_dataclass
 from functools import partial
 from itertools import chain, groupby, repeat, takewhile
 from types import CellType, FunctionType, GeneratorType
@@ -72,7 +73,19 @@ def _alike(a: Any, b: Any) -> Any:
     return a is b or truth(_equal(a, b))
 
 
+def _as_compared(a: Any, b: Any, method: str) -> tuple[Any, Any]:
+    """Two dataclasses as the tuples that their generated `method` compares; others as they are."""
+    if type(a) is type(b) and hasattr(type(a), "__dataclass_fields__"):
+        owner = next(base for base in type(a).__mro__ if method in vars(base))
+        code = getattr(vars(owner)[method], "__code__", None)
+        if code and code.co_filename == "<string>" and "__dataclass_fields__" in vars(owner):
+            names = [field.name for field in fields(owner) if field.compare]
+            return tuple(getattr(a, n) for n in names), tuple(getattr(b, n) for n in names)
+    return a, b
+
+
 def _equal(a: Any, b: Any) -> Any:
+    a, b = _as_compared(a, b, "__eq__")
     kind = _item_by_item(a, b, "__eq__")
     if kind is None:
         return a == b
@@ -82,12 +95,16 @@ def _equal(a: Any, b: Any) -> Any:
 
 
 def _unequal(a: Any, b: Any) -> Any:
+    kind: Any = type(a)
+    if kind.__ne__ is object.__ne__:
+        a, b = _as_compared(a, b, "__eq__")
     return logical_not(_equal(a, b)) if _item_by_item(a, b, "__ne__") else a != b
 
 
 def _ordered(relation: Comparison, a: Any, b: Any) -> Any:
     """Sequences are ordered by the first items that differ, or else by their lengths."""
-    if not _item_by_item(a, b, f"__{relation.__name__}__"):
+    a, b = _as_compared(a, b, method := f"__{relation.__name__}__")
+    if not _item_by_item(a, b, method):
         return relation(a, b)
     undecided, result = [], relation(len(a), len(b))
     for x, y in zip(a, b, strict=False):
@@ -135,7 +152,9 @@ def _contains(item: Any, container: Any) -> Any:
     if not is_library(getattr(method, "__module__", "builtins")):
         return truth(container.__contains__(item))
     is_searched = isinstance(container, Array | Iterator | type({}.values()))
-    is_listed = isinstance(container, list | tuple | deque) and holds_run_time(container)
+    is_listed = isinstance(container, list | tuple | deque) and (
+        is_dataclass(type(item)) or holds_run_time(container)
+    )
     if isinstance(container, str) or not (is_searched or is_listed or holds_run_time(item)):
         return own_key(container, item) in container
     if hasattr(container, "flatten") and isinstance(item, Scalar):

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from ascpy.language.dtypes import DataType
@@ -38,6 +38,7 @@ _STATELESS = (
     *(type(threading.Lock()), type(threading.RLock())),
 )
 CODE = (types.FunctionType, types.BuiltinFunctionType, types.ModuleType, type)
+_CACHE = type(lru_cache(print))
 _POINTER_BYTES = struct.calcsize("P")
 _float_bits = struct.Struct("d").pack
 
@@ -54,7 +55,7 @@ def is_library(module: str | None, *packages: str) -> bool:
     if package in _ALWAYS_LIBRARIES:
         return True
     origin = getattr(getattr(sys.modules.get(package), "__spec__", None), "origin", None) or ""
-    if "-packages" + os.sep in origin:
+    if any(f"{os.sep}{kind}-packages{os.sep}" in origin for kind in ("site", "dist")):
         return package not in _packages_with_kernels
     # A user's file may be named like a standard module.
     return package in sys.stdlib_module_names and origin.startswith(_STANDARD_ORIGINS)
@@ -76,7 +77,24 @@ def is_atom(value: Any) -> bool:
 
 def is_wrapper(value: Any) -> bool:
     """Whether it is a library's object around a function, as a kernel or a cached function is."""
-    return is_library(type(value).__module__) and "__wrapped__" in getattr(value, "__dict__", ())
+    is_foreign = is_library(type(value).__module__) and type(value) is not partial
+    return is_foreign and "__wrapped__" in getattr(value, "__dict__", ())
+
+
+def cache_of(wrapper: Any) -> tuple[dict[Any, Any], list[Any]] | None:
+    """The table of a `functools.cache` or `lru_cache`, and what its entries hold."""
+    if type(wrapper) is not _CACHE:
+        return None
+    held = gc.get_referents(wrapper)
+    at = max(i for i, each in enumerate(held) if type(each) is dict and each is not vars(wrapper))
+    if wrapper.cache_info().maxsize is None:
+        return held[at], [*held[at].values()]
+    # A bounded table holds only links. Their keys and results come before it.
+    return held[at], [each for each in held[:at] if not _is_a_library_class(each)]
+
+
+def _is_a_library_class(value: Any) -> bool:
+    return type(value) is type and is_library(value.__module__)
 
 
 def cell_content(cell: types.CellType) -> Any:
@@ -232,6 +250,7 @@ def _pickled(value: Any) -> tuple[Any, ...]:
         warnings.simplefilter("ignore")
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(reduced, str):
-        return (reduced,)
+        # It goes by its name, as a ufunc does, but may be made from the user's function.
+        return reduced, *[each for each in gc.get_referents(value) if type(each) in CODE]
     _, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
     return arguments, state, list(items or ()), list(pairs or ())

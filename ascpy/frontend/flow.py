@@ -44,6 +44,8 @@ class Trace(Builder):
         super().__init__()
         self.widenings, self.prepare = widenings, prepare
         self.flows: list[Flow] = []
+        # Under run-time control, where only a second trace can tell whether the object changes.
+        self.has_cached_an_object = False
 
 
 def active_trace() -> Trace:

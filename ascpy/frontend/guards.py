@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from ascpy.frontend.contents import Keys, Unreadable, is_atom, is_library
+from ascpy.frontend.contents import Keys, Unreadable, is_atom, is_library, members
 from ascpy.frontend.reads import ends, paths_of_parameter, reads_in
 from ascpy.frontend.snapshot import Snapshot
 
@@ -37,7 +37,13 @@ _IMPURE_NAMES = frozenset(
         *("builtins", "numpy"),
     }
 )
-_PURE_IN_TORCH = frozenset({"Tensor", "Parameter", "Size", "dtype", "device", "finfo", "iinfo"})
+# Classes that only hold data, in libraries that do more.
+_PURE_CLASSES = {
+    "torch": {"Tensor", "Parameter", "Size", "dtype", "device", "finfo", "iinfo"},
+    "argparse": {"Namespace"},
+    "weakref": {"ReferenceType"},
+    "_thread": {"lock", "RLock"},
+}
 # Ways from an object to state that no code names.
 _BACK_DOORS = frozenset({"__globals__", "__builtins__", "__subclasses__", "f_globals", "f_back"})
 
@@ -48,8 +54,8 @@ class _Unguardable(Exception):
 
 def _is_pure(module: str, value: Any) -> bool:
     package, name = module.partition(".")[0], getattr(value, "__name__", "")
-    if package == "torch":
-        return name in _PURE_IN_TORCH and isinstance(value, type)
+    if package in _PURE_CLASSES:
+        return name in _PURE_CLASSES[package] and isinstance(value, type)
     if package in ("builtins", "numpy") and name in _IMPURE_NAMES:
         return False
     # A module's part in C has its name after an underscore.
@@ -88,11 +94,9 @@ class _Inputs(Snapshot):
             raise _Unguardable
         super().open_globals(function)
 
-    def open_wrapper(self, wrapper: Any) -> None:
-        if hasattr(type(wrapper), "cache_info"):
-            # Once cleared, a cache gives what its function gives now.
-            self.note(lambda: wrapper.cache_info().currsize)
-        super().open_wrapper(wrapper)
+    def meet_cache(self, wrapper: Any, table: dict[Any, Any]) -> None:
+        # Once cleared, a cache gives what its function gives now.
+        self.note_all(partial(members, table), table, table.values())
 
 
 def guarded(build: Callable[[], T], roots: Iterable[Any]) -> tuple[T, Callable[[], bool] | None]:

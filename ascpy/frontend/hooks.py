@@ -1,5 +1,6 @@
 """Everything that rewritten code calls."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ascpy.frontend.built_ins import built_in, plain_built_in
@@ -11,6 +12,7 @@ from ascpy.frontend.flow import Flow, active_trace, label
 from ascpy.frontend.walrus import assigned
 from ascpy.language import printing
 from ascpy.language.builder import current, refuse_for_good, tracing
+from ascpy.language.dtypes import own_key
 from ascpy.language.places import Array
 from ascpy.language.scalar import Scalar, kind_of, logical_not, truth
 from ascpy.language.structs import Struct
@@ -58,9 +60,26 @@ def _may_have_left() -> bool:
     )
 
 
-def modulo(left: Any, right: Any) -> Any:
-    is_template = getattr(type(left), "__mod__", None) is str.__mod__
-    return interpolated(left, right) if is_template and tracing() else left % right
+def modulo(left: Any, right: Any, in_place: bool = False) -> Any:
+    if getattr(type(left), "__mod__", None) is str.__mod__ and tracing():
+        return interpolated(left, right)
+    if not in_place:
+        return left % right
+    left %= right
+    return left
+
+
+class _Keyed:
+    def __init__(self, table: Mapping[Any, Any]) -> None:
+        self._table = table
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._table[own_key(self._table, key)]
+
+
+def keyed(container: Any) -> Any:
+    """What to index in its place, so that a dtype finds NumPy's or torch's among the keys."""
+    return _Keyed(container) if issubclass(type(container), Mapping) else container
 
 
 def as_str(text: Any) -> Any:

@@ -46,6 +46,17 @@ if TYPE_CHECKING:
 
 
 class DeviceFunction:
+    # What is in `__dict__` is the user's, and is guarded as a function's attributes are.
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "_annotations",
+        "_passes_on",
+        "name",
+        "signature",
+        "source",
+    )
+
     def __init__(self, function: Callable[..., Any]) -> None:
         function = as_function(function)
         if not inspect.isfunction(function):
@@ -77,6 +88,8 @@ class DeviceFunction:
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name, as a function is; or as the function, if that still has the name."""
         name: str = vars(self)["__qualname__"]
+        if type(given := vars(self.source.function).get("decorator")) is functools.partial:
+            return self._maker(), (given,)
         with contextlib.suppress(KeyError, AttributeError):
             if operator.attrgetter(name)(sys.modules[self.__module__]) is self.source.function:
                 return self._maker(), (self.source.function,)
@@ -101,6 +114,8 @@ class DeviceFunction:
 
 class JitFunction(DeviceFunction):
     """A kernel when launched or compiled, and a helper when a kernel calls it."""
+
+    __slots__ = ("default_dtype", "default_options", "insert_sync", "options")
 
     def __init__(
         self,

@@ -5,15 +5,19 @@ device does. Every Python object that the code can reach is compared before and 
 """
 
 import ast
+import sys
 from collections.abc import Callable, Collection, Iterable
-from functools import partial
-from types import FunctionType, ModuleType
+from enum import Flag
+from functools import cached_property, partial
+from types import ModuleType
 from typing import Any
 
 from ascpy.diagnostics import CompileError, Position, position_of
-from ascpy.frontend.contents import is_atom, is_library, is_wrapper
+from ascpy.frontend.contents import cache_of, is_atom, is_library, is_wrapper, members
 from ascpy.frontend.reads import BoundFunction, paths_in, whole
-from ascpy.frontend.snapshot import Snapshot
+from ascpy.frontend.snapshot import Snapshot, is_same
+from ascpy.frontend.syntax import HOOKS
+from ascpy.language.builder import current
 from ascpy.language.constexpr import Constant
 from ascpy.language.location import here
 from ascpy.language.structs import Struct
@@ -37,15 +41,45 @@ class _Reachable(Snapshot):
         super().__init__()
         self._own = own
         self.hidden = ""
+        self._caches: list[Any] = []
 
     def ignores(self, value: Any) -> bool:
-        return is_atom(value) or _is_the_compilers(value)
+        # A plain function may print while it runs.
+        is_console = value is sys.stdout or value is sys.stderr
+        return is_atom(value) or is_console or _is_the_compilers(value)
 
     def ignores_variable(self, name: str) -> bool:
         return name in self._own or super().ignores_variable(name)
 
     def meet_unreadable(self, value: Any) -> None:
         self.hidden = type(value).__name__
+
+    def meet_cache(self, wrapper: Any, table: dict[Any, Any]) -> None:
+        self._caches.append(wrapper)
+
+    def has_cached_an_object(self) -> bool:
+        """Whether a cache has a new result, which may have changed since it was made."""
+        results = (each for cache in map(cache_of, self._caches) if cache for each in cache[1])
+        return any(not self.ignores(each) and id(each) not in self._seen for each in results)
+
+    def reader_of(self, value: Any) -> Callable[[], list[Any]]:
+        """Filling a `cached_property` changes nothing, and nor does a flag's memo of `~`."""
+        if isinstance(value, Flag):
+            return lambda: [value.value]
+        unfilled = {
+            name: member.func
+            for base in reversed(type(value).__mro__)
+            for name, member in vars(base).items()
+            if type(member) is cached_property and name not in getattr(value, "__dict__", ())
+        }
+        return partial(_without_filled, value, unfilled) if unfilled else partial(members, value)
+
+
+def _without_filled(owner: Any, getters: dict[str, Callable[[Any], Any]]) -> list[Any]:
+    scope = vars(owner)
+    filled = {n for n, get in getters.items() if n in scope and is_same(scope[n], get(owner))}
+    attributes = {name: value for name, value in scope.items() if name not in filled}
+    return [*members(attributes), *members(owner)[2 * len(scope) :]]
 
 
 class Watch:
@@ -82,25 +116,42 @@ class Watch:
                 raise CompileError(
                     f"Python state behind {name} changes {control}, where it would change once, at "
                     "compile time, whatever the device does",
-                    "keep run-time state in a local variable, an asc.array or a tensor; a loop "
-                    "with constant bounds can instead be unrolled with asc.static_range",
+                    "keep run-time state in a local variable, an asc.array or a tensor, and fill "
+                    "a cache beforehand; a loop with constant bounds can instead be unrolled "
+                    "with asc.static_range",
                     _likely_change(node, name.strip("`")),
                 )
+            if state.has_cached_an_object():
+                trace: Any = current()
+                trace.has_cached_an_object = True
 
 
-def functions_reached(roots: Iterable[Any]) -> list[FunctionType]:
-    """The user's own functions among what the roots can reach."""
+def reached_from(roots: Iterable[Any]) -> list[Any]:
     state = _Reachable(())
     for root in roots:
         state.add(root)
-    functions = (each for each in state.reached() if type(each) is FunctionType)
-    return [each for each in functions if not is_library(each.__globals__.get("__name__"))]
+    return list(state.reached())
+
+
+def holds(kind: type, root: Any) -> bool:
+    """Whether an object of the compiler's, of this kind, is among what the root can reach."""
+    found = []
+
+    class Search(_Reachable):
+        def ignores(self, value: Any) -> bool:
+            found.append(type(value) is kind)
+            return super().ignores(value)
+
+    Search(()).add(root)
+    return any(found)
 
 
 def _likely_change(node: ast.AST | None, name: str) -> Position:
     """The first place that assigns into `name` or calls it; else the first that mentions it."""
 
     def root(part: Any) -> Any:
+        if isinstance(part, ast.Call) and part.args and getattr(root(part.func), "id", "") == HOOKS:
+            return root(part.args[0])
         return root(part.value) if isinstance(part, ast.Attribute | ast.Subscript) else part
 
     ranked = []

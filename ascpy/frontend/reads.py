@@ -130,19 +130,23 @@ def ends(root: Any, paths: Collection[Path]) -> Iterator[tuple[Path, Any]]:
 
     It runs none of the user's code. A path goes on into the methods and properties that it calls.
     """
-    pending: list[tuple[Path, Any, Collection[Path]]] = [((), root, paths)]
-    entered: dict[tuple[int, int], Any] = {}
+    # The second way leaves out each step from an object to its own method, and back.
+    pending: list[tuple[Path, Path, Any, Collection[Path]]] = [((), (), root, paths)]
+    entered: dict[tuple[int, int], tuple[Path, Any]] = {}
 
-    def enter(way: Path, owner: Any, function: Any) -> None:
+    def enter(way: Path, direct: Path, owner: Any, function: Any) -> None:
         if (id(owner), id(function)) not in entered:
-            entered[id(owner), id(function)] = owner
-            pending.append((way, owner, paths_of_parameter(function, 0)))
+            entered[id(owner), id(function)] = direct, owner
+            pending.append((way, direct, owner, paths_of_parameter(function, 0)))
+        elif entered[id(owner), id(function)][0] != direct:
+            # Two ways to one object may part later. Following this one could go round in circles.
+            pending.append((way, direct, owner, WHOLE))
 
     while pending:
-        way, value, paths = pending.pop()
+        way, direct, value, paths = pending.pop()
         if issubclass(type(value), MethodType | BoundFunction):
             yield (*way, "__func__"), value.__func__
-            enter((*way, "__self__"), value.__self__, value.__func__)
+            enter((*way, "__self__"), direct, value.__self__, value.__func__)
             continue
         onward: dict[str, set[Path]] = defaultdict(set)
         for path in paths if () not in paths and not is_atom(value) else ():
@@ -154,9 +158,11 @@ def ends(root: Any, paths: Collection[Path]) -> Iterator[tuple[Path, Any]]:
         for name, part in parts.items():
             if type(part) is _Computed:
                 yield (*way, "__class__", name, "fget"), part.getter
-                enter(way, value, part.getter)
+                enter(way, direct, value, part.getter)
             else:
-                pending.append(((*way, name), part, onward[name]))
+                is_method = issubclass(type(part), MethodType | BoundFunction)
+                further = direct if is_method and part.__self__ is value else (*direct, name)
+                pending.append(((*way, name), further, part, onward[name]))
 
 
 class BoundFunction:

@@ -114,10 +114,11 @@ class Rewriter:
             return rewritten
         if isinstance(node, ast.ClassDef):
             return [Inspections().visit(node)]
+        rewritten = [node]
         if self.expressions.assigned_inside or MAY_NEED_REWRITING.search(self.text_of(node)):
-            self.expressions.visit(node)
+            rewritten = [self.expressions.visit(node)]
         if not isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign) or node.value is None:
-            return [node]
+            return rewritten
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if isinstance(targets[0], ast.Attribute) and not isinstance(node, ast.AugAssign):
             node.value = call(HOOKS, "label", node.value, targets[0].attr, node.value)
@@ -125,7 +126,7 @@ class Rewriter:
         updated = bound_names(node.target) if isinstance(node, ast.AugAssign) else ()
         doubted = self.expressions.assigned_inside.intersection(updated)
         checks = [do(self.expressions.visit(variable(name, node))) for name in doubted]
-        return [*checks, node, *self.bindings(targets, node)]
+        return [*checks, *rewritten, *self.bindings(targets, node)]
 
     def bindings(self, targets: Sequence[ast.expr], like: ast.AST) -> list[ast.stmt]:
         names = [name for target in targets for name in bound_names(target)]

@@ -13,13 +13,16 @@ from ascpy.frontend.syntax import HOOKS, call, constant, place, thunk, variable
 INSPECTING = frozenset(
     {"type", "str", "repr", "format", "format_map", "join", "map", "print"}
     | {"min", "max", "any", "all", "int", "float", "bool", "get"}
+    | {"is_", "is_not"}
 )
-LOOPING = frozenset({"range", "reversed"})
+# The usual names of ascpy's modules, whose functions need no replacing.
+_OWN_MODULES = ("asc", "ascpy", "reg")
 
 # Most statements have none of these in their text, and walking their trees would be wasted.
 MAY_NEED_REWRITING = re.compile(
-    rf"\b(?:and|or|not|if|in|is|yield|await|{'|'.join(sorted(INSPECTING | LOOPING))})\b"
-    r"|[<>{%]|[=!]="
+    rf"\b(?:and|or|not|if|in|is|yield|await)\b|[<>{{%]|[=!]="
+    rf"|\b(?<!\.)(?!(?:{'|'.join(_OWN_MODULES)})\.)[\w.]+\s*[(\[](?![)\d:])|[)\]][\w.]*[(\[]"
+    rf"|\b(?:{'|'.join(sorted(INSPECTING))})\b"
 )
 _TEXT_METHODS = ("__str__", "__repr__", "__format__")
 _UNSUPPORTED = {
@@ -44,6 +47,18 @@ def _is_number(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, int | float)
 
 
+def _is_ascpys(node: ast.expr) -> bool:
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return isinstance(node, ast.Name) and node.id in _OWN_MODULES
+
+
+def _may_be_a_dtype(index: ast.expr) -> bool:
+    if isinstance(index, ast.Tuple):
+        return any(map(_may_be_a_dtype, index.elts))
+    return not isinstance(index, ast.Constant | ast.Slice | ast.BinOp | ast.UnaryOp)
+
+
 def _tests_identity(pattern: ast.pattern) -> bool:
     singletons = [p for p in ast.walk(pattern) if isinstance(p, ast.MatchSingleton)]
     return any(singleton.value is not None for singleton in singletons)
@@ -52,7 +67,9 @@ def _tests_identity(pattern: ast.pattern) -> bool:
 class Inspections(ast.NodeTransformer):
     """What asks for a value's text, type or identity. Plain functions need this much too."""
 
-    built_ins, replacer = INSPECTING, "plain_built_in"
+    replacer = "plain_built_in"
+    # Whether any call may be one of a built-in under another name, and any index a dtype.
+    is_thorough = True
     returns_str = False
 
     def hook(self, name: str, like: ast.AST, *args: ast.expr | str | int) -> Any:
@@ -72,11 +89,27 @@ class Inspections(ast.NodeTransformer):
             return self.hook("modulo", node, node.left, node.right)
         return node
 
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Mod) and isinstance(node.target, ast.Name):
+            left = variable(node.target.id, node.target)
+            result = self.hook("modulo", node, left, node.value, True)
+            return ast.copy_location(ast.Assign([node.target], result), node)
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
+        is_lookup = isinstance(node.ctx, ast.Load) and _may_be_a_dtype(node.slice)
+        self.generic_visit(node)
+        if self.is_thorough and is_lookup:
+            node.value = self.hook("keyed", node.value, node.value)
+        return node
+
     def visit_Call(self, node: ast.Call) -> Any:
         name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+        may_be_alias = self.is_thorough and node.args and not _is_ascpys(node.func)
         self.generic_visit(node)
         # With three arguments, `type` makes a class of its caller's module.
-        if name in self.built_ins and (name, len(node.args)) != ("type", 3):
+        if (name in INSPECTING or may_be_alias) and (name, len(node.args)) != ("type", 3):
             node.func = self.hook(self.replacer, node.func, node.func)
         node.args = [self.handed_on(argument) for argument in node.args]
         for keyword in node.keywords:
@@ -125,7 +158,7 @@ class Inspections(ast.NodeTransformer):
 class Expressions(Inspections):
     """Also short circuits, comparisons, conditional expressions and `:=`."""
 
-    built_ins, replacer = INSPECTING | LOOPING, "built_in"
+    replacer = "built_in"
 
     def __init__(self, filename: str) -> None:
         self.filename = filename

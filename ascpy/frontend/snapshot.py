@@ -14,6 +14,7 @@ from ascpy.frontend.contents import (
     MISSING,
     Keys,
     Unreadable,
+    cache_of,
     cell_content,
     holds_only_attributes,
     is_atom,
@@ -25,6 +26,8 @@ from ascpy.frontend.contents import (
 from ascpy.frontend.reads import WHOLE, Path, ends, reads_in, whole
 
 _USED_WHOLE = (FunctionType, BuiltinFunctionType, list, tuple, dict, set)
+# What `abc`, `enum`, `functools` and NumPy keep among the attributes of the user's objects.
+_BOOKKEEPING = frozenset({"_abc_impl", "_value2member_map_", "cache_parameters", "_ufunc"})
 _BOUNDARY = (object(),)
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
@@ -68,6 +71,12 @@ class Snapshot:
     def meet_unreadable(self, value: Any) -> None:
         """Called for each object that hides its state, or has more than `limit`."""
 
+    def meet_cache(self, wrapper: Any, table: dict[Any, Any]) -> None:
+        """Called for each cached function. The results that it holds are followed anyway."""
+
+    def reader_of(self, value: Any) -> Callable[[], list[Any]]:
+        return partial(members, value)
+
     def add(self, root: Any, paths: Callable[[], Collection[Path]] = whole) -> None:
         self._follow(root, paths)
         while self._pending:
@@ -104,6 +113,9 @@ class Snapshot:
             for read, values in self._lists if is_untouched else (*self._lists, *self._covered):
                 if not _alike(read(), values):
                     return False
+            if not is_untouched:
+                # The difference was harmless, and need not slow the next check.
+                self._items = items
             return not self._keys or all(
                 Keys(self.limit, self.ignores).inside(value) == key for value, key, _ in self._keys
             )
@@ -135,13 +147,18 @@ class Snapshot:
         elif issubclass(kind, type):
             self._open_class(value)
         elif is_wrapper(value):
-            self.open_wrapper(value)
+            self._open_wrapper(value)
         else:
             self._open_object(value)
 
-    def open_wrapper(self, wrapper: Any) -> None:
+    def _open_wrapper(self, wrapper: Any) -> None:
         """Of a kernel, a cached function and the like."""
+        scope = vars(wrapper)
         self._pending.append(wrapper.__wrapped__)
+        self._pending += self.note_all(partial(_added_to, wrapper), scope, scope.values())
+        if cache := cache_of(wrapper):
+            self.meet_cache(wrapper, cache[0])
+            self._pending += cache[1]
 
     def _open_object(self, value: Any) -> None:
         kind = type(value)
@@ -151,7 +168,7 @@ class Snapshot:
         if kind is tuple or kind is frozenset:
             self._pending += value
         elif is_transparent(kind):
-            self._pending += self.note_all(partial(members, value), *self._containers_of(value))
+            self._pending += self.note_all(self.reader_of(value), *self._containers_of(value))
         else:
             keys = Keys(self.limit, self.ignores)
             try:
@@ -176,6 +193,9 @@ class Snapshot:
             # A decorator leaves the user's functions here.
             attributes = vars(function).items()
             self._pending += [v for n, v in attributes if n == "__wrapped__" or n[0] != "_"]
+            if not is_library(scope["__name__"], "ascpy", "xdsl"):
+                held = map(cell_content, function.__closure__ or ())
+                self._pending += [each for each in held if _is_made_by_user(each)]
             return
         self.note(partial(getattr, function, "__code__"))
         for name in ("__defaults__", "__kwdefaults__", "__dict__"):
@@ -219,7 +239,8 @@ class Snapshot:
             self.meet_library(kind.__module__, kind)
         else:
             scope = vars(kind)
-            self._pending += [type(kind), *self.note(partial(getattr, kind, "__bases__"))]
+            self._pending += self.note(partial(getattr, kind, "__bases__"))
+            self._pending += {type(kind)} - {type}
             self._pending += self.note_all(partial(_variables, scope), scope, scope.values())
 
 
@@ -231,12 +252,30 @@ def _is_exported(kind: type) -> bool:
     return getattr(sys.modules[kind.__module__], kind.__name__, None) is kind
 
 
+def _is_made_by_user(value: Any) -> bool:
+    is_function = type(value) is FunctionType
+    return not is_library(
+        value.__globals__.get("__name__") if is_function else type(value).__module__
+    )
+
+
+def _added_to(wrapper: Any) -> list[Any]:
+    """The names and values of the attributes that its class knows nothing of."""
+    return [
+        part
+        for name, value in vars(wrapper).items()
+        if name[:2] != "__" and name not in _BOOKKEEPING and not hasattr(type(wrapper), name)
+        for part in (name, value)
+    ]
+
+
 def _variables(scope: Any) -> list[Any]:
     """The names and values in a module or a class, without Python's own bookkeeping."""
     return [
         part
         for name, value in scope.items()
-        if (name[:2] != "__" and name != "_abc_impl") or hasattr(type(value), "__get__")
+        if name not in _BOOKKEEPING
+        and (name[:2] != "__" or is_atom(value) or hasattr(type(value), "__get__"))
         for part in (name, value)
     ]
 
@@ -244,8 +283,8 @@ def _variables(scope: Any) -> list[Any]:
 def _alike(now: list[Any], before: list[Any]) -> bool:
     if len(now) != len(before):
         return False
-    return all(map(is_, now, before)) or all(map(_same, now, before))
+    return all(map(is_, now, before)) or all(map(is_same, now, before))
 
 
-def _same(a: Any, b: Any) -> bool:
+def is_same(a: Any, b: Any) -> bool:
     return a is b or (is_atom(a) and is_atom(b) and Keys().of(a) == Keys().of(b))

@@ -14,7 +14,7 @@ from ascpy.diagnostics import CompileError, Position
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
 from ascpy.frontend.calls import nested
-from ascpy.frontend.contents import cell_content, is_library
+from ascpy.frontend.contents import cache_of, cell_content, is_library
 from ascpy.frontend.definition import compiled_like, definition_of, remember_text
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.plain_functions import device_functions, own_code
@@ -37,7 +37,12 @@ def definition_position(function: Callable[..., Any]) -> Position:
 
 
 def as_function(decorated: Any) -> Any:
-    """A function for an instance of a decorator class; anything else as it is."""
+    """A function for a partial, a cache or an instance of a decorator class; else as it is."""
+    if type(decorated) is functools.partial:
+        return _applied(decorated)
+    if cache_of(decorated):
+        # Each call must emit its own code, so there is nothing to cache.
+        return as_function(decorated.__wrapped__)
     wrapped = getattr(decorated, "__wrapped__", None)
     if is_library(type(decorated).__module__) or not callable(decorated) or wrapped is None:
         return decorated
@@ -54,6 +59,23 @@ def as_function(decorated: Any) -> Any:
 
     # So that a change to it is seen.
     vars(wrapper)["decorator"] = decorated
+    return wrapper
+
+
+def _applied(given: functools.partial[Any]) -> Any:
+    """What a partial fixes is constant, and no parameter of the kernel."""
+    inner = as_function(given.func)
+    if not inspect.isfunction(getattr(inner, "__wrapped__", inner)):
+        return given
+
+    @functools.wraps(inner, updated=())
+    def wrapper(*args: Any, **keywords: Any) -> Any:
+        return inner(*given.args, *args, **given.keywords, **keywords)
+
+    signature = inspect.signature(given)
+    left = [each for name, each in signature.parameters.items() if name not in given.keywords]
+    vars(wrapper).update(decorator=given, __signature__=signature.replace(parameters=left))
+    wrapper.__name__ = getattr(given, "__name__", inner.__name__)
     return wrapper
 
 

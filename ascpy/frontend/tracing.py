@@ -34,6 +34,7 @@ def traced(build: Callable[[Trace], ModuleOp]) -> ModuleOp:
     """Runs `build` until no variable turns out too narrow."""
     widenings = Widenings()
     with ExitStack() as stack:
+        is_first = True
         while True:
             widenings.begin_trace()
             trace = Trace(widenings, lambda *call: stack.enter_context(inspections_seen(*call)))
@@ -49,8 +50,10 @@ def traced(build: Callable[[Trace], ModuleOp]) -> ModuleOp:
                 if isinstance(error, CompileError):
                     raise _readable(error).with_traceback(None) from None
                 raise _readable(as_compile_error(error, trace)) from error
-            if not (widenings.stale or _has_imported(modules)):
+            needs_second = is_first and trace.has_cached_an_object
+            if not (widenings.stale or _has_imported(modules) or needs_second):
                 return module
+            is_first = False
 
 
 def _has_imported(modules_before: int) -> bool:

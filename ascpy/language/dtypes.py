@@ -148,11 +148,21 @@ def _name_of(value: Any) -> str | None:
 
 def own_key(container: object, key: Any) -> Any:
     """The key of a dict or a set that is this dtype, since equal dtypes do not hash alike."""
-    if isinstance(container, Mapping | Set) and as_dtype(key) and key not in container:
+    if isinstance(container, Mapping | Set) and _has_dtype(key) and key not in container:
         for each in container:
-            if DataType in (type(each), type(key)) and each == key:
+            if _is_same_key(each, key):
                 return each
     return key
+
+
+def _has_dtype(key: Any) -> bool:
+    return any(map(_has_dtype, key)) if isinstance(key, tuple) else as_dtype(key) is not None
+
+
+def _is_same_key(a: Any, b: Any) -> bool:
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return len(a) == len(b) and all(map(_is_same_key, a, b))
+    return bool((DataType in (type(a), type(b)) or hash(a) == hash(b)) and a == b)
 
 
 def require_dtype(value: object) -> DataType:

@@ -1,6 +1,7 @@
 """What Python itself may ask of a run-time number: its class, its truth, its value and its text."""
 
 import dis
+from types import FrameType
 from typing import Any, NoReturn
 
 from ascpy.dialects.asc.types import dtype_of
@@ -20,10 +21,26 @@ def python_type(value: "StandIn") -> type:
     return bool if dtype == "bool" else int if dtype in INT_RANGES else float
 
 
+def _step_of(frame: FrameType) -> str:
+    """The name of the instruction that it is running."""
+    code, at = frame.f_code.co_code, frame.f_lasti
+    while dis.opname[code[at]] == "CACHE":
+        at -= 2
+    return dis.opname[code[at]]
+
+
+def _way_to_value() -> str:
+    if "SUBSCR" in _step_of(user_frame()):
+        return "to choose by a run-time index, use asc.array or `a if i == 0 else b`"
+    return (
+        "compute with Python's operators, print with an f-string, and loop with "
+        "`for i in range(n)` in a function with @asc.jit"
+    )
+
+
 def _way_to_branch() -> str:
     frame = user_frame()
-    code = frame.f_code
-    step = dis.opname[code.co_code[frame.f_lasti]]
+    code, step = frame.f_code, _step_of(frame)
     is_own_test = "JUMP" in step or step in ("UNARY_NOT", "TO_BOOL", "COMPARE_OP")
     is_plain = "_ascpy_hooks" not in code.co_freevars and not is_pythons(frame)
     if is_own_test and is_plain and not code.co_name.endswith(("comp>", "expr>")):
@@ -59,10 +76,7 @@ class StandIn(Traced):
         self._refuse("Python needs the truth of a value", _way_to_branch())
 
     def __index__(self) -> NoReturn:
-        self._refuse(
-            "Python needs the value of a number",
-            "to choose by a run-time index, use asc.array or `a if i == 0 else b`",
-        )
+        self._refuse("Python needs the value of a number", _way_to_value())
 
     def __hash__(self) -> NoReturn:
         self._refuse(

@@ -16,8 +16,8 @@ from support.kernels import define, gm
 from support.operators import Count, declare
 
 PRELUDE = """
-import builtins, collections, contextvars, dataclasses, enum, functools, itertools, math, os
-import pathlib, random, sys, time, types
+import argparse, builtins, collections, contextlib, contextvars, dataclasses, enum, functools
+import itertools, math, os, pathlib, random, sys, threading, time, types
 import numpy as np
 
 NUMBER, TABLE, NESTED = 1, [1], {"a": [{"b": 1}]}
@@ -75,10 +75,31 @@ def helper(): return reader()
 @functools.cache
 def cached(): return NUMBER
 
+@functools.cache
+def singleton(): return Config()
+
+@functools.lru_cache(4)
+def bounded(key): return {key: 1}
+
+class Scaled(contextlib.ContextDecorator):
+    n = 1
+    def __enter__(self): SPACE.entered = self.n
+    def __exit__(self, *_): del SPACE.entered
+
+SCALED = Scaled()
+
+@SCALED
+def entered(): return SPACE.entered
+
 THING, LAZY, SLOTTED, CONFIG = Thing(), Lazy(), Slotted(), Config()
 SLOTTED.n = 1
 get, put = closed()
 BOUND, PARTIAL = THING.inherited, functools.partial(field, SPACE)
+NAMED = functools.update_wrapper(functools.partial(field, CONFIG), field)
+UFUNC, helper.n = np.frompyfunc(reader, 0, 1), 1
+PAIR = types.SimpleNamespace(a=THING, b=THING)
+OPTIONS = argparse.Namespace(n=1, lock=threading.Lock())
+singleton(), bounded("n"), cached()
 """
 
 # An expression that is 1, and a change that makes it 2. The first launch's trace is kept.
@@ -124,6 +145,15 @@ KEPT = [
     ("int(math.copysign(0.5, ZERO) + 0.5) or 2", "ZERO = -0.0"),
     ("1 if type(NUMBER) is int else 2", "NUMBER = True"),
     ("int(np.prod(TABLE))", "TABLE[0] = 2"),
+    ("singleton().n", "singleton().n = 2"),
+    ("bounded('n')['n']", "bounded('n')['n'] = 2"),
+    ("cached()", "NUMBER = 2; cached.cache_clear(); cached()"),
+    ("helper.n", "helper.n = 2"),
+    ("NAMED()", "CONFIG.n = 2"),
+    ("UFUNC()", "NUMBER = 2"),
+    ("entered()", "SCALED.n = 2"),
+    ("field(OPTIONS)", "OPTIONS.n = 2"),
+    ("getattr(Base, '__size__', 1)", "Base.__size__ = 2"),
 ]
 # The same, where no cheap guard can tell.
 TRACED_AGAIN = [
@@ -137,6 +167,8 @@ TRACED_AGAIN = [
     ("next(COUNTER)", ""),
     ("TABLE.append(0) or len(TABLE) - 1", ""),
     ("int(LARGE[-1])", "LARGE[-1] = 2"),
+    ("PAIR.a.inherited() * PAIR.b.inherited()", "PAIR.a = Thing(); PAIR.a.n = 2"),
+    ("PAIR.a.inherited() * PAIR.b.inherited()", "PAIR.b = Thing(); PAIR.b.n = 2"),
     ("CURRENT.get()", "CURRENT.set(2)"),
     ("cached()", "NUMBER = 2; cached.cache_clear()"),
 ]
