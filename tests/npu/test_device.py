@@ -98,9 +98,7 @@ def test_the_whole_ub_is_there_with_none_asked_for_at_launch(cores):
     assert_equal(x, -np.arange(x.size))
 
 
-def test_literal_mutex_ids_work_beside_queues(cores):
-    """The vendor's manual asks for AllocMutexID in a kernel that has a TPipe."""
-
+def test_automatic_mutexes_work_beside_queues(cores):
     @asc.jit(insert_sync=True)
     def add(x: asc.GlobalAddress, y: asc.GlobalAddress, z: asc.GlobalAddress, n: int):
         pipe, queue = asc.TPipe(), asc.TQue(asc.TPosition.VECIN)
@@ -119,7 +117,7 @@ def test_literal_mutex_ids_work_beside_queues(cores):
     x, y = normal((2, 1024 * 1024))
     z = np.zeros_like(x)
     source = add.compile(x, y, z, 0).source
-    assert "Mutex::Lock" in source and "EnQue" in source and "AllocMutexID" not in source
+    assert "Mutex::Lock" in source and "EnQue" in source and "AllocMutexID" in source
     add[4](x, y, z, x.size)
     assert_equal(z, x + y)
 

@@ -4,8 +4,10 @@ import pytest
 
 from support.snippets import assert_refused, source_with
 
-BUFFER = "pipe, buf = asc.TPipe(), asc.TBuf()\npipe.init_buffer(buf, 256)\n"
-QUEUE = "pipe, que = asc.TPipe(), asc.TQue()\npipe.init_buffer(que, 2, 250)\n"
+# Unlike `f`, it is clear of the TPipe's buffers.
+ABOVE = "above = asc.LocalTensor(asc.float32, addr=20480, tile_size=1024)\n"
+BUFFER = ABOVE + "pipe, buf = asc.TPipe(), asc.TBuf()\npipe.init_buffer(buf, 256)\n"
+QUEUE = ABOVE + "pipe, que = asc.TPipe(), asc.TQue()\npipe.init_buffer(que, 2, 250)\n"
 LOAD = "asc.data_copy_pad(f, g, {}, Pad(f.dtype))"
 PADDED = "asc.data_copy_pad({}, Ext(1, 8), {})"
 
@@ -25,7 +27,7 @@ FIELDS = [
     ("asc.shift_right(i, i, <<-1|0>>, 8)", "scalar of asc.shift_right is -1"),
     ("f.get_value(<<-1|0>>)", "index of LocalTensor.get_value is -1"),
     ("g.set_value(<<-1|2**40>>, 0)", "offset of GlobalTensor.set_value is -1"),
-    ("asc.set_flag(asc.HardEvent.V_MTE2, <<8|7>>)", "event_id", "0 to 7", "a value in that range"),
+    ("asc.set_flag(asc.HardEvent.V_MTE2, <<8|5>>)", "event_id", "0 to 7", "a value in that range"),
     ("asc.wait_flag(asc.HardEvent.<<M_V|MTE2_V>>)", "cannot be M_V", "use MTE2_V, V_MTE2"),
     ("asc.pipe_barrier(asc.PipeID.<<PIPE_S|PIPE_V>>)", "cannot be PIPE_S"),
     ("asc.mutex_lock(asc.PipeID.PIPE_V, <<28|27>>)", "0 to 27"),
@@ -52,7 +54,7 @@ ALIGNMENT = [
     ("asc.abs(h, f[<<4|8>>:].reinterpret_cast(asc.half), 8)", "starts at byte 16"),
     ("asc.abs(f, asc.LocalTensor(f.dtype, VECIN, <<8200|8192>>, 8), 8)", "byte 8 of"),
     ("asc.<<abs(f[1:], f, 1)|abs(f[n:][1:], f, int(f[1:].get_value(0)))>>", "byte 4"),
-    (BUFFER + "asc.abs(f, buf.get_with_offset(8, <<16|32>>, f.dtype), 8)", "byte 16"),
+    (BUFFER + "asc.abs(above, buf.get_with_offset(8, <<16|32>>, f.dtype), 8)", "byte 16"),
 ]
 EXTENTS = [
     ("asc.abs(f, f, <<1025|1024>>)", "dst of asc.abs reaches 4,100 bytes", "has 4,096"),
@@ -70,8 +72,8 @@ EXTENTS = [
     ("asc.data_copy_pad(f, g, Ext(1, 4096), Pad(f.dtype, True, <<1|0>>))", "reaches 4,100"),
     ("asc.data_copy(f, g, asc.NdDmaParams(f.dtype, [1, 0], [1, 512], [<<513|512>>, 2]))", "4,100"),
     ("asc.abs(f[n:] if n else f, f[n:] if n else f, <<2**16|2**15>>)", "UB has 253,952"),
-    (QUEUE + "asc.abs(f, que.alloc_tensor(f.dtype), <<65|64>>)", "init_buffer counts bytes"),
-    (BUFFER + "asc.abs(f, buf.get(f.dtype, 8), <<9|8>>)", "has 32 from there"),
+    (QUEUE + "asc.abs(above, que.alloc_tensor(f.dtype), <<65|64>>)", "init_buffer counts bytes"),
+    (BUFFER + "asc.abs(above, buf.get(f.dtype, 8), <<9|8>>)", "has 32 from there"),
     (BUFFER + "buf.get(f.dtype, <<65|64>>)", "ends at byte 288 of a TBuf of 256"),
     (BUFFER + "buf.get_with_offset(8, <<256|224>>, f.dtype)", "ends at byte 288"),
     ("<<pass|asc.set_mask_count()>>\nasc.abs(f, f, 64, 17, unary)  # here", "reaches 4,352"),
@@ -140,4 +142,5 @@ def test_a_count_form_reaches_as_far_in_counter_mode(call):
 
 def test_a_store_is_plain_once_the_pipe_has_been_reset():
     lines = "pipe = asc.TPipe()\nasc.set_atomic_add(asc.half)\npipe.reset()\nasc.data_copy(g, f, 8)"
-    assert "pipe.Reset(); AscendC::DataCopy(" in source_with(lines)
+    after_reset = source_with(lines).partition("pipe.Reset();")[2]
+    assert "AscendC::DataCopy(" in after_reset and "Atomic" not in after_reset
