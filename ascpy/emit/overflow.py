@@ -41,6 +41,12 @@ def _is_converted(value: SSAValue, mode: str) -> bool:
     return type(op) is values.ConvertOp and op.prop("mode") == mode and is_integer(op.source)
 
 
+def _changes_sign(value: SSAValue) -> bool:
+    """Whether it is an int64 that must fit a uint64, or the reverse."""
+    op: Any = value.owner
+    return _is_converted(value, "checked") and _bits(value) == _bits(op.source) == 64
+
+
 def true_operands(op: Any) -> list[SSAValue]:
     """As they were before they were given one type."""
     return [v.owner.source if _is_converted(v, "operand") else v for v in op.inputs]
@@ -104,7 +110,8 @@ class Overflows:
 
     def wraps(self, op: Any) -> bool:
         """For an operation that may overflow: whether only its low bits matter."""
-        return op.prop("operator") in GROWING and op not in self._must_fit
+        may_wrap = operator_of(op.result) in GROWING or _changes_sign(op.result)
+        return may_wrap and op not in self._must_fit
 
     def may_step_past_end(self, loop: control.ForOp) -> bool:
         """Whether the step after the last iteration may overflow the counter."""
@@ -162,7 +169,7 @@ class Overflows:
                 op.inputs[1:] if name == "shl" else () if name in GROWING + _BITWISE else op.inputs
             )
         if type(op) is values.ConvertOp and is_integer(op.result):
-            keeps_low_bits = op.prop("mode") in ("cast", "operand")
+            keeps_low_bits = op.prop("mode") in ("cast", "operand") or _changes_sign(op.result)
             if keeps_low_bits and 8 <= ELEMENTS[dtype_of(op.result)].bits <= _bits(op.source):
                 return op.inputs if dtype_of(op.result) == "bool" else ()
         return op.inputs  # type: ignore[no-any-return]
@@ -191,6 +198,9 @@ class Overflows:
                 pending += [(v, None) for v in (op.inputs if mask is None else [mask])]
             elif _is_converted(value, "operand"):
                 pending.append((op.source, _AS_UNSIGNED))
+            elif _changes_sign(value):
+                self._must_fit.add(op)
+                pending.append((op.source, None))
             else:
                 keeps = allowed if allowed == _AS_UNSIGNED else None
                 pending += [(origin, keeps) for origin in self._origins.of(value)]

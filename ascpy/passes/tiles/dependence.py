@@ -85,10 +85,13 @@ def _element(access: Access) -> Any:
 
 
 class Dependence:
-    """The search goes no further than `ends`. In `exact_in`, no write to UB is passed over."""
+    """The search goes no further than `ends`.
+
+    In the loops `exact_in`, or everywhere if that is None, no write to UB is passed over.
+    """
 
     def __init__(
-        self, program: Program, ends: Collection[Any] = (), exact_in: Collection[AscOp] = ()
+        self, program: Program, ends: Collection[Any] = (), exact_in: Collection[AscOp] | None = ()
     ) -> None:
         self.program, self.ends, self.exact_in = program, ends, exact_in
         self.jumps: dict[Any, list[AscOp]] = defaultdict(list)
@@ -235,6 +238,7 @@ class Dependence:
         """The calls that wrote what `op` reads in UB, as far as that can be told."""
         program, (reads, writes) = self.program, self._in_ub
         loops = program.loops[op]
+        is_exact = self.exact_in is None or any(loop in self.exact_in for loop in loops)
         for read in reads.get(op, ()):
             buffer, element = _buffer(read), _element(read)
             found = [
@@ -244,7 +248,7 @@ class Dependence:
                 if program.position[write.op] < program.position[op]
                 or (loops and program.contains(loops[0], write.op))
             ]
-            if len(found) > 1 and not any(loop in self.exact_in for loop in loops):
+            if len(found) > 1 and not is_exact:
                 # A buffer may be reused for other data, and its parts may hold different things.
                 earlier = [w for w in found if program.position[w.op] < program.position[op]]
                 found = earlier[-1:] if all(w.tensor is w.root for w in found) else []

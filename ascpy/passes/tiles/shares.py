@@ -13,7 +13,7 @@ from ascpy.passes import control_flow
 from ascpy.passes.automatic.building import Inserter
 from ascpy.passes.copying import copy_of
 from ascpy.passes.program import Program
-from ascpy.passes.tiles.dependence import Dependence, Node, node_of, path_to, tainted
+from ascpy.passes.tiles.dependence import Dependence, Graph, Node, Runs, node_of, path_to, tainted
 from ascpy.passes.tiles.loops import Sharing, TileLoop, tile_loops
 from ascpy.passes.tiles.teams import Team, admits_one_core, detours
 
@@ -40,8 +40,9 @@ def share_loops(kernel: AscOp) -> None:
             first.replace_all_uses_with(insert.integer(0))
             end.replace_all_uses_with(count)
         for value in verdict.doubtful:
-            if type(value.type) is types.PlaceType:
-                value = insert.load(_place_before(head, value))
+            if type(kind := value.type) is types.PlaceType:
+                value = _place_before(head, value)
+                value = value if type(kind.content) is types.ArrayType else insert.load(value)
             insert.call("same_on_cores", value)
         insert.call("begin_tiles", int(verdict.sharing), count, length)
         erase(head)
@@ -93,7 +94,7 @@ class _Shares:
         work = self._work(tiles, moving)
         graph = dependence.graph([*work, *dependence.reached(head, self.program.function)])
         own = tainted(graph, _is_core_index)
-        if not own.isdisjoint(work):
+        if not own.isdisjoint(work) or self._may_read_its_own(tiles, work, graph):
             return _Verdict(Sharing.WHOLE)
         others = self.bounds - _bounds_of(tiles)
         ways = detours(dependence, head, own) if own else []
@@ -106,6 +107,22 @@ class _Shares:
             if team.can_count():
                 return _Verdict(Sharing.SOME_CORES, team)
         return _Verdict(Sharing.WHOLE)
+
+    def _may_read_its_own(self, tiles: TileLoop, work: list[Node], graph: Graph) -> bool:
+        """A number that a step reads from UB cannot be compared between the cores beforehand.
+
+        So every write that may have led to it counts, and inline C++ may hold the core's index.
+        """
+        read = [op for op in self._body(tiles) if op in graph and _may_differ(op)]
+        if not read:
+            return False
+        needed = self.dependence.graph(work)
+        sources = self._thorough.graph(op for op in read if op in needed)
+        return any(_is_core_index(n) or getattr(n, "name", "") == "asc.inline" for n in sources)
+
+    @cached_property
+    def _thorough(self) -> Dependence:
+        return Dependence(self.program, self.bounds, None)
 
     def _body(self, tiles: TileLoop) -> list[AscOp]:
         program = self.program
@@ -157,14 +174,25 @@ class _Shares:
                 continue
             for value in op.inputs:
                 root = values.root_of(value)
-                made = [node_of(root), *self.dependence.setters.get(root, ())]
-                if any(program.contains(loop, each) for each in made) or None in path_to(value):
-                    continue
                 held = op.results[0] if type(op) is values.LoadOp else value
                 is_comparable = isinstance(held.type, (types.ScalarType, *_IN_GM))
-                if is_comparable and not unsure.isdisjoint(self.dependence.operand(op, value)):
-                    found.append(value)
+                if not is_comparable or program.contains(loop, node_of(root)):
+                    continue
+                needed = self.dependence.operand(op, value)
+                if any(node in unsure and not self._is_in(loop, node) for node in needed):
+                    found.append(_fixed_part(value))
         return list(dict.fromkeys(found))
+
+    def _is_in(self, loop: AscOp, node: Node) -> bool:
+        op = node.op if isinstance(node, Runs) else node
+        return isinstance(op, AscOp) and self.program.contains(loop, op)
+
+
+def _fixed_part(place: SSAValue) -> SSAValue:
+    """The whole array, where a run-time index picks from it."""
+    while None in path_to(place):
+        place = place.owner.place  # type: ignore[union-attr]
+    return place
 
 
 def _bounds_of(tiles: TileLoop) -> set[Node]:
