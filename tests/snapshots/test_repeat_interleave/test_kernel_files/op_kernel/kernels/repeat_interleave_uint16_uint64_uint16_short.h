@@ -407,8 +407,7 @@ static __simd_vf__ inline void gather_rows(__ubuf__ uint16_t* y, __ubuf__ uint16
     const int32_t value_2 = py::VfMod(128, row_units);
     const int32_t value_3 = row_units - value_2 + base;
     AscendC::Reg::RegTensor<uint16_t> reg_5;
-    AscendC::Reg::Duplicate(reg_5,
-            static_cast<uint16_t>(static_cast<int32_t>(static_cast<uint32_t>(value) + 1) & 65535));
+    AscendC::Reg::Duplicate(reg_5, static_cast<uint16_t>((value + 1) & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_6;
     AscendC::Reg::Duplicate(reg_6, static_cast<uint16_t>(value & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_7;
@@ -463,7 +462,7 @@ static __simd_vf__ inline void extend_table(__ubuf__ uint16_t* table,
     AscendC::Reg::RegTensor<uint16_t> reg_5;
     AscendC::Reg::Duplicate(reg_5,
             static_cast<uint16_t>(
-            static_cast<int32_t>((static_cast<uint32_t>(value) + 1) * batch_units) & 65535));
+            static_cast<int32_t>(static_cast<uint32_t>(value + 1) * batch_units) & 65535));
     AscendC::Reg::RegTensor<uint16_t> reg_6;
     AscendC::Reg::Duplicate(reg_6,
             static_cast<uint16_t>(
