@@ -113,7 +113,7 @@ def _numpy_buffer(name: str, array: Any) -> HostBuffer:
 
 
 def _torch_buffer(name: str, tensor: Any) -> Buffer:
-    device, dtype = tensor.device, _name_of(tensor.dtype)
+    torch, device = sys.modules["torch"], tensor.device
     kind = device.type
     if kind != "npu" and kind != "cpu":
         raise ValueError(
@@ -121,14 +121,18 @@ def _torch_buffer(name: str, tensor: Any) -> Buffer:
             f"pass {name}.cpu()"
         )
     try:
-        address, size, storage = tensor.data_ptr(), tensor.nbytes, tensor.untyped_storage()
-        start = storage.data_ptr()
-        is_usual = start and address + size <= start + storage.nbytes() and tensor.is_contiguous()
-    except RuntimeError:
+        # A subclass would run its Python hook for each question about the memory.
+        is_hooked = torch.overrides.has_torch_function_unary(tensor)
+        bare = tensor.as_subclass(torch.Tensor) if is_hooked else tensor
+        address, size, storage = bare.data_ptr(), bare.nbytes, bare.untyped_storage()
+        start, dtype = storage.data_ptr(), _name_of(bare.dtype)
+        is_whole = start and address + size <= start + storage.nbytes() and bare.is_contiguous()
+        is_usual = is_whole and not (bare.is_neg() or (dtype[0] == "c" and bare.is_conj()))
+    except (RuntimeError, TypeError):
         is_usual = False
-    if not is_usual or tensor.is_neg() or (dtype[0] == "c" and tensor.is_conj()):
+    if not is_usual:
         _require_usable(name, tensor)
-        address, size = tensor.data_ptr(), tensor.nbytes
+        address, size, dtype = tensor.data_ptr(), tensor.nbytes, _name_of(tensor.dtype)
     if kind == "cpu":
         return HostBuffer(name, address, size, dtype, True, tensor)
     return DeviceBuffer(name, address, size, dtype, True, tensor, (), device.index or 0)

@@ -14,8 +14,8 @@ from ascpy.dialects.asc.calls import RESIZING, IntrinsicOp
 from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.automatic.building import Inserter, Integer, insert_after, labelled, unconverted
 from ascpy.passes.automatic.footprints import BLOCK_BITS, bits_of
-from ascpy.passes.automatic.guards import End, guard_allocations
 from ascpy.passes.automatic.planning import LAST_USE, OUTER_LOOP, Place, Planner, Tensor
+from ascpy.passes.automatic.size_tests import End, guard_allocations
 from ascpy.passes.automatic.symbols import Symbols
 from ascpy.passes.program import Program, operands_first
 
