@@ -64,7 +64,7 @@ class CppKernel:
         self._build: dict[str, Any] = {"include_dirs": folders, "defines": dict(defines or {})}
         # Host code beside the kernel is never run, but it has to be plain C++.
         plain = _HOST_LAUNCH.sub(lambda found: "\n" * found[0].count("\n"), self._located)
-        self._kernel = CpuKernel(plain, entry, **self._build)
+        self._kernel = CpuKernel(plain, entry, hand_written=True, **self._build)
 
     @functools.cached_property
     def _on_npu(self) -> "NpuKernel":

@@ -55,6 +55,7 @@ class CpuKernel:
     """The function `entry` of the C++ `source`, built at its first launch.
 
     `headers` are files beside the source, by name. `defines` are macros; None defines one as 1.
+    `hand_written` has the files in `include_dirs` checked for what no pass has ruled out.
     """
 
     def __init__(
@@ -66,9 +67,10 @@ class CpuKernel:
         include_dirs: Iterable[str | os.PathLike[str]] = (),
         defines: Mapping[str, object] | None = None,
         auto_sync: bool = True,
+        hand_written: bool = False,
     ) -> None:
         require_entry(entry)
-        self.entry, self._source = entry, source
+        self.entry, self._source, self._hand_written = entry, source, hand_written
         text = with_export(f'{macros_of(defines)}#line 1 "{entry}.cpp"\n{source}', entry, auto_sync)
         folders = [Path(folder).absolute() for folder in include_dirs]
         self._sources = Sources(text, dict(headers), folders)
@@ -101,7 +103,7 @@ class CpuKernel:
         compiler = require_compiler()
         model = load_model(compiler)
         try:
-            library = build_kernel(compiler, self._sources)
+            library = build_kernel(compiler, self._sources, self._hand_written)
         except BuildError as error:
             raise blame_inline(error, self._source) or explain(error, self.entry) from None
         return model, load_entry(library)

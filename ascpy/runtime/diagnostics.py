@@ -5,6 +5,7 @@ import linecache
 import re
 
 from ascpy.diagnostics import INLINE_MARK, CompileError, Position
+from ascpy.runtime.doubles import DOUBLES
 from ascpy.runtime.faults import BuildError
 
 _MAX_LINES = 40
@@ -74,6 +75,8 @@ def _summary(errors: list[str], entry: str) -> str:
             f"the source has no single function '{entry}' that returns void; "
             "give a template its arguments, as in 'add<float>'"
         )
+    if DOUBLES in text:
+        return f"{DOUBLES}; use float, and write constants as 0.1f"
     if match := _NO_HEADER.search(text):
         return (
             f"the CPU model lacks the header {match[1] or match[2]}, and no include folder has it"

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ascpy.runtime.faults import BuildError
 
+EXPORT = "ascpy_entry"
+
 
 class _Parameter(ctypes.Structure):
     _fields_ = (("dtype", ctypes.c_char_p), ("bytes", ctypes.c_uint32), ("pointer", ctypes.c_bool))
@@ -43,7 +45,7 @@ def with_export(source: str, entry: str, auto_sync: bool = True) -> str:
     return (
         f"{rename}{source}\n"
         '#line 1 "<entry>"\n'
-        'extern "C" __attribute__((visibility("default"))) const void* ascpy_entry() '
+        f'extern "C" __attribute__((visibility("default"))) const void* {EXPORT}() '
         f"{{ return ::ascpy::model::EntryOf<&::{entry.removeprefix('::')}, {auto_sync:d}>(); }}\n"
     )
 
@@ -51,7 +53,7 @@ def with_export(source: str, entry: str, auto_sync: bool = True) -> str:
 def load_entry(library: Path) -> Entry:
     """The entry of a library that was built from `with_export`."""
     try:
-        describe = ctypes.CDLL(str(library)).ascpy_entry
+        describe = ctypes.CDLL(str(library))[EXPORT]
     except OSError as error:
         reason = str(error).removeprefix(f"{library}: ")
         raise BuildError(f"the kernel was built, but cannot be loaded: {reason}") from None

@@ -7,7 +7,10 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ascpy.runtime.cache import cached_file, content_key
+from ascpy.runtime.cache import cached_file, content_key, scratch_folder
+from ascpy.runtime.doubles import ASSEMBLY_FLAGS, DOUBLES, double_arithmetic
+from ascpy.runtime.entry import EXPORT
+from ascpy.runtime.faults import BuildError
 from ascpy.runtime.library import EXACT_FLAGS, LINK_FLAGS, Sources, build_library, toolchain_key
 from ascpy.runtime.toolchain import Compiler
 
@@ -86,19 +89,43 @@ def build_model(compiler: Compiler) -> Path:
     return cached_file(f"model-{content_key(*keys.values())}.so", link)
 
 
-def build_kernel(compiler: Compiler, sources: Sources) -> Path:
+def build_kernel(compiler: Compiler, sources: Sources, hand_written: bool = False) -> Path:
     """A kernel's shared library, which needs the model's to be loaded first."""
     flags = (*_KERNEL_FLAGS, *(_CLANG_FLAGS if compiler.is_clang else _GCC_FLAGS))
     headers = _closure_key([MODEL_DIR / _PRELUDE, *MODEL_DIR.glob("*.h")])
+    unit = Sources(f'#include "{_PRELUDE}"\n{sources.text}', sources.headers, sources.include_dirs)
+
+    def prepare() -> list[str]:
+        if hand_written:
+            _refuse_doubles(compiler, unit)
+        return _precompiled_prelude(compiler, flags)
+
     return build_library(
         compiler,
-        Sources(f'#include "{_PRELUDE}"\n{sources.text}', sources.headers, sources.include_dirs),
+        unit,
         flags,
         # The model brings the C and C++ libraries with it.
         link_flags=() if compiler.is_clang else ("-nodefaultlibs", "-lgcc"),
-        depends_on=headers,
-        prepare=lambda: _precompiled_prelude(compiler, flags),
+        depends_on=content_key(headers, str(hand_written)),
+        prepare=prepare,
     )
+
+
+def _refuse_doubles(compiler: Compiler, unit: Sources) -> None:
+    flags = (*_SHARED_FLAGS, "-w", "-fno-builtin", *ASSEMBLY_FLAGS)
+    folders = [f"-I{folder}" for folder in unit.include_dirs]
+    with scratch_folder("cpu") as folder:
+        unit.write(folder, "main.cpp")
+        prelude = _precompiled_prelude(compiler, flags)
+        assembly = compiler.run([*flags, *folders, *prelude, "-S", "main.cpp", "-o", "-"], folder)
+    own = [
+        (file, line)
+        for file, line in double_arithmetic(assembly.decode(errors="replace"), EXPORT)
+        if any(map(Path(file).is_relative_to, unit.include_dirs))
+        and not Path(file).is_relative_to(MODEL_DIR)
+    ]
+    if own:
+        raise BuildError("\n".join(f"{f}:{n}: error: {DOUBLES}" for f, n in sorted(set(own))))
 
 
 def _precompiled_prelude(compiler: Compiler, flags: tuple[str, ...]) -> list[str]:
