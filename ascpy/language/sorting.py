@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from inspect import signature
 from typing import Any, overload
 
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.intrinsics.sorting import LISTS, PAIR_BYTES
+from ascpy.language.builder import current, tracing
 from ascpy.language.dtypes import DataType, float32, require_dtype, uint16, uint32
-from ascpy.language.location import refusal
+from ascpy.language.location import here, refusal
 from ascpy.language.params import Record
 from ascpy.language.places import Array, named_array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
@@ -31,6 +33,7 @@ def sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, repeat_time: 
     Equal scores keep their order. A repeat writes 256 bytes of `dst`.
     """
     call("sort32", dst, src0, src1, repeat_time)
+    _note_scores(dst.dtype)
 
 
 def sort(
@@ -46,6 +49,7 @@ def sort(
     A full sort needs 256 bytes a repeat in `tmp`, apart from `dst`, and leaves them undefined.
     """
     call("sort", dst, concat, index, tmp, repeat_time, is_full_sort)
+    _note_scores(dst.dtype)
 
 
 def score_dtype(dtype: Any) -> DataType:
@@ -54,19 +58,39 @@ def score_dtype(dtype: Any) -> DataType:
     return kind
 
 
+def _note_scores(dtype: DataType | None) -> None:
+    """None stands for pairs that are counted with no dtype, which is half of what float16 needs."""
+    builder = current()
+    if dtype is None:
+        builder.assumed_scores = builder.assumed_scores or here()
+    else:
+        builder.score_dtypes.add(dtype.name)
+    if builder.assumed_scores and "float16" in builder.score_dtypes:
+        raise CompileError(
+            "with no dtype this counts float32 elements, but the kernel sorts float16",
+            "pass the dtype of the scores, as in asc.get_sort_len(count, asc.float16)",
+            builder.assumed_scores,
+        )
+
+
 def _elements_in(pairs: Any, dtype: DataType) -> Any:
     if not is_number(pairs := plain(pairs)) or (bounds_of(pairs) or (-1, -1))[1] < 0:
         raise refusal(f"{pairs!r} is not a number of pairs", "pass an integer of 0 or more")
     return pairs * (PAIR_BYTES // score_dtype(dtype).sizeof())
 
 
-def get_sort_len(elem_count: Integer, dtype: DataType = float32) -> Integer:
-    """The elements of `dtype` that `elem_count` sorted pairs fill; a constant of a constant."""
-    length: Integer = _elements_in(elem_count, dtype)
+def get_sort_len(elem_count: Integer, dtype: DataType | None = None) -> Integer:
+    """The elements of `dtype` that `elem_count` sorted pairs fill; a constant of a constant.
+
+    `dtype` is float32 if left out, which a kernel that sorts float16 may not do.
+    """
+    if dtype is None and tracing():
+        _note_scores(None)
+    length: Integer = _elements_in(elem_count, float32 if dtype is None else dtype)
     return length
 
 
-def get_sort_offset(elem_offset: Integer, dtype: DataType = float32) -> Integer:
+def get_sort_offset(elem_offset: Integer, dtype: DataType | None = None) -> Integer:
     """The element of `dtype` at which sorted pair `elem_offset` starts."""
     return get_sort_len(elem_offset, dtype)
 
@@ -206,6 +230,7 @@ def mrg_sort(dst: LocalTensor, sort_list: MrgSortSrcList, *args: Any, **keywords
             "valid_bit and repeat_time",
         ) from None
     merge(dst, sort_list, *args, **keywords)
+    _note_scores(dst.dtype)
 
 
 def get_mrg_sort_result() -> tuple[Scalar, Scalar, Scalar, Scalar]:

@@ -330,6 +330,8 @@ def test_a_merge_reads_as_the_vendor_writes_it():
         ("asc.mrg_sort(big, Lists(asc.half, h, h[<<2|4>>:], h, h), Info([1] * 4))", "8-byte"),
         ("Lists(asc.half, h, <<f|h>>)", "src2 of asc.MrgSortSrcList must be a LocalTensor of"),
         ("asc.get_sort_len(8, asc.<<bfloat16|half>>)", "does not sort bfloat16"),
+        ("asc.sort32(big, h, k, 1)\nasc.get_sort_len(8<<|, asc.half>>)  # here", "sorts float16"),
+        ("asc.get_sort_offset(8<<|, asc.half>>)  # here\nasc.sort32(big, h, k, 1)", "no dtype"),
         ("asc.adv.concat(h, <<f|big>>, h, 1)", "of one dtype"),
         (
             "for _ in range(n):\n    asc.abs(<<h|big>>, big, 8)\n"
