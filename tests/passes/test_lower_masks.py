@@ -72,6 +72,22 @@ def test_a_clamped_mask_faults_only_where_it_leaves_elements_out():
         fill[1](out, 1)
 
 
+def test_a_run_time_mask_may_be_clamped_if_later_calls_do_the_rest():
+    @asc.jit
+    def increment(x: asc.GlobalAddress, n: int, step: int):
+        tile = asc.LocalTensorAuto(asc.float32, 192)
+        asc.data_copy(tile, asc.GlobalTensor(x), 192)
+        for i in range(0, n, step):
+            asc.adds(tile[i:], tile[i:], 1, n - i, 1, asc.UnaryRepeatParams(1, 1, 8, 8))
+        asc.data_copy(asc.GlobalTensor(x), tile, 192)
+
+    x = np.zeros(192, np.float32)
+    increment[1](x, 150, 64)
+    assert x.tolist() == [1] * 150 + [0] * 42
+    with pytest.raises(asc.KernelFault, match="asks for 150 lanes, but a repeat has 64"):
+        increment[1](x, 150, 128)
+
+
 PREFIX, READER = "asc.abs(h, h, [7, 0], 1, unary)\n", "asc.exp(h, h, 0, 1, unary, False)\n"
 FULL, COUNTER = "asc.abs(h, h, 128, 2, unary)\n", "asc.set_mask_count()\n"
 # The lines, and the arguments after the tensors in each call to Abs.
@@ -162,7 +178,11 @@ add_case("split with bits", [5, 0], [0, 2], 1000, (2, 1))
 add_case("split with run-time strides", 16, range(16), 800, (3, 2), late=True)
 add_case("split with a source that stays", 16, range(16), 600, (1, 0))
 case("run-time repeats", lambda t: adds(128, t.late(255), t), plus_one((range(128), 255, 8, 8)))
-case("a run-time mask clamps", lambda t: adds(t.late(200), 2, t), plus_one((range(128), 2, 8, 8)))
+case(
+    "a run-time mask clamps",
+    lambda t: adds(t.late(200), 160, t, (16, 16)),
+    plus_one((range(128), 160, 16, 16)),
+)
 case("no lanes", lambda t: (adds(0, 2, t), adds([0, 0], 2, t)), D)
 case(
     "a prefix leaves its state to a reader",

@@ -187,9 +187,10 @@ def test_names_and_source_stay_text(tmp_path):
     path.write_text(
         '#include "kernel_operator.h"\n'
         "using namespace AscendC;\n"
-        "__global__ __vector__ void fill() { TPipe pipe;\n"
+        "__global__ __vector__ void fill() { InitSocState();\n"
         "    LocalTensor<float> t(TPosition::VECIN, 0, 8);  //</text>\x01\n"
         "    Duplicate(t, 1.0f, 8);\n"
+        "    PipeBarrier<PIPE_ALL>();\n"
         "}\n"
     )
     with asc.profile() as profile:

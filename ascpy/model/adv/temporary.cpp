@@ -27,6 +27,7 @@ bool PopStack(const char* name, uint64_t bytes, UbRef& ref, Site site) {
               name, bytes, kUsableUbBytes - top);
     }
     if (bytes != 0) ref = PlaceTensor(AscendC::TPosition::VECCALC, top, bytes, site);
+    if (ref.buffer != 0) core->buffers[ref.buffer].is_temporary = true;
     return true;
 }
 

@@ -36,7 +36,7 @@ struct Printed {
 void Print(const char* format, const Printed* arguments);
 [[noreturn]] void FailAssertion(const char* format, const Printed* arguments, Site site);
 [[noreturn]] void Trap(Site site);
-// Precedes a call whose constant mask was clamped, though its tensors go on past its repeats.
+// For a call whose mask was clamped, though its tensors go on past its repeats.
 void ReportClampedMask(int64_t mask, int64_t lanes, Site site = Site::Here());
 // Stands for the Trap with which a generated kernel stops when its buffers do not fit.
 [[noreturn]] void TrapForUb(Site site = Site::Here());

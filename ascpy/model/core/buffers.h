@@ -35,7 +35,8 @@ struct Buffer {
     // The pool that keeps a record of it, and which one; a placed tensor has none.
     uint32_t pool = 0;
     uint32_t record = 0;
-    uint32_t successor = 0;  // the buffer that has that record since a reset
+    uint32_t successor = 0;     // the buffer that has that record since a reset
+    bool is_temporary = false;  // placed by the library, above the TPipe's buffers
     int32_t user_tag = -1;
 };
 

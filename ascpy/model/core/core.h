@@ -10,6 +10,7 @@
 #include "api/copy_params.h"
 #include "core/api_call.h"
 #include "core/buffers.h"
+#include "core/clamped_masks.h"
 #include "core/gm_races.h"
 #include "core/handover.h"
 #include "core/ordering.h"
@@ -70,6 +71,7 @@ struct Core {
     uint32_t mutex_ids = 0;
     uint32_t own_mutex_ids = 0;  // those that the kernel took with AllocMutexID
     CopyState copy;
+    ClampedMasks clamped_masks;
     std::vector<uint32_t> window_buffers;
     uint32_t windows_opened = 0;
     uint8_t* system_workspace = nullptr;

@@ -47,10 +47,11 @@ bool Declare(const UbRef& ref, const char* operand, bool writes, uint64_t offset
 
 // A TPipe knows nothing of the tensors that are placed by address.
 void CheckOutsidePipe(const char* name, const UbAccess& access) {
-    if (!core->pipe.object || access.range.begin >= core->pipe.pools[0].top) return;
-    if (core->buffers[access.buffer].pool != 0) return;
+    if (!core->pipe.object) return;
+    const Buffer& buffer = core->buffers[access.buffer];
+    if (buffer.pool != 0 || buffer.is_temporary) return;
     Report(Fault::kBadArgument, access.site,
-           "%s %s %s, which is placed by address at bytes that the TPipe from %s has handed out\n"
+           "%s %s %s, which is placed by address, and so undefined beside the TPipe from %s\n"
            "beside a TPipe, take every tensor from a queue or a TBuf",
            name, Verb(access.writes), DescribeBuffer(access.buffer).c_str(),
            Where(core->pipe.site).c_str());

@@ -197,8 +197,9 @@ void CompareVisits(int index, const VisitsByLoop& own, int other_index, const Vi
                          index, visits.count, other_index, others.count);
         Report(Fault::kBadArgument, site,
                "this loop is shared among all cores, but %s, so part of its work is never done\n"
-               "pass split=False to run all of it on each core that reaches it, or give every core "
-               "the same values",
+               "if each core has its own output, pass split=False to run all of the loop on it; "
+               "otherwise give every core the same values, and keep cores away only by testing "
+               "asc.get_block_idx() in an `if`",
                difference.c_str());
     }
 }
@@ -276,8 +277,9 @@ const char* TileRaceFix(const char* otherwise) {
                "loop, write only the elements that it reads, or others that it does not use";
     }
     return "each core that reaches this loop runs all of it, since it has split=False or depends "
-           "on the core's index: give each core its own output, or let every core reach it with "
-           "the same sizes and addresses; between two loops, put `SyncAll`";
+           "on the core's index: give each core its own output; or give every core the same sizes "
+           "and addresses, and keep cores away only by testing asc.get_block_idx() in an `if`; "
+           "between two loops, put `SyncAll`";
 }
 
 void CheckSharedLoopsReached() {

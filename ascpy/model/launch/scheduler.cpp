@@ -17,6 +17,7 @@
 #include <mutex>
 #include <utility>
 
+#include "api/print.h"
 #include "api/sync_cores.h"
 #include "api/system.h"
 #include "core/core.h"
@@ -182,6 +183,8 @@ void EndCore() {
     CloseRawPages();
     core->ordering.CheckBalanced();
     CheckQueuesBalanced();
+    for (const auto& [address, left] : core->clamped_masks)
+        ReportClampedMask(left.mask, left.lanes, left.site);
     if (core->unmatched_key.line != 0 && !core->key_matched) {
         Report(Fault::kBadArgument, core->unmatched_key,
                "no tiling key was given, and no branch is for key 0\n"

@@ -3,6 +3,7 @@
 #include <cinttypes>
 #include <cstring>
 
+#include "core/core.h"
 #include "core/fault.h"
 #include "core/registers.h"
 #include "vector/rates.h"
@@ -56,6 +57,7 @@ void Sweep::TakeMask(const Extent& extent) {
     if (extent.form == Extent::kContinuous) {
         if (!CheckField(name, "mask", extent.count, 0, UINT32_MAX, site)) return;
         last_lanes_ = std::min<int64_t>(extent.count, lanes_);
+        if (extent.count > lanes_) clamped_mask_ = extent.count;
         runs_[run_count_++] = {0, static_cast<uint8_t>(last_lanes_)};
     } else if (extent.form == Extent::kMaskState) {
         TakeBits(MaskState(name, site));
@@ -87,6 +89,19 @@ uint64_t Sweep::span() const {
     return repeats_ == 0 ? 0 : uint64_t{repeats_ - 1} * lanes_ + last_lanes_;
 }
 
+void Sweep::FollowClampedMask(const Operand& operand) {
+    if (repeats_ == 0) return;
+    core->clamped_masks.erase(operand.ref.addr);
+    if (clamped_mask_ == 0) return;
+    const uint64_t done = uint64_t{repeats_} * operand.repeat_stride * kBlockBytes;
+    if (done == 0) return;
+    if (done < operand.ref.bytes) {
+        core->clamped_masks.emplace(operand.ref.addr + done,
+                                    ClampedMask{clamped_mask_, lanes_, site});
+    }
+    clamped_mask_ = 0;
+}
+
 bool Sweep::Declare(const Operand& operand, const char* role, bool writes) {
     const auto declare = writes ? &Instruction::Writes : &Instruction::Reads;
     if (operand.kind == Operand::kFirstElement) {
@@ -94,6 +109,7 @@ bool Sweep::Declare(const Operand& operand, const char* role, bool writes) {
                instruction.Reads(operand.ref, role, 0, SizeOf(operand.type), SizeOf(operand.type));
     }
     if (operand.kind != Operand::kTensor) return true;
+    FollowClampedMask(operand);
     if (dense_) {
         Charge(writes ? Unit::kStore : Unit::kLoad,
                repeats_ * (writes ? rates::kStore : rates::kLoad));

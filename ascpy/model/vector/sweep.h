@@ -98,10 +98,12 @@ private:
     void TakeCountOfState();
     void TakeMask(const Extent& extent);
     void TakeBits(const uint64_t* bits);
+    void FollowClampedMask(const Operand& operand);
     bool Declare(const Operand& operand, const char* role, bool writes);
 
     bool dense_;
     uint32_t lanes_;
+    int64_t clamped_mask_ = 0;  // until an operand shows where the call stops
     uint32_t repeats_ = 0;
     uint32_t idle_repeats_ = 0;
     uint32_t last_lanes_ = 0;  // up to the last active one, in the last repeat

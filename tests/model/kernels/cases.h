@@ -35,9 +35,18 @@ struct Frame {
     __aicore__ ~Frame() { PipeBarrier<PIPE_ALL>(); }
 };
 
+// Beside a TPipe, no tensor may be placed by address.
+__aicore__ inline void TakeFrom(TPipe& pipe, LocalTensor<float>& a, LocalTensor<float>& b) {
+    TBuf<> first, second;
+    pipe.InitBuffer(first, 1024);
+    pipe.InitBuffer(second, 1024);
+    a = first.Get<float>();
+    b = second.Get<float>();
+}
+
 // What every case may use: the arguments as floats, two UB tensors, and the core's index.
-#define COMMON_NAMES                                                   \
-    GlobalTensor<float> gx = Global(x), gz = Global(z);                \
-    const LocalTensor<float> a(TPosition::VECCALC, 65536, 256);        \
-    const LocalTensor<float> b(TPosition::VECCALC, 65536 + 1024, 256); \
+#define COMMON_NAMES                                             \
+    GlobalTensor<float> gx = Global(x), gz = Global(z);          \
+    LocalTensor<float> a(TPosition::VECCALC, 65536, 256);        \
+    LocalTensor<float> b(TPosition::VECCALC, 65536 + 1024, 256); \
     const int64_t core = GetBlockIdx()

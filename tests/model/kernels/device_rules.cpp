@@ -57,7 +57,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
     }
     CASE(work_after_the_pipe_is_gone) {
         TPipe pipe;
-        if (wrong) pipe.Destroy();
+        wrong ? pipe.Destroy() : TakeFrom(pipe, a, b);
         Duplicate(a, 1.0f, 64);  // unbalanced: no barrier
         return;
     }
@@ -65,10 +65,9 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         SetFlag<HardEvent::V_MTE2>(wrong ? 6 : 5);  // bad-argument: ids 0 to 5
         WaitFlag<HardEvent::V_MTE2>(wrong ? 6 : 5);
     }
-    CASE(a_placed_tensor_on_the_pipes_bytes) {
+    CASE(a_placed_tensor_beside_a_pipe) {
         TPipe pipe;
-        TBuf<> scratch;
-        pipe.InitBuffer(scratch, 65536 + wrong);
+        if (!wrong) TakeFrom(pipe, a, b);
         Duplicate(a, 1.0f, 64);  // bad-argument: placed by address
     }
     CASE(a_literal_mutex_beside_a_queue) {
@@ -93,6 +92,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
     }
     CASE(pools_are_ordered_only_by_the_mutexes_that_they_share) {
         TPipe pipe;
+        TakeFrom(pipe, a, b);
         TBufPool<TPosition::VECCALC> first, second;
         pipe.InitBufPool(first, 1024);
         pipe.InitBufPool(second, 1024, first);

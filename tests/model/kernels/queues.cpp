@@ -18,6 +18,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
     };
 
     CASE(compute_before_deque) {
+        TakeFrom(pipe, a, b);
         in.EnQue(tile);
         if (!wrong) in.DeQue<float>();
         Adds(a, tile, 1.0f, 64);  // race: MTE2_V
@@ -38,6 +39,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         out.FreeTensor(result);
     }
     CASE(a_tbuf_orders_nothing) {
+        TakeFrom(pipe, a, b);
         TBuf<TPosition::VECIN> scratch;
         pipe.InitBuffer(scratch, 256);
         DataCopy(scratch.Get<float>(), gx, 64);
@@ -139,12 +141,14 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         if (wrong) TPipe second;  // bad-argument: a second TPipe
     }
     CASE(hundred_values_loaded_and_128_lanes_summed) {
+        TakeFrom(pipe, a, b);
         hand_over();
         ReduceSum(a, tile, b, wrong ? 128 : 100);
         Sync<HardEvent::V_MTE3>();
         DataCopyPad(gz, a, Floats(1));  // uninitialized: unwritten bytes of the 512-byte buffer
     }
     CASE(garbage_is_quiet_until_it_is_stored) {
+        TakeFrom(pipe, a, b);
         hand_over();
         Adds(a, tile, 1.0f, 128);
         DataCopy(b, a, 128);
@@ -165,11 +169,13 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         }
     }
     CASE(padding_with_no_value) {
+        TakeFrom(pipe, a, b);
         DataCopyPad(a, gx, Floats(5), {!wrong, 0, 3, 0});
         Sync<HardEvent::MTE2_MTE3>();
         DataCopy(gz, a, 8);  // uninitialized: padding
     }
     CASE(another_cores_ub, 2) {
+        TakeFrom(pipe, a, b);
         if (core == 0 || !wrong) a.SetValue(0, 1);
         a.GetValue(0);  // uninitialized: on core 1
     }

@@ -145,6 +145,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
     }
     CASE(queue_of_depth_zero) {
         TPipe pipe;
+        TakeFrom(pipe, a, b);
         TQue<TPosition::VECIN, 0> in;
         pipe.InitBuffer(in, 1, 32);
         LocalTensor<float> tile;

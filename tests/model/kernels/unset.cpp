@@ -103,6 +103,7 @@ extern "C" __global__ __vector__ void run(GM_ADDR x, GM_ADDR z, int32_t which, b
     }
     CASE(the_compare_mask_is_read) {
         TPipe pipe;
+        TakeFrom(pipe, a, b);
         load(64);
         if (!wrong) Compare(a, a, CMPMODE::EQ, 64, {});
         GetCmpMask(b);
@@ -110,6 +111,7 @@ extern "C" __global__ __vector__ void run(GM_ADDR x, GM_ADDR z, int32_t which, b
     }
     CASE(the_compare_mask_chooses) {
         TPipe pipe;
+        TakeFrom(pipe, a, b);
         load(64);
         if (!wrong) SetCmpMask(a);
         Select<float, SELMODE::VSEL_CMPMASK_SPR>(b, a, a, 1, {});
@@ -134,6 +136,7 @@ extern "C" __global__ __vector__ void run(GM_ADDR x, GM_ADDR z, int32_t which, b
     }
     CASE(the_last_sum_is_read) {
         TPipe pipe;
+        TakeFrom(pipe, a, b);
         load(64);
         ReduceSum(b, a, b[8], 64);
         wrong ? float(GetAccVal<half>()) : GetAccVal<float>();  // uninitialized: the last sum

@@ -19,7 +19,10 @@ def floats(body):
 
 MASKED = {
     "continuous": (floats("Add(d, a, b, uint64_t(10), 2, {});"), FIRST_TWO & (LANE < 10)),
-    "oversized clamps": (floats("Add(d, a, b, uint64_t(500), 2, {});"), FIRST_TWO),
+    "oversized clamps": (
+        floats("Add(d, a, b, uint64_t(128), 1, {}); Add(d[64], a[64], b[64], 64);"),
+        FIRST_TWO,
+    ),
     "bits": (
         floats("uint64_t m[] = {0x5555555555555555, 0}; Add(d, a, b, m, 2, {});"),
         FIRST_TWO & (LANE % 2 == 0),
@@ -46,7 +49,7 @@ MASKED = {
         np.arange(512) < 300,
     ),
     "back to normal": (
-        floats("SetMaskCount(); SetMaskNorm(); Add(d, a, b, uint64_t(200), 2, {});"),
+        floats("SetMaskCount(); SetMaskNorm(); Add(d, a, b, uint64_t(64), 2, {});"),
         FIRST_TWO,
     ),
 }
