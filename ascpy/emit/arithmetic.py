@@ -77,7 +77,7 @@ class Arithmetic:
                 return inner
         elif source == "float16" and target in INT_RANGES:
             inner = cast("float", inner)
-        if mode == "checked" and self.unit.checked:
+        if mode == "checked" and self.unit.checked and not self.unit.overflows.wraps(op):
             what = string_literal(_purpose(op))
             return Expression(f"ascpy_check::Fit<{cpp}>({inner.bare.text}, {what})")
         if mode in ("cast", "operand") or source not in INT_RANGES:

@@ -6,6 +6,7 @@ from typing import Any
 from xdsl.ir import Attribute, SSAValue
 
 from ascpy.dialects.asc.types import ScalarType
+from ascpy.dialects.asc.values import ArithOp, constant_of
 from ascpy.dialects.dtypes import INT_RANGES, fits, to_float32
 from ascpy.language.builder import current
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
@@ -62,7 +63,10 @@ def may_be_negative(value: Any) -> bool:
 
 
 def needs_uint64(value: Any) -> bool:
-    """Whether it is sure to be too large for int64, as a mask of 64 ones is."""
+    """Whether it is sure to be too large for int64, or was masked so as to keep all 64 bits."""
+    op = value.ssa.owner if isinstance(value, Scalar) else None
+    if type(op) is ArithOp and op.prop("operator") == "and":
+        return INT_RANGES["uint64"][1] in map(constant_of, op.inputs)
     return (bounds_of(value) or (0, 0))[0] >= 2**63
 
 
@@ -142,6 +146,9 @@ def traced_like(values: Sequence[Any], ssa: SSAValue) -> Any:
     every: Any = [bounds_of(plain(value)) for value in values]
     kind: Any = ssa.type
     if None in every or kind.dtype not in INT_RANGES:
+        return Scalar.of(ssa)
+    if kind.dtype == "uint64" and min(every)[0] < 0:
+        # Where only its low bits are used, a negative number has wrapped.
         return Scalar.of(ssa)
     low, high = INT_RANGES[kind.dtype]
     return Scalar.bounded(

@@ -87,6 +87,9 @@ class Scalar(StandIn):
 
     def __abs__(self) -> "Scalar":
         low, high = bounds_of(self) or (-1, 0)
+        if kind_of(self) == "uint64":
+            # This uses the whole number, so it cannot be a negative one that has wrapped.
+            return _apply("max", "uint64", (low, high), self, 0)
         return +self if low >= 0 else _unary("abs", self, (0, max(-low, high)))
 
     def __invert__(self) -> "Scalar":

@@ -70,6 +70,9 @@ WRAPPING = [
     "z = u + 0x9E3779B97F4A7C15 & 2**64 - 1\nz = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64\n"
     "z ^ z >> 31",
     "for i in range(3):\n    u ^= u << 13\n    u &= 2**64 - 1\n    u ^= u >> 7\nu",
+    "h = 0\nfor i in range(9):\n    h = h * 1000003 + b\n    h &= 2**64 - 1\nh",
+    "h = u\nfor i in range(9):\n    h *= 1000003\n    if i & 1:\n        h -= b\n    h %= 2**64\nh",
+    "h = u\nfor i in range(9):\n    h = h * 31 + b\nh & 2**64 - 1",
     "h = a\nfor i in range(70):\n    h = h * 33 ^ i\nh & 0xFFFFFFFF",
     "def mix(n):\n    if n < 0:\n        return n * 77\n    return n * n\n(mix(a) + mix(b)) & 255",
 ]
@@ -84,6 +87,14 @@ def test_arithmetic_of_which_only_low_bits_are_used_wraps(tmp_path):
             expected = cases.expected(index, **given)
             assert cases.run(index, **given) == expected, (text, given)
             assert cases.run(index, **given, kernel=shipped) == expected, (text, given)
+
+
+def test_a_masked_variable_is_never_read_with_the_wrong_sign():
+    uses = ["abs(h) & 255", "h >> 60 & 255", "0 + (h < 0)", "h % 7"]
+    cases = Cases([f"h = u & 2**64 - 1\nif a:\n    h = b\n{use}" for use in uses])
+    for index in range(len(uses)):
+        assert cases.run(index, 0, -3, MASK) == cases.expected(index, 0, -3, MASK)
+        assert cases.run(index, 1, -3, MASK) in (FAULT, cases.expected(index, 1, -3, MASK))
 
 
 def test_wrapping_is_unsigned_on_the_device():
