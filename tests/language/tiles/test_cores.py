@@ -140,6 +140,16 @@ HIDDEN = """
             "for t in asc.tiles(n{}):\n    (out + a[1])[t] = (x + a[1])[t]",
             3,
         ),
+        (
+            "a = asc.array(asc.int64, [0, 0])\na[n % 2] = own * n\n"
+            "for t in asc.tiles(n{}):\n    (out + a[n % 2])[t] = (x + a[n % 2])[t]",
+            3,
+        ),
+        (
+            "at = own * n\nfor t in asc.tiles(n{}):\n"
+            "    at = max(at, 0)\n    (out + at)[t] = (x + at)[t]",
+            3,
+        ),
         ("if own == 0:\n    for t in asc.tiles(n{}):\n        out[t] = x[t]", 1),
     ],
 )
@@ -155,6 +165,17 @@ def test_the_model_sees_what_the_compiler_cannot(loop, rows):
             run(shared, 3, k=1, n=n)
         x, out = run(whole, 3, k=1, n=n)
         np.testing.assert_array_equal(out[:rows], x[:rows])
+
+
+def test_an_offset_that_each_step_reads_from_ub_is_followed_all_the_way():
+    loop = """
+    offsets = asc.LocalTensorAuto(asc.int32, 16)
+    asc.muls(offsets, ub, n, 16)
+    for t in asc.tiles(n):
+        (out + offsets.get_value(0))[t] = (x + offsets.get_value(0))[t]
+    """
+    x, out = run(kernel_of(HIDDEN + loop), 3, k=1)
+    np.testing.assert_array_equal(out[:3], x[:3])
 
 
 def test_split_is_a_constant():
