@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <csignal>
 
 #include "core/site.h"
 
@@ -10,7 +9,8 @@ namespace ascpy::model {
 
 extern Site last_site;
 
-extern volatile sig_atomic_t model_depth;
+// A sig_atomic_t, whose header would declare `read` and other names that a kernel may have.
+extern volatile int model_depth;
 extern std::atomic<bool> interrupted;
 
 // Abandons the launch from the running core, without unwinding.

@@ -35,7 +35,7 @@ Core* core = nullptr;
 int core_count = 0;
 Site last_site = Site::Unknown();
 SpecialRegisters special;
-volatile sig_atomic_t model_depth = 0;
+volatile int model_depth = 0;
 std::atomic<bool> interrupted{false};
 
 namespace {
@@ -160,7 +160,7 @@ Worker* Resumable() {
 void Suspend(const Condition* condition, Site site) {
     Worker& self = *turn;
     const SpecialRegisters saved = special;
-    const sig_atomic_t depth = model_depth;
+    const int depth = model_depth;
     model_depth = 1;
     waiting.push_back({&self, site, condition});
     self.loops.Suspend();
