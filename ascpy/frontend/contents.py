@@ -225,14 +225,16 @@ class Keys:
     def _state(self, value: Any) -> tuple[Any, ...]:
         """What pickling would keep of it, or else its memory."""
         kind, torch = type(value), sys.modules.get("torch")
+        if kind.__name__ in ("finfo", "iinfo") and is_library(kind.__module__):
+            # They follow from their dtype, and fill in the rest when asked.
+            return (str(value.dtype),)
         is_tensor = torch is not None and issubclass(kind, torch.Tensor)
         try:
             if (is_tensor or is_library(kind.__module__, "numpy")) and hasattr(value, "nbytes"):
                 self._spend(value.nbytes)
             if torch is not None and is_tensor:
-                flat = value.detach().cpu().resolve_conj().resolve_neg().flatten().contiguous()
-                data = flat.clone().view(torch.uint8).numpy().tobytes() if flat.numel() else b""
-                return str(value.dtype), tuple(value.shape), value.requires_grad, data
+                data = b"" if value.is_meta or not value.numel() else _bytes_of(value, torch)
+                return str(value.dtype), tuple(value.shape), value.requires_grad, vars(value), data
             return _pickled(value)
         except Unreadable:
             raise
@@ -241,6 +243,11 @@ class Keys:
                 return (memoryview(value).tobytes(),)
             except Exception:
                 raise Unreadable from None
+
+
+def _bytes_of(tensor: Any, torch: Any) -> Any:
+    flat = tensor.detach().cpu().resolve_conj().resolve_neg().flatten().contiguous()
+    return flat.clone().view(torch.uint8).numpy().tobytes()
 
 
 def _pickled(value: Any) -> tuple[Any, ...]:

@@ -27,7 +27,7 @@ from ascpy.frontend.options import (
 )
 from ascpy.frontend.parameters import Annotations, Parameter
 from ascpy.frontend.reads import BoundFunction
-from ascpy.frontend.source import Source, as_function, definition_position
+from ascpy.frontend.source import Source, as_function, definition_position, safe_name
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.frontend.tracing import trace_kernel
 from ascpy.frontend.wrappers import bind_as_given, passes_arguments_on, signature_of
@@ -58,6 +58,8 @@ class DeviceFunction:
     )
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        if isinstance(function, DeviceFunction):
+            function = function.source.function
         function = as_function(function)
         if not inspect.isfunction(function):
             raise TypeError(f"only a function made by `def` can be compiled, not {function!r}")
@@ -68,6 +70,12 @@ class DeviceFunction:
         self._passes_on = passes_arguments_on(function)
         functools.update_wrapper(self, function, updated=())
         self._annotations = Annotations(self.source.written, self.signature)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "__name__":
+            self.name = self.source.name = safe_name(value)
+            vars(self).pop("_dispatcher", None)
 
     @functools.cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -276,7 +284,9 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     The other options are pyasc's: the fields of CompileOptions and CodegenOptions.
     """
     if function is None:
-        return functools.partial(JitFunction, **options)
+        return functools.partial(jit, **options)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(jit(function.__func__, **options))
     return JitFunction(function, **options)
 
 

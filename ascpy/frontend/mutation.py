@@ -51,6 +51,11 @@ class _Reachable(Snapshot):
     def ignores_variable(self, name: str) -> bool:
         return name in self._own or super().ignores_variable(name)
 
+    def meet_library(self, module: str, value: Any) -> None:
+        # `torch.rand` and its kin draw from a generator that none of them holds.
+        if is_library(module, "torch"):
+            self._pending.append(sys.modules["torch"].default_generator)
+
     def meet_unreadable(self, value: Any) -> None:
         self.hidden = type(value).__name__
 

@@ -24,8 +24,8 @@ class Parameter:
     def __init__(self, declared: inspect.Parameter, annotation: Any, unresolved: str = "") -> None:
         """`unresolved` says why the annotation has no value."""
         self.is_optional, self._unresolved = declared.default is None, unresolved
-        if _is_union(annotation):
-            kinds = [kind for kind in typing.get_args(annotation) if kind is not type(None)]
+        if _is_union(annotation := _bare(annotation)):
+            kinds = [_bare(kind) for kind in typing.get_args(annotation) if kind is not type(None)]
             self.is_optional = True
             annotation = kinds[0] if len(kinds) == 1 else None
         self.name, self.default, self.annotation = declared.name, declared.default, annotation
@@ -56,6 +56,11 @@ class Parameter:
     @property
     def has_default(self) -> bool:
         return self.default is not inspect.Parameter.empty
+
+
+def _bare(annotation: Any) -> Any:
+    is_qualified = typing.get_origin(annotation) in (typing.Annotated, typing.Final)
+    return _bare(typing.get_args(annotation)[0]) if is_qualified else annotation
 
 
 def _is_union(annotation: Any) -> bool:

@@ -233,8 +233,8 @@ class Snapshot:
             self._pending += [*variables, type(module)]
 
     def _open_class(self, kind: type) -> None:
-        # One from `make_dataclass` or `new_class` claims the module that made it.
-        is_made = kind.__module__ in ("types", "abc") and _can_change(kind)
+        # One from `make_dataclass`, `new_class` or `exec` claims the module that made it.
+        is_made = kind.__module__ in ("types", "abc", "builtins") and _can_change(kind)
         if is_library(kind.__module__) and (not is_made or _is_exported(kind)):
             self.meet_library(kind.__module__, kind)
         else:

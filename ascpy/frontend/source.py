@@ -7,7 +7,7 @@ import inspect
 import linecache
 import re
 from collections.abc import Callable
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from ascpy.diagnostics import CompileError, Position
@@ -37,7 +37,9 @@ def definition_position(function: Callable[..., Any]) -> Position:
 
 
 def as_function(decorated: Any) -> Any:
-    """A function for a partial, a cache or an instance of a decorator class; else as it is."""
+    """A function for a partial, a bound method, a cache or an instance of a decorator class."""
+    if type(decorated) is MethodType and inspect.isfunction(decorated.__func__):
+        decorated = functools.partial(decorated.__func__, decorated.__self__)
     if type(decorated) is functools.partial:
         return _applied(decorated)
     if cache_of(decorated):
@@ -89,7 +91,7 @@ def _as_written(function: Callable[..., Any]) -> Callable[..., Any]:
     return _as_written(wrapped) if wrapped else function
 
 
-def _safe_name(wanted: str) -> str:
+def safe_name(wanted: str) -> str:
     """A factory may give any text as `__name__`; files are named after an identifier."""
     name = "".join(char if f"_{char}".isidentifier() else "_" for char in wanted)
     if not name.isidentifier():
@@ -111,7 +113,7 @@ class Source:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.written = function, _as_written(function)
-        self.name = _safe_name(function.__name__)
+        self.name = safe_name(function.__name__)
         wrapped = _wrapped_by(function)
         self._wrapped = wrapped and Source(wrapped)
         self._rewritten: _Rewritten | None = None

@@ -64,7 +64,8 @@ def specialise(
         parameter, title = parameters[name], f"argument {name!r} of {kernel}"
         if parameter.is_variadic:
             raise TypeError(
-                f"{kernel} cannot be a kernel: give *{name} one parameter for each value"
+                f"{kernel} cannot be a kernel: give *{name} one parameter for each value, or, in "
+                "a decorator, use functools.wraps"
             )
         if launch and mocks and _array_dtype(value):
             raise TypeError(

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+from typing import Annotated
 
 import numpy as np
 import pytest
@@ -111,6 +112,46 @@ def test_text_is_formatted_in_place():
 def test_a_number_that_is_no_index_is_not_told_to_use_an_array():
     assert "asc.array" not in refused(in_a_loop("print(hex(i))"), asc.int32, 0)
     assert "asc.array" in refused(in_a_loop("print([1, 2][i])"), asc.int32, 0)
+
+
+def test_torch_s_own_generator_is_watched_and_its_constants_are_not():
+    torch = pytest.importorskip("torch")
+    assert "Python state" in refused(in_a_loop("torch.rand(1)", torch=torch), asc.int32, 0)
+    held = [torch.finfo(torch.half), np.finfo(np.half), torch.empty(8, device="meta")]
+    statement = "gm(out).set_value(i, int(held[0].tiny / held[1].tiny * torch.numel(held[2])))"
+    kernel = in_a_loop(statement, held=held, torch=torch)
+    assert "SetValue(i, 8)" in kernel.compile(asc.int32, 0).source
+
+
+class Layer:
+    gain = 8
+
+    def plain(self, out):
+        gm(out).set_value(0, self.gain)
+
+    @asc.jit
+    @classmethod
+    def of_class(cls, out):
+        gm(out).set_value(0, cls.gain)
+
+    @asc.jit(insert_sync=False)
+    @staticmethod
+    def static(out):
+        gm(out).set_value(0, 8)
+
+
+def test_jit_takes_any_method_or_a_kernel():
+    for kernel in asc.jit(Layer().plain), Layer.of_class, Layer().static, asc.jit(Layer.static):
+        assert "SetValue(0, 8)" in kernel.compile(asc.int32).source
+
+
+def test_a_kernel_is_renamed_after_jit_and_its_annotations_may_be_qualified():
+    @asc.jit
+    def kernel(gain: Annotated[float, "a note"], n: Annotated[asc.ConstExpr[int], "a note"]):
+        print(gain * n)
+
+    kernel.__name__ = "other"
+    assert "void other(float gain)" in kernel.compile(1, 2).files["other.cpp"]
 
 
 def store(index, out: asc.GlobalAddress, n: int, gains=(1,)):
