@@ -106,10 +106,13 @@ def _comparison(name: str) -> Callable[[Any, Any], Any]:
 def _higher_order(replace: Callable[[Any], Any]) -> list[tuple[Any, Any]]:
     """These call a function that they are given, which may be a built-in."""
 
-    def taking(function: Any) -> Callable[..., Any]:
-        return lambda *args, **named: function(*map(replace, args), **named)
+    def taking(function: Any, place: int) -> Callable[..., Any]:
+        return lambda *args, **named: function(
+            *[replace(each) if at == place else each for at, each in enumerate(args)], **named
+        )
 
-    return [(each, taking(each)) for each in (map, reduce, itertools.starmap, itertools.accumulate)]
+    places = {map: 0, reduce: 0, itertools.starmap: 0, itertools.accumulate: 1}
+    return [(function, taking(function, place)) for function, place in places.items()]
 
 
 def _by_identity(*pairs: tuple[Any, Any]) -> dict[int, Any]:

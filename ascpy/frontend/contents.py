@@ -61,6 +61,13 @@ def is_library(module: str | None, *packages: str) -> bool:
     return package in sys.stdlib_module_names and origin.startswith(_STANDARD_ORIGINS)
 
 
+def is_third_party(module: str | None) -> bool:
+    """Whether it is an installed library that ascpy does not know, as the user's helpers may be."""
+    package = str(module).partition(".")[0]
+    is_known = package in _ALWAYS_LIBRARIES or package in sys.stdlib_module_names
+    return not is_known and is_library(package)
+
+
 def note_kernel_in(module: str | None) -> None:
     """A package that has kernels is the user's own, even once it is installed."""
     _packages_with_kernels.add(str(module).partition(".")[0])

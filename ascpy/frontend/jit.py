@@ -63,7 +63,7 @@ class DeviceFunction:
         function = as_function(function)
         if not inspect.isfunction(function):
             raise TypeError(f"only a function made by `def` can be compiled, not {function!r}")
-        self.source = Source(function)
+        self.source: Source = Source(function)
         self.name, self.signature = self.source.name, signature_of(function)
         for each in (function, self.source.written):
             note_kernel_in(each.__globals__.get("__name__"))

@@ -9,12 +9,19 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from enum import Flag
 from functools import cached_property, partial
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from ascpy.diagnostics import CompileError, Position, position_of
-from ascpy.frontend.contents import cache_of, is_atom, is_library, is_wrapper, members
-from ascpy.frontend.reads import BoundFunction, paths_in, whole
+from ascpy.frontend.contents import (
+    cache_of,
+    is_atom,
+    is_library,
+    is_third_party,
+    is_wrapper,
+    members,
+)
+from ascpy.frontend.reads import BoundFunction, names_in, paths_in, whole
 from ascpy.frontend.snapshot import Snapshot, is_same
 from ascpy.frontend.syntax import HOOKS
 from ascpy.language.builder import current
@@ -131,8 +138,21 @@ class Watch:
                 trace.has_cached_an_object = True
 
 
+class _Callable(_Reachable):
+    """Also reaches the functions that a third party's function names in its own package."""
+
+    def meet_library(self, module: str, value: Any) -> None:
+        if type(value) is FunctionType and is_third_party(module):
+            named = map(value.__globals__.get, names_in(value.__code__))
+            self._pending += [
+                each
+                for each in named
+                if type(each) is FunctionType and is_library(each.__module__, module.split(".")[0])
+            ]
+
+
 def reached_from(roots: Iterable[Any]) -> list[Any]:
-    state = _Reachable(())
+    state = _Callable(())
     for root in roots:
         state.add(root)
     return list(state.reached())

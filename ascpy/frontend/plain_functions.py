@@ -22,7 +22,7 @@ from weakref import WeakKeyDictionary, WeakSet
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
-from ascpy.frontend.contents import cell_content, is_library
+from ascpy.frontend.contents import cell_content, is_library, is_third_party
 from ascpy.frontend.definition import compiled_like, definition_of
 from ascpy.frontend.mutation import holds, reached_from
 from ascpy.frontend.reads import names_in
@@ -66,13 +66,17 @@ def _roots_of(entry: FunctionType) -> list[Any]:
         *(entry.__defaults__, entry.__kwdefaults__),
     ]
     modules = [each for each in (*held, *map(sys.modules.get, names)) if type(each) is ModuleType]
-    is_simple = all(is_library(module.__name__) for module in modules)
+    is_simple = all(is_library(m.__name__) and not is_third_party(m.__name__) for m in modules)
     return [each for each in held if type(each) is not ModuleType] if is_simple else [entry]
 
 
 def _is_plain(value: Any) -> bool:
-    is_users = type(value) is FunctionType and not is_library(value.__globals__.get("__name__"))
-    return is_users and value not in device_functions
+    if type(value) is not FunctionType or value in device_functions:
+        return False
+    module = value.__globals__.get("__name__")
+    if is_third_party(module):
+        return _asks_unseen(own_code(value), value.__globals__)
+    return not is_library(module)
 
 
 def _may_mislead(value: Any) -> bool:

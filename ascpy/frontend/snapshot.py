@@ -26,8 +26,8 @@ from ascpy.frontend.contents import (
 from ascpy.frontend.reads import WHOLE, Path, ends, reads_in, whole
 
 _USED_WHOLE = (FunctionType, BuiltinFunctionType, list, tuple, dict, set)
-# What `abc`, `enum`, `functools` and NumPy keep among the attributes of the user's objects.
-_BOOKKEEPING = frozenset({"_abc_impl", "_value2member_map_", "cache_parameters", "_ufunc"})
+# What `abc`, `enum` and `functools` keep among the attributes of the user's objects.
+_BOOKKEEPING = frozenset({"_abc_impl", "_value2member_map_", "cache_parameters"})
 _BOUNDARY = (object(),)
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 

@@ -33,8 +33,8 @@ def _way_to_value() -> str:
     if "SUBSCR" in _step_of(user_frame()):
         return "to choose by a run-time index, use asc.array or `a if i == 0 else b`"
     return (
-        "compute with Python's operators, print with an f-string, and loop with "
-        "`for i in range(n)` in a function with @asc.jit"
+        "compute with Python's operators, print with an f-string, give a list a constant length, "
+        "and loop with `for i in range(n)` in a function with @asc.jit"
     )
 
 
@@ -47,8 +47,8 @@ def _way_to_branch() -> str:
         function = code.co_name if code.co_name.isidentifier() else "a `def` in the lambda's place"
         return f"decorate {function} with @asc.jit, which lets it branch at run time"
     return (
-        "a comprehension's `if`, `match`, sorted() and the like choose at compile time; write the "
-        "test in an `if` statement or a conditional expression"
+        "a comprehension's `if`, `match`, sorted(), index() and the like choose at compile time; "
+        "write the test in an `if` statement or a conditional expression"
     )
 
 

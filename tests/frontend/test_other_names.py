@@ -1,7 +1,9 @@
 """Built-ins, dtypes and functions mean the same under another name, or inside another object."""
 
 import functools
+import importlib
 import pickle
+import sys
 from typing import Annotated
 
 import numpy as np
@@ -102,6 +104,18 @@ def test_a_function_without_source_cannot_ask_about_a_run_time_number(question):
     assert "needs its source" in refused(kernel, asc.int32, 0)
     kernel = in_a_loop("gm(out).set_value(i, unseen(1))", unseen=asks)
     assert "SetValue(i, 8)" in kernel.compile(asc.int32, 0).source
+
+
+def test_an_installed_helper_sees_a_number_s_type(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "installed_helpers.py").write_text(
+        "def is_int(value): return type(value) is int\ndef width(value): return 8 * is_int(value)\n"
+    )
+    monkeypatch.syspath_prepend(folder)
+    helpers = importlib.import_module("installed_helpers")
+    kernel = in_a_loop("gm(out).set_value(i, helpers.width(i))", helpers=helpers)
+    assert "SetValue(i, 8)" in kernel.compile(asc.int32, 0).source
+    del sys.modules["installed_helpers"]
 
 
 def test_text_is_formatted_in_place():
