@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from ascpy.dialects.asc.types import AscType
 from ascpy.frontend.contents import Keys, Unreadable, is_atom, is_library, members
 from ascpy.frontend.reads import ends, paths_of_parameter, reads_in
 from ascpy.frontend.snapshot import Snapshot
@@ -75,7 +76,9 @@ class _Inputs(Snapshot):
             raise _Unguardable
 
     def ignores(self, value: Any) -> bool:
-        return is_atom(value) or is_library(type(value).__module__, "xdsl")
+        kind = type(value)
+        is_fixed = is_atom(value) or kind is object or issubclass(kind, AscType)
+        return is_fixed or is_library(kind.__module__, "xdsl")
 
     def meet_library(self, module: str, value: Any) -> None:
         if not _is_pure(module, value):

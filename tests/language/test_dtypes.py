@@ -56,7 +56,7 @@ def test_lookups_find_any_spelling():
     assert seen == [[False, False, False], [0, None, False], [False, False, True, 0]]
 
 
-@pytest.mark.parametrize("test", ["x.dtype == float", "{np.float32: 1}[x.dtype]"])
+@pytest.mark.parametrize("test", ["x.dtype == float", "{np.float16: 1}[x.dtype]"])
 def test_what_is_ambiguous_or_cannot_be_found_is_refused(test):
     source = f"@asc.jit\ndef kernel(x: asc.GlobalAddress):\n    {test}  # here"
     refused(define(source, np=np).kernel, asc.float32)
