@@ -12,6 +12,7 @@ import inspect
 import linecache
 import sys
 import warnings
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from types import CodeType
@@ -24,6 +25,7 @@ Lines = list[str]
 
 # Each text that a file has been seen with, the newest first.
 _texts: dict[str, list[Lines]] = defaultdict(list)
+_rewritten_from: dict[int, Lines] = {}
 
 # These depend on what surrounds a function, and change nothing that it does.
 _INCIDENTAL = frozenset({"NOP", "EXTENDED_ARG", "PUSH_NULL"})
@@ -41,6 +43,22 @@ def remember_text(code: CodeType, scope: dict[str, Any]) -> None:
     lines = linecache.getlines(filename, scope)
     if lines and lines not in _texts[filename]:
         _texts[filename].insert(0, lines)
+
+
+def note_rewritten(code: CodeType, lines: Lines) -> CodeType:
+    """Remembers the text of the functions inside it, which no longer compiles to them."""
+    for inner in _inner_codes(code):
+        if inner.co_name.isidentifier():
+            _rewritten_from[id(inner)] = lines
+            weakref.finalize(inner, _rewritten_from.pop, id(inner), None)
+        note_rewritten(inner, lines)
+    return code
+
+
+def definition_inside_rewritten(code: CodeType) -> Definition | None:
+    """Of a `def` that ran while the function around it was being traced."""
+    lines = _rewritten_from.get(id(code))
+    return Definition(next(_candidates(code, lines)), lines) if lines else None
 
 
 def definition_of(code: CodeType, scope: dict[str, Any]) -> Definition:
@@ -76,7 +94,8 @@ def compiled_like(
         scope.name, scope.body = name.removesuffix("<>"), [inner]
         inner = scope
     imports = "".join(f"import {name}\n" for name in imported)
-    module: Any = ast.parse(f"{imports}def scope({', '.join([*free, *code.co_freevars])}): pass")
+    variables = ", ".join(dict.fromkeys([*free, *code.co_freevars]))
+    module: Any = ast.parse(f"{imports}def scope({variables}): pass")
     module.body[-1].body = [inner]
     if (outermost := getattr(inner, "name", own)) not in code.co_freevars:
         module.body[-1].body.insert(0, ast.copy_location(ast.Global([outermost]), node))

@@ -23,7 +23,7 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
 from ascpy.frontend.contents import cell_content, is_library, is_third_party
-from ascpy.frontend.definition import compiled_like, definition_of
+from ascpy.frontend.definition import compiled_like, definition_of, note_rewritten
 from ascpy.frontend.mutation import holds, reached_from
 from ascpy.frontend.reads import names_in
 from ascpy.frontend.rewrite_expressions import INSPECTING, Inspections
@@ -190,7 +190,8 @@ def _refusing_run_time(function: Any, code: CodeType) -> CodeType:
 @headroom()
 def _rewrite(code: CodeType, scope: dict[str, Any], is_thorough: bool) -> CodeType | None:
     try:
-        node, _ = definition_of(code, scope)
+        node, lines = definition_of(code, scope)
     except CompileError:
         return None
-    return _with_hooks(compiled_like(code, _PlainInspections(is_thorough).visit(node)))
+    rewritten = compiled_like(code, _PlainInspections(is_thorough).visit(node))
+    return note_rewritten(_with_hooks(rewritten), lines)

@@ -15,7 +15,13 @@ from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
 from ascpy.frontend.calls import nested
 from ascpy.frontend.contents import cache_of, cell_content, is_library
-from ascpy.frontend.definition import compiled_like, definition_of, remember_text
+from ascpy.frontend.definition import (
+    compiled_like,
+    definition_inside_rewritten,
+    definition_of,
+    note_rewritten,
+    remember_text,
+)
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.plain_functions import device_functions, own_code
 from ascpy.frontend.rewrite import Rewriter
@@ -42,6 +48,9 @@ def as_function(decorated: Any) -> Any:
         decorated = functools.partial(decorated.__func__, decorated.__self__)
     if type(decorated) is functools.partial:
         return _applied(decorated)
+    if type(decorated) is FunctionType and decorated.__code__ in nested.__code__.co_consts:
+        # A `def` inside a kernel is a helper already.
+        return vars(decorated)["__wrapped__"]
     if cache_of(decorated):
         # Each call must emit its own code, so there is nothing to cache.
         return as_function(decorated.__wrapped__)
@@ -149,7 +158,8 @@ class Source:
     def _rewrite(self) -> _Rewritten:
         code = own_code(self.function)
         try:
-            node, lines = definition_of(code, self.function.__globals__)
+            inner = definition_inside_rewritten(code)
+            node, lines = inner or definition_of(code, self.function.__globals__)
             if isinstance(node, ast.Lambda):
                 where = Position(code.co_filename, node.lineno, node.col_offset + 1)
                 raise CompileError("a lambda cannot be compiled", "define it with `def`", where)
@@ -161,7 +171,8 @@ class Source:
                 raise
             # A wrapper with `try`, or one that a library generated, runs as plain Python.
             return _Rewritten(code, code, None)
-        return _Rewritten(code, compiled_like(code, node, [HOOKS, SITES]), rewriter.sites)
+        rewritten = note_rewritten(compiled_like(code, node, [HOOKS, SITES]), lines)
+        return _Rewritten(code, rewritten, rewriter.sites)
 
 
 def _in_a_flow(plain: Callable[..., Any]) -> Callable[..., Any]:

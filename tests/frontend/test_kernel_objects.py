@@ -159,3 +159,34 @@ def test_a_wrapper_sees_the_call_as_it_was_made():
     compiled = kernel.compile(asc.int32, 0)
     with pytest.raises(TypeError, match="'times' differs"):
         result_of(functools.partial(compiled[1], times=3))
+
+
+def made_while_tracing(limit):
+    label = f"above {limit}"
+
+    @asc.jit
+    def clipped(value):
+        if isinstance(value, int) and value > limit:
+            print(f"{value} is {label}")
+            return limit
+        return value
+
+    return clipped
+
+
+def test_a_helper_may_be_defined_while_a_kernel_is_traced():
+    @asc.jit
+    def kernel(out: asc.GlobalAddress, value: int):
+        @asc.jit
+        def doubled_if_listed(number):
+            if number in (5, 6) and type(number) is int:
+                return 2 * max(number, 0)
+            return number
+
+        def plus_one(number):
+            return number + 1 if number > 0 else 0
+
+        clipped = made_while_tracing(5)(value)
+        gm(out).set_value(0, asc.jit(plus_one)(doubled_if_listed(clipped)))
+
+    assert result_of(kernel[1]) == 11
