@@ -23,7 +23,7 @@ _PURE = frozenset(
         *("abc", "array", "bisect", "builtins", "cmath", "collections", "contextlib", "copy"),
         *("dataclasses", "enum", "fractions", "functools", "heapq", "itertools", "json", "math"),
         *("numbers", "operator", "re", "statistics", "string", "struct", "textwrap", "types"),
-        *("typing", "ascpy", "xdsl", "ml_dtypes", "numpy"),
+        *("reprlib", "typing", "ascpy", "xdsl", "ml_dtypes", "numpy"),
     }
 )
 _IMPURE_MODULES = (

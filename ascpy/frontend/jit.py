@@ -259,6 +259,14 @@ class KernelMethod(BoundFunction):
         return KernelMethod, (self.__func__, self.__self__)
 
 
+class _ClassKernel(classmethod):  # type: ignore[type-arg]
+    """From Python 3.13 on, `classmethod` no longer asks what it holds to bind itself."""
+
+    def __get__(self, instance: Any, owner: type | None = None, /) -> Any:
+        kernel: Any = self.__func__
+        return KernelMethod(kernel, owner or type(instance))
+
+
 class VectorFunction(DeviceFunction):
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         if not tracing():
@@ -286,7 +294,8 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     if function is None:
         return functools.partial(jit, **options)
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(jit(function.__func__, **options))
+        kind = staticmethod if isinstance(function, staticmethod) else _ClassKernel
+        return kind(jit(function.__func__, **options))
     return JitFunction(function, **options)
 
 

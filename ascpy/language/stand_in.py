@@ -38,12 +38,26 @@ def _way_to_value() -> str:
     )
 
 
+def _is_in_comprehension(frame: FrameType) -> bool:
+    """From Python 3.12 on, one has no frame, but starts with a step that spans its text."""
+    spans: dict[int, Any] = {s.offset: s for s in dis.get_instructions(frame.f_code)}
+    now = spans[max(offset for offset in spans if offset <= frame.f_lasti)].positions
+    starts = [s.positions for s in spans.values() if s.opname == "LOAD_FAST_AND_CLEAR"]
+    return frame.f_code.co_name.endswith(("comp>", "expr>")) or any(
+        (at.lineno, at.col_offset)
+        <= (now.lineno, now.col_offset)
+        < (at.end_lineno, at.end_col_offset)
+        for at in starts
+        if None not in (*at, *now)
+    )
+
+
 def _way_to_branch() -> str:
     frame = user_frame()
     code, step = frame.f_code, _step_of(frame)
     is_own_test = "JUMP" in step or step in ("UNARY_NOT", "TO_BOOL", "COMPARE_OP")
     is_plain = "_ascpy_hooks" not in code.co_freevars and not is_pythons(frame)
-    if is_own_test and is_plain and not code.co_name.endswith(("comp>", "expr>")):
+    if is_own_test and is_plain and not _is_in_comprehension(frame):
         function = code.co_name if code.co_name.isidentifier() else "a `def` in the lambda's place"
         return f"decorate {function} with @asc.jit, which lets it branch at run time"
     return (
