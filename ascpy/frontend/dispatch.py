@@ -157,8 +157,10 @@ def _dtypes(table: Buffer) -> frozenset[str]:
 
 
 def _require_listed(compiled: "KernelCode", values: Sequence[Any]) -> None:
-    for place, value in enumerate(values if compiled.listed is not None else ()):
-        if getattr(value, "members", ()) and place not in (compiled.listed or ()):
+    if compiled.listed is None:
+        return
+    for place, value in enumerate(values):
+        if getattr(value, "members", ()) and place not in compiled.listed:
             raise TypeError(
                 f"argument {value.name!r} is a list of arrays, but {compiled.name} uses it as one "
                 "array; pass an array, or read the list with asc.ListTensorDesc"

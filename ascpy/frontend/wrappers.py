@@ -8,8 +8,10 @@ _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 def passes_arguments_on(function: Callable[..., Any]) -> bool:
+    if not hasattr(function, "__wrapped__"):
+        return False
     own = inspect.signature(function, follow_wrapped=False).parameters.values()
-    return hasattr(function, "__wrapped__") and any(each.kind in _VARIADIC for each in own)
+    return any(each.kind in _VARIADIC for each in own)
 
 
 def signature_of(function: Any) -> inspect.Signature:

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, SSAValue
 
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import AscOp, ops_in
+from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.passes.automatic.accesses import Origins
 from ascpy.passes.program import Program
@@ -22,7 +22,14 @@ def listed_arguments(module: ModuleOp) -> set[int]:
 
 def written_arguments(module: ModuleOp) -> set[int]:
     """Their positions. In doubt, an address is written."""
+    if any(op.name == "asc.inline" for op in all_ops(module)):
+        return _addresses(module)
     return _arguments_behind(module, _targets)
+
+
+def _addresses(module: ModuleOp) -> set[int]:
+    kernel: Any = module.body.block.last_op
+    return {a.index for a in kernel.body.args if isinstance(a.type, types.GmPointerType)}
 
 
 def _arguments_behind(module: ModuleOp, used: Callable[[AscOp], Iterable[SSAValue]]) -> set[int]:
@@ -32,10 +39,7 @@ def _arguments_behind(module: ModuleOp, used: Callable[[AscOp], Iterable[SSAValu
     # A helper stands before its callers.
     for function in functions:
         found[function.prop("symbol")] = _parameters_behind(function, used, found)
-    kernel = functions[-1]
-    addresses = {a.index for a in kernel.body.args if isinstance(a.type, types.GmPointerType)}
-    is_open = used is _targets and any(Program(f).calls("inline") for f in functions)
-    return addresses if is_open else addresses & found[kernel.prop("symbol")]
+    return _addresses(module) & found[functions[-1].prop("symbol")]
 
 
 def _parameters_behind(

@@ -56,12 +56,13 @@ class CppKernel:
         include_dirs: Iterable[str | os.PathLike[str]],
         defines: Mapping[str, object] | None,
     ) -> None:
-        self._arguments = path, entry, list(include_dirs), dict(defines or {})
+        include_dirs, defines = list(include_dirs), dict(defines or {})
+        self._arguments = path, entry, include_dirs, defines
         self._source = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
         spelled = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
         self._located = f'#line 1 "{spelled}"\n{self._source}'
-        folders = [Path(folder).absolute() for folder in (path.parent, *self._arguments[2])]
-        self._build: dict[str, Any] = {"include_dirs": folders, "defines": dict(defines or {})}
+        folders = [Path(folder).absolute() for folder in (path.parent, *include_dirs)]
+        self._build: dict[str, Any] = {"include_dirs": folders, "defines": defines}
         # Host code beside the kernel is never run, but it has to be plain C++.
         plain = _HOST_LAUNCH.sub(lambda found: "\n" * found[0].count("\n"), self._located)
         self._kernel = CpuKernel(plain, entry, hand_written=True, **self._build)
