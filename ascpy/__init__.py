@@ -13,7 +13,7 @@ _RUNTIME = {
         "ascpy.runtime.faults",
     ),
     "load_cpp": "ascpy.runtime.cpp_kernel",
-    "profile": "ascpy.runtime.profile",
+    "profile": "ascpy.runtime.profile.totals",
     **dict.fromkeys(["log", "maximum", "minimum", "where"], "ascpy.language.tiles.functions"),
     **dict.fromkeys(["rows", "tiles"], "ascpy.language.tiles.indices"),
     "Tile": "ascpy.language.tiles.values",

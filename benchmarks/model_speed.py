@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from ascpy.runtime.build.toolchain import require_compiler
 from ascpy.runtime.cpp_kernel import load_cpp
-from ascpy.runtime.toolchain import require_compiler
 
 SOURCE = Path(__file__).with_name("vector_add.cpp")
 CORES = 64

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascpy.runtime.cpp_kernel import CppKernel, load_cpp
-from ascpy.runtime.profile import Profile, profile
+from ascpy.runtime.profile.totals import Profile, profile
 
 TOLERANCE = 0.2
 CORES = 64

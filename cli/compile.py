@@ -134,8 +134,8 @@ def compile_command(
     if depfile_target and not depfile:
         raise click.UsageError("--depfile-target needs --depfile FILE")
     import_xdsl()
-    from ascpy import driver
-    from ascpy.frontend.flags import Flags
+    from ascpy.driver import compiling as driver
+    from ascpy.driver.flags import Flags
 
     garbage.set_aside()
     stage = stop_after or (driver.LAST_STAGE if emit == "ir" else "")
@@ -151,7 +151,7 @@ def compile_command(
         return compile_tree(files, request, jobs)
 
     def work_as_project() -> driver.Outcome:
-        from ascpy.project import project_name as chosen_name
+        from ascpy.driver.project import project_name as chosen_name
 
         name = chosen_name(project_name, files)
         return driver.add_project(work(), name)
@@ -177,7 +177,7 @@ def deliver(
     try:
         stale = leftovers(folder, files)
         if project:
-            from ascpy.project import former_files
+            from ascpy.driver.project import former_files
 
             stale += former_files(folder, files)
         if check:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from ascpy.driver import Outcome
+from ascpy.driver.compiling import Outcome
 
 
 def depfile_for(outcome: Outcome, folder: Path, depfile: Path, target: str | None) -> str:

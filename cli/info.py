@@ -12,10 +12,10 @@ def info_command() -> None:
     """Show the version, the target's limits, the compilers found and the cache folder."""
     import shutil
 
-    from ascpy.runtime.cache import cache_dir
-    from ascpy.runtime.cann import require_cann
+    from ascpy.runtime.build.cache import cache_dir
+    from ascpy.runtime.build.toolchain import find_compiler
     from ascpy.runtime.faults import ToolchainError
-    from ascpy.runtime.toolchain import find_compiler
+    from ascpy.runtime.npu.cann import require_cann
 
     try:
         cann = require_cann()

@@ -16,7 +16,7 @@ from ascpy.cli.report import files_from
 @click.help_option("-h", "--help")
 def opt_command(file: TextIO, passes: str) -> None:
     """Run passes on the IR in FILE (- reads standard input), and print the result."""
-    from ascpy import driver
+    from ascpy.driver import compiling as driver
 
     garbage.set_aside()
     names = passes.replace(",", " ").split()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from ascpy.driver import Outcome
+    from ascpy.driver.compiling import Outcome
 
 
 def files_from(work: Callable[[], "Outcome"]) -> dict[str, str]:
@@ -17,7 +17,7 @@ def files_from(work: Callable[[], "Outcome"]) -> dict[str, str]:
 
 def outcome_of(work: Callable[[], "Outcome"]) -> "Outcome":
     """Prints the messages, and exits unless the work succeeded."""
-    from ascpy.frontend.flags import FlagError
+    from ascpy.driver.flags import FlagError
 
     try:
         # What a kernel file prints must not end up in generated code.

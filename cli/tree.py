@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ascpy import driver
 from ascpy.cli.progress import Progress
 from ascpy.cli.workers import Death, Finished, run_tasks
-from ascpy.frontend.flags import FlagError
+from ascpy.driver import compiling as driver
+from ascpy.driver.flags import FlagError
 
 
 def compile_tree(files: Sequence[Path], request: driver.Request, jobs: int) -> driver.Outcome:

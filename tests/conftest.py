@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ascpy.passes import pipeline
-from ascpy.runtime.device import require_npu
 from ascpy.runtime.faults import ToolchainError
+from ascpy.runtime.npu.device import require_npu
 from support.mock_npu import MockNpu, install_cann
 
 pytest_plugins = ["pytester"]

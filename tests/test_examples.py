@@ -13,11 +13,11 @@ from unittest import mock
 import pytest
 
 import ascpy as asc
-from ascpy import driver
+from ascpy.driver import compiling as driver
+from ascpy.driver.flags import Flags
 from ascpy.emit.files import emit
 from ascpy.frontend.dispatch import Launcher
-from ascpy.frontend.flags import Flags
-from ascpy.runtime.cpu import CpuKernel
+from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 from support.ir_text import assert_round_trips
 
 FOLDER = Path(__file__).parents[1] / "examples"

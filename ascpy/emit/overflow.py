@@ -10,13 +10,13 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
+from ascpy.analysis.intervals import Interval, Intervals
+from ascpy.analysis.program import Program, operands_first
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of, is_integer
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.emit.dataflow import Origins
-from ascpy.passes.intervals import Interval, Intervals
-from ascpy.passes.program import Program, operands_first
 
 # The low bits of their results depend only on the low bits of their operands.
 GROWING = ("add", "sub", "mul", "neg", "shl")

@@ -9,9 +9,9 @@ from types import TracebackType
 
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.frontend.flow import Trace
+from ascpy.language.error_advice import way_out
 from ascpy.language.location import is_compilers, is_internal, location_in
-from ascpy.language.slips import way_out
-from ascpy.language.text import ONLY_PRINTED
+from ascpy.language.run_time_text import ONLY_PRINTED
 
 _OWN_FAULT = "this is a fault in ascpy; please report it, with this kernel"
 # These apply Python's own operators and built-ins to the user's objects.

@@ -14,6 +14,7 @@ from ascpy.language import printing, ranges
 from ascpy.language.builder import tracing
 from ascpy.language.dtypes import own_key
 from ascpy.language.location import refusal
+from ascpy.language.run_time_text import Text, concatenated, joined, written
 from ascpy.language.scalar import (
     Scalar,
     binary,
@@ -24,7 +25,6 @@ from ascpy.language.scalar import (
     truth,
 )
 from ascpy.language.stand_in import python_type
-from ascpy.language.text import Text, concatenated, joined, written
 from ascpy.language.traced import plain
 
 

@@ -19,8 +19,8 @@ from ascpy.passes.pipeline import run_pipeline
 if TYPE_CHECKING:
     from ascpy.frontend.dispatch import Dispatcher, Launcher
     from ascpy.frontend.jit import JitFunction
-    from ascpy.runtime.cpu import CpuKernel
-    from ascpy.runtime.npu import NpuKernel
+    from ascpy.runtime.cpu.cpu_kernel import CpuKernel
+    from ascpy.runtime.npu.npu_kernel import NpuKernel
 
 
 class KernelCode:
@@ -66,20 +66,20 @@ class KernelCode:
     @cached_property
     def written(self) -> set[int]:
         """The positions of the parameters that it may write through."""
-        from ascpy.passes.written_arguments import written_arguments
+        from ascpy.analysis.written_arguments import written_arguments
 
         return written_arguments(self.module)
 
     @cached_property
     def listed(self) -> set[int] | None:
         """The positions of the parameters that it reads as lists; None if C++ of its own may."""
-        from ascpy.passes.written_arguments import listed_arguments
+        from ascpy.analysis.written_arguments import listed_arguments
 
         return None if "inline" in self.unit.called else listed_arguments(self.module)
 
     @cached_property
     def on_cpu(self) -> "CpuKernel":
-        from ascpy.runtime.cann import BuildOptions
+        from ascpy.runtime.npu.cann import BuildOptions
 
         files, entry = emit(self.module, checked=True)
         source = files.pop(f"{self.name}.cpp")
@@ -88,8 +88,8 @@ class KernelCode:
 
     @cached_property
     def on_npu(self) -> "NpuKernel":
-        from ascpy.runtime.cann import BuildOptions
-        from ascpy.runtime.npu import emitted_kernel
+        from ascpy.runtime.npu.cann import BuildOptions
+        from ascpy.runtime.npu.npu_kernel import emitted_kernel
 
         unit, headers, options = self.unit, dict(self.files), BuildOptions.of(self.options)
         source = headers.pop(f"{self.name}.cpp")
@@ -187,6 +187,6 @@ def _types_of(specialisation: Specialisation) -> dict[str, Any]:
 def _cpu_kernel(
     source: str, entry: str, headers: tuple[tuple[str, str], ...], auto_sync: bool
 ) -> "CpuKernel":
-    from ascpy.runtime.cpu import CpuKernel
+    from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 
     return CpuKernel(source, entry, headers=dict(headers), auto_sync=auto_sync)

@@ -11,8 +11,8 @@ from ascpy.frontend.guards import MAX_BYTES, Kept, Way, part_at, ways_into
 from ascpy.frontend.specialise import Specialisation, number_packer
 from ascpy.language.traced import plain
 from ascpy.runtime.arguments import Buffer, buffer_of
-from ascpy.runtime.cpu import launch_grid
-from ascpy.runtime.device import device_for, device_of
+from ascpy.runtime.cpu.cpu_kernel import launch_grid
+from ascpy.runtime.npu.device import device_for, device_of
 from ascpy.runtime.untraced import untraced
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from ascpy.language import printing
 from ascpy.language.builder import current, refuse_for_good, tracing
 from ascpy.language.dtypes import own_key
 from ascpy.language.places import Array
+from ascpy.language.run_time_text import Text, concatenated, formatted, interpolated, written
 from ascpy.language.scalar import Scalar, kind_of, logical_not, truth
 from ascpy.language.structs import Struct
-from ascpy.language.text import Text, concatenated, formatted, interpolated, written
 from ascpy.language.traced import Traced
 
 __all__ = [

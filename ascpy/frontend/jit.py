@@ -39,7 +39,7 @@ from ascpy.language.location import refusal
 from ascpy.language.origins import way_to_constant
 from ascpy.language.scalar import Scalar
 from ascpy.language.structs import Struct
-from ascpy.passes.synchronised import mark_for_sync
+from ascpy.passes.sync.synchronised import mark_for_sync
 
 if TYPE_CHECKING:
     from ascpy.frontend.dispatch import Dispatcher, Launcher

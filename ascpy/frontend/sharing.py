@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ascpy.analysis.aliases import Alias, declare_aliases
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.values import is_integer
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.emit.files import emit
-from ascpy.passes.aliases import Alias, declare_aliases
 from ascpy.passes.copying import copy_of
 from ascpy.passes.pipeline import passes_through, run_pipeline
-from ascpy.passes.synchronised import synchronised_kernels
+from ascpy.passes.sync.synchronised import synchronised_kernels
 
 _MAX_REMEMBERED = 1024
 
@@ -113,7 +113,7 @@ class SharedMemory:
     def _require_uses_apart(
         self, values: Sequence[Any], written: Collection[int], cores: int
     ) -> None:
-        from ascpy.passes.automatic.reach import Reach
+        from ascpy.analysis.reach import Reach
 
         arguments = self._resolved.regions[0].block.args
         numbers: dict[SSAValue, int] = {

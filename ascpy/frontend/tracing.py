@@ -21,9 +21,9 @@ from ascpy.frontend.plain_functions import inspections_seen
 from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation
 from ascpy.frontend.variables import Widenings
+from ascpy.language.run_time_text import unmarked
 from ascpy.language.scalar import Scalar
 from ascpy.language.tensors import GlobalAddress
-from ascpy.language.text import unmarked
 
 
 def trace_kernel(function: Callable[..., Any], specialisation: Specialisation) -> ModuleOp:

@@ -12,7 +12,7 @@ from ascpy.language.places import Array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
 from ascpy.language.tensors import LocalTensor, constant_shape, local_type
 from ascpy.language.traced import call, plain
-from ascpy.passes.synchronised import mark_for_sync
+from ascpy.passes.sync.synchronised import mark_for_sync
 
 # UB holds no more elements than this, even of 4 bits.
 _MAX_ELEMENTS = 2 * target.UB_BYTES

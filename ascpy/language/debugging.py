@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ascpy.language.location import refusal
+from ascpy.language.run_time_text import Text
 from ascpy.language.scalar import Integer, convert
 from ascpy.language.tensors import GlobalTensor, LocalTensor
-from ascpy.language.text import Text
 from ascpy.language.traced import call, plain
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from ascpy.dialects.asc.base import location
 
 _INTERNAL = ("ascpy.language.", "ascpy.frontend.", "ascpy.operator.")
 # These ask on behalf of their caller.
-_GO_BETWEENS = ("abc", "ascpy.language.stand_in", "ascpy.language.text")
+_GO_BETWEENS = ("abc", "ascpy.language.stand_in", "ascpy.language.run_time_text")
 _PYTHONS_FILES = (os.path.dirname(os.__file__) + os.sep, "<frozen ", "<string>")
 _MAX_REMEMBERED = 512
 

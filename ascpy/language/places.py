@@ -14,8 +14,8 @@ from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
 from ascpy.language.origins import way_to_constant
+from ascpy.language.run_time_text import is_writing
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, convert, is_number
-from ascpy.language.text import is_writing
 from ascpy.language.traced import Traced, plain
 
 # A core's stack is 32 KiB.

@@ -6,9 +6,9 @@ from typing import Any
 from ascpy.diagnostics import warn
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import here, refusal
+from ascpy.language.run_time_text import Field, Text, parts_of, written
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
 from ascpy.language.tensors import GlobalAddress
-from ascpy.language.text import Field, Text, parts_of, written
 from ascpy.language.traced import call, plain
 
 _FIELD = re.compile(r"%%|%(?:ll|l)?([diuxfFsp])|%")

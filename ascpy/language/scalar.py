@@ -13,8 +13,8 @@ from ascpy.dialects.dtypes import ELEMENTS, FLOATS, INT_RANGES, NUMBERS, fits, h
 from ascpy.language.builder import current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.enums import AscEnum
+from ascpy.language.integer_bounds import Bounds, result_bounds, within, working_dtype
 from ascpy.language.location import refusal
-from ascpy.language.promotion import Bounds, result_bounds, within, working_dtype
 from ascpy.language.quotients import Quotient, combined
 from ascpy.language.stand_in import StandIn
 from ascpy.language.traced import Traced, literal_dtype, plain

@@ -9,7 +9,7 @@ from ascpy.dialects.dtypes import INT_RANGES, NUMBERS
 from ascpy.language.builder import refuse_for_good, tracing
 from ascpy.language.location import is_asked_by_compiler, is_pythons, user_frame
 from ascpy.language.origins import way_to_constant
-from ascpy.language.text import Field, is_writing, refuse_spec, spelt
+from ascpy.language.run_time_text import Field, is_writing, refuse_spec, spelt
 from ascpy.language.traced import Traced
 
 

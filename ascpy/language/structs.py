@@ -17,7 +17,7 @@ from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
 from ascpy.language.places import Array, copied, is_held, read, shallow_copy_refusal, write
-from ascpy.language.text import is_writing
+from ascpy.language.run_time_text import is_writing
 from ascpy.language.traced import Traced, plain
 
 PYTHON_DTYPES: dict[Any, str] = {int: "int64", float: "float32", bool: "bool"}

@@ -15,7 +15,7 @@ from ascpy.language.intrinsic import Elementwise
 from ascpy.language.location import here, refusal
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, is_number
 from ascpy.language.traced import Traced, call, operand, plain
-from ascpy.passes.check_vector_functions import misplaced
+from ascpy.passes.check.check_vector_functions import misplaced
 
 if TYPE_CHECKING:
     from ascpy.language.shapes import ShapeInfo

@@ -14,7 +14,7 @@ from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import as_dtype
 from ascpy.language.enums import AscEnum, enumerated_parameters, member_of
 from ascpy.language.location import here, refusal
-from ascpy.passes.check_vector_functions import misplaced
+from ascpy.passes.check.check_vector_functions import misplaced
 
 _WHAT_CALLS_TAKE = (
     "pass tensors, numbers, dtypes and the enumerations and parameter structs of ascpy"

@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeAlias, overload
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.analysis.addresses import pointees
 from ascpy.diagnostics import listing
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.control import ForOp
@@ -20,7 +21,6 @@ from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number
 from ascpy.language.signatures import Local
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
-from ascpy.passes.addresses import pointees
 
 __all__ = [
     "TransDataTo5HDParams",

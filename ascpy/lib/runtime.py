@@ -20,7 +20,7 @@ def synchronize(stream_handle: Any = None) -> None:
     if stream_handle is not None:
         stream_handle.synchronize()
     elif not is_model():
-        from ascpy.runtime.device import require_torch_npu
+        from ascpy.runtime.npu.device import require_torch_npu
 
         require_torch_npu().npu.synchronize(selected_device())
 

@@ -23,7 +23,7 @@ from ascpy.operator.host_values import MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles, Variant
 from ascpy.operator.memory import Memory
 from ascpy.runtime.arguments import array_dtype
-from ascpy.runtime.device import Device, device_for, require_npu
+from ascpy.runtime.npu.device import Device, device_for, require_npu
 from ascpy.runtime.untraced import untraced
 
 T = TypeVar("T")

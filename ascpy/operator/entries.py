@@ -8,9 +8,9 @@ from ascpy.emit.unit import kernel_qualifier
 from ascpy.operator.declaration import Combination
 from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.kernel_files import KernelFiles, Variant
-from ascpy.runtime.cann import BuildOptions
-from ascpy.runtime.cpu import CpuKernel
-from ascpy.runtime.npu import NpuKernel, emitted_kernel
+from ascpy.runtime.cpu.cpu_kernel import CpuKernel
+from ascpy.runtime.npu.cann import BuildOptions
+from ascpy.runtime.npu.npu_kernel import NpuKernel, emitted_kernel
 
 # The entry names every key's kernel, and a launch needs only one of them traced.
 _UNUSED_KERNEL = "template <typename... Arguments> void Run(Arguments...) { __builtin_trap(); }"

@@ -12,8 +12,8 @@ from ascpy.operator.declaration import Combination, Declaration
 from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.host_files import HostFiles
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE, Shape
-from ascpy.runtime.library import EXACT_FLAGS, Sources, build_library
-from ascpy.runtime.toolchain import require_compiler
+from ascpy.runtime.build.library import EXACT_FLAGS, Sources, build_library
+from ascpy.runtime.build.toolchain import require_compiler
 
 # Two operators of one name must not share their inline functions.
 _FLAGS = (*EXACT_FLAGS, "-fvisibility=hidden")

@@ -13,7 +13,7 @@ from ascpy.runtime.arguments import (
     npu_index,
     require_data,
 )
-from ascpy.runtime.device import Device
+from ascpy.runtime.npu.device import Device
 
 
 class Memory:

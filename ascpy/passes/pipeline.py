@@ -9,26 +9,26 @@ from xdsl.passes import ModulePass
 
 from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.verifier import verify
-from ascpy.passes.check_constants import CheckConstants
-from ascpy.passes.check_doubles import CheckDoubles
-from ascpy.passes.check_overlaps import CheckOverlaps
-from ascpy.passes.check_placed_tensors import CheckPlacedTensors
-from ascpy.passes.check_ub_budget import CheckUbBudget
-from ascpy.passes.check_vector_functions import CheckVectorFunctions
-from ascpy.passes.dead_code import DeadCode
-from ascpy.passes.double_buffer import DoubleBuffer
-from ascpy.passes.drain_pipes import DrainPipes
-from ascpy.passes.flatten_chains import FlattenChains
-from ascpy.passes.init_soc_state import InitSocState
-from ascpy.passes.insert_sync import InsertSync
-from ascpy.passes.join_pipe import JoinPipe
-from ascpy.passes.keep_control_bits import KeepControlBits
-from ascpy.passes.lower_masks import LowerMasks
-from ascpy.passes.outline_helpers import OutlineHelpers
-from ascpy.passes.plan_ub import PlanUb
-from ascpy.passes.resolve_overloads import ResolveOverloads
-from ascpy.passes.settle_stores import SettleStores
-from ascpy.passes.share_tiles import ShareTiles
+from ascpy.passes.check.check_constants import CheckConstants
+from ascpy.passes.check.check_doubles import CheckDoubles
+from ascpy.passes.check.check_placed_tensors import CheckPlacedTensors
+from ascpy.passes.check.check_ub_budget import CheckUbBudget
+from ascpy.passes.check.check_vector_functions import CheckVectorFunctions
+from ascpy.passes.lower.dead_code import DeadCode
+from ascpy.passes.lower.flatten_chains import FlattenChains
+from ascpy.passes.lower.init_soc_state import InitSocState
+from ascpy.passes.lower.keep_control_bits import KeepControlBits
+from ascpy.passes.lower.lower_masks import LowerMasks
+from ascpy.passes.lower.outline_helpers import OutlineHelpers
+from ascpy.passes.lower.resolve_overloads import ResolveOverloads
+from ascpy.passes.memory.double_buffer import DoubleBuffer
+from ascpy.passes.memory.join_pipe import JoinPipe
+from ascpy.passes.memory.plan_ub import PlanUb
+from ascpy.passes.sync.drain_pipes import DrainPipes
+from ascpy.passes.sync.insert_sync import InsertSync
+from ascpy.passes.sync.settle_stores import SettleStores
+from ascpy.passes.tile.check_overlaps import CheckOverlaps
+from ascpy.passes.tile.share_tiles import ShareTiles
 
 PIPELINE: tuple[type[ModulePass], ...] = (
     ResolveOverloads,

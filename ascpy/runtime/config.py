@@ -58,7 +58,7 @@ def set_platform(
             stacklevel=2,
         )
     if backend is Backend.NPU and check:
-        from ascpy.runtime.device import require_npu
+        from ascpy.runtime.npu.device import require_npu
 
         require_npu(device_id)
     _backend, _device = backend, device_id

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ascpy.runtime.arguments import Buffer, array_dtype, buffer_of
-from ascpy.runtime.cpu import CpuKernel, launch_grid, tiling_buffer
-from ascpy.runtime.device import device_for, device_of
-from ascpy.runtime.entry import Parameter
+from ascpy.runtime.cpu.cpu_kernel import CpuKernel, launch_grid, tiling_buffer
+from ascpy.runtime.cpu.entry import Parameter
+from ascpy.runtime.npu.device import device_for, device_of
 from ascpy.runtime.untraced import untraced
 
 if TYPE_CHECKING:
-    from ascpy.runtime.npu import NpuKernel
+    from ascpy.runtime.npu.npu_kernel import NpuKernel
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _HOST_LAUNCH = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()")
@@ -69,7 +69,7 @@ class CppKernel:
 
     @functools.cached_property
     def _on_npu(self) -> "NpuKernel":
-        from ascpy.runtime.npu import NpuKernel
+        from ascpy.runtime.npu.npu_kernel import NpuKernel
 
         code = _COMMENT.sub("", self._source)
         return NpuKernel(

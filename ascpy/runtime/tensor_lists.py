@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ascpy.runtime.arguments import Buffer, HostBuffer, buffer_of
-from ascpy.runtime.model import address_of
+from ascpy.runtime.cpu.model import address_of
 
 MAX_TENSORS = 4096
 

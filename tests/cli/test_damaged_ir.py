@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ascpy.cli.main import main
-from ascpy.passes.dead_code import DeadCode
+from ascpy.passes.lower.dead_code import DeadCode
 from ascpy.passes.pipeline import PASSES
 from support.trees import ASCPY
 

@@ -184,5 +184,5 @@ def test_an_interrupted_write_leaves_all_old_or_all_new(step, left, monkeypatch)
 def test_one_file_loads_nothing_that_only_trees_need():
     write({"a.py": kernel("a")})
     imports = compile_("a.py", "-j2", PYTHONPROFILEIMPORTTIME="1").stderr
-    assert "ascpy.frontend.loading" in imports
+    assert "ascpy.driver.loading" in imports
     assert not re.findall(r"multiprocessing|\bsignal|cli\.(?:tree|depfile|progress)", imports)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ascpy import driver
+from ascpy.driver import compiling as driver
 
 _TYPES = {
     **{"INT": "!asc.scalar<int64>", "BOOL": "!asc.scalar<bool>", "FLOAT": "!asc.scalar<float32>"},

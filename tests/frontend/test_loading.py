@@ -2,7 +2,7 @@
 
 import sys
 
-from ascpy.frontend.loading import imported
+from ascpy.driver.loading import imported
 
 
 def test_a_library_installed_beside_the_kernels_package_is_loaded_once(tmp_path):

@@ -2,8 +2,8 @@
 
 import re
 
-from ascpy.runtime.findings import Finding
-from ascpy.runtime.model_build import MODEL_DIR
+from ascpy.runtime.build.model_build import MODEL_DIR
+from ascpy.runtime.cpu.findings import Finding
 
 
 def words(pattern, folder, glob):

@@ -20,7 +20,7 @@ import ascpy as asc
 from ascpy import ops
 from ascpy.cli.main import main
 from ascpy.runtime import config
-from ascpy.runtime.device import Device
+from ascpy.runtime.npu.device import Device
 from support import shipped_kernels
 from support.kernels import gm
 from support.operators import with_everything

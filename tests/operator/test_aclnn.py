@@ -9,8 +9,8 @@ import ascpy as asc
 from ascpy import TensorInfo
 from ascpy.operator.dtypes import DTYPES
 from ascpy.ops.repeat_interleave import REPEAT_INTERLEAVE
-from ascpy.runtime.library import Sources, build_library
-from ascpy.runtime.toolchain import require_compiler
+from ascpy.runtime.build.library import Sources, build_library
+from ascpy.runtime.build.toolchain import require_compiler
 
 REFERENCE = Path(__file__).parents[3] / "shared" / "reference" / "aclnn_repeat_interleave.h"
 NULLPTR, INVALID = 161001, 161002

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import ascpy as asc
 from ascpy.cli.main import main
 from ascpy.output import leftovers, write_files
-from ascpy.runtime.toolchain import require_compiler
+from ascpy.runtime.build.toolchain import require_compiler
 from support.operators import Count, declare, with_everything
 
 SOURCE = """\

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import ascpy as asc
-from ascpy import driver
 from ascpy.dialects.asc.text import print_module
+from ascpy.driver import compiling as driver
 from ascpy.emit.identifiers import identifier
 from ascpy.passes.pipeline import PASSES
 from support.every_call import ARGUMENTS, BY_HAND, CALLS, NAMES, TENSORS, VECTOR, kernel_of

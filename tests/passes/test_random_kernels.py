@@ -16,7 +16,7 @@ from ascpy import reg
 from ascpy.emit.files import emit
 from ascpy.passes import pipeline
 from ascpy.runtime.arguments import buffer_of
-from ascpy.runtime.cpu import CpuKernel
+from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 from support.closing import without_closing_barriers
 from support.kernels import define
 from support.numpy_asc import NumpyAsc

@@ -10,8 +10,8 @@ import pytest
 
 import ascpy as asc
 from ascpy.dialects.target import UB_BYTES
-from ascpy.runtime.library import Sources, build_library
-from ascpy.runtime.toolchain import require_compiler
+from ascpy.runtime.build.library import Sources, build_library
+from ascpy.runtime.build.toolchain import require_compiler
 from support.kernels import define
 from support.snippets import source_with
 

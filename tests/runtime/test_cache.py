@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from ascpy.runtime.cache import cache_dir, cached_file
+from ascpy.runtime.build.cache import cache_dir, cached_file
+from ascpy.runtime.build.library import Sources, build_library
+from ascpy.runtime.build.toolchain import find_compiler, require_compiler
 from ascpy.runtime.faults import BuildError, ToolchainError
-from ascpy.runtime.library import Sources, build_library
-from ascpy.runtime.toolchain import find_compiler, require_compiler
 
 
 @pytest.fixture(autouse=True)

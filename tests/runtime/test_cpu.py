@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ascpy.runtime.arguments import buffer_of
-from ascpy.runtime.cpu import CpuKernel, launch_grid
+from ascpy.runtime.cpu.cpu_kernel import CpuKernel, launch_grid
 from ascpy.runtime.faults import KernelFault
 
 # Named like a function that the model itself calls.
@@ -35,7 +35,7 @@ extern "C" __global__ __vector__ void spin(int32_t mode) {
 """
 INTERRUPTED = f"""
 import struct, threading, time
-from ascpy.runtime.cpu import CpuKernel
+from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 kernel = CpuKernel({ENDLESS!r}, "spin")
 for mode in range(3):
     try:

@@ -1,6 +1,6 @@
 import pytest
 
-from ascpy.runtime.findings import Finding
+from ascpy.runtime.cpu.findings import Finding
 
 
 @pytest.mark.parametrize(

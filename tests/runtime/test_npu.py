@@ -15,9 +15,10 @@ from click.testing import CliRunner
 import ascpy as asc
 from ascpy import ops
 from ascpy.cli.main import main
-from ascpy.runtime import cann, config
-from ascpy.runtime.library import Sources
-from ascpy.runtime.npu import NpuKernel
+from ascpy.runtime import config
+from ascpy.runtime.build.library import Sources
+from ascpy.runtime.npu import cann
+from ascpy.runtime.npu.npu_kernel import NpuKernel
 from support.kernels import gm
 from support.mock_npu import VECTOR_CORES
 from support.operators import Count, declare

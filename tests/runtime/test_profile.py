@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import ascpy as asc
-from ascpy.runtime.model import watchers
-from ascpy.runtime.profiling.launch import MAX_SLICES
+from ascpy.runtime.cpu.model import watchers
+from ascpy.runtime.profile.launch import MAX_SLICES
 from support.timed_snippets import Snippets
 
 snippets = Snippets(

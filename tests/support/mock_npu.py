@@ -17,10 +17,12 @@ from typing import NamedTuple
 
 import pytest
 
-from ascpy.runtime import cache, config, entry
+from ascpy.runtime import config
 from ascpy.runtime.arguments import HostBuffer
-from ascpy.runtime.model import load_model
-from ascpy.runtime.toolchain import require_compiler
+from ascpy.runtime.build import cache
+from ascpy.runtime.build.toolchain import require_compiler
+from ascpy.runtime.cpu import entry
+from ascpy.runtime.cpu.model import load_model
 
 VECTOR_CORES = 56
 ND = 2

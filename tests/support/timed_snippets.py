@@ -7,7 +7,7 @@ import numpy as np
 
 import ascpy as asc
 from ascpy.runtime.arguments import buffer_of
-from ascpy.runtime.cpu import CpuKernel
+from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 
 _SOURCE = """
 #include "kernel_operator.h"

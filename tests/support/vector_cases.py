@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ascpy.runtime.arguments import buffer_of
-from ascpy.runtime.cpu import CpuKernel
+from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 from ascpy.runtime.faults import KernelFault
 
 CPP_TYPES = {

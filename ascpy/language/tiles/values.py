@@ -9,9 +9,9 @@ from ascpy.dialects.asc.types import ScalarType
 from ascpy.dialects.dtypes import INT_RANGES
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, as_dtype, require_dtype
+from ascpy.language.integer_bounds import within
 from ascpy.language.intrinsic import Elementwise
 from ascpy.language.location import refusal
-from ascpy.language.promotion import within
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
 from ascpy.language.tiles import promotion
 from ascpy.language.tiles.promotion import FLOATS, bits, is_unsigned, kind

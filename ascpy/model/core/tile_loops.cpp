@@ -14,7 +14,7 @@
 namespace ascpy::model {
 namespace {
 
-// Mirrored by ascpy/passes/tiles/loops.py.
+// Mirrored by ascpy/passes/tile/loops.py.
 enum class Sharing { kAllCores, kSomeCores, kWhole };
 
 constexpr int kByRow = 1;

@@ -9,7 +9,7 @@
 
 namespace ascpy::model {
 
-// Mirrored by ascpy/runtime/entry.py.
+// Mirrored by ascpy/runtime/cpu/entry.py.
 struct Parameter {
     const char* dtype;  // of the value, or of what it points to, as NumPy spells it; else ""
     uint32_t bytes;     // of a value

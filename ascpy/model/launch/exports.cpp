@@ -1,4 +1,4 @@
-// The C interface that ascpy/runtime/model.py calls. Its caller runs one launch at a time.
+// The C interface that ascpy/runtime/cpu/model.py calls. Its caller runs one launch at a time.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -21,7 +21,7 @@
 namespace ascpy::model {
 namespace {
 
-// Mirrored by ascpy/runtime/model.py, like FindingView.
+// Mirrored by ascpy/runtime/cpu/model.py, like FindingView.
 struct Argument {
     const char* name;
     uint8_t* data;  // an array's bytes, or a value's; null for a null pointer

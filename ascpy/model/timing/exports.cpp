@@ -1,4 +1,4 @@
-// The C interface that ascpy/runtime/profiling/launch.py calls, around one launch at a time.
+// The C interface that ascpy/runtime/profile/launch.py calls, around one launch at a time.
 #include <utility>
 #include <vector>
 

@@ -9,7 +9,7 @@
 
 namespace ascpy::model::timing {
 
-// Times here are microseconds from the launch. Mirrored by ascpy/runtime/profiling/launch.py.
+// Times here are microseconds from the launch. Mirrored by ascpy/runtime/profile/launch.py.
 struct Slice {
     double start;
     double end;

@@ -9,9 +9,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from ascpy.analysis.buffers import Buffers
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.intrinsics import INTRINSICS
-from ascpy.passes.buffers import Buffers
 
 
 class Rules(NamedTuple):

@@ -3,16 +3,16 @@
 from math import prod
 from typing import Any, NamedTuple
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.constant_shapes import dimensions, has_shape, shape_info_of
+from ascpy.analysis.extents import check_reach, counted_bytes
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES, byte_size, fits
 from ascpy.dialects.intrinsics.advanced import ROWS, STACK, TEMP
 from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
-from ascpy.passes.buffers import Buffers
-from ascpy.passes.extents import check_reach, counted_bytes
 from ascpy.passes.rules import Rules
-from ascpy.passes.shapes import dimensions, has_shape, shape_info_of
 
 # Anything up to half of float16's smallest step rounds to 0.
 _VANISHING = 2.0**-25

@@ -1,14 +1,14 @@
 """Checks and extents of compare and select."""
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.mask_state import Span, span_of
+from ascpy.analysis.strides import bytes_reached
 from ascpy.diagnostics import CompileError, listing, warn
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import ELEMENTS, byte_size
 from ascpy.dialects.target import VECTOR_BYTES
-from ascpy.passes.buffers import Buffers
-from ascpy.passes.mask_state import Span, span_of
 from ascpy.passes.rules import Rules
-from ascpy.passes.strides import bytes_reached
 
 _REGISTER_BYTES = 16
 _WITH_SCALAR, _SAME_BITS = "VSEL_TENSOR_SCALAR_MODE", "VSEL_CMPMASK_SPR"

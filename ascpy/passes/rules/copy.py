@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ascpy.analysis.buffers import Buffers, round_to_block
+from ascpy.analysis.extents import counted_bytes
+from ascpy.analysis.mask_state import resets_state
+from ascpy.analysis.strides import record_of
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
@@ -11,11 +15,7 @@ from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, byte_size
 from ascpy.dialects.intrinsics.copy import ATOMIC_DTYPES
 from ascpy.dialects.target import BLOCK_BYTES
-from ascpy.passes.buffers import Buffers, round_to_block
-from ascpy.passes.extents import counted_bytes
-from ascpy.passes.mask_state import resets_state
 from ascpy.passes.rules import Rules
-from ascpy.passes.strides import record_of
 
 _MAX_UB_GAP = 65_535
 # Their rules are loaded only for a kernel that has such a copy.

@@ -7,14 +7,14 @@ parameters are refused.
 from collections.abc import Callable
 from math import prod
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.constant_shapes import has_shape
+from ascpy.analysis.strides import items_of, record_of
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_ROWS
 from ascpy.dialects.target import BLOCK_BYTES
-from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
-from ascpy.passes.shapes import has_shape
-from ascpy.passes.strides import items_of, record_of
 
 _NZ_COLUMNS = 16
 _ROWS_A_COPY = 255

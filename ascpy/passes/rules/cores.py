@@ -1,9 +1,9 @@
 """What constants show of the signals between cores."""
 
+from ascpy.analysis.buffers import Buffers
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.target import BLOCK_BYTES
-from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
 
 _PARTNERS = {

@@ -1,11 +1,11 @@
 """What constants show of a dump."""
 
+from ascpy.analysis.buffers import Buffers
 from ascpy.diagnostics import CompileError, warn
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.target import BLOCK_BYTES
-from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
 
 # The device's buffer for one core's output, unless the host asks for more.

@@ -1,12 +1,12 @@
 """Tensor methods and queue forms."""
 
+from ascpy.analysis.buffers import Buffers, views_to_root
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.passes.buffers import Buffers, views_to_root
 from ascpy.passes.rules import Rules
-from ascpy.passes.synchronised import refuse_if_synchronised
+from ascpy.passes.sync.synchronised import refuse_if_synchronised
 
 
 def _element_extent(op: IntrinsicOp, tensor: str, counts: bool) -> int | None:

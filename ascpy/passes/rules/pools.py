@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.control_flow import reachable, successors
+from ascpy.analysis.pipe_objects import FROM_PIPE
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import ForOp, WhileOp
-from ascpy.passes.buffers import Buffers
-from ascpy.passes.control_flow import reachable, successors
-from ascpy.passes.pipe_objects import FROM_PIPE
 from ascpy.passes.rules import Rules
-from ascpy.passes.synchronised import refuse_if_synchronised
+from ascpy.passes.sync.synchronised import refuse_if_synchronised
 
 _REUSE = "LocalTensorAuto reuses UB by itself, so use that"
 

@@ -1,15 +1,15 @@
 """Checks and extents of cast_deq and its scales."""
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.mask_state import Span, lanes_of, span_of
+from ascpy.analysis.strides import bytes_reached, items_of
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics.quantise import TABLE_ENTRIES
 from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
-from ascpy.passes.buffers import Buffers
-from ascpy.passes.mask_state import Span, lanes_of, span_of
 from ascpy.passes.rules import Rules
-from ascpy.passes.strides import bytes_reached, items_of
 
 _MAX_OFFSET = 255
 _AFFINE, _TABLE = "asc.set_deq_scale_affine", "asc.set_deq_scale_table"

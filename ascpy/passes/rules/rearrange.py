@@ -2,15 +2,8 @@
 
 from typing import Any
 
-from ascpy.diagnostics import CompileError, listing, warn
-from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.asc.types import dtype_of
-from ascpy.dialects.dtypes import byte_size
-from ascpy.dialects.intrinsics.rearrange import SQUARE_DTYPES
-from ascpy.dialects.intrinsics.vector import BITWISE, COUNT
-from ascpy.dialects.target import BLOCK_BYTES, MAX_REPEATS, VECTOR_BYTES
-from ascpy.passes.buffers import Buffers
-from ascpy.passes.mask_state import (
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.mask_state import (
     constant_bits,
     constant_count,
     lanes_of,
@@ -18,8 +11,15 @@ from ascpy.passes.mask_state import (
     span_of,
     uses_mask_state,
 )
+from ascpy.analysis.strides import items_of, record_of, rows_end
+from ascpy.diagnostics import CompileError, listing, warn
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.intrinsics.rearrange import SQUARE_DTYPES
+from ascpy.dialects.intrinsics.vector import BITWISE, COUNT
+from ascpy.dialects.target import BLOCK_BYTES, MAX_REPEATS, VECTOR_BYTES
 from ascpy.passes.rules import Rules
-from ascpy.passes.strides import items_of, record_of, rows_end
 
 _BLOCKS = VECTOR_BYTES // BLOCK_BYTES
 _SIDE = 16

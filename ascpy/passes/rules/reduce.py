@@ -1,15 +1,15 @@
 """Checks and extents of the reductions."""
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.mask_state import constant_bits, constant_repeats, span_of
+from ascpy.analysis.strides import bytes_reached
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.intrinsics.reduce import ROWS
 from ascpy.dialects.intrinsics.vector import BITWISE, COUNT
 from ascpy.dialects.target import BLOCK_BYTES, VECTOR_BYTES
-from ascpy.passes.buffers import Buffers
-from ascpy.passes.mask_state import constant_bits, constant_repeats, span_of
 from ascpy.passes.rules import Rules
-from ascpy.passes.strides import bytes_reached
 
 # The library counts positions from 1, in as many bits as an element has.
 _MAX_INDEXED = 65_535

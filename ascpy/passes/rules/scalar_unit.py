@@ -1,9 +1,9 @@
 """The rounding modes that the scalar unit has."""
 
+from ascpy.analysis.buffers import Buffers
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.intrinsics.scalar_unit import SCALAR_CASTS
-from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
 
 _OTHERWISE = {"float16": "asc.number(x, asc.half) rounds to nearest", "int32": "int(x) truncates"}

@@ -1,10 +1,10 @@
 """Reading a dimension that a shape lacks."""
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.constant_shapes import dimensions
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
-from ascpy.passes.shapes import dimensions
 
 
 def _check_dimension(op: IntrinsicOp, buffers: Buffers) -> None:

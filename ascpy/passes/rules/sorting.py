@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.strides import items_of, record_of
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics.sorting import LISTS, MAX_LIST_LENGTH, PAIR_BYTES, PAIRS_A_REPEAT
 from ascpy.dialects.target import BLOCK_BYTES
-from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
-from ascpy.passes.strides import items_of, record_of
 
 _PAIRS = {"sort32": ("dst",), "sort": ("dst", "tmp"), "extract": ("src",)}
 

@@ -1,11 +1,11 @@
 """The bits of the control register, event ids, and a barrier through GM."""
 
+from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.pipe_objects import declares_pipe
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.target import BLOCK_BYTES, MAX_EVENT_ID, MAX_STATIC_EVENT_ID
-from ascpy.passes.buffers import Buffers
-from ascpy.passes.pipe_objects import declares_pipe
 from ascpy.passes.rules import Rules
 
 _SETTABLE_CTRL_BITS = (45, 48, 50, 53, 59, 60)

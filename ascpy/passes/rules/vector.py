@@ -1,11 +1,11 @@
 """The rounding modes and counts of a cast."""
 
+from ascpy.analysis.buffers import Buffers
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics.casts import TENSOR_CASTS
-from ascpy.passes.buffers import Buffers
 from ascpy.passes.rules import Rules
 
 

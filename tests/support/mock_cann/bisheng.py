@@ -8,10 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from ascpy.runtime.build.library import EXACT_FLAGS, Sources
+from ascpy.runtime.build.model_build import MODEL_DIR, build_kernel
+from ascpy.runtime.build.toolchain import require_compiler
 from ascpy.runtime.faults import BuildError
-from ascpy.runtime.library import EXACT_FLAGS, Sources
-from ascpy.runtime.model_build import MODEL_DIR, build_kernel
-from ascpy.runtime.toolchain import require_compiler
 
 LAUNCH = re.compile(r"([\w:]+(?:<[^<>]*>)?)<<<(.*?)>>>", re.DOTALL)
 

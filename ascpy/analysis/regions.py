@@ -1,0 +1,234 @@
+"""The memory that a kernel's accesses share, and whether two of them can meet in it."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from operator import or_
+from typing import Any, NamedTuple
+
+from xdsl.ir import SSAValue
+
+from ascpy.analysis.accesses import Access, Origins, accesses_of
+from ascpy.analysis.footprints import BLOCK_BITS, Footprints, bits_of
+from ascpy.analysis.polynomials import LaterIteration, Polynomial, Prover
+from ascpy.analysis.program import Program, common_loops
+from ascpy.analysis.symbols import Symbols
+from ascpy.dialects.asc.base import AscOp
+from ascpy.dialects.asc.calls import RESIZING
+from ascpy.passes.memory import reserved
+
+_UB = "UB"
+_FAR = 2**80
+_MAX_SLICES = 256
+# How many of the latest run-time sizes a proof may rely on.
+_MAX_SIZES = 16
+
+
+def bits_in(mask: int) -> Iterator[int]:
+    """From the highest."""
+    while mask:
+        yield (index := mask.bit_length() - 1)
+        mask ^= 1 << index
+
+
+def queue_pipes(queue: SSAValue) -> tuple[str, str]:
+    """Its producer and its consumer."""
+    kind, position, *_ = queue.type.data  # type: ignore[attr-defined]
+    ends = {"VECIN": ("MTE2", "V"), "VECOUT": ("V", "MTE3")}
+    return ends.get(position, ("MTE2", "MTE3")) if kind == "TQue" else ("MTE2", "MTE3")
+
+
+class Region:
+    """A buffer in UB, or an argument in GM. Its bounds count bits from the start of `space`."""
+
+    def __init__(self, space: Any, start: Polynomial, end: Polynomial | None, name: str) -> None:
+        self.space, self.start, self.end, self.name = space, start, end, name
+        self.hull = -_FAR, _FAR
+        # For a double buffer, which half is in use.
+        self.slot: SSAValue | None = None
+        self.indices: list[int] = []
+        self.mask = 0
+
+
+class _Reach(NamedTuple):
+    """Bounds on an access within its space, any one of which holds."""
+
+    lowers: list[Polynomial]
+    uppers: list[Polynomial]
+    lengths: list[Polynomial]
+
+
+class _RangeIndex:
+    """Finds the numbered ranges that share a slice of the space with a given one."""
+
+    def __init__(self, ranges: Mapping[int, tuple[int, int]]) -> None:
+        starts = sorted({low for low, _ in ranges.values()})
+        self.cuts = starts[:: 1 + len(starts) // _MAX_SLICES]
+        beginning, ending = [0] * len(self.cuts), [0] * len(self.cuts)
+        for index, (low, high) in ranges.items():
+            first, last = self._slices(low, high)
+            beginning[first] |= 1 << index
+            ending[last] |= 1 << index
+        self.begun: list[int] = [*accumulate(beginning, or_)]
+        self.ended: list[int] = [0, *accumulate(ending, or_)]
+
+    def _slices(self, low: int, high: int) -> tuple[int, int]:
+        first = bisect_right(self.cuts, low) - 1
+        return first, max(first, bisect_left(self.cuts, high) - 1)
+
+    def near(self, low: int, high: int) -> int:
+        first, last = self._slices(low, high)
+        return self.begun[last] & ~self.ended[first]
+
+
+class Memory:
+    """Numbers the accesses in program order, so that a set of them is the bits of an integer."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.symbols, origins = program, Symbols(program), Origins(program)
+        self.intervals = self.symbols.intervals
+        self.accesses = [access for access in accesses_of(program, origins) if access.pipe != "ALL"]
+        self._footprints = Footprints(self.symbols, origins)
+        self._doubled = {op.inputs[0]: op for op in program.calls("double_buffered")}
+        self._sized = [op for op in program.calls("local_tensor") if op.const("tile_size") is None]
+        self._misused = {queue for access in self.accesses if (queue := _misused_queue(access))}
+        self.regions: dict[Any, Region] = {}
+        self._roots: dict[SSAValue, tuple[Region, Polynomial | None]] = {}
+        self.region_of = [self._rooted(access)[0] for access in self.accesses]
+        self.positions = [program.position[access.op] for access in self.accesses]
+        self._reaches = [self._reach(access) for access in self.accesses]
+        self._levels: dict[tuple[int, int], int | None] = {}
+        self.of_op: dict[AscOp, list[int]] = defaultdict(list)
+        self.on_pipe = dict.fromkeys(("S", "V", "MTE2", "MTE3"), 0)
+        self.writes = 0
+        for index, (access, region) in enumerate(zip(self.accesses, self.region_of, strict=True)):
+            self.of_op[access.op].append(index)
+            self.on_pipe[access.pipe] |= 1 << index
+            self.writes |= access.writes << index
+            region.indices.append(index)
+            region.mask |= 1 << index
+        self._hulls = [*map(self._hull, range(len(self.accesses)))]
+        hulls: dict[Any, dict[int, tuple[int, int]]] = defaultdict(dict)
+        for index, region in enumerate(self.region_of):
+            hulls[region.space][index] = self._hulls[index]
+        self._spaces = {space: _RangeIndex(ranges) for space, ranges in hulls.items()}
+
+    def inside(self, op: AscOp) -> int:
+        first = bisect_left(self.positions, self.program.position[op])
+        return (1 << bisect_right(self.positions, self.program.end[op])) - (1 << first)
+
+    def _rooted(self, access: Access) -> tuple[Region, Polynomial | None]:
+        """The region of an access's root, and where in its space that root starts."""
+        if access.root not in self._roots:
+            self._roots[access.root] = self._locate(access)
+        return self._roots[access.root]
+
+    def _locate(self, access: Access) -> tuple[Region, Polynomial | None]:
+        root, zero = access.root, Polynomial()
+        op: Any = root.owner
+        if access.is_global:
+            return self.regions.setdefault(root, Region(root, zero, None, "")), zero
+        if op.name == "asc.local_tensor":
+            return self._placed(op)
+        # An allocator hands out no byte twice.
+        owner: Any = root if op.name == "asc.allocator_alloc" else op.inputs[0]
+        if op.name in ("asc.alloc_tensor", "asc.deque") and owner not in self._misused:
+            # The queue orders this use of a buffer against every other.
+            return self.regions.setdefault(root, Region(root, zero, None, "")), zero
+        low, high = 0, _FAR
+        key, is_exact = owner, op.INTRINSIC.name == "buffer_get"
+        may_grow = self.program.calls(*RESIZING)
+        is_part = op.name == "asc.buffer_get_with_offset" and not may_grow
+        if is_part and None not in map(op.const, ("size", "buf_offset")):
+            low += op.const("buf_offset")
+            high = low + -(-op.const("size") * bits_of(root) // BLOCK_BITS) * BLOCK_BITS // 8
+            key, is_exact = (owner, low, high), True
+        name = op.label or owner.owner.label
+        region = Region(owner, Polynomial.of(8 * low), Polynomial.of(8 * high), name)
+        region.hull = 8 * low, 8 * high
+        return self.regions.setdefault(key, region), region.start if is_exact else None
+
+    def _placed(self, op: Any) -> tuple[Region, Polynomial]:
+        symbols, root = self.symbols, op.results[0]
+        start = symbols(op.arg("addr")) * 8
+        end = start + symbols(op.arg("tile_size")) * bits_of(root)
+        region = Region(_UB, start, end, op.label)
+        low, high = reserved.placed_range(op, self.intervals)
+        region.hull = 8 * low, 8 * high
+        if halves := self._doubled.get(root):
+            region.start, region.end = (symbols(halves.arg(side)) * 8 for side in ("start", "end"))
+            region.slot = halves.arg("slot")
+        elif end.constant is not None and start.constant is not None:
+            return self.regions.setdefault((_UB, *region.hull), region), start
+        return self.regions.setdefault(root, region), start
+
+    def _reach(self, access: Access) -> _Reach:
+        region, base = self._rooted(access)
+        start, length, _, lengths = self._footprints(access)
+        lowers = [] if access.is_global else [region.start]
+        uppers = [] if region.end is None else [region.end]
+        if base is not None and start is not None and length is not None:
+            lowers.append(base + start)
+            uppers.append(base + start + length)
+        if self._sized and not access.is_global:
+            now = self.program.position
+            earlier = bisect_left(self._sized, now[access.op], key=now.__getitem__)
+            lengths += [
+                self.symbols(op.arg("tile_size"))
+                for op in self._sized[max(earlier - _MAX_SIZES, 0) : earlier]
+                if self.program.sees(access.op, op)
+            ]
+        return _Reach(lowers, uppers, lengths)
+
+    def _hull(self, index: int) -> tuple[int, int]:
+        region, reach = self.region_of[index], self._reaches[index]
+        lows, highs = ([c for p in side if (c := p.constant) is not None] for side in reach[:2])
+        low, high = max([region.hull[0], *lows]), min([region.hull[1], *highs])
+        # A padded copy fills its last block of UB.
+        return low, high if self.accesses[index].is_global else -(-high // BLOCK_BITS) * BLOCK_BITS
+
+    def near(self, index: int) -> int:
+        """The accesses whose constant bounds meet this one's, and perhaps a few more."""
+        return self._spaces[self.region_of[index].space].near(*self._hulls[index])
+
+    def are_near(self, first: int, second: int) -> bool:
+        a, b = self._hulls[first], self._hulls[second]
+        return max(a[0], b[0]) < min(a[1], b[1])
+
+    def meeting(self, earlier: int, later: int) -> int | None:
+        """Within how many of their loops two accesses may touch the same bytes; None if never."""
+        if (earlier, later) not in self._levels:
+            self._levels[earlier, later] = self._meeting(earlier, later)
+        return self._levels[earlier, later]
+
+    def _meeting(self, earlier: int, later: int) -> int | None:
+        first, second = self._reaches[earlier], self._reaches[later]
+        ops = self.accesses[earlier].op, self.accesses[later].op
+        loops = common_loops(*[self.program.loops[op] for op in ops])
+        if self.program.may_follow(*ops) and not _are_apart(first, second):
+            return len(loops)
+        for depth in range(len(loops), 0, -1):
+            advance = LaterIteration(loops[depth - 1])
+            if not _are_apart(first, _Reach(*[[*map(advance, part)] for part in second])):
+                return depth
+        return None
+
+
+def _misused_queue(access: Access) -> SSAValue | None:
+    """The queue of a tensor that a pipe touches out of its turn."""
+    op: Any = access.root.owner
+    name = getattr(op, "name", "")
+    if name not in ("asc.alloc_tensor", "asc.deque"):
+        return None
+    queue: SSAValue = op.inputs[0]
+    return None if access.pipe == queue_pipes(queue)[name == "asc.deque"] else queue
+
+
+def _are_apart(first: _Reach, second: _Reach) -> bool:
+    proves = Prover([*first.lengths, *second.lengths])
+
+    def is_below(uppers: Sequence[Polynomial], lowers: Sequence[Polynomial]) -> bool:
+        return any(proves(lower - upper) for upper in uppers for lower in lowers)
+
+    return is_below(first.uppers, second.lowers) or is_below(second.uppers, first.lowers)

@@ -1,0 +1,1 @@
+"""What the commands do: load kernel files, compile them, and gather the output."""

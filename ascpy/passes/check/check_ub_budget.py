@@ -1,0 +1,252 @@
+"""Adds up the buffers whose sizes are constants, for the TPipe and each pool and allocator."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, SSAValue
+from xdsl.passes import ModulePass
+
+from ascpy.analysis.buffers import (
+    GIVING,
+    GIVING_POOLS,
+    RESTARTING,
+    TAKING,
+    allocated_bytes,
+    round_to_block,
+)
+from ascpy.diagnostics import CompileError, position_of
+from ascpy.dialects import target
+from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.control import FuncOp, HelperOp, IfOp, ReturnOp
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.dtypes import byte_size
+
+Path = list[IntrinsicOp]
+Weight = Callable[[IntrinsicOp], int]
+
+_DRAWING = ("alloc_tensor", "buffer_get", "buffer_get_with_offset", "pool_init_buffer")
+_ROWS = frozenset((*GIVING, *RESTARTING, *_DRAWING, "allocator_alloc", "local_tensor"))
+_SMALLER = "use smaller tiles or fewer buffers"
+
+
+class _Limit(NamedTuple):
+    weight: Weight
+    most: int
+    # The words before and after a total, in the message.
+    taker: str
+    unit: str
+    fix: str
+
+
+class CheckUbBudget(ModulePass):
+    name = "check-ub-budget"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        calls = [o for o in all_ops(op) if isinstance(o, IntrinsicOp) and o.INTRINSIC.name in _ROWS]
+        given: dict[SSAValue, Path] = defaultdict(list)
+        taken: dict[SSAValue, Path] = defaultdict(list)
+        restarts: dict[SSAValue, Path] = defaultdict(list)
+        for call in calls:
+            row = call.INTRINSIC.name
+            if row in GIVING:
+                given[call.inputs[1]].append(call)
+            if row in RESTARTING:
+                restarts[call.inputs[0]].append(call)
+            elif row in TAKING and call.FORM.level != "shared":
+                taken[call.inputs[0]].append(call)
+        for owner, takers in taken.items():
+            _check_owner(op, takers, {*restarts[owner], *given[owner]}, _limits(owner, given))
+        for call in calls:
+            _check_initialised(call, given)
+            if call.FORM.level == "shared":
+                _check_sharing(call, given)
+        _check_placed([call for call in calls if call.name == "asc.local_tensor"])
+
+
+def _pool_buffers(pool: SSAValue) -> int:
+    count: int = pool.type.data[-1]  # type: ignore[attr-defined]
+    return count
+
+
+def _pool_bytes(
+    pool: SSAValue, given: dict[SSAValue, Path], seen: Collection[SSAValue] = ()
+) -> int:
+    """The most that it is ever given. A pool gets all of one that it shares."""
+    sizes = [
+        _pool_bytes(op.arg("share_buf"), given, [*seen, pool])
+        if op.FORM.level == "shared"
+        else _bytes(op) or target.UB_BYTES
+        for op in given[pool]
+        if pool not in seen
+    ]
+    return max(sizes, default=target.UB_BYTES)
+
+
+def _count(op: IntrinsicOp) -> int:
+    return (op.const("num") or 1) if op.FORM.level == "queue" else 1
+
+
+def _each(op: IntrinsicOp) -> int | None:
+    if op.name == "asc.allocator_alloc":
+        return allocated_bytes(op)
+    return None if op.const("len") is None else round_to_block(op.const("len"))
+
+
+def _bytes(op: IntrinsicOp) -> int:
+    return _count(op) * (_each(op) or 0)
+
+
+def _records(op: IntrinsicOp) -> int:
+    """A pool keeps its own."""
+    return 0 if op.INTRINSIC.name in GIVING_POOLS else _count(op)
+
+
+def _mutexes(op: IntrinsicOp) -> int:
+    """A pool reserves one for each buffer that it may hold."""
+    if op.INTRINSIC.name in GIVING_POOLS:
+        return _pool_buffers(op.inputs[1])
+    return _count(op) if op.FORM.level == "queue" else 0
+
+
+def _limits(owner: SSAValue, given: dict[SSAValue, Path]) -> list[_Limit]:
+    kind = owner.type.data[0]  # type: ignore[attr-defined]
+    if kind == "TBufPool":
+        pool, larger = f"{_name(owner)} hands out", f"{_SMALLER}, or a larger pool"
+        return [
+            _Limit(_bytes, _pool_bytes(owner, given), pool, "bytes", larger),
+            _Limit(_records, _pool_buffers(owner), pool, "buffers", "raise its buf_id_size"),
+        ]
+    kernel = "the kernel takes"
+    ub = _Limit(_bytes, target.UB_BYTES, kernel, "bytes of UB", _SMALLER)
+    if kind != "TPipe":
+        return [ub]
+    shared, fewer = "share one TBuf through get_with_offset", "use fewer queues or buffers"
+    return [
+        ub,
+        _Limit(_records, target.MAX_BUFFERS, kernel, "buffers", shared),
+        _Limit(_mutexes, target.MAX_QUEUE_BUFFERS, kernel, "queue buffers", fewer),
+    ]
+
+
+def _heaviest_path(
+    module: ModuleOp, takers: Collection[AscOp], restarts: Collection[AscOp], weight: Weight
+) -> Path:
+    """The takers of the way through the kernel, between restarts, that takes the most."""
+    ended: list[Path] = []
+
+    def heaviest(paths: list[Path]) -> list[Path]:
+        return [max(paths, key=lambda path: sum(map(weight, path)))] if paths else []
+
+    def follow(block: Block, paths: list[Path], returned: list[Path]) -> list[Path]:
+        """Takes and gives at most one path: none once every way has returned."""
+        for op in ops_in(block):
+            if op in takers and isinstance(op, IntrinsicOp):
+                paths = [[*path, op] for path in paths]
+            elif op in restarts:
+                ended.extend(paths)
+                paths = [[] for _ in paths]
+            elif isinstance(op, ReturnOp):
+                returned += paths
+                return []
+            elif isinstance(op, FuncOp | HelperOp):
+                left: list[Path] = []
+                paths = heaviest(follow(op.body, paths, left) + left)
+            elif op.regions:
+                ways = [way for arm in op.regions for way in follow(arm.block, paths, returned)]
+                paths = heaviest(ways if isinstance(op, IfOp) else ways + paths)
+        return paths
+
+    last = follow(module.body.block, [[]], [])
+    return heaviest(ended + last)[0]
+
+
+def _name(value: SSAValue) -> str:
+    return getattr(value.owner, "label", None) or "(unnamed)"
+
+
+def _table(rows: list[tuple[str, str, AscOp]]) -> str:
+    width = max(len(name) for name, _, _ in rows)
+    return "".join(
+        f"\n  {name:<{width}}  {size}  (line {position_of(op.location).line})"
+        for name, size, op in rows
+    )
+
+
+def _row(op: IntrinsicOp) -> tuple[str, str, AscOp]:
+    name, each = _name(op.results[0] if op.results else op.inputs[1]), _each(op)
+    if each is None:
+        return name, "sized at run time", op
+    parts = f" = {_count(op)} x {each:,}" * (_count(op) > 1)
+    if op.INTRINSIC.name in GIVING_POOLS:
+        parts = f" for {_pool_buffers(op.inputs[1])} buffers"
+    return name, f"{_bytes(op):,} bytes{parts}", op
+
+
+def _check_owner(
+    module: ModuleOp, takers: Path, restarts: Collection[AscOp], limits: list[_Limit]
+) -> None:
+    for weight, limit, taker, unit, fix in limits:
+        if sum(map(weight, takers)) <= limit:
+            continue
+        path = _heaviest_path(module, set(takers), restarts, weight)
+        totals = list(accumulate(map(weight, path)))
+        if totals and totals[-1] > limit:
+            table = _table([_row(op) for op in path if weight is not _mutexes or _mutexes(op)])
+            message = f"{taker} {totals[-1]:,} {unit}, and the limit is {limit:,}"
+            raise CompileError(message + table, fix, path[bisect_right(totals, limit)].location)
+
+
+def _check_initialised(op: IntrinsicOp, given: dict[SSAValue, Path]) -> None:
+    if op.FORM.level == "shared":
+        owner = op.arg("share_buf")
+    elif op.INTRINSIC.name in (*_DRAWING, "pool_init_buf_pool"):
+        owner = op.inputs[0]
+    else:
+        return
+    is_given_to_cpp = any(use.operation.name == "asc.inline" for use in owner.uses)
+    if isinstance(owner.owner, AscOp) and not given[owner] and not is_given_to_cpp:
+        giver = "init_buf_pool" if "pool" in op.name else "init_buffer"
+        raise CompileError(
+            f"{_name(owner)} has no memory",
+            f"give it some with pipe.{giver}(...) first",
+            op.location,
+        )
+
+
+def _check_sharing(op: IntrinsicOp, given: dict[SSAValue, Path]) -> None:
+    pool, shared = op.arg("buf_pool"), op.arg("share_buf")
+    for wanted, limit, what in [
+        (_bytes(op), _pool_bytes(shared, given), "bytes"),
+        (_pool_buffers(pool), _pool_buffers(shared), "buffers"),
+    ]:
+        if wanted > limit:
+            raise CompileError(
+                f"{_name(pool)} asks for {wanted:,} {what}, and {_name(shared)}, which it shares, "
+                f"has {limit:,}",
+                "give the larger pool its memory first, and let the smaller one share it",
+                op.location,
+            )
+
+
+def _check_placed(tensors: list[IntrinsicOp]) -> None:
+    def span(op: IntrinsicOp) -> tuple[int, int]:
+        return op.const("addr") or 0, byte_size(dtype_of(op.results[0]), op.const("tile_size") or 0)
+
+    for tensor in tensors:
+        if (end := sum(span(tensor))) > target.UB_BYTES:
+            rows: Any = [
+                (_name(op.results[0]), "{1:,} bytes at {0:,}".format(*span(op)), op)
+                for op in tensors
+            ]
+            raise CompileError(
+                f"this tensor ends at byte {end:,} of UB, and the limit is {target.UB_BYTES:,}"
+                + _table(rows),
+                _SMALLER,
+                tensor.location,
+            )

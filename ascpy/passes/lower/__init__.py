@@ -1,0 +1,1 @@
+"""Passes that choose forms, and shape the IR for emission."""

@@ -1,0 +1,155 @@
+"""Turns helpers back into functions, now that no other pass needs to see through them.
+
+Equal copies of a helper or a vector function become one function.
+"""
+
+from collections import Counter
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, SSAValue
+from xdsl.passes import ModulePass
+
+from ascpy.dialects.asc.base import AscOp, all_ops, dissolve, erase, insert_before, ops_in, replace
+from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, returns_of
+from ascpy.dialects.asc.literal import Literal
+from ascpy.dialects.asc.values import ConstantOp
+from ascpy.passes.lower.dead_code import DeadCode
+
+# A helper with more variants, typically one for each step of an unrolled loop, reads better inline.
+MAX_VARIANTS = 4
+
+
+class OutlineHelpers(ModulePass):
+    name = "outline-helpers"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        outliner = _Outliner()
+        for function in ops_in(op.body.block):
+            assert isinstance(function, FuncOp)
+            outliner.visit(function)
+        if outliner.changed:
+            DeadCode().apply(ctx, op)
+
+
+def _fingerprint(root: AscOp) -> tuple[tuple[Any, ...], list[SSAValue]]:
+    """What the op's body does, and the values from outside that it uses, in order of first use."""
+    numbers: dict[SSAValue, int] = {arg: n for n, arg in enumerate(root.regions[0].block.args)}
+    captured: list[SSAValue] = []
+    key: list[Any] = [str(root.prop("symbol")).partition(".")[0], *root.regions[0].block.arg_types]
+
+    def number(value: SSAValue) -> Any:
+        if type(value.owner) is ConstantOp:
+            return value.type, repr(value.owner.prop("value"))
+        if value not in numbers:
+            numbers[value] = len(numbers)
+            captured.append(value)
+        return numbers[value], value.type
+
+    def visit(block: Block) -> None:
+        for op in ops_in(block):
+            if type(op) is ConstantOp:
+                continue
+            key.append((op.name, *map(number, op.inputs), *op.result_types, *op.properties.items()))
+            for value in (*op.results, *[a for region in op.regions for a in region.block.args]):
+                numbers[value] = len(numbers)
+            for region in op.regions:
+                visit(region.block)
+                key.append("end")
+
+    visit(root.regions[0].block)
+    return tuple(key), captured
+
+
+class _Outliner:
+    def __init__(self) -> None:
+        self.symbols: dict[tuple[Any, ...], str] = {}
+        self.renamed: dict[str, str] = {}
+        self.copies: Counter[str] = Counter()
+        self.changed = False
+
+    def fresh_symbol(self, name: str) -> str:
+        self.copies[name] += 1
+        return name if self.copies[name] == 1 else f"{name}.{self.copies[name]}"
+
+    def visit(self, function: FuncOp) -> None:
+        ops = all_ops(function)
+        for op in ops:
+            if type(op) is InvokeOp:
+                op.properties["symbol"] = Literal(self.renamed[op.prop("symbol")])
+        helpers = [op for op in ops if type(op) is HelperOp]
+        self.changed |= bool(helpers)
+        if function.prop("kind") == "kernel":
+            self.copies[function.prop("symbol")] += 1
+            self.outline_all(helpers, function)
+            return
+        key, symbol = _fingerprint(function)[0], function.prop("symbol")
+        if key in self.symbols:
+            erase(function)
+        else:
+            self.symbols[key] = self.fresh_symbol(key[0])
+            function.properties["symbol"] = Literal(self.symbols[key])
+        self.renamed[symbol] = self.symbols[key]
+
+    def outline_all(self, helpers: list[HelperOp], kernel: FuncOp) -> None:
+        variants = Counter(key[0] for key in {_fingerprint(helper)[0] for helper in helpers})
+        for helper in sorted(helpers, key=_depth, reverse=True):
+            if variants[helper.prop("symbol")] > MAX_VARIANTS and not returns_of(helper):
+                dissolve(helper)
+            else:
+                self.outline(helper, kernel)
+
+    def outline(self, helper: HelperOp, kernel: FuncOp) -> None:
+        key, captured = _fingerprint(helper)
+        names = dict(zip(reversed(helper.inputs), reversed(helper.prop("arg_names")), strict=True))
+        declared = {value: index for index, value in enumerate(helper.inputs)}
+        order = sorted(range(len(captured)), key=lambda n: declared.get(captured[n], len(declared)))
+        key, captured = (*key, *order), [captured[n] for n in order]
+        if key not in self.symbols:
+            self.symbols[key] = self.fresh_symbol(key[0])
+            body = helper.region.detach_block(0)
+            function = FuncOp.make(
+                location=helper.location,
+                blocks=[body],
+                symbol=self.symbols[key],
+                kind="helper",
+                arg_names=tuple(names.get(value) or _name_of(value) for value in captured),
+            )
+            _isolate(function, captured)
+            insert_before(kernel, function)
+        result = helper.results[0].type if helper.results else None
+        replace(helper, InvokeOp.make(captured, result, symbol=self.symbols[key]))
+
+
+def _depth(op: Any) -> int:
+    return 0 if op is None else isinstance(op, HelperOp) + _depth(op.parent_op())
+
+
+def _name_of(value: SSAValue) -> str:
+    owner: Any = value.owner
+    if isinstance(owner, Block):
+        owner = owner.parent_op()
+        if isinstance(owner, FuncOp):
+            return str(owner.prop("arg_names")[owner.body.args.index(value)])
+    elif owner.name == "asc.load" and owner.label is None:
+        return _name_of(owner.place)
+    elif owner.name == "asc.member":
+        return str(owner.prop("field"))
+    return owner.label or "value"
+
+
+def _isolate(function: FuncOp, captured: list[SSAValue]) -> None:
+    """Makes the body use arguments and its own constants, in place of the caller's values."""
+    body = function.body
+    inside: dict[SSAValue, SSAValue] = {
+        v: body.insert_arg(v.type, len(body.args)) for v in captured
+    }
+    ops = all_ops(function)
+    for op in ops:
+        for value in op.inputs:
+            if type(value.owner) is ConstantOp and value not in inside:
+                copy = ConstantOp.make((), value.type, value=value.owner.prop("value"))
+                insert_before(ops[0], copy)
+                inside[value] = copy.result
+        op.operands = [inside.get(value, value) for value in op.inputs]

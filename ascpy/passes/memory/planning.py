@@ -1,0 +1,223 @@
+"""Chooses tile sizes, what is double-buffered, and an address for each tensor of bounded size."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from xdsl.ir import SSAValue
+
+from ascpy.analysis.accesses import COPY_PIPES, Access, Origins, accesses_of, by_root
+from ascpy.analysis.buffers import round_to_block
+from ascpy.analysis.intervals import Intervals
+from ascpy.analysis.program import Program
+from ascpy.diagnostics import CompileError, position_of
+from ascpy.dialects import target
+from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.dtypes import byte_size
+from ascpy.passes.memory import reserved
+from ascpy.passes.memory.packing import Range, Request, pack, peak
+
+# How long a tensor that a copy touches keeps its bytes. Reusing them sooner saves UB, but makes one
+# pipe wait for another. Any other tensor gives them up at its last use.
+WHOLE_KERNEL, OUTER_LOOP, INNER_LOOP, LAST_USE = range(4)
+
+# Tensors of run-time size may need all the rest, so others take only this much more than they must.
+_SPARE_BYTES = 8 * 1024
+# Beyond this many, tile sizes are chosen together, which keeps planning linear.
+_MAX_SEPARATE_TILES = 16
+# A size whose only bound is the width of its type.
+_TYPE_LIMITS = (2**15 - 1, 2**16 - 1)
+
+
+class Tensor:
+    def __init__(self, program: Program, op: IntrinsicOp, accesses: Sequence[Access]) -> None:
+        self.op, self.name = op, op.label or "(unnamed)"
+        self.is_streamed = any(use.operation.name == "asc.streamed" for use in op.results[0].uses)
+        self.pipes = {access.pipe for access in accesses}
+        loops = program.loops[op]
+        # A use in a further loop may be repeated anywhere in that loop.
+        users = [(*program.loops[a.op][len(loops) :], a.op)[0] for a in accesses] or [op]
+        used = program.position[users[0]], program.end[users[-1]]
+        self.spans = [used] * 4
+        if self.pipes & COPY_PIPES:
+            self.spans[WHOLE_KERNEL] = 0, len(program.ops)
+            for reuse, loop in ((OUTER_LOOP, loops[:1]), (INNER_LOOP, loops[-1:])):
+                if loop:
+                    self.spans[reuse] = program.position[loop[0]], program.end[loop[0]]
+
+    def bytes(self, intervals: Intervals) -> int:
+        """At most, in whole blocks."""
+        elements = intervals(self.op.arg("size"))[1]
+        return round_to_block(byte_size(dtype_of(self.op.results[0]), elements))
+
+
+class Place(NamedTuple):
+    address: int
+    size: int
+    is_doubled: bool
+
+
+class Planner:
+    def __init__(self, program: Program) -> None:
+        self.program, self.tiles = program, program.calls("largest_tile")
+        accesses = by_root(accesses_of(program, Origins(program)))
+        self.tensors = [
+            Tensor(program, op, accesses[op.results[0]])
+            for op in program.calls("local_tensor_auto")
+        ]
+        self.sizes = {tile: tile.const("multiple") for tile in self.tiles}
+        self.intervals = self._with(self.sizes)
+        self.bounded = [tensor for tensor in self.tensors if self._is_bounded(tensor)]
+        # What is taken by hand and ends nobody knows where; the tensors then go above it.
+        self.unbounded: list[IntrinsicOp] = []
+        inits = program.calls("init_buffer")
+        if self._pipe_bytes(self.intervals) > target.UB_BYTES:
+            is_constant = all(self.intervals.constant(v) for op in inits for v in op.inputs[2:])
+            self.unbounded += [] if is_constant else inits
+        for op in program.calls("local_tensor"):
+            is_constant = None not in map(self.intervals.constant, op.inputs[2:])
+            if not is_constant and reserved.placed_range(op, self.intervals)[1] > target.UB_BYTES:
+                self.unbounded.append(op)
+
+    def _with(self, sizes: Mapping[IntrinsicOp, int]) -> Intervals:
+        given: dict[SSAValue, Range] = {op.results[0]: (n, n) for op, n in sizes.items()}
+        return Intervals(self.program, given)
+
+    def _is_bounded(self, tensor: Tensor) -> bool:
+        low, high = self.intervals(tensor.op.arg("size"))
+        fits = tensor.bytes(self.intervals) <= target.UB_BYTES and high not in _TYPE_LIMITS
+        return low == high or fits
+
+    def _pipe_bytes(self, intervals: Intervals) -> int:
+        if not self.program.calls("init_buffer"):
+            return 0
+        return reserved.pipe_bytes(self.program.function.regions[0].block, intervals, 1)
+
+    def taken(self, intervals: Intervals) -> list[Range]:
+        placed = [op for op in self.program.calls("local_tensor") if op not in self.unbounded]
+        is_pipe_bounded = all(op.name == "asc.local_tensor" for op in self.unbounded)
+        pipe = 0, self._pipe_bytes(intervals) if is_pipe_bounded else 0
+        return [pipe, *[reserved.placed_range(op, intervals) for op in placed]]
+
+    def _requests(self, intervals: Intervals, reuse: int, doubled: Any) -> list[Request]:
+        return [
+            Request(*tensor.spans[reuse], tensor.bytes(intervals) * (1 + (tensor in doubled)))
+            for tensor in self.bounded
+        ]
+
+    def _placed(
+        self, intervals: Intervals, reuse: int, doubled: Any, limit: int = target.UB_BYTES
+    ) -> dict[Tensor, Place] | None:
+        taken = self.taken(intervals)
+        if self.tiles and max(end for _, end in taken) > limit:
+            return None
+        requests = self._requests(intervals, reuse, doubled)
+        addresses = pack(requests, [] if self.unbounded else taken, limit)
+        if addresses is None:
+            return None
+        return {
+            tensor: Place(address, tensor.bytes(intervals), tensor in doubled)
+            for tensor, address in zip(self.bounded, addresses, strict=True)
+        }
+
+    def choose_tile_sizes(self) -> None:
+        uncounted = [t.op for t in self.tensors if not self._is_bounded(t)] + self.unbounded
+        if uncounted:
+            raise CompileError(
+                "this buffer's size is known only at run time, so no tile can be sized around it",
+                "give it a constant size, or bound the size with min(size, constant)",
+                uncounted[0].location,
+            )
+        streamed = {tensor for tensor in self.bounded if tensor.is_streamed}
+        for reuse, doubled in ((OUTER_LOOP, streamed), (INNER_LOOP, streamed), (LAST_USE, set())):
+
+            def fits(sizes: Mapping[IntrinsicOp, int], how: Any = (reuse, doubled)) -> bool:
+                return self._placed(self._with(sizes), *how) is not None
+
+            if fits(self.sizes):
+                self._grow(self.tiles, fits)
+                for tile in self.tiles if 1 < len(self.tiles) <= _MAX_SEPARATE_TILES else ():
+                    self._grow([tile], fits)
+                break
+        self.intervals = self._with(self.sizes)
+
+    def _grow(self, tiles: Sequence[IntrinsicOp], fits: Callable[[Any], bool]) -> None:
+        def grown(size: int) -> dict[IntrinsicOp, int]:
+            sizes = dict(self.sizes)
+            for tile in tiles:
+                multiple = tile.const("multiple")
+                sizes[tile] = max(
+                    sizes[tile], min(size, tile.const("limit")) // multiple * multiple
+                )
+            return sizes
+
+        sizes = range(1, max(tile.const("limit") for tile in tiles) + 1)
+        self.sizes = grown(bisect_left(sizes, True, key=lambda size: not fits(grown(size))))
+
+    def place(self) -> dict[Tensor, Place]:
+        """The plan that lets the pipes overlap most, of those that fit."""
+        if not self.unbounded and len(self.bounded) == len(self.tensors):
+            if (places := self._roomiest(target.UB_BYTES)) is not None:
+                return places
+            # Sizes that vary may never reach their bounds together.
+            fixed = [t for t in self.bounded if self.intervals.constant(t.op.arg("size"))]
+            if self.tiles or len(fixed) == len(self.bounded):
+                raise self._overflow()
+            self.bounded = fixed
+        least = self._placed(self.intervals, LAST_USE, ())
+        if least is None:
+            raise self._overflow()
+        if self.unbounded:
+            return least
+        top = max((place.address + place.size for place in least.values()), default=0)
+        return self._roomiest(min(top + _SPARE_BYTES, target.UB_BYTES)) or least
+
+    def _roomiest(self, limit: int) -> dict[Tensor, Place] | None:
+        def placed(reuse: int, doubled: Sequence[Tensor]) -> dict[Tensor, Place] | None:
+            return self._placed(self.intervals, reuse, set(doubled), limit)
+
+        streamed = [tensor for tensor in self.bounded if tensor.is_streamed]
+        streamed.sort(key=lambda tensor: tensor.bytes(self.intervals))
+        for reuse in (WHOLE_KERNEL, OUTER_LOOP, INNER_LOOP):
+            if (places := placed(reuse, streamed)) is not None:
+                return places
+        # The smallest keep their second buffer.
+        counts = range(len(streamed))
+        kept = bisect_left(counts, True, key=lambda n: placed(INNER_LOOP, streamed[:n]) is None)
+        return placed(INNER_LOOP, streamed[: kept - 1]) if kept else placed(LAST_USE, ())
+
+    def _overflow(self) -> CompileError:
+        intervals, requests = self.intervals, self._requests(self.intervals, LAST_USE, ())
+        needed, time = peak(requests)
+        rows: list[tuple[Any, Any, int, str]] = [
+            (op.inputs[1].owner, op, reserved.most_bytes(op, intervals), "of the TPipe")
+            for op in self.program.calls("init_buffer")
+            if op not in self.unbounded
+        ]
+        for op in self.program.calls("local_tensor"):
+            if op not in self.unbounded:
+                low, high = reserved.placed_range(op, intervals)
+                rows.append((op, op, high - low, f"placed at {low:,}"))
+        needed += sum(size for _, _, size, _ in rows)
+        live = {t: r.first <= time <= r.last for t, r in zip(self.bounded, requests, strict=True)}
+        for tensor in self.tensors:
+            note = {True: "in use here", False: "not in use here", None: "sized at run time"}
+            size = tensor.bytes(intervals) if tensor in live else 0
+            rows.append((tensor.op, tensor.op, size, note[live.get(tensor)]))
+        names = [getattr(owner, "label", None) or "(unnamed)" for owner, *_ in rows]
+        table = "".join(
+            f"\n  {name:<{max(map(len, names))}}  {f'{size:,} bytes' if size else '':>13}"
+            f"  (line {position_of(op.location).line})  {note}"
+            for name, (_, op, size, note) in zip(names, rows, strict=True)
+        )
+        message = (
+            f"the kernel needs {needed:,} bytes of UB here, and the limit is {target.UB_BYTES:,}"
+        )
+        if needed <= target.UB_BYTES:
+            message = (
+                f"the kernel needs {needed:,} bytes of UB here, but the free ones are scattered"
+            )
+        culprits = [tensor.op for tensor, is_live in live.items() if is_live] or self.tiles
+        fix = "use smaller tiles, or finish with one tensor before starting on the next"
+        return CompileError(message + table, fix, culprits[-1].location)

@@ -1,0 +1,74 @@
+"""Waits for every pipe where a kernel ends, unless its TPipe does, and where UB changes hands.
+
+The vendor's resets hand a buffer's bytes out again without ordering the pipes that used them.
+"""
+
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ascpy.analysis.exits import KernelPaths, paths_of_kernels
+from ascpy.analysis.pipe_objects import RESTARTS, declares_pipe
+from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import WRITES, AscOp, insert_before
+from ascpy.dialects.asc.calls import IntrinsicOp, form_class
+from ascpy.dialects.asc.control import InvokeOp
+from ascpy.passes.rewriting import constant_before
+
+
+class DrainPipes(ModulePass):
+    name = "drain-pipes"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for paths in paths_of_kernels(op):
+            for anchor in (*_busy_resets(paths), *_open_exits(paths)):
+                if not _follows_barrier(anchor):
+                    insert_before(anchor, full_barrier(anchor))
+
+
+def full_barrier(anchor: AscOp) -> AscOp:
+    """For the caller to insert, at or after `anchor`."""
+    every_pipe = constant_before(anchor, "PIPE_ALL", types.EnumType.of("PipeID"))
+    return form_class("pipe_barrier").make([every_pipe], None, anchor.location)
+
+
+def _is_barrier(op: Any) -> bool:
+    return bool(op.name == "asc.pipe_barrier" and op.const("pipe") == "PIPE_ALL")
+
+
+def _follows_barrier(op: Any) -> bool:
+    while (op := op.prev_op) is not None and op.EFFECT != WRITES:
+        pass
+    return op is not None and _is_barrier(op)
+
+
+def _is_work(op: AscOp) -> bool:
+    has_pipe = isinstance(op, IntrinsicOp) and bool(op.FORM.pipe)
+    return has_pipe or type(op) is InvokeOp or op.name == "asc.inline"
+
+
+def _busy_resets(paths: KernelPaths) -> list[AscOp]:
+    """Those with work on both sides."""
+    names = {"asc.pool_reset", *RESTARTS} - {"asc.pipe_destroy"}
+    resets = [op for op in paths.ops if op.name in names]
+    work = [*filter(_is_work, paths.ops)] if resets else []
+    busy = paths.after(work, filter(_is_barrier, paths.ops))
+    return [op for op in resets if op in busy and not paths.after([op]).isdisjoint(work)]
+
+
+def _open_exits(paths: KernelPaths) -> list[Any]:
+    pipes = [*filter(declares_pipe, paths.ops)]
+    if not pipes:
+        return paths.exits if len(paths.exits) == 1 else paths.exits_after([paths.kernel])
+    # A destructor drains the pipes, unless `Destroy` has already been called.
+    destroys = [op for op in paths.ops if op.name == "asc.pipe_destroy"]
+    guarded: set[Any] = set()
+    for pipe in pipes:
+        later: Any = pipe
+        while (later := later.next_op) is not None:
+            guarded.update(later.walk() if later.regions else [later])
+    guarded -= paths.after(destroys, [op for op in paths.ops if op.name == "asc.pipe_init"])
+    work = [op for op in paths.ops if op not in guarded and _is_work(op)]
+    return [leaving for leaving in paths.exits_after(work) if leaving not in guarded]

@@ -1,1 +1,0 @@
-"""What the passes on tile loops work with. Only a kernel that needs them imports these."""

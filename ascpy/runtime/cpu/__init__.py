@@ -1,0 +1,1 @@
+"""Launching on the CPU model."""

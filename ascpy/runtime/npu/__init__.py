@@ -1,0 +1,1 @@
+"""Building with CANN, and launching on an NPU."""

@@ -1,0 +1,1 @@
+"""`asc.profile()`: what it records, and the ways to show it."""

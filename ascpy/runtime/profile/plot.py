@@ -1,0 +1,168 @@
+"""One launch as a picture: the timeline of its slowest core's pipes, and the map of UB."""
+
+import itertools
+import linecache
+import math
+from typing import NamedTuple
+
+from ascpy.dialects.target import UB_BYTES
+from ascpy.runtime.profile.diagnosis import diagnose
+from ascpy.runtime.profile.launch import DISPATCH, Buffer, Launch, Slice
+from ascpy.runtime.profile.summary import count_of, format_bytes, format_place, gm_limit, printable
+from ascpy.templates import template_environment
+
+# Both charts span this many pixels.
+WIDTH = 760
+# More bars than this would be too thin to tell apart.
+MAX_BARS = 400
+MAX_LEGEND_ROWS = 12
+MAX_UB_ROWS = 4
+
+_CHARACTER_WIDTH = 6.4
+_MAX_CODE_LENGTH = 90
+_MAX_PLACE_LENGTH = 28
+_LANES = {"S": "scalar", "MTE2": "load", "V": "vector", "MTE3": "store"}
+_UB_COLOURS = 6
+
+
+class Bar(NamedTuple):
+    x: float
+    width: float
+    label: str
+    tooltip: str
+    row: int = 0
+    colour: int = 0
+
+
+class Lane(NamedTuple):
+    pipe: str
+    role: str
+    busy: str
+    bars: list[Bar]
+
+
+class Tick(NamedTuple):
+    x: float
+    label: str
+
+
+class Allocation(NamedTuple):
+    """The buffers that one source line makes."""
+
+    colour: int
+    size: str
+    position: str
+    place: str
+    source: str
+
+
+def plot(launch: Launch, launch_count: int) -> str:
+    core = launch.slowest_core
+    own = (piece for piece in launch.slices() if piece.core == core)
+    slices = list(itertools.islice(own, 2 * MAX_BARS))
+    whole = len(slices) <= MAX_BARS and (
+        not slices or launch.cores[core].traced_until_us >= launch.cores[core].end_us
+    )
+    span_us = launch.time_us if whole else slices[:MAX_BARS][-1].end_us
+    which = f", the longest of {launch_count:,} launches" if launch_count > 1 else ""
+    lines = _by_line(launch.buffers)
+    ub_span = max([UB_BYTES, *(buffer.end for buffer in launch.buffers)])
+    ub_bars = _ub_bars(lines, ub_span)
+    environment = template_environment(autoescape=True)
+    return environment.get_template("profile.svg.j2").render(
+        width=WIDTH,
+        title=f"{launch.time_us:,.2f} µs modelled on {count_of(launch.blocks, 'core')}{which}",
+        bound=diagnose(launch),
+        gm_limit=gm_limit([launch]).replace(" us ", " µs "),
+        core=core,
+        window="" if whole else f"the first {span_us:,.2f} µs",
+        overhead=round(launch.overhead_us / span_us * WIDTH, 1),
+        lanes=[_lane(launch, pipe, slices, span_us) for pipe in _LANES],
+        time_ticks=_time_ticks(span_us),
+        ub_used=f"{format_bytes(_used_bytes(launch.buffers))} of {format_bytes(UB_BYTES)}",
+        ub_bars=ub_bars,
+        ub_rows=1 + max((bar.row for bar in ub_bars), default=0),
+        ub_ticks=[
+            Tick(round(at / ub_span * WIDTH, 1), f"{at // 1024} KiB")
+            for at in (*range(0, UB_BYTES, 32 * 1024), UB_BYTES)
+        ],
+        allocations=[_allocation(*each) for each in enumerate(lines[:MAX_LEGEND_ROWS])],
+        unlisted=max(0, len(lines) - MAX_LEGEND_ROWS),
+    )
+
+
+def _bar(begin: float, end: float, span: float, label: str, tooltip: str) -> Bar:
+    width = (min(end, span) - begin) / span * WIDTH
+    fits = width >= (len(label) + 1) * _CHARACTER_WIDTH
+    x = round(begin / span * WIDTH, 1)
+    return Bar(x, round(max(width, 0.5), 1), label if fits else "", tooltip)
+
+
+def _lane(launch: Launch, pipe: str, slices: list[Slice], span_us: float) -> Lane:
+    bars = []
+    for start, end, call, _ in slices:
+        if call.pipe == pipe and start < span_us:
+            label = "" if call is DISPATCH else call.name.removeprefix("a ")
+            tooltip = f"{call.name} {format_place(call.file, call.line)}".rstrip()
+            bars.append(_bar(start, end, span_us, label, f"{tooltip}, {end - start:.3f} µs"))
+    busy = launch.cores[launch.slowest_core].busy_us[pipe] / launch.time_us
+    return Lane(pipe, _LANES[pipe], f"{busy:.0%}", bars)
+
+
+def _time_ticks(span_us: float) -> list[Tick]:
+    decade = 10 ** math.floor(math.log10(span_us / 8))
+    step = next(decade * factor for factor in (1, 2, 5, 10) if span_us / (decade * factor) <= 9)
+    return [
+        Tick(round(index * step / span_us * WIDTH, 1), f"{index * step:,.10g} µs")
+        for index in range(int(span_us / step) + 1)
+    ]
+
+
+def _by_line(buffers: tuple[Buffer, ...]) -> list[list[Buffer]]:
+    lines: dict[tuple[str, int], list[Buffer]] = {}
+    for buffer in buffers:
+        lines.setdefault((buffer.file, buffer.line), []).append(buffer)
+    return list(lines.values())
+
+
+def _used_bytes(buffers: tuple[Buffer, ...]) -> int:
+    used = covered = 0
+    for buffer in sorted(buffers):
+        used += max(0, buffer.end - max(covered, buffer.begin))
+        covered = max(covered, buffer.end)
+    return used
+
+
+def _ub_bars(lines: list[list[Buffer]], span: int) -> list[Bar]:
+    """Buffers that share addresses go on different rows."""
+    bars = []
+    row_ends = [0] * MAX_UB_ROWS
+    numbered = ((buffer, number) for number, buffers in enumerate(lines) for buffer in buffers)
+    for buffer, number in sorted(numbered):
+        row = next((row for row, end in enumerate(row_ends) if end <= buffer.begin), -1)
+        row_ends[row] = buffer.end
+        place = format_place(buffer.file, buffer.line)
+        tooltip = f"{place}, bytes [{buffer.begin}, {buffer.end})"
+        bar = _bar(buffer.begin, buffer.end, span, format_bytes(buffer.end - buffer.begin), tooltip)
+        bars.append(bar._replace(row=row % MAX_UB_ROWS, colour=number % _UB_COLOURS))
+    return bars
+
+
+def _allocation(number: int, buffers: list[Buffer]) -> Allocation:
+    first = buffers[0]
+    sizes = [buffer.end - buffer.begin for buffer in buffers]
+    alike = len(sizes) > 1 and len(set(sizes)) == 1
+    size = (
+        f"{len(sizes)} \N{MULTIPLICATION SIGN} {format_bytes(sizes[0])}"
+        if alike
+        else format_bytes(sum(sizes))
+    )
+    linecache.checkcache(first.file)
+    source = printable(linecache.getline(first.file, first.line).strip())
+    place = format_place(first.file, first.line)
+    if len(place) > _MAX_PLACE_LENGTH:
+        place = "…" + place[1 - _MAX_PLACE_LENGTH :]
+    room = _MAX_CODE_LENGTH - len(place)
+    if len(source) > room:
+        source = source[: room - 1] + "…"
+    return Allocation(number % _UB_COLOURS, size, first.position, place, source)

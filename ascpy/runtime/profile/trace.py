@@ -1,0 +1,54 @@
+"""A profile in the Chrome trace format, which Perfetto opens: a process a core, a thread a pipe."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from ascpy.runtime.profile.launch import PIPES, Launch
+
+# Nanoseconds are all that viewers keep. Rounding both ends keeps neighbours from overlapping.
+_DIGITS = 3
+
+
+def chrome_trace(launches: Sequence[Launch]) -> str:
+    events = ",\n".join(map(json.dumps, _events(launches)))
+    return f'{{"displayTimeUnit": "ns", "traceEvents": [\n{events}\n]}}\n'
+
+
+def _events(launches: Sequence[Launch]) -> Iterator[dict[str, object]]:
+    for core in range(max((len(launch.cores) for launch in launches), default=0)):
+        yield _metadata("process_name", core, 0, name=f"core {core}")
+        yield _metadata("process_sort_index", core, 0, sort_index=core)
+        for thread, pipe in enumerate(PIPES):
+            yield _metadata("thread_name", core, thread, name=pipe)
+    origin = 0.0
+    for number, launch in enumerate(launches):
+        yield _marker(f"launch {number}", origin, 0, "g")
+        for piece in launch.slices():
+            start = round(origin + piece.start_us, _DIGITS)
+            call = piece.call
+            yield {
+                "name": call.name,
+                "cat": call.pipe,
+                "ph": "X",
+                "ts": start,
+                "dur": round(round(origin + piece.end_us, _DIGITS) - start, _DIGITS),
+                "pid": piece.core,
+                "tid": PIPES.index(call.pipe),
+                **({"args": {"source": f"{call.file}:{call.line}"}} if call.line else {}),
+            }
+        if not launch.packed_slices and launch.calls:
+            yield _marker("this launch's instructions were not kept", origin, 0, "g")
+        for index, times in enumerate(launch.cores if launch.packed_slices else ()):
+            if 0 < times.traced_until_us < times.end_us:
+                cut = origin + times.traced_until_us
+                yield _marker("later instructions were not kept", cut, index, "p")
+        origin += launch.time_us
+
+
+def _metadata(kind: str, core: int, thread: int, **args: object) -> dict[str, object]:
+    return {"name": kind, "ph": "M", "pid": core, "tid": thread, "args": args}
+
+
+def _marker(name: str, time_us: float, core: int, scope: str) -> dict[str, object]:
+    at = round(time_us, _DIGITS)
+    return {"name": name, "ph": "i", "s": scope, "ts": at, "pid": core, "tid": 0}

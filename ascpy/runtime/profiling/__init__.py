@@ -1,1 +1,0 @@
-"""What a profile holds, and the ways to show it."""
