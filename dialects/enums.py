@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ascpy.dialects.target import VECTOR_CORE, Memory
+
 
 class Enumeration(NamedTuple):
     scope: str
@@ -24,12 +26,9 @@ def _dists(names: str) -> str:
     return " ".join(f"DIST_{name}" for name in names.split())
 
 
-VECTOR_EVENTS = (
-    *("MTE2_V", "V_MTE2", "MTE3_V", "V_MTE3", "MTE3_MTE2", "MTE2_MTE3", "V_V"),
-    *("S_V", "V_S", "S_MTE2", "MTE2_S", "S_MTE3", "MTE3_S"),
-)
+VECTOR_EVENTS = tuple(event.name for event in VECTOR_CORE.events)
 _PIPES = "S V M MTE1 MTE2 MTE3 ALL MTE4 MTE5 V2 FIX"
-UB_POSITIONS = ("VECIN", "VECOUT", "VECCALC")
+UB_POSITIONS = Memory.UB.positions
 
 ENUMS = dict(
     [

@@ -17,6 +17,7 @@ from ascpy.dialects.intrinsics.schema import (
     local,
     same,
 )
+from ascpy.dialects.target import Pipe
 
 # The levels: temporary space is passed, or taken from above the TPipe's buffers, or neither.
 TEMP, STACK, PLAIN = "temp", "stack", ""
@@ -65,7 +66,7 @@ def _row(
             dtypes=dtypes.beside(space.name, "uint8") if temp else dtypes,
             template=", ".join([types, *_braced([option.name for option in options])]),
             arguments=", ".join([*leading, *trailing]),
-            pipe="V",
+            pipe=Pipe.V,
             elementwise=_COUNT in others and not (uses_temp and level == TEMP),
         )
 

@@ -25,6 +25,7 @@ from ascpy.dialects.intrinsics.vector import (
     REPEATS,
     UNARY_STRIDES,
 )
+from ascpy.dialects.target import Pipe
 
 _MASKED = f"{B16_32} {FLOATS}"
 _DST, _SEL_MASK = local("dst", "w"), local("sel_mask", "r")
@@ -51,7 +52,7 @@ def _forms(
             integer("count", "uint32"),
             level=prefix + COUNT,
             dtypes=counted,
-            pipe="V",
+            pipe=Pipe.V,
         ),
         *[
             Form(
@@ -60,7 +61,7 @@ def _forms(
                 level=prefix + level,
                 dtypes=same(data, _MASKED),
                 template=template + ", {is_set_mask}",
-                pipe="V",
+                pipe=Pipe.V,
             )
             for level, mask in MASKS.items()
         ],
@@ -90,7 +91,7 @@ ROWS = [
                 level=f"register_{level}",
                 dtypes=same("src0 src1", F16_32),
                 template="{src0.T}, {is_set_mask}",
-                pipe="V",
+                pipe=Pipe.V,
             )
             for level, mask in MASKS.items()
         ],
@@ -108,16 +109,16 @@ ROWS = [
             *(_DST, _SEL_MASK, _SRC0, REPEATS, *BINARY_STRIDES),
             level="scalar_register",
             dtypes=same("dst src0", _MASKED),
-            pipe="V",
+            pipe=Pipe.V,
         ),
         Form(
             "AscendC::Select<{dst.T}, {sel_mode}>",
             *(_DST, _SRC0, _SRC1, REPEATS, *BINARY_STRIDES, _SEL_MODE),
             level="register",
             dtypes=same("dst src0 src1", _MASKED),
-            pipe="V",
+            pipe=Pipe.V,
         ),
     ),
-    row("get_cmp_mask", Form("AscendC::GetCmpMask", _DST, pipe="V")),
-    row("set_cmp_mask", Form("AscendC::SetCmpMask", local("src", "r"), pipe="V")),
+    row("get_cmp_mask", Form("AscendC::GetCmpMask", _DST, pipe=Pipe.V)),
+    row("set_cmp_mask", Form("AscendC::SetCmpMask", local("src", "r"), pipe=Pipe.V)),
 ]

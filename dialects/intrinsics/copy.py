@@ -20,12 +20,13 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.target import Pipe
 
 _WHOLE_BYTES = f"bool {INTEGERS} {FLOATS} float64 {COMPLEX} {FP8}"
 _DIRECTIONS = {
-    "load": ("MTE2", local("dst", "w"), gm("src", "r")),
-    "store": ("MTE3", gm("dst", "w"), local("src", "r")),
-    "move": ("V", local("dst", "w"), local("src", "r")),
+    "load": (Pipe.MTE2, local("dst", "w"), gm("src", "r")),
+    "store": (Pipe.MTE3, gm("dst", "w"), local("src", "r")),
+    "move": (Pipe.V, local("dst", "w"), local("src", "r")),
 }
 ATOMIC_DTYPES = same("dtype", f"int8 int16 int32 {FLOATS}")
 _PADDING_MODE = enum("mode", "PaddingMode", default="Normal")
@@ -42,7 +43,7 @@ def _copy(
 ) -> Form:
     pipe, dst, src = _DIRECTIONS[direction]
     # Only the whole-block copies to and from GM know that fp4 is half a byte.
-    takes_fp4 = variant in ("count", "blocks") and pipe != "V"
+    takes_fp4 = variant in ("count", "blocks") and pipe != Pipe.V
     return Form(
         f"AscendC::{cpp}",
         *(dst, src, *params),
@@ -116,7 +117,7 @@ ROWS = [
             dtypes=same("dtype", f"{B8} {B16_32} {FLOATS}"),
         ),
     ),
-    row("nd_dma_dci", Form("AscendC::NdDmaDci", pipe="MTE2")),
+    row("nd_dma_dci", Form("AscendC::NdDmaDci", pipe=Pipe.MTE2)),
     *[
         row(
             f"set_atomic_{name}",

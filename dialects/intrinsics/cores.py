@@ -3,6 +3,7 @@
 from ascpy.dialects.asc.base import READS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, integer, row
 from ascpy.dialects.intrinsics.system import AIV_ONLY, WORKSPACE_DTYPES, WORKSPACES
+from ascpy.dialects.target import Pipe
 
 _SETTING_PIPES = ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3")
 
@@ -21,14 +22,14 @@ def _slot(name: str, cpp: str) -> Intrinsic:
         *(*WORKSPACES, *slot, AIV_ONLY),
         dtypes=WORKSPACE_DTYPES,
         template="{is_aiv_only}",
-        pipe="ALL",
+        pipe=Pipe.ALL,
     )
     return row(name, form)
 
 
 def _turn(name: str, cpp: str) -> Intrinsic:
     named = [param._replace(by_reference=True) for param in WORKSPACES]
-    return row(name, Form(f"AscendC::{cpp}", *named, dtypes=WORKSPACE_DTYPES, pipe="ALL"))
+    return row(name, Form(f"AscendC::{cpp}", *named, dtypes=WORKSPACE_DTYPES, pipe=Pipe.ALL))
 
 
 ROWS = [

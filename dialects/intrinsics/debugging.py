@@ -13,6 +13,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.target import Pipe
 
 _DUMPED = same("tensor", f"bool {INTEGERS} {FLOATS} {FP8}")
 _SIZE = integer("dump_size", "uint32")
@@ -22,7 +23,7 @@ _CODE = Param("code", "text", compile_time=True)
 
 def _dumps(cpp: str, *params: Param, suffix: str = "") -> list[Form]:
     return [
-        Form(cpp, tensor, *params, level=level + suffix, dtypes=_DUMPED, pipe="ALL")
+        Form(cpp, tensor, *params, level=level + suffix, dtypes=_DUMPED, pipe=Pipe.ALL)
         for level, tensor in (("local", local("tensor", "r")), ("global", gm("tensor", "r")))
     ]
 
@@ -60,6 +61,6 @@ ROWS = [
         ),
     ),
     # The emitter spells these two itself.
-    row("inline", Form("", _CODE, Param("args", "rest", by_reference=True), pipe="ALL")),
+    row("inline", Form("", _CODE, Param("args", "rest", by_reference=True), pipe=Pipe.ALL)),
     method("inline_before_function", "asc.inline", Form("", _CODE)),
 ]

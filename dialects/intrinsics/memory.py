@@ -18,6 +18,7 @@ from ascpy.dialects.intrinsics.schema import (
     method,
     same,
 )
+from ascpy.dialects.target import Pipe
 
 PIPE = Param("pipe", "object", "TPipe", access="rw")
 _QUEUE = Param("que", "object", "TQue", access="rw")
@@ -64,7 +65,7 @@ def _scalar_access(space: str, tensor: Param, index: Param, unwritable: str) -> 
                 read,
                 index,
                 dtypes=_but(FP4),
-                pipe="S",
+                pipe=Pipe.S,
                 returns=True,
                 effect=READS,
             ),
@@ -72,7 +73,7 @@ def _scalar_access(space: str, tensor: Param, index: Param, unwritable: str) -> 
         method(
             f"{space}_set_value",
             f"{title}.set_value",
-            Form("{tensor}.SetValue", written, index, _VALUE, dtypes=_but(unwritable), pipe="S"),
+            Form("{tensor}.SetValue", written, index, _VALUE, dtypes=_but(unwritable), pipe=Pipe.S),
         ),
         method(
             f"{space}_get_size",

@@ -18,6 +18,7 @@ from ascpy.dialects.intrinsics.vector import (
     SIGNED_MASKS,
     UNARY_STRIDES,
 )
+from ascpy.dialects.target import Pipe
 
 # One for each element of a block of int16.
 TABLE_ENTRIES = 16
@@ -35,7 +36,7 @@ def _cast_deq(level: str, *extent: Param) -> Form:
             ("dst", "src"), (("int8", "int16"), ("uint8", "int16"), ("float16", "int32"))
         ),
         template="{dst.T}, {src.T}, " + sets_mask + "{is_vec_deq}, {half_block}",
-        pipe="V",
+        pipe=Pipe.V,
     )
 
 
@@ -62,7 +63,7 @@ ROWS = [
             *(local("vdeq", "w"), Param("vdeq_info", "record", "VdeqInfo")),
             level="table",
             dtypes=same("vdeq", "uint64 int64"),
-            pipe="S",
+            pipe=Pipe.S,
         ),
     ),
     record(

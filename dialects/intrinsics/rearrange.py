@@ -19,6 +19,7 @@ from ascpy.dialects.intrinsics.schema import (
     same,
 )
 from ascpy.dialects.intrinsics.vector import COUNT, IS_SET_MASK, MASKS, REPEATS
+from ascpy.dialects.target import Pipe
 
 # How many blocks trans_data_to_5hd takes on each side.
 LISTED = 16
@@ -46,9 +47,9 @@ def _indexed(name: str, side: str, stride: Param) -> Intrinsic:
     masked = same("dst src", f"{_MIDDLE} {B64}").beside(offsets, "uint32")
     return row(
         name,
-        Form(cpp, *operands, _COUNT, level=COUNT, dtypes=counted, pipe="V"),
+        Form(cpp, *operands, _COUNT, level=COUNT, dtypes=counted, pipe=Pipe.V),
         *[
-            Form(cpp, *operands, mask, REPEATS, stride, level=level, dtypes=masked, pipe="V")
+            Form(cpp, *operands, mask, REPEATS, stride, level=level, dtypes=masked, pipe=Pipe.V)
             for level, mask in MASKS.items()
         ],
     )
@@ -62,7 +63,7 @@ def _masked_copy(level: str) -> Form:
         level=level,
         dtypes=same("dst src", _MIDDLE),
         template="{dst.T}, {is_set_mask}",
-        pipe="V",
+        pipe=Pipe.V,
     )
 
 
@@ -76,7 +77,7 @@ def _gather_mask(level: str, pattern: Param, dtypes: Dtypes) -> Form:
         level=level,
         dtypes=dtypes,
         ignored="gather_mask_mode",
-        pipe="V",
+        pipe=Pipe.V,
     )
 
 
@@ -88,7 +89,7 @@ def _listed(level: str, cpp: str, kind: str, ignored: str = "") -> Form:
         level=level,
         dtypes=same("dtype", _NARROW),
         ignored=ignored,
-        pipe="V",
+        pipe=Pipe.V,
     )
 
 
@@ -101,7 +102,7 @@ ROWS = [
             *(_DST, _SRC, _COUNT),
             level=COUNT,
             dtypes=same("dst src", f"{_ANY} {FP8}"),
-            pipe="V",
+            pipe=Pipe.V,
             elementwise=True,
         ),
     ),
@@ -111,7 +112,7 @@ ROWS = [
             "AscendC::Brcb",
             *(_DST, _SRC0, REPEATS, Param("repeat_params", "record", "BrcbRepeatParams")),
             dtypes=same("dst src0", _ANY),
-            pipe="V",
+            pipe=Pipe.V,
         ),
     ),
     _indexed("gather", "src", integer("dst_rep_stride", "uint16")),
@@ -123,7 +124,7 @@ ROWS = [
             *(_DST, _SRC0, local("offset", "r"), REPEATS),
             Param("repeat_params", "record", "GatherRepeatParams"),
             dtypes=same("dst src0", _ANY).beside("offset", "uint32"),
-            pipe="V",
+            pipe=Pipe.V,
         ),
     ),
     row(
@@ -140,14 +141,14 @@ ROWS = [
     ),
     row(
         "transpose",
-        Form("AscendC::Transpose", _DST, _SRC, dtypes=same("dst src", SQUARE_DTYPES), pipe="V"),
+        Form("AscendC::Transpose", _DST, _SRC, dtypes=same("dst src", SQUARE_DTYPES), pipe=Pipe.V),
         Form(
             "AscendC::Transpose",
             *(_DST, _SRC, local("shared_tmp_buffer", "w")),
             Param("params", "record", "TransposeParamsExt"),
             level="ext",
             dtypes=same("dst src", _TRANSPOSED).beside("shared_tmp_buffer", "uint8"),
-            pipe="V",
+            pipe=Pipe.V,
         ),
     ),
     row(

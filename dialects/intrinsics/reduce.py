@@ -15,7 +15,7 @@ from ascpy.dialects.intrinsics.schema import (
     same,
 )
 from ascpy.dialects.intrinsics.vector import CONTINUOUS, COUNT, IS_SET_MASK, SIGNED_MASKS
-from ascpy.dialects.target import MAX_REPEATS, MAX_VF_TRIPS
+from ascpy.dialects.target import MAX_REPEATS, MAX_VF_TRIPS, Pipe
 
 
 def _stride(name: str) -> Param:
@@ -42,7 +42,7 @@ def _each(cpp: str, level: str, dtypes: Dtypes, *params: Param) -> Form:
         level=level,
         dtypes=dtypes,
         template="{src.T}, {is_set_mask}",
-        pipe="V",
+        pipe=Pipe.V,
     )
 
 
@@ -68,7 +68,7 @@ def _all(name: str, cpp: str, masked: str, scratch_access: str, *index: Param) -
             *(_DST, _SRC, local("shared_tmp_buffer", scratch_access), *extent, *index),
             level=level,
             dtypes=same("dst src shared_tmp_buffer", dtypes),
-            pipe="V",
+            pipe=Pipe.V,
         )
 
     repeats = integer("repeat_time", "int32", 1, MAX_VF_TRIPS), _stride("src_rep")

@@ -7,6 +7,7 @@ from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import PURE, WRITES
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.dialects.enums import ENUMS
+from ascpy.dialects.target import Pipe
 
 REQUIRED: Any = object()
 
@@ -147,7 +148,7 @@ class Form:
         template: str = "",
         arguments: str = "",
         ignored: str = "",
-        pipe: str = "",
+        pipe: Pipe | None = None,
         returns: bool = False,
         effect: int = WRITES,
         elementwise: bool = False,

@@ -13,6 +13,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.target import Pipe
 
 PAIR_BYTES = 8
 PAIRS_A_REPEAT = 32
@@ -37,7 +38,7 @@ def _merge(level: str, *params: Param, template: str = "") -> Form:
         dtypes=same(f"dst {' '.join(LISTS)}", F16_32),
         template=template,
         arguments=", ".join(["{dst}, {{{src1}, {src2}, {src3}, {src4}}}", *rest]),
-        pipe="V",
+        pipe=Pipe.V,
     )
 
 
@@ -48,7 +49,7 @@ ROWS = [
             "AscendC::Sort32",
             *(local("dst", "w"), local("src0", "r"), local("src1", "r"), _REPEATS),
             dtypes=_indexed("dst src0", "src1"),
-            pipe="V",
+            pipe=Pipe.V,
         ),
     ),
     row(
@@ -58,7 +59,7 @@ ROWS = [
             *(local("dst", "w"), local("concat", "r"), local("index", "r")),
             *(local("tmp", "w")._replace(by_reference=True), _REPEATS, flag("is_full_sort", False)),
             dtypes=_indexed("dst concat tmp", "index"),
-            pipe="V",
+            pipe=Pipe.V,
         ),
     ),
     row(
@@ -96,7 +97,7 @@ ROWS = [
                 "AscendC::Extract",
                 *(local("dst_value", "w"), local("dst_index", "w"), local("src", "r"), _REPEATS),
                 dtypes=_indexed("dst_value src", "dst_index"),
-                pipe="V",
+                pipe=Pipe.V,
             ),
         ),
     ),

@@ -15,6 +15,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.target import Pipe
 
 _FLAG = [
     enum("event", "HardEvent", VECTOR_EVENTS),
@@ -64,7 +65,7 @@ ROWS = [
             level="soft",
             dtypes=WORKSPACE_DTYPES,
             template="{is_aiv_only}",
-            pipe="ALL",
+            pipe=Pipe.ALL,
         ),
     ),
     row(

@@ -24,6 +24,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.target import Pipe
 
 CONTINUOUS, BITWISE, COUNT = "l0", "l1", "l2"
 
@@ -55,7 +56,7 @@ def vector_row(
         level=COUNT,
         dtypes=counted,
         ignored="is_set_mask",
-        pipe="V",
+        pipe=Pipe.V,
         elementwise=True,
     )
     mask_forms = [
@@ -65,7 +66,7 @@ def vector_row(
             level=level,
             dtypes=masked,
             template=template + "{is_set_mask}",
-            pipe="V",
+            pipe=Pipe.V,
             elementwise=True,
         )
         for level, mask in MASKS.items()
@@ -119,7 +120,7 @@ def _bilinear(level: str) -> Form:
             ("dst", "src0", "src0_offset", "src1", "shared_tmp_buffer"),
             (("float16", "float16", "uint32", "float16", "uint8"),),
         ),
-        pipe="V",
+        pipe=Pipe.V,
     )
 
 
