@@ -8,15 +8,6 @@ from ascpy.language.places import named_array
 from ascpy.language.scalar import Scalar
 from ascpy.language.traced import call
 
-__all__ = [
-    "AtomicDtype",
-    "AtomicOp",
-    "get_store_atomic_config",
-    "set_atomic_type",
-    "set_store_atomic_config",
-]
-
-
 AtomicDtype = enumeration("AtomicDtype")
 AtomicOp = enumeration("AtomicOp")
 

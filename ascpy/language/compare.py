@@ -13,8 +13,6 @@ from ascpy.language.scalar import Integer, Number
 from ascpy.language.signatures import Local, Mask
 from ascpy.language.traced import call
 
-__all__ = ["SelMode", "compare", "compare_scalar", "get_cmp_mask", "select", "set_cmp_mask"]
-
 SelMode = enumeration("SelMode")
 
 

@@ -16,16 +16,6 @@ from ascpy.language.scalar import Integer
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import Traced
 
-__all__ = [
-    "BlockMode",
-    "DataCopyEnhancedParams",
-    "DeqScale",
-    "Nd2NzParams",
-    "Nz2NdParamsFull",
-    "SliceInfo",
-    "pad_t",
-]
-
 
 class SliceInfo(Record):
     """One dimension of a slice: `start_index` to `end_index`, inclusive, of `shape_value` elements.

@@ -7,18 +7,6 @@ from ascpy.language.scalar import Integer
 from ascpy.language.tensors import GlobalAddress, GlobalTensor, LocalTensor
 from ascpy.language.traced import call
 
-__all__ = [
-    "cross_core_set_flag",
-    "cross_core_wait_flag",
-    "get_sys_workspace",
-    "ib_set",
-    "ib_wait",
-    "init_determine_compute_workspace",
-    "notify_next_block",
-    "set_sys_workspace",
-    "wait_pre_block",
-]
-
 
 def cross_core_set_flag(flag_id: Integer, mode_id: int, pipe: Any) -> None:
     """Tells the other cores, once `pipe` has done all that it was given. It does not wait.

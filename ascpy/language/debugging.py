@@ -12,16 +12,6 @@ from ascpy.language.traced import call, plain
 if TYPE_CHECKING:
     from ascpy.language.shapes import ShapeInfo
 
-__all__ = [
-    "dump_acc_chk_point",
-    "dump_tensor",
-    "inline",
-    "metrics_prof_start",
-    "metrics_prof_stop",
-    "print_time_stamp",
-    "trap",
-]
-
 
 def dump_tensor(
     tensor: LocalTensor | GlobalTensor,

@@ -14,8 +14,6 @@ from ascpy.language.scalar import Integer, Scalar
 from ascpy.language.tensors import LocalTensor, local_type
 from ascpy.language.traced import Traced, call, plain
 
-__all__ = ["Hardware", "LocalMemAllocator", "TBufPool"]
-
 Hardware = enumeration("Hardware")
 
 

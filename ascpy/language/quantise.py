@@ -12,8 +12,6 @@ from ascpy.language.places import named_array
 from ascpy.language.scalar import Integer, Number
 from ascpy.language.signatures import Binary, Local, Mask
 
-__all__ = ["VdeqInfo", "add_relu_cast", "cast_deq", "sub_relu_cast"]
-
 _DTYPES = {"scale": "float32", "offset": "int16", "sign_mode": "bool"}
 
 

@@ -11,20 +11,6 @@ from ascpy.language.scalar import Integer, Scalar, convert
 from ascpy.language.signatures import Local, Mask
 from ascpy.language.traced import call
 
-__all__ = [
-    "BrcbRepeatParams",
-    "CopyRepeatParams",
-    "GatherMaskMode",
-    "GatherMaskParams",
-    "GatherRepeatParams",
-    "brcb",
-    "copy",
-    "gather",
-    "gather_mask",
-    "gatherb",
-    "scatter",
-]
-
 GatherMaskMode = enumeration("GatherMaskMode")
 
 # 65,535 repeats of a 32-bit count cannot keep more.

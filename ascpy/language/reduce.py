@@ -11,21 +11,6 @@ from ascpy.language.intrinsic import intrinsic
 from ascpy.language.scalar import Integer
 from ascpy.language.signatures import Local, Mask
 
-__all__ = [
-    "ReduceOrder",
-    "block_reduce_max",
-    "block_reduce_min",
-    "block_reduce_sum",
-    "pair_reduce_sum",
-    "reduce_max",
-    "reduce_min",
-    "reduce_sum",
-    "repeat_reduce_sum",
-    "whole_reduce_max",
-    "whole_reduce_min",
-    "whole_reduce_sum",
-]
-
 ReduceOrder = enumeration("ReduceOrder")
 
 

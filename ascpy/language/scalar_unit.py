@@ -12,32 +12,6 @@ from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, convert, i
 from ascpy.language.tensors import GlobalTensor
 from ascpy.language.traced import call, plain
 
-__all__ = [
-    "DEFAULT_C0_SIZE",
-    "ONE_BLK_SIZE",
-    "TOTAL_L0C_SIZE",
-    "TOTAL_L1_SIZE",
-    "MemDsbT",
-    "ascend_is_aic",
-    "ascend_is_aiv",
-    "count_bits_cnt_same_as_sign_bit",
-    "data_cache_preload",
-    "data_sync_barrier",
-    "get_arch_version",
-    "get_icache_preload_status",
-    "get_program_counter",
-    "get_sub_block_idx",
-    "get_sub_block_num",
-    "get_system_cycle",
-    "get_task_ratio",
-    "icache_preload",
-    "property",
-    "scalar_cast",
-    "scalar_count_leading_zero",
-    "scalar_get_count_of_value",
-    "scalar_get_sff_value",
-]
-
 MemDsbT = enumeration("MemDsbT")
 
 # In bytes, on the Ascend 950.

@@ -14,8 +14,6 @@ from ascpy.language.places import Array, named_array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
 from ascpy.language.traced import Traced, call, plain
 
-__all__ = ["DataFormat", "ShapeInfo", "get_shape_size"]
-
 DataFormat = enumeration("DataFormat")
 
 SHAPE_INFO = types.RecordType.of("ShapeInfo")

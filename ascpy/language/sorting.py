@@ -15,17 +15,6 @@ from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import call, plain, refuse_in_vector_function
 
-__all__ = [
-    "MrgSort4Info",
-    "MrgSortSrcList",
-    "get_mrg_sort_result",
-    "get_sort_len",
-    "get_sort_offset",
-    "mrg_sort",
-    "sort",
-    "sort32",
-]
-
 
 def sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, repeat_time: Integer) -> None:
     """Sorts each 32 scores of `src0`, with their uint32 indices from `src1`, into pairs.

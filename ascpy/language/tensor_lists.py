@@ -16,8 +16,6 @@ from ascpy.language.scalar import Integer, Scalar, is_number
 from ascpy.language.tensors import GlobalAddress, GlobalTensor
 from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
 
-__all__ = ["ListTensorDesc", "TensorDesc"]
-
 
 def _require_listed(dtype: DataType, listed: set[str]) -> None:
     """Stops only a run that gets here, since a kernel may have a branch for each dtype."""

@@ -22,14 +22,6 @@ from ascpy.language.signatures import Local
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
 
-__all__ = [
-    "TransDataTo5HDParams",
-    "TransposeParamsExt",
-    "TransposeType",
-    "trans_data_to_5hd",
-    "transpose",
-]
-
 TransposeType = enumeration("TransposeType")
 
 Blocks: TypeAlias = "Sequence[LocalTensor] | Sequence[Integer] | Array | LocalTensor"

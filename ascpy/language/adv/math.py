@@ -7,36 +7,6 @@ from ascpy.language.adv.calling import count_or_size, record
 from ascpy.language.scalar import Integer, Number
 from ascpy.language.tensors import LocalTensor
 
-__all__ = [
-    "acos",
-    "acosh",
-    "asin",
-    "asinh",
-    "atan",
-    "atanh",
-    "axpy",
-    "ceil",
-    "cos",
-    "cosh",
-    "digamma",
-    "erf",
-    "erfc",
-    "exp",
-    "floor",
-    "frac",
-    "lgamma",
-    "log",
-    "power",
-    "round",
-    "sign",
-    "sin",
-    "sinh",
-    "tan",
-    "tanh",
-    "trunc",
-    "xor",
-]
-
 
 class Unary(Protocol):
     def __call__(

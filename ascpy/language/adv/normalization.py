@@ -10,8 +10,6 @@ from ascpy.language.location import refusal
 from ascpy.language.scalar import Number
 from ascpy.language.tensors import LocalTensor
 
-__all__ = ["rmsnorm", "softmax"]
-
 
 def _tensors(call: str, **tensors: LocalTensor) -> list[LocalTensor]:
     """Checked here, since the table's forms would show the tiling field by field."""

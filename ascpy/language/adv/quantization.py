@@ -8,8 +8,6 @@ from ascpy.language.scalar import Integer, Number
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import plain
 
-__all__ = ["QuantConfig", "quant"]
-
 
 @dataclass(frozen=True)
 class QuantConfig:

@@ -10,8 +10,6 @@ from ascpy.language.sorting import score_dtype
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import call, refuse_in_vector_function
 
-__all__ = ["concat", "extract"]
-
 
 def _is_used_earlier_in_loop(builder: Builder, tensor: LocalTensor) -> bool:
     """Whether an open loop, which the tensor outlives, has used it already."""

@@ -6,8 +6,6 @@ from ascpy.language.builder import tracing
 from ascpy.language.dtypes import float32, uint32
 from ascpy.language.structs import Field, Struct
 
-__all__ = ["RmsNormTiling", "SoftmaxTiling"]
-
 
 def _zeros_unless(given: dict[str, Any], struct: Struct) -> dict[str, Any]:
     """A variable of the kernel starts as zeros, so it needs no store for each field."""

@@ -1,5 +1,5 @@
 """pyasc's `asc.language.core`, which has the names of `ascpy`."""
 
-from ascpy.language import public_name
+import ascpy
 
-__getattr__ = public_name
+__getattr__, __dir__ = ascpy.__getattr__, ascpy.__dir__

@@ -1,8 +1,8 @@
 """Where pyasc programs find dtypes."""
 
+import ascpy
 from ascpy.language import dtypes as KnownTypes
-from ascpy.language import public_name
 from ascpy.language.dtypes import DataType
 
 __all__ = ["DataType", "KnownTypes"]
-__getattr__ = public_name
+__getattr__ = vars(ascpy)["__getattr__"]

@@ -5,6 +5,7 @@ from typing import Any
 from ascpy.dialects.asc import types
 from ascpy.language.builder import block_of, current
 from ascpy.language.dtypes import DataType
+from ascpy.language.enums import CMPMODE as CMPMODE
 from ascpy.language.location import refusal
 from ascpy.language.reg.registers import Counter, MaskPattern, MaskReg, RegTensor
 from ascpy.language.scalar import Integer, Number, Scalar

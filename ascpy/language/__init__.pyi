@@ -1,0 +1,3 @@
+from ascpy import *  # noqa: F403
+
+from . import adv, basic, core, fwk, reg  # noqa: F401

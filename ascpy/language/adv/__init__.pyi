@@ -1,0 +1,37 @@
+"""The names of `asc.adv`."""
+
+from .math import acos as acos
+from .math import acosh as acosh
+from .math import asin as asin
+from .math import asinh as asinh
+from .math import atan as atan
+from .math import atanh as atanh
+from .math import axpy as axpy
+from .math import ceil as ceil
+from .math import cos as cos
+from .math import cosh as cosh
+from .math import digamma as digamma
+from .math import erf as erf
+from .math import erfc as erfc
+from .math import exp as exp
+from .math import floor as floor
+from .math import frac as frac
+from .math import lgamma as lgamma
+from .math import log as log
+from .math import power as power
+from .math import round as round
+from .math import sign as sign
+from .math import sin as sin
+from .math import sinh as sinh
+from .math import tan as tan
+from .math import tanh as tanh
+from .math import trunc as trunc
+from .math import xor as xor
+from .normalization import rmsnorm as rmsnorm
+from .normalization import softmax as softmax
+from .quantization import QuantConfig as QuantConfig
+from .quantization import quant as quant
+from .sorting import concat as concat
+from .sorting import extract as extract
+from .tiling import RmsNormTiling as RmsNormTiling
+from .tiling import SoftmaxTiling as SoftmaxTiling

@@ -1,0 +1,1 @@
+from ascpy import *  # noqa: F403
