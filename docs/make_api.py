@@ -67,7 +67,7 @@ SECTIONS = [
         "scalar places scalar_unit builtins asc.get_data_block_size_in_bytes asc.init_soc_state",
     ),
     ("Debugging", "debugging", "printing debugging"),
-    ("Launching and profiling", "running", "faults cpp_kernel profile"),
+    ("Launching and profiling", "running", "faults asc.load_cpp asc.profile"),
     ("pyasc's host names", "porting", "ascpy.runtime.config ascpy.runtime.jit ascpy.lib.runtime"),
     (
         "Declaring an operator",
@@ -291,7 +291,7 @@ def _limits(row: Intrinsic, signatures: list[str]) -> str:
 def _facts(form: Form, row: Intrinsic) -> list[str]:
     spelling = form.cpp.replace("{result}", row.title.rpartition(".")[2])
     cpp = re.sub(r"AscendC::|<.*", "", spelling)
-    return [f"`{cpp}`" if cpp else "", form.pipe, _dtypes(form.dtypes)]
+    return [f"`{cpp}`" if cpp else "", form.pipe or "", _dtypes(form.dtypes)]
 
 
 def _parameter(param: Param) -> str:
