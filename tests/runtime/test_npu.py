@@ -134,12 +134,15 @@ def test_jit_options_reach_bisheng(mock_npu, pair, tmp_path, monkeypatch):
     assert "__schedmode__(1) __global__ __mix__(0, 1) void add_to" in mixed.source
 
 
+LISTS_INCLUDES = '[ "$2" = -M ] && { s=$1; shift 6; exec c++ -M -x c++ "$s" "$@"; }\n'
+
+
 def test_the_cache_follows_headers_options_and_the_compiler(tmp_path, monkeypatch):
     monkeypatch.setenv("ASCPY_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("ASCEND_HOME_PATH", str(tmp_path))
     (tmp_path / "bin").mkdir()
     bisheng = tmp_path / "bin/bisheng"
-    bisheng.write_text('#!/bin/sh\n[ "$1" = --version ] || touch "$3"\n')
+    bisheng.write_text(f'#!/bin/sh\n[ "$1" = --version ] && exit\n{LISTS_INCLUDES}touch "$3"\n')
     bisheng.chmod(0o755)
     (tmp_path / "bin/outer.h").write_text('#include "../inner.h"')
 
@@ -148,6 +151,7 @@ def test_the_cache_follows_headers_options_and_the_compiler(tmp_path, monkeypatc
         with cann.require_cann().library(Sources("#include <outer.h>"), options) as library:
             return library
 
+    (tmp_path / "inner.h").touch()
     libraries = [built(), built(debug=True)]
     for text in ("int a;", "int b;"):
         (tmp_path / "inner.h").write_text(text)
@@ -178,7 +182,7 @@ def fake_bisheng(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("option", [("-isystem", "."), ("-iquote.",), ("-include", "sizes.h")])
 def test_the_cache_follows_every_way_to_name_a_header(fake_bisheng, option, tmp_path, monkeypatch):
-    fake_bisheng('touch "$3"')
+    fake_bisheng(f'{LISTS_INCLUDES}touch "$3"')
     monkeypatch.chdir(tmp_path)
     sources = Sources("" if "-include" in option else '#include "sizes.h"')
     libraries = []
@@ -187,6 +191,14 @@ def test_the_cache_follows_every_way_to_name_a_header(fake_bisheng, option, tmp_
         with cann.require_cann().library(sources, cann.BuildOptions(bisheng_options=option)) as so:
             libraries.append(so)
     assert libraries[0] == libraries[2] != libraries[1]
+
+
+def test_a_kernel_whose_headers_bisheng_does_not_list_is_built_each_time(fake_bisheng, tmp_path):
+    fake_bisheng(f'[ "$2" = -M ] && exit; echo >> {tmp_path}/builds; touch "$3"')
+    for _ in range(2):
+        with cann.require_cann().library(Sources("", {}, [tmp_path]), cann.BuildOptions()) as so:
+            assert so.is_file()
+    assert (tmp_path / "builds").read_text() == "\n\n"
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,18 @@
 """Building C++ source into a shared library, through the cache."""
 
+import os
 import platform
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ascpy.runtime.build.cache import cached_file, content_key
+from ascpy.runtime.build.cache import cached_entry, content_key
 from ascpy.runtime.build.toolchain import Compiler
+from ascpy.runtime.faults import BuildError
 
 # Arithmetic must be exactly what the source says, and an endless loop must stay one.
 EXACT_FLAGS = (
@@ -24,6 +28,9 @@ EXACT_FLAGS = (
 LINK_FLAGS = ("-shared", *(("-undefined", "dynamic_lookup") if sys.platform == "darwin" else ()))
 
 _MAIN = "main.cpp"
+# A file's name in Make's syntax, and the characters that are escaped in it.
+_MAKE_WORD = re.compile(rb"(?:\\ |\S)+")
+_MAKE_ESCAPE = re.compile(rb"\\([ #])|\$(\$)")
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,10 @@ class Sources:
     text: str
     headers: Mapping[str, str] = field(default_factory=dict)
     include_dirs: Sequence[Path] = ()
+
+    @property
+    def key(self) -> str:
+        return content_key(self.text, *(part for each in sorted(self.headers.items()) for part in each))
 
     def write(self, folder: Path, main: str = _MAIN) -> None:
         for name, text in {**self.headers, main: self.text}.items():
@@ -48,39 +59,57 @@ def toolchain_key(compiler: Compiler, flags: Sequence[str]) -> str:
     return content_key(str(compiler), sys.platform, platform.machine(), *flags)
 
 
-def build_library(
+def included_key(
+    compiler: Compiler,
+    sources: Sources,
+    flags: Sequence[str],
+    main: str = _MAIN,
+    cwd: Path | None = None,
+) -> str:
+    """Changes with any file that the compiler reads for `sources`, which its `-M` lists."""
+    with tempfile.TemporaryDirectory() as temporary:
+        sources.write(folder := Path(temporary), main)
+        rules = compiler.run([folder / main if cwd else main, "-M", *flags], folder, cwd)
+        words = [w for w in _MAKE_WORD.findall(rules) if w != b"\\" and not w.endswith(b":")]
+        names = [os.fsdecode(_MAKE_ESCAPE.sub(rb"\1\2", word)) for word in words]
+        paths = [(cwd or folder) / name for name in names]
+        if not paths or not all(path.is_file() for path in paths):
+            raise BuildError(f"{compiler} did not list the files that it reads")
+        return content_key(*(path.read_bytes() for path in paths))
+
+
+def built_library(
     compiler: Compiler,
     sources: Sources,
     flags: Sequence[str] = EXACT_FLAGS,
     *,
     link_flags: Sequence[str] = (),
     depends_on: str = "",
-    prepare: Callable[[], Sequence[str]] = tuple,
-) -> Path:
-    """The cached shared library of `sources`.
+    prepare: Callable[[], AbstractContextManager[Sequence[str]]] = lambda: nullcontext(()),
+) -> AbstractContextManager[Path]:
+    """The cached shared library of `sources`, to be loaded before the context ends.
 
     What they include from `include_dirs` counts in its key; `depends_on` stands for any other file
-    that does. `prepare` runs only if a build is needed, and returns more flags for it.
+    that does. `prepare` is entered only if a build is needed, and gives more flags for it.
     """
     flags = [*flags, *(f"-I{folder}" for folder in sources.include_dirs)]
     key = content_key(
         toolchain_key(compiler, [*flags, *link_flags]),
         depends_on,
-        sources.text,
-        *(part for header in sorted(sources.headers.items()) for part in header),
-        _preprocess(compiler, sources, flags) if sources.include_dirs else "",
+        sources.key,
+        included_key(compiler, sources, flags) if sources.include_dirs else "",
     )
 
     def build(library: Path) -> None:
         sources.write(library.parent)
         # Two steps, so that no compile flag brings a run-time library into the link.
-        compiler.run([*flags, *prepare(), "-c", _MAIN, "-o", "main.o"], library.parent)
+        with prepare() as more:
+            compiler.run([*flags, *more, "-c", _MAIN, "-o", "main.o"], library.parent)
         compiler.run([*LINK_FLAGS, "main.o", *link_flags, "-o", library], library.parent)
 
-    return cached_file(f"library-{key}.so", build)
+    return cached_entry(f"library-{key}.so", build)
 
 
-def _preprocess(compiler: Compiler, sources: Sources, flags: Sequence[str]) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        sources.write(Path(folder))
-        return compiler.run([*flags, "-E", _MAIN], Path(folder))
+def build_library(*args, prepare=tuple, **keywords):  # type: ignore[no-untyped-def]
+    with built_library(*args, prepare=lambda: nullcontext(prepare()), **keywords) as library:
+        return library

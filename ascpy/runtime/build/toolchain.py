@@ -28,13 +28,16 @@ class Compiler:
     def is_clang(self) -> bool:
         return "clang" in self.version
 
-    def run(self, arguments: Sequence[str | Path], folder: Path) -> bytes:
-        """Runs the compiler in `folder` and returns its output, or raises its diagnostics."""
+    def run(self, arguments: Sequence[str | Path], folder: Path, cwd: Path | None = None) -> bytes:
+        """Runs the compiler and returns its output, or raises its diagnostics.
+
+        Its temporary files go in `folder`, which is also where it runs unless `cwd` is given.
+        """
         result = subprocess.run(
             [*self.command, *arguments],
-            cwd=folder,
+            cwd=cwd or folder,
             # Diagnostics are read by a program as well as by the user.
-            env={**os.environ, "LC_ALL": "C"},
+            env={**os.environ, "LC_ALL": "C", "TMPDIR": str(folder)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )

@@ -6,15 +6,14 @@ import platform
 import re
 import shutil
 import subprocess
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from ascpy.runtime.build.cache import cached_file, content_key, scratch_folder
-from ascpy.runtime.build.library import Sources
+from ascpy.runtime.build.cache import cached_entry, content_key, scratch_folder
+from ascpy.runtime.build.library import Sources, included_key
 from ascpy.runtime.build.toolchain import Compiler
 from ascpy.runtime.faults import BuildError, ToolchainError
 
@@ -26,9 +25,8 @@ _MAIN = "main.asc"
 # An upgrade of CANN's headers replaces this one.
 _API_HEADER = "asc/include/kernel_operator.h"
 _SYNC_LOG = "--cce-auto-sync-log"
+_PATH_OPTION = re.compile(r"-(I|isystem|iquote|idirafter|include|imacros)")
 _AUTO_SYNC = re.compile(r"--?cce-auto-sync(?:=(.*))?")
-_PATH_OPTION = re.compile(r"-(I|isystem|iquote|idirafter|include|imacros)(.*)", re.DOTALL)
-_INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">\n]+)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -91,53 +89,31 @@ class Cann:
         def build(library: Path) -> None:
             sources.write(library.parent, _MAIN)
             # In the user's folder, which is what a relative path among the options means.
-            self.bisheng.run([library.parent / _MAIN, "-o", library, *flags], Path.cwd())
+            arguments = [library.parent / _MAIN, "-o", library, *flags]
+            self.bisheng.run(arguments, library.parent, Path.cwd())
             if not library.is_file():
                 raise BuildError(f"{self.bisheng} reported no error, but wrote no library")
 
         # Only a real build writes the log.
-        if options.always_compile or options.auto_sync_log:
-            with scratch_folder("npu") as folder:
-                # The loader would take a name that it has seen for the old library.
-                build(library := folder / f"kernel-{uuid.uuid4().hex}.so")
+        is_kept = not (options.always_compile or options.auto_sync_log)
+        if is_kept and (key := self._key(sources, options, flags)):
+            with cached_entry(f"kernel-{key}.so", build, "npu") as library:
                 yield library
         else:
-            yield self._cached(sources, flags, build)
+            with scratch_folder("npu") as folder:
+                build(library := folder / "kernel.so")
+                yield library
 
-    def _cached(self, sources: Sources, flags: list[str], build: Callable[[Path], None]) -> Path:
+    def _key(self, sources: Sources, options: BuildOptions, flags: list[str]) -> str | None:
+        """None if bisheng cannot say what they include. If that is an error, the build tells it."""
         installed = [Path(self.bisheng.command[0]).resolve(), self.home / _API_HEADER]
-        text, searched = sources.text, []
-        for flag, after in zip(flags, [*flags[1:], ""], strict=True):
-            if option := _PATH_OPTION.fullmatch(flag):
-                path = Path(option[2] or after)
-                if option[1] in ("include", "imacros"):
-                    text += f'\n#include "{path}"'
-                    searched.append(Path.cwd())
-                elif path != self.home / "include":
-                    searched.append(path)
-        key = content_key(
-            self.bisheng.version,
-            *(f"{path} {path.stat().st_mtime_ns}" for path in installed if path.exists()),
-            *flags,
-            sources.text,
-            *(part for header in sorted(sources.headers.items()) for part in header),
-            *_included(os.fsencode(text), searched),
-        )
-        return cached_file(f"kernel-{key}.so", build, "npu")
-
-
-def _included(text: bytes, folders: Sequence[Path]) -> Iterable[bytes]:
-    """The contents of every file in `folders` that `text` may include, whatever its #ifs say."""
-    found: dict[Path, bytes] = {}
-    pending = [(text, folders)]
-    while pending:
-        text, searched = pending.pop()
-        for name in _INCLUDE.findall(text):
-            for path in ((folder / os.fsdecode(name)).resolve() for folder in searched):
-                if path not in found and path.is_file():
-                    found[path] = path.read_bytes()
-                    pending.append((found[path], [path.parent, *folders]))
-    return found.values()
+        parts = [f"{path} {path.stat().st_mtime_ns}" for path in installed if path.exists()]
+        if sources.include_dirs or any(map(_PATH_OPTION.match, options.bisheng_options)):
+            try:
+                parts.append(included_key(self.bisheng, sources, flags, _MAIN, Path.cwd()))
+            except BuildError:
+                return None
+        return content_key(self.bisheng.version, *parts, *flags, sources.key)
 
 
 def require_cann() -> Cann:
