@@ -6,10 +6,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr, UnknownLoc
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues, Use
-from xdsl.irdl import IRDLOperation
+from xdsl.irdl import BaseAttr, IRDLOperation
 from xdsl.utils.exceptions import VerifyException
 
-from ascpy.dialects.asc.literal import Literal, parse_literal, print_literal
+from ascpy.dialects.asc.attributes import (
+    EnumAttr,
+    Literal,
+    attribute_of,
+    literal_of,
+    parse_literal,
+    print_literal,
+)
 from ascpy.dialects.asc.nominal import Nominal
 
 if TYPE_CHECKING:
@@ -35,12 +42,16 @@ class AscOp(IRDLOperation, metaclass=Nominal):
         result: Attribute | None = None,
         location: LocationAttr | None = None,
         blocks: Sequence[Block] = (),
-        **properties: Any,
+        **properties: Literal,
     ) -> Self:
         """Fills in what xDSL's constructors do, at a quarter of their cost."""
         op = cls.__new__(cls)
         op.results = _NO_RESULTS if result is None else SSAValues((OpResult(result, op, 0),))
-        op.properties = {key: Literal(value) for key, value in properties.items()}
+        op.properties = {
+            key: cls.property_of(key, value)
+            for key, value in properties.items()
+            if value is not None
+        }
         op.attributes = {}
         op.location = location or _UNKNOWN
         op.regions = ()
@@ -48,6 +59,16 @@ class AscOp(IRDLOperation, metaclass=Nominal):
         for block in blocks:
             op.add_region(Region(block))
         return op
+
+    @classmethod
+    def property_of(cls, key: str, value: Literal) -> Attribute:
+        """A Python value as an attribute; the name of a member, where an enumeration is declared."""
+        members = _enumerations(cls).get(key)
+        if members is None:
+            return attribute_of(value)
+        if value not in members:
+            raise VerifyException(f"unknown {key} {value!r}")
+        return members[value]
 
     def add_operands(self, operands: Sequence[SSAValue]) -> None:
         uses = list(self._operand_uses)
@@ -67,8 +88,7 @@ class AscOp(IRDLOperation, metaclass=Nominal):
             self.operands = operands
 
     def prop(self, key: str) -> Any:
-        literal: Any = self.properties[key]
-        return literal.data
+        return literal_of(self.properties[key]) if key in self.properties else None
 
     @property
     def inputs(self) -> Sequence[SSAValue]:
@@ -86,7 +106,7 @@ class AscOp(IRDLOperation, metaclass=Nominal):
         if name is None:
             self.attributes.pop("label", None)
         else:
-            self.attributes["label"] = Literal(name)
+            self.attributes["label"] = attribute_of(name)
 
     def print(self, printer: "Printer") -> None:
         with printer.in_parens():
@@ -95,7 +115,7 @@ class AscOp(IRDLOperation, metaclass=Nominal):
 
             def entry(key: str) -> None:
                 printer.print_string(f"{key} = ")
-                print_literal(printer, self.prop(key))
+                print_literal(printer, literal_of(self.properties[key]))
 
             with printer.delimited(" <{", "}>"):
                 printer.print_list(self.properties, entry)
@@ -120,10 +140,14 @@ class AscOp(IRDLOperation, metaclass=Nominal):
                 parser.raise_error(f"%{use.operand_name} is not defined here", use.span)
             return parser.ssa_values[use.operand_name][0]
 
-        def entry() -> tuple[str, Literal]:
+        def entry() -> tuple[str, Attribute]:
             key = parser.parse_identifier()
             parser.parse_punctuation("=")
-            return key, Literal(parse_literal(parser))
+            start, value = parser.pos, parse_literal(parser)
+            try:
+                return key, cls.property_of(key, value)
+            except VerifyException as error:
+                parser.raise_error(f"{cls.name} is invalid: {error}", start)
 
         operands = parser.parse_comma_separated_list(parser.Delimiter.PAREN, operand)
         properties = []
@@ -143,6 +167,17 @@ class AscOp(IRDLOperation, metaclass=Nominal):
         )
         op.label = label
         return op
+
+
+@cache
+def _enumerations(kind: type[AscOp]) -> dict[str, dict[Literal, Attribute]]:
+    """For each property that is declared as an enumeration, the attribute of each member."""
+    found = {}
+    for key, declared in getattr(kind.get_irdl_definition(), "properties", {}).items():
+        held = declared.constr.attr if isinstance(declared.constr, BaseAttr) else Attribute
+        if issubclass(held, EnumAttr):
+            found[key] = {member: held(member) for member in held.HOLDS}
+    return found
 
 
 def _print_argument(printer: "Printer", argument: SSAValue) -> None:

@@ -1,5 +1,6 @@
 """Functions and structured control flow. The loops are our own because `scf` has no `break`."""
 
+from xdsl.dialects.builtin import ArrayAttr, IntAttr, ModuleOp, StringAttr
 from xdsl.ir import Block, Operation
 from xdsl.irdl import (
     irdl_op_definition,
@@ -14,11 +15,9 @@ from xdsl.irdl import (
 from xdsl.traits import IsolatedFromAbove, NoTerminator
 
 from ascpy.dialects.asc import types
+from ascpy.dialects.asc.attributes import FunctionKindAttr
 from ascpy.dialects.asc.base import AscOp, ops_in, require
-from ascpy.dialects.asc.literal import Literal
 from ascpy.dialects.asc.values import is_integer
-
-FUNCTION_KINDS = ("kernel", "helper", "vf")
 
 
 class RegionOp(AscOp):
@@ -29,8 +28,16 @@ class RegionOp(AscOp):
         return self.regions[0].block
 
 
-def _names_match(names: object, count: int) -> bool:
-    return isinstance(names, tuple) and [type(name) for name in names] == [str] * count
+class ScopeOp(RegionOp):
+    """What `asc.return` leaves."""
+
+    symbol = prop_def(StringAttr)
+    arg_names = prop_def(ArrayAttr[StringAttr])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What the Python function calls its arguments."""
+        return tuple(name.data for name in self.arg_names)
 
 
 class _AtTopLevel(IsolatedFromAbove):
@@ -39,37 +46,30 @@ class _AtTopLevel(IsolatedFromAbove):
 
 
 @irdl_op_definition
-class FuncOp(RegionOp):
+class FuncOp(ScopeOp):
     name = "asc.func"
-    symbol = prop_def(Literal)
-    kind = prop_def(Literal)
-    arg_names = prop_def(Literal)
+    kind = prop_def(FunctionKindAttr)
     region = region_def("single_block")
     traits = traits_def(NoTerminator(), _AtTopLevel())
 
     def verify_(self) -> None:
-        require(isinstance(self.prop("symbol"), str), "the symbol must be a string")
-        require(self.prop("kind") in FUNCTION_KINDS, f"the kind must be one of {FUNCTION_KINDS}")
-        require(_names_match(self.prop("arg_names"), len(self.body.args)), "name each argument")
+        require(len(self.arg_names) == len(self.body.args), "name each argument")
 
 
 @irdl_op_definition
-class HelperOp(RegionOp):
+class HelperOp(ScopeOp):
     """A helper traced in place, so that passes see through the call.
 
     `asc.return` leaves it. Its operands only say what the helper calls the values it was given.
     """
 
     name = "asc.helper"
-    symbol = prop_def(Literal)
-    arg_names = prop_def(Literal)
     args = var_operand_def()
     result = opt_result_def()
     region = region_def("single_block")
 
     def verify_(self) -> None:
-        require(isinstance(self.prop("symbol"), str), "the symbol must be a string")
-        require(_names_match(self.prop("arg_names"), len(self.args)), "name each operand")
+        require(len(self.arg_names) == len(self.args), "name each operand")
 
 
 @irdl_op_definition
@@ -77,7 +77,7 @@ class InvokeOp(AscOp):
     """A call to an `asc.func`."""
 
     name = "asc.invoke"
-    symbol = prop_def(Literal)
+    symbol = prop_def(StringAttr)
     args = var_operand_def()
     result = opt_result_def()
 
@@ -102,14 +102,14 @@ class ForOp(LoopOp):
     """Python's `range` loop. `direction` is the sign of the step, or 0 where that is unknown."""
 
     name = "asc.for"
-    direction = prop_def(Literal)
+    direction = prop_def(IntAttr)
     start = operand_def(types.ScalarType)
     stop = operand_def(types.ScalarType)
     step = operand_def(types.ScalarType)
     region = region_def("single_block")
 
     def verify_(self) -> None:
-        require(self.prop("direction") in (-1, 0, 1), "the direction must be -1, 0 or 1")
+        require(self.direction.data in (-1, 0, 1), "the direction must be -1, 0 or 1")
         require(all(map(is_integer, self.inputs)), "the bounds must be integers")
 
 
@@ -159,6 +159,14 @@ class ContinueOp(JumpOp):
 class ReturnOp(JumpOp):
     name = "asc.return"
     value = opt_operand_def()
+
+
+def functions_of(module: ModuleOp) -> list[FuncOp]:
+    return [op for op in module.ops if isinstance(op, FuncOp)]
+
+
+def kernels_of(module: ModuleOp) -> list[FuncOp]:
+    return [function for function in functions_of(module) if function.kind.data == "kernel"]
 
 
 def returns_of(scope: AscOp) -> list[ReturnOp]:

@@ -6,8 +6,8 @@ from typing import Any
 from xdsl.ir import Dialect
 
 from ascpy.dialects.asc import control, values
+from ascpy.dialects.asc.attributes import ALL_ATTRIBUTES
 from ascpy.dialects.asc.calls import CallOp, forms_by_class_name, op_class
-from ascpy.dialects.asc.literal import Literal
 from ascpy.dialects.asc.types import ALL_TYPES
 
 CORE_OPS = (
@@ -23,7 +23,7 @@ CORE_OPS = (
 @cache
 def dialect() -> Dialect:
     intrinsic_ops = [op_class(*form) for form in forms_by_class_name().values()]
-    return Dialect("asc", [*CORE_OPS, *intrinsic_ops], [Literal, *ALL_TYPES])
+    return Dialect("asc", [*CORE_OPS, *intrinsic_ops], [*ALL_ATTRIBUTES, *ALL_TYPES])
 
 
 def member(name: str) -> Any:

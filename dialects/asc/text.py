@@ -11,10 +11,10 @@ from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.printer import Printer
 
+from ascpy.dialects.asc.attributes import print_literal
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.control import ForOp, FuncOp
 from ascpy.dialects.asc.depth import headroom
-from ascpy.dialects.asc.literal import print_literal
 from ascpy.dialects.asc.reader import parse_module as parse_module
 
 FORMAT_VERSION = 1
@@ -56,7 +56,7 @@ def print_module(module: ModuleOp, parsed_from: str = "") -> str:
     for op in all_ops(module):
         named: Any = zip(op.results, [op.label], strict=False)
         if isinstance(op, FuncOp):
-            named = zip(op.body.args, op.prop("arg_names"), strict=True)
+            named = zip(op.body.args, op.names, strict=True)
         elif isinstance(op, ForOp):
             named = [(op.body.args[0], op.label)]
         for value, name in named:

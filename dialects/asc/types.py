@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from xdsl.ir import Data, TypeAttribute
 from xdsl.utils.exceptions import VerifyException
 
-from ascpy.dialects.asc.literal import parse_literal, print_literal
+from ascpy.dialects.asc.attributes import parse_literal, print_literal
 from ascpy.dialects.asc.nominal import Nominal
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import ENUMS, UB_POSITIONS

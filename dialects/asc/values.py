@@ -5,12 +5,28 @@ The dialect has its own because C++ needs signedness, which xDSL's `arith` lacks
 
 from typing import Any, ClassVar
 
+from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
 from xdsl.ir import SSAValue
-from xdsl.irdl import irdl_op_definition, operand_def, prop_def, result_def, var_operand_def
+from xdsl.irdl import (
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 
 from ascpy.dialects.asc import types
+from ascpy.dialects.asc.attributes import (
+    ConversionAttr,
+    OperatorAttr,
+    RealAttr,
+    TruthAttr,
+    literal_of,
+)
 from ascpy.dialects.asc.base import PURE, READS, AscOp, require
-from ascpy.dialects.asc.literal import Literal
+from ascpy.dialects.asc.traits import AllocatesResult
 from ascpy.dialects.dtypes import COMPLEX_PARTS, INT_RANGES, NUMBERS, fits
 from ascpy.dialects.enums import ENUMS
 
@@ -34,13 +50,14 @@ class ConstantOp(AscOp):
     """A number, a string, a member of an enumeration, or a dtype."""
 
     name = "asc.constant"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
-    value = prop_def(Literal)
+    value = prop_def(IntAttr | RealAttr | TruthAttr | StringAttr | ArrayAttr[IntAttr | RealAttr])
     result = result_def(types.AscType)
 
     def verify_(self) -> None:
         kind: Any = self.results[0].type
-        value = self.prop("value")
+        value = literal_of(self.value)
         if isinstance(kind, types.ScalarType):
             valid = is_value_of(value, kind.dtype)
         elif isinstance(kind, types.EnumType):
@@ -54,17 +71,11 @@ class ConstantOp(AscOp):
 def constant_of(value: SSAValue) -> Any:
     """The Python value of a constant, or None for a run-time value."""
     owner = getattr(value, "op", None)
-    return owner.prop("value") if type(owner) is ConstantOp else None
+    return literal_of(owner.value) if type(owner) is ConstantOp else None
 
 
 COMPARISONS = frozenset({"eq", "ne", "lt", "le", "gt", "ge"})
 _UNARY = frozenset({"neg", "invert", "not", "abs", "floor", "ceil", "round"})
-# `div` and `rem` are C++'s; `floordiv` and `mod` are Python's. `order` takes an integer and a
-# float, and gives a float with the sign of their exact difference.
-_BINARY = COMPARISONS | {
-    *("add", "sub", "mul", "div", "rem", "floordiv", "mod"),
-    *("and", "or", "xor", "shl", "shr", "min", "max", "order"),
-}
 
 
 @irdl_op_definition
@@ -72,15 +83,15 @@ class ArithOp(AscOp):
     """Scalar arithmetic on operands of one type."""
 
     name = "asc.arith"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
-    operator = prop_def(Literal)
+    operator = prop_def(OperatorAttr)
     args = var_operand_def(types.ScalarType)
     result = result_def(types.ScalarType)
 
     def verify_(self) -> None:
-        operator = self.prop("operator")
+        operator = self.operator.data
         arity = 1 if operator in _UNARY else 2
-        require(arity == 1 or operator in _BINARY, f"unknown operator {operator!r}")
         require(len(self.args) == arity, f"{operator} takes {arity} operands")
         kind = self.args[-1].type
         if operator in ("floor", "ceil", "round", "order"):
@@ -93,22 +104,14 @@ class ArithOp(AscOp):
 
 @irdl_op_definition
 class ConvertOp(AscOp):
-    """`exact` keeps every value; `checked` must, and the CPU model asserts it; `cast` is C++'s.
-
-    `operand` keeps the low bits, for arithmetic that is right if its own result fits. `double` is
-    `checked`, for the integers that a double holds without gaps.
-    """
+    """A number as another dtype."""
 
     name = "asc.convert"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
-    mode = prop_def(Literal)
+    mode = prop_def(ConversionAttr)
     source = operand_def(types.ScalarType)
     result = result_def(types.ScalarType)
-
-    def verify_(self) -> None:
-        require(
-            self.prop("mode") in ("exact", "checked", "cast", "operand", "double"), "unknown mode"
-        )
 
 
 @irdl_op_definition
@@ -116,6 +119,7 @@ class VarOp(AscOp):
     """A variable, with no initial value, one, or one for each leading item of an array."""
 
     name = "asc.var"
+    traits = traits_def(AllocatesResult())
     EFFECT: ClassVar[int] = PURE
     initial = var_operand_def()
     result = result_def(types.PlaceType)
@@ -130,6 +134,7 @@ class VarOp(AscOp):
 @irdl_op_definition
 class LoadOp(AscOp):
     name = "asc.load"
+    traits = traits_def(MemoryReadEffect())
     EFFECT: ClassVar[int] = READS
     place = operand_def(types.PlaceType)
     result = result_def()
@@ -141,6 +146,7 @@ class LoadOp(AscOp):
 @irdl_op_definition
 class StoreOp(AscOp):
     name = "asc.store"
+    traits = traits_def(MemoryWriteEffect())
     place = operand_def(types.PlaceType)
     value = operand_def(types.AscType)
 
@@ -151,19 +157,21 @@ class StoreOp(AscOp):
 @irdl_op_definition
 class MemberOp(AscOp):
     name = "asc.member"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
-    field = prop_def(Literal)
+    field = prop_def(StringAttr)
     place = operand_def(types.PlaceType)
     result = result_def(types.PlaceType)
 
     def verify_(self) -> None:
         fields = getattr(getattr(self.place.type, "content", None), "fields", {})
-        require(fields.get(self.prop("field")) is self.result.type.content, "no such field")
+        require(fields.get(self.field.data) is self.result.type.content, "no such field")
 
 
 @irdl_op_definition
 class ItemOp(AscOp):
     name = "asc.item"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
     place = operand_def(types.PlaceType)
     index = operand_def(types.ScalarType)
@@ -200,6 +208,7 @@ class OffsetOp(AscOp):
     """A tensor or address, advanced by a number of elements."""
 
     name = "asc.offset"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
     base = operand_def(types.ElementType)
     offset = operand_def(types.ScalarType)
@@ -215,6 +224,7 @@ class AddressOfOp(AscOp):
     """A LocalTensor as the address that a vector function takes."""
 
     name = "asc.address_of"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
     tensor = operand_def(types.LocalType)
     result = result_def(types.UbPointerType)
@@ -225,6 +235,7 @@ class ListOp(AscOp):
     """A Python list of integers, passed to an intrinsic."""
 
     name = "asc.list"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
     items = var_operand_def(types.ScalarType)
     result = result_def(types.LIST)
@@ -235,5 +246,6 @@ class MaskPlaceholderOp(AscOp):
     """The mask of a call that uses the mask state instead."""
 
     name = "asc.mask_placeholder"
+    traits = traits_def(Pure())
     EFFECT: ClassVar[int] = PURE
     result = result_def(types.UINT64)

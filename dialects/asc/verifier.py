@@ -54,7 +54,7 @@ class _Verifier:
                     inner = op if isinstance(op, control.LoopOp) else loop
                     self.visit(region.block, visible, scope, inner)
             if isinstance(op, control.FuncOp):
-                self.functions[op.prop("symbol")] = op
+                self.functions[op.symbol.data] = op
             if op.results:
                 visible.add(op.results[0])
                 defined.append(op.results[0])
@@ -66,7 +66,7 @@ class _Verifier:
             type(op),
             *[(value.type, type(value.owner) is ConstantOp) for value in op.inputs],
             *[result.type for result in op.results],
-            *[(key, repr(getattr(value, "data", value))) for key, value in op.properties.items()],
+            *op.properties.items(),
         )
         if op.regions or signature not in _passed:
             op.verify_()
@@ -79,9 +79,9 @@ class _Verifier:
             require(op.next_op is None, "it must end its block")
         match op:
             case control.FuncOp():
-                require(op.prop("symbol") not in self.functions, "the symbol is already defined")
+                require(op.symbol.data not in self.functions, "the symbol is already defined")
             case control.InvokeOp():
-                callee = self.functions.get(op.prop("symbol"))
+                callee = self.functions.get(op.symbol.data)
                 if callee is None:
                     raise VerifyException("the function must be defined above")
                 require(given == list(callee.body.arg_types), "the argument types differ")
