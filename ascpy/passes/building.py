@@ -9,6 +9,7 @@ from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.asc.values import unconverted as unconverted
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.rewriting import constant_before, converted_before, make_before
 
@@ -97,10 +98,3 @@ def labelled(value: SSAValue, label: str | None) -> SSAValue:
 def insert_after(anchor: Operation, op: Operation) -> None:
     assert anchor.parent is not None
     anchor.parent.insert_op_after(op, anchor)
-
-
-def unconverted(value: SSAValue) -> SSAValue:
-    """An integer before the conversions that keep its value."""
-    while type(op := value.owner) is values.ConvertOp and op.prop("mode") != "cast":
-        value = op.inputs[0]
-    return value

@@ -13,6 +13,8 @@ from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
 from xdsl.ir import Attribute, Data
 from xdsl.irdl import irdl_attr_definition
 
+from ascpy.dialects.target import CoreKind
+
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
     from xdsl.printer import Printer
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 # What an attribute holds, as Python has it.
 Literal: TypeAlias = "bool | int | float | str | tuple[Literal, ...]"
 _Held = TypeVar("_Held", bound=bool | float | str)
-_Member = TypeVar("_Member", bound=StrEnum)
+_Member = TypeVar("_Member", bound=str)
 
 _KEYWORDS = {"true": True, "false": False, "inf": math.inf, "nan": math.nan}
 
@@ -142,7 +144,13 @@ class FunctionKindAttr(EnumAttr[FunctionKind]):
     HOLDS = FunctionKind
 
 
-ALL_ATTRIBUTES = (TruthAttr, RealAttr, OperatorAttr, ConversionAttr, FunctionKindAttr)
+@irdl_attr_definition
+class CoreKindAttr(EnumAttr[CoreKind]):
+    name = "asc.core_kind"
+    HOLDS = CoreKind
+
+
+ALL_ATTRIBUTES = (CoreKindAttr, TruthAttr, RealAttr, OperatorAttr, ConversionAttr, FunctionKindAttr)
 
 
 def attribute_of(value: Literal) -> Attribute:

@@ -6,6 +6,7 @@ from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
     opt_operand_def,
+    opt_prop_def,
     opt_result_def,
     prop_def,
     region_def,
@@ -15,7 +16,7 @@ from xdsl.irdl import (
 from xdsl.traits import IsolatedFromAbove, NoTerminator
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.attributes import FunctionKindAttr
+from ascpy.dialects.asc.attributes import CoreKindAttr, FunctionKindAttr
 from ascpy.dialects.asc.base import AscOp, ops_in, require
 from ascpy.dialects.asc.values import is_integer
 
@@ -49,6 +50,8 @@ class _AtTopLevel(IsolatedFromAbove):
 class FuncOp(ScopeOp):
     name = "asc.func"
     kind = prop_def(FunctionKindAttr)
+    # What runs it; a function of the host has none.
+    core = opt_prop_def(CoreKindAttr)
     region = region_def("single_block")
     traits = traits_def(NoTerminator(), _AtTopLevel())
 

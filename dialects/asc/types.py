@@ -9,6 +9,7 @@ from ascpy.dialects.asc.attributes import parse_literal, print_literal
 from ascpy.dialects.asc.nominal import Nominal
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import ENUMS, UB_POSITIONS
+from ascpy.dialects.target import Memory
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -93,8 +94,28 @@ class ScalarType(ElementType):
 
 
 class LocalType(ElementType):
+    """Parameters: the dtype, and the memory of the core that holds it."""
+
     name = "asc.local"
     noun = "a LocalTensor of {}"
+
+    def __new__(cls, data: tuple[Any, ...]) -> Self:
+        return super().__new__(cls, data if len(data) > 1 else (*data, "ub"))
+
+    def __init__(self, data: tuple[Any, ...]) -> None:
+        super().__init__(data if len(data) > 1 else (*data, "ub"))
+
+    @classmethod
+    def new(cls, params: Any) -> Self:
+        return cls(params)
+
+    @classmethod
+    def accepts(cls, data: tuple[Any, ...]) -> bool:
+        return super().accepts(data[:1]) and (len(data) == 1 or data[1:] in [(m,) for m in Memory])
+
+    @property
+    def memory(self) -> Memory:
+        return Memory(self.data[1])
 
 
 class GlobalType(ElementType):

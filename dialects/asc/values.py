@@ -74,6 +74,13 @@ def constant_of(value: SSAValue) -> Any:
     return literal_of(owner.value) if type(owner) is ConstantOp else None
 
 
+def unconverted(value: SSAValue) -> SSAValue:
+    """An integer before the conversions that keep its value."""
+    while type(op := value.owner) is ConvertOp and op.mode.data != "cast":
+        value = op.source
+    return value
+
+
 COMPARISONS = frozenset({"eq", "ne", "lt", "le", "gt", "ge"})
 _UNARY = frozenset({"neg", "invert", "not", "abs", "floor", "ceil", "round"})
 

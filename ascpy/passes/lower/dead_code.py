@@ -9,7 +9,8 @@ from xdsl.passes import ModulePass
 
 from ascpy.analysis.pipe_objects import declares_pipe
 from ascpy.dialects.asc import control
-from ascpy.dialects.asc.base import WRITES, AscOp, all_ops, erase, ops_in
+from ascpy.dialects.asc.base import AscOp, all_ops, erase, ops_in
+from ascpy.dialects.asc.traits import may_write
 from ascpy.dialects.asc.values import DeclareOp, StoreOp, VarOp
 
 
@@ -20,11 +21,11 @@ class DeadCode(ModulePass):
         functions = ops_in(op.body.block)
         for function in functions:
             remove_dead_code(function)
-        callees = [function for function in functions if function.prop("kind") != "kernel"]
+        callees = [function for function in functions if function.kind.data != "kernel"]
         if callees and len(callees) < len(functions):
-            called = {o.prop("symbol") for o in all_ops(op) if isinstance(o, control.InvokeOp)}
+            called = {o.symbol.data for o in all_ops(op) if isinstance(o, control.InvokeOp)}
             for function in callees:
-                if function.prop("symbol") not in called:
+                if function.symbol.data not in called:
                     erase(function)
 
 
@@ -56,7 +57,7 @@ def _is_only_stored_to(variable: SSAValue) -> bool:
 
 
 def _has_no_effect(op: AscOp) -> bool:
-    if op.EFFECT != WRITES:
+    if not may_write(op):
         return True
     if type(op) is DeclareOp:
         return not declares_pipe(op)

@@ -39,7 +39,7 @@ class FlattenChains(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in ops_in(op.body.block):
             # A vector function has no `break`.
-            if function.prop("kind") != "vf":
+            if function.kind.data != "vf":
                 _flatten_within(function.regions[0].block, MAX_NESTING, _heights(function))
 
 

@@ -22,7 +22,7 @@ class InitSocState(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in ops_in(op.body.block):
-            if isinstance(function, FuncOp) and function.prop("kind") == "kernel":
+            if isinstance(function, FuncOp) and function.kind.data == "kernel":
                 _initialise(op, function)
 
 

@@ -225,7 +225,7 @@ class _Lowering:
             if block != 1 or (repeat != dense and repeats != 1):
                 return False
         times = op.arg("repeat_times")
-        if isinstance(times.owner, ConvertOp) and times.owner.prop("mode") == "checked":
+        if isinstance(times.owner, ConvertOp) and times.owner.mode.data == "checked":
             # Under its own name, so that the CPU model can still say what did not fit.
             times.owner.label = "repeat_times"
         self.become(COUNT, count=self.product(times, self.lanes, "int32"))

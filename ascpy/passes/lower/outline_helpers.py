@@ -11,9 +11,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, SSAValue
 from xdsl.passes import ModulePass
 
+from ascpy.dialects.asc.attributes import attribute_of, literal_of
 from ascpy.dialects.asc.base import AscOp, all_ops, dissolve, erase, insert_before, ops_in, replace
 from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, returns_of
-from ascpy.dialects.asc.literal import Literal
 from ascpy.dialects.asc.values import ConstantOp
 from ascpy.passes.lower.dead_code import DeadCode
 
@@ -37,11 +37,11 @@ def _fingerprint(root: AscOp) -> tuple[tuple[Any, ...], list[SSAValue]]:
     """What the op's body does, and the values from outside that it uses, in order of first use."""
     numbers: dict[SSAValue, int] = {arg: n for n, arg in enumerate(root.regions[0].block.args)}
     captured: list[SSAValue] = []
-    key: list[Any] = [str(root.prop("symbol")).partition(".")[0], *root.regions[0].block.arg_types]
+    key: list[Any] = [root.symbol.data.partition(".")[0], *root.regions[0].block.arg_types]
 
     def number(value: SSAValue) -> Any:
         if type(value.owner) is ConstantOp:
-            return value.type, repr(value.owner.prop("value"))
+            return value.type, repr(literal_of(value.owner.value))
         if value not in numbers:
             numbers[value] = len(numbers)
             captured.append(value)
@@ -77,32 +77,32 @@ class _Outliner:
         ops = all_ops(function)
         for op in ops:
             if type(op) is InvokeOp:
-                op.properties["symbol"] = Literal(self.renamed[op.prop("symbol")])
+                op.properties["symbol"] = attribute_of(self.renamed[op.symbol.data])
         helpers = [op for op in ops if type(op) is HelperOp]
         self.changed |= bool(helpers)
-        if function.prop("kind") == "kernel":
-            self.copies[function.prop("symbol")] += 1
+        if function.kind.data == "kernel":
+            self.copies[function.symbol.data] += 1
             self.outline_all(helpers, function)
             return
-        key, symbol = _fingerprint(function)[0], function.prop("symbol")
+        key, symbol = _fingerprint(function)[0], function.symbol.data
         if key in self.symbols:
             erase(function)
         else:
             self.symbols[key] = self.fresh_symbol(key[0])
-            function.properties["symbol"] = Literal(self.symbols[key])
+            function.properties["symbol"] = attribute_of(self.symbols[key])
         self.renamed[symbol] = self.symbols[key]
 
     def outline_all(self, helpers: list[HelperOp], kernel: FuncOp) -> None:
         variants = Counter(key[0] for key in {_fingerprint(helper)[0] for helper in helpers})
         for helper in sorted(helpers, key=_depth, reverse=True):
-            if variants[helper.prop("symbol")] > MAX_VARIANTS and not returns_of(helper):
+            if variants[helper.symbol.data] > MAX_VARIANTS and not returns_of(helper):
                 dissolve(helper)
             else:
                 self.outline(helper, kernel)
 
     def outline(self, helper: HelperOp, kernel: FuncOp) -> None:
         key, captured = _fingerprint(helper)
-        names = dict(zip(reversed(helper.inputs), reversed(helper.prop("arg_names")), strict=True))
+        names = dict(zip(reversed(helper.inputs), reversed(helper.names), strict=True))
         declared = {value: index for index, value in enumerate(helper.inputs)}
         order = sorted(range(len(captured)), key=lambda n: declared.get(captured[n], len(declared)))
         key, captured = (*key, *order), [captured[n] for n in order]
@@ -131,11 +131,11 @@ def _name_of(value: SSAValue) -> str:
     if isinstance(owner, Block):
         owner = owner.parent_op()
         if isinstance(owner, FuncOp):
-            return str(owner.prop("arg_names")[owner.body.args.index(value)])
+            return str(owner.names[owner.body.args.index(value)])
     elif owner.name == "asc.load" and owner.label is None:
         return _name_of(owner.place)
     elif owner.name == "asc.member":
-        return str(owner.prop("field"))
+        return owner.field.data
     return owner.label or "value"
 
 
@@ -149,7 +149,7 @@ def _isolate(function: FuncOp, captured: list[SSAValue]) -> None:
     for op in ops:
         for value in op.inputs:
             if type(value.owner) is ConstantOp and value not in inside:
-                copy = ConstantOp.make((), value.type, value=value.owner.prop("value"))
+                copy = ConstantOp.make((), value.type, value=literal_of(value.owner.value))
                 insert_before(ops[0], copy)
                 inside[value] = copy.result
         op.operands = [inside.get(value, value) for value in op.inputs]

@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc import types
+from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
 from ascpy.dialects.asc.calls import CallOp, op_class
 from ascpy.dialects.asc.values import ListOp, constant_of, is_value_of
@@ -26,10 +27,10 @@ class ResolveOverloads(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in ops_in(op.body.block):
-            defaults, is_vf = _Defaults(function), function.prop("kind") == "vf"
+            defaults, is_vf = _Defaults(function), function.kind.data == "vf"
             for call in all_ops(function):
                 if type(call) is CallOp:
-                    if is_vf and not (row := INTRINSICS[call.prop("callee")]).in_vector_function:
+                    if is_vf and not (row := INTRINSICS[call.callee.data]).in_vector_function:
                         raise misplaced(row.title, call.location)
                     _resolve(call, defaults)
 
@@ -63,9 +64,9 @@ class _Match(NamedTuple):
 
 
 def _resolve(call: CallOp, defaults: _Defaults) -> None:
-    name, given = call.prop("callee"), call.inputs
+    name, given = call.callee.data, call.inputs
     try:
-        form, sources, _ = _choose(name, tuple([v.type for v in given]), call.prop("keywords"))
+        form, sources, _ = _choose(name, tuple([v.type for v in given]), literal_of(call.keywords))
     except _Unresolved as error:
         raise CompileError(*error.args, call.location) from None  # type: ignore[call-arg]
     operands: list[SSAValue] = []
@@ -259,7 +260,7 @@ def _element(call: CallOp, param: Param, value: SSAValue, dtype: str) -> SSAValu
     source, constant = types.dtype_of(value), constant_of(value)
     if source == dtype:
         return value
-    title = f"{param.name} of {INTRINSICS[call.prop('callee')].title}"
+    title = f"{param.name} of {INTRINSICS[call.callee.data].title}"
     if constant is not None:
         if dtype in COMPLEX_PARTS and not isinstance(constant, tuple):
             constant = float(constant), 0.0
