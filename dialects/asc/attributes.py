@@ -96,15 +96,37 @@ class EnumAttr(_Scalar[_Member]):
 
 
 class Operator(StrEnum):
-    """`div` and `rem` are C++'s; `floordiv` and `mod` are Python's.
-
-    `order` takes an integer and a float, and gives a float with the sign of their exact difference.
-    """
-
-    NEG, INVERT, NOT, ABS, FLOOR, CEIL, ROUND = "neg invert not abs floor ceil round".split()
-    ADD, SUB, MUL, DIV, REM, FLOORDIV, MOD = "add sub mul div rem floordiv mod".split()
-    AND, OR, XOR, SHL, SHR, MIN, MAX, ORDER = "and or xor shl shr min max order".split()
-    EQ, NE, LT, LE, GT, GE = "eq ne lt le gt ge".split()
+    NEG = auto()
+    INVERT = auto()
+    NOT = auto()
+    ABS = auto()
+    FLOOR = auto()
+    CEIL = auto()
+    ROUND = auto()
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    SHL = auto()
+    SHR = auto()
+    MIN = auto()
+    MAX = auto()
+    EQ = auto()
+    NE = auto()
+    LT = auto()
+    LE = auto()
+    GT = auto()
+    GE = auto()
+    # C++'s.
+    DIV = auto()
+    REM = auto()
+    # Python's.
+    FLOORDIV = auto()
+    MOD = auto()
+    # Takes an integer and a float, and gives a float with the sign of their exact difference.
+    ORDER = auto()
 
 
 class Conversion(StrEnum):

@@ -62,12 +62,13 @@ class AscOp(IRDLOperation, metaclass=Nominal):
 
     @classmethod
     def property_of(cls, key: str, value: Literal) -> Attribute:
-        """A Python value as an attribute; the name of a member, where an enumeration is declared."""
+        """A Python value as an attribute; where an enumeration is declared, it names a member."""
         members = _enumerations(cls).get(key)
         if members is None:
             return attribute_of(value)
         if value not in members:
-            raise VerifyException(f"unknown {key} {value!r}")
+            known = ", ".join(map(str, members))
+            raise VerifyException(f"unknown {key} {value!r}; the {key} must be one of {known}")
         return members[value]
 
     def add_operands(self, operands: Sequence[SSAValue]) -> None:
@@ -194,6 +195,12 @@ def location(file: str, line: int, column: int) -> FileLineColLoc:
     made = object.__new__(FileLineColLoc)
     vars(made).update(filename=_string_attr(file), line=_int_attr(line), column=_int_attr(column))
     return made
+
+
+class InvalidOpError(Exception):
+    def __init__(self, op: Operation, message: str) -> None:
+        super().__init__(f"{op.name} is invalid: {message}")
+        self.op = op
 
 
 def require(condition: object, message: str) -> None:

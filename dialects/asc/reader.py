@@ -6,17 +6,19 @@ import re
 from functools import cache
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp
 from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span
 
+from ascpy.dialects.asc import migration
 from ascpy.dialects.asc.base import location
 from ascpy.dialects.asc.depth import MAX_DEPTH, headroom
 from ascpy.dialects.asc.registry import dialect
 from ascpy.dialects.asc.types import AscType
 
+FORMAT_VERSION = 2
 # Enough for any float64.
 MAX_DIGITS = 400
 MAX_TYPE_PARTS = 100_000
@@ -26,11 +28,18 @@ MAX_BRACKETS = 100
 # Synchronising loops takes time that grows with the square of their depth.
 MAX_LOOPS = 100
 
+_VERSION_LINE = re.compile(r"\s*// asc IR, format 0*([0-9]{1,18})")
 _COMMENT = r"//[^\n]*+"
 _STRING = r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+(?P<end>"|\\.|)'
 _NUMBER = rf"(?<![\w$.])(?P<number>[0-9]\w{{{MAX_DIGITS},}}+)"
 _BRACKET = r"->|[][(){}<>]"
 _LOOP = re.compile(r'"?asc\.(?:for|while)\b')
+
+
+def format_version(text: str) -> int:
+    """The format that a text says it has. One that does not say may be of any age."""
+    stated = _VERSION_LINE.match(text)
+    return int(stated[1]) if stated else 1
 
 
 def _require_sound_tokens(source: Input[str]) -> None:
@@ -60,7 +69,7 @@ def _parts(kind: AscType) -> int:
 
 
 class _Parser(Parser):
-    """Leaves out the builtin types and attributes. No op has one, and a few bytes of them, such
+    """Leaves out the builtin types, and the attributes that no op has. A few bytes of them, such
     as `dense<0> : tensor<99999999999xi8>`, can take any time and memory."""
 
     def __init__(self, context: Context, source: Input[str]) -> None:
@@ -78,7 +87,7 @@ class _Parser(Parser):
         return kind
 
     def parse_optional_attribute(self) -> Attribute | None:
-        if self.source.at(self.pos) == "#":
+        if self.source.at(self.pos) in ("#", '"', "["):
             return super().parse_optional_attribute()
         return self.parse_optional_type()
 
@@ -103,19 +112,31 @@ class _Parser(Parser):
         return op
 
 
+@cache
+def _context(is_former: bool) -> Context:
+    context = Context()
+    attributes = (IntAttr, *dialect().attributes, *migration.FORMER_ATTRIBUTES * is_former)
+    for attribute in {each.name: each for each in attributes}.values():
+        context.load_attr_or_type(attribute)
+    for op in (ModuleOp, *dialect().operations):
+        context.load_op(op)
+    return context
+
+
 @headroom()
 def parse_module(text: str, filename: str) -> ModuleOp:
     source = Input(text, filename)
     _require_sound_tokens(source)
-    context = Context()
-    context.load_op(ModuleOp)
-    context.load_dialect(dialect())
-    parser = _Parser(context, source)
+    is_former = format_version(text) < FORMAT_VERSION
+    parser = _Parser(_context(is_former), source)
     try:
-        return parser.parse_module()
+        module = parser.parse_module()
     except ParseError:
         raise
     except RecursionError:
         parser.raise_error("this is nested too deeply to read")
     except Exception as error:
         parser.raise_error(f"this is not valid IR: {error}")
+    if is_former:
+        migration.upgrade(module)
+    return module

@@ -15,12 +15,11 @@ from ascpy.dialects.asc.attributes import print_literal
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.control import ForOp, FuncOp
 from ascpy.dialects.asc.depth import headroom
+from ascpy.dialects.asc.reader import FORMAT_VERSION
 from ascpy.dialects.asc.reader import parse_module as parse_module
 
-FORMAT_VERSION = 1
 # A long `elif` chain would otherwise be mostly spaces.
 _MAX_INDENT = 40
-_VERSION_LINE = re.compile(r"\s*// asc IR, format 0*([0-9]{1,18})")
 
 
 class _Printer(Printer):
@@ -42,12 +41,6 @@ class _Printer(Printer):
             self.print_string(" loc(")
             print_literal(self, os.path.basename(where.filename.data))
             self.print_string(f":{where.line.data}:{where.column.data})")
-
-
-def format_version(text: str) -> int:
-    """The format that a text says it has; hand-written IR may leave that out."""
-    stated = _VERSION_LINE.match(text)
-    return int(stated[1]) if stated else FORMAT_VERSION
 
 
 @headroom()

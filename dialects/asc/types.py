@@ -49,11 +49,10 @@ class AscType(Data[tuple[Any, ...]], TypeAttribute, metaclass=Nominal):
 
     @classmethod
     def parse_parameter(cls, parser: "AttrParser") -> tuple[Any, ...]:
-        def parameter() -> Any:
-            word = parser.parse_optional_identifier()
-            return word or parser.parse_optional_type() or parse_literal(parser)
+        return cls.checked(parser, parse_parameters(parser))
 
-        data = tuple(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, parameter))
+    @classmethod
+    def checked(cls, parser: "AttrParser", data: tuple[Any, ...]) -> tuple[Any, ...]:
         if not cls.accepts(data):
             parser.raise_error(f"!{cls.name} does not take these parameters")
         return data
@@ -69,6 +68,14 @@ class AscType(Data[tuple[Any, ...]], TypeAttribute, metaclass=Nominal):
 
         with printer.in_angle_brackets():
             printer.print_list(self.data, parameter)
+
+
+def parse_parameters(parser: "AttrParser") -> tuple[Any, ...]:
+    def parameter() -> Any:
+        word = parser.parse_optional_identifier()
+        return word or parser.parse_optional_type() or parse_literal(parser)
+
+    return tuple(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, parameter))
 
 
 def _shaped(data: tuple[Any, ...], *kinds: type) -> bool:

@@ -3,22 +3,17 @@
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import AscOp, ops_in, require
+from ascpy.dialects.asc.base import InvalidOpError as InvalidOpError
 from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.values import ConstantOp
 
 _MAX_REMEMBERED = 100_000
 _passed: set[tuple[Any, ...]] = set()
-
-
-class InvalidOpError(Exception):
-    def __init__(self, op: Operation, message: str) -> None:
-        super().__init__(f"{op.name} is invalid: {message}")
-        self.op = op
 
 
 @headroom()

@@ -1,7 +1,7 @@
 // RUN: ascpy opt %s -p check-constants
 
 // What is right, or unknown, is left alone.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32, ub>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
   %eight = asc.constant() <{value = 8}> : !asc.scalar<int64>
   asc.data_copy_load_count(%ub, %gm, %eight)
   asc.data_copy_load_count(%ub, %gm, %n)
@@ -11,7 +11,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub
 
 // -----
 // Part of a block.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm"]}> (%ub: !asc.local<float32>, %gm: !asc.global<float32>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm"]}> (%ub: !asc.local<float32, ub>, %gm: !asc.global<float32>) {
   %seven = asc.constant() <{value = 7}> : !asc.scalar<int64>
   asc.data_copy_load_count(%ub, %gm, %seven)
 }
@@ -27,7 +27,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = []}> {
 
 // -----
 // A cast's mode.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !asc.local<float16>, %y: !asc.local<float32>, %n: !asc.scalar<int64>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !asc.local<float16, ub>, %y: !asc.local<float32, ub>, %n: !asc.scalar<int64>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %mode = asc.constant() <{value = "CAST_RINT"}> : !asc.enum<RoundMode>
   asc.cast_l2(%y, %x, %mode, %n, %yes)
@@ -37,7 +37,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !
 
 // -----
 // A mask that `lower-masks` has not seen.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16, ub>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
   %eight = asc.constant() <{value = 8}> : !asc.scalar<int64>

@@ -1,7 +1,7 @@
 // RUN: ascpy opt %s -p dead-code
 
 // Unused values, variables that are never read and empty branches go; effects stay.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["n", "c", "x"]}> (%n: !asc.scalar<int64>, %c: !asc.scalar<bool>, %x: !asc.local<float32>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["n", "c", "x"]}> (%n: !asc.scalar<int64>, %c: !asc.scalar<bool>, %x: !asc.local<float32, ub>) {
   %sum = asc.arith(%n, %n) <{operator = "add"}> : !asc.scalar<int64>
   %v = asc.var() : !asc.place<!asc.scalar<int64>>
   asc.if(%c) {

@@ -9,7 +9,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.g
   %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
-    %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+    %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16, ub>
     asc.data_copy_load_count(%t, %g, %size)
     asc.abs_l2(%t, %t, %size, %yes)
   }
@@ -26,7 +26,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.g
   %size = asc.constant() <{value = 128}> : !asc.scalar<int64>
   %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
-  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16, ub>
   asc.data_copy_load_count(%t, %g, %size)
   asc.abs_l2(%t, %t, %size, %yes)
 }
@@ -44,7 +44,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.g
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %g = asc.declare() : !asc.global<float16>
   asc.set_global_buffer(%g, %x)
-  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16, ub>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
     asc.data_copy_load_count(%t, %g, %size)
     asc.abs_l2(%t, %t, %size, %yes)
@@ -65,7 +65,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.g
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %g = asc.declare() : !asc.global<float16>
   asc.set_global_buffer(%g, %x)
-  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16, ub>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
     asc.abs_l2(%t, %t, %size, %yes)
     asc.data_copy_load_count(%t, %g, %size)

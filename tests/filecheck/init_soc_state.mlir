@@ -1,7 +1,7 @@
 // RUN: ascpy opt %s -p init-soc-state
 
 // No TPipe.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32, ub>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
   asc.data_copy_load_count(%ub, %gm, %n)
 }
 // CHECK: asc.func
@@ -10,7 +10,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub
 
 // -----
 // A TPipe does it.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32, ub>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
   %pipe = asc.declare() : !asc.object<TPipe>
   asc.data_copy_load_count(%ub, %gm, %n)
 }
@@ -19,7 +19,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub
 
 // -----
 // Work before the TPipe.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32, ub>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
   asc.data_copy_load_count(%ub, %gm, %n)
   %pipe = asc.declare() : !asc.object<TPipe>
 }
@@ -28,7 +28,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub
 
 // -----
 // The kernel does it itself.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["ub", "gm", "n"]}> (%ub: !asc.local<float32, ub>, %gm: !asc.global<float32>, %n: !asc.scalar<uint32>) {
   asc.init_soc_state()
   asc.data_copy_load_count(%ub, %gm, %n)
 }

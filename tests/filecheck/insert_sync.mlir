@@ -10,7 +10,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.g
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
     %pos = asc.constant() <{value = "VECIN"}> : !asc.enum<TPosition>
-    %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16>
+    %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16, ub>
     asc.data_copy_load_count(%t, %g, %size)
     asc.abs_l2(%t, %t, %size, %yes)
   }
@@ -32,7 +32,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.g
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
     %pos = asc.constant() <{value = "VECIN"}> : !asc.enum<TPosition>
-    %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16>
+    %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16, ub>
     asc.data_copy_load_count(%t, %g, %size)
     asc.abs_l2(%t, %t, %size, %yes)
   }
@@ -52,7 +52,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.g
   %pos = asc.constant() <{value = "VECIN"}> : !asc.enum<TPosition>
   %g = asc.declare() : !asc.global<float16>
   asc.set_global_buffer(%g, %x)
-  %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16>
+  %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16, ub>
   asc.data_copy_load_count(%t, %g, %size)
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
     asc.abs_l2(%t, %t, %size, %yes)
@@ -76,7 +76,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.g
   %pos = asc.constant() <{value = "VECIN"}> : !asc.enum<TPosition>
   %g = asc.declare() : !asc.global<float16>
   asc.set_global_buffer(%g, %x)
-  %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16>
+  %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16, ub>
   asc.data_copy_load_count(%t, %g, %size)
   asc.abs_l2(%t, %t, %size, %yes)
   asc.if(%yes) {
@@ -101,7 +101,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.g
   %pos = asc.constant() <{value = "VECIN"}> : !asc.enum<TPosition>
   %g = asc.declare() : !asc.global<float16>
   asc.set_global_buffer(%g, %x)
-  %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16>
+  %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16, ub>
   asc.for(%zero, %n, %size) <{direction = 1}> (%i: !asc.scalar<int64>) {
     %at = asc.offset(%g, %i) : !asc.global<float16>
     asc.data_copy_store_count(%at, %t, %size)
@@ -121,7 +121,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.g
   %pos = asc.constant() <{value = "VECIN"}> : !asc.enum<TPosition>
   %g = asc.declare() : !asc.global<float16>
   asc.set_global_buffer(%g, %x)
-  %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16>
+  %t = asc.local_tensor(%half, %pos, %zero, %size) as "t" : !asc.local<float16, ub>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
     %at = asc.offset(%g, %i) : !asc.global<float16>
     asc.data_copy_store_count(%at, %t, %size)

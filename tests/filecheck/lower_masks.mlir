@@ -1,7 +1,7 @@
 // RUN: ascpy opt %s -p lower-masks
 
 // A prefix becomes a continuous mask, and any other bit mask gets an array.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16, ub>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
   %eight = asc.constant() <{value = 8}> : !asc.scalar<int64>
@@ -20,7 +20,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<
 
 // -----
 // A full, dense mask becomes a count, but not in counter mode.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16, ub>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
   %eight = asc.constant() <{value = 8}> : !asc.scalar<int64>
@@ -36,7 +36,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<
 
 // -----
 // A call on the mask state gets the placeholder, and keeps the bit mask that feeds it.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16, ub>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
   %eight = asc.constant() <{value = 8}> : !asc.scalar<int64>
@@ -53,7 +53,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<
 
 // -----
 // More than 255 repeats are split.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y"]}> (%x: !asc.local<float16>, %y: !asc.local<float16>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y"]}> (%x: !asc.local<float16, ub>, %y: !asc.local<float16, ub>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
   %eight = asc.constant() <{value = 8}> : !asc.scalar<int64>
@@ -71,7 +71,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y"]}> (%x: !asc.l
 
 // -----
 // An oversized mask is clamped.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "p"]}> (%x: !asc.local<float32>, %p: !asc.record<UnaryRepeatParams>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "p"]}> (%x: !asc.local<float32, ub>, %p: !asc.record<UnaryRepeatParams>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
   %wide = asc.constant() <{value = 100}> : !asc.scalar<int64>
@@ -82,7 +82,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "p"]}> (%x: !asc.l
 
 // -----
 // A bit mask has two words.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16, ub>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   %one = asc.constant() <{value = 1}> : !asc.scalar<int64>
   %eight = asc.constant() <{value = 8}> : !asc.scalar<int64>

@@ -1,7 +1,7 @@
 // RUN: ascpy opt %s -p outline-helpers
 
 // Equal copies become one function, which takes what it captured; another body gets its own.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !asc.local<float16>, %y: !asc.local<float16>, %n: !asc.scalar<int32>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !asc.local<float16, ub>, %y: !asc.local<float16, ub>, %n: !asc.scalar<int32>) {
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   asc.helper(%x) <{symbol = "step", arg_names = ["t"]}> {
     asc.abs_l2(%x, %x, %n, %yes)

@@ -9,7 +9,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.g
   %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
-    %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+    %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16, ub>
     asc.streamed(%t)
     asc.data_copy_load_count(%t, %g, %size)
     asc.abs_l2(%t, %t, %size, %yes)
@@ -28,7 +28,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.g
   %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
-    %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+    %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16, ub>
     asc.streamed(%t)
     asc.data_copy_load_count(%t, %g, %size)
     asc.abs_l2(%t, %t, %size, %yes)
@@ -46,7 +46,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["g", "n"]}> (%g: !asc.g
   %size = asc.constant() <{value = 200000}> : !asc.scalar<int64>
   %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
   %yes = asc.constant() <{value = true}> : !asc.scalar<bool>
-  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16>
+  %t = asc.local_tensor_auto(%half, %size) as "t" : !asc.local<float16, ub>
   asc.data_copy_load_count(%t, %g, %size)
   asc.abs_l2(%t, %t, %size, %yes)
 }
@@ -61,8 +61,8 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.g
   %half = asc.constant() <{value = "float16"}> : !asc.dtype<float16>
   %g = asc.declare() : !asc.global<float16>
   asc.set_global_buffer(%g, %x)
-  %a = asc.local_tensor_auto(%half, %big) as "a" : !asc.local<float16>
-  %b = asc.local_tensor_auto(%half, %big) as "b" : !asc.local<float16>
+  %a = asc.local_tensor_auto(%half, %big) as "a" : !asc.local<float16, ub>
+  %b = asc.local_tensor_auto(%half, %big) as "b" : !asc.local<float16, ub>
   asc.data_copy_load_count(%a, %g, %size)
   asc.data_copy_load_count(%b, %g, %size)
 }
@@ -82,7 +82,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.g
   asc.set_global_buffer(%g, %x)
   %tile = asc.largest_tile(%size, %big) : !asc.scalar<int64>
   asc.for(%zero, %n, %one) <{direction = 1}> (%i: !asc.scalar<int64>) {
-    %t = asc.local_tensor_auto(%half, %tile) as "t" : !asc.local<float16>
+    %t = asc.local_tensor_auto(%half, %tile) as "t" : !asc.local<float16, ub>
     asc.streamed(%t)
     asc.data_copy_load_count(%t, %g, %tile)
   }

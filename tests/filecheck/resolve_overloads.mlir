@@ -1,7 +1,7 @@
 // RUN: ascpy opt %s -p resolve-overloads
 
 // The arguments pick the form, and the default is filled in.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n", "p"]}> (%x: !asc.local<float16>, %n: !asc.scalar<uint8>, %p: !asc.record<BinaryRepeatParams>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n", "p"]}> (%x: !asc.local<float16, ub>, %n: !asc.scalar<uint8>, %p: !asc.record<BinaryRepeatParams>) {
   asc.call(%x, %x, %x, %n) <{callee = "add", keywords = []}>
   asc.call(%x, %x, %x, %n, %n, %p) <{callee = "add", keywords = []}>
   %bits = asc.list(%n, %n) : !asc.plain<list>
@@ -16,7 +16,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n", "p"]}> (%x: !
 
 // -----
 // Keywords go to their places, a scalar takes the tensor's dtype, and narrowing is checked.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !asc.local<float16>, %y: !asc.local<float16>, %n: !asc.scalar<int64>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !asc.local<float16, ub>, %y: !asc.local<float16, ub>, %n: !asc.scalar<int64>) {
   %two = asc.constant() <{value = 2}> : !asc.scalar<int64>
   asc.call(%y, %n, %two, %x) <{callee = "muls", keywords = ["count", "scalar", "src"]}>
 }
@@ -26,7 +26,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !
 
 // -----
 // A call that fits no form.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<float16, ub>) {
   asc.call(%x, %x, %x) <{callee = "add", keywords = []}>
 }
 // CHECK: input.mlir:3:3: error: no form of asc.add takes these arguments: count is missing
@@ -35,7 +35,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<
 
 // -----
 // A dtype that the operation lacks.
-asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.local<int8>, %n: !asc.scalar<int64>) {
+asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "n"]}> (%x: !asc.local<int8, ub>, %n: !asc.scalar<int64>) {
   asc.call(%x, %x, %n) <{callee = "exp", keywords = []}>
 }
 // CHECK: error: asc.exp does not take int8
