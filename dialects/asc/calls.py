@@ -4,7 +4,14 @@ from functools import cache
 from typing import Any, ClassVar
 
 from xdsl.ir import SSAValue
-from xdsl.irdl import irdl_op_definition, operand_def, opt_result_def, prop_def, var_operand_def
+from xdsl.irdl import (
+    irdl_op_definition,
+    operand_def,
+    opt_result_def,
+    prop_def,
+    traits_def,
+    var_operand_def,
+)
 
 from ascpy.dialects.asc.base import AscOp, require
 from ascpy.dialects.asc.literal import Literal
@@ -13,13 +20,10 @@ from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic
+from ascpy.dialects.intrinsics.traits import Sets, State, Verbatim, has
 
-# The rows that change a tensor object, rather than its elements.
 RESIZING = ("local_set_size", "local_set_buffer_len")
-_CHANGING = (
-    *(*RESIZING, "local_set_shape_info", "local_set_addr_with_offset", "alloc_tensor", "inline"),
-    *("set_global_buffer", "set_l2_cache_hint", "global_set_shape_info"),
-)
+_CHANGING = Verbatim, *map(Sets, (State.ADDRESS, State.SIZE, State.SHAPE, State.CACHE_HINT))
 
 
 @irdl_op_definition
@@ -32,6 +36,11 @@ class CallOp(AscOp):
     args = var_operand_def()
     result = opt_result_def()
 
+    @property
+    def KEYS(self) -> frozenset[object]:
+        """What holds whichever form it turns out to be."""
+        return INTRINSICS[self.prop("callee")].keys
+
     def verify_(self) -> None:
         require(self.prop("callee") in INTRINSICS, f"no intrinsic is named {self.prop('callee')}")
         keywords = self.prop("keywords")
@@ -43,6 +52,7 @@ class IntrinsicOp(AscOp):
 
     INTRINSIC: ClassVar[Intrinsic]
     FORM: ClassVar[Form]
+    KEYS: ClassVar[frozenset[object]]
 
     def arg(self, name: str) -> SSAValue:
         return self.inputs[self.FORM.positions[name]]
@@ -60,7 +70,7 @@ class IntrinsicOp(AscOp):
 
     def changes(self, tensor: SSAValue) -> bool:
         """Whether it may change the address, size or shape that one of its operands holds."""
-        if self.INTRINSIC.name not in _CHANGING:
+        if not has(self, *_CHANGING):
             return False
         return "tensor" not in self.FORM.positions or self.arg("tensor") is tensor
 
@@ -95,16 +105,19 @@ def op_class(name: str, form: Form) -> type[IntrinsicOp]:
             for param in form.params
         },
         "result": opt_result_def(),
+        "traits": traits_def(*form.traits),
     }
     made: type[IntrinsicOp] = irdl_op_definition(
         type(f"{_camel(name + suffix)}Op", (IntrinsicOp,), members)
     )
     made.INTRINSIC, made.FORM, made.EFFECT = INTRINSICS[name], form, form.effect
+    made.KEYS = form.keys
     return made
 
 
-def form_class(name: str, level: str = "") -> type[IntrinsicOp]:
-    return op_class(name, next(f for f in INTRINSICS[name].forms if f.level == level))
+def form_class(row: Intrinsic | str, level: str = "") -> type[IntrinsicOp]:
+    row = INTRINSICS[row] if isinstance(row, str) else row
+    return op_class(row.name, row.form(level))
 
 
 @cache

@@ -16,7 +16,9 @@ from ascpy.dialects.intrinsics.schema import (
     integer,
     local,
     same,
+    saturating,
 )
+from ascpy.dialects.intrinsics.traits import Allocates, Storage
 from ascpy.dialects.target import Pipe
 
 # The levels: temporary space is passed, or taken from above the TPipe's buffers, or neither.
@@ -67,6 +69,7 @@ def _row(
             template=", ".join([types, *_braced([option.name for option in options])]),
             arguments=", ".join([*leading, *trailing]),
             pipe=Pipe.V,
+            traits=[Allocates(Storage.TEMPORARY)] * (level == STACK),
             elementwise=_COUNT in others and not (uses_temp and level == TEMP),
         )
 
@@ -94,7 +97,7 @@ def _axpy() -> Intrinsic:
         _row("axpy", "Axpy", operands, [_COUNT], typed, levels=[level], options=flags, types=types)
         for level, flags in ((PLAIN, []), (TEMP, [_REUSE]))
     ]
-    return rows[0]._replace(forms=(*rows[0].forms, *rows[1].forms))
+    return Intrinsic(rows[0].name, rows[0].title, (*rows[0].forms, *rows[1].forms))
 
 
 def _tiling(struct: str, fields: Sequence[str]) -> str:
@@ -114,7 +117,7 @@ _SOFTMAX_OPTIONS = [
     flag(name, REQUIRED) for name in ("reuse_source", "basic_block", "data_format_nz")
 ]
 
-ROWS = [
+ROWS = saturating(
     *[_unary(name, PLAIN, TEMP) for name in _IN_REGISTERS.split()],
     *[_unary(name, STACK, TEMP) for name in ("atanh", "cos", "erf", "sin")],
     *[_unary(name, STACK, TEMP, uses_temp=True) for name in ("digamma", "lgamma")],
@@ -157,4 +160,4 @@ ROWS = [
         spelt="{epsilon}, " + _tiling("RmsNormTiling", RMSNORM_FIELDS),
         uses_temp=True,
     ),
-]
+)

@@ -2,9 +2,12 @@
 
 from ascpy.dialects.intrinsics.copy import ATOMIC_DTYPES
 from ascpy.dialects.intrinsics.schema import DTYPE, Form, Param, enum, row
+from ascpy.dialects.intrinsics.traits import Reads, Sets, State
 
 ROWS = [
-    row("set_atomic_type", Form("AscendC::SetAtomicType<{dtype}>", DTYPE, dtypes=ATOMIC_DTYPES)),
+    row(
+        "set_atomic_type", Form("AscendC::SetAtomicType<{dtype}>", DTYPE, dtypes=ATOMIC_DTYPES)
+    ).having(Sets(State.ATOMIC_DTYPE), Reads(State.OVERFLOW_MODE)),
     row(
         "set_store_atomic_config",
         Form(

@@ -2,31 +2,35 @@
 
 from ascpy.dialects.asc.base import PURE
 from ascpy.dialects.intrinsics.schema import DTYPE, Form, integer, local, method, row
+from ascpy.dialects.intrinsics.traits import Allocates, Storage
+
+LOCAL_TENSOR_AUTO = method(
+    "local_tensor_auto",
+    "asc.LocalTensorAuto",
+    Form("", DTYPE, integer("size", "uint32", low=1), returns=True, effect=PURE),
+).having(Allocates(Storage.AUTOMATIC))
+LARGEST_TILE = row(
+    "largest_tile",
+    Form(
+        "",
+        *[integer(name, "int64")._replace(compile_time=True) for name in ("multiple", "limit")],
+        returns=True,
+        effect=PURE,
+    ),
+)
+# Asks `insert-sync` to run on this kernel.
+INSERT_SYNC = row("insert_sync", Form(""))
+# Says that each iteration may have a tensor of its own, if UB allows.
+STREAMED = row("streamed", Form("", local("tensor")))
+# Says where the automatic tensors start, above buffers of a TPipe that only a run can size.
+AUTOMATIC_FLOOR = row("automatic_floor", Form("", integer("address", "int64")))
+# Says that a tensor is half `slot` of the bytes from `start` to `end`.
+DOUBLE_BUFFERED = row(
+    "double_buffered",
+    Form("", local("tensor"), *[integer(name, "int64") for name in ("slot", "start", "end")]),
+)
 
 ROWS = [
-    method(
-        "local_tensor_auto",
-        "asc.LocalTensorAuto",
-        Form("", DTYPE, integer("size", "uint32", low=1), returns=True, effect=PURE),
-    ),
-    row(
-        "largest_tile",
-        Form(
-            "",
-            *[integer(name, "int64")._replace(compile_time=True) for name in ("multiple", "limit")],
-            returns=True,
-            effect=PURE,
-        ),
-    ),
-    # Asks `insert-sync` to run on this kernel.
-    row("insert_sync", Form("")),
-    # Says that each iteration may have a tensor of its own, if UB allows.
-    row("streamed", Form("", local("tensor"))),
-    # Says where the automatic tensors start, above buffers of a TPipe that only a run can size.
-    row("automatic_floor", Form("", integer("address", "int64"))),
-    # Says that a tensor is half `slot` of the bytes from `start` to `end`.
-    row(
-        "double_buffered",
-        Form("", local("tensor"), *[integer(name, "int64") for name in ("slot", "start", "end")]),
-    ),
+    *(LOCAL_TENSOR_AUTO, LARGEST_TILE, INSERT_SYNC),
+    *(STREAMED, AUTOMATIC_FLOOR, DOUBLE_BUFFERED),
 ]

@@ -17,6 +17,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.intrinsics.traits import MaskQuirk, Masks, Reads, State
 from ascpy.dialects.intrinsics.vector import (
     BINARY_STRIDES,
     COUNT,
@@ -30,6 +31,7 @@ from ascpy.dialects.target import Pipe
 _MASKED = f"{B16_32} {FLOATS}"
 _DST, _SEL_MASK = local("dst", "w"), local("sel_mask", "r")
 _SRC0, _SRC1 = local("src0", "r"), local("src1", "r")
+_COMPARED = _SRC1.with_twin("asc.compare_scalar")
 _CMP_MODE, _SEL_MODE = enum("cmp_mode", "CMPMODE"), enum("sel_mode", "SelMode")
 
 
@@ -41,6 +43,7 @@ def _forms(
     count_adds: str,
     template: str,
     prefix: str = "",
+    traits: Sequence[Masks] = (),
 ) -> list[Form]:
     """A count form and both mask forms. `data` names the operands that share a dtype."""
     cpp = f"AscendC::{cpp}"
@@ -61,6 +64,7 @@ def _forms(
                 level=prefix + level,
                 dtypes=same(data, _MASKED),
                 template=template + ", {is_set_mask}",
+                traits=traits,
                 pipe=Pipe.V,
             )
             for level, mask in MASKS.items()
@@ -68,9 +72,11 @@ def _forms(
     ]
 
 
-def _compare(cpp: str, src1: Param, strides: Sequence[Param], data: str) -> list[Form]:
+def _compare(
+    cpp: str, src1: Param, strides: Sequence[Param], data: str, *traits: Masks
+) -> list[Form]:
     operands = [_DST, _SRC0, src1, _CMP_MODE]
-    return _forms(cpp, operands, strides, data, "float64", "{src0.T}, {dst.T}")
+    return _forms(cpp, operands, strides, data, "float64", "{src0.T}, {dst.T}", traits=traits)
 
 
 def _select(src1: Param, data: str, prefix: str = "") -> list[Form]:
@@ -83,11 +89,13 @@ def _select(src1: Param, data: str, prefix: str = "") -> list[Form]:
 ROWS = [
     row(
         "compare",
-        *_compare("Compare", _SRC1, BINARY_STRIDES, "src0 src1"),
+        *_compare(
+            "Compare", _COMPARED, BINARY_STRIDES, "src0 src1", Masks(MaskQuirk.STATE_NEEDS_BITS)
+        ),
         *[
             Form(
                 "AscendC::Compare",
-                *(_SRC0, _SRC1, _CMP_MODE, mask, *BINARY_STRIDES, IS_SET_MASK),
+                *(_SRC0, _COMPARED, _CMP_MODE, mask, *BINARY_STRIDES, IS_SET_MASK),
                 level=f"register_{level}",
                 dtypes=same("src0 src1", F16_32),
                 template="{src0.T}, {is_set_mask}",
@@ -108,6 +116,7 @@ ROWS = [
             "AscendC::Select",
             *(_DST, _SEL_MASK, _SRC0, REPEATS, *BINARY_STRIDES),
             level="scalar_register",
+            traits=[Reads(State.MASK)],
             dtypes=same("dst src0", _MASKED),
             pipe=Pipe.V,
         ),
@@ -115,6 +124,7 @@ ROWS = [
             "AscendC::Select<{dst.T}, {sel_mode}>",
             *(_DST, _SRC0, _SRC1, REPEATS, *BINARY_STRIDES, _SEL_MODE),
             level="register",
+            traits=[Reads(State.MASK)],
             dtypes=same("dst src0 src1", _MASKED),
             pipe=Pipe.V,
         ),

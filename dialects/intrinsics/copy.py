@@ -1,5 +1,8 @@
 """Copies between GM and UB."""
 
+from ascpy.dialects.intrinsics.traits import Reads, Sets, Clears, State
+from ascpy.dialects.intrinsics.traits import Copies
+from ascpy.dialects.asc.types import RecordType
 from ascpy.dialects.intrinsics.schema import (
     B8,
     B16_32,
@@ -12,23 +15,28 @@ from ascpy.dialects.intrinsics.schema import (
     INTEGERS,
     Form,
     Param,
+    copied,
     enum,
     gm,
     integer,
-    local,
     record,
     row,
     same,
 )
+from ascpy.dialects.intrinsics.traits import Clears, Reads, Sets, State
 from ascpy.dialects.target import Pipe
 
 _WHOLE_BYTES = f"bool {INTEGERS} {FLOATS} float64 {COMPLEX} {FP8}"
 _DIRECTIONS = {
-    "load": (Pipe.MTE2, local("dst", "w"), gm("src", "r")),
-    "store": (Pipe.MTE3, gm("dst", "w"), local("src", "r")),
-    "move": (Pipe.V, local("dst", "w"), local("src", "r")),
+    "load": (Pipe.MTE2, copied("dst", "w"), gm("src", "r")),
+    "store": (Pipe.MTE3, gm("dst", "w"), copied("src", "r")),
+    "move": (Pipe.V, copied("dst", "w"), copied("src", "r")),
 }
 ATOMIC_DTYPES = same("dtype", f"int8 int16 int32 {FLOATS}")
+_EXTENDED_HINT = (
+    RecordType.of("DataCopyExtParams"),
+    "DataCopyExtParams belongs to asc.data_copy_pad",
+)
 _PADDING_MODE = enum("mode", "PaddingMode", default="Normal")
 
 
@@ -44,6 +52,8 @@ def _copy(
     pipe, dst, src = _DIRECTIONS[direction]
     # Only the whole-block copies to and from GM know that fp4 is half a byte.
     takes_fp4 = variant in ("count", "blocks") and pipe != Pipe.V
+    if cpp == "DataCopy":
+        params = params[0]._replace(hints=(_EXTENDED_HINT,)), *params[1:]
     return Form(
         f"AscendC::{cpp}",
         *(dst, src, *params),
@@ -51,6 +61,8 @@ def _copy(
         dtypes=same(f"dst src {typed}", f"{dtypes} {FP4 * takes_fp4}"),
         template=template,
         pipe=pipe,
+        traits=[Copies()] + [Reads(State.ATOMIC_OPERATION)] * (direction == "store")
+        + [Reads(State.NDDMA_CACHE)] * (variant == "nddma"),
     )
 
 
@@ -73,6 +85,12 @@ _PADDING = [
     integer("left_padding", "uint8", high=32, default=0),
     integer("right_padding", "uint8", high=32, default=0),
 ]
+ND_DMA_DCI = row("nd_dma_dci", Form("AscendC::NdDmaDci", pipe=Pipe.MTE2)).having(
+    Clears(State.NDDMA_CACHE)
+)
+SET_ATOMIC_NONE = row("set_atomic_none", Form("AscendC::SetAtomicNone")).having(
+    Clears(State.ATOMIC_OPERATION)
+)
 
 ROWS = [
     row(
@@ -116,16 +134,16 @@ ROWS = [
             *(DTYPE, Param("padding_value", "element", "dtype")),
             dtypes=same("dtype", f"{B8} {B16_32} {FLOATS}"),
         ),
-    ),
-    row("nd_dma_dci", Form("AscendC::NdDmaDci", pipe=Pipe.MTE2)),
+    ).having(Sets(State.PAD_VALUE)),
+    ND_DMA_DCI,
     *[
         row(
             f"set_atomic_{name}",
             Form(f"AscendC::SetAtomic{name.title()}<{{dtype}}>", DTYPE, dtypes=ATOMIC_DTYPES),
-        )
+        ).having(Sets(State.ATOMIC_OPERATION), Sets(State.ATOMIC_DTYPE), Reads(State.OVERFLOW_MODE))
         for name in ("add", "max", "min")
     ],
-    row("set_atomic_none", Form("AscendC::SetAtomicNone")),
+    SET_ATOMIC_NONE,
     record(
         "data_copy_params",
         "DataCopyParams",

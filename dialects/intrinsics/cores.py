@@ -3,6 +3,16 @@
 from ascpy.dialects.asc.base import READS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, integer, row
 from ascpy.dialects.intrinsics.system import AIV_ONLY, WORKSPACE_DTYPES, WORKSPACES
+from ascpy.dialects.intrinsics.traits import (
+    MEETS_CORES,
+    Awaits,
+    Channel,
+    Drains,
+    Reads,
+    Sets,
+    Signals,
+    State,
+)
 from ascpy.dialects.target import Pipe
 
 _SETTING_PIPES = ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3")
@@ -24,23 +34,31 @@ def _slot(name: str, cpp: str) -> Intrinsic:
         template="{is_aiv_only}",
         pipe=Pipe.ALL,
     )
-    return row(name, form)
+    return row(name, form).having(*MEETS_CORES, Drains())
 
 
 def _turn(name: str, cpp: str) -> Intrinsic:
     named = [param._replace(by_reference=True) for param in WORKSPACES]
-    return row(name, Form(f"AscendC::{cpp}", *named, dtypes=WORKSPACE_DTYPES, pipe=Pipe.ALL))
+    return row(
+        name, Form(f"AscendC::{cpp}", *named, dtypes=WORKSPACE_DTYPES, pipe=Pipe.ALL)
+    ).having(*MEETS_CORES, Drains())
 
+
+GET_SYS_WORKSPACE = row(
+    "get_sys_workspace", Form("GetSysWorkSpacePtr", returns=True, effect=READS)
+).having(Reads(State.WORKSPACE))
 
 ROWS = [
-    _flag("cross_core_set_flag", "CrossCoreSetFlag", _SETTING_PIPES),
-    _flag("cross_core_wait_flag", "CrossCoreWaitFlag", ("PIPE_S", *_SETTING_PIPES)),
+    _flag("cross_core_set_flag", "CrossCoreSetFlag", _SETTING_PIPES).having(Signals(Channel.CORES)),
+    _flag("cross_core_wait_flag", "CrossCoreWaitFlag", ("PIPE_S", *_SETTING_PIPES)).having(
+        Awaits(Channel.CORES)
+    ),
     _slot("ib_set", "IBSet"),
     _slot("ib_wait", "IBWait"),
     _turn("init_determine_compute_workspace", "InitDetermineComputeWorkspace"),
     _turn("wait_pre_block", "WaitPreBlock"),
     _turn("notify_next_block", "NotifyNextBlock"),
-    row("get_sys_workspace", Form("GetSysWorkSpacePtr", returns=True, effect=READS)),
+    GET_SYS_WORKSPACE,
     row(
         "set_sys_workspace",
         # SetSysWorkspace is deprecated, and a direct launch on the 950 does not read what it sets.
@@ -49,5 +67,5 @@ ROWS = [
             Param("workspace", "gm_ptr"),
             arguments="reinterpret_cast<GM_ADDR>({workspace})",
         ),
-    ),
+    ).having(Sets(State.WORKSPACE)),
 ]

@@ -13,6 +13,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.intrinsics.traits import Output, Preamble, Prints, Reads, State, Verbatim
 from ascpy.dialects.target import Pipe
 
 _DUMPED = same("tensor", f"bool {INTEGERS} {FLOATS} {FP8}")
@@ -27,6 +28,11 @@ def _dumps(cpp: str, *params: Param, suffix: str = "") -> list[Form]:
         for level, tensor in (("local", local("tensor", "r")), ("global", gm("tensor", "r")))
     ]
 
+
+# Unlike an assertion, it stays in a release build.
+TRAP_FOR_UB = method(
+    "trap_for_ub", "a buffer", Form("AscendC::Trap", on_model="ascpy::model::TrapForUb")
+)
 
 ROWS = [
     row(
@@ -45,22 +51,15 @@ ROWS = [
             *(integer("index", "uint32"), integer("count_off", "uint32"), _SIZE),
         ),
     ),
-    row("print_time_stamp", Form("AscendC::PrintTimeStamp", integer("desc_id", "uint32"))),
+    row("print_time_stamp", Form("AscendC::PrintTimeStamp", integer("desc_id", "uint32"))).having(
+        Prints(Output.TIME_STAMP)
+    ),
     row("metrics_prof_start", Form("AscendC::MetricsProfStart")),
     row("metrics_prof_stop", Form("AscendC::MetricsProfStop")),
-    row("trap", Form("AscendC::Trap")),
-    # Unlike an assertion, it stays in a release build.
-    method("trap_for_ub", "a buffer", Form("AscendC::Trap", on_model="ascpy::model::TrapForUb")),
-    method(
-        "clamped_mask",
-        "a mask",
-        Form(
-            "",
-            *(integer("asked", "int64"), integer("lanes", "int64")),
-            on_model="ascpy::model::ReportClampedMask",
-        ),
-    ),
+    TRAP_FOR_UB,
     # The emitter spells these two itself.
-    row("inline", Form("", _CODE, Param("args", "rest", by_reference=True), pipe=Pipe.ALL)),
-    method("inline_before_function", "asc.inline", Form("", _CODE)),
+    row("inline", Form("", _CODE, Param("args", "rest", by_reference=True), pipe=Pipe.ALL)).having(
+        Verbatim(), Reads(State.OVERFLOW_MODE)
+    ),
+    method("inline_before_function", "asc.inline", Form("", _CODE)).having(Preamble()),
 ]

@@ -1,5 +1,6 @@
 """Tensors, and the pipe, queues and buffers that hand them out."""
 
+from ascpy.dialects.intrinsics.traits import Reads, Sets, State, Channel, Signals, Awaits, Storage, Allocates, Draws, Result, Gives, Binds, AccessesElement
 from ascpy.dialects.asc.base import PURE, READS, WRITES
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import UB_POSITIONS, VECTOR_EVENTS
@@ -17,6 +18,21 @@ from ascpy.dialects.intrinsics.schema import (
     local,
     method,
     same,
+)
+from ascpy.dialects.intrinsics.traits import (
+    AccessesElement,
+    Allocates,
+    Awaits,
+    Binds,
+    Channel,
+    Draws,
+    Gives,
+    Reads,
+    Result,
+    Sets,
+    Signals,
+    State,
+    Storage,
 )
 from ascpy.dialects.target import Pipe
 
@@ -36,8 +52,16 @@ _USER_POSITIONS = [
 def buffer_forms(owner: Param) -> list[Form]:
     cpp, length = f"{{{owner.name}}}.InitBuffer", integer("len", "uint32")
     return [
-        Form(cpp, owner, _QUEUE, integer("num", "uint8", low=1), length, level="queue"),
-        Form(cpp, owner, _BUFFER, length, level="plain"),
+        Form(
+            cpp,
+            owner,
+            _QUEUE,
+            integer("num", "uint8", low=1),
+            length,
+            level="queue",
+            traits=[Allocates(Storage.QUEUE)],
+        ),
+        Form(cpp, owner, _BUFFER, length, level="plain", traits=[Allocates(Storage.BUFFER)]),
     ]
 
 
@@ -52,70 +76,84 @@ def _but(excluded: str) -> Dtypes:
     return same("tensor", [dtype for dtype in ELEMENTS if dtype not in excluded.split()])
 
 
-def _scalar_access(space: str, tensor: Param, index: Param, unwritable: str) -> list[Intrinsic]:
+def _elements(space: str, tensor: Param, index: Param, unwritable: str) -> list[Intrinsic]:
     """The C++ type of a float4 is a pair of them, so none can be read or written alone."""
     title = f"{space.title()}Tensor"
     read, written = tensor._replace(access="r"), tensor._replace(access="w")
+    getter = Form(
+        "{tensor}.GetValue",
+        read,
+        index,
+        dtypes=_but(FP4),
+        pipe=Pipe.S,
+        returns=True,
+        effect=READS,
+    )
+    cached = [Sets(State.DATA_CACHE)] * (tensor.kind == "global")
+    setter = Form(
+        "{tensor}.SetValue",
+        written,
+        index,
+        _VALUE,
+        dtypes=_but(unwritable),
+        pipe=Pipe.S,
+        traits=cached,
+    )
     return [
-        method(
-            f"{space}_get_value",
-            f"{title}.get_value",
-            Form(
-                "{tensor}.GetValue",
-                read,
-                index,
-                dtypes=_but(FP4),
-                pipe=Pipe.S,
-                returns=True,
-                effect=READS,
-            ),
-        ),
-        method(
-            f"{space}_set_value",
-            f"{title}.set_value",
-            Form("{tensor}.SetValue", written, index, _VALUE, dtypes=_but(unwritable), pipe=Pipe.S),
-        ),
-        method(
-            f"{space}_get_size",
-            f"{title}.get_size",
-            Form("{tensor}.GetSize", tensor, returns=True, effect=READS),
-        ),
+        method(f"{space}_{name}", f"{title}.{name}", form).having(AccessesElement())
+        for name, form in (("get_value", getter), ("set_value", setter))
     ]
 
 
+_RESIZES = Sets(State.SIZE), Sets(State.LENGTH)
+LOCAL_GET_SIZE = _local_method("get_size").having(Reads(State.SIZE))
+LOCAL_TENSOR = method(
+    "local_tensor",
+    "asc.LocalTensor",
+    Form(
+        "{result}",
+        *(DTYPE, enum("pos", "TPosition", UB_POSITIONS)),
+        *(integer("addr", "uint32"), integer("tile_size", "uint32")),
+        ignored="dtype",
+        returns=True,
+        effect=PURE,
+    ),
+).having(Allocates(Storage.PLACED))
+REINTERPRET_CAST = method(
+    "reinterpret_cast",
+    "LocalTensor.reinterpret_cast",
+    Form("{tensor}.ReinterpretCast<{dtype}>", local("tensor"), DTYPE, returns=True, effect=PURE),
+).having(Gives(Result.VIEW))
+SET_GLOBAL_BUFFER = method(
+    "set_global_buffer",
+    "GlobalTensor.set_global_buffer",
+    Form("{tensor}.SetGlobalBuffer", gm("tensor"), _ADDRESS, dtypes=_SAME_AS_ADDRESS),
+    Form(
+        "{tensor}.SetGlobalBuffer",
+        *(gm("tensor"), _ADDRESS, integer("buffer_size", "uint64")),
+        level="sized",
+        dtypes=_SAME_AS_ADDRESS,
+    ),
+).having(Binds(("tensor", "buffer")), Sets(State.ADDRESS))
+LOCAL_SET_SIZE = _local_method("set_size", integer("size", "uint32")).having(*_RESIZES)
+INIT_BUFFER = method("init_buffer", "TPipe.init_buffer", *buffer_forms(PIPE))
+BUFFER_GET_WITH_OFFSET = method(
+    "buffer_get_with_offset",
+    "TBuf.get_with_offset",
+    Form(
+        "{buf}.GetWithOffset<{dtype}>",
+        *(_BUFFER, integer("size", "uint32"), integer("buf_offset", "uint32"), DTYPE),
+        returns=True,
+        effect=READS,
+    ),
+).having(Draws(Storage.BUFFER))
+
 ROWS = [
-    *_scalar_access("local", local("tensor"), integer("index", "uint32"), FP4),
-    *_scalar_access("global", gm("tensor"), integer("offset", "uint64"), f"{FP4} {COMPLEX}"),
-    method(
-        "local_tensor",
-        "asc.LocalTensor",
-        Form(
-            "{result}",
-            *(DTYPE, enum("pos", "TPosition", UB_POSITIONS)),
-            *(integer("addr", "uint32"), integer("tile_size", "uint32")),
-            ignored="dtype",
-            returns=True,
-            effect=PURE,
-        ),
-    ),
-    method(
-        "reinterpret_cast",
-        "LocalTensor.reinterpret_cast",
-        Form(
-            "{tensor}.ReinterpretCast<{dtype}>", local("tensor"), DTYPE, returns=True, effect=PURE
-        ),
-    ),
-    method(
-        "set_global_buffer",
-        "GlobalTensor.set_global_buffer",
-        Form("{tensor}.SetGlobalBuffer", gm("tensor"), _ADDRESS, dtypes=_SAME_AS_ADDRESS),
-        Form(
-            "{tensor}.SetGlobalBuffer",
-            *(gm("tensor"), _ADDRESS, integer("buffer_size", "uint64")),
-            level="sized",
-            dtypes=_SAME_AS_ADDRESS,
-        ),
-    ),
+    *_elements("local", local("tensor"), integer("index", "uint32"), FP4),
+    *_elements("global", gm("tensor"), integer("offset", "uint64"), f"{FP4} {COMPLEX}"),
+    LOCAL_TENSOR,
+    REINTERPRET_CAST,
+    SET_GLOBAL_BUFFER,
     method(
         "set_l2_cache_hint",
         "GlobalTensor.set_l2_cache_hint",
@@ -126,34 +164,40 @@ ROWS = [
             enum("rw_mode", "CacheRwMode", default="RW"),
             template="{rw_mode}",
         ),
-    ),
+    ).having(Sets(State.CACHE_HINT)),
     method(
         "global_get_phy_addr",
         "GlobalTensor.get_phy_addr",
         # Without an offset it would give a pointer to const.
         Form("{tensor}.GetPhyAddr", gm("tensor"), arguments="0", returns=True, effect=READS),
+    ).having(Gives(Result.VIEW)),
+    _local_method("get_phy_addr", integer("offset", "uint32")).having(Gives(Result.UB_ADDRESS)),
+    LOCAL_GET_SIZE,
+    method(
+        "global_get_size",
+        "GlobalTensor.get_size",
+        Form("{tensor}.GetSize", gm("tensor"), returns=True, effect=READS),
     ),
-    _local_method("get_phy_addr", integer("offset", "uint32")),
-    _local_method("get_length"),
+    _local_method("get_length").having(Reads(State.LENGTH)),
     _local_method("get_position"),
     _local_method("get_user_tag"),
     _local_method("set_user_tag", integer("tag", "int32")),
-    _local_method("set_size", integer("size", "uint32")),
-    _local_method("set_buffer_len", integer("data_len", "uint32")),
+    LOCAL_SET_SIZE,
+    _local_method("set_buffer_len", integer("data_len", "uint32")).having(*_RESIZES),
     _local_method(
         "set_addr_with_offset", _NAMED_TENSOR._replace(name="src"), integer("offset", "uint32")
-    ),
-    method("init_buffer", "TPipe.init_buffer", *buffer_forms(PIPE)),
+    ).having(Sets(State.ADDRESS)),
+    INIT_BUFFER,
     method(
         "fetch_event_id",
         "TPipe.fetch_event_id",
         Form("{pipe}.FetchEventID", PIPE, _EVENT, returns=True, effect=READS),
-    ),
+    ).having(Gives(Result.EVENT_ID)),
     method(
         "alloc_event_id",
         "TPipe.alloc_event_id",
         Form("{pipe}.AllocEventID<{event}>", PIPE, _EVENT, returns=True),
-    ),
+    ).having(Gives(Result.RESERVED_EVENT_ID)),
     method(
         "release_event_id",
         "TPipe.release_event_id",
@@ -163,8 +207,14 @@ ROWS = [
         "alloc_tensor",
         "TQue.alloc_tensor",
         Form("{que}.AllocTensor<{dtype}>", _QUEUE, DTYPE, returns=True),
-        Form("{que}.AllocTensor", _QUEUE, _NAMED_TENSOR, level="in_place"),
-    ),
+        Form(
+            "{que}.AllocTensor",
+            _QUEUE,
+            _NAMED_TENSOR,
+            level="in_place",
+            traits=[Sets(State.ADDRESS)],
+        ),
+    ).having(Draws(Storage.QUEUE)),
     method(
         "enque",
         "TQue.enque",
@@ -174,21 +224,21 @@ ROWS = [
             *(_QUEUE, local("tensor"), *_USER_POSITIONS),
             level="between",
         ),
-    ),
+    ).having(Signals(Channel.QUEUE)),
     method(
         "deque",
         "TQue.deque",
         Form("{que}.DeQue<{dtype}>", _QUEUE, DTYPE, returns=True),
-        Form("{que}.DeQue", _QUEUE, _NAMED_TENSOR, level="in_place"),
+        Form("{que}.DeQue", _QUEUE, _NAMED_TENSOR, level="in_place", traits=[Sets(State.ADDRESS)]),
         Form(
             "{que}.DeQue<{src_user_pos}, {dst_user_pos}, {dtype}>",
             *(_QUEUE, DTYPE, *_USER_POSITIONS),
             level="between",
             returns=True,
         ),
-    ),
+    ).having(Awaits(Channel.QUEUE)),
     method("free_all_event", "TQue.free_all_event", Form("{que}.FreeAllEvent", _QUEUE)),
-    method("free_tensor", "TQue.free_tensor", Form("{que}.FreeTensor", _QUEUE, local("tensor"))),
+    method("free_tensor", "TQue.free_tensor", Form("{que}.FreeTensor", _QUEUE, _NAMED_TENSOR)),
     *[
         method(name, f"TQue.{name}", Form(f"{{que}}.{cpp}", _QUEUE, returns=True, effect=READS))
         for name, cpp in {
@@ -209,15 +259,6 @@ ROWS = [
             returns=True,
             effect=READS,
         ),
-    ),
-    method(
-        "buffer_get_with_offset",
-        "TBuf.get_with_offset",
-        Form(
-            "{buf}.GetWithOffset<{dtype}>",
-            *(_BUFFER, integer("size", "uint32"), integer("buf_offset", "uint32"), DTYPE),
-            returns=True,
-            effect=READS,
-        ),
-    ),
+    ).having(Draws(Storage.BUFFER)),
+    BUFFER_GET_WITH_OFFSET,
 ]

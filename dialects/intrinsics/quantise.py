@@ -10,7 +10,9 @@ from ascpy.dialects.intrinsics.schema import (
     record,
     row,
     same,
+    saturating,
 )
+from ascpy.dialects.intrinsics.traits import Sets, State
 from ascpy.dialects.intrinsics.vector import (
     COUNT,
     IS_SET_MASK,
@@ -40,7 +42,7 @@ def _cast_deq(level: str, *extent: Param) -> Form:
     )
 
 
-ROWS = [
+ROWS = saturating(
     row(
         "cast_deq",
         _cast_deq(COUNT, integer("count", "uint32")),
@@ -57,11 +59,13 @@ ROWS = [
             *(Param("scale", "element", "float32"), integer("offset", "int16")),
             integer("sign_mode", "bool"),
             level="affine",
+            traits=[Sets(State.DEQ_SCALE)],
         ),
         Form(
             _SET_SCALE,
             *(local("vdeq", "w"), Param("vdeq_info", "record", "VdeqInfo")),
             level="table",
+            traits=[Sets(State.DEQ_TABLE)],
             dtypes=same("vdeq", "uint64 int64"),
             pipe=Pipe.S,
         ),
@@ -73,4 +77,4 @@ ROWS = [
         Param("offset", "array", "int16"),
         Param("sign_mode", "array", "bool"),
     ),
-]
+)

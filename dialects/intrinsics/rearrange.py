@@ -11,6 +11,7 @@ from ascpy.dialects.intrinsics.schema import (
     Form,
     Intrinsic,
     Param,
+    copied,
     enum,
     integer,
     local,
@@ -27,6 +28,8 @@ SQUARE_DTYPES = ("int16", "uint16", "float16")
 
 _COUNT = integer("count", "uint32")
 _DST, _SRC, _SRC0 = local("dst", "w"), local("src", "r"), local("src0", "r")
+
+_COPIED = copied("dst", "w"), copied("src", "r")
 
 _MIDDLE = f"{B16_32} {FLOATS}"
 _NARROW = f"{B8} {_MIDDLE}"
@@ -58,7 +61,7 @@ def _indexed(name: str, side: str, stride: Param) -> Intrinsic:
 def _masked_copy(level: str) -> Form:
     return Form(
         "AscendC::Copy",
-        *(_DST, _SRC, MASKS[level], integer("repeat_time", "uint8")),
+        *(*_COPIED, MASKS[level], integer("repeat_time", "uint8")),
         *(Param("repeat_params", "record", "CopyRepeatParams"), IS_SET_MASK),
         level=level,
         dtypes=same("dst src", _MIDDLE),
@@ -99,7 +102,7 @@ ROWS = [
         *map(_masked_copy, MASKS),
         Form(
             "AscendC::Copy",
-            *(_DST, _SRC, _COUNT),
+            *(*_COPIED, _COUNT),
             level=COUNT,
             dtypes=same("dst src", f"{_ANY} {FP8}"),
             pipe=Pipe.V,

@@ -3,6 +3,8 @@
 from ascpy.dialects.intrinsics.schema import (
     B16_32,
     B64,
+    CONTINUOUS,
+    COUNT,
     F16_32,
     Dtypes,
     Form,
@@ -13,8 +15,9 @@ from ascpy.dialects.intrinsics.schema import (
     local,
     row,
     same,
+    saturating,
 )
-from ascpy.dialects.intrinsics.vector import CONTINUOUS, COUNT, IS_SET_MASK, SIGNED_MASKS
+from ascpy.dialects.intrinsics.vector import IS_SET_MASK, SIGNED_MASKS
 from ascpy.dialects.target import MAX_REPEATS, MAX_VF_TRIPS, Pipe
 
 
@@ -81,9 +84,10 @@ def _all(name: str, cpp: str, masked: str, scratch_access: str, *index: Param) -
 
 _ORDER = enum("order", "ReduceOrder", default="ORDER_VALUE_INDEX")
 _CAL_INDEX = integer("cal_index", "bool", default=False)
+REDUCE_SUM = _all("reduce_sum", "ReduceSum", _SUMMED, "w")
 
-ROWS = [
-    _all("reduce_sum", "ReduceSum", _SUMMED, "w"),
+ROWS = saturating(
+    REDUCE_SUM,
     _all("reduce_max", "ReduceMax", _ORDERED, "", _CAL_INDEX),
     _all("reduce_min", "ReduceMin", _ORDERED, "", _CAL_INDEX),
     _whole("whole_reduce_sum", "WholeReduceSum", _WIDENING_SUMS),
@@ -101,4 +105,4 @@ ROWS = [
     _parts("block_reduce_max", "BlockReduceMax", _repeats("repeat")),
     _parts("block_reduce_min", "BlockReduceMin", _repeats("repeat")),
     _parts("pair_reduce_sum", "PairReduceSum", _repeats()),
-]
+)

@@ -12,6 +12,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.intrinsics.traits import Awaits, Channel
 
 # The rounding modes from float32, by result.
 SCALAR_CASTS = {
@@ -25,6 +26,10 @@ _BIT = integer("count_value", "int32", 0, 1)._replace(compile_time=True)
 def _query(name: str, cpp: str, *params: Param, effect: int = PURE) -> Intrinsic:
     return row(name, Form(f"AscendC::{cpp}", *params, returns=True, effect=effect))
 
+
+DATA_SYNC_BARRIER = row(
+    "data_sync_barrier", Form("AscendC::DataSyncBarrier<{arg0}>", enum("arg0", "MemDsbT"))
+).having(Awaits(Channel.STORES))
 
 ROWS = [
     _query("scalar_get_count_of_value", "GetBitCount<{count_value}>", _BITS, _BIT),
@@ -53,7 +58,7 @@ ROWS = [
         "get_arch_version",
         Form("AscendC::GetArchVersion", Param("core_version", "variable", "uint32")),
     ),
-    row("data_sync_barrier", Form("AscendC::DataSyncBarrier<{arg0}>", enum("arg0", "MemDsbT"))),
+    DATA_SYNC_BARRIER,
     row(
         "data_cache_preload",
         Form(

@@ -7,9 +7,12 @@ from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import PURE, WRITES
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.dialects.enums import ENUMS
+from ascpy.dialects.intrinsics.traits import Reads, State, Trait
 from ascpy.dialects.target import Pipe
 
 REQUIRED: Any = object()
+# The levels of a vector call: it takes a number of lanes, a bit for each lane, or a count.
+CONTINUOUS, BITWISE, COUNT = "l0", "l1", "l2"
 
 # Kinds of parameter that are one class of type.
 _TYPED: dict[str, tuple[type[types.AscType], str]] = {
@@ -32,6 +35,12 @@ _NOUNS = {
     "addresses": "a list of UB addresses",
     "variable": "a variable",
 }
+_TO_UB = "bring it into UB with asc.data_copy"
+_HINTS = {
+    "int": ((types.ScalarType, "divide with // instead of /, or convert with int()"),),
+    "global": ((types.GmPointerType, "give the address to a GlobalTensor with set_global_buffer"),),
+    "local": ((types.GmPointerType, _TO_UB), (types.GlobalType, _TO_UB)),
+}
 _COUNTER = types.PlaceType.of(types.ScalarType.of("uint32"))
 
 
@@ -49,6 +58,8 @@ class Param(NamedTuple):
     compile_time: bool = False
     # C++ takes it by a reference that is not const, so the argument needs a name.
     by_reference: bool = False
+    # The way out for one who passes a type, or a class of types, that it does not take.
+    hints: tuple[tuple[Any, str], ...] = ()
 
     def accepts(self, given: Any) -> bool:
         kind = self.kind
@@ -73,6 +84,17 @@ class Param(NamedTuple):
         if kind in ("bits", "ints"):
             return given is types.LIST or (kind == "bits" and given is types.MASK_WORDS)
         return kind == "rest" or given is (types.TEXT if kind == "text" else _COUNTER)
+
+    def hint(self, given: Any) -> str:
+        """The way out of the commonest slips, if there is one."""
+        usual = _HINTS.get(self.kind, ()) if not self.compile_time else ()
+        return next(
+            (fix for kind, fix in (*self.hints, *usual) if kind in (given, type(given))), ""
+        )
+
+    def with_twin(self, title: str) -> "Param":
+        """Where another call takes a number in its place."""
+        return self._replace(hints=((types.ScalarType, f"for a scalar, call {title}"),))
 
     def describe(self) -> str:
         if self.kind in _TYPED:
@@ -102,6 +124,11 @@ def enum(name: str, kind: str, allowed: Sequence[str] = (), default: Any = REQUI
 
 def local(name: str, access: str = "") -> Param:
     return Param(name, "local", access=access)
+
+
+def copied(name: str, access: str) -> Param:
+    """A LocalTensor of a copy, where the usual advice to copy first would mislead."""
+    return local(name, access)._replace(hints=((types.GmPointerType, ""), (types.GlobalType, "")))
 
 
 def gm(name: str, access: str = "") -> Param:
@@ -153,12 +180,19 @@ class Form:
         effect: int = WRITES,
         elementwise: bool = False,
         on_model: str = "",
+        traits: Sequence[Trait[Any]] = (),
     ) -> None:
         self.cpp, self.params, self.level, self.dtypes = cpp, params, level, dtypes
         self.template, self.arguments, self.ignored = template, arguments, ignored
         self.pipe, self.returns, self.effect = pipe, returns, effect
         self.elementwise, self.on_model = elementwise, on_model
         self.is_model_only = bool(on_model) and not cpp
+        self.traits = tuple(traits)
+        # Its traits, their classes and its row: all that `has` answers to.
+        self.keys: frozenset[object] = frozenset()
+        # A row with several sets of forms tells them apart by a prefix, as in `scalar_l0`.
+        self.prefix, _, last = level.rpartition("_")
+        self.masking = last if last in (CONTINUOUS, BITWISE) else None
         self.positions = {param.name: index for index, param in enumerate(params)}
 
     def param_at(self, index: int) -> Param:
@@ -174,12 +208,29 @@ class Form:
         return self.dtypes is None or self.dtypes_in(given) in self.dtypes.combinations
 
 
-class Intrinsic(NamedTuple):
-    name: str
-    # As a user calls it, for messages.
-    title: str
-    forms: tuple[Form, ...]
-    in_vector_function: bool = False
+class Intrinsic:
+    def __init__(
+        self, name: str, title: str, forms: Sequence[Form], in_vector_function: bool = False
+    ) -> None:
+        """`title` is the name as a user calls it, for messages."""
+        self.name, self.title, self.forms = name, title, forms
+        self.in_vector_function = in_vector_function
+        self.having()
+
+    def having(self, *traits: Trait[Any]) -> "Intrinsic":
+        """Gives every form these traits too."""
+        for form in self.forms:
+            form.traits += traits
+            form.keys = frozenset((self, *form.traits, *map(type, form.traits)))
+        self.keys = frozenset.intersection(*[form.keys for form in self.forms])
+        return self
+
+    def form(self, level: str = "") -> Form:
+        return next(form for form in self.forms if form.level == level)
+
+    def twin(self, form: Form, level: str) -> Form:
+        """The form that does what a masked one does, with another kind of mask or with a count."""
+        return self.form(f"{form.prefix}_{level}".removeprefix("_"))
 
 
 def row(name: str, *forms: Form) -> Intrinsic:
@@ -191,12 +242,19 @@ def method(name: str, title: str, *forms: Form) -> Intrinsic:
     return Intrinsic(name, title, forms)
 
 
-def record(name: str, title: str, *fields: Param, arguments: str = "") -> Intrinsic:
+def record(
+    name: str, title: str, *fields: Param, arguments: str = "", in_vector_function: bool = False
+) -> Intrinsic:
     """The constructor of a parameter struct; `{result}` is its C++ type."""
     form = Form(
         "{result}", *fields, arguments=arguments, ignored="dtype", returns=True, effect=PURE
     )
-    return Intrinsic(name, f"asc.{title}", (form,))
+    return Intrinsic(name, f"asc.{title}", (form,), in_vector_function)
+
+
+def saturating(*rows: Intrinsic) -> list[Intrinsic]:
+    """Calls whose results in a narrow float may depend on the overflow mode."""
+    return [row.having(Reads(State.OVERFLOW_MODE)) for row in rows]
 
 
 # Groups of dtypes, as the rows spell them.

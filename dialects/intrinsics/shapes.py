@@ -12,6 +12,7 @@ from ascpy.dialects.intrinsics.schema import (
     method,
     row,
 )
+from ascpy.dialects.intrinsics.traits import Reads, Sets, State
 
 MAX_DIMENSIONS = 8
 
@@ -31,14 +32,19 @@ def _accessors(space: str, tensor: Param) -> list[Intrinsic]:
             f"{space}_set_shape_info",
             f"{title}.set_shape_info",
             Form("{tensor}.SetShapeInfo", tensor, _INFO),
-        ),
+        ).having(Sets(State.SHAPE)),
         method(
             f"{space}_get_shape_info",
             f"{title}.get_shape_info",
             Form("{tensor}.GetShapeInfo", tensor, returns=True, effect=READS),
-        ),
+        ).having(Reads(State.SHAPE)),
     ]
 
+
+LOCAL_SET_SHAPE_INFO, LOCAL_GET_SHAPE_INFO = _accessors("local", local("tensor"))
+GET_SHAPE_SIZE = row(
+    "get_shape_size", Form("AscendC::GetShapeSize", _INFO, returns=True, effect=READS)
+)
 
 ROWS = [
     method(
@@ -63,7 +69,8 @@ ROWS = [
         )
         for name, field in {"shape": "shape", "original_shape": "originalShape"}.items()
     ],
-    row("get_shape_size", Form("AscendC::GetShapeSize", _INFO, returns=True, effect=READS)),
-    *_accessors("local", local("tensor")),
+    GET_SHAPE_SIZE,
+    LOCAL_SET_SHAPE_INFO,
+    LOCAL_GET_SHAPE_INFO,
     *_accessors("global", gm("tensor")),
 ]

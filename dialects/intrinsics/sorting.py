@@ -13,6 +13,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.intrinsics.traits import Reads, State
 from ascpy.dialects.target import Pipe
 
 PAIR_BYTES = 8
@@ -88,7 +89,7 @@ ROWS = [
             Param("counts", "array", "uint16", access="w"),
             arguments="{counts}[0], {counts}[1], {counts}[2], {counts}[3]",
         ),
-    ),
+    ).having(Reads(State.MERGED_COUNTS)),
     Intrinsic(
         "extract",
         "asc.adv.extract",

@@ -15,6 +15,22 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.intrinsics.traits import (
+    MEETS_CORES,
+    RESETS_CORE,
+    Awaits,
+    Channel,
+    Clears,
+    Drains,
+    Gives,
+    Output,
+    Prints,
+    Reads,
+    Result,
+    Sets,
+    Signals,
+    State,
+)
 from ascpy.dialects.target import Pipe
 
 _FLAG = [
@@ -42,20 +58,53 @@ _POLLING = (
     *("init_determine_compute_workspace", "wait_pre_block", "notify_next_block"),
 )
 BETWEEN_CORES = ("sync_all", *CROSS_CORE_FLAGS, *_POLLING)
+SET_FLAG = row("set_flag", Form("AscendC::SetFlag<{event}>", *_FLAG)).having(Signals(Channel.FLAG))
+WAIT_FLAG = row("wait_flag", Form("AscendC::WaitFlag<{event}>", *_FLAG)).having(
+    Awaits(Channel.FLAG)
+)
+PIPE_BARRIER = row(
+    "pipe_barrier",
+    Form(
+        "AscendC::PipeBarrier<{pipe}>",
+        enum("pipe", "PipeID", ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3", "PIPE_ALL")),
+    ),
+).having(Awaits(Channel.PIPE))
+ALLOC_MUTEX_ID = row("alloc_mutex_id", Form("AscendC::AllocMutexID", returns=True))
+MUTEX_LOCK = row("mutex_lock", Form("AscendC::Mutex::Lock<{pipe}>", *_MUTEX)).having(
+    Awaits(Channel.MUTEX)
+)
+MUTEX_UNLOCK = row("mutex_unlock", Form("AscendC::Mutex::Unlock<{pipe}>", *_MUTEX)).having(
+    Signals(Channel.MUTEX)
+)
+DATA_CACHE_CLEAN = row(
+    "data_cache_clean_and_invalid",
+    Form("AscendC::DataCacheCleanAndInvalid<{dst.T}, {entire_type}>", _CACHE_LINE, gm("dst")),
+    Form(
+        "AscendC::DataCacheCleanAndInvalid<{dst.T}, {entire_type}, {dcci_dst}>",
+        *(_CACHE_LINE, enum("dcci_dst", "DcciDst"), gm("dst")),
+        level="to",
+    ),
+).having(Clears(State.DATA_CACHE))
+INIT_SOC_STATE = row("init_soc_state", Form("AscendC::InitSocState")).having(RESETS_CORE)
+SET_CTRL_SPR = row(
+    "set_ctrl_spr",
+    Form("AscendC::SetCtrlSpr<{start_bit}, {end_bit}>", *_BITS, integer("value", "int64")),
+).having(Sets(State.CONTROL_BITS))
+GET_CTRL_SPR = row(
+    "get_ctrl_spr",
+    Form("AscendC::GetCtrlSpr<{start_bit}, {end_bit}>", *_BITS, returns=True, effect=READS),
+).having(Reads(State.CONTROL_BITS))
+ASSERT = method(
+    "assert", "assert", Form("ascendc_assert", integer("test", "bool"), *_MESSAGE)
+).having(Prints(Output.ASSERTION))
 
 ROWS = [
-    row("set_flag", Form("AscendC::SetFlag<{event}>", *_FLAG)),
-    row("wait_flag", Form("AscendC::WaitFlag<{event}>", *_FLAG)),
-    row(
-        "pipe_barrier",
-        Form(
-            "AscendC::PipeBarrier<{pipe}>",
-            enum("pipe", "PipeID", ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3", "PIPE_ALL")),
-        ),
-    ),
-    row("alloc_mutex_id", Form("AscendC::AllocMutexID", returns=True)),
-    row("mutex_lock", Form("AscendC::Mutex::Lock<{pipe}>", *_MUTEX)),
-    row("mutex_unlock", Form("AscendC::Mutex::Unlock<{pipe}>", *_MUTEX)),
+    SET_FLAG,
+    WAIT_FLAG,
+    PIPE_BARRIER,
+    ALLOC_MUTEX_ID,
+    MUTEX_LOCK,
+    MUTEX_UNLOCK,
     row(
         "sync_all",
         Form("AscendC::SyncAll"),
@@ -67,27 +116,18 @@ ROWS = [
             template="{is_aiv_only}",
             pipe=Pipe.ALL,
         ),
+    ).having(*MEETS_CORES, Drains()),
+    DATA_CACHE_CLEAN,
+    row("get_block_idx", Form("AscendC::GetBlockIdx", returns=True, effect=PURE)).having(
+        Gives(Result.CORE_INDEX)
     ),
-    row(
-        "data_cache_clean_and_invalid",
-        Form("AscendC::DataCacheCleanAndInvalid<{dst.T}, {entire_type}>", _CACHE_LINE, gm("dst")),
-        Form(
-            "AscendC::DataCacheCleanAndInvalid<{dst.T}, {entire_type}, {dcci_dst}>",
-            *(_CACHE_LINE, enum("dcci_dst", "DcciDst"), gm("dst")),
-            level="to",
-        ),
+    row("get_block_num", Form("AscendC::GetBlockNum", returns=True, effect=PURE)).having(
+        Gives(Result.CORE_COUNT)
     ),
-    row("get_block_idx", Form("AscendC::GetBlockIdx", returns=True, effect=PURE)),
-    row("get_block_num", Form("AscendC::GetBlockNum", returns=True, effect=PURE)),
-    row("init_soc_state", Form("AscendC::InitSocState")),
-    row(
-        "set_ctrl_spr",
-        Form("AscendC::SetCtrlSpr<{start_bit}, {end_bit}>", *_BITS, integer("value", "int64")),
-    ),
-    row(
-        "get_ctrl_spr",
-        Form("AscendC::GetCtrlSpr<{start_bit}, {end_bit}>", *_BITS, returns=True, effect=READS),
-    ),
-    row("printf", Form("AscendC::printf", *_MESSAGE)),
-    method("assert", "assert", Form("ascendc_assert", integer("test", "bool"), *_MESSAGE)),
+    INIT_SOC_STATE,
+    SET_CTRL_SPR,
+    GET_CTRL_SPR,
+    row("printf", Form("AscendC::printf", *_MESSAGE)).having(Prints(Output.TEXT)),
+    ASSERT,
+    row("trap", Form("AscendC::Trap")),
 ]

@@ -2,6 +2,7 @@
 
 from ascpy.dialects.asc.base import READS
 from ascpy.dialects.intrinsics.schema import DTYPE, Form, Intrinsic, Param, integer, method
+from ascpy.dialects.intrinsics.traits import Binds, Gives, Result
 
 UNCHECKED = 0xFFFFFFFF
 
@@ -28,7 +29,7 @@ ROWS = [
             *(*_INIT, integer("length", "uint32"), integer("shape_size", "uint32")),
             level="checked",
         ),
-    ),
+    ).having(Binds(("tensors", "data"))),
     method(
         "list_get_desc",
         "ListTensorDesc.get_desc",
@@ -38,8 +39,10 @@ ROWS = [
             *(_LIST, _DESC._replace(access="w"), _INDEX, _SHAPE),
             ignored="shape_ptr",
         ),
+    ).having(Binds(("desc", "tensors"))),
+    _getter("list", _LIST, "get_data_ptr", _INDEX, DTYPE, template="<{dtype}>").having(
+        Gives(Result.MEMBER)
     ),
-    _getter("list", _LIST, "get_data_ptr", _INDEX, DTYPE, template="<{dtype}>"),
     _getter("list", _LIST, "get_size"),
     method(
         "desc_set_shape_addr",
@@ -47,8 +50,9 @@ ROWS = [
         Form("{desc}.SetShapeAddr", _DESC._replace(access="w"), _SHAPE),
     ),
     _getter("desc", _DESC, "get_shape", integer("offset", "uint32")),
+    *[_getter("desc", _DESC, name) for name in ("get_dim", "get_index")],
     *[
-        _getter("desc", _DESC, name)
-        for name in ("get_dim", "get_index", "get_data_ptr", "get_data_obj")
+        _getter("desc", _DESC, name).having(Gives(Result.MEMBER))
+        for name in ("get_data_ptr", "get_data_obj")
     ],
 ]

@@ -18,51 +18,56 @@ def _for_model(name: str, function: str, *params: Param) -> Intrinsic:
     return method(name, "a tile loop", Form("", *params, on_model=function))
 
 
-ROWS = [
-    # Spelt without parentheses: it is only ever a test, an operand of `||`, or inside a cast.
-    method(
-        "same_address",
-        "a tile loop",
-        Form(
-            "{first}.GetPhyAddr() == {second}.GetPhyAddr",
-            *(gm("first"), gm("second")),
-            returns=True,
-            effect=READS,
-            on_model="ascpy_check::SameAddress",
-        ),
+# Spelt without parentheses: it is only ever a test, an operand of `||`, or inside a cast.
+SAME_ADDRESS = method(
+    "same_address",
+    "a tile loop",
+    Form(
+        "{first}.GetPhyAddr() == {second}.GetPhyAddr",
+        *(gm("first"), gm("second")),
+        returns=True,
+        effect=READS,
+        on_model="ascpy_check::SameAddress",
     ),
-    method(
-        "gm_address",
-        "a tile loop",
-        Form(
-            "reinterpret_cast<int64_t>",
-            gm("tensor"),
-            arguments="{tensor}.GetPhyAddr()",
-            returns=True,
-            effect=READS,
-            on_model="ascpy_check::GmAddress",
-        ),
-    ),
-    # The next `for` runs from `first` to `end`, which come of `core` and `cores`. `share-tiles`
-    # settles those, and leaves `begin_tiles`. Outside `asc.rows`, `length` is 1.
-    method(
-        "tile_loop",
-        "a tile loop",
-        Form("", flag("split", True), *_numbers("count length core cores first end")),
-    ),
-    _for_model("same_on_cores", "ascpy_check::SameOnCores", Param("value", "rest")),
-    _for_model("begin_tiles", "ascpy_check::BeginTiles", *_numbers("sharing count length")),
-    _for_model("enter_tile", "const ascpy_check::TileStep __step", *_numbers("start size")),
-    _for_model(
-        "tile_access",
-        "ascpy_check::TileAccess",
+)
+GM_ADDRESS = method(
+    "gm_address",
+    "a tile loop",
+    Form(
+        "reinterpret_cast<int64_t>",
         gm("tensor"),
-        integer("extent", "int64", 1, 3)._replace(compile_time=True),
-        flag("writes", False),
+        arguments="{tensor}.GetPhyAddr()",
+        returns=True,
+        effect=READS,
+        on_model="ascpy_check::GmAddress",
     ),
-    _for_model("shared_copy", "ascpy_check::SharedCopy", *_numbers("loop element_bits")),
-    # `insert-sync` makes it a flag, with an id that the kernel does not use.
-    method("order_pipes", "a tile loop", Form("", enum("event", "HardEvent", VECTOR_EVENTS))),
-    # Unlike an assertion, it stays in a release build.
-    method("trap", "a tile loop", Form("AscendC::Trap")),
+)
+# The next `for` runs from `first` to `end`, which come of `core` and `cores`. `share-tiles`
+# settles those, and leaves `begin_tiles`. Outside `asc.rows`, `length` is 1.
+TILE_LOOP = method(
+    "tile_loop",
+    "a tile loop",
+    Form("", flag("split", True), *_numbers("count length core cores first end")),
+)
+SAME_ON_CORES = _for_model("same_on_cores", "ascpy_check::SameOnCores", Param("value", "rest"))
+BEGIN_TILES = _for_model(
+    "begin_tiles", "ascpy_check::BeginTiles", *_numbers("sharing count length")
+)
+ENTER_TILE = _for_model("enter_tile", "const ascpy_check::TileStep __step", *_numbers("start size"))
+TILE_ACCESS = _for_model(
+    "tile_access",
+    "ascpy_check::TileAccess",
+    gm("tensor"),
+    integer("extent", "int64", 1, 3)._replace(compile_time=True),
+    flag("writes", False),
+)
+SHARED_COPY = _for_model("shared_copy", "ascpy_check::SharedCopy", *_numbers("loop element_bits"))
+# `insert-sync` makes it a flag, with an id that the kernel does not use.
+ORDER_PIPES = method(
+    "order_pipes", "a tile loop", Form("", enum("event", "HardEvent", VECTOR_EVENTS))
+)
+
+ROWS = [
+    *(SAME_ADDRESS, GM_ADDRESS, TILE_LOOP, SAME_ON_CORES),
+    *(BEGIN_TILES, ENTER_TILE, TILE_ACCESS, SHARED_COPY, ORDER_PIPES),
 ]

@@ -7,7 +7,10 @@ from ascpy.dialects.intrinsics.schema import (
     B8,
     B16_32,
     B64,
+    BITWISE,
     COMPLEX,
+    CONTINUOUS,
+    COUNT,
     DTYPE,
     F16_32,
     FLOATS,
@@ -20,13 +23,14 @@ from ascpy.dialects.intrinsics.schema import (
     flag,
     integer,
     local,
+    method,
     record,
     row,
     same,
+    saturating,
 )
+from ascpy.dialects.intrinsics.traits import Clears, MaskQuirk, Masks, Sets, State
 from ascpy.dialects.target import Pipe
-
-CONTINUOUS, BITWISE, COUNT = "l0", "l1", "l2"
 
 MASKS = {CONTINUOUS: integer("mask", "uint64"), BITWISE: Param("mask", "bits")}
 # The mask forms of some calls take a signed length.
@@ -74,14 +78,16 @@ def vector_row(
     return row(name, count_form, *mask_forms)
 
 
-def _sources(dst_access: str) -> list[Param]:
-    return [local("dst", dst_access), local("src0", "r"), local("src1", "r")]
+def _sources(dst_access: str, twin: str = "") -> list[Param]:
+    src1 = local("src1", "r")
+    return [local("dst", dst_access), local("src0", "r"), src1.with_twin(twin) if twin else src1]
 
 
 def _binary(name: str, cpp: str, masked: str, count_adds: str, dst: str = "w") -> Intrinsic:
     names = "dst src0 src1"
     counted = same(names, f"{masked} {count_adds}")
-    return vector_row(name, cpp, _sources(dst), BINARY_STRIDES, same(names, masked), counted)
+    twin = f"asc.{name}s" * (name in ("add", "mul", "max", "min"))
+    return vector_row(name, cpp, _sources(dst, twin), BINARY_STRIDES, same(names, masked), counted)
 
 
 def _mixed(pairs: str) -> Dtypes:
@@ -131,8 +137,23 @@ _FROM_64 = "int32:int64 float32:int64"
 _AXPY = (("float32", "float16"), *same("dst src", FLOATS).combinations)
 _MASK_MODE = enum("mode", "MaskMode", default="NORMAL")
 _SET_MASK = "AscendC::SetVectorMask<{dtype}, {mode}>"
+SET_MASK_COUNT = row("set_mask_count", Form("AscendC::SetMaskCount")).having(
+    Sets(State.COUNTER_MODE)
+)
+SET_MASK_NORM = row("set_mask_norm", Form("AscendC::SetMaskNorm")).having(
+    Clears(State.COUNTER_MODE)
+)
+CLAMPED_MASK = method(
+    "clamped_mask",
+    "a mask",
+    Form(
+        "",
+        *(integer("asked", "int64"), integer("lanes", "int64")),
+        on_model="ascpy::model::ReportClampedMask",
+    ),
+)
 
-ROWS = [
+ROWS = saturating(
     _binary("add", "Add", _ARITHMETIC, f"{B8} {B64} {COMPLEX}"),
     _binary("sub", "Sub", _ARITHMETIC, f"{B8} {B64} {COMPLEX}"),
     _binary("mul", "Mul", _ARITHMETIC, f"{B64} {COMPLEX}"),
@@ -156,7 +177,10 @@ ROWS = [
     _converting("add_relu_cast", "AddReluCast", _RELU_CASTS, _FROM_64, count_type="uint32"),
     _converting("sub_relu_cast", "SubReluCast", _RELU_CASTS, _FROM_64, count_type="uint32"),
     _converting("add_deq_relu", "AddDeqRelu", "float16:int32", ""),
-    row("bilinear_interpolation", _bilinear(CONTINUOUS), _bilinear(BITWISE)),
+    # It gathers whole rows.
+    row("bilinear_interpolation", _bilinear(CONTINUOUS), _bilinear(BITWISE)).having(
+        Masks(MaskQuirk.NEVER_COUNTS)
+    ),
     _unary("abs", "Abs", f"int16 int32 {F16_32}", "int8 int64"),
     _unary("exp", "Exp", F16_32),
     _unary("ln", "Ln", F16_32),
@@ -184,14 +208,6 @@ ROWS = [
         "{dst.T}, {src.T}, ",
     ),
     vector_row(
-        "duplicate",
-        "Duplicate",
-        [local("dst", "w"), _SCALAR],
-        [integer("dst_block_stride", "uint16", low=1), integer("dst_repeat_stride", "uint8")],
-        same("dst", _ARITHMETIC),
-        same("dst", f"{_ARITHMETIC} bool {B8} {B64} {FP8} {COMPLEX}"),
-    ),
-    vector_row(
         "cast",
         "Cast",
         [local("dst", "w"), local("src", "r"), enum("round_mode", "RoundMode")],
@@ -201,9 +217,9 @@ ROWS = [
         "{dst.T}, {src.T}, ",
         "uint32",
     ),
-    row("set_mask_count", Form("AscendC::SetMaskCount")),
-    row("set_mask_norm", Form("AscendC::SetMaskNorm")),
-    row("reset_mask", Form("AscendC::ResetMask")),
+    SET_MASK_COUNT,
+    SET_MASK_NORM,
+    row("reset_mask", Form("AscendC::ResetMask")).having(Clears(State.MASK)),
     row(
         "set_vector_mask",
         Form(_SET_MASK, integer("length", "int32", low=0), DTYPE, _MASK_MODE, level="length"),
@@ -212,7 +228,7 @@ ROWS = [
             *(integer("mask_high", "uint64"), integer("mask_low", "uint64"), DTYPE, _MASK_MODE),
             level="bits",
         ),
-    ),
+    ).having(Sets(State.MASK)),
     record(
         "binary_repeat_params",
         "BinaryRepeatParams",
@@ -227,4 +243,15 @@ ROWS = [
         integer("src_blk_stride", "uint16", default=1),
         *[integer(f"{name}_rep_stride", "uint8", default=8) for name in ("dst", "src")],
     ),
+)
+ROWS += [
+    vector_row(
+        "duplicate",
+        "Duplicate",
+        [local("dst", "w"), _SCALAR],
+        [integer("dst_block_stride", "uint16", low=1), integer("dst_repeat_stride", "uint8")],
+        same("dst", _ARITHMETIC),
+        same("dst", f"{_ARITHMETIC} bool {B8} {B64} {FP8} {COMPLEX}"),
+    ),
+    CLAMPED_MASK,
 ]

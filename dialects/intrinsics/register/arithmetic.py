@@ -25,7 +25,9 @@ from ascpy.dialects.intrinsics.schema import (
     integer,
     record,
     same,
+    saturating,
 )
+from ascpy.dialects.intrinsics.traits import Gives, Result
 
 _SIGNED = f"int8 int16 int32 int64 {F16_32}"
 _WIDE_INTEGERS = f"{B16_32} {B64}"
@@ -40,9 +42,12 @@ _TO_INTEGRAL = ("CAST_RINT", "CAST_FLOOR", "CAST_CEIL", "CAST_ROUND", "CAST_TRUN
 def _binary(
     name: str, cpp: str, dtypes: str, *others: Form, dst: str = "w", merges: bool = False
 ) -> Intrinsic:
+    src0, src1 = _SOURCES
+    if name in ("add", "mul", "max", "min"):
+        src1 = src1.with_twin(f"asc.reg.{name}s")
     form = Form(
         f"AscendC::Reg::{cpp}",
-        *(reg("dst", dst), *_SOURCES, MASK, *[MERGE] * merges),
+        *(reg("dst", dst), src0, src1, MASK, *[MERGE] * merges),
         dtypes=same("dst src0 src1", dtypes),
         template="{dst.T}, {mode}" * merges,
     )
@@ -63,7 +68,7 @@ def _bitwise(cpp: str) -> Intrinsic:
 
 
 def _shift(name: str, cpp: str) -> Intrinsic:
-    params = reg("dst", "w"), *_SOURCES, MASK
+    params = reg("dst", "w"), _SOURCES[0], _SOURCES[1].with_twin(f"asc.reg.{name}s"), MASK
     return reg_row(name, Form(f"AscendC::Reg::{cpp}", *params, dtypes=_SHIFTS))
 
 
@@ -101,7 +106,7 @@ def _reductions(kind: str) -> list[Intrinsic]:
     ]
 
 
-ROWS = [
+ROWS = saturating(
     _binary("add", "Add", NUMBERS, merges=True),
     _binary("sub", "Sub", NUMBERS),
     _binary("mul", "Mul", f"{_WIDE_INTEGERS} {FLOATS}"),
@@ -171,5 +176,6 @@ ROWS = [
         enum("sat_mode", "SatMode", default="NO_SAT"),
         enum("merge_mode", "MaskMergeMode", ("ZEROING",), "ZEROING"),
         enum("round_mode", "RoundMode", default="CAST_RINT"),
-    )._replace(in_vector_function=True),
-]
+        in_vector_function=True,
+    ).having(Gives(Result.CONSTANT)),
+)

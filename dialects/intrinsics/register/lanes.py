@@ -25,7 +25,9 @@ from ascpy.dialects.intrinsics.schema import (
     Intrinsic,
     enum,
     same,
+    saturating,
 )
+from ascpy.dialects.intrinsics.traits import Gives, Result
 
 _DST, _SRC = reg("dst", "w"), reg("src", "r")
 _FILLED = f"bool {NUMBERS}"
@@ -70,7 +72,7 @@ def _shuffle(name: str, cpp: str) -> Intrinsic:
 
 _WIDTHS = [(sign, bits) for bits in (8, 16, 32) for sign in ("int", "uint")]
 
-ROWS = [
+ROWS = saturating(
     reg_row(
         "view",
         Form(
@@ -80,7 +82,7 @@ ROWS = [
             returns=True,
             effect=PURE,
         ),
-    ),
+    ).having(Gives(Result.VIEW)),
     reg_row(
         "duplicate",
         Form("AscendC::Reg::Duplicate", _DST, SCALAR, dtypes=same("dst", _FILLED)),
@@ -151,4 +153,4 @@ ROWS = [
         "unsqueeze",
         Form("AscendC::Reg::Unsqueeze", _DST, MASK, dtypes=same("dst", f"{B8} {B16_32}")),
     ),
-]
+)

@@ -8,12 +8,12 @@ from ascpy.dialects.intrinsics.register.operands import (
     reg,
     reg_row,
 )
-from ascpy.dialects.intrinsics.schema import DTYPE, Form, Param, enum, same
+from ascpy.dialects.intrinsics.schema import DTYPE, Form, Param, enum, same, saturating
 
 _LANES = same("dtype", HELD)
 _MODE = enum("mode", "CMPMODE")
 
-ROWS = [
+ROWS = saturating(
     reg_row(
         "create_mask",
         Form(
@@ -36,7 +36,13 @@ ROWS = [
         "compare",
         Form(
             "AscendC::Reg::Compare<{src0.T}, {mode}>",
-            *(mask("dst", "w"), reg("src0", "r"), reg("src1", "r"), MASK, _MODE),
+            *(
+                mask("dst", "w"),
+                reg("src0", "r"),
+                reg("src1", "r").with_twin("asc.reg.compares"),
+                MASK,
+                _MODE,
+            ),
             dtypes=same("src0 src1", NUMBERS),
         ),
     ),
@@ -48,4 +54,4 @@ ROWS = [
             dtypes=same("src", NUMBERS),
         ),
     ),
-]
+)

@@ -21,7 +21,9 @@ from ascpy.dialects.intrinsics.schema import (
     enum,
     integer,
     same,
+    saturating,
 )
+from ascpy.dialects.intrinsics.traits import Gives, Result
 
 _ADVANCES = "AscendC::Reg::PostLiteral::POST_MODE_UPDATE"
 _BLOCKS = "AscendC::Reg::DataCopyMode::DATA_BLOCK_COPY"
@@ -132,11 +134,11 @@ _FROM, _TO, _BASE = _address("src", "r"), _address("dst", "w"), _address("src", 
 _READ_CURSOR, _WRITE_CURSOR = _address("cursor", "r"), _address("cursor", "w")
 
 ROWS = [
-    reg_row("create_addr_reg", *map(_address_register, (1, 2, 3, 4))),
+    *saturating(reg_row("create_addr_reg", *map(_address_register, (1, 2, 3, 4)))),
     reg_row(
         "view_address",
         Form("reinterpret_cast<__ubuf__ {dtype}*>", _BASE, DTYPE, returns=True, effect=PURE),
-    ),
+    ).having(Gives(Result.VIEW)),
     reg_row("load_align", *_aligned("LoadAlign", loads=True)),
     reg_row("store_align", *_aligned("StoreAlign", loads=False)),
     _strided("load_blocks", "LoadAlign", loads=True),
