@@ -196,11 +196,11 @@ def accesses_of(program: Program, origins: Origins) -> list[Access]:
     """In program order."""
     module: Any = program.function.parent
     assert isinstance(module, Block)
-    functions = {function.prop("symbol"): function for function in ops_in(module)}
+    functions = {function.symbol.data: function for function in ops_in(module)}
     found, indirect = [], _Indirect(program, origins)
     for op in program.ops:
         if type(op) is control.InvokeOp:
-            uses = _uses_of_arguments(functions[op.prop("symbol")])
+            uses = _uses_of_arguments(functions[op.symbol.data])
             pipe = "V"
             operands = [(value, "", use) for value, use in zip(op.inputs, uses, strict=True) if use]
         elif isinstance(op, IntrinsicOp) and op.FORM.pipe:

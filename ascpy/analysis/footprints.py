@@ -39,7 +39,7 @@ class Footprints:
         lengths = []
         for loop in self.program.loops[access.op]:
             if type(loop) is control.ForOp:
-                start, stop, step = (self.symbols(v) * loop.prop("direction") for v in loop.inputs)
+                start, stop, step = (self.symbols(v) * loop.direction.data for v in loop.inputs)
                 lengths += [step, stop - start]
         length, is_dense = self._length(access, lengths)
         return Footprint(self._start(access), length, is_dense, lengths)

@@ -140,7 +140,7 @@ class MaskState:
         if not enters and not readers:
             return
         functions = [op for op in ops if isinstance(op, FuncOp)]
-        if any(function.prop("kind") == "helper" for function in functions):
+        if any(function.kind.data == "helper" for function in functions):
             # Outlined helpers hide the order of calls.
             self.may_count, self.observed = set(ops if enters else ()), set(ops)
             return

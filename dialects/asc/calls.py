@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any, ClassVar
 
+from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     irdl_op_definition,
@@ -13,8 +14,8 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
+from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.base import AscOp, require
-from ascpy.dialects.asc.literal import Literal
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.dtypes import byte_size
@@ -31,19 +32,19 @@ class CallOp(AscOp):
     """A call as written. `keywords` names its last operands."""
 
     name = "asc.call"
-    callee = prop_def(Literal)
-    keywords = prop_def(Literal)
+    callee = prop_def(StringAttr)
+    keywords = prop_def(ArrayAttr[StringAttr])
     args = var_operand_def()
     result = opt_result_def()
 
     @property
     def KEYS(self) -> frozenset[object]:
         """What holds whichever form it turns out to be."""
-        return INTRINSICS[self.prop("callee")].keys
+        return INTRINSICS[self.callee.data].keys
 
     def verify_(self) -> None:
-        require(self.prop("callee") in INTRINSICS, f"no intrinsic is named {self.prop('callee')}")
-        keywords = self.prop("keywords")
+        require(self.callee.data in INTRINSICS, f"no intrinsic is named {self.callee.data}")
+        keywords = literal_of(self.keywords)
         require(isinstance(keywords, tuple) and len(keywords) <= len(self.args), "bad keywords")
 
 

@@ -1,6 +1,6 @@
 """What a kernel leaves to the compiler. The passes remove each of these, so none has a spelling."""
 
-from ascpy.dialects.asc.base import PURE
+from ascpy.dialects.asc.traits import PURE
 from ascpy.dialects.intrinsics.schema import DTYPE, Form, integer, local, method, row
 from ascpy.dialects.intrinsics.traits import Allocates, Storage
 

@@ -1,7 +1,5 @@
 """Copies between GM and UB."""
 
-from ascpy.dialects.intrinsics.traits import Reads, Sets, Clears, State
-from ascpy.dialects.intrinsics.traits import Copies
 from ascpy.dialects.asc.types import RecordType
 from ascpy.dialects.intrinsics.schema import (
     B8,
@@ -23,7 +21,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
-from ascpy.dialects.intrinsics.traits import Clears, Reads, Sets, State
+from ascpy.dialects.intrinsics.traits import Clears, Copies, Reads, Sets, State
 from ascpy.dialects.target import Pipe
 
 _WHOLE_BYTES = f"bool {INTEGERS} {FLOATS} float64 {COMPLEX} {FP8}"
@@ -61,7 +59,8 @@ def _copy(
         dtypes=same(f"dst src {typed}", f"{dtypes} {FP4 * takes_fp4}"),
         template=template,
         pipe=pipe,
-        traits=[Copies()] + [Reads(State.ATOMIC_OPERATION)] * (direction == "store")
+        traits=[Copies()]
+        + [Reads(State.ATOMIC_OPERATION)] * (direction == "store")
         + [Reads(State.NDDMA_CACHE)] * (variant == "nddma"),
     )
 

@@ -1,6 +1,6 @@
 """Signals between cores, and the system workspace."""
 
-from ascpy.dialects.asc.base import READS
+from ascpy.dialects.asc.traits import READS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, integer, row
 from ascpy.dialects.intrinsics.system import AIV_ONLY, WORKSPACE_DTYPES, WORKSPACES
 from ascpy.dialects.intrinsics.traits import (

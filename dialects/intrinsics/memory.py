@@ -1,7 +1,6 @@
 """Tensors, and the pipe, queues and buffers that hand them out."""
 
-from ascpy.dialects.intrinsics.traits import Reads, Sets, State, Channel, Signals, Awaits, Storage, Allocates, Draws, Result, Gives, Binds, AccessesElement
-from ascpy.dialects.asc.base import PURE, READS, WRITES
+from ascpy.dialects.asc.traits import PURE, READS, WRITES
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import UB_POSITIONS, VECTOR_EVENTS
 from ascpy.dialects.intrinsics.schema import (

@@ -1,6 +1,6 @@
 """The other ways of taking UB: pools, the allocator, and starting a TPipe afresh."""
 
-from ascpy.dialects.asc.base import READS
+from ascpy.dialects.asc.traits import READS
 from ascpy.dialects.enums import UB_POSITIONS
 from ascpy.dialects.intrinsics.memory import PIPE, buffer_forms
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, integer, method

@@ -1,6 +1,8 @@
 """The scalar unit: its bit counts and conversions, its system variables and its caches."""
 
-from ascpy.dialects.asc.base import PURE, READS, WRITES
+from xdsl.traits import MemoryEffect
+
+from ascpy.dialects.asc.traits import PURE, READS, WRITES
 from ascpy.dialects.intrinsics.schema import (
     DTYPE,
     Form,
@@ -23,7 +25,7 @@ _BITS = integer("value_in", "uint64")
 _BIT = integer("count_value", "int32", 0, 1)._replace(compile_time=True)
 
 
-def _query(name: str, cpp: str, *params: Param, effect: int = PURE) -> Intrinsic:
+def _query(name: str, cpp: str, *params: Param, effect: MemoryEffect = PURE) -> Intrinsic:
     return row(name, Form(f"AscendC::{cpp}", *params, returns=True, effect=effect))
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from xdsl.traits import MemoryEffect, OpTrait
+
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.base import PURE, WRITES
+from ascpy.dialects.asc.traits import PURE, READS, WRITES
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.dialects.enums import ENUMS
 from ascpy.dialects.intrinsics.traits import Reads, State, Trait
@@ -177,17 +179,17 @@ class Form:
         ignored: str = "",
         pipe: Pipe | None = None,
         returns: bool = False,
-        effect: int = WRITES,
+        effect: MemoryEffect = WRITES,
         elementwise: bool = False,
         on_model: str = "",
         traits: Sequence[Trait[Any]] = (),
     ) -> None:
         self.cpp, self.params, self.level, self.dtypes = cpp, params, level, dtypes
         self.template, self.arguments, self.ignored = template, arguments, ignored
-        self.pipe, self.returns, self.effect = pipe, returns, effect
+        self.pipe, self.returns, self.effect = pipe, returns, (PURE, READS, WRITES).index(effect)
         self.elementwise, self.on_model = elementwise, on_model
         self.is_model_only = bool(on_model) and not cpp
-        self.traits = tuple(traits)
+        self.traits: tuple[OpTrait, ...] = (effect, *traits)
         # Its traits, their classes and its row: all that `has` answers to.
         self.keys: frozenset[object] = frozenset()
         # A row with several sets of forms tells them apart by a prefix, as in `scalar_l0`.

@@ -1,6 +1,6 @@
 """ShapeInfo, and the tensor methods that carry one."""
 
-from ascpy.dialects.asc.base import PURE, READS
+from ascpy.dialects.asc.traits import PURE, READS
 from ascpy.dialects.intrinsics.schema import (
     Form,
     Intrinsic,

@@ -1,7 +1,7 @@
 """Synchronisation, the core's identity and state, and debugging output."""
 
 from ascpy.dialects import target
-from ascpy.dialects.asc.base import PURE, READS
+from ascpy.dialects.asc.traits import PURE, READS
 from ascpy.dialects.enums import VECTOR_EVENTS
 from ascpy.dialects.intrinsics.schema import (
     Form,

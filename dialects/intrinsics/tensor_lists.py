@@ -1,6 +1,6 @@
 """Reading a list of tensors that is passed as one argument."""
 
-from ascpy.dialects.asc.base import READS
+from ascpy.dialects.asc.traits import READS
 from ascpy.dialects.intrinsics.schema import DTYPE, Form, Intrinsic, Param, integer, method
 from ascpy.dialects.intrinsics.traits import Binds, Gives, Result
 

@@ -1,6 +1,6 @@
 """What a tile loop needs beyond the calls that a kernel can write."""
 
-from ascpy.dialects.asc.base import READS
+from ascpy.dialects.asc.traits import READS
 from ascpy.dialects.enums import VECTOR_EVENTS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, flag, gm, integer, method
 

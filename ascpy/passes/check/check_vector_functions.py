@@ -53,16 +53,16 @@ class CheckVectorFunctions(ModulePass):
     name = "check-vector-functions"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        functions = {f.prop("symbol"): (f, all_ops(f)) for f in ops_in(op.body.block)}
+        functions = {f.symbol.data: (f, all_ops(f)) for f in ops_in(op.body.block)}
         for function, ops in functions.values():
-            if function.prop("kind") == "vf":
+            if function.kind.data == "vf":
                 _check_inside(ops)
                 _check_unaligned_count(ops)
                 continue
             buffers = Buffers(ops)
             for inner in ops:
                 if isinstance(inner, control.InvokeOp):
-                    _check_alignment(inner, *functions[inner.prop("symbol")], buffers)
+                    _check_alignment(inner, *functions[inner.symbol.data], buffers)
                 elif _belongs_inside(inner) and inner.name != "asc.reg_cast_trait":
                     raise CompileError(
                         "registers exist only inside a vector function",
@@ -262,7 +262,7 @@ def _check_alignment(
     call: control.InvokeOp, function: Any, ops: list[AscOp], buffers: Buffers
 ) -> None:
     """Checks the loads and stores whose whole address is constant."""
-    if function.prop("kind") != "vf":
+    if function.kind.data != "vf":
         return
     for op in ops:
         if not isinstance(op, IntrinsicOp) or (needed := _alignment(op)) == 1:

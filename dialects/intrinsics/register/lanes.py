@@ -1,6 +1,6 @@
 """Filling registers, and moving lanes within and between registers or masks."""
 
-from ascpy.dialects.asc.base import PURE
+from ascpy.dialects.asc.traits import PURE
 from ascpy.dialects.dtypes import lane_bits
 from ascpy.dialects.intrinsics.register.operands import (
     HELD,

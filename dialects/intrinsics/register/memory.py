@@ -1,6 +1,6 @@
 """Loads and stores. A parameter named `cursor` is a pointer that the call advances."""
 
-from ascpy.dialects.asc.base import PURE
+from ascpy.dialects.asc.traits import PURE
 from ascpy.dialects.dtypes import lane_bits
 from ascpy.dialects.enums import ENUMS
 from ascpy.dialects.intrinsics.register.operands import (
