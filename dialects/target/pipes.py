@@ -18,6 +18,15 @@ class Pipe(StrEnum):
     FIX = "FIX"  # copies out of L0C
 
     @property
+    def copies(self) -> bool:
+        return self in (Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX)
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether each of its instructions sees what its earlier ones wrote, with no barrier."""
+        return self in (Pipe.S, Pipe.V)
+
+    @property
     def pipe_id(self) -> str:
         """Its member of the enumeration `PipeID`."""
         return f"PIPE_{self}"
@@ -41,3 +50,7 @@ class Event(NamedTuple):
     @classmethod
     def named(cls, name: str) -> "Event":
         return cls(*map(Pipe, name.split("_")))
+
+
+# The pipe that fills the buffers of a TQue at each position, and the pipe that then reads them.
+QUEUE_PIPES = {"VECIN": Event(Pipe.MTE2, Pipe.V), "VECOUT": Event(Pipe.V, Pipe.MTE3)}
