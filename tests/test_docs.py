@@ -16,7 +16,8 @@ import ascpy as asc
 from ascpy.cli.main import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *MANUAL]
 
 
 def blocks(page, language):
@@ -56,13 +57,14 @@ def test_every_row_of_a_table_has_the_same_cells(page):
         assert len({len(re.findall(r"(?<!\\)\|", row)) for row in table.splitlines()}) == 1, table
 
 
-# ir.md spells ops in the same way.
-@pytest.mark.parametrize("page", [p for p in PAGES if p.name != "ir.md"], ids=lambda p: p.name)
+# The page on the IR spells ops in the same way.
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if p.name != "architecture.md"], ids=lambda p: p.name
+)
 def test_the_names_in_prose_exist(page):
     names = set(re.findall(r"`asc\.([\w.]*\w)", page.read_text("utf-8")))
-    ops = {"add_l0", "add_l1", "add_l2", "call", "helper"}
     found = {n: reduce(lambda at, part: getattr(at, part, None), n.split("."), asc) for n in names}
-    assert {name for name, value in found.items() if value is None} <= ops
+    assert [name for name, value in found.items() if value is None] == []
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
@@ -98,7 +100,7 @@ def test_the_api_reference_is_current():
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
 
 
 def test_the_readme_shows_real_output(monkeypatch):

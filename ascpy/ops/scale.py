@@ -1,6 +1,8 @@
 """Scale: y = x * scale + bias, with `scale` and `bias` broadcast along the other axes of `x`.
 
 `x` is a matrix of `width` columns. Along a row each channel of the scale covers `inner` elements.
+Each core takes a rectangle of it, and keeps 64 columns' scale and bias in registers as it goes down
+a tile.
 """
 
 from enum import IntEnum
