@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Block, SSAValue
 
-from ascpy.analysis.accesses import Access, Origins, accesses_of
-from ascpy.analysis.program import Program
+from ascpy.analysis.accesses import Access, accesses_of
+from ascpy.analysis.aliases import POINTING, Aliases, path_to
+from ascpy.analysis.control_flow import Program
+from ascpy.analysis.searches import closure
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
 
-# The calls that point an object somewhere, and which operand that object is.
-_POINTING = {"set_global_buffer": 0, "list_init": 0, "list_get_desc": 1}
 _FROM_QUEUES = ("asc.alloc_tensor", "asc.deque", "asc.buffer_get")
 # Further from a read than this many setters, one no longer hides those before it.
 _MAX_SETTERS = 16
@@ -57,24 +57,7 @@ def node_of(value: SSAValue) -> Any:
 
 def tainted(graph: Graph, is_source: Callable[[Any], bool]) -> set[Node]:
     """The sources, and whatever depends on one."""
-    pending = [node for node in graph if is_source(node)]
-    found = set(pending)
-    while pending:
-        users = [user for user in graph[pending.pop()] if user not in found]
-        found.update(users)
-        pending += users
-    return found
-
-
-def path_to(place: SSAValue) -> tuple[Any, ...]:
-    """The fields and indices that lead from its variable to a place; None is a run-time index."""
-    path = []
-    op: Any
-    while type(op := place.owner) in (values.MemberOp, values.ItemOp):
-        is_member = type(op) is values.MemberOp
-        path.append(op.prop("field") if is_member else values.constant_of(op.inputs[1]))
-        place = op.inputs[0]
-    return tuple(path[::-1])
+    return set(closure(filter(is_source, graph), graph.__getitem__))
 
 
 def _element(access: Access) -> Any:
@@ -94,12 +77,9 @@ class Dependence:
         self, program: Program, ends: Collection[Any] = (), exact_in: Collection[AscOp] | None = ()
     ) -> None:
         self.program, self.ends, self.exact_in = program, ends, exact_in
-        self.jumps: dict[Any, list[AscOp]] = defaultdict(list)
         self.setters: dict[SSAValue, list[AscOp]] = defaultdict(list)
         for op in program.ops:
-            if isinstance(op, control.JumpOp | control.ConditionOp):
-                self.jumps[_target(op)].append(op)
-            elif type(op) is values.VarOp:
+            if type(op) is values.VarOp:
                 self.setters[op.result].append(op)
             elif type(op) is values.StoreOp:
                 self.setters[values.root_of(op.place)].append(op)
@@ -107,7 +87,7 @@ class Dependence:
                 for index, value in enumerate(op.inputs):
                     if type(value.type) is types.PlaceType:
                         self.setters[values.root_of(value)].append(op)
-                    elif _POINTING.get(op.INTRINSIC.name) == index:
+                    elif POINTING.get(op.INTRINSIC.name) == index:
                         self.setters[value].append(op)
 
     def graph(self, starts: Iterable[Node]) -> Graph:
@@ -132,13 +112,13 @@ class Dependence:
         found = [
             jump
             for _, number, with_continues in self._jumps_past(op, scope)
-            for jump in self.jumps[scope][:number]
+            for jump in self.program.jumps[scope][:number]
             if with_continues or type(jump) is not control.ContinueOp
         ]
         return list(dict.fromkeys(found))
 
     def _jumps_past(self, op: AscOp, scope: Any) -> Iterator[_Jumps]:
-        program, jumps = self.program, self.jumps.get(scope, ())
+        program, jumps = self.program, self.program.jumps[scope]
         if jumps:
             yield _Jumps(scope, self._count(jumps, program.position[op]), True)
             # One that comes later in a loop keeps it from the next iteration.
@@ -160,13 +140,13 @@ class Dependence:
         elif isinstance(node, _Jumps):
             if node.number:
                 yield node._replace(number=node.number - 1)
-                jump = self.jumps[node.scope][node.number - 1]
+                jump = self.program.jumps[node.scope][node.number - 1]
                 if node.with_continues or type(jump) is not control.ContinueOp:
                     yield Runs(jump, node.scope.body)
                 if type(jump) is control.ConditionOp:
                     yield jump
         elif type(node) is control.HelperOp:
-            for jump in self.jumps.get(node, ()):
+            for jump in self.program.jumps[node]:
                 yield from (jump, Runs(jump, node.body))
         elif type(node) is not control.FuncOp:
             yield from self._operands(node)
@@ -188,7 +168,7 @@ class Dependence:
             inner = outer
 
     def _operands(self, op: AscOp) -> Iterator[Node]:
-        pointed = _POINTING.get(op.INTRINSIC.name) if isinstance(op, IntrinsicOp) else None
+        pointed = POINTING.get(op.INTRINSIC.name) if isinstance(op, IntrinsicOp) else None
         for index, value in enumerate(op.inputs):
             if index != pointed:
                 yield from self.operand(op, value)
@@ -227,7 +207,7 @@ class Dependence:
         """The reads of each call, and the writes to each buffer."""
         reads: dict[AscOp, list[Access]] = defaultdict(list)
         writes: dict[SSAValue, list[Access]] = defaultdict(list)
-        for access in accesses_of(self.program, Origins(self.program)):
+        for access in accesses_of(self.program, Aliases(self.program)):
             if access.reads and not access.is_global:
                 reads[access.op].append(access)
             if access.writes and not access.is_global:
@@ -256,14 +236,6 @@ class Dependence:
                 yield from (write.op, Runs(write.op, node_of(buffer).parent))
 
 
-def _target(jump: Any) -> Any:
-    is_return = type(jump) is control.ReturnOp
-    kinds = control.FuncOp | control.HelperOp if is_return else control.LoopOp
-    while not isinstance(jump := jump.parent_op(), kinds):
-        pass
-    return jump
-
-
 def _setting(variable: SSAValue, setter: AscOp, path: tuple[Any, ...]) -> Iterator[Node]:
     written = path_to(setter.place) if type(setter) is values.StoreOp else ()
     if all(None in pair or pair[0] == pair[1] for pair in zip(written, path, strict=False)):
@@ -276,7 +248,7 @@ def _setting(variable: SSAValue, setter: AscOp, path: tuple[Any, ...]) -> Iterat
 def _replaces(setter: AscOp, path: tuple[Any, ...]) -> bool:
     if type(setter) is values.StoreOp:
         return None not in path and path_to(setter.place) == path
-    return not isinstance(setter, IntrinsicOp) or setter.INTRINSIC.name in _POINTING
+    return not isinstance(setter, IntrinsicOp) or setter.INTRINSIC.name in POINTING
 
 
 def _uses_data(op: AscOp) -> bool:

@@ -31,7 +31,7 @@ class KernelPaths:
         symbols: set[str] = set()
 
         def does(op: AscOp) -> object:
-            return op.prop("symbol") in symbols if type(op) is InvokeOp else test(op)
+            return op.symbol.data in symbols if type(op) is InvokeOp else test(op)
 
         for symbol, ops in self._callees.items():
             if any(map(does, ops)):
@@ -60,8 +60,8 @@ def paths_of_kernels(module: ModuleOp) -> Iterator[KernelPaths]:
     callees: dict[str, list[AscOp]] = {}
     for function in ops_in(module.body.block):
         assert isinstance(function, FuncOp)
-        if function.prop("kind") != "kernel":
-            callees[function.prop("symbol")] = all_ops(function)
+        if function.kind.data != "kernel":
+            callees[function.symbol.data] = all_ops(function)
             continue
         end = ReturnOp.make(location=function.location)
         if not isinstance(function.body.last_op, JumpOp):

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from xdsl.ir import SSAValue
 
 from ascpy.analysis.accesses import Access, Origins, accesses_of
+from ascpy.analysis.control_flow import Program, common_loops
 from ascpy.analysis.footprints import BLOCK_BITS, Footprints, bits_of
 from ascpy.analysis.polynomials import LaterIteration, Polynomial, Prover
-from ascpy.analysis.program import Program, common_loops
 from ascpy.analysis.symbols import Symbols
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import RESIZING
@@ -87,7 +87,7 @@ class Memory:
 
     def __init__(self, program: Program) -> None:
         self.program, self.symbols, origins = program, Symbols(program), Origins(program)
-        self.intervals = self.symbols.intervals
+        self.ranges = self.symbols.ranges
         self.accesses = [access for access in accesses_of(program, origins) if access.pipe != "ALL"]
         self._footprints = Footprints(self.symbols, origins)
         self._doubled = {op.inputs[0]: op for op in program.calls("double_buffered")}
@@ -154,7 +154,7 @@ class Memory:
         start = symbols(op.arg("addr")) * 8
         end = start + symbols(op.arg("tile_size")) * bits_of(root)
         region = Region(_UB, start, end, op.label)
-        low, high = reserved.placed_range(op, self.intervals)
+        low, high = reserved.placed_range(op, self.ranges)
         region.hull = 8 * low, 8 * high
         if halves := self._doubled.get(root):
             region.start, region.end = (symbols(halves.arg(side)) * 8 for side in ("start", "end"))

@@ -1,17 +1,19 @@
-"""A kernel's integers as polynomials."""
+"""A function's integers, and the offsets of its tensors, as polynomials."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
-from ascpy.analysis.intervals import Intervals
+from ascpy.analysis.aliases import Aliases, bindings, element_bits, path_to, viewed
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.polynomials import Atom, Bound, Polynomial
-from ascpy.analysis.program import Program, integer_operands, operands_first
+from ascpy.analysis.searches import operands_first
+from ascpy.analysis.value_ranges import Ranges, integer_operands
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.types import dtype_of
-from ascpy.passes.building import unconverted
+from ascpy.dialects.asc.values import unconverted
 
 # Beyond these, a value is treated as unknown, which keeps each proof short.
 _MAX_TERMS, _MAX_DEGREE, _MAX_DEPTH, _MAX_FACTOR = 16, 6, 12, 2**128
@@ -19,13 +21,22 @@ _MAX_TERMS, _MAX_DEGREE, _MAX_DEPTH, _MAX_FACTOR = 16, 6, 12, 2**128
 _HUGE = 2**31 - 1
 
 
+def _viewed_views(view: Any) -> list[SSAValue]:
+    return [base for base in view.owner.inputs[:1] if viewed(base) is not None]
+
+
 class Symbols:
-    def __init__(self, program: Program) -> None:
-        self.program, self.intervals = program, Intervals(program)
+    """Two values are surely equal where their polynomials are."""
+
+    def __init__(self, program: Program, ranges: Ranges | None = None) -> None:
+        self.program, self.aliases = program, Aliases(program)
+        self.ranges = self.intervals = ranges or Ranges(program)
         self.known: dict[SSAValue, Polynomial] = {}
         # Equal computations share an atom.
         self.atoms: dict[Any, Atom] = {}
         self.steps: dict[SSAValue, Polynomial | None] = {}
+        self.offsets: dict[SSAValue, Polynomial | None] = {}
+        self.bindings: dict[SSAValue, list[tuple[Operation, SSAValue]]] = {}
         self.jumps = [n for n, op in enumerate(program.ops) if isinstance(op, control.JumpOp)]
 
     def __call__(self, value: SSAValue) -> Polynomial:
@@ -34,15 +45,38 @@ class Symbols:
                 self.known[needed] = self._computed(needed)
         return self.known[value]
 
+    def offset(self, tensor: SSAValue, user: Operation) -> Polynomial | None:
+        """The bits from its root to where a tensor starts when `user` runs; None if unknown."""
+        if viewed(tensor) is None:
+            return self._base_offset(tensor, user)
+        for view in operands_first(tensor, self.offsets, _viewed_views):
+            op: Any = view.owner
+            start = self.offset(op.inputs[0], op)
+            if start is not None and type(op) is values.OffsetOp:
+                start += self(op.inputs[1]) * element_bits(view)
+            self.offsets[view] = start
+        return self.offsets[tensor]
+
+    def _base_offset(self, tensor: SSAValue, user: Operation) -> Polynomial | None:
+        _, has_same_start = self.aliases.leaders.get(tensor, (tensor, False))
+        if has_same_start or self.aliases.roots(tensor) == [tensor]:
+            return Polynomial()
+        if tensor not in self.bindings:
+            self.bindings[tensor] = list(bindings(tensor).items())
+        match self.bindings[tensor]:
+            case [(call, address)] if self.program.always_precedes(call, user):
+                return self.offset(address, call)
+        return None
+
     def _computed(self, value: SSAValue) -> Polynomial:
         op: Any = value.owner
-        if (constant := self.intervals.constant(value)) is not None:
+        if (constant := self.ranges.constant(value)) is not None:
             return Polynomial.of(constant)
         if type(op) is Block and type(loop := op.parent_op()) is control.ForOp:
             return self._counter(loop)
         if type(op) is values.LoadOp:
             return self._loaded(op)
-        if type(op) is values.ConvertOp and op.prop("mode") != "cast":
+        if type(op) is values.ConvertOp and op.mode.data != "cast":
             if values.is_integer(op.inputs[0]):
                 return self.known[op.inputs[0]]
         elif type(op) is values.ArithOp and all(map(values.is_integer, op.inputs)):
@@ -54,13 +88,13 @@ class Symbols:
     def _atom(self, key: Any, value: SSAValue, loops: Any) -> Atom:
         if key not in self.atoms:
             self.atoms[key] = atom = Atom(loops)
-            low, high = self.intervals(value)
+            low, high = self.ranges(value)
             atom.lowers += [Bound(Polynomial.of(low))] * (low > -_HUGE)
             atom.uppers += [Bound(Polynomial.of(high))] * (high < _HUGE)
         return self.atoms[key]
 
     def _arithmetic(self, op: values.ArithOp, operands: Sequence[Polynomial]) -> Polynomial:
-        name, a, b = op.prop("operator"), operands[0], operands[-1]
+        name, a, b = op.operator.data, operands[0], operands[-1]
         if name == "shl" and 0 <= (b.constant or -1) < 32:
             name, b = "mul", Polynomial.of(1 << (b.constant or 0))
         if name in ("add", "sub", "mul", "neg") and dtype_of(op.result) in ("int64", "uint64"):
@@ -78,22 +112,22 @@ class Symbols:
         return Polynomial.of(self.atoms[key])
 
     def _bound(self, atom: Atom, op: values.ArithOp, a: Polynomial, b: Polynomial) -> None:
-        name, divisor = op.prop("operator"), b.constant or 0
+        name, divisor = op.operator.data, b.constant or 0
         if name in ("min", "max"):
             atom.cases = [a, b]
             (atom.uppers if name == "min" else atom.lowers)[:] = [Bound(a), Bound(b)]
         elif name in ("div", "floordiv"):
             atom.natural_if = [a, b]
             if divisor > 0:
-                rounds_up = name == "div" and self.intervals(op.inputs[0])[0] < 0
+                rounds_up = name == "div" and self.ranges(op.inputs[0])[0] < 0
                 atom.lowers.insert(0, Bound(a - (divisor - 1), divisor))
                 atom.uppers.insert(0, Bound(a + (divisor - 1) * rounds_up, divisor))
-        elif name in ("mod", "rem") and not divisor and self.intervals(op.inputs[1])[0] >= 0:
+        elif name in ("mod", "rem") and not divisor and self.ranges(op.inputs[1])[0] >= 0:
             atom.uppers.insert(0, Bound(b - 1))
 
     def _counter(self, loop: control.ForOp) -> Polynomial:
         start, stop, step = (self.known[bound] for bound in loop.inputs)
-        atom, direction = Atom(self.program.loops[loop.body]), loop.prop("direction")
+        atom, direction = Atom(self.program.loops[loop.body]), loop.direction.data
         atom.advances_in, atom.step = (loop,), step
         last, span = stop - direction, stop - start
         if stride := step.constant:
@@ -106,15 +140,8 @@ class Symbols:
         return Polynomial.of(atom)
 
     def _loaded(self, load: values.LoadOp) -> Polynomial:
-        program, place = self.program, load.inputs[0]
-        path: list[Any] = []
-        while type(part := place.owner) in (values.MemberOp, values.ItemOp):
-            is_member = isinstance(part, values.MemberOp)
-            path.append(part.prop("field") if is_member else self(part.inputs[1]).key)  # type: ignore[union-attr]
-            if not is_member and values.constant_of(part.inputs[1]) is None:  # type: ignore[union-attr]
-                return Polynomial.of(self._atom(load, load.result, program.loops[load]))
-            place = part.inputs[0]  # type: ignore[union-attr]
-        if place in program.lent:
+        program, place, path = self.program, values.root_of(load.place), path_to(load.place)
+        if None in path or place in program.lent:
             return Polynomial.of(self._atom(load, load.result, program.loops[load]))
         stores = program.stores.get(place, [])
         if not stores:
@@ -148,7 +175,7 @@ class Symbols:
 
     def _step(self, store: Any) -> Polynomial | None:
         place, total = store.inputs[0], unconverted(store.inputs[1]).owner
-        if type(total) is not values.ArithOp or total.prop("operator") not in ("add", "sub"):
+        if type(total) is not values.ArithOp or total.operator.data not in ("add", "sub"):
             return None
         old = unconverted(total.inputs[0]).owner
         if (
@@ -157,4 +184,4 @@ class Symbols:
             or old.parent is not store.parent
         ):
             return None
-        return self(total.inputs[1]) * (1 if total.prop("operator") == "add" else -1)
+        return self(total.inputs[1]) * (1 if total.operator.data == "add" else -1)

@@ -15,7 +15,7 @@ class JoinPipe(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in ops_in(op.body.block):
-            ops = all_ops(function) if function.prop("kind") == "kernel" else []
+            ops = all_ops(function) if function.kind.data == "kernel" else []
             if any(map(declares_pipe, ops)) and any(o.name in _BESIDE_PIPE for o in ops):
                 from ascpy.passes.memory.joining import join_pipe
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.footprints import bits_of
-from ascpy.analysis.intervals import Intervals
-from ascpy.analysis.program import Program
+from ascpy.analysis.value_ranges import Ranges
 from ascpy.diagnostics import CompileError
 from ascpy.dialects import target
 from ascpy.dialects.asc import types, values
@@ -28,22 +28,22 @@ _ID = types.ScalarType.of("uint8")
 def join_pipe(kernel: AscOp) -> None:
     _place_allocations(Program(kernel))
     program = Program(kernel)
-    intervals, insert = Intervals(program), Inserter(kernel)
+    ranges, insert = Ranges(program), Inserter(kernel)
     tensors = reserved.placed_tensors(program)
-    queued = reserved.queue_mutexes(intervals)
+    queued = reserved.queue_mutexes(ranges)
     locks = program.calls("mutex_lock", "mutex_unlock") if queued else []
     floors = program.calls("automatic_floor")
     if not (tensors or locks or floors):
         return
     givers = [*dict.fromkeys(_giver(lock) for lock in locks)]
-    ids = _mutex_ids(givers, intervals, queued)
+    ids = _mutex_ids(givers, ranges, queued)
     pipe, starts = lasting_pipe(program, [*tensors, *givers, *floors])
     anchors: list[Any] = [start.next_op for start in starts]
     if locks:
-        _allocate_mutexes(givers, ids, intervals, insert, anchors)
+        _allocate_mutexes(givers, ids, ranges, insert, anchors)
     above = [op for op in tensors for mark in floors if _rests_on(op.arg("addr"), mark.inputs[0])]
     if fixed := [op for op in tensors if op not in above]:
-        start, end = _span(fixed, intervals)
+        start, end = _span(fixed, ranges)
         size = max(end - start, target.BLOCK_BYTES)
         _carve(fixed, _buffer(insert, pipe, anchors, size, "tensors_buf"), start, insert)
     for mark in floors:
@@ -95,16 +95,16 @@ def _place_allocations(program: Program) -> None:
                 op.operands = [head if value is allocator else value for value in op.inputs]
 
 
-def _span(tensors: list[IntrinsicOp], intervals: Intervals) -> tuple[int, int]:
+def _span(tensors: list[IntrinsicOp], ranges: Ranges) -> tuple[int, int]:
     """The addresses that the TBuf stands for."""
-    body = intervals.program.function.regions[0].block
-    least, most = (reserved.pipe_bytes(body, intervals, side) for side in (0, 1))
-    ranges = [reserved.placed_range(tensor, intervals) for tensor in tensors]
-    lows = [low for low, _ in ranges]
+    body = ranges.program.function.regions[0].block
+    least, most = (reserved.pipe_bytes(body, ranges, side) for side in (0, 1))
+    placed = [reserved.placed_range(tensor, ranges) for tensor in tensors]
+    lows = [low for low, _ in placed]
     if most <= target.UB_BYTES:
         # No tensor starts below the TPipe's buffers, whatever its bounds fail to show.
         lows = [low if low >= least else most for low in lows]
-    return min(lows), min(max(high for _, high in ranges), target.UB_BYTES)
+    return min(lows), min(max(high for _, high in placed), target.UB_BYTES)
 
 
 def _buffer(
@@ -131,7 +131,7 @@ def _carve(tensors: list[IntrinsicOp], buffer: SSAValue, start: Integer, insert:
 
 def _sum_of(value: SSAValue) -> Any:
     op: Any = unconverted(value).owner
-    is_sum = type(op) is values.ArithOp and op.prop("operator") == "add"
+    is_sum = type(op) is values.ArithOp and op.operator.data == "add"
     return op if is_sum and op.result.type is types.INT64 else None
 
 
@@ -155,10 +155,10 @@ def _less(insert: Inserter, value: SSAValue, amount: Integer) -> Integer:
     return insert.arith("sub", unconverted(value), amount)
 
 
-def _mutex_ids(givers: list[AscOp], intervals: Intervals, queued: int) -> list[int]:
+def _mutex_ids(givers: list[AscOp], ranges: Ranges, queued: int) -> list[int]:
     ids: set[int] = set()
     for op in givers:
-        low, high = intervals(op.inputs[-1])
+        low, high = ranges(op.inputs[-1])
         ids.update(range(low, min(high, target.MAX_MUTEX_ID) + 1))
         if len(ids) + min(queued, target.MAX_MUTEX_ID) > target.MAX_MUTEX_ID + 1:
             raise CompileError(
@@ -171,7 +171,7 @@ def _mutex_ids(givers: list[AscOp], intervals: Intervals, queued: int) -> list[i
 
 
 def _allocate_mutexes(
-    givers: list[AscOp], ids: list[int], intervals: Intervals, insert: Inserter, anchors: Any
+    givers: list[AscOp], ids: list[int], ranges: Ranges, insert: Inserter, anchors: Any
 ) -> None:
     def allocated(anchor: AscOp) -> list[SSAValue]:
         call = form_class("alloc_mutex_id")
@@ -190,7 +190,7 @@ def _allocate_mutexes(
             insert_before(anchor, values.StoreOp.make([item(index), value], None, anchor.location))
     for user in givers:
         *others, old = user.inputs
-        low = intervals(old)[0]
+        low = ranges(old)[0]
         place = item(_less(insert.before(user), old, low - ids.index(low)))
         user.operands = [*others, insert.load(place)]
 

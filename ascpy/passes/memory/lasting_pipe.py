@@ -5,11 +5,12 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.pipe_objects import FROM_PIPE, RESTARTS, declares_pipe
-from ascpy.analysis.program import Program
 from ascpy.dialects.asc import values
-from ascpy.dialects.asc.base import WRITES, AscOp, erase, insert_before, move_before, replace
+from ascpy.dialects.asc.base import AscOp, erase, insert_before, move_before, replace
 from ascpy.dialects.asc.calls import form_class
+from ascpy.dialects.asc.traits import may_write
 from ascpy.passes.building import insert_after
 from ascpy.passes.sync.drain_pipes import full_barrier
 
@@ -40,7 +41,7 @@ def _hoist(program: Program, pipe: AscOp) -> None:
     top = next(op for op in program.ops if type(op) is not values.ConstantOp)
     earlier = program.ops[program.position[top] + 1 : program.position[pipe]]
     scope: Any = pipe.parent_op()
-    if any(op.EFFECT == WRITES for op in earlier):
+    if any(may_write(op) for op in earlier):
         insert_before(pipe, form_class("init_soc_state").make(location=pipe.location))
     if scope is not program.function:
         insert_after(scope, full_barrier(scope))

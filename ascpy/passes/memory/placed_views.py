@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from ascpy.analysis.addresses import pointees
-from ascpy.analysis.intervals import Intervals
-from ascpy.analysis.program import Program
+from ascpy.analysis.aliases import pointees
+from ascpy.analysis.control_flow import Program
+from ascpy.analysis.value_ranges import Ranges
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.base import AscOp, erase, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.target import Memory
 from ascpy.passes.building import Inserter, Integer, labelled, unconverted
 from ascpy.passes.memory import reserved
 from ascpy.passes.rewriting import make_before
@@ -17,14 +18,14 @@ from ascpy.passes.rewriting import make_before
 def keep_apart_from_pipe(kernel: AscOp) -> None:
     """One at another tensor's address becomes a view. No other may be among the buffers."""
     program = Program(kernel)
-    intervals, insert = Intervals(program), Inserter(kernel)
-    taken = reserved.pipe_bytes(kernel.regions[0].block, intervals, 0)
+    ranges, insert = Ranges(program), Inserter(kernel)
+    taken = reserved.pipe_bytes(kernel.regions[0].block, ranges, 0)
     for op in reserved.placed_tensors(program):
         if not op.results[0].first_use or _became_view(op, insert):
             continue
         address = op.arg("addr")
-        if reserved.placed_range(op, intervals)[0] < taken or pointees(address).tensors:
-            verb = "may start" if intervals.constant(address) is None else "starts"
+        if reserved.placed_range(op, ranges)[0] < taken or pointees(address).tensors:
+            verb = "may start" if ranges.constant(address) is None else "starts"
             raise CompileError(
                 f"this tensor {verb} among the TPipe's buffers, which take the first {taken:,} "
                 "bytes of UB or more",
@@ -36,7 +37,7 @@ def keep_apart_from_pipe(kernel: AscOp) -> None:
 def _became_view(op: IntrinsicOp, insert: Inserter) -> bool:
     """If its address is what `get_phy_addr` gave, perhaps plus some bytes."""
     terms: list[Any] = [unconverted(op.arg("addr"))]
-    while type(sum_ := terms[0].owner) is values.ArithOp and sum_.prop("operator") == "add":
+    while type(sum_ := terms[0].owner) is values.ArithOp and sum_.operator.data == "add":
         terms[:1] = map(unconverted, sum_.inputs)
     taking = terms[0].owner
     if getattr(taking, "name", "") != "asc.local_get_phy_addr":
@@ -49,7 +50,9 @@ def _became_view(op: IntrinsicOp, insert: Inserter) -> bool:
 
     def viewed_as(tensor: Any, dtype: str) -> Any:
         named = insert.constant(dtype, types.DtypeType.of(dtype))
-        call = insert.make_call("reinterpret_cast", tensor, named, result=types.LocalType.of(dtype))
+        call = insert.make_call(
+            "reinterpret_cast", tensor, named, result=types.LocalType.of(dtype, Memory.UB)
+        )
         insert_before(op, call)
         return call.results[0]
 

@@ -7,14 +7,16 @@ from typing import Any
 from xdsl.ir import SSAValue
 
 from ascpy.analysis.accesses import Origins
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.footprints import BLOCK_BITS, bits_of
-from ascpy.analysis.program import Program, operands_first
+from ascpy.analysis.searches import operands_first
 from ascpy.analysis.symbols import Symbols
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects import target
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import PURE, AscOp, erase, move_before, replace
+from ascpy.dialects.asc.base import AscOp, erase, move_before, replace
 from ascpy.dialects.asc.calls import RESIZING, IntrinsicOp
+from ascpy.dialects.asc.traits import is_pure
 from ascpy.passes.building import Inserter, Integer, insert_after, labelled, unconverted
 from ascpy.passes.memory.planning import LAST_USE, OUTER_LOOP, Place, Planner, Tensor
 from ascpy.passes.memory.size_tests import End, guard_allocations
@@ -63,7 +65,7 @@ class _Placer:
 
     def place_all(self) -> None:
         planner = self.planner
-        taken = max(end for _, end in planner.taken(planner.intervals))
+        taken = max(end for _, end in planner.taken(planner.ranges))
         if planner.unbounded and planner.tensors:
             self.floor = self._above(planner.unbounded, taken)
             if any(op.name != "asc.local_tensor" for op in planner.unbounded):
@@ -80,7 +82,7 @@ class _Placer:
                     self._push(tensor)
         for tensor, (address, size, is_doubled) in self.places.items():
             start = self.insert.before(tensor.op).arith("add", self.floor, address)
-            is_fixed = planner.intervals.constant(tensor.op.arg("size")) is not None
+            is_fixed = planner.ranges.constant(tensor.op.arg("size")) is not None
             elements = size * 8 // bits_of(tensor.op.results[0]) if is_fixed else None
             end = (self.floor, address + size) if planner.unbounded else None
             doubling = (size, address + 2 * size) if is_doubled else None
@@ -145,7 +147,7 @@ class _Placer:
             return self.slots[block]
         loops: Any = self.program.loops[block]
         loop, anchor = loops[0], self.openers[block]
-        step = self.planner.intervals.constant(loop.step) if type(loop) is control.ForOp else None
+        step = self.planner.ranges.constant(loop.step) if type(loop) is control.ForOp else None
         if toggle == 1 and block is loop.body and (step or 0) % 2:
             slot: Any = self.insert.before(anchor).arith("and", block.args[0], 1, "slot")
         else:
@@ -257,10 +259,10 @@ class _Placer:
                 stores = self.program.stores.get(variable, ())
                 is_movable = not any(self.program.contains(loop, store) for store in stores)
                 is_movable &= variable not in self.program.lent
-            elif type(op) is values.ArithOp and op.prop("operator") in _DIVISIONS:
+            elif type(op) is values.ArithOp and op.operator.data in _DIVISIONS:
                 is_movable = values.constant_of(op.inputs[1]) is not None
             else:
-                is_movable = getattr(op, "EFFECT", None) == PURE and op.name not in _STAYING
+                is_movable = isinstance(op, AscOp) and is_pure(op) and op.name not in _STAYING
             if not is_movable:
                 return False
             move_before(loop, op)
@@ -303,11 +305,11 @@ class _Placer:
         return top
 
     def fold_tile_sizes(self) -> None:
-        intervals, pending = self.planner.intervals, list(self.planner.tiles)
+        ranges, pending = self.planner.ranges, list(self.planner.tiles)
         while pending:
             op: Any = pending.pop()
             result = op.results[0]
-            if op.parent is None or (constant := intervals.constant(result)) is None:
+            if op.parent is None or (constant := ranges.constant(result)) is None:
                 continue
             value = bool(constant) if result.type is types.BOOL else constant
             users: list[Any] = [use.operation for use in result.uses]

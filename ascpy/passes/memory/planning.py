@@ -8,8 +8,8 @@ from xdsl.ir import SSAValue
 
 from ascpy.analysis.accesses import COPY_PIPES, Access, Origins, accesses_of, by_root
 from ascpy.analysis.buffers import round_to_block
-from ascpy.analysis.intervals import Intervals
-from ascpy.analysis.program import Program
+from ascpy.analysis.control_flow import Program
+from ascpy.analysis.value_ranges import Ranges
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects import target
 from ascpy.dialects.asc.calls import IntrinsicOp
@@ -46,9 +46,9 @@ class Tensor:
                 if loop:
                     self.spans[reuse] = program.position[loop[0]], program.end[loop[0]]
 
-    def bytes(self, intervals: Intervals) -> int:
+    def bytes(self, ranges: Ranges) -> int:
         """At most, in whole blocks."""
-        elements = intervals(self.op.arg("size"))[1]
+        elements = ranges(self.op.arg("size"))[1]
         return round_to_block(byte_size(dtype_of(self.op.results[0]), elements))
 
 
@@ -67,57 +67,57 @@ class Planner:
             for op in program.calls("local_tensor_auto")
         ]
         self.sizes = {tile: tile.const("multiple") for tile in self.tiles}
-        self.intervals = self._with(self.sizes)
+        self.ranges = self._with(self.sizes)
         self.bounded = [tensor for tensor in self.tensors if self._is_bounded(tensor)]
         # What is taken by hand and ends nobody knows where; the tensors then go above it.
         self.unbounded: list[IntrinsicOp] = []
         inits = program.calls("init_buffer")
-        if self._pipe_bytes(self.intervals) > target.UB_BYTES:
-            is_constant = all(self.intervals.constant(v) for op in inits for v in op.inputs[2:])
+        if self._pipe_bytes(self.ranges) > target.UB_BYTES:
+            is_constant = all(self.ranges.constant(v) for op in inits for v in op.inputs[2:])
             self.unbounded += [] if is_constant else inits
         for op in program.calls("local_tensor"):
-            is_constant = None not in map(self.intervals.constant, op.inputs[2:])
-            if not is_constant and reserved.placed_range(op, self.intervals)[1] > target.UB_BYTES:
+            is_constant = None not in map(self.ranges.constant, op.inputs[2:])
+            if not is_constant and reserved.placed_range(op, self.ranges)[1] > target.UB_BYTES:
                 self.unbounded.append(op)
 
-    def _with(self, sizes: Mapping[IntrinsicOp, int]) -> Intervals:
+    def _with(self, sizes: Mapping[IntrinsicOp, int]) -> Ranges:
         given: dict[SSAValue, Range] = {op.results[0]: (n, n) for op, n in sizes.items()}
-        return Intervals(self.program, given)
+        return Ranges(self.program, given)
 
     def _is_bounded(self, tensor: Tensor) -> bool:
-        low, high = self.intervals(tensor.op.arg("size"))
-        fits = tensor.bytes(self.intervals) <= target.UB_BYTES and high not in _TYPE_LIMITS
+        low, high = self.ranges(tensor.op.arg("size"))
+        fits = tensor.bytes(self.ranges) <= target.UB_BYTES and high not in _TYPE_LIMITS
         return low == high or fits
 
-    def _pipe_bytes(self, intervals: Intervals) -> int:
+    def _pipe_bytes(self, ranges: Ranges) -> int:
         if not self.program.calls("init_buffer"):
             return 0
-        return reserved.pipe_bytes(self.program.function.regions[0].block, intervals, 1)
+        return reserved.pipe_bytes(self.program.function.regions[0].block, ranges, 1)
 
-    def taken(self, intervals: Intervals) -> list[Range]:
+    def taken(self, ranges: Ranges) -> list[Range]:
         placed = [op for op in self.program.calls("local_tensor") if op not in self.unbounded]
         is_pipe_bounded = all(op.name == "asc.local_tensor" for op in self.unbounded)
-        pipe = 0, self._pipe_bytes(intervals) if is_pipe_bounded else 0
-        return [pipe, *[reserved.placed_range(op, intervals) for op in placed]]
+        pipe = 0, self._pipe_bytes(ranges) if is_pipe_bounded else 0
+        return [pipe, *[reserved.placed_range(op, ranges) for op in placed]]
 
-    def _requests(self, intervals: Intervals, reuse: int, doubled: Any) -> list[Request]:
+    def _requests(self, ranges: Ranges, reuse: int, doubled: Any) -> list[Request]:
         return [
-            Request(*tensor.spans[reuse], tensor.bytes(intervals) * (1 + (tensor in doubled)))
+            Request(*tensor.spans[reuse], tensor.bytes(ranges) * (1 + (tensor in doubled)))
             for tensor in self.bounded
         ]
 
     def _placed(
-        self, intervals: Intervals, reuse: int, doubled: Any, limit: int = target.UB_BYTES
+        self, ranges: Ranges, reuse: int, doubled: Any, limit: int = target.UB_BYTES
     ) -> dict[Tensor, Place] | None:
-        taken = self.taken(intervals)
+        taken = self.taken(ranges)
         if self.tiles and max(end for _, end in taken) > limit:
             return None
-        requests = self._requests(intervals, reuse, doubled)
+        requests = self._requests(ranges, reuse, doubled)
         addresses = pack(requests, [] if self.unbounded else taken, limit)
         if addresses is None:
             return None
         return {
-            tensor: Place(address, tensor.bytes(intervals), tensor in doubled)
+            tensor: Place(address, tensor.bytes(ranges), tensor in doubled)
             for tensor, address in zip(self.bounded, addresses, strict=True)
         }
 
@@ -140,7 +140,7 @@ class Planner:
                 for tile in self.tiles if 1 < len(self.tiles) <= _MAX_SEPARATE_TILES else ():
                     self._grow([tile], fits)
                 break
-        self.intervals = self._with(self.sizes)
+        self.ranges = self._with(self.sizes)
 
     def _grow(self, tiles: Sequence[IntrinsicOp], fits: Callable[[Any], bool]) -> None:
         def grown(size: int) -> dict[IntrinsicOp, int]:
@@ -161,11 +161,11 @@ class Planner:
             if (places := self._roomiest(target.UB_BYTES)) is not None:
                 return places
             # Sizes that vary may never reach their bounds together.
-            fixed = [t for t in self.bounded if self.intervals.constant(t.op.arg("size"))]
+            fixed = [t for t in self.bounded if self.ranges.constant(t.op.arg("size"))]
             if self.tiles or len(fixed) == len(self.bounded):
                 raise self._overflow()
             self.bounded = fixed
-        least = self._placed(self.intervals, LAST_USE, ())
+        least = self._placed(self.ranges, LAST_USE, ())
         if least is None:
             raise self._overflow()
         if self.unbounded:
@@ -175,10 +175,10 @@ class Planner:
 
     def _roomiest(self, limit: int) -> dict[Tensor, Place] | None:
         def placed(reuse: int, doubled: Sequence[Tensor]) -> dict[Tensor, Place] | None:
-            return self._placed(self.intervals, reuse, set(doubled), limit)
+            return self._placed(self.ranges, reuse, set(doubled), limit)
 
         streamed = [tensor for tensor in self.bounded if tensor.is_streamed]
-        streamed.sort(key=lambda tensor: tensor.bytes(self.intervals))
+        streamed.sort(key=lambda tensor: tensor.bytes(self.ranges))
         for reuse in (WHOLE_KERNEL, OUTER_LOOP, INNER_LOOP):
             if (places := placed(reuse, streamed)) is not None:
                 return places
@@ -188,22 +188,22 @@ class Planner:
         return placed(INNER_LOOP, streamed[: kept - 1]) if kept else placed(LAST_USE, ())
 
     def _overflow(self) -> CompileError:
-        intervals, requests = self.intervals, self._requests(self.intervals, LAST_USE, ())
+        ranges, requests = self.ranges, self._requests(self.ranges, LAST_USE, ())
         needed, time = peak(requests)
         rows: list[tuple[Any, Any, int, str]] = [
-            (op.inputs[1].owner, op, reserved.most_bytes(op, intervals), "of the TPipe")
+            (op.inputs[1].owner, op, reserved.most_bytes(op, ranges), "of the TPipe")
             for op in self.program.calls("init_buffer")
             if op not in self.unbounded
         ]
         for op in self.program.calls("local_tensor"):
             if op not in self.unbounded:
-                low, high = reserved.placed_range(op, intervals)
+                low, high = reserved.placed_range(op, ranges)
                 rows.append((op, op, high - low, f"placed at {low:,}"))
         needed += sum(size for _, _, size, _ in rows)
         live = {t: r.first <= time <= r.last for t, r in zip(self.bounded, requests, strict=True)}
         for tensor in self.tensors:
             note = {True: "in use here", False: "not in use here", None: "sized at run time"}
-            size = tensor.bytes(intervals) if tensor in live else 0
+            size = tensor.bytes(ranges) if tensor in live else 0
             rows.append((tensor.op, tensor.op, size, note[live.get(tensor)]))
         names = [getattr(owner, "label", None) or "(unnamed)" for owner, *_ in rows]
         table = "".join(

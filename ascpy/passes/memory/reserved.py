@@ -5,9 +5,10 @@ from collections.abc import Callable
 from xdsl.ir import Block
 
 from ascpy.analysis.buffers import round_to_block
-from ascpy.analysis.intervals import Interval, Intervals
+from ascpy.analysis.control_flow import Program
+from ascpy.analysis.intervals import Interval
 from ascpy.analysis.pipe_objects import FROM_PIPE
-from ascpy.analysis.program import Program
+from ascpy.analysis.value_ranges import Ranges
 from ascpy.dialects import target
 from ascpy.dialects.asc.base import ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
@@ -19,12 +20,12 @@ from ascpy.passes.memory.packing import Range
 _POINTING = ("asc.alloc_tensor_in_place", "asc.deque_in_place")
 
 
-def buffer_count(init: IntrinsicOp, intervals: Intervals) -> Interval:
-    return intervals(init.arg("num")) if init.FORM.level == "queue" else (1, 1)
+def buffer_count(init: IntrinsicOp, ranges: Ranges) -> Interval:
+    return ranges(init.arg("num")) if init.FORM.level == "queue" else (1, 1)
 
 
-def most_bytes(init: IntrinsicOp, intervals: Intervals) -> int:
-    return buffer_count(init, intervals)[1] * round_to_block(intervals(init.arg("len"))[1])
+def most_bytes(init: IntrinsicOp, ranges: Ranges) -> int:
+    return buffer_count(init, ranges)[1] * round_to_block(ranges(init.arg("len"))[1])
 
 
 def _most(block: Block, taken: Callable[[IntrinsicOp], int]) -> int:
@@ -42,20 +43,20 @@ def _most(block: Block, taken: Callable[[IntrinsicOp], int]) -> int:
     return most
 
 
-def pipe_bytes(block: Block, intervals: Intervals, side: int) -> int:
+def pipe_bytes(block: Block, ranges: Ranges, side: int) -> int:
     """What the TPipe hands out if each size is at its lower bound (0) or its upper (1)."""
 
     def taken(op: IntrinsicOp) -> int:
-        count, size = buffer_count(op, intervals)[side], intervals(op.arg("len"))[side]
+        count, size = buffer_count(op, ranges)[side], ranges(op.arg("len"))[side]
         return max(count, 1) * round_to_block(max(size, 1))
 
     return _most(block, taken)
 
 
-def placed_range(tensor: IntrinsicOp, intervals: Intervals) -> Range:
+def placed_range(tensor: IntrinsicOp, ranges: Ranges) -> Range:
     """The whole blocks that an `asc.local_tensor` may touch."""
-    low, high = intervals(tensor.arg("addr"))
-    size = byte_size(dtype_of(tensor.results[0]), intervals(tensor.arg("tile_size"))[1])
+    low, high = ranges(tensor.arg("addr"))
+    size = byte_size(dtype_of(tensor.results[0]), ranges(tensor.arg("tile_size"))[1])
     return low - low % target.BLOCK_BYTES, round_to_block(high + size)
 
 
@@ -69,12 +70,12 @@ def placed_tensors(program: Program) -> list[IntrinsicOp]:
     ]
 
 
-def queue_mutexes(intervals: Intervals) -> int:
+def queue_mutexes(ranges: Ranges) -> int:
     """At most how many mutex ids the TPipe gives to queues and pools between two resets."""
 
     def taken(op: IntrinsicOp) -> int:
         if op.INTRINSIC.name == "init_buf_pool":
             return int(op.inputs[1].type.data[-1])  # type: ignore[attr-defined]
-        return buffer_count(op, intervals)[1] if op.FORM.level == "queue" else 0
+        return buffer_count(op, ranges)[1] if op.FORM.level == "queue" else 0
 
-    return _most(intervals.program.function.regions[0].block, taken)
+    return _most(ranges.program.function.regions[0].block, taken)

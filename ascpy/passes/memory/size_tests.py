@@ -12,15 +12,16 @@ from typing import Any
 from xdsl.ir import Block, SSAValue
 
 from ascpy.analysis.buffers import GIVING_POOLS, RESTARTING, TAKING, round_to_block, sizes_of
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.footprints import bits_of
-from ascpy.analysis.intervals import Intervals
 from ascpy.analysis.pipe_objects import PIPE
-from ascpy.analysis.program import Program
 from ascpy.analysis.symbols import Symbols
+from ascpy.analysis.value_ranges import Ranges
 from ascpy.dialects import target
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import WRITES, AscOp, erase, insert_before
+from ascpy.dialects.asc.base import AscOp, erase, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.traits import may_write
 from ascpy.passes.building import Inserter, Integer, insert_after, labelled, unconverted
 from ascpy.passes.rewriting import make_before
 
@@ -46,7 +47,7 @@ def _owner(op: IntrinsicOp) -> Any:
 
 def _may_touch_ub(op: AscOp) -> bool:
     if not isinstance(op, IntrinsicOp):
-        return op.EFFECT == WRITES
+        return may_write(op)
     return bool(op.FORM.pipe) or any(type(value.type) is types.LocalType for value in op.inputs)
 
 
@@ -77,7 +78,7 @@ class _Tally:
 class _Guards:
     def __init__(self, program: Program, planned: Mapping[AscOp, End | None]) -> None:
         self.program, self.planned = program, planned
-        self.intervals, self.insert = Intervals(program), Inserter(program.function)
+        self.ranges, self.insert = Ranges(program), Inserter(program.function)
         self.symbols = Symbols(program)
         self.ops = {op for op in program.calls("local_tensor") if self._may_overrun(op)}
         takers: _ByOwner = defaultdict(list)
@@ -113,7 +114,7 @@ class _Guards:
                 self._track_limit(op.arg("share_buf"))
 
     def _bounds(self, value: SSAValue) -> tuple[int, int]:
-        return self.intervals(unconverted(value))
+        return self.ranges(unconverted(value))
 
     def _may_be_negative(self, op: IntrinsicOp) -> list[SSAValue]:
         sizes = sizes_of(op)[op in self.planned :]

@@ -5,9 +5,9 @@ from typing import Any
 from xdsl.ir import SSAValue
 
 from ascpy.analysis.accesses import COPY_PIPES, Access, Origins, accesses_of, by_root
+from ascpy.analysis.control_flow import Program, common_loops
 from ascpy.analysis.footprints import Footprint, Footprints
 from ascpy.analysis.polynomials import Prover
-from ascpy.analysis.program import Program, common_loops
 from ascpy.analysis.symbols import Symbols
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import control, values
@@ -44,7 +44,7 @@ def mark_streams(kernel: AscOp) -> None:
 
 
 def _may_repeat(symbols: Symbols, loop: AscOp) -> bool:
-    bounds: Any = [symbols.intervals.constant(bound) for bound in loop.inputs]
+    bounds: Any = [symbols.ranges.constant(bound) for bound in loop.inputs]
     return type(loop) is not control.ForOp or None in bounds or bool(range(*bounds)[1:])
 
 

@@ -11,14 +11,15 @@ from xdsl.ir import SSAValue
 
 from ascpy.analysis.accesses import Origins
 from ascpy.analysis.buffers import Buffers
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.footprints import bits_of
-from ascpy.analysis.program import Program
 from ascpy.diagnostics import CompileError
 from ascpy.dialects import target
 from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.intrinsics.advanced import STACK, TEMP
+from ascpy.dialects.target import Memory
 from ascpy.passes.building import Inserter, Integer, labelled, unconverted
 from ascpy.passes.rules.advanced import temporary_bytes
 
@@ -77,7 +78,7 @@ class _Provider:
             "local_tensor_auto",
             insert.constant("uint8", types.DtypeType.of("uint8")),
             self._run_time_bytes(op) if size is None else max(size, 1),
-            result=types.LocalType.of("uint8"),
+            result=types.LocalType.of("uint8", Memory.UB),
         )
         insert_before(op, made)
         tensor = labelled(made.results[0], op.INTRINSIC.name.removeprefix("adv_") + "_temp")

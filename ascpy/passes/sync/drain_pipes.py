@@ -9,12 +9,14 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ascpy.analysis.exits import KernelPaths, paths_of_kernels
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.pipe_objects import RESTARTS, declares_pipe
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.base import WRITES, AscOp, insert_before
+from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import InvokeOp
+from ascpy.dialects.asc.traits import may_write
+from ascpy.passes.exits import closed_kernels
 from ascpy.passes.rewriting import constant_before
 
 
@@ -22,8 +24,8 @@ class DrainPipes(ModulePass):
     name = "drain-pipes"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for paths in paths_of_kernels(op):
-            for anchor in (*_busy_resets(paths), *_open_exits(paths)):
+        for program in closed_kernels(op):
+            for anchor in (*_busy_resets(program), *_open_exits(program)):
                 if not _follows_barrier(anchor):
                     insert_before(anchor, full_barrier(anchor))
 
@@ -39,7 +41,7 @@ def _is_barrier(op: Any) -> bool:
 
 
 def _follows_barrier(op: Any) -> bool:
-    while (op := op.prev_op) is not None and op.EFFECT != WRITES:
+    while (op := op.prev_op) is not None and not may_write(op):
         pass
     return op is not None and _is_barrier(op)
 
@@ -49,26 +51,25 @@ def _is_work(op: AscOp) -> bool:
     return has_pipe or type(op) is InvokeOp or op.name == "asc.inline"
 
 
-def _busy_resets(paths: KernelPaths) -> list[AscOp]:
+def _busy_resets(program: Program) -> list[AscOp]:
     """Those with work on both sides."""
     names = {"asc.pool_reset", *RESTARTS} - {"asc.pipe_destroy"}
-    resets = [op for op in paths.ops if op.name in names]
-    work = [*filter(_is_work, paths.ops)] if resets else []
-    busy = paths.after(work, filter(_is_barrier, paths.ops))
-    return [op for op in resets if op in busy and not paths.after([op]).isdisjoint(work)]
+    resets = [op for op in program.ops if op.name in names]
+    work = [*filter(_is_work, program.ops)] if resets else []
+    busy = program.after(work, filter(_is_barrier, program.ops))
+    return [op for op in resets if op in busy and not program.after([op]).isdisjoint(work)]
 
 
-def _open_exits(paths: KernelPaths) -> list[Any]:
-    pipes = [*filter(declares_pipe, paths.ops)]
+def _open_exits(program: Program) -> list[Any]:
+    pipes = [*filter(declares_pipe, program.ops)]
     if not pipes:
-        return paths.exits if len(paths.exits) == 1 else paths.exits_after([paths.kernel])
+        exits = program.jumps[program.function]
+        return exits if len(exits) == 1 else program.returns_after([program.function])
     # A destructor drains the pipes, unless `Destroy` has already been called.
-    destroys = [op for op in paths.ops if op.name == "asc.pipe_destroy"]
+    destroys = [op for op in program.ops if op.name == "asc.pipe_destroy"]
     guarded: set[Any] = set()
     for pipe in pipes:
-        later: Any = pipe
-        while (later := later.next_op) is not None:
-            guarded.update(later.walk() if later.regions else [later])
-    guarded -= paths.after(destroys, [op for op in paths.ops if op.name == "asc.pipe_init"])
-    work = [op for op in paths.ops if op not in guarded and _is_work(op)]
-    return [leaving for leaving in paths.exits_after(work) if leaving not in guarded]
+        guarded.update(program.ops[program.position[pipe] + 1 : program.end[pipe.parent] + 1])
+    guarded -= program.after(destroys, [op for op in program.ops if op.name == "asc.pipe_init"])
+    work = [op for op in program.ops if op not in guarded and _is_work(op)]
+    return [leaving for leaving in program.returns_after(work) if leaving not in guarded]

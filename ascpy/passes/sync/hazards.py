@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ascpy.analysis import control_flow
 from ascpy.analysis.mask_state import resets_state
 from ascpy.analysis.regions import Memory, Region, bits_in
 from ascpy.dialects.asc.base import AscOp
@@ -60,9 +59,7 @@ class _Conflicts(Paths):
         ]
         others = [op for mode in modes if mode is not switches for op in mode]
         starts = [program.function, *resets, *others]
-        edges = control_flow.successors(program.function)
-        edges[program.function] = program.ops[:1]  # type: ignore[assignment]
-        plain = control_flow.reachable(edges, starts, switches.__contains__)
+        plain = program.after(starts, switches)
         stores = bits_in(self.in_gm & self.memory.on_pipe["MTE3"])
         return sum(1 << n for n in stores if self.memory.accesses[n].op not in plain)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
-from ascpy.analysis.addresses import pointees
+from ascpy.analysis.aliases import pointees
 from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.base import AscOp, all_ops, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp

@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ascpy.analysis.program import Program
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.regions import Memory, Region
 from ascpy.dialects import target
 from ascpy.dialects.asc import control
@@ -32,14 +32,14 @@ class Mutex:
 
 def free_ids(memory: Memory) -> list[int]:
     """Beside queues they are only names, for which `join-pipe` allocates ids."""
-    program, intervals = memory.program, memory.intervals
+    program, ranges = memory.program, memory.ranges
     queues = [op for op in program.calls("init_buffer") if op.FORM.level == "queue"]
     if any(program.loops[op] for op in queues):
         return []
-    used = {intervals(op.arg("mutex_id")) for op in program.calls("mutex_lock")}
+    used = {ranges(op.arg("mutex_id")) for op in program.calls("mutex_lock")}
     ids = range(target.MAX_MUTEX_ID + 1)
     free = [n for n in ids if not any(low <= n <= high for low, high in used)]
-    return free[: max(len(free) - queue_mutexes(intervals), 0)]
+    return free[: max(len(free) - queue_mutexes(ranges), 0)]
 
 
 def _alike(memory: Memory, regions: Iterable[Region]) -> Iterable[list[Region]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
-from ascpy.analysis.program import Program
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.regions import Memory
 from ascpy.dialects import target
 from ascpy.dialects.asc import values
@@ -53,7 +53,7 @@ class _FenceWriter:
     def __init__(self, memory: Memory, insert: Inserter) -> None:
         self.memory, self.program, self.insert = memory, memory.program, insert
         self.raised = {
-            (op.const("event"), memory.intervals(op.arg("event_id")))
+            (op.const("event"), memory.ranges(op.arg("event_id")))
             for op in self.program.calls("set_flag")
         }
 

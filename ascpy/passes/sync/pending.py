@@ -188,7 +188,7 @@ class Paths:
                     self.empty_data_cache(state)
 
     def _mutex(self, op: IntrinsicOp, state: State) -> None:
-        mutex = self.locks.get(op) or self.memory.intervals.constant(op.arg("mutex_id"))
+        mutex = self.locks.get(op) or self.memory.ranges.constant(op.arg("mutex_id"))
         pipe = op.const("pipe").removeprefix("PIPE_")
         if mutex is None:
             return

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from ascpy.analysis.program import Program
+from ascpy.analysis.control_flow import Program
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.calls import IntrinsicOp
 

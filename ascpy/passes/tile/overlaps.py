@@ -13,10 +13,10 @@ from xdsl.ir import SSAValue
 
 from ascpy.analysis.accesses import Access, Origins
 from ascpy.analysis.aliases import aliases_of
+from ascpy.analysis.control_flow import Program, common_loops
 from ascpy.analysis.dependence import Dependence, tainted
 from ascpy.analysis.footprints import Footprints, bits_of
 from ascpy.analysis.polynomials import LaterIteration, Polynomial, Prover
-from ascpy.analysis.program import Program, common_loops
 from ascpy.analysis.symbols import Symbols
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import control, types, values
@@ -193,7 +193,7 @@ class _Overlaps:
     def _most(self, tiles: TileLoop, access: IntrinsicOp) -> int:
         most = 1
         for factor in _factors(tiles, access):
-            most *= max(self.symbols.intervals(factor)[1], 0)
+            most *= max(self.symbols.ranges(factor)[1], 0)
         return most
 
     def _always_runs(self, tiles: TileLoop, access: Any) -> bool:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ascpy.analysis import control_flow
-from ascpy.analysis.dependence import Dependence, Graph, Node, Runs, node_of, path_to, tainted
-from ascpy.analysis.program import Program
+from ascpy.analysis.aliases import path_to
+from ascpy.analysis.control_flow import Program
+from ascpy.analysis.dependence import Dependence, Graph, Node, Runs, node_of, tainted
 from ascpy.dialects.asc import types, values
-from ascpy.dialects.asc.base import PURE, AscOp, erase, insert_before
+from ascpy.dialects.asc.base import AscOp, erase, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.traits import is_pure
 from ascpy.passes.building import Inserter
 from ascpy.passes.copying import copy_of
 from ascpy.passes.tile.loops import Sharing, TileLoop, tile_loops
@@ -63,7 +64,7 @@ def _is_core_index(node: Any) -> bool:
 
 def _is_opaque(node: Any) -> bool:
     """Whether a call gives a number that its operands do not decide."""
-    if not isinstance(node, IntrinsicOp) or node.EFFECT == PURE:
+    if not isinstance(node, IntrinsicOp) or is_pure(node):
         return False
     lent = any(type(value.type) is types.PlaceType for value in node.inputs)
     return lent or any(type(value.type) is types.ScalarType for value in node.results)
@@ -113,7 +114,7 @@ class _Shares:
 
         So every write that may have led to it counts, and inline C++ may hold the core's index.
         """
-        read = [op for op in self._body(tiles) if op in graph and _may_differ(op)]
+        read = [op for op in self.program.inside(tiles.loop) if op in graph and _may_differ(op)]
         if not read:
             return False
         needed = self.dependence.graph(work)
@@ -124,10 +125,6 @@ class _Shares:
     def _thorough(self) -> Dependence:
         return Dependence(self.program, self.bounds, None)
 
-    def _body(self, tiles: TileLoop) -> list[AscOp]:
-        program = self.program
-        return program.ops[program.position[tiles.loop] + 1 : program.end[tiles.loop] + 1]
-
     def _moving_calls(self, tiles: TileLoop) -> dict[IntrinsicOp, list[Node]]:
         """Those whose place in GM moves with the step, each with what decides that place.
 
@@ -136,7 +133,7 @@ class _Shares:
         dependence = self.dependence
         calls = {
             op: [node for value in _address_of(op) for node in dependence.operand(op, value)]
-            for op in self._body(tiles)
+            for op in self.program.inside(tiles.loop)
             if isinstance(op, IntrinsicOp) and op.FORM.pipe
         }
         graph = dependence.graph(node for nodes in calls.values() for node in nodes)
@@ -159,17 +156,14 @@ class _Shares:
     @cached_property
     def _under_atomics(self) -> set[Operation]:
         starts = self.program.calls("set_atomic_add", "set_atomic_max", "set_atomic_min")
-        if not starts:
-            return set()
-        edges = control_flow.successors(self.program.function)
-        return control_flow.reachable(edges, starts, lambda op: op.name == "asc.set_atomic_none")
+        return self.program.after(starts, self.program.calls("set_atomic_none"))
 
     def _doubtful(
         self, tiles: TileLoop, moving: Collection[AscOp], unsure: set[Node]
     ) -> list[SSAValue]:
         """A core whose share is empty runs no step, so they are compared before the loop."""
         program, loop, found = self.program, tiles.loop, []
-        for op in self._body(tiles) if unsure else ():
+        for op in self.program.inside(tiles.loop) if unsure else ():
             if not (op in unsure or op in moving or op.regions):
                 continue
             for value in op.inputs:

@@ -5,10 +5,11 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.analysis.control_flow import Program, repeats
 from ascpy.analysis.dependence import Dependence, Node, Runs, node_of
-from ascpy.analysis.program import Program, repeats
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import PURE, AscOp, all_ops, append, erase, insert_before
+from ascpy.dialects.asc.base import AscOp, all_ops, append, erase, insert_before
+from ascpy.dialects.asc.traits import is_pure
 from ascpy.passes.building import Inserter, unconverted
 from ascpy.passes.copying import copy_of
 
@@ -59,7 +60,7 @@ def admits_one_core(detour: Detour, own: Collection[Node]) -> bool:
     """Whether it is `core != k`."""
     (condition, side), *others = detour
     test = node_of(condition)
-    if others or type(test) is not values.ArithOp or test.prop("operator") != ("eq", "ne")[side]:
+    if others or type(test) is not values.ArithOp or test.operator.data != ("eq", "ne")[side]:
         return False
     differing = [node_of(unconverted(v)).name for v in test.inputs if node_of(v) in own]
     return differing == ["asc.get_block_idx"]
@@ -101,8 +102,8 @@ class Team:
             place = values.root_of(op.place)
             return isinstance(place.owner, Block) and not self.program.stores.get(place)
         is_choice = isinstance(op, control.IfOp | control.HelperOp | control.YieldOp)
-        is_pure = op.EFFECT == PURE and type(op) is not values.VarOp
-        return is_choice or is_pure or type(op) is control.ReturnOp
+        is_plain = is_pure(op)
+        return is_choice or is_plain or type(op) is control.ReturnOp
 
     def count(self, cores: SSAValue, insert: Inserter) -> None:
         """Has the loop's shares go by a core's rank among those that come, and their number."""
