@@ -13,6 +13,7 @@ from ascpy.dialects.asc.base import dissolve, erase
 from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, ReturnOp
 from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.values import AddressOfOp
+from ascpy.dialects.target import CoreKind
 from ascpy.frontend.choices import operands_at, through_variables
 from ascpy.frontend.flow import Flow, active_trace
 from ascpy.frontend.merging import Unmergeable, common_type, traced_like
@@ -187,7 +188,16 @@ def trace_vector_function(
     symbol = f"{function.__name__}.{len(trace.functions)}"
     location = here()
     trace.functions.append(
-        FuncOp.make((), None, location, [body], symbol=symbol, kind="vf", arg_names=tuple(passed))
+        FuncOp.make(
+            (),
+            None,
+            location,
+            [body],
+            symbol=symbol,
+            kind="vf",
+            core=CoreKind.VECTOR,
+            arg_names=tuple(passed),
+        )
     )
     trace.add(InvokeOp, list(passed.values()), symbol=symbol)
 

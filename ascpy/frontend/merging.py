@@ -65,7 +65,7 @@ def may_be_negative(value: Any) -> bool:
 def needs_uint64(value: Any) -> bool:
     """Whether it is sure to be too large for int64, or was masked so as to keep all 64 bits."""
     op = value.ssa.owner if isinstance(value, Scalar) else None
-    if type(op) is ArithOp and op.prop("operator") == "and":
+    if type(op) is ArithOp and op.operator.data == "and":
         return INT_RANGES["uint64"][1] in map(constant_of, op.inputs)
     return (bounds_of(value) or (0, 0))[0] >= 2**63
 

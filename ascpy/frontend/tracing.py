@@ -13,6 +13,7 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import location
 from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.target import CoreKind
 from ascpy.frontend.blame import as_compile_error
 from ascpy.frontend.calls import run_without_result
 from ascpy.frontend.contents import is_library
@@ -82,6 +83,7 @@ def _trace_once(trace: Trace, function: Callable[..., Any], given: Specialisatio
         blocks=[body],
         symbol=function.__name__,
         kind="kernel",
+        core=CoreKind.VECTOR,
         arg_names=tuple(argument.name for argument in given.arguments),
     )
     return ModuleOp([*trace.functions, kernel])
