@@ -17,7 +17,7 @@ _OWN_FAULT = "this is a fault in ascpy; please report it, with this kernel"
 # These apply Python's own operators and built-ins to the user's objects.
 _FOR_THE_USER = (
     *(f"ascpy.frontend.{name}" for name in ("built_ins", "comparisons", "hooks")),
-    *(f"ascpy.language.{name}" for name in ("ranges", "text")),
+    *(f"ascpy.language.{name}" for name in ("ranges", "run_time_text")),
 )
 
 

@@ -28,7 +28,7 @@ _PURE = frozenset(
 )
 _IMPURE_MODULES = (
     *("numpy.random", "numpy.lib._npyio", "numpy.lib.npyio", "numpy.ctypeslib"),
-    *("ascpy.lib", "ascpy.runtime.config"),
+    *("ascpy.lib", "ascpy.runtime.backend", "ascpy.runtime.config"),
 )
 _IMPURE_NAMES = frozenset(
     {

@@ -1,58 +1,39 @@
 """The built-in operators. Each is imported when it is first used."""
 
+import importlib
 import sys
-from importlib import import_module
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from ascpy.operator.definition import Operator
-    from ascpy.ops.cast import cast as cast
-    from ascpy.ops.repeat_interleave import repeat_interleave as repeat_interleave
-    from ascpy.ops.scale import scale as scale
-    from ascpy.ops.tile_with_axis import tile_with_axis as tile_with_axis
+import lazy_loader
 
-# Each operator's module, which holds its declaration and a function of the module's name.
-BUILT_IN = {
-    "Scale": "scale",
-    "TileWithAxis": "tile_with_axis",
-    "Cast": "cast",
-    "RepeatInterleave": "repeat_interleave",
-}
-
+_exported, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 __all__ = ["cast", "repeat_interleave", "scale", "tile_with_axis"]
 
+# By its name in CANN, the name of each operator's declaration here.
+BUILT_IN = {
+    "Scale": "SCALE",
+    "TileWithAxis": "TILE_WITH_AXIS",
+    "Cast": "CAST",
+    "RepeatInterleave": "REPEAT_INTERLEAVE",
+}
 
-def built_in(name: str) -> "Operator":
+
+def built_in(name: str) -> Any:
     """The declaration of the operator whose CANN name is `name`."""
-    from ascpy.operator.definition import Operator
-
-    members = vars(import_module(f"{__name__}.{BUILT_IN[name]}")).values()
-    return next(each for each in members if isinstance(each, Operator) and each.name == name)
+    return _exported(BUILT_IN[name])
 
 
 def _register_with_torch() -> None:
     """A program that has imported torch also finds the operators under `torch.ops.ascpy`."""
     # Before torch 2.4 there is no such function, and the plain ones must still work.
     if hasattr(sys.modules.get("torch.library"), "register_fake"):
-        import_module("ascpy.pytorch")
+        importlib.import_module("ascpy.pytorch")
 
 
-class _Package(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}", name=name)
+def __getattr__(name: str) -> Any:
+    if name in __all__:
         _register_with_torch()
-        return getattr(import_module(f"{__name__}.{name}"), name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        # Importing `ops.scale`, the module, would otherwise hide `ops.scale`, the function.
-        if not (name in __all__ and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *__all__]
+    return _exported(name)
 
 
-sys.modules[__name__].__class__ = _Package
 _register_with_torch()

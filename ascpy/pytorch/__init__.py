@@ -1,19 +1,22 @@
 """Importing this registers the built-in operators as `torch.ops.ascpy.*`."""
 
-from ascpy import ops
+from ascpy.ops.cast import cast
+from ascpy.ops.repeat_interleave import repeat_interleave
+from ascpy.ops.scale import scale
+from ascpy.ops.tile_with_axis import tile_with_axis
 from ascpy.pytorch import gradients, outputs
 from ascpy.pytorch.registration import register
 
 register(
     "scale(Tensor x, Tensor scale, Tensor? bias=None, int axis=1, int num_axes=1, "
     "bool scale_from_blob=True)",
-    ops.scale,
+    scale,
     outputs.scale,
     gradients.scale,
 )
 register(
     "tile_with_axis(Tensor x, int axis=1, SymInt tiles=1)",
-    ops.tile_with_axis,
+    tile_with_axis,
     outputs.tile_with_axis,
     gradients.tile_with_axis,
 )
@@ -21,18 +24,18 @@ for _schema in (
     "cast(Tensor x, ScalarType dtype, str? src=None)",
     "cast.named(Tensor x, str dtype, str? src=None)",
 ):
-    register(_schema, ops.cast, outputs.cast, gradients.cast)
+    register(_schema, cast, outputs.cast, gradients.cast)
 # The overloads are named as ATen's. A tensor of one count would pass for an int, so it goes first.
 for _overload, _repeats in (("self_Tensor", "Tensor"), ("self_int", "SymInt")):
     register(
         f"repeat_interleave.{_overload}(Tensor x, {_repeats} repeats, int? dim=None, "
         "SymInt? output_size=None)",
-        ops.repeat_interleave,
+        repeat_interleave,
         outputs.repeat_interleave,
         gradients.repeat_interleave,
     )
 register(
     "repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None)",
-    ops.repeat_interleave,
+    repeat_interleave,
     outputs.repeat_interleave,
 )

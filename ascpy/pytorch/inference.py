@@ -18,10 +18,8 @@ def is_known(truth: Any) -> bool:
     """Whether it holds for every size. Asking adds no guard."""
     if isinstance(truth, bool):
         return truth
-    # It brings SymPy, which a program with no symbolic sizes need not wait for.
-    from torch.fx.experimental.symbolic_shapes import statically_known_true
-
-    return statically_known_true(truth)
+    # Whatever made a symbol has loaded this. An import would make every program wait for SymPy.
+    return torch.fx.experimental.symbolic_shapes.statically_known_true(truth)
 
 
 def _arithmetic(combine: Callable[[Any, Any], Any]) -> Any:

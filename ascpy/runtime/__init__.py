@@ -1,11 +1,5 @@
-"""Building emitted C++ and launching it."""
+"""Building emitted C++ and launching it. A compile needs none of it."""
 
-from importlib import import_module
-from types import ModuleType
+import lazy_loader
 
-
-def __getattr__(name: str) -> ModuleType:
-    """pyasc programs reach `asc.runtime.config` without importing it."""
-    if name != "config":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}", name=name)
-    return import_module(f"{__name__}.config")
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,9 +1,13 @@
-"""NumPy arrays and torch tensors, as the memory that a launch works on."""
+"""NumPy arrays, torch tensors and lists of them, as the memory that a launch works on."""
 
+import ctypes
+import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
+
+MAX_TENSORS = 4096
 
 
 class Buffer:
@@ -42,6 +46,11 @@ class DeviceBuffer(Buffer):
     __slots__ = ()
 
 
+def address_of(data: bytes) -> int:
+    """Where the contents of `data` are, for as long as it lives."""
+    return ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0
+
+
 def spread(values: Iterable[Any]) -> list[Any]:
     """A launch's values, with the members of each list in place of its table."""
     return [each for value in values for each in getattr(value, "members", ()) or (value,)]
@@ -62,9 +71,7 @@ def buffer_of(name: str, value: Any) -> Buffer:
         return _numpy_buffer(name, value)
     # A list of numbers is a mistake for an array, not a list of tensors.
     if isinstance(value, list | tuple) and not (value and isinstance(value[0], int | float)):
-        from ascpy.runtime.tensor_lists import list_buffer
-
-        return list_buffer(name, value)
+        return _list_buffer(name, value)
     raise TypeError(
         f"argument '{name}' must be a NumPy array or a torch tensor, not {type(value).__name__}"
     )
@@ -94,6 +101,32 @@ def _library_of(kind: Any) -> str:
 @lru_cache(maxsize=256)
 def _name_of(dtype: Any) -> str:
     return str(getattr(dtype, "name", dtype)).removeprefix("torch.")
+
+
+def _list_buffer(name: str, arrays: Sequence[Any]) -> HostBuffer:
+    """The table that `ListTensorDesc` reads. Its last words are left for its members' addresses."""
+    if not 1 <= len(arrays) <= MAX_TENSORS:
+        raise ValueError(
+            f"argument '{name}' lists {len(arrays):,} arrays; pass 1 to {MAX_TENSORS:,} at a time"
+        )
+    if any(isinstance(member, list | tuple) for member in arrays):
+        raise TypeError(f"argument '{name}' is a list of lists; pass one list of arrays")
+    members = tuple(buffer_of(f"{name}[{index}]", member) for index, member in enumerate(arrays))
+    # The device reads one rank for the whole list, so shorter shapes get leading 1s.
+    rank = max(1, *(len(member.shape) for member in arrays))
+    words = [8 * (1 + len(arrays) * (1 + rank))]
+    for index, shape in enumerate(member.shape for member in arrays):
+        # The first tensor tells the count, and each other its own place.
+        words += [rank | (index or len(arrays)) << 32, *[1] * (rank - len(shape)), *shape]
+    table = struct.pack(f"{len(words)}Q{8 * len(arrays)}x", *words)
+    return HostBuffer(name, address_of(table), len(table), "uint8", False, table, members)
+
+
+def with_addresses(table: Buffer, address: Callable[[Buffer], bytes]) -> HostBuffer:
+    """The table as an NPU needs it; `address` gives the eight bytes that point to a member."""
+    assert isinstance(table.owner, bytes)
+    data = table.owner[: -8 * len(table.members)] + b"".join(map(address, table.members))
+    return HostBuffer(table.name, address_of(data), len(data), table.dtype, False, data)
 
 
 def _numpy_buffer(name: str, array: Any) -> HostBuffer:

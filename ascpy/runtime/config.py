@@ -1,14 +1,11 @@
-"""Where launches run, under the names that pyasc programs use."""
+"""Choosing where launches run, under the names that pyasc programs use."""
 
 import warnings
 from enum import Enum
 
-
-class Backend(Enum):
-    # The CPU model.
-    Model = "Model"
-    NPU = "NPU"
-
+from ascpy import runtime
+from ascpy.runtime.backend import Backend as Backend
+from ascpy.runtime.backend import select, selected_backend, selected_device  # noqa: F401
 
 _OLDER_CHIPS = """910B1 910B2 910B2C 910B3 910B4 910B4-1 910_9362 910_9372 910_9381 910_9382
     910_9391 910_9392"""
@@ -35,10 +32,6 @@ class KernelType(Enum):
     MIX_AIC_1_2 = 7
 
 
-_backend = Backend.Model
-_device: int | None = None
-
-
 def set_platform(
     backend: Backend | str,
     soc_version: Platform | str | None = None,
@@ -49,7 +42,6 @@ def set_platform(
 
     For the NPU, `check` raises ToolchainError now if CANN, torch_npu or the device is missing.
     """
-    global _backend, _device
     backend = Backend(backend)
     chip = Platform(soc_version or "Ascend950").value
     if not chip.startswith("Ascend950"):
@@ -58,16 +50,5 @@ def set_platform(
             stacklevel=2,
         )
     if backend is Backend.NPU and check:
-        from ascpy.runtime.npu.device import require_npu
-
-        require_npu(device_id)
-    _backend, _device = backend, device_id
-
-
-def selected_backend() -> Backend:
-    return _backend
-
-
-def selected_device() -> int | None:
-    """The NPU that `set_platform` named, or None for torch_npu's current one."""
-    return _device
+        runtime.require_npu(device_id)
+    select(backend, device_id)

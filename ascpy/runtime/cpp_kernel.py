@@ -7,16 +7,17 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+import ml_dtypes
+import numpy as np
 
 from ascpy.runtime.arguments import Buffer, array_dtype, buffer_of
 from ascpy.runtime.cpu.cpu_kernel import CpuKernel, launch_grid, tiling_buffer
 from ascpy.runtime.cpu.entry import Parameter
 from ascpy.runtime.npu.device import device_for, device_of
+from ascpy.runtime.npu.npu_kernel import NpuKernel
 from ascpy.runtime.untraced import untraced
-
-if TYPE_CHECKING:
-    from ascpy.runtime.npu.npu_kernel import NpuKernel
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _HOST_LAUNCH = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()")
@@ -68,9 +69,7 @@ class CppKernel:
         self._kernel = CpuKernel(plain, entry, hand_written=True, **self._build)
 
     @functools.cached_property
-    def _on_npu(self) -> "NpuKernel":
-        from ascpy.runtime.npu.npu_kernel import NpuKernel
-
+    def _on_npu(self) -> NpuKernel:
         code = _COMMENT.sub("", self._source)
         return NpuKernel(
             self._located,
@@ -169,11 +168,7 @@ def _pointer(name: str, dtype: str, value: Any) -> Buffer | None:
 
 
 def _scalar(name: str, dtype: str, value: Any) -> bytes:
-    import numpy as np
-
-    if dtype == "bfloat16":
-        import ml_dtypes  # noqa: F401 (it teaches NumPy the name, and is slow to import)
-    target = np.dtype(dtype)
+    target = np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
     if isinstance(value, np.generic) and value.dtype.kind != "c":
         value = value.item()
     is_float = "float" in dtype

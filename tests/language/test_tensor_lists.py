@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import ascpy as asc
-from ascpy.runtime.arguments import buffer_of
-from ascpy.runtime.tensor_lists import with_addresses
+from ascpy.runtime.arguments import buffer_of, with_addresses
 from support.ir_text import assert_round_trips
 from support.kernels import gm
 

@@ -9,7 +9,7 @@ import ascpy as asc
 from ascpy import TensorInfo
 from ascpy.operator.dtypes import DTYPES
 from ascpy.ops.repeat_interleave import REPEAT_INTERLEAVE
-from ascpy.runtime.build.library import Sources, build_library
+from ascpy.runtime.build.library import Sources, built_library
 from ascpy.runtime.build.toolchain import require_compiler
 
 REFERENCE = Path(__file__).parents[3] / "shared" / "reference" / "aclnn_repeat_interleave.h"
@@ -31,7 +31,8 @@ def first_phase_of(op):
     files |= {f"op_api/{name}": "" for name in included}
     fake = Path(__file__).with_name("fake_cann.h").read_text().replace("#pragma once", "")
     sources = Sources(f'{fake}\n#include "{stem}.cpp"\n', files)
-    library = ctypes.CDLL(str(build_library(require_compiler(), sources, ["-std=c++17", "-fPIC"])))
+    with built_library(require_compiler(), sources, ["-std=c++17", "-fPIC"]) as path:
+        library = ctypes.CDLL(str(path))
     library.make_tensor.restype, library.take_notes.restype = ctypes.c_void_p, ctypes.c_char_p
 
     def passed(value):

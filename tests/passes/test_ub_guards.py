@@ -10,7 +10,7 @@ import pytest
 
 import ascpy as asc
 from ascpy.dialects.target import UB_BYTES
-from ascpy.runtime.build.library import Sources, build_library
+from ascpy.runtime.build.library import Sources, built_library
 from ascpy.runtime.build.toolchain import require_compiler
 from support.kernels import define
 from support.snippets import source_with
@@ -69,7 +69,8 @@ def device():
     text = "".join(kernel_of(case).source for case in CASES)
     header = Path(__file__).with_name("forgiving.h").read_text()
     sources = Sources(text, {"kernel_operator.h": header})
-    return ctypes.CDLL(str(build_library(require_compiler(), sources)))
+    with built_library(require_compiler(), sources) as path:
+        return ctypes.CDLL(str(path))
 
 
 @pytest.mark.parametrize("case", CASES)

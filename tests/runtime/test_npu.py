@@ -15,7 +15,7 @@ from click.testing import CliRunner
 import ascpy as asc
 from ascpy import ops
 from ascpy.cli.main import main
-from ascpy.runtime import config
+from ascpy.runtime import backend, config
 from ascpy.runtime.build.library import Sources
 from ascpy.runtime.npu import cann
 from ascpy.runtime.npu.npu_kernel import NpuKernel
@@ -78,12 +78,12 @@ def test_info_shows_bisheng(cann_home, monkeypatch):
 
 
 def test_choosing_the_npu_never_falls_back_to_the_model(no_cann, monkeypatch):
-    monkeypatch.setattr(config, "_backend", config.Backend.Model)
+    monkeypatch.setattr(backend, "_backend", config.Backend.Model)
     with pytest.raises(
         asc.ToolchainError, match=r"(?s)ASCEND_HOME_PATH.*needs torch and torch_npu"
     ):
         config.set_platform("NPU")
-    assert config.selected_backend() is config.Backend.Model
+    assert asc.lib.runtime.is_model()
     config.set_platform("NPU", check=False)
     x = np.ones(3, np.float32)
     for launch in (lambda: add_to[1](x, x), lambda: ops.cast(x, "float16")):

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import pytest
 
-from ascpy.runtime import config
+from ascpy.runtime import backend
 from ascpy.runtime.arguments import HostBuffer
 from ascpy.runtime.build import cache
 from ascpy.runtime.build.toolchain import require_compiler
@@ -155,8 +155,8 @@ class MockNpu(MockCann):
         )
         monkeypatch.setitem(sys.modules, "torch_npu", module)
         monkeypatch.setattr(torch, "npu", npu, raising=False)
-        monkeypatch.setattr(config, "_backend", config.Backend.Model)
-        monkeypatch.setattr(config, "_device", None)
+        monkeypatch.setattr(backend, "_backend", backend.Backend.Model)
+        monkeypatch.setattr(backend, "_device", None)
         empty, to = torch.empty, torch.Tensor.to
 
         def mock_empty(*shape, device=None, **options):

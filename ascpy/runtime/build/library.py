@@ -43,7 +43,9 @@ class Sources:
 
     @property
     def key(self) -> str:
-        return content_key(self.text, *(part for each in sorted(self.headers.items()) for part in each))
+        return content_key(
+            self.text, *(part for each in sorted(self.headers.items()) for part in each)
+        )
 
     def write(self, folder: Path, main: str = _MAIN) -> None:
         for name, text in {**self.headers, main: self.text}.items():

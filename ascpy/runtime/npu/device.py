@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ascpy.runtime.arguments import Buffer, HostBuffer, npu_index, spread
-from ascpy.runtime.config import Backend, selected_backend, selected_device
+from ascpy.runtime.backend import Backend, selected_backend, selected_device
 from ascpy.runtime.faults import ToolchainError
 from ascpy.runtime.npu.cann import require_cann
 

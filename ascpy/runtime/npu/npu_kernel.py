@@ -9,7 +9,14 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from ascpy.runtime.arguments import Buffer, DeviceBuffer, HostBuffer, mark_changed, spread
+from ascpy.runtime.arguments import (
+    Buffer,
+    DeviceBuffer,
+    HostBuffer,
+    mark_changed,
+    spread,
+    with_addresses,
+)
 from ascpy.runtime.build.library import Sources
 from ascpy.runtime.cpu.cpu_kernel import fitted, macros_of, require_entry
 from ascpy.runtime.cpu.entry import Parameter
@@ -17,8 +24,9 @@ from ascpy.runtime.cpu.model import watchers
 from ascpy.runtime.faults import BuildError, LaunchError
 from ascpy.runtime.npu.cann import BuildOptions, Cann, require_cann
 from ascpy.runtime.npu.device import Device, Staging
-from ascpy.runtime.tensor_lists import with_addresses
 from ascpy.templates import template_environment
+
+Value = Buffer | bytes | None
 
 _TEMPLATES = template_environment()
 _DEFAULT_OPTIONS = BuildOptions()
@@ -94,7 +102,7 @@ class NpuKernel:
         self,
         device: Device,
         cores: int,
-        args: Sequence[Buffer | bytes | None],
+        args: Sequence[Value],
         stream: object = None,
     ) -> None:
         """Queues the kernel. It waits only if there are writable host buffers to copy back."""
@@ -110,25 +118,16 @@ class NpuKernel:
             if isinstance(value, DeviceBuffer):
                 value.owner.record_stream(other)
 
-    def _queue(self, device: Device, cores: int, args: Sequence[Buffer | bytes | None]) -> None:
-        parts, is_staged = [], False
-        for value in args:
-            if type(value) is bytes:
-                parts.append(value)
-            elif type(value) is DeviceBuffer:
-                parts.append(_address_of_plain(device, value))
-            elif value is None:
-                parts.append(_pointer(0))
-            else:
-                is_staged = True
+    def _queue(self, device: Device, cores: int, args: Sequence[Value]) -> None:
+        is_staged = HostBuffer in map(type, args)
+        packed = b"" if is_staged else _packed(device, args)
         if cores == 0:
             return
-        known = self._last
+        known, arrays = self._last, None
         loaded = known[1] if known and known[0] is device else self._loaded(device.cann)
-        packed, staging = b"".join(parts), None
         if is_staged or len(packed) != loaded.nbytes or len(args) != len(loaded.parameters):
-            staging = _Staged(device, fitted(self.entry, loaded.parameters, args))
-            packed = staging.packed
+            # The copies last until the launch is queued.
+            packed, arrays, _tables = _staged(device, fitted(self.entry, loaded.parameters, args))
         if status := loaded.library.ascpy_launch(cores, device.stream_handle(), packed):
             reason = (loaded.library.ascpy_reason() or b"").decode(errors="replace").strip()
             raise LaunchError(
@@ -141,8 +140,8 @@ class NpuKernel:
         written: list[Any] = [
             args[at] for at in (loaded.writable if self._written is None else self._written)
         ]
-        if staging:
-            staging.arrays.copy_back()
+        if arrays:
+            arrays.copy_back()
             written = spread(written)
         mark_changed(written)
 
@@ -168,41 +167,41 @@ class NpuKernel:
         return self._built[cann]
 
 
-class _Staged:
-    """Arguments of which some are on the host: copies of those, and the bytes for the launch."""
+def _staged(device: Device, values: Sequence[Value]) -> tuple[bytes, Staging, Staging]:
+    """For arguments of which some are on the host: their bytes, the arrays and the tables."""
+    arrays = Staging(device, (each for each in spread(values) if isinstance(each, HostBuffer)))
 
-    def __init__(self, device: Device, values: Sequence[Buffer | bytes | None]) -> None:
-        self._device = device
-        self.arrays = Staging(device, (a for a in spread(values) if isinstance(a, HostBuffer)))
-        # A list's table can be written only once its members are on the device.
-        tables = {
-            id(value): with_addresses(value, lambda member: self._packed(member, self.arrays))
-            for value in values
-            if isinstance(value, Buffer) and value.members
-        }
-        self._tables = Staging(device, tables.values())
-        self.packed = b"".join(
-            self._packed(tables[id(value)], self._tables)
-            if id(value) in tables
-            else self._packed(value, self.arrays)
-            for value in values
-        )
+    def pointer(buffer: Buffer, staging: Staging = arrays) -> bytes:
+        if isinstance(buffer, HostBuffer):
+            return _pointer(staging.address(buffer))
+        return _packed(device, [buffer])
 
-    def _packed(self, value: Buffer | bytes | None, staging: Staging) -> bytes:
+    # A list's table can be written only once its members are on the device.
+    filled = {v: with_addresses(v, pointer) for v in values if isinstance(v, Buffer) and v.members}
+    tables = Staging(device, filled.values())
+    placed = [
+        (pointer(filled[v], tables) if v.members else pointer(v)) if isinstance(v, Buffer) else v
+        for v in values
+    ]
+    return _packed(device, placed), arrays, tables
+
+
+def _packed(device: Device, values: Sequence[Value]) -> bytes:
+    """The bytes for a launch, of which every array is on the device."""
+    parts = []
+    for value in values:
         if isinstance(value, bytes):
-            return value
-        if isinstance(value, HostBuffer):
-            return _pointer(staging.address(value))
-        return _address_of_plain(self._device, value) if value else _pointer(0)
-
-
-def _address_of_plain(device: Device, buffer: Buffer) -> bytes:
-    if not device.is_plain(buffer.owner):
-        raise ValueError(
-            f"argument '{buffer.name}' has one of the NPU's tiled formats; "
-            f"pass torch_npu.npu_format_cast({buffer.name}, 2), which is ND"
-        )
-    return _pointer(buffer.address)
+            parts.append(value)
+        elif value is None:
+            parts.append(_pointer(0))
+        elif device.is_plain(value.owner):
+            parts.append(_pointer(value.address))
+        else:
+            raise ValueError(
+                f"argument '{value.name}' has one of the NPU's tiled formats; "
+                f"pass torch_npu.npu_format_cast({value.name}, 2), which is ND"
+            )
+    return b"".join(parts)
 
 
 @functools.lru_cache(maxsize=512)

@@ -1,0 +1,1 @@
+"""Building C++ for the host, through the cache."""
