@@ -14,7 +14,7 @@ from ascpy.driver.flags import FlagError, Flags
 from ascpy.driver.loading import entry_kernels, imported, kernels_of, operators_of
 from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.compiled import CompiledKernel
-from ascpy.frontend.jit import JitFunction
+from ascpy.frontend.decorators import JitFunction
 from ascpy.frontend.source import definition_position
 from ascpy.passes.pipeline import PASSES, passes_through, run_pipeline
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ascpy.diagnostics import listing
 from ascpy.dialects.dtypes import ELEMENTS
-from ascpy.frontend.jit import JitFunction
+from ascpy.frontend.decorators import JitFunction
 from ascpy.frontend.parameters import Parameter
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.language import enums

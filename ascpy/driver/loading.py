@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from ascpy.diagnostics import CompileError, Position
 from ascpy.frontend.contents import cell_content
-from ascpy.frontend.jit import DeviceFunction, JitFunction
+from ascpy.frontend.decorators import JitFunction
+from ascpy.frontend.device_functions import DeviceFunction
 from ascpy.frontend.reads import names_in
 
 if TYPE_CHECKING:

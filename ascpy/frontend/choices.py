@@ -10,9 +10,10 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.control import IfOp, YieldOp
 from ascpy.dialects.asc.types import PlaceType
 from ascpy.dialects.asc.values import LoadOp, StoreOp, VarOp
-from ascpy.frontend.flow import active_trace, label
+from ascpy.frontend.flow import active_trace
 from ascpy.frontend.merging import Path, Unmergeable, as_stored, common_type, merge, traced_like
 from ascpy.frontend.mutation import Watch
+from ascpy.frontend.names import label
 from ascpy.frontend.variables import UNBOUND
 from ascpy.frontend.walrus import Doubtful, Name
 from ascpy.language.builder import current

@@ -1,111 +1,15 @@
-"""One specialisation of a kernel: its IR, its C++, and launching it."""
+"""What `kernel.compile` gives: one specialisation, to read, launch or pickle."""
 
 import inspect
-from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Self
 
-from xdsl.dialects.builtin import ModuleOp
-
-from ascpy.emit.files import emit, files_of
-from ascpy.emit.launchable import LaunchableUnit
-from ascpy.float_mode import in_default_float_mode
+from ascpy import frontend
+from ascpy.frontend.device_functions import KernelFunction
 from ascpy.frontend.guards import FixedConstant
-from ascpy.frontend.options import CompileOptions
-from ascpy.frontend.sharing import SharedMemory
+from ascpy.frontend.kernel_code import KernelCode, compiled_parts
 from ascpy.frontend.specialise import Specialisation, specialise
-from ascpy.passes.pipeline import run_pipeline
-
-if TYPE_CHECKING:
-    from ascpy.frontend.dispatch import Dispatcher, Launcher
-    from ascpy.frontend.jit import JitFunction
-    from ascpy.runtime.cpu.cpu_kernel import CpuKernel
-    from ascpy.runtime.npu.npu_kernel import NpuKernel
-
-
-class KernelCode:
-    """A kernel's final IR, and what is made from that on demand."""
-
-    def __init__(
-        self, name: str, module: ModuleOp, options: CompileOptions, shared: SharedMemory | None
-    ) -> None:
-        self.name, self.module, self.options, self.shared = name, module, options, shared
-        self._for_aliases: dict[Hashable, KernelCode] = {}
-
-    def for_shared_memory(self, values: Sequence[Any], cores_of_device: int) -> "KernelCode":
-        # Where a written array is part of another, the passes have to know.
-        aliases = self.shared.among(values, self.written, cores_of_device) if self.shared else ()
-        if self.shared is None or not aliases:
-            return self
-        if aliases not in self._for_aliases:
-            module = self.shared.module_for(aliases)
-            self._for_aliases[aliases] = KernelCode(self.name, module, self.options, None)
-        return self._for_aliases[aliases]
-
-    @cached_property
-    @in_default_float_mode
-    def unit(self) -> LaunchableUnit:
-        kind = self.options.kernel_type
-        return LaunchableUnit(self.module, kind is not None and kind.name.startswith("MIX"))
-
-    @cached_property
-    def files(self) -> dict[str, str]:
-        return files_of(self.unit)
-
-    @property
-    def source(self) -> str:
-        return self.files[f"{self.name}.cpp"]
-
-    @cached_property
-    @in_default_float_mode
-    def ir(self) -> str:
-        from ascpy.dialects.asc.text import print_module
-
-        return print_module(self.module)
-
-    @cached_property
-    def written(self) -> set[int]:
-        """The positions of the parameters that it may write through."""
-        from ascpy.analysis.written_arguments import written_arguments
-
-        return written_arguments(self.module)
-
-    @cached_property
-    def listed(self) -> set[int] | None:
-        """The positions of the parameters that it reads as lists; None if C++ of its own may."""
-        from ascpy.analysis.written_arguments import listed_arguments
-
-        return None if "inline" in self.unit.called else listed_arguments(self.module)
-
-    @cached_property
-    def on_cpu(self) -> "CpuKernel":
-        from ascpy.runtime.npu.cann import BuildOptions
-
-        files, entry = emit(self.module, checked=True)
-        source = files.pop(f"{self.name}.cpp")
-        auto_sync = BuildOptions.of(self.options).orders_scalars
-        return _cpu_kernel(source, entry, tuple(files.items()), auto_sync)
-
-    @cached_property
-    def on_npu(self) -> "NpuKernel":
-        from ascpy.runtime.npu.cann import BuildOptions
-        from ascpy.runtime.npu.npu_kernel import emitted_kernel
-
-        unit, headers, options = self.unit, dict(self.files), BuildOptions.of(self.options)
-        source = headers.pop(f"{self.name}.cpp")
-        spelt, written = unit.host_types(), self.written
-        return emitted_kernel(source, unit.entry, headers, spelt, unit.cores_meet, written, options)
-
-
-@in_default_float_mode
-def compiled_parts(
-    kernel: "JitFunction", specialisation: Specialisation
-) -> tuple[str, ModuleOp, CompileOptions, SharedMemory | None]:
-    """Traces the kernel and runs the passes, for a KernelCode."""
-    module, (options, _) = kernel.trace(specialisation), kernel.options_of(specialisation)
-    shared = SharedMemory.of(module)
-    run_pipeline(module, show_each=options.print_ir_before_all)
-    return kernel.name, module, options, shared
 
 
 class CompiledKernel(KernelCode):
@@ -115,7 +19,7 @@ class CompiledKernel(KernelCode):
     """
 
     def __init__(
-        self, kernel: "JitFunction", specialisation: Specialisation, leading: tuple[Any, ...] = ()
+        self, kernel: KernelFunction, specialisation: Specialisation, leading: tuple[Any, ...] = ()
     ) -> None:
         # The object of a method, which a launch passes first.
         self._leading, self.kernel = leading, kernel
@@ -128,10 +32,8 @@ class CompiledKernel(KernelCode):
         super().__init__(*compiled_parts(kernel, specialisation))
 
     @cached_property
-    def _dispatcher(self) -> "Dispatcher":
-        from ascpy.frontend.dispatch import Dispatcher
-
-        return Dispatcher(self.kernel, self._itself)
+    def _dispatcher(self) -> "frontend.Dispatcher":
+        return frontend.Dispatcher(self.kernel, self._itself)
 
     def _itself(
         self, specialisation: Specialisation, leaves: Sequence[Any]
@@ -149,7 +51,7 @@ class CompiledKernel(KernelCode):
         changeable = [constant for constant in fixed.values() if constant.may_change]
         return self, lambda: not changeable or all(constant.holds() for constant in changeable)
 
-    def __getitem__(self, grid: Any) -> "Launcher":
+    def __getitem__(self, grid: Any) -> "frontend.Launcher":
         """Launches without tracing again; globals stay as they were at the compile."""
         return self._dispatcher.launcher(self, grid, self._leading)
 
@@ -162,7 +64,7 @@ class CompiledKernel(KernelCode):
 
 
 def _compiled_again(
-    kernel: "JitFunction",
+    kernel: KernelFunction,
     stand_ins: inspect.BoundArguments,
     options: Any,
     leading: tuple[Any, ...],
@@ -181,12 +83,3 @@ def _compiled_again(
 
 def _types_of(specialisation: Specialisation) -> dict[str, Any]:
     return {argument.name: argument.type for argument in specialisation.arguments}
-
-
-@lru_cache(maxsize=256)
-def _cpu_kernel(
-    source: str, entry: str, headers: tuple[tuple[str, str], ...], auto_sync: bool
-) -> "CpuKernel":
-    from ascpy.runtime.cpu.cpu_kernel import CpuKernel
-
-    return CpuKernel(source, entry, headers=dict(headers), auto_sync=auto_sync)

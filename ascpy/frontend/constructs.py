@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xdsl.ir import Block
 
@@ -15,15 +15,13 @@ from ascpy.dialects.asc.values import LoadOp, StoreOp, VarOp
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.merging import IN_EACH_BRANCH, Unmergeable
 from ascpy.frontend.mutation import Watch
+from ascpy.frontend.names import Names
 from ascpy.frontend.variables import UNBOUND, Home, require_mergeable
 from ascpy.frontend.walrus import Doubtful
 from ascpy.language.builder import MAX_TRACED_OPS, Expansion, too_long
 from ascpy.language.location import here, refusal, user_frame
 from ascpy.language.ranges import RunTimeRange, static_range
 from ascpy.language.scalar import Scalar, binary, bounds_of, convert
-
-if TYPE_CHECKING:
-    from ascpy.frontend.flow import Flow
 
 # The value of each name at the end of one path.
 Edge = dict[str, Any]
@@ -36,7 +34,7 @@ class Construct:
 
     noun, way_out = "", IN_EACH_BRANCH
 
-    def __init__(self, flow: "Flow", site: Site, names: Iterable[str]) -> None:
+    def __init__(self, flow: Names, site: Site, names: Iterable[str]) -> None:
         self.flow, self.site, self.builder = flow, site, flow.builder
         self.location = here()
         self.watch: Watch | None = None
@@ -109,7 +107,7 @@ class Construct:
 class Branch(Construct):
     noun = "`if`"
 
-    def __init__(self, flow: "Flow", site: Site, condition: Scalar) -> None:
+    def __init__(self, flow: Names, site: Site, condition: Scalar, outer: object) -> None:
         super().__init__(flow, site, site.assigned & site.live_out)
         self.condition = condition.operand(self.builder)
         scope = user_frame().f_locals
@@ -117,7 +115,6 @@ class Branch(Construct):
         self.held = {n: flow.homes[n].value for n in site.assigned if n in flow.homes}
         self.arms: list[Block] = []
         self.edges: list[Edge] = []
-        outer = flow.constructs[-1] if flow.constructs else None
         if isinstance(outer, Branch) and site.continues(outer.site):
             self.watch = outer.watch
         else:
@@ -157,7 +154,7 @@ class Loop(Construct):
     noun = "loop"
     way_out = "carry one of those round the loop, with a flag beside it if it may be absent"
 
-    def __init__(self, flow: "Flow", site: Site, names: Iterable[str]) -> None:
+    def __init__(self, flow: Names, site: Site, names: Iterable[str]) -> None:
         super().__init__(flow, site, names)
         self.breaks: list[Edge] = []
         self.continues: list[Edge] = []
@@ -177,7 +174,7 @@ class Loop(Construct):
 
 
 class RunTimeLoop(Loop):
-    def __init__(self, flow: "Flow", site: Site) -> None:
+    def __init__(self, flow: Names, site: Site) -> None:
         super().__init__(flow, site, site.rebound)
         self.body = Block()
         self.carried = [name for name in self.homes if name in site.live_inside]
@@ -215,7 +212,7 @@ class RunTimeLoop(Loop):
 
 
 class ForLoop(RunTimeLoop):
-    def __init__(self, flow: "Flow", site: Site, steps: range | RunTimeRange, name: str) -> None:
+    def __init__(self, flow: Names, site: Site, steps: range | RunTimeRange, name: str) -> None:
         builder = flow.builder
         self.name, self.steps = name, steps
         self.may_be_empty = isinstance(steps, RunTimeRange)
@@ -274,7 +271,7 @@ def _hardware_bounds(steps: range | RunTimeRange) -> RunTimeRange:
 
 
 class WhileLoop(RunTimeLoop):
-    def __init__(self, flow: "Flow", site: Site) -> None:
+    def __init__(self, flow: Names, site: Site) -> None:
         super().__init__(flow, site)
         self.exits: list[Edge] = []
         self.runs = True
@@ -300,7 +297,7 @@ class WhileLoop(RunTimeLoop):
 class UnrolledLoop(Loop):
     """Python's own loop. A jump taken at run time leaves an `asc.once` around the copies."""
 
-    def __init__(self, flow: "Flow", site: Site, items: Any) -> None:
+    def __init__(self, flow: Names, site: Site, items: Any) -> None:
         if not hasattr(type(items), "__iter__") and not hasattr(type(items), "__getitem__"):
             raise refusal(f"a `for` cannot loop over {items!r}", "loop over range(n), or a list")
         self.items = items

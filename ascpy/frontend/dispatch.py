@@ -2,12 +2,14 @@
 
 import inspect
 import operator
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
 from ascpy.dialects.asc import types
 from ascpy.frontend.contents import Keys, Unreadable, is_atom
+from ascpy.frontend.device_functions import KernelFunction
 from ascpy.frontend.guards import MAX_BYTES, Kept, Way, part_at, ways_into
+from ascpy.frontend.kernel_code import KernelCode
 from ascpy.frontend.specialise import Specialisation, number_packer
 from ascpy.language.traced import plain
 from ascpy.runtime.arguments import Buffer, buffer_of
@@ -15,13 +17,9 @@ from ascpy.runtime.cpu.cpu_kernel import launch_grid
 from ascpy.runtime.npu.device import device_for, device_of
 from ascpy.runtime.untraced import untraced
 
-if TYPE_CHECKING:
-    from ascpy.frontend.compiled import KernelCode
-    from ascpy.frontend.jit import JitFunction
-
 # From a specialisation, and the objects that its constants hold by identity, to its kernel and a
 # test of whether that may be used again.
-Build = Callable[[Specialisation, Sequence[Any]], tuple["KernelCode", Callable[[], bool] | None]]
+Build = Callable[[Specialisation, Sequence[Any]], tuple[KernelCode, Callable[[], bool] | None]]
 
 _MAX_KEPT = 512
 _THEIR_OWN_KEYS = frozenset({int, bool, str, type(None)})
@@ -41,7 +39,7 @@ class _Form(NamedTuple):
     constants: list[tuple[int, str]]
     # Each set of parts that a specialisation has read of the constants that are objects.
     ways: list[tuple[Way, ...]]
-    kept: dict[Hashable, Kept["KernelCode"]]
+    kept: dict[Hashable, Kept[KernelCode]]
 
 
 def _struct_bytes(name: str, value: Any) -> bytes:
@@ -51,7 +49,7 @@ def _struct_bytes(name: str, value: Any) -> bytes:
 class Dispatcher:
     """Keeps the specialisations of one kernel, each for as long as its guard holds."""
 
-    def __init__(self, kernel: "JitFunction", build: Build) -> None:
+    def __init__(self, kernel: KernelFunction, build: Build) -> None:
         self.kernel, self._build = kernel, build
         self._forms: dict[tuple[Any, ...], _Form] = {}
 
@@ -62,7 +60,7 @@ class Dispatcher:
     def launch(self, cores: int, stream: Any, args: tuple[Any, ...], keywords: Any) -> None:
         given = (*args, *keywords.values()) if keywords else args
         shape = (*keywords, *map(type, given))
-        form = self._forms.get(shape)
+        form, specialisation = self._forms.get(shape), None
         if form is None:
             specialisation = self.kernel.specialise(args, keywords, launch=True)
             if specialisation.is_mocked:
@@ -83,12 +81,13 @@ class Dispatcher:
         device = device_of(buffers, stream)
         key: list[Hashable] = [_dtypes(b) if b.members else b.dtype for b in buffers]
         objects = _add_constants(key, form, given) if form.constants else None
-        compiled = self._find(form, tuple(key), objects) or self._add(
-            form, tuple(key), objects, self.kernel.specialise(args, keywords, launch=True)
-        )
+        compiled = self._find(form, tuple(key), objects)
+        if compiled is None:
+            specialisation = specialisation or self.kernel.specialise(args, keywords, launch=True)
+            compiled = self._add(form, tuple(key), objects, specialisation)
         if form.takes_lists:
             _require_listed(compiled, values)
-        if compiled.shared and (form.takes_lists or _meet(buffers, values, compiled.written)):
+        if compiled.shared:
             compiled = compiled.for_shared_memory(values, 0 if device is None else cores)
         if device is None:
             compiled.on_cpu.launch(cores, values)
@@ -113,7 +112,7 @@ class Dispatcher:
         form.constants.extend((at, name) for name, at in positions.items())
         return form
 
-    def _find(self, form: _Form, key: Hashable, objects: Any) -> "KernelCode | None":
+    def _find(self, form: _Form, key: Hashable, objects: Any) -> KernelCode | None:
         if not objects:
             kept = form.kept.get(key)
             return kept.find() if kept else None
@@ -125,7 +124,7 @@ class Dispatcher:
 
     def _add(
         self, form: _Form, key: Hashable, objects: Any, specialisation: Specialisation
-    ) -> "KernelCode":
+    ) -> KernelCode:
         keys = Keys(MAX_BYTES)
         ways = ways_into(self.kernel, objects) if objects else ()
         parts = _key_of_parts(ways, objects, keys)
@@ -141,22 +140,11 @@ class Dispatcher:
         return compiled
 
 
-def _meet(buffers: Sequence[Buffer], values: Sequence[Any], written: Iterable[int]) -> bool:
-    """Whether an array that is written shares a byte with another."""
-    for place in written:
-        target = values[place]
-        start, end = target.address, target.address + target.nbytes
-        for other in buffers:
-            if other.address < end and start < other.address + other.nbytes and other is not target:
-                return True
-    return False
-
-
 def _dtypes(table: Buffer) -> frozenset[str]:
     return frozenset(member.dtype for member in table.members)
 
 
-def _require_listed(compiled: "KernelCode", values: Sequence[Any]) -> None:
+def _require_listed(compiled: KernelCode, values: Sequence[Any]) -> None:
     if compiled.listed is None:
         return
     for place, value in enumerate(values):
@@ -207,7 +195,7 @@ class Launcher:
         self.cores, self.stream = launch_grid(grid)
 
     @property
-    def kernel(self) -> "JitFunction":
+    def kernel(self) -> KernelFunction:
         return self._dispatcher.kernel
 
     def __call__(self, /, *args: Any, **keywords: Any) -> None:

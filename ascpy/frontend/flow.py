@@ -3,37 +3,20 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
+from ascpy import frontend
 from ascpy.dialects import target
-from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.control import ReturnOp
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend.constructs import Branch, Construct, ForLoop, Loop, UnrolledLoop, WhileLoop
 from ascpy.frontend.liveness import Site
-from ascpy.frontend.merging import same
 from ascpy.frontend.mutation import Watch
-from ascpy.frontend.variables import UNBOUND, Home, Widenings
+from ascpy.frontend.names import Names
+from ascpy.frontend.variables import Widenings
 from ascpy.language.builder import Builder, current
 from ascpy.language.location import refusal
 from ascpy.language.printing import run_time_assert
 from ascpy.language.ranges import RunTimeRange, Split
 from ascpy.language.scalar import Scalar
-from ascpy.language.traced import Traced
-
-_MAX_NAMED_ITEMS = 16
-
-
-def label(name: str, value: Any) -> Any:
-    """Gives a value the Python name that it is first assigned to."""
-    if isinstance(value, Traced):
-        owner = getattr(vars(value).get("ssa"), "owner", None)
-        if isinstance(owner, AscOp) and owner.name != "asc.constant":
-            was_returned = vars(value).pop("_was_returned", False)
-            owner.label = name if was_returned else owner.label or name
-    elif type(value) in (list, tuple) and len(value) <= _MAX_NAMED_ITEMS:
-        for index, item in enumerate(value):
-            if isinstance(item, Traced) and not isinstance(item, Scalar):
-                label(f"{name}{index}", item)
-    return value
 
 
 class Trace(Builder):
@@ -54,19 +37,16 @@ def active_trace() -> Trace:
     return builder
 
 
-class Flow:
+class Flow(Names):
+    builder: Trace
+
     def __init__(self, builder: Trace, function: Callable[..., Any], arguments: Any) -> None:
-        self.builder, self.function, self.arguments = builder, function, arguments
+        super().__init__(builder, builder.widenings)
+        self.function, self.arguments = function, arguments
         if not builder.flows:
             builder.prepare(vars(function)["__wrapped__"], arguments.values())
-        # False from a jump until the next place where a path arrives.
-        self.live = True
-        self.homes: dict[str, Home] = {}
         # An `if` on a constant is that constant.
         self.constructs: list[Construct | bool] = []
-        self.updates: dict[str, Any] = {}
-        # Why a name was unbound, should anything read it.
-        self.reasons: dict[str, tuple[str, str]] = {}
         self.returns: list[tuple[ReturnOp, Any]] = []
         self.depth = len(builder.run_time_blocks)
         self.watch: Watch | None = None
@@ -74,49 +54,13 @@ class Flow:
         self.assigned_inside: Collection[str] = ()
         self.journals: list[dict[int, Any]] = []
 
-    def bind(self, name: str, value: Any) -> Any:
-        home = self.homes.get(name)
-        if home is not None and home.block in self.builder.blocks:
-            assigned = home.assign(value)
-            if assigned is not value:
-                return assigned
-        return label(name, value)
-
-    def home_for(self, name: str, value: Any, site: Site) -> Home:
-        """The variable for a name that a construct assigns, holding the name's value now."""
-        home = self.homes.get(name)
-        reusable = home is not None and home.block in self.builder.blocks
-        if home is None or not (home.users or (reusable and _holds_run_time(home, value))):
-            home = self.homes[name] = Home(name, site, self.builder.widenings)
-        home.store(value, declare=not home.slots and not home.users)
-        home.value = value
-        home.users += 1
-        return home
-
-    def forget(self, names: Iterable[str]) -> None:
-        for name in self.homes.keys() & names:
-            self.homes[name].value = UNBOUND
-
-    def explain(self, name: str, reason: tuple[str, str]) -> None:
-        self.reasons[name] = reason
-
-    def update(self, values: dict[str, Any]) -> bool:
-        self.updates = values
-        return bool(values)
-
-    def changes(self, name: str) -> bool:
-        return name in self.updates
-
-    def take(self, name: str) -> Any:
-        return self.updates[name]
-
-    def unbinds(self, name: str) -> bool:
-        return self.updates[name] is UNBOUND
-
     def begin_if(self, site: Site, condition: "bool | Scalar") -> bool:
-        is_constant = isinstance(condition, bool)
-        self.constructs.append(condition if is_constant else Branch(self, site, condition))  # type: ignore[arg-type]
-        return condition is not False
+        if isinstance(condition, bool):
+            self.constructs.append(condition)
+            return condition
+        outer = self.constructs[-1] if self.constructs else None
+        self.constructs.append(Branch(self, site, condition, outer))
+        return True
 
     def begin_else(self) -> bool:
         """Leaves `live` saying whether the else branch is traced."""
@@ -129,9 +73,9 @@ class Flow:
 
     def begin_for(self, site: Site, items: Any, name: str) -> Iterable[Any]:
         if isinstance(items, Split):
-            from ascpy.frontend.tile_loop import TileLoop
-
-            self.constructs.append(tile_loop := TileLoop(self, site, items, name))
+            around = [each for flow in self.builder.flows for each in flow.constructs]
+            tile_loop = frontend.TileLoop(self, site, items, name, self.function.__name__, around)
+            self.constructs.append(tile_loop)
             return tile_loop
         loop: ForLoop | UnrolledLoop
         if isinstance(items, RunTimeRange) or (isinstance(items, range) and items):
@@ -228,7 +172,3 @@ class _TakenBranch(Construct):
     def end(self) -> bool:
         self.flow.live = self.was_live
         return False
-
-
-def _holds_run_time(home: Home, value: Any) -> bool:
-    return isinstance(value, Traced) and same(home.value, value)

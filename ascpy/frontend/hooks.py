@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ascpy.frontend.built_ins import built_in, plain_built_in
-from ascpy.frontend.calls import nested
 from ascpy.frontend.choices import Thunk, assign, both, choose, either, settle
 from ascpy.frontend.comparisons import compare
 from ascpy.frontend.contents import members
-from ascpy.frontend.flow import Flow, active_trace, label
+from ascpy.frontend.device_calls import nested
+from ascpy.frontend.flow import Flow, active_trace
+from ascpy.frontend.names import label
 from ascpy.frontend.walrus import assigned
 from ascpy.language import printing
 from ascpy.language.builder import current, refuse_for_good, tracing

@@ -1,12 +1,10 @@
 """The options of `@jit`, which a launch may override by keyword."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from ascpy import runtime
 from ascpy.diagnostics import CompileError, Position, listing
-
-if TYPE_CHECKING:
-    from ascpy.runtime.config import KernelType
 
 
 class CodegenOptions(NamedTuple):
@@ -24,7 +22,7 @@ class CompileOptions(NamedTuple):
     verify_sync: bool = False
     print_ir_before_all: bool = False
     run_passes: bool = True
-    kernel_type: "KernelType | None" = None
+    kernel_type: "runtime.config.KernelType | None" = None
     opt_level: int | None = 3
     auto_sync: bool | None = True
     auto_sync_log: str | None = ""
@@ -54,7 +52,9 @@ def split_options(given: Mapping[str, Any]) -> tuple[CompileOptions, CodegenOpti
     options = CompileOptions(**{name: given[name] for name in given if name not in codegen})
     if options.opt_level not in (None, 1, 2, 3):
         raise ValueError(f"opt_level must be 1, 2 or 3, not {options.opt_level!r}")
-    if options.kernel_type is not None and type(options.kernel_type).__name__ != "KernelType":
+    if options.kernel_type is not None and not isinstance(
+        options.kernel_type, runtime.config.KernelType
+    ):
         raise TypeError(f"kernel_type must be a config.KernelType, not {options.kernel_type!r}")
     flags = options.bisheng_options or ()
     if not isinstance(flags, list | tuple) or not all(isinstance(flag, str) for flag in flags):

@@ -23,7 +23,7 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
 from ascpy.frontend.contents import cell_content, is_library, is_third_party
-from ascpy.frontend.definition import compiled_like, definition_of, note_rewritten
+from ascpy.frontend.function_text import compiled_like, definition_of, note_rewritten
 from ascpy.frontend.mutation import holds, reached_from
 from ascpy.frontend.reads import names_in
 from ascpy.frontend.rewrite_expressions import INSPECTING, Inspections

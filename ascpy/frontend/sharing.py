@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from ascpy.analysis.aliases import Alias, declare_aliases
+from ascpy.analysis.reach import Reach
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.values import is_integer
@@ -20,7 +21,6 @@ from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.emit.files import emit
 from ascpy.passes.copying import copy_of
 from ascpy.passes.pipeline import passes_through, run_pipeline
-from ascpy.passes.sync.synchronised import synchronised_kernels
 
 _MAX_REMEMBERED = 1024
 
@@ -42,20 +42,14 @@ def _copies(functions: Sequence[AscOp]) -> list[AscOp]:
 class SharedMemory:
     """`values` are a launch's, by parameter; `written` has the positions of those it may write."""
 
-    def __init__(self, module: ModuleOp, positions: list[int]) -> None:
-        self._functions, self._positions = _copies(ops_in(module.body.block)), positions
+    def __init__(self, module: ModuleOp) -> None:
+        """Takes a trace that no pass has changed."""
+        self._functions = _copies(ops_in(module.body.block))
+        arguments = self._functions[-1].regions[0].block.args
+        self._positions = [a.index for a in arguments if type(a.type) is types.GmPointerType]
         # By how the arrays lie: their aliases, and whether some overlap in part.
         self._layouts: dict[Hashable, tuple[tuple[Alias, ...], bool]] = {}
         self._proven: dict[Hashable, None] = {}
-
-    @staticmethod
-    def of(module: ModuleOp) -> "SharedMemory | None":
-        """Takes a trace that no pass has changed. A kernel that orders its own pipes has none."""
-        for kernel in synchronised_kernels(module):
-            arguments = kernel.regions[0].block.args
-            if positions := [a.index for a in arguments if type(a.type) is types.GmPointerType]:
-                return SharedMemory(module, positions)
-        return None
 
     def among(
         self, values: Sequence[Any], written: Collection[int], cores_of_device: int = 0
@@ -113,8 +107,6 @@ class SharedMemory:
     def _require_uses_apart(
         self, values: Sequence[Any], written: Collection[int], cores: int
     ) -> None:
-        from ascpy.analysis.reach import Reach
-
         arguments = self._resolved.regions[0].block.args
         numbers: dict[SSAValue, int] = {
             argument: int.from_bytes(value, "little", signed=_is_signed(argument))

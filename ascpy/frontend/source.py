@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from ascpy.diagnostics import CompileError, Position
 from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend import hooks
-from ascpy.frontend.calls import nested
 from ascpy.frontend.contents import cache_of, cell_content, is_library
-from ascpy.frontend.definition import (
+from ascpy.frontend.device_calls import nested
+from ascpy.frontend.function_text import (
     compiled_like,
     definition_inside_rewritten,
     definition_of,

@@ -15,8 +15,8 @@ from ascpy.dialects.asc.base import location
 from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.target import CoreKind
 from ascpy.frontend.blame import as_compile_error
-from ascpy.frontend.calls import run_without_result
 from ascpy.frontend.contents import is_library
+from ascpy.frontend.device_calls import run_without_result
 from ascpy.frontend.flow import Trace
 from ascpy.frontend.plain_functions import inspections_seen
 from ascpy.frontend.source import definition_position

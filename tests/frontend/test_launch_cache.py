@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ascpy as asc
-from ascpy.frontend.jit import JitFunction
+from ascpy.frontend.decorators import JitFunction
 from support.kernels import define, gm
 from support.operators import Count, declare
 

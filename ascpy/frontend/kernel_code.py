@@ -1,0 +1,112 @@
+"""One specialisation of a kernel: its IR, its C++, and what runs that on the CPU or an NPU."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascpy import frontend, runtime
+from ascpy.emit.files import emit, files_of
+from ascpy.emit.launchable import LaunchableUnit
+from ascpy.float_mode import in_default_float_mode
+from ascpy.frontend.device_functions import KernelFunction
+from ascpy.frontend.options import CompileOptions
+from ascpy.frontend.specialise import Specialisation
+from ascpy.passes.pipeline import run_pipeline
+from ascpy.passes.sync.synchronised import synchronised_kernels
+
+
+class KernelCode:
+    """A kernel's final IR, and what is made from that on demand."""
+
+    def __init__(
+        self,
+        name: str,
+        module: ModuleOp,
+        options: CompileOptions,
+        shared: "frontend.SharedMemory | None",
+    ) -> None:
+        self.name, self.module, self.options, self.shared = name, module, options, shared
+        self._for_aliases: dict[Hashable, KernelCode] = {}
+
+    def for_shared_memory(self, values: Sequence[Any], cores_of_device: int) -> "KernelCode":
+        # Where a written array is part of another, the passes have to know.
+        aliases = self.shared.among(values, self.written, cores_of_device) if self.shared else ()
+        if self.shared is None or not aliases:
+            return self
+        if aliases not in self._for_aliases:
+            module = self.shared.module_for(aliases)
+            self._for_aliases[aliases] = KernelCode(self.name, module, self.options, None)
+        return self._for_aliases[aliases]
+
+    @cached_property
+    @in_default_float_mode
+    def unit(self) -> LaunchableUnit:
+        kind = self.options.kernel_type
+        return LaunchableUnit(self.module, kind is not None and kind.name.startswith("MIX"))
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        return files_of(self.unit)
+
+    @property
+    def source(self) -> str:
+        return self.files[f"{self.name}.cpp"]
+
+    @cached_property
+    @in_default_float_mode
+    def ir(self) -> str:
+        from ascpy.dialects.asc.text import print_module
+
+        return print_module(self.module)
+
+    @cached_property
+    def written(self) -> set[int]:
+        """The positions of the parameters that it may write through."""
+        from ascpy.analysis.written_arguments import written_arguments
+
+        return written_arguments(self.module)
+
+    @cached_property
+    def listed(self) -> set[int] | None:
+        """The positions of the parameters that it reads as lists; None if C++ of its own may."""
+        from ascpy.analysis.written_arguments import listed_arguments
+
+        return None if "inline" in self.unit.called else listed_arguments(self.module)
+
+    @cached_property
+    def on_cpu(self) -> "runtime.CpuKernel":
+        files, entry = emit(self.module, checked=True)
+        source = files.pop(f"{self.name}.cpp")
+        auto_sync = runtime.BuildOptions.of(self.options).orders_scalars
+        return _cpu_kernel(source, entry, tuple(files.items()), auto_sync)
+
+    @cached_property
+    def on_npu(self) -> "runtime.NpuKernel":
+        unit, headers, options = self.unit, dict(self.files), runtime.BuildOptions.of(self.options)
+        source = headers.pop(f"{self.name}.cpp")
+        spelt, written = unit.host_types(), self.written
+        return runtime.emitted_kernel(
+            source, unit.entry, headers, spelt, unit.cores_meet, written, options
+        )
+
+
+@in_default_float_mode
+def compiled_parts(
+    kernel: KernelFunction, specialisation: Specialisation
+) -> tuple[str, ModuleOp, CompileOptions, "frontend.SharedMemory | None"]:
+    """Traces the kernel and runs the passes, for a KernelCode."""
+    module, (options, _) = kernel.trace(specialisation), kernel.options_of(specialisation)
+    # A kernel that orders its own pipes is the same wherever its arrays lie.
+    is_ordered_for_it = bool([*synchronised_kernels(module)])
+    shared = frontend.SharedMemory(module) if is_ordered_for_it else None
+    run_pipeline(module, show_each=options.print_ir_before_all)
+    return kernel.name, module, options, shared
+
+
+@lru_cache(maxsize=256)
+def _cpu_kernel(
+    source: str, entry: str, headers: tuple[tuple[str, str], ...], auto_sync: bool
+) -> "runtime.CpuKernel":
+    return runtime.CpuKernel(source, entry, headers=dict(headers), auto_sync=auto_sync)
