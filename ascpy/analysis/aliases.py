@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Operation, SSAValue
 
+from ascpy.dialects.intrinsics.traits import AccessesElement, Binds, Gives, Reads, Result, Sets, State, has
 from ascpy.analysis.control_flow import Program, results_of
 from ascpy.analysis.searches import closure
 from ascpy.dialects.asc import control, types, values
@@ -17,11 +18,10 @@ from ascpy.dialects.asc.attributes import attribute_of, literal_of
 from ascpy.dialects.asc.calls import CallOp, IntrinsicOp
 from ascpy.dialects.dtypes import ELEMENTS
 
-_VIEWING = ("reinterpret_cast", "reg_view_address", "global_get_phy_addr")
+_VIEW, _UB_ADDRESS = Gives(Result.VIEW), Gives(Result.UB_ADDRESS)
 # Any two tensors of a list may be one, so the list's own argument stands for them all.
-_FROM_LISTS = ("list_get_data_ptr", "desc_get_data_ptr", "desc_get_data_obj")
-# The calls that point an object somewhere, and which operand that object is.
-POINTING = {"set_global_buffer": 0, "list_init": 0, "list_get_desc": 1}
+_MEMBER = Gives(Result.MEMBER)
+_WORKSPACE = Reads(State.WORKSPACE)
 _BUFFERS = ("TBuf", "TQue", "TQueBind")
 
 
@@ -47,12 +47,6 @@ def aliases_of(kernel: Operation) -> dict[SSAValue, tuple[SSAValue, bool]]:
     return {arguments[n]: (arguments[leader], is_same) for n, leader, is_same in declared}
 
 
-def _callee(op: Any) -> str:
-    if isinstance(op, IntrinsicOp):
-        return op.INTRINSIC.name
-    return op.callee.data if type(op) is CallOp else ""
-
-
 def element_bits(tensor: SSAValue) -> int:
     return ELEMENTS[types.dtype_of(tensor)].bits
 
@@ -60,7 +54,7 @@ def element_bits(tensor: SSAValue) -> int:
 def viewed(value: SSAValue) -> SSAValue | None:
     """The tensor or address of which this is a view."""
     op: Any = value.owner
-    is_view = type(op) in (values.OffsetOp, values.AddressOfOp) or _callee(op) in _VIEWING
+    is_view = type(op) in (values.OffsetOp, values.AddressOfOp) or has(op, _VIEW)
     return op.inputs[0] if is_view else None
 
 
@@ -96,13 +90,16 @@ def _users(value: SSAValue) -> list[Any]:
     return [use.operation for use in value.uses][::-1]
 
 
+def binding(op: Operation) -> tuple[SSAValue, ...]:
+    """The GlobalTensor, list or descriptor that a call points somewhere, and where to."""
+    if not (isinstance(op, IntrinsicOp) and has(op, Binds)):
+        return ()
+    return tuple(map(op.arg, op.get_traits_of_type(Binds)[0].what))
+
+
 def bindings(holder: SSAValue) -> dict[Operation, SSAValue]:
-    """The calls that point a GlobalTensor, a list or a descriptor somewhere, and where to."""
-    return {
-        call: call.inputs[1 - index]
-        for call in _users(holder)
-        if (index := POINTING.get(_callee(call))) is not None and call.inputs[index] is holder
-    }
+    """The calls that point this object somewhere, and where to."""
+    return {op: pair[1] for op in _users(holder) if (pair := binding(op)) and pair[0] is holder}
 
 
 def _parts(place: SSAValue) -> list[SSAValue]:
@@ -123,7 +120,7 @@ def sources(value: SSAValue) -> list[SSAValue] | None:
         return list(bindings(value).values())
     if type(op) in (control.IfOp, control.HelperOp):
         return results_of(op)
-    return [op.inputs[0]] if _callee(op) in _FROM_LISTS else None
+    return [op.inputs[0]] if has(op, _MEMBER) else None
 
 
 class Aliases:
@@ -155,11 +152,11 @@ class Aliases:
     def _sources(self, value: SSAValue) -> list[SSAValue] | None:
         if value in self.leaders:
             return [self.leaders[value][0]]
-        if _callee(value.owner) != "get_sys_workspace":
+        if not has(value.owner, _WORKSPACE):
             return sources(value)
-        given = [call.inputs[0] for call in self.program.calls("set_sys_workspace")]
+        given = [call.inputs[0] for call in self.program.calls(Sets(State.WORKSPACE))]
         # Where the framework sets it, the first call stands for them all.
-        first = self.program.calls("get_sys_workspace")[0]
+        first = self.program.calls(_WORKSPACE)[0]
         return given or (None if value.owner is first else [first.results[0]])
 
 
@@ -185,7 +182,7 @@ def pointees(numbers: SSAValue) -> Pointees:
     taken: list[Any] = [
         value
         for value in closure([numbers], feeders)
-        if _callee(value.owner) == "local_get_phy_addr"
+        if has(value.owner, _UB_ADDRESS)
     ]
     addresses = closure(taken, users.__getitem__)
     # Zero is what a variable holds until it is given an address.
@@ -200,7 +197,7 @@ def pointees(numbers: SSAValue) -> Pointees:
 def _choices(value: SSAValue) -> list[SSAValue]:
     """The `sources` of an integer, which may also have been kept in a tensor."""
     op: Any = value.owner
-    if _callee(op) == "local_get_value":
+    if has(op, AccessesElement) and type(op.inputs[0].type) is types.LocalType:
         return list(_elements(op.inputs[0]))
     if type(op) in (values.MemberOp, values.ItemOp):
         return [values.root_of(value)]
@@ -213,7 +210,7 @@ def _elements(tensor: SSAValue) -> Iterator[SSAValue]:
     for alias in closure([tensor], _neighbours):
         for use in alias.uses if type(alias.type) is types.LocalType else ():
             user: Any = use.operation
-            if _callee(user) == "local_set_value":
+            if has(user, AccessesElement) and not user.results:
                 yield from filter(values.is_integer, user.inputs[-1:])
             elif type(user) in (control.InvokeOp, values.AddressOfOp) or (
                 isinstance(user, IntrinsicOp) and "w" in user.FORM.param_at(use.index).access

@@ -6,7 +6,8 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, SSAValue
 
-from ascpy.analysis.aliases import Aliases
+from ascpy.dialects.intrinsics.traits import Verbatim, has
+from ascpy.analysis.aliases import Aliases, binding
 from ascpy.analysis.control_flow import Program
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
@@ -22,7 +23,7 @@ def listed_arguments(module: ModuleOp) -> set[int]:
 
 def written_arguments(module: ModuleOp) -> set[int]:
     """Their positions. In doubt, an address is written."""
-    if any(op.name == "asc.inline" for op in all_ops(module)):
+    if any(has(op, Verbatim) for op in all_ops(module)):
         return _addresses(module)
     return _arguments_behind(module, _targets)
 
@@ -51,9 +52,8 @@ def _arguments_behind(module: ModuleOp, used: Callable[[AscOp], Iterable[SSAValu
 
 
 def _lists(op: AscOp) -> list[SSAValue]:
-    return (
-        [op.inputs[1]] if isinstance(op, IntrinsicOp) and op.INTRINSIC.name == "list_init" else []
-    )
+    pair = binding(op)
+    return [pair[1]] if pair and pair[0].type is types.ObjectType.of("ListTensorDesc") else []
 
 
 def _targets(call: AscOp) -> list[SSAValue]:
@@ -63,9 +63,9 @@ def _targets(call: AscOp) -> list[SSAValue]:
         return [call.inputs[1]] if is_handed_back else []
     if not isinstance(call, IntrinsicOp):
         return []
-    if call.INTRINSIC.name == "set_global_buffer":
+    if (pair := binding(call)) and type(pair[0].type) is types.GlobalType:
         # Through a variable, it repoints a tensor that `Aliases` cannot name.
-        return [] if type(call.inputs[0].owner) is values.DeclareOp else [call.inputs[1]]
+        return [] if type(pair[0].owner) is values.DeclareOp else [pair[1]]
     return [
         value
         for param, value in zip(call.FORM.params, call.inputs, strict=False)

@@ -52,7 +52,7 @@ class Program:
         self.stores: dict[SSAValue, list[values.StoreOp]] = defaultdict(list)
         # The variables that a call is given, and so may change without a store.
         self.lent: set[SSAValue] = set()
-        self._calls: dict[str, list[IntrinsicOp]] = defaultdict(list)
+        self._calls: dict[type[IntrinsicOp], list[IntrinsicOp]] = defaultdict(list)
         self._visit(self.body, (), function, function)
         self.end[function] = len(self.ops)
 
@@ -62,7 +62,7 @@ class Program:
             self.position[op], self.loops[op] = len(self.ops), loops
             self.ops.append(op)
             if isinstance(op, IntrinsicOp):
-                self._calls[op.INTRINSIC.name].append(op)
+                self._calls[type(op)].append(op)
                 self.lent.update(values.root_of(v) for v in op.inputs if type(v.type) is PlaceType)
             elif type(op) is values.StoreOp:
                 self.stores[values.root_of(op.inputs[0])].append(op)
@@ -79,8 +79,15 @@ class Program:
             self.end[op] = len(self.ops) - 1
         self.end[block] = len(self.ops) - 1
 
-    def calls(self, *names: str) -> list[IntrinsicOp]:
-        return [op for name in names for op in self._calls.get(name, ())]
+    def calls(self, *traits: object) -> list[IntrinsicOp]:
+        """Those that have one of these traits, or are of one of these rows, in program order."""
+        kinds = [
+            kind
+            for kind in self._calls
+            if not kind.KEYS.isdisjoint(traits) or kind.INTRINSIC.name in traits
+        ]
+        found = [op for kind in kinds for op in self._calls[kind]]
+        return sorted(found, key=self.position.__getitem__) if len(kinds) > 1 else found
 
     @cached_property
     def callees(self) -> dict[str, control.FuncOp]:

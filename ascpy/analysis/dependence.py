@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.dialects.intrinsics.traits import Binds, Draws, has
+from ascpy.dialects.target import Pipe
 from ascpy.analysis.accesses import Access, accesses_of
-from ascpy.analysis.aliases import POINTING, Aliases, path_to
+from ascpy.analysis.aliases import Aliases, binding, path_to
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.searches import closure
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
 
-_FROM_QUEUES = ("asc.alloc_tensor", "asc.deque", "asc.buffer_get")
 # Further from a read than this many setters, one no longer hides those before it.
 _MAX_SETTERS = 16
 
@@ -63,7 +64,7 @@ def tainted(graph: Graph, is_source: Callable[[Any], bool]) -> set[Node]:
 def _element(access: Access) -> Any:
     """The constant index of a scalar access to UB."""
     op: Any = access.op
-    is_direct = access.pipe == "S" and access.tensor is access.root and len(op.inputs) > 1
+    is_direct = access.pipe is Pipe.S and access.tensor is access.root and len(op.inputs) > 1
     return values.constant_of(op.inputs[1]) if is_direct else None
 
 
@@ -84,11 +85,9 @@ class Dependence:
             elif type(op) is values.StoreOp:
                 self.setters[values.root_of(op.place)].append(op)
             elif isinstance(op, IntrinsicOp):
-                for index, value in enumerate(op.inputs):
-                    if type(value.type) is types.PlaceType:
-                        self.setters[values.root_of(value)].append(op)
-                    elif POINTING.get(op.INTRINSIC.name) == index:
-                        self.setters[value].append(op)
+                places = [value for value in op.inputs if type(value.type) is types.PlaceType]
+                for changed in (*map(values.root_of, places), *binding(op)[:1]):
+                    self.setters[changed].append(op)
 
     def graph(self, starts: Iterable[Node]) -> Graph:
         """They, and all that they depend on."""
@@ -168,9 +167,9 @@ class Dependence:
             inner = outer
 
     def _operands(self, op: AscOp) -> Iterator[Node]:
-        pointed = POINTING.get(op.INTRINSIC.name) if isinstance(op, IntrinsicOp) else None
-        for index, value in enumerate(op.inputs):
-            if index != pointed:
+        pointed = binding(op)[:1]
+        for value in op.inputs:
+            if value not in pointed:
                 yield from self.operand(op, value)
 
     def operand(self, op: AscOp, value: SSAValue) -> Iterator[Node]:
@@ -248,14 +247,18 @@ def _setting(variable: SSAValue, setter: AscOp, path: tuple[Any, ...]) -> Iterat
 def _replaces(setter: AscOp, path: tuple[Any, ...]) -> bool:
     if type(setter) is values.StoreOp:
         return None not in path and path_to(setter.place) == path
-    return not isinstance(setter, IntrinsicOp) or setter.INTRINSIC.name in POINTING
+    return not isinstance(setter, IntrinsicOp) or has(setter, Binds)
 
 
 def _uses_data(op: AscOp) -> bool:
     return isinstance(op, IntrinsicOp) and bool(op.FORM.pipe)
 
 
+def _is_part(drawn: IntrinsicOp) -> bool:
+    return "buf_offset" in drawn.FORM.positions or "len" in drawn.FORM.positions
+
+
 def _buffer(access: Access) -> SSAValue:
     """A queue or a TBuf stands for all the tensors that it hands out."""
     made: Any = access.root.owner
-    return made.inputs[0] if getattr(made, "name", "") in _FROM_QUEUES else access.root
+    return made.inputs[0] if has(made, Draws) and not _is_part(made) else access.root

@@ -6,6 +6,7 @@ from typing import Any
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from ascpy.dialects.intrinsics.traits import Gives, Result, has
 from ascpy.analysis.aliases import Aliases, bindings, element_bits, path_to, viewed
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.polynomials import Atom, Bound, Polynomial
@@ -19,6 +20,7 @@ from ascpy.dialects.asc.values import unconverted
 _MAX_TERMS, _MAX_DEGREE, _MAX_DEPTH, _MAX_FACTOR = 16, 6, 12, 2**128
 # A bound this large only says how wide the type is.
 _HUGE = 2**31 - 1
+_SAME_ALL_THROUGH = Gives(Result.CORE_INDEX), Gives(Result.CORE_COUNT)
 
 
 def _viewed_views(view: Any) -> list[SSAValue]:
@@ -81,8 +83,8 @@ class Symbols:
                 return self.known[op.inputs[0]]
         elif type(op) is values.ArithOp and all(map(values.is_integer, op.inputs)):
             return self._arithmetic(op, [self.known[operand] for operand in op.inputs])
-        elif getattr(op, "name", "") in ("asc.get_block_idx", "asc.get_block_num"):
-            return Polynomial.of(self._atom(op.name, value, ()))
+        elif has(op, *_SAME_ALL_THROUGH):
+            return Polynomial.of(self._atom(type(op), value, ()))
         return Polynomial.of(self._atom(value, value, self.program.loops[op]))
 
     def _atom(self, key: Any, value: SSAValue, loops: Any) -> Atom:

@@ -5,20 +5,17 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.dialects.intrinsics.traits import Gives, Result, has
 from ascpy.analysis.control_flow import Program, results_of
 from ascpy.analysis.intervals import Interval, computed, hull, within
 from ascpy.analysis.searches import operands_first
-from ascpy.dialects import target
+from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES
 
-_OF_CALLS = {
-    "asc.get_block_idx": (0, target.MAX_CORES - 1),
-    "asc.get_block_num": (1, target.MAX_CORES),
-}
 # The integers that a double holds without gaps.
 _GAPLESS = -(2**53), 2**53
 # A variable that still grows after so many rounds may reach the end of its type.
@@ -96,13 +93,16 @@ class Ranges:
         return self._returned(op) if isinstance(op, IntrinsicOp) else None
 
     def _returned(self, op: IntrinsicOp) -> Interval | None:
-        if op.name == "asc.largest_tile":
-            return op.const("multiple"), op.const("limit")
-        if op.name in ("asc.fetch_event_id", "asc.alloc_event_id"):
-            taken = self.program.calls("alloc_event_id")
+        if has(op, Gives(Result.CORE_INDEX)):
+            return 0, target.MAX_CORES - 1
+        if has(op, Gives(Result.CORE_COUNT)):
+            return 1, target.MAX_CORES
+        if has(op, Gives(Result.EVENT_ID), Gives(Result.RESERVED_EVENT_ID)):
+            taken = self.program.calls(Gives(Result.RESERVED_EVENT_ID))
             repeated = any(self.program.loops[call] for call in taken)
             return 0, target.MAX_EVENT_ID if repeated else min(len(taken), target.MAX_EVENT_ID)
-        return _OF_CALLS.get(op.name)
+        is_tile = has(op, intrinsics.LARGEST_TILE)
+        return (op.const("multiple"), op.const("limit")) if is_tile else None
 
     def _counter(self, loop: control.ForOp) -> Interval:
         start, stop = self._known[loop.start], self._known[loop.stop]

@@ -6,6 +6,8 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
+from ascpy.analysis.synchronised import refuse_if_synchronised as refuse_if_synchronised
+from ascpy.analysis.synchronised import synchronised_kernels as synchronised_kernels
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.base import AscOp, insert_before, ops_in
 from ascpy.dialects.asc.calls import form_class
@@ -18,22 +20,3 @@ def mark_for_sync(body: Block) -> None:
         insert_before(first, form_class("insert_sync").make())
 
 
-def synchronised_kernels(module: ModuleOp) -> Iterator[AscOp]:
-    """Those that start, constants aside, with `asc.insert_sync`."""
-    for function in ops_in(module.body.block):
-        op: Any = function.regions[0].block.first_op
-        while type(op) is ConstantOp:
-            op = op.next_op
-        if op is not None and op.name == "asc.insert_sync":
-            yield function
-
-
-def refuse_if_synchronised(op: AscOp, what: str, fix: str) -> None:
-    """For a call whose use of UB the automatic passes cannot see."""
-    module: Any = op.get_toplevel_object()
-    if any(kernel.is_ancestor(op) for kernel in synchronised_kernels(module)):
-        raise CompileError(
-            f"automatic synchronisation cannot follow {what}",
-            f"{fix}; or do without insert_sync, LocalTensorAuto and tile loops",
-            op.location,
-        )
