@@ -10,13 +10,22 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Operation, SSAValue
 
-from ascpy.dialects.intrinsics.traits import AccessesElement, Binds, Gives, Reads, Result, Sets, State, has
 from ascpy.analysis.control_flow import Program, results_of
 from ascpy.analysis.searches import closure
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.attributes import attribute_of, literal_of
-from ascpy.dialects.asc.calls import CallOp, IntrinsicOp
+from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.dtypes import ELEMENTS
+from ascpy.dialects.intrinsics.traits import (
+    AccessesElement,
+    Binds,
+    Gives,
+    Reads,
+    Result,
+    Sets,
+    State,
+    has,
+)
 
 _VIEW, _UB_ADDRESS = Gives(Result.VIEW), Gives(Result.UB_ADDRESS)
 # Any two tensors of a list may be one, so the list's own argument stands for them all.
@@ -180,9 +189,7 @@ def pointees(numbers: SSAValue) -> Pointees:
         return list(found)
 
     taken: list[Any] = [
-        value
-        for value in closure([numbers], feeders)
-        if has(value.owner, _UB_ADDRESS)
+        value for value in closure([numbers], feeders) if has(value.owner, _UB_ADDRESS)
     ]
     addresses = closure(taken, users.__getitem__)
     # Zero is what a variable holds until it is given an address.

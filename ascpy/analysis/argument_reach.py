@@ -5,7 +5,6 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
-from ascpy.dialects.intrinsics.traits import AccessesElement, Gives, Result, Verbatim, has
 from ascpy.analysis.accesses import Access, Origins, accesses_of
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.footprints import Footprints, bits_of
@@ -13,6 +12,7 @@ from ascpy.analysis.polynomials import Prover
 from ascpy.analysis.symbols import Symbols
 from ascpy.analysis.value_ranges import Ranges
 from ascpy.dialects.asc.base import AscOp
+from ascpy.dialects.intrinsics.traits import AccessesElement, Gives, Result, Verbatim, has
 
 
 class Reach:

@@ -6,12 +6,12 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, SSAValue
 
-from ascpy.dialects.intrinsics.traits import Verbatim, has
 from ascpy.analysis.aliases import Aliases, binding
 from ascpy.analysis.control_flow import Program
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.intrinsics.traits import Verbatim, has
 
 _IN_GM = (types.GlobalType, types.GmPointerType)
 

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Block, SSAValue
 
-from ascpy.dialects.intrinsics.traits import Binds, Draws, has
-from ascpy.dialects.target import Pipe
 from ascpy.analysis.accesses import Access, accesses_of
 from ascpy.analysis.aliases import Aliases, binding, path_to
 from ascpy.analysis.control_flow import Program
@@ -17,6 +15,8 @@ from ascpy.analysis.searches import closure
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.intrinsics.traits import Awaits, Binds, Channel, Draws, has
+from ascpy.dialects.target import Pipe
 
 # Further from a read than this many setters, one no longer hides those before it.
 _MAX_SETTERS = 16
@@ -254,11 +254,8 @@ def _uses_data(op: AscOp) -> bool:
     return isinstance(op, IntrinsicOp) and bool(op.FORM.pipe)
 
 
-def _is_part(drawn: IntrinsicOp) -> bool:
-    return "buf_offset" in drawn.FORM.positions or "len" in drawn.FORM.positions
-
-
 def _buffer(access: Access) -> SSAValue:
     """A queue or a TBuf stands for all the tensors that it hands out."""
     made: Any = access.root.owner
-    return made.inputs[0] if has(made, Draws) and not _is_part(made) else access.root
+    is_whole = has(made, Draws, Awaits(Channel.QUEUE)) and "buf_offset" not in made.FORM.positions
+    return made.inputs[0] if is_whole else access.root

@@ -6,7 +6,6 @@ from typing import Any
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ascpy.dialects.intrinsics.traits import Gives, Result, has
 from ascpy.analysis.aliases import Aliases, bindings, element_bits, path_to, viewed
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.polynomials import Atom, Bound, Polynomial
@@ -15,6 +14,7 @@ from ascpy.analysis.value_ranges import Ranges, integer_operands
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import unconverted
+from ascpy.dialects.intrinsics.traits import Gives, Result, has
 
 # Beyond these, a value is treated as unknown, which keeps each proof short.
 _MAX_TERMS, _MAX_DEGREE, _MAX_DEPTH, _MAX_FACTOR = 16, 6, 12, 2**128

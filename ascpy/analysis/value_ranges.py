@@ -5,7 +5,6 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
-from ascpy.dialects.intrinsics.traits import Gives, Result, has
 from ascpy.analysis.control_flow import Program, results_of
 from ascpy.analysis.intervals import Interval, computed, hull, within
 from ascpy.analysis.searches import operands_first
@@ -15,6 +14,7 @@ from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES
+from ascpy.dialects.intrinsics.traits import Gives, Result, has
 
 # The integers that a double holds without gaps.
 _GAPLESS = -(2**53), 2**53
