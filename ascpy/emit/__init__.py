@@ -1,1 +1,1 @@
-"""From IR to the view objects that the templates print."""
+"""From IR to a C++ tree, which the templates print."""

@@ -1,17 +1,17 @@
 """A kernel's launcher for C++ callers, and its torch operator."""
 
 import math
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.dtypes import ELEMENTS, FLOATS
+from ascpy.dialects.dtypes import ELEMENTS, FLOATS, INT_RANGES
+from ascpy.emit import tree
 from ascpy.emit.files import render
-from ascpy.emit.identifiers import Scope, identifier
-from ascpy.emit.launchable import LaunchableUnit
-from ascpy.emit.spelling import TypeNames
-from ascpy.emit.unit import structs_of
+from ascpy.emit.identifiers import Scope
+from ascpy.emit.spelling import ZERO, TypeNames, number, quoted
+from ascpy.emit.tree import Braces, Call, Cast, Expression, Infix, Member, Name, Template, Variable
+from ascpy.emit.unit import KernelUnit
 
 # Plain C++ has no such types, so their bits travel in uint16_t.
 _HALVES = {"float16": "at::Half", "bfloat16": "at::BFloat16"}
@@ -35,13 +35,8 @@ _SCALAR_TYPES = {
     "float8_e5m2": "Float8_e5m2",
 }
 _CPP_OF_SCHEMA = {
-    "Tensor": "const at::Tensor&",
-    "Tensor[]": "at::TensorList",
-    "int": "int64_t",
-    "float": "double",
-    "bool": "bool",
-    "int[]": "at::IntArrayRef",
-    "float[]": "at::ArrayRef<double>",
+    **{"Tensor": "const at::Tensor&", "int": "int64_t", "float": "double", "bool": "bool"},
+    **{"Tensor[]": "at::TensorList", "int[]": "at::IntArrayRef", "float[]": "at::ArrayRef<double>"},
 }
 # What the templates name, and two words that torch's schemas reserve.
 _RESERVED = (
@@ -49,19 +44,26 @@ _RESERVED = (
     *("aclError", "aclrtGetLastError", "Ellipsis", "NoneType"),
 )
 # Pointers to these can be spelt in any host code.
-_PLAIN_POINTER = re.compile(r"(bool|u?int\d+_t|float|double|half)\*")
+_PLAIN = (*INT_RANGES, "float16", "float32", "float64")
+_BYTES = tree.Pointer(Name("void"))
+# What checks the arguments of one call, and the counter over a list of numbers.
+_CALL, _I = Name("call"), Name("i")
+
+# The fields that lead to a number in a struct, and the lengths of the arrays on the way.
+_Path = tuple[str | int, ...]
 
 
 class _HostTypes(TypeNames):
-    def of(self, kind: Any) -> str:
+    def of(self, kind: Any) -> tree.Type:
         is_half = isinstance(kind, types.ScalarType) and kind.dtype in _HALVES
-        return "uint16_t" if is_half else super().of(kind)
+        return Name("uint16_t") if is_half else super().of(kind)
 
 
 class _Argument(NamedTuple):
-    """Of the torch operator."""
+    """Of the torch operator. `schema` has its type, and `shown` that with what it may write."""
 
     schema: str
+    shown: str
     label: str
     name: str
 
@@ -75,7 +77,7 @@ class Binding:
 
     def __init__(
         self,
-        unit: LaunchableUnit,
+        unit: KernelUnit,
         names: Sequence[str],
         written: Collection[int],
         lists: Collection[int],
@@ -83,43 +85,47 @@ class Binding:
         in_place: Sequence[tuple[int, int]] | None = None,
     ) -> None:
         self.unit, self._defaults = unit, defaults
-        self._types, self._scope = _HostTypes(Scope()), Scope(unit.scope)
-        self._scope.taken.update([unit.entry, *_RESERVED])
+        self._types, self._scope = _HostTypes(), Scope(unit.scope, [unit.entry, *_RESERVED])
         self.op = unit.name if unit.name.isascii() else unit.entry
         self.launcher = self._scope.claim(f"launch_{unit.name}")
         self.namespace = self._scope.claim(f"{unit.name}_host")
         cpp_names = [self._scope.claim(name) for name in names]
         self.cores, self.stream = map(self._scope.claim, ("cores", "stream"))
         # Of the launcher: its parameters, and what it passes to the kernel.
-        self.parameters: list[str] = []
-        self.passed: list[str] = []
+        self.parameters: list[Variable] = []
+        self.passed: list[Expression] = []
+        self.reinterprets = False
         # Of the operator: its arguments, what checks them, and what it passes to the launcher.
         self.arguments: list[_Argument] = []
-        # Each with the count of the loop around it, or 0.
-        self.statements: list[tuple[str, int]] = []
-        self.values: list[str] = []
+        self.statements: list[tree.Statement] = []
+        self.values: list[Expression] = []
         self.notes: list[str] = []
-        shown: dict[int, str] = {}
-        listed = zip(names, cpp_names, unit.parameter_types, unit.host_types(), strict=True)
-        for index, (label, name, kind, spelt) in enumerate(listed):
-            if index in lists:
-                self._list(label, name, kind.dtype, index in written)
-            elif isinstance(kind, types.GmPointerType):
-                self._tensor(label, name, kind.dtype, index in written)
+        shown: dict[int, Expression] = {}
+        listed = zip(names, cpp_names, unit.parameter_types, unit.launch_types, strict=True)
+        for index, (label, name, kind, taken) in enumerate(listed):
+            passed: Expression | None = None
+            if isinstance(kind, types.GmPointerType):
+                is_list, is_written = index in lists, index in written
+                add = self._list if is_list else self._tensor
+                shown[index] = add(label, name, kind.dtype, is_written)
+                const = ["const"] * (is_list or not is_written)
+                self.parameters.append(Variable(_BYTES, name, *const))
+                if kind.dtype in _PLAIN:
+                    writable = Cast(_BYTES, Name(name), "const_cast") if const else Name(name)
+                    passed = Cast(taken, writable)
             elif isinstance(kind, types.ScalarType):
-                self.parameters.append(f"{self._types.of(kind)} {name}")
+                self.parameters.append(self._types.variable(kind, name))
                 self.values.append(self._number(label, name, kind.dtype))
+                passed = None if kind.dtype in _HALVES else Name(name)
             else:
                 self._struct(label, name, kind.content)
-            if isinstance(kind, types.GmPointerType):
-                shown[index] = self.arguments[-1].label
-            self.passed.append(_converted(self.parameters[-1], spelt, name))
-        self.reinterprets = any(each.startswith("AscpyRead<") for each in self.passed)
+            self.reinterprets |= passed is None
+            read = Call(Template("AscpyRead", taken), tree.Prefix("&", Name(name)))
+            self.passed.append(passed or read)
         if in_place is not None:
             # The passes take any two members of one list to be the same already.
             allowed = [*in_place, *[(n, n) for n in lists]]
-            pairs = ", ".join(f'{{"{shown[a]}", "{shown[b]}"}}' for a, b in allowed)
-            self.statements.append((f"call.RequireApart({{{pairs}}});", 0))
+            self._check("RequireApart", Braces(Braces([shown[a], shown[b]]) for a, b in allowed))
             self.notes.append(
                 "Its pipes are ordered for arrays that share no memory with what it writes."
             )
@@ -128,90 +134,91 @@ class Binding:
                 for a, b in in_place
             ]
 
-    def _add(self, schema: str, label: str, name: str) -> str:
-        """Returns the name that torch shows, as a string literal."""
+    def _add(self, schema: str, label: str, name: str, is_written: bool = False) -> Expression:
+        """Returns the name that torch shows."""
         if not label.isascii() or label in ("Ellipsis", "NoneType"):
             label = name
-        self.arguments.append(_Argument(schema, label, name))
-        return f'"{label}"'
+        shown = schema.replace("Tensor", f"Tensor({name}!)") if is_written else schema
+        self.arguments.append(_Argument(schema, shown, label, name))
+        return quoted(label)
 
-    def _tensor(self, label: str, name: str, dtype: str, is_written: bool) -> None:
-        self.parameters.append(f"{'' if is_written else 'const '}void* {name}")
+    def _check(self, method: str, *arguments: tree.Part) -> None:
+        self.statements.append(tree.Evaluation(Call(Member(_CALL, method), *arguments)))
+
+    def _tensor(self, label: str, name: str, dtype: str, is_written: bool) -> Expression:
         self.notes.append(f"{name}: {dtype}, {'written' if is_written else 'only read'}")
-        shown = self._add(f"Tensor({name}!)" if is_written else "Tensor", label, name)
+        shown = self._add("Tensor", label, name, is_written)
         scalar_type = f"at::k{_SCALAR_TYPES.get(dtype, 'Byte')}"
-        verb = "Writes" if is_written else "Reads"
-        self.statements.append((f"call.{verb}({shown}, {name}, {scalar_type});", 0))
-        self.values.append(f"{name}.data_ptr()")
+        self._check("Writes" if is_written else "Reads", shown, name, scalar_type)
+        self.values.append(Call(Member(Name(name), "data_ptr")))
+        return shown
 
-    def _list(self, label: str, name: str, dtype: str, is_written: bool) -> None:
-        self.parameters.append(f"const void* {name}")
+    def _list(self, label: str, name: str, dtype: str, is_written: bool) -> Expression:
         self.notes.append(f"{name}: the table of a ListTensorDesc, in GM")
-        shown = self._add(f"Tensor({name}!)[]" if is_written else "Tensor[]", label, name)
+        shown = self._add("Tensor[]", label, name, is_written)
         # An address of bytes stands for members of any dtypes.
         wanted = f"at::k{_SCALAR_TYPES[dtype]}" if dtype in _SCALAR_TYPES else "std::nullopt"
-        self.statements.append(
-            (f"call.Lists({shown}, {name}, {wanted}, {str(is_written).lower()});", 0)
-        )
-        self.values.append(f"call.Table({name}).data_ptr()")
+        self._check("Lists", shown, name, wanted, number(is_written, "bool"))
+        self.values.append(Call(Member(Call(Member(_CALL, "Table"), name), "data_ptr")))
+        return shown
 
-    def _number(self, label: str, name: str, dtype: str, length: int = 0) -> str:
+    def _number(self, label: str, name: str, dtype: str, length: int = 0) -> Expression:
         """The checked value, or item `i` of a list of `length`."""
         schema = "float" if dtype in FLOATS else "bool" if dtype == "bool" and not length else "int"
         shown = self._add(f"{schema}[]" if length else schema, label, name)
-        cpp = _HALVES.get(dtype, ELEMENTS[dtype].cpp)
-        call, where = ("Item", f", i, {length}") if length else ("Number", "")
-        return f"call.{call}<{cpp}>({shown}, {name}{where}){'.x' * (dtype in _HALVES)}"
+        method, where = ("Item", [_I, number(length)]) if length else ("Number", [])
+        read = Template(Member(_CALL, method), _HALVES.get(dtype, ELEMENTS[dtype].cpp))
+        value = Call(read, shown, name, *where)
+        return Member(value, "x") if dtype in _HALVES else value
 
     def _struct(self, label: str, name: str, kind: Any) -> None:
-        spelt = f"{self.namespace}::{self._types.of(kind)}"
-        self.parameters.append(f"const {spelt}& {name}")
-        self.statements.append((f"{spelt} {name}{{}};", 0))
-        for leaf, place, lengths, dtype in self._leaves(label, name, (), kind):
+        spelt = Name(f"{self.namespace}::{self._types.of(kind)}")
+        self.parameters.append(Variable(spelt, name, "const", is_reference=True))
+        self.statements.append(tree.Evaluation(Braces((), Variable(spelt, name))))
+        for leaf, path, dtype in self._leaves(label, (), kind):
+            lengths = [step for step in path if isinstance(step, int)]
             length = math.prod(lengths) if lengths else 0
             # The C++ name is the one that no other argument has.
             leaf = self._scope.claim(leaf)
             value = self._number(leaf, leaf, dtype, length)
-            self.statements.append((f"{place.format(*_indices(lengths))} = {value};", length))
-        self.values.append(name)
+            store: tree.Statement = tree.Evaluation(Infix(_place(name, path, length), "=", value))
+            if length:
+                test, advance = Infix(_I, "<", number(length)), tree.Prefix("++", _I)
+                store = tree.For(Variable(Name("size_t"), "i"), ZERO, test, advance, [store])
+            self.statements.append(store)
+        self.values.append(Name(name))
 
-    def _leaves(
-        self, label: str, place: str, lengths: tuple[int, ...], kind: Any
-    ) -> Iterator[tuple[str, str, tuple[int, ...], str]]:
-        """Each number in `kind`, with the lengths of the arrays around it."""
+    def _leaves(self, label: str, path: _Path, kind: Any) -> Iterator[tuple[str, _Path, str]]:
+        """The label, the path and the dtype of each number in `kind`."""
         if isinstance(kind, types.ArrayType):
-            yield from self._leaves(label, place + "[{}]", (*lengths, kind.data[1]), kind.data[0])
+            yield from self._leaves(label, (*path, kind.data[1]), kind.data[0])
         elif isinstance(kind, types.StructType):
-            for field, member in self._types.fields[kind].items():
-                inner = f"{label}_{field}", f"{place}.{member}"
-                yield from self._leaves(*inner, lengths, kind.fields[field])
+            for field, member in self._types.structs[kind].fields.items():
+                yield from self._leaves(
+                    f"{label}_{field}", (*path, member.name), kind.fields[field]
+                )
         else:
-            yield label, place, lengths, kind.dtype
+            yield label, path, kind.dtype
 
     def _schema(self) -> str:
         listed, is_trailing = [], True
-        for schema, label, _ in reversed(self.arguments):
+        for schema, shown, label, _ in reversed(self.arguments):
             default: Any = self._defaults.get(label)
             if schema == "float" and type(default) is int and abs(default) < 2**63:
                 default = float(default)
             is_trailing = is_trailing and _is_literal(default, schema)
-            listed.append(f"{schema} {label}" + (f"={default!r}" if is_trailing else ""))
+            listed.append(f"{shown} {label}" + (f"={default!r}" if is_trailing else ""))
         return f"{self.op}({', '.join([*reversed(listed), '*', f'int {self.cores}'])}) -> ()"
 
     def files(self) -> dict[str, str]:
-        declared = [
-            f"{_CPP_OF_SCHEMA[re.sub(r'[(].*[)]', '', schema)]} {name}"
-            for schema, _, name in self.arguments
-        ]
-        launcher = [f"uint32_t {self.cores}", f"void* {self.stream}", *self.parameters]
+        leading = Variable(Name("uint32_t"), self.cores), Variable(_BYTES, self.stream)
         context = {
             "binding": self,
             "name": self.unit.name,
-            "structs": structs_of(self._types),
-            "head": f'extern "C" int {self.launcher}({", ".join(launcher)})',
+            "structs": list(self._types.structs.values()),
+            "launcher": Call(self.launcher, *leading, *self.parameters),
             "schema": self._schema(),
-            "declared": [*declared, f"int64_t {self.cores}"],
-            "function": identifier(f"call_{self.unit.name}"),
+            "declared": [Variable(Name(_CPP_OF_SCHEMA[a.schema]), a.name) for a in self.arguments],
         }
         return {
             f"{self.unit.name}_{part}": render(f"npu/{part}.j2", **context)
@@ -219,21 +226,19 @@ class Binding:
         }
 
 
-def _converted(parameter: str, spelt: str, name: str) -> str:
-    """The launcher's `parameter` as the type that the kernel takes."""
-    if parameter == f"{spelt} {name}":
-        return name
-    if not _PLAIN_POINTER.fullmatch(spelt):
-        return f"AscpyRead<{spelt}>(&{name})"
-    writable = f"const_cast<void*>({name})" if parameter.startswith("const ") else name
-    return f"static_cast<{spelt}>({writable})"
-
-
-def _indices(lengths: Sequence[int]) -> Iterator[str]:
-    """Of item `i` of nested arrays, counted as memory holds them."""
-    for depth, length in enumerate(lengths):
-        inner = math.prod(lengths[depth + 1 :])
-        yield "i" + f" / {inner}" * (inner > 1) + f" % {length}" * (depth > 0)
+def _place(name: str, path: _Path, count: int) -> Expression:
+    """Item `i` of the `count` numbers at `path`, counted as memory holds them."""
+    place: Expression = Name(name)
+    is_outermost = True
+    for step in path:
+        if isinstance(step, str):
+            place = Member(place, step)
+            continue
+        count //= step
+        index = Infix(_I, "/", number(count)) if count > 1 else _I
+        place = tree.Item(place, index if is_outermost else Infix(index, "%", number(step)))
+        is_outermost = False
+    return place
 
 
 def _is_literal(value: Any, schema: str) -> bool:

@@ -1,7 +1,8 @@
 """Every C++ identifier and string literal that comes from a user's text is made here."""
 
 import re
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 from pathlib import Path
 
 _KEYWORDS = """
@@ -29,6 +30,7 @@ def _global_names() -> frozenset[str]:
     return frozenset(re.sub("#.*", "", text).split())
 
 
+@lru_cache(maxsize=4096)
 def identifier(name: str, is_global: bool = False) -> str:
     """The nearest valid name that collides with nothing in C++ or Ascend C."""
     plain = re.sub(r"[^0-9A-Za-z_]", lambda match: f"u{ord(match[0]):04x}", name.replace(".", "_"))
@@ -56,9 +58,8 @@ def string_literal(text: str) -> str:
 class Scope:
     """Hands out names that hide nothing in an enclosing scope."""
 
-    def __init__(self, parent: "Scope | None" = None) -> None:
-        self.parent = parent
-        self.taken: set[str] = set()
+    def __init__(self, parent: "Scope | None" = None, taken: Iterable[str] = ()) -> None:
+        self.parent, self.taken = parent, set(taken)
         self.last_suffix: dict[str, int] = {}
 
     def _has(self, name: str) -> bool:

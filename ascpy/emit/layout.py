@@ -1,99 +1,84 @@
-"""Lays statements out as indented lines."""
+"""Lays the nodes of one statement out as lines, for the templates."""
 
-from collections.abc import Sequence
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from ascpy.diagnostics import CompileError, position_of
+from ascpy.diagnostics import INLINE_MARK, CompileError, position_of
 from ascpy.emit.identifiers import string_literal
-from ascpy.emit.statements import Statement
-from ascpy.emit.verbatim import verbatim_lines
+from ascpy.emit.tree import Mark, Node, Part, Verbatim
 
 WIDTH = 100
 INDENT = "    "
 # Clang's limit is 256, and what a file puts around a function takes a few.
 MAX_BRACES = 250
+# To break one bracket further in costs more than to break at any operator.
+_COST_OF_NESTING = 4
+# A raw or a continued string literal of an author's, of which indentation would become a part.
+_LONG_STRING = re.compile(r'R"[^\s()]*\(|".*\\\n')
 
 
-def _break_points(text: str) -> list[tuple[int, int]]:
-    """Where, outside string literals, a new line may start; each with how unwelcome that is."""
-    points, depth, in_string, escaped = [], 0, False, False
-    for index, char in enumerate(text):
-        before, after = text[index - 1], text[index + 1 : index + 2]
-        if in_string:
-            in_string, escaped = escaped or char != '"', not escaped and char == "\\"
-        elif char == '"':
-            in_string = True
-        elif char in "([{":
-            depth += 1
-            if char == "(" and (before.isalnum() or before == ">") and after != ")":
-                points.append((index + 1, 4 * depth + 1))
-        elif char in ")]}":
-            depth -= 1
-        elif char in "<>" and before not in " <" and (before, after) != (">", " "):
-            # Operators have spaces around them, so this is a template's bracket.
-            depth += 2 if char == "<" else -2
-        elif char == " " and before in ",;":
-            points.append((index + 1, 4 * depth))
-        elif char == " " and text[index - 2 : index] in ("&&", "||", " ?", " :"):
-            points.append((index + 1, 4 * depth + 2))
-        elif char == " " and text[index - 2 : index] in (" =", " +", " -", " *"):
-            points.append((index + 1, 4 * depth + 3))
-    return points
+def _leaves(parts: Sequence[Part]) -> Iterator[str]:
+    for part in parts:
+        yield from _leaves(part.parts) if isinstance(part, Node) else (part,)
 
 
-def wrapped(text: str, indent: str) -> list[str]:
-    """Breaks a long line at its least nested commas and operators."""
-    if len(indent) + len(text) <= WIDTH:
-        return [indent + text]
-    lines, start, points = [], 0, _break_points(text)
-    margin = indent
-    while len(margin) + len(text) - start > WIDTH:
-        ahead = [point for point in points if point[0] > start]
+def _break_points(parts: Sequence[Part]) -> Iterator[tuple[int, int]]:
+    """Where a new line may start, and how unwelcome that is."""
+    offset = nesting = 0
+    for leaf in _leaves(parts):
+        offset += len(leaf)
+        if isinstance(leaf, Mark):
+            nesting += leaf.nesting
+            if leaf.cost is not None:
+                yield offset, _COST_OF_NESTING * nesting + leaf.cost
+
+
+def wrapped(parts: Sequence[Part], depth: int = 0) -> str:
+    """Indents a line, and breaks a long one at its least nested commas and operators."""
+    text, margin = "".join(map(str, parts)), INDENT * depth
+    if len(margin) + len(text) <= WIDTH:
+        return margin + text
+    lines, start, ahead = [], 0, list(_break_points(parts))
+    while ahead and len(margin) + len(text) - start > WIDTH:
         fitting = [point for point in ahead if len(margin) + point[0] - start <= WIDTH + 1]
         worthwhile = [point for point in fitting if point[0] - start > WIDTH // 5]
-        if not ahead:
-            break
         end, _ = min(reversed(worthwhile or fitting or ahead[:1]), key=lambda point: point[1])
         lines.append(margin + text[start:end].rstrip())
-        start, margin = end, indent + 2 * INDENT
-    return [*lines, margin + text[start:]]
+        start, margin = end, INDENT * (depth + 2)
+        ahead = [point for point in ahead if point[0] > start]
+    return "\n".join([*lines, margin + text[start:]])
 
 
-def lines_of(statements: Sequence[Statement], checked: bool) -> list[str]:
-    """For the CPU model, each statement stays on one line and says where it came from."""
-    lines: list[str] = []
+def _origin(location: Any, depth: int, checked: bool) -> str:
+    if depth > MAX_BRACES:
+        raise CompileError(
+            f"this is in more than {MAX_BRACES} blocks, too many for the device's compiler",
+            "move the inner part into a helper, or write the tests as separate `if`s",
+            location,
+        )
+    if not checked:
+        return ""
+    file, number, _ = position_of(location)
+    return f"#line {max(number, 1)} {string_literal(file)}"
 
-    def add(text: str, indent: str, statement: Statement) -> None:
-        if statement.is_verbatim:
-            lines.extend(verbatim_lines(text, statement.location, indent, checked))
-        elif checked:
-            file, line, _ = position_of(statement.location)
-            lines.extend([f"#line {max(line, 1)} {string_literal(file)}", indent + text])
-        else:
-            lines.extend(wrapped(text, indent))
 
-    def visit(block: Sequence[Statement], indent: str) -> None:
-        if block and len(indent) > MAX_BRACES * len(INDENT):
-            raise CompileError(
-                f"this is in more than {MAX_BRACES} blocks, too many for the device's compiler",
-                "move the inner part into a helper, or write the tests as separate `if`s",
-                block[0].location,
-            )
-        for statement in block:
-            if statement.body is None:
-                add(statement.text, indent, statement)
-                continue
-            opening = ""
-            while True:
-                add(f"{opening}{statement.text} {{", indent, statement)
-                visit(statement.body or (), indent + INDENT)
-                rest = statement.otherwise
-                if len(rest) != 1 or rest[0].is_verbatim or not rest[0].text.startswith("if ("):
-                    break
-                opening, statement = "} else ", rest[0]
-            if rest:
-                lines.append(indent + "} else {")
-                visit(rest, indent + INDENT)
-            lines.append(indent + "}" + statement.tail)
+def line(parts: Sequence[Part], location: Any, depth: int, checked: bool) -> str:
+    """For the CPU model, a statement stays on one line and says where it came from."""
+    if origin := _origin(location, depth, checked):
+        return f"{origin}\n{INDENT * depth}{''.join(map(str, parts))}"
+    return wrapped(parts, depth)
 
-    visit(statements, INDENT)
-    return lines
+
+def verbatim(statement: Verbatim, depth: int, checked: bool, *ending: str) -> str:
+    """For the CPU model, `ending` follows, and every line says that it came from the call."""
+    code, margin = statement.code, INDENT * depth
+    if _LONG_STRING.search(code):
+        lines = [margin + code.strip()]
+    else:
+        indented = textwrap.indent(textwrap.dedent(code).strip("\n").rstrip(), margin)
+        lines = re.split(r"(?<!\\)\n", indented)
+    if origin := _origin(statement.location, depth, checked):
+        lines = [f"{origin}  {INLINE_MARK}\n{own}" for own in (*lines, *ending)]
+    return "\n".join(lines)

@@ -6,18 +6,22 @@ if nothing in between writes what it reads.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import PURE, READS, AscOp, all_ops, ops_in
+from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.asc.traits import is_pure, may_write
+from ascpy.dialects.intrinsics.traits import Gives, Result, has
+from ascpy.emit.file_scope import FILE_CONSTANT, Callee
 
 MAX_NESTED_OPS = 14
 
 _MEMORY, _REFERENCES = "memory", "references"
+_VIEW = Gives(Result.VIEW)
 _TENSORS = (types.LocalType, types.GlobalType)
 # These are spelt anew at every use.
 _ALWAYS_NESTED = (
@@ -42,15 +46,17 @@ def _is_variable_read(op: AscOp) -> bool:
     )
 
 
+def changes(op: Operation, index: int, callees: Mapping[str, Callee]) -> bool:
+    """Whether a call changes the tensor object that is one of its operands."""
+    if type(op) is control.InvokeOp:
+        return index in callees[op.symbol.data].changed
+    value = op.operands[index]
+    return isinstance(op, IntrinsicOp) and type(value.type) in _TENSORS and op.changes(value)
+
+
 class Nesting:
-    def __init__(
-        self,
-        function: control.FuncOp,
-        pure_functions: Collection[str],
-        changed_tensors: Collection[tuple[str, int]],
-    ) -> None:
-        self.changed_tensors = changed_tensors
-        self.pure_functions, self.is_vf = pure_functions, function.prop("kind") == "vf"
+    def __init__(self, function: control.FuncOp, callees: Mapping[str, Callee]) -> None:
+        self.callees, self.is_vf = callees, function.kind.data == "vf"
         self.nested: set[Operation] = set()
         # The `if`s with a result whose branches need no statement.
         self.expressions: set[Operation] = set()
@@ -80,7 +86,7 @@ class Nesting:
                 size = 1 + sum([sizes.get(value.owner, 0) for value in parts])
                 if size <= MAX_NESTED_OPS:
                     sizes[op] = size
-            elif op.EFFECT > READS and not op.regions:
+            elif may_write(op) and not op.regions:
                 self._note_writes(op)
 
     def _can_nest(self, op: AscOp) -> bool:
@@ -90,11 +96,11 @@ class Nesting:
                 return False
             self.expressions.add(op)
         elif type(op) is control.InvokeOp:
-            if op.prop("symbol") not in self.pure_functions:
+            if not self.callees[op.symbol.data].is_pure:
                 return False
-        elif op.EFFECT > READS or type(op) is values.VarOp:
+        elif may_write(op) or type(op) is values.VarOp:
             return False
-        if op.name == "asc.reg_cast_trait":
+        if has(op, FILE_CONSTANT):
             return True
         use = op.results[0].get_unique_use()
         if op.label is not None or use is None:
@@ -102,10 +108,10 @@ class Nesting:
         user = use.operation
         if isinstance(user, IntrinsicOp) and user.FORM.param_at(use.index).by_reference:
             return False
-        if self._changes(user, use.index, op.results[0]):
+        if changes(user, use.index, self.callees):
             return False
-        # FreeTensor takes an lvalue, and a hardware loop a fixed bound.
-        return user.name != "asc.free_tensor" and not (self.is_vf and type(user) is control.ForOp)
+        # A hardware loop takes a fixed bound.
+        return not (self.is_vf and type(user) is control.ForOp)
 
     def _note_writes(self, op: AscOp) -> None:
         position = self.position[op]
@@ -114,24 +120,18 @@ class Nesting:
             return
         self.writes[_MEMORY].append(position)
         for index, value in enumerate(op.inputs):
-            if type(value.type) is types.PlaceType or self._changes(op, index, value):
+            if type(value.type) is types.PlaceType or changes(op, index, self.callees):
                 self.writes[_root(value)].append(position)
-
-    def _changes(self, op: Any, index: int, value: SSAValue) -> bool:
-        """Whether a call changes the tensor object that is one of its operands."""
-        if type(op) is control.InvokeOp:
-            return (op.prop("symbol"), index) in self.changed_tensors
-        return isinstance(op, IntrinsicOp) and op.changes(value) and type(value.type) in _TENSORS
 
     def _reads(self, op: AscOp) -> list[Any]:
         if op.regions:
             return [root for inner in all_ops(op) for root in self._reads(inner)]
         if type(op) is values.LoadOp:
             return [_root(op.place)]
-        if type(op) is values.OffsetOp or op.name == "asc.reinterpret_cast":
+        if type(op) is values.OffsetOp or (has(op, _VIEW) and is_pure(op)):
             return [_root(op.inputs[0])] if type(op.inputs[0].type) in _TENSORS else []
         is_call = isinstance(op, IntrinsicOp | control.InvokeOp)
-        return [_MEMORY] if is_call and op.EFFECT != PURE else []
+        return [_MEMORY] if is_call and not is_pure(op) else []
 
     def _end(self, op: Operation) -> int:
         """The position just past an op and everything in it."""
@@ -151,7 +151,7 @@ class Nesting:
             while True:
                 if type(user) is control.ForOp or type(user) is control.WhileOp:
                     last = max(last, self._end(user))
-                    in_loop |= user is not use.operation or op.EFFECT != PURE
+                    in_loop |= user is not use.operation or not is_pure(op)
                 if user.parent is op.parent:
                     break
                 user = user.parent_op()
@@ -184,7 +184,7 @@ class Nesting:
     def _decide_value(self, op: AscOp, block: Block) -> None:
         last, in_loop = self._last_use(op)
         write = self._first_write(op, last)
-        is_free = self.sizes[op] == 0 or op.name == "asc.reg_cast_trait"
+        is_free = self.sizes[op] == 0 or has(op, FILE_CONSTANT)
         if write is not None and _is_variable_read(op):
             statement: Any = self.ops[write]
             while statement.parent is not block:

@@ -1,96 +1,144 @@
 """How C++ spells types and constants."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.dtypes import COMPLEX_PARTS, ELEMENTS, FLOATS, INT_RANGES, to_float32
 from ascpy.dialects.enums import ENUMS
 from ascpy.emit.identifiers import Scope, string_literal
+from ascpy.emit.tree import (
+    Braces,
+    Call,
+    Cast,
+    Expression,
+    Infix,
+    Literal,
+    Name,
+    Parenthesised,
+    Pointer,
+    Prefix,
+    Struct,
+    Template,
+    Type,
+    Variable,
+)
 
-_WRAPPERS = {
-    types.ScalarType: "{}",
-    types.DtypeType: "{}",
-    types.LocalType: "AscendC::LocalTensor<{}>",
-    types.GlobalType: "AscendC::GlobalTensor<{}>",
-    types.GmPointerType: "__gm__ {}*",
-    types.UbPointerType: "__ubuf__ {}*",
-    types.RegisterType: "AscendC::Reg::RegTensor<{}>",
+_TEMPLATES = {
+    types.LocalType: "AscendC::LocalTensor",
+    types.GlobalType: "AscendC::GlobalTensor",
+    types.RegisterType: "AscendC::Reg::RegTensor",
 }
+_SPACES = {types.GmPointerType: "__gm__", types.UbPointerType: "__ubuf__"}
+_OF_REGISTERS = ("CastTrait", "MaskReg", "AddrReg", "UnalignRegForLoad", "UnalignRegForStore")
+ZERO = Literal("0")
 
 
-def element_type(kind: Any) -> str:
-    in_registers = isinstance(kind, types.RegisterType | types.UbPointerType)
-    return "int4x2_t" if in_registers and kind.dtype == "int4" else ELEMENTS[kind.dtype].cpp
+def scalar_type(dtype: str, in_registers: bool = False) -> Name:
+    return Name("int4x2_t" if in_registers and dtype == "int4" else ELEMENTS[dtype].cpp)
+
+
+def element_type(kind: Any) -> Name:
+    return scalar_type(kind.dtype, isinstance(kind, types.RegisterType | types.UbPointerType))
+
+
+def _template_argument(argument: str | int) -> Name:
+    if isinstance(argument, int):
+        return Literal(str(argument))
+    return scalar_type(argument) if argument in ELEMENTS else member("TPosition", argument)
 
 
 class TypeNames:
-    """Spells types, and keeps the structs that were met, each after those that it holds."""
+    """Spells types, and keeps the structs that were met, each after those that it holds.
 
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    No name is one of `reserved`. `shared` is a struct that several files call `shared_as`.
+    """
+
+    def __init__(self, reserved: Sequence[str] = (), shared: Any = None, shared_as: str = ""):
+        self.reserved, self.scope = reserved, Scope(taken=reserved)
         # Lists of tensors have a header of their own.
         self.has_lists = False
-        self.structs: dict[types.StructType, str] = {}
-        self.fields: dict[types.StructType, dict[str, str]] = {}
-        self.renamed: dict[types.StructType, str] = {}
+        self.structs: dict[types.StructType, Struct] = {}
+        if shared is not None:
+            self._add_struct(shared, shared_as)
 
-    def of(self, kind: Any) -> str:
-        if type(kind) in _WRAPPERS:
-            return _WRAPPERS[type(kind)].format(element_type(kind))
+    def of(self, kind: Any) -> Type:
+        if type(kind) in _TEMPLATES:
+            return Template(_TEMPLATES[type(kind)], element_type(kind))
+        if type(kind) in _SPACES:
+            return Pointer(element_type(kind), _SPACES[type(kind)])
+        if isinstance(kind, types.ElementType):
+            return element_type(kind)
         name, *arguments = kind.data
         if isinstance(kind, types.PlaceType | types.ArrayType):
             return self.of(name)
-        spelt = [ELEMENTS[a].cpp if a in ELEMENTS else str(a) for a in arguments]
-        if isinstance(kind, types.ObjectType):
-            self.has_lists |= name.endswith("TensorDesc")
-            return types.OBJECTS[name].format(*spelt)
-        if isinstance(kind, types.RecordType):
-            template = f"<{', '.join(spelt)}>" if spelt else ""
-            return f"AscendC::{'Reg::' * (name == 'CastTrait')}{name}{template}"
-        if kind not in self.structs:
-            members = Scope()
-            members.taken = {self.of(field) for field in kind.fields.values()}
-            self.structs[kind] = self.scope.claim(self.renamed.get(kind, name), is_global=True)
-            members.taken.add(self.structs[kind])
-            self.fields[kind] = {field: members.claim(field) for field in kind.fields}
-        return self.structs[kind]
+        if isinstance(kind, types.StructType):
+            return Name((self.structs.get(kind) or self._add_struct(kind, name)).name)
+        self.has_lists |= name in ("TensorDesc", "ListTensorDesc")
+        spelt = map(_template_argument, arguments)
+        qualified = f"AscendC::{'Reg::' * (name in _OF_REGISTERS)}{name}"
+        return Template(
+            qualified, *["AscendC::Hardware::UB"] * (name == "LocalMemAllocator"), *spelt
+        )
 
-    def declaration(self, kind: Any, name: str) -> str:
+    def _add_struct(self, kind: types.StructType, wanted: str) -> Struct:
+        held = [str(self.of(field)) for field in kind.fields.values()]
+        name = self.scope.claim(wanted, is_global=True)
+        members = Scope(taken=[*held, name])
+        fields = {field: self.variable(t, members.claim(field)) for field, t in kind.fields.items()}
+        return self.structs.setdefault(kind, Struct(name, kind.data[1], fields))
+
+    def variable(
+        self, kind: Any, name: str, *specifiers: str, is_reference: bool = False
+    ) -> Variable:
         content = kind.content if isinstance(kind, types.PlaceType) else kind
-        length = f"[{content.data[1]}]" if isinstance(content, types.ArrayType) else ""
-        return f"{self.of(content)} {name}{length}"
+        length = content.data[1] if isinstance(content, types.ArrayType) else 0
+        spelt = self.of(content)
+        return Variable(spelt, name, *specifiers, is_reference=is_reference, length=length)
 
 
-def constant(value: Any, kind: Any) -> str:
+def member(enumeration: str, name: str) -> Name:
+    return Name(f"{ENUMS[enumeration].scope}{name}")
+
+
+def quoted(text: str) -> Literal:
+    return Literal(string_literal(text))
+
+
+def constant(value: Any, kind: Any) -> Expression:
     if isinstance(kind, types.EnumType):
-        return f"{ENUMS[kind.data[0]].scope}{value}"
+        return member(kind.data[0], value)
     if isinstance(kind, types.DtypeType):
         return element_type(kind)
-    return string_literal(value) if kind is types.TEXT else number(value, kind.dtype)
+    return quoted(value) if kind is types.TEXT else number(value, kind.dtype)
 
 
-def number(value: Any, dtype: str) -> str:
+def number(value: Any, dtype: str = "int32") -> Expression:
     """An integer is spelt bare, so its C++ type may be narrower or wider than `dtype`."""
-    cpp = ELEMENTS[dtype].cpp
     if dtype == "bool":
-        return "true" if value else "false"
-    if dtype in INT_RANGES:
-        if dtype in ("int32", "int64") and value == INT_RANGES[dtype][0]:
-            return f"({value + 1} - 1)"
-        return f"{value:#x}ULL" if dtype == "uint64" and value >> 31 else str(int(value))
+        return Literal("true" if value else "false")
+    if dtype in ("int32", "int64") and value == INT_RANGES[dtype][0]:
+        least = Parenthesised(Infix(number(value + 1, dtype), "-", Literal("1")))
+        least.is_narrow = dtype != "int32"
+        return least
     if dtype in COMPLEX_PARTS:
-        return f"{cpp}({', '.join(number(part, COMPLEX_PARTS[dtype]) for part in value)})"
-    if dtype not in FLOATS:
-        return f"{cpp}{{}}"
+        return Call(scalar_type(dtype), *(number(part, COMPLEX_PARTS[dtype]) for part in value))
+    if dtype not in INT_RANGES and dtype not in FLOATS:
+        return Braces((), scalar_type(dtype))
     if dtype in ("float16", "bfloat16"):
-        return f"static_cast<{cpp}>({number(value, 'float32')})"
+        return Cast(scalar_type(dtype), number(value, "float32"))
     suffix = "f" * (dtype == "float32")
     if math.isnan(value):
-        return f'__builtin_nan{suffix}("")'
+        return Call(f"__builtin_nan{suffix}", quoted(""))
+    if math.copysign(1, value) < 0:
+        return Prefix("-", number(-value, dtype))
+    if dtype in INT_RANGES:
+        is_long = dtype == "uint64" and value >> 31
+        return Literal(f"{value:#x}ULL" if is_long else str(int(value)), dtype != "int32")
     if math.isinf(value):
-        return f"{'-' * (value < 0)}__builtin_inf{suffix}()"
-    return _shortest_float32(value) + "f" if suffix else repr(float(value))
+        return Call(f"__builtin_inf{suffix}")
+    return Literal(_shortest_float32(value) + "f" if suffix else repr(float(value)))
 
 
 def _shortest_float32(value: float) -> str:

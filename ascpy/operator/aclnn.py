@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ascpy.diagnostics import listing
 from ascpy.emit.identifiers import identifier
-from ascpy.frontend.jit import DeviceFunction
+from ascpy.frontend.device_functions import DeviceFunction
 from ascpy.language.dtypes import DataType
 from ascpy.operator.declaration import Attr, Declaration, Input, Output
 from ascpy.operator.host_values import TensorInfo

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 from ascpy.diagnostics import CompileError
 from ascpy.emit import spelling
 from ascpy.emit.files import render
-from ascpy.emit.identifiers import Scope, identifier
+from ascpy.emit.identifiers import Scope
+from ascpy.emit.tree import Call, Cast, Expression, Name, Variable
 from ascpy.frontend.source import definition_position
 from ascpy.language.dtypes import DataType
 from ascpy.language.structs import PYTHON_DTYPES
 from ascpy.operator.aclnn import EntryPoint, Flattened
 from ascpy.operator.aclnn_checks import compile_checks
 from ascpy.operator.declaration import Attr, Declaration
+from ascpy.operator.host_emit import dtype_member
 from ascpy.operator.host_values import TensorInfo
 
 _C_TYPES: dict[Any, str] = {
@@ -23,13 +25,22 @@ _C_TYPES: dict[Any, str] = {
     bool: "bool",
     DataType: "aclDataType",
 }
+# The parameters that end each first phase, and those of each second one.
+_PREPARED = ("uint64_t* workspaceSize", "aclOpExecutor** executor")
+_RUN = (
+    "void* workspace",
+    "uint64_t workspaceSize",
+    "aclOpExecutor* executor",
+    "aclrtStream stream",
+)
+_EXECUTOR = Call("owner.get")
 
 
 class _InputView(NamedTuple):
     """A local that holds an input as the kernel takes it."""
 
     local: str
-    value: str
+    value: Expression
     # The parameter that it comes from, if that may be null.
     optional: str
 
@@ -43,21 +54,24 @@ class _EntryView:
         self.summary = [re.sub(r"[\\\s?/]*[\\\s/]$", "", x) for x in entry.summary.splitlines()]
         self.outputs = [entry.source_of(each) for each in op.outputs]
         self.reads = [name for name in entry.parameters if name not in self.outputs]
-        self.parameters = [
-            f"{'aclTensor*' if name in self.outputs else _C_TYPES[each.annotation]} {name}"
+        parameters = [
+            Variable(
+                Name("aclTensor*" if name in self.outputs else _C_TYPES[each.annotation]), name
+            )
             for name, each in entry.parameters.items()
         ]
+        self.first_phase = Call(f"{self.name}GetWorkspaceSize", *parameters, *_PREPARED)
+        self.second_phase = Call(self.name, *_RUN)
         self.required = [
             name
             for name, each in entry.parameters.items()
             if each.annotation is TensorInfo and not each.is_optional
         ]
-        self.check = f"api::{check}({', '.join(map(self._for_checks, entry.parameters))});"
-        self.described: dict[str, str] = {}
+        self.check = Call(f"api::{check}", *map(self._for_checks, entry.parameters))
+        self.described: dict[str, Expression] = {}
         self.inputs: list[_InputView] = []
-        self.launched: list[str] = []
-        self._scope = Scope()
-        self._scope.taken.update(entry.parameters)
+        self.launched: list[Expression] = []
+        self._scope = Scope(taken=entry.parameters)
         for tensor in op.inputs:
             self._pass_input(tensor.name, entry.source_of(tensor))
         for attr in op.attrs:
@@ -65,22 +79,22 @@ class _EntryView:
         for output, name in zip(op.outputs, self.outputs, strict=True):
             self.described[output.name] = self._for_checks(name)
 
-    def _for_checks(self, name: str) -> str:
+    def _for_checks(self, name: str) -> Expression:
         is_number = self._parameters[name].annotation in PYTHON_DTYPES
-        return name if is_number else f"api::Describe({name})"
+        return Name(name) if is_number else Call("api::Describe", name)
 
     def _pass_input(self, target: str, source: Any) -> None:
         if source is None:
-            self.launched.append("nullptr")
+            self.launched.append(Name("nullptr"))
             return
         name = source.name if isinstance(source, Flattened) else source
-        described, value = f"api::Describe({name})", f"api::Dense({name}, owner.get())"
+        described, value = Call("api::Describe", name), Call("api::Dense", name, _EXECUTOR)
         if isinstance(source, Flattened):
-            described, value = f"api::Flat({described})", f"api::Flat({value}, owner.get())"
+            described, value = Call("api::Flat", described), Call("api::Flat", value, _EXECUTOR)
         local = self._scope.claim(f"{target}_input")
         self.described[target] = described
         self.inputs.append(_InputView(local, value, name * self._parameters[name].is_optional))
-        self.launched.append(local)
+        self.launched.append(Name(local))
 
     def _pass_attribute(self, attr: Attr, source: Any) -> None:
         if isinstance(source, str):
@@ -88,11 +102,11 @@ class _EntryView:
         else:
             constant = attr.default if source is None else attr.checked(source)
             if attr.kind is DataType:
-                value = f"api::DType::{identifier(constant)}"
+                value = dtype_member(constant, "api::")
             else:
                 value = spelling.number(constant, PYTHON_DTYPES[attr.kind])
         self.described[attr.name] = value
-        self.launched.append(f"static_cast<int64_t>({value})" if attr.kind is DataType else value)
+        self.launched.append(Cast(Name("int64_t"), value) if attr.kind is DataType else value)
 
 
 def api_files(op: Declaration, entry_points: Sequence[EntryPoint]) -> dict[str, str]:
@@ -105,12 +119,15 @@ def api_files(op: Declaration, entry_points: Sequence[EntryPoint]) -> dict[str, 
             raise CompileError(str(error), fix, position) from None
     unit = compile_checks(op, entry_points)
     entries = [
-        _EntryView(op, entry, check)
-        for entry, (check, _) in zip(entry_points, unit.entries, strict=True)
+        _EntryView(op, entry, check.name)
+        for entry, check in zip(entry_points, unit.definitions, strict=True)
     ]
     # A dtype travels to the kernel as an integer attribute.
-    attr_types = [_C_TYPES[int if attr.kind is DataType else attr.kind] for attr in op.attrs]
-    context = {"op": op, "entries": entries, "unit": unit, "attr_types": attr_types}
+    kinds: dict[str, type] = {each.name: TensorInfo for each in op.inputs}
+    kinds |= {attr.name: int if attr.kind is DataType else attr.kind for attr in op.attrs}
+    kinds |= {each.name: TensorInfo for each in op.outputs}
+    launched = [Variable(Name(_C_TYPES[kind]), name) for name, kind in kinds.items()]
+    context = {"op": op, "entries": entries, "unit": unit, "launched": launched}
     stem = f"op_api/aclnn_{op.snake_name}"
     return {
         stem + ending: render(f"operator/aclnn{ending}.j2", **context)

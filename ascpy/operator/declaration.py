@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Protocol, Self
 from ascpy.diagnostics import listing
 from ascpy.dialects.dtypes import fits
 from ascpy.emit.identifiers import identifier
-from ascpy.frontend.jit import DeviceFunction, JitFunction
+from ascpy.frontend.decorators import JitFunction
+from ascpy.frontend.device_functions import DeviceFunction
 from ascpy.language.dtypes import DataType
 from ascpy.language.structs import Struct
 from ascpy.language.traced import plain

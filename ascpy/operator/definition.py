@@ -96,7 +96,7 @@ class Operator(Declaration):
                 f"{self.name} has the keys {list(self.keys)} and optional inputs {self.optional}"
             )
         variant = self._kernels.variant(row, key, absent)
-        name, text = self._kernels.header(variant, self._kernels.code(variant).text)
+        name, text = self._kernels.header(variant, self._kernels.code(variant))
         return {f"op_kernel/{name}": text}
 
     def ir_files(self, passes: Sequence[str]) -> dict[str, str]:

@@ -4,16 +4,16 @@ from functools import lru_cache
 from typing import Any
 
 from ascpy.emit.files import render
-from ascpy.emit.unit import kernel_qualifier
+from ascpy.emit.unit import entry_specifiers
 from ascpy.operator.declaration import Combination
 from ascpy.operator.dtypes import DTYPES
-from ascpy.operator.kernel_files import KernelFiles, Variant
+from ascpy.operator.kernel_files import Code, KernelFiles, Variant
 from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 from ascpy.runtime.npu.cann import BuildOptions
 from ascpy.runtime.npu.npu_kernel import NpuKernel, emitted_kernel
 
 # The entry names every key's kernel, and a launch needs only one of them traced.
-_UNUSED_KERNEL = "template <typename... Arguments> void Run(Arguments...) { __builtin_trap(); }"
+_UNUSED = Code("template <typename... Arguments> void Run(Arguments...) { __builtin_trap(); }")
 
 
 @lru_cache(maxsize=512)
@@ -28,11 +28,11 @@ def npu_entry(kernels: KernelFiles, variant: Variant) -> NpuKernel:
     op = kernels.op
     options = BuildOptions.of(op.kernel.options)
     code = kernels.code(variant)
-    headers = dict([*kernels.tiling_header().items(), kernels.header(variant, code.text)])
+    headers = dict([*kernels.tiling_header().items(), kernels.header(variant, code)])
     source = render(
         "npu/operator.cpp.j2",
         headers=list(headers),
-        qualifier=kernel_qualifier(code.cores_meet),
+        specifiers=entry_specifiers(code.cores_meet),
         has_time_stamps=code.has_time_stamps,
         entry=kernels.entry,
         addresses=kernels.addresses,
@@ -58,8 +58,8 @@ def cpu_entry(kernels: KernelFiles, row: Combination, variant: Variant) -> CpuKe
             f'#include "kernel_operator.h"\n#include "{next(iter(headers))}"\n'
             f"REGISTER_TILING_DEFAULT({kernels.tiling_type});\n{source}"
         )
-    headers.update(kernels.header(each, _UNUSED_KERNEL) for each in variants.values())
-    headers.update([kernels.header(variant, code.text, checked=True)])
+    headers.update(kernels.header(each, _UNUSED) for each in variants.values())
+    headers.update([kernels.header(variant, code, checked=True)])
     defines: dict[str, object] = {
         f"DTYPE_{tensor.name.upper()}": DTYPES[dtype].macro
         for tensor, dtype in zip(op.tensors, row, strict=True)

@@ -1,22 +1,34 @@
 """Spells traced shape and tiling functions as C++11."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ascpy.analysis.overflow import operator_of, true_operands
 from ascpy.dialects.asc import control, types, values
+from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.values import constant_of
-from ascpy.emit.expressions import Expressions
-from ascpy.emit.identifiers import string_literal
-from ascpy.emit.overflow import operator_of, true_operands
-from ascpy.emit.precedence import COMPARISON, INFIX, PRIMARY, SUM, UNARY, Expression, negated
-from ascpy.emit.spelling import TypeNames
-from ascpy.emit.statements import Body, Statement
+from ascpy.dialects.intrinsics.traits import has
+from ascpy.emit import tree
+from ascpy.emit.identifiers import identifier
+from ascpy.emit.scalar_operators import SYMBOLS
+from ascpy.emit.spelling import TypeNames, quoted
+from ascpy.emit.statements import Body
+from ascpy.emit.tree import Braces, Call, Expression, Infix, Member, Name
 from ascpy.emit.unit import Unit
-from ascpy.operator.host_values import LIMITS, RECORDS, SHAPE, SHAPE_MARK, HostOp
+from ascpy.operator.host_values import (
+    ASSERTS,
+    LIMITS,
+    PRINTS_TEXT,
+    RECORDS,
+    SHAPE,
+    SHAPE_MARK,
+    HostOp,
+)
 
 # What the templates define. Kernels avoid these too, so that a struct has one name on both sides.
 FRAMEWORK_NAMES = (
@@ -28,46 +40,52 @@ FRAMEWORK_NAMES = (
     "checked",
 )
 _FIELD = re.compile(f"%%|{SHAPE_MARK}?%l?[duxf]")
+# The forms of a HostOp. Braces refuse the narrowing that a call would do by itself.
+_FORMS: dict[str, Callable[..., Expression]] = {
+    "member": lambda name, base: Member(base, name),
+    "method": lambda name, base, *rest: Call(Member(base, name), *[each.bare for each in rest]),
+    "function": Call,
+    "item": lambda _, base, index: tree.Item(base, index.bare),
+    "infix": lambda symbol, left, right: Infix(left, symbol, right),
+    "has_dtype": lambda dtype, given: Infix(given, "==", dtype_member(dtype)),
+    "braces": lambda kind, *items: Braces(items, kind),
+    "array": lambda kind, *items: Braces([Braces(items)], kind),
+}
 
 
-class _HostTypeNames(TypeNames):
-    def of(self, kind: Any) -> str:
-        return str(kind.data[0]) if kind in RECORDS else super().of(kind)
+def dtype_member(name: str, namespace: str = "") -> Name:
+    return Name(f"{namespace}DType::{identifier(name)}")
 
 
-class _HostExpressions(Expressions):
-    def host_(self, op: HostOp) -> Expression:
-        spelling: str = op.prop("spelling")
-        level = COMPARISON if " == " in spelling else SUM if " + " in spelling else PRIMARY
+class HostTypeNames(TypeNames):
+    def of(self, kind: Any) -> tree.Type:
+        return Name(kind.data[0]) if kind in RECORDS else super().of(kind)
 
-        def operand(match: re.Match[str]) -> str:
-            value = self.of(op.inputs[int(match[1])])
-            if match.start() == 0:
-                return value.within(min(level, SUM))
-            # Braces refuse the narrowing that a call would do by itself.
-            return (value if "{" in spelling else value.bare).text
 
-        return Expression(re.sub(r"\$(\d+)", operand, spelling), level)
+class _HostBody(Body):
+    def computed(self, op: Any) -> Expression:
+        if type(op) is HostOp:
+            return _FORMS[op.form.data](op.symbol.data, *map(self.of, op.inputs))
+        return super().computed(op)
 
-    def arith_(self, op: values.ArithOp) -> Expression:
+    def arithmetic(self, op: values.ArithOp) -> Expression:
         # `asc.ceildiv` is traced as -(-a // b), and a tiling function is full of it.
-        quotient = op.prop("operator") == "neg" and self.nested(op.inputs[0], "floordiv")
+        quotient = op.operator.data == "neg" and self.nested(op.inputs[0], "floordiv")
         negative = quotient and self.nested(quotient.inputs[0], "neg")
         if negative and true_operands(negative) == list(negative.inputs):
-            divisor = self.guarded(quotient, self.of(quotient.inputs[1]).bare)
-            return Expression(f"CeilDiv({self.of(negative.inputs[0]).bare.text}, {divisor.text})")
-        return super().arith_(op)
+            divisor = self.guarded(quotient, self.bare(quotient.inputs[1]))
+            return Call("CeilDiv", self.bare(negative.inputs[0]), divisor)
+        return super().arithmetic(op)
 
     def deciding(self, op: Any) -> Expression | None:
         """A float32 attribute makes the arithmetic float32, which must not round a count."""
-        operator = op.prop("operator") if type(op) is values.ArithOp else "convert"
-        if operator == "convert":
-            return Expression(f"checked::Whole({self.of(op.source).bare.text})")
-        if operator not in ("add", "sub", "mul", "div"):
+        if type(op) is values.ConvertOp:
+            return self.check("Whole", self.bare(op.source))
+        if (operator := op.operator.data) not in ("add", "sub", "mul", "div"):
             return None
         left, right = self.of(op.inputs[0]), self.guarded(op, self.of(op.inputs[1]))
-        precise = f"double{{{left.text}}} {INFIX[operator][0]} {right.within(UNARY)}"
-        return Expression(f"checked::Whole({precise})")
+        precise = Infix(Braces([left], "double"), SYMBOLS[operator], right.within(tree.UNARY))
+        return self.check("Whole", precise)
 
     def overflowing(self, op: values.ArithOp) -> Expression | None:
         return None if self.checks_itself(op) else super().overflowing(op)
@@ -77,42 +95,38 @@ class _HostExpressions(Expressions):
 
     def checks_itself(self, op: values.ArithOp) -> bool:
         """These functions do; a check at the call only adds the Python line."""
-        return not self.unit.checked and operator_of(op.result) in ("floordiv", "mod")
+        return not self.file.checked and operator_of(op.result) in ("floordiv", "mod")
 
     def nested(self, value: SSAValue, operator: str) -> Any:
         """The op, if it is that arithmetic on int64 and has no name of its own."""
         op = value.owner
-        is_match = isinstance(op, values.ArithOp) and op.prop("operator") == operator
+        is_match = isinstance(op, values.ArithOp) and op.operator.data == operator
         return is_match and value.type is types.INT64 and value not in self.known and op
 
-    def convert_(self, op: values.ConvertOp) -> Expression:
-        if op.prop("mode") != "checked":
-            return super().convert_(op)
+    def conversion(self, op: values.ConvertOp) -> Expression:
+        if op.mode.data != "checked":
+            return super().conversion(op)
         use = op.result.first_use
         user: Any = use and use.operation
         place: Any = user.place.owner if isinstance(user, values.StoreOp) else None
         while isinstance(place, values.ItemOp):
             place = place.place.owner
-        what = place.prop("field") if isinstance(place, values.MemberOp) else "a value"
-        kind, source = self.unit.types.of(op.result.type), self.of(op.source).bare.text
-        return Expression(f"Fit<{kind}>({source}, {string_literal(what)})")
+        what = place.field.data if isinstance(place, values.MemberOp) else "a value"
+        fit = tree.Template("Fit", self.file.types.of(op.result.type))
+        return Call(fit, self.bare(op.source), quoted(what))
 
-
-class _HostBody(Body):
-    speller = _HostExpressions
-
-    def evaluation(self, op: AscOp) -> Statement:
-        if op.name == "asc.printf":
-            return Statement(f"Print({self.message(op.inputs)});", op.location)
-        if op.name != "asc.assert":
-            return super().evaluation(op)
+    def statements_of(self, op: AscOp) -> list[tree.Statement]:
+        if has(op, PRINTS_TEXT):
+            return [tree.Evaluation(Call("Print", *self.message(op.inputs)), op.location)]
+        if not has(op, ASSERTS):
+            return super().statements_of(op)
         test, *message = op.inputs
-        rejection = Statement(f"Reject({self.message(message, strip=True)});", op.location)
+        rejection = tree.Evaluation(Call("Reject", *self.message(message, strip=True)), op.location)
         if constant_of(test) is False:
-            return rejection
-        return Statement(f"if ({negated(self.spell(test)).text})", op.location, [rejection])
+            return [rejection]
+        return [tree.If(tree.negated(self.of(test)), [rejection], op.location)]
 
-    def message(self, operands: Sequence[SSAValue], strip: bool = False) -> str:
+    def message(self, operands: Sequence[SSAValue], strip: bool = False) -> list[Expression]:
         """The arguments of the support header's `Format`, in which `{}` is any value."""
         remaining, arguments = list(operands[1:]), []
 
@@ -122,51 +136,43 @@ class _HostBody(Body):
             value: Any = remaining.pop(0)
             if match[0][0] == SHAPE_MARK:
                 value = value.owner.inputs[0]
-            arguments.append(self.spell(value).text)
+            arguments.append(self.of(value))
             return "{x}" if match[0][-1] == "x" else "{}"
 
         text = constant_of(operands[0]).replace("{", "{{")
         text = _FIELD.sub(field, text.removesuffix("\n") if strip else text)
-        return ", ".join([string_literal(text), *arguments])
+        return [quoted(text), *arguments]
 
-    def declaration(self, op: AscOp) -> str:
+    def declaration(self, op: AscOp, value: Expression | None = None) -> tree.Definition:
         if op.label is None and op.results[0].type is SHAPE:
             op.label = "shape"
-        return super().declaration(op)
+        return super().declaration(op, value)
 
 
 class HostUnit(Unit):
-    """`entries` has the name and the parameters of the shape function, if any, then the tiling."""
+    """`definitions` are the functions that the framework calls, and `takes` their Python names."""
 
-    qualifier, is_host = "inline", True
-    body_class, types_class = _HostBody, _HostTypeNames
+    specifiers, is_host, body_class = "inline", True, _HostBody
+    entry_specifiers = "inline"
 
-    @property
-    def checks(self) -> str:
-        """The host can afford the checks that a kernel has only on the CPU model."""
-        return "checked::"
-
-    def _given_bounds(self, functions: Sequence[control.FuncOp]) -> dict[SSAValue, Any]:
-        given: dict[SSAValue, Any] = {}
-        for function in functions:
-            if function.prop("symbol").endswith(".tiling"):
-                named = zip(function.body.args, function.prop("arg_names"), strict=True)
-                given |= {argument: LIMITS[name] for argument, name in named if name in LIMITS}
-            counts = (op for op in all_ops(function) if type(op) is HostOp and op.prop("bounds"))
-            given |= {op.results[0]: op.prop("bounds") for op in counts}
-        return given
-
-    def _spell(self, functions: Sequence[control.FuncOp]) -> None:
-        self.entries: list[tuple[str, tuple[str, ...]]] = []
-        self.functions = [self._callee(f) for f in functions if f.prop("kind") != "kernel"]
+    def __init__(self, module: ModuleOp, names: HostTypeNames, checked: bool = False) -> None:
+        entries = control.kernels_of(module)
+        counts = [op for op in all_ops(module) if type(op) is HostOp and op.bounds.data]
+        bounds = {op.results[0]: literal_of(op.bounds) for op in counts}
+        for entry in entries:
+            named = zip(entry.body.args, entry.names, strict=True)
+            if entry.symbol.data.endswith(".tiling"):
+                bounds |= {argument: LIMITS[name] for argument, name in named if name in LIMITS}
+        super().__init__(module, names, checked, bounds)
+        self.functions = self._callees()
+        self.takes = [entry.names for entry in entries]
         self.definitions = []
-        for function in functions:
-            if function.prop("kind") == "kernel":
-                name = self.scope.claim(function.prop("symbol").rpartition(".")[0])
-                result = self.types.of(control.returns_of(function)[0].inputs[0].type)
-                self.entries.append((name, function.prop("arg_names")))
-                self.definitions.append(self._function(function, f"inline {result} {name}"))
+        for entry in entries:
+            name = self.scope.claim(entry.symbol.data.rsplit(".", 1)[0])
+            self.definitions.append(self._function(entry, self.entry_specifiers, name))
 
-    def _parameter(self, argument: SSAValue, name: str, is_helper: bool) -> str:
-        by_reference = is_helper or isinstance(argument.type, types.RecordType)
-        return super()._parameter(argument, name, by_reference)
+    def _parameter(
+        self, argument: SSAValue, name: str, is_helper: bool, *marks: str
+    ) -> tree.Variable:
+        is_record = isinstance(argument.type, types.RecordType)
+        return super()._parameter(argument, name, is_helper or is_record, *marks)

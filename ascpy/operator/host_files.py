@@ -2,23 +2,24 @@
 
 import inspect
 import itertools
+from functools import reduce
 from typing import Any, NamedTuple
 
 from ascpy.diagnostics import CompileError
-from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import all_ops
+from ascpy.dialects.intrinsics.traits import has
 from ascpy.dialects.target import MAX_CORES
 from ascpy.emit import spelling
 from ascpy.emit.files import render
-from ascpy.emit.identifiers import identifier
+from ascpy.emit.tree import Braces, Call, Expression, Infix, Item, Member, Name, Prefix, joined
 from ascpy.frontend.source import definition_position
 from ascpy.language.dtypes import DataType
 from ascpy.language.structs import PYTHON_DTYPES, Struct
 from ascpy.operator.declaration import Attr, Combination, Declaration, require_host_fields
 from ascpy.operator.dtypes import DTYPES
-from ascpy.operator.host_emit import HostUnit
+from ascpy.operator.host_emit import HostTypeNames, HostUnit, dtype_member
 from ascpy.operator.host_tracing import shaped_like, trace_host
-from ascpy.operator.host_values import MAX_RANK, MAX_SIZE
+from ascpy.operator.host_values import MAX_RANK, MAX_SIZE, PRINTS_TEXT
 from ascpy.operator.kernel_files import KernelFiles
 from ascpy.operator.names import CANN_HAS_ACLNN
 from ascpy.provenance import record_of
@@ -40,45 +41,38 @@ class _AttrView(NamedTuple):
     # As in OpAttrDef::Int and RuntimeAttrs::GetInt.
     cann: str
     required: bool
-    default: str
+    default: Expression
     # The default that the OpDef states, if it does.
-    declared: str
-
-
-class _FieldView(NamedTuple):
-    name: str
-    cpp: str
-    length: int | None
+    declared: Expression | str
 
 
 def _attr_view(attr: Attr) -> _AttrView:
     required = attr.default is None
+    default: Expression
+    declared: Expression
     if attr.kind is DataType:
         name = attr.default or "float32"
-        cpp, cann, default, declared = "DType", "Int", _dtype(name), f"ge::{DTYPES[name].ge}"
+        cpp, cann = "DType", "Int"
+        default, declared = dtype_member(name), Name(f"ge::{DTYPES[name].ge}")
     else:
         dtype = PYTHON_DTYPES[attr.kind]
-        cpp, cann = spelling.element_type(types.ScalarType.of(dtype)), attr.kind.__name__.title()
+        cpp, cann = spelling.scalar_type(dtype).text, attr.kind.__name__.title()
         default = declared = spelling.number(attr.default or attr.kind(), dtype)
     is_declared = attr.declare_default and not required
-    return _AttrView(attr.name, cpp, cann, required, default, declared * is_declared)
+    return _AttrView(attr.name, cpp, cann, required, default, declared if is_declared else "")
 
 
-def _dtype(name: str) -> str:
-    return f"DType::{identifier(name)}"
+def _initialiser(value: Any, dtype: str = "") -> Expression:
+    if isinstance(value, Struct):
+        return Braces(_initialiser(getattr(value, n), f.dtype) for n, f in value._fields.items())
+    if isinstance(value, list):
+        return Braces(_initialiser(item, dtype) for item in value)
+    return spelling.number(value, dtype)
 
 
-def _braced(items: Any) -> str:
-    return "{" + ", ".join(items) + "}"
-
-
-def _initialiser(value: Struct) -> str:
-    def spelt(item: Any, field: Any) -> str:
-        if isinstance(item, list):
-            return _braced(spelt(each, field) for each in item)
-        return _initialiser(item) if field.struct else spelling.number(item, field.dtype)
-
-    return _braced(spelt(getattr(value, name), field) for name, field in value._fields.items())
+def _given(*path: str) -> Expression:
+    """An argument of the operator, or a field of one."""
+    return reduce(Member, path, Name("args"))
 
 
 def _constants(op: Declaration) -> dict[Combination, Struct]:
@@ -120,11 +114,11 @@ class HostFiles:
         self.constants = _constants(op)
         struct = next((type(value) for value in self.constants.values()), None)
         module = trace_host(op, struct)
-        self.prints = any(each.name == "asc.printf" for each in all_ops(module))
+        self.prints = any(has(each, PRINTS_TEXT) for each in all_ops(module))
         like = shaped_like(op, module)
-        self.unit = HostUnit(module, checked, *kernels.naming)
-        self.constants_type = ""
-        if struct and "constants" in self.unit.entries[-1][1]:
+        self.unit = HostUnit(module, HostTypeNames(*kernels.naming), checked)
+        self.constants_type = None
+        if struct and "constants" in self.unit.takes[-1]:
             self.constants_type = self.unit.types.of(struct._type)
         used = list(dict.fromkeys(itertools.chain(*op.combinations)))
         self.context: dict[str, Any] = {
@@ -153,30 +147,32 @@ class HostFiles:
         }
 
     def _plan(self) -> str:
-        op, entries = self.op, self.unit.entries
+        op, unit = self.op, self.unit
         members = {each.name for each in (*op.tensors, *op.attrs)}
         # Qualified where a parameter or a local of the caller could hide the function.
         hidden = {"args", "cores", "ub_size", "constants", "shapes", "launch"}
         calls = [
-            f"{self.context['namespace']}::" * (name in hidden)
-            + f"{name}({', '.join('args.' * (p in members) + p for p in parameters)})"
-            for name, parameters in entries
+            Call(
+                f"{self.context['namespace']}::" * (function.name in hidden) + function.name,
+                *[_given(name) if name in members else Name(name) for name in takes],
+            )
+            for function, takes in zip(unit.definitions, unit.takes, strict=True)
         ]
         if isinstance(op.shape, str):
-            inferred = _braced([_braced([f"args.{op.shape}.shape"] * len(op.outputs))])
+            inferred: Expression = Braces([Braces([_given(op.shape, "shape")] * len(op.outputs))])
         else:
-            inferred = calls[0] if len(op.outputs) > 1 else _braced([_braced(calls[:1])])
+            inferred = calls[0] if len(op.outputs) > 1 else Braces([Braces(calls[:1])])
         rows = [
-            _braced(
-                [_braced(map(_dtype, row))]
+            Braces(
+                [Braces(map(dtype_member, row))]
                 + ([_initialiser(self.constants[row])] if self.constants_type else [])
             )
             for row in op.by_preference
         ]
-        unused = {n: n if n in entries[-1][1] else f"/* {n} */" for n in ("cores", "ub_size")}
+        unused = {n: n if n in unit.takes[-1] else f"/* {n} */" for n in ("cores", "ub_size")}
         return self._render(
             "plan.h",
-            unit=self.unit,
+            unit=unit,
             rows=rows,
             constants_type=self.constants_type,
             inferred=inferred,
@@ -189,34 +185,28 @@ class HostFiles:
     def _dtype_search(self) -> dict[str, Any]:
         op, tests = self.op, []
         for index, tensor in enumerate(op.tensors):
-            test = f"args.{tensor.name}.dtype == each.dtypes[{index}]"
-            may_be_absent = tensor.optional or index >= len(op.inputs)
-            tests.append(f"(!args.{tensor.name}.present || {test})" if may_be_absent else test)
+            wanted = Item(Member(Name("each"), "dtypes"), spelling.number(index))
+            test = Infix(_given(tensor.name, "dtype"), "==", wanted)
+            if tensor.optional or index >= len(op.inputs):
+                test = Infix(Prefix("!", _given(tensor.name, "present")), "||", test)
+            tests.append(test)
             if chooser := getattr(tensor, "dtype_from", ""):
-                tests.append(f"args.{chooser} == each.dtypes[{index}]")
-        named = {each.name: f"args.{each.name}.dtype" for each in op.inputs if not each.optional}
-        named |= {each.name: f"args.{each.name}" for each in op.attrs if each.kind is DataType}
+                tests.append(Infix(_given(chooser), "==", wanted))
+        named = {each.name: _given(each.name, "dtype") for each in op.inputs if not each.optional}
+        named |= {each.name: _given(each.name) for each in op.attrs if each.kind is DataType}
         fields = " and ".join(f"{name} is {{}}" for name in named)
-        text = f'"these dtypes do not go together; {fields}"'
-        return {
-            "dtype_tests": tests,
-            "dtype_rejection": f"Reject({', '.join([text, *named.values()])});",
-        }
+        text = spelling.quoted(f"these dtypes do not go together; {fields}")
+        rejection = Call("Reject", text, *named.values())
+        return {"dtype_test": joined(tests, "&&"), "dtype_rejection": rejection}
 
-    def exports(self) -> dict[str, str]:
+    def exports(self) -> str:
         """What makes a library of `plan_files` for Python to call."""
-        return {
-            "main": self._render("host_exports.cpp"),
-        }
+        return self._render("host_exports.cpp")
 
     def files(self, cores_meet: bool, has_time_stamps: bool) -> dict[str, str]:
         """Everything outside op_kernel/, and its CMake file."""
         op, stem = self.op, f"op_host/{self.op.snake_name}"
-        kind, spell = op.tiling_struct._type, self.kernels.types
-        fields = [
-            _FieldView(spell.fields[kind][field.name], spell.of(field.type), field.length)
-            for field in op.tiling_struct._fields.values()
-        ]
+        fields = self.kernels.structs[-1].fields.values()
         config = dict(op.config)
         if self.kernels.entry != op.snake_name:
             config["opInterface.value"] = self.kernels.entry

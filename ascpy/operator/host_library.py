@@ -12,7 +12,7 @@ from ascpy.operator.declaration import Combination, Declaration
 from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.host_files import HostFiles
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE, Shape
-from ascpy.runtime.build.library import EXACT_FLAGS, Sources, build_library
+from ascpy.runtime.build.library import EXACT_FLAGS, Sources, built_library
 from ascpy.runtime.build.toolchain import require_compiler
 
 # Two operators of one name must not share their inline functions.
@@ -90,8 +90,8 @@ def _tensor(name: str, shape: Sequence[int] | None, dtype: str) -> _Tensor:
 
 @lru_cache(maxsize=64)
 def _load(main: str, headers: tuple[tuple[str, str], ...]) -> ctypes.CDLL:
-    path = build_library(require_compiler(), Sources(main, dict(headers)), _FLAGS)
-    library = ctypes.CDLL(str(path))
+    with built_library(require_compiler(), Sources(main, dict(headers)), _FLAGS) as path:
+        library = ctypes.CDLL(str(path))
     library.ascpy_infer.restype = library.ascpy_plan.restype = ctypes.c_char_p
     return library
 
@@ -107,9 +107,9 @@ def _records(op: Declaration) -> tuple[Any, Any]:
 class HostLibrary:
     def __init__(self, files: HostFiles) -> None:
         self.op = files.op
-        headers = files.plan_files() | files.exports()
+        headers = files.plan_files()
         headers |= {f"op_kernel/{n}": text for n, text in files.kernels.tiling_header().items()}
-        self.library = _load(headers.pop("main"), tuple(headers.items()))
+        self.library = _load(files.exports(), tuple(headers.items()))
 
     def plan(
         self,

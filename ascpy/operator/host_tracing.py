@@ -11,9 +11,10 @@ from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, all_ops, erase, location
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.control import FuncOp, InvokeOp, ReturnOp, returns_of
-from ascpy.dialects.asc.values import constant_of
+from ascpy.dialects.asc.values import ConstantOp, constant_of
+from ascpy.dialects.intrinsics.traits import has
+from ascpy.frontend.device_functions import DeviceFunction
 from ascpy.frontend.flow import Flow, Trace
-from ascpy.frontend.jit import DeviceFunction
 from ascpy.frontend.source import definition_position
 from ascpy.frontend.tracing import traced
 from ascpy.language.dtypes import DataType
@@ -59,37 +60,33 @@ def shaped_like(op: Declaration, module: ModuleOp) -> str:
     if isinstance(op.shape, str):
         return ""
     symbol = f"{op.shape.name}.shape"
-    function = next(f for f in module.ops if isinstance(f, FuncOp) and f.prop("symbol") == symbol)
-    names = dict(zip(function.body.args, function.prop("arg_names"), strict=True))
+    function = next(f for f in module.ops if isinstance(f, FuncOp) and f.symbol.data == symbol)
+    names = dict(zip(function.body.args, function.names, strict=True))
 
     def source(shape: Any) -> str:
-        is_whole = isinstance(shape, host.HostOp) and shape.prop("spelling") == "$0.shape"
+        is_whole = isinstance(shape, host.HostOp) and shape.symbol.data == "shape"
         return names.get(shape.inputs[0], "") if is_whole else ""
 
     sources = {source(each.operands[0].owner) for each in returns_of(function)}
     return sources.pop() if len(sources) == 1 else ""
 
 
-def _offers(op: Declaration, constants: type[Struct] | None) -> dict[str, _Offer]:
-    def optional_tensor(ssa: Any) -> host.TensorInfo:
-        made = host.TensorInfo.of(ssa)
-        vars(made)["_is_optional"] = True
-        return made
+def offer(kind: type, is_optional: bool = False) -> _Offer:
+    """For a parameter that is a TensorInfo, a DataType or one of Python's numbers."""
+    if kind is host.TensorInfo:
+        return host.TENSOR, host.TensorInfo._optional if is_optional else host.TensorInfo.of
+    if kind is DataType:
+        return host.DTYPE, host.RunTimeDtype.of
+    return types.ScalarType.of(PYTHON_DTYPES[kind]), Scalar.of
 
+
+def _offers(op: Declaration, constants: type[Struct] | None) -> dict[str, _Offer]:
     offers: dict[str, _Offer] = {
         "cores": (types.INT64, lambda ssa: Scalar.bounded(ssa, host.LIMITS["cores"])),
         "ub_size": (types.INT64, lambda ssa: Scalar.bounded(ssa, host.LIMITS["ub_size"])),
+        **{tensor.name: offer(host.TensorInfo, tensor.optional) for tensor in op.tensors},
+        **{attr.name: offer(attr.kind) for attr in op.attrs},
     }
-    for tensor in op.tensors:
-        offers[tensor.name] = (
-            host.TENSOR,
-            optional_tensor if tensor.optional else host.TensorInfo.of,
-        )
-    for attr in op.attrs:
-        if attr.kind is DataType:
-            offers[attr.name] = host.DTYPE, host.RunTimeDtype.of
-        else:
-            offers[attr.name] = types.ScalarType.of(PYTHON_DTYPES[attr.kind]), Scalar.of
     if constants:
         offers["constants"] = types.PlaceType.of(constants._type), constants.of
     return offers
@@ -153,8 +150,7 @@ def _shapes(outputs: int) -> Callable[[Any], Traced]:
             )
         if outputs == 1:
             return host.Shape(value)
-        spelling = "Shapes{{" + host.operand_list(outputs) + "}}"
-        return Traced.of(host.host_value(spelling, host.SHAPES, *map(host.Shape, shapes)))
+        return Traced.of(host.host_value("array", "Shapes", host.SHAPES, *map(host.Shape, shapes)))
 
     return result
 
@@ -162,9 +158,9 @@ def _shapes(outputs: int) -> Callable[[Any], Traced]:
 def require_host_op(op: AscOp) -> None:
     kinds: list[Any] = [value.type for value in op.results]
     is_device_call = isinstance(op, InvokeOp) or (
-        isinstance(op, CallOp) and op.prop("callee") not in ("assert", "printf")
+        isinstance(op, CallOp) and not has(op, host.PRINTS_TEXT, host.ASSERTS)
     )
-    if op.name == "asc.constant":
+    if type(op) is ConstantOp:
         return
     if is_device_call or not all(isinstance(k, _HOST_TYPES) or k in host.RECORDS for k in kinds):
         raise CompileError(

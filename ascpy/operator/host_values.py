@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn
 
+from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
 from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import irdl_op_definition, opt_result_def, prop_def, var_operand_def
+from xdsl.irdl import irdl_op_definition, opt_result_def, prop_def, traits_def, var_operand_def
+from xdsl.traits import Pure
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.base import PURE, AscOp
-from ascpy.dialects.asc.literal import Literal
+from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.dtypes import INT_RANGES
+from ascpy.dialects.intrinsics.traits import Output, Prints
 from ascpy.dialects.target import MAX_CORES
-from ascpy.emit.identifiers import identifier
 from ascpy.language.builder import current
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number, logical_not
@@ -26,6 +27,8 @@ MAX_SIZE = 2**59
 LIMITS = {"cores": (1, MAX_CORES), "ub_size": (1, 2**31 - 1)}
 # In a message, says that the next field is the rank of a shape that is to be printed whole.
 SHAPE_MARK = "\ue001"
+# The only calls that host code can make.
+PRINTS_TEXT, ASSERTS = Prints(Output.TEXT), Prints(Output.ASSERTION)
 
 # The records of the host's support header. None of them can be changed once it is made.
 TENSOR, SHAPE, SHAPES, DTYPE, LAUNCH = RECORDS = tuple(
@@ -35,20 +38,21 @@ TENSOR, SHAPE, SHAPES, DTYPE, LAUNCH = RECORDS = tuple(
 
 @irdl_op_definition
 class HostOp(AscOp):
-    """An expression of host C++; `$0` in its spelling is the first operand."""
+    """An expression of host C++: one of the forms that host_emit.py has, around a `symbol`."""
 
     name = "asc.host"
-    spelling = prop_def(Literal)
+    form = prop_def(StringAttr)
+    symbol = prop_def(StringAttr)
     # The least and the greatest value of an integer, where they are known.
-    bounds = prop_def(Literal)
+    bounds = prop_def(ArrayAttr[IntAttr])
     args = var_operand_def()
     result = opt_result_def()
 
-    EFFECT: ClassVar[int] = PURE
+    traits = traits_def(Pure())
 
 
 def host_value(
-    spelling: str, kind: Attribute, *operands: Traced, bounds: tuple[int, ...] = ()
+    form: str, symbol: str, kind: Attribute, *operands: Traced, bounds: tuple[int, ...] = ()
 ) -> SSAValue:
     builder = current()
     if builder.kind != "host":
@@ -57,17 +61,15 @@ def host_value(
             "pass what the kernel needs in its tiling data",
         )
     inputs = [each.operand(builder) for each in operands]
-    return builder.add(HostOp, inputs, kind, spelling=spelling, bounds=bounds).results[0]
+    return builder.add(HostOp, inputs, kind, form=form, symbol=symbol, bounds=bounds).results[0]
 
 
-def operand_list(count: int) -> str:
-    return ", ".join(f"${index}" for index in range(count))
+def _count(form: str, symbol: str, bounds: tuple[int, int], *operands: Traced) -> Scalar:
+    return Scalar.bounded(host_value(form, symbol, types.INT64, *operands, bounds=bounds), bounds)
 
 
-def _count(spelling: str, low: int, high: int, *operands: Traced) -> Scalar:
-    return Scalar.bounded(
-        host_value(spelling, types.INT64, *operands, bounds=(low, high)), (low, high)
-    )
+def _test(form: str, symbol: str, *operands: Traced) -> Scalar:
+    return Scalar.of(host_value(form, symbol, types.BOOL, *operands))
 
 
 def _integer(value: Any, title: str) -> Scalar:
@@ -111,44 +113,43 @@ class Shape(_Record):
                 "give a tuple such as (n,), or join shapes with +",
             )
         items = [_integer(dim, "a dimension") for dim in dims]
-        vars(self)["ssa"] = host_value(f"Shape{{{operand_list(len(items))}}}", SHAPE, *items)
+        vars(self)["ssa"] = host_value("braces", "Shape", SHAPE, *items)
 
     @classmethod
-    def _made(cls, spelling: str, is_real: bool, *operands: Traced) -> "Shape":
-        made = cls.of(host_value(spelling, SHAPE, *operands))
+    def _made(cls, form: str, symbol: str, is_real: bool, *operands: Traced) -> "Shape":
+        made = cls.of(host_value(form, symbol, SHAPE, *operands))
         vars(made)["_is_real"] = is_real
         return made
 
     @property
     def rank(self) -> Scalar:
         """The number of dimensions."""
-        return _count("$0.rank", 0, MAX_RANK, self)
+        return _count("member", "rank", (0, MAX_RANK), self)
 
     @property
     def size(self) -> Scalar:
         """The product of the dimensions."""
-        return _count("$0.Size()", 0, MAX_SIZE, self)
+        return _count("method", "Size", (0, MAX_SIZE), self)
 
     def __getitem__(self, index: "Integer | slice") -> Any:
         if not isinstance(index, slice):
-            low, high = (0, MAX_SIZE) if self._is_real else INT_RANGES["int64"]
-            return _count("$0[$1]", low, high, self, _integer(index, "an index"))
+            limits = (0, MAX_SIZE) if self._is_real else INT_RANGES["int64"]
+            return _count("item", "", limits, self, _integer(index, "an index"))
         if index.step is not None:
             raise refusal("a slice of a shape has no step", "build it in a loop with `+= (n,)`")
         ends = [0 if index.start is None else index.start]
         ends += [] if index.stop is None else [index.stop]
         bounds = [_integer(end, "a slice's bound") for end in ends]
-        spelling = "$0.Slice($1)" if index.stop is None else "$0.Slice($1, $2)"
-        return self._made(spelling, self._is_real, self, *bounds)
+        return self._made("method", "Slice", self._is_real, self, *bounds)
 
     def __add__(self, other: "Sequence[Integer] | Shape") -> "Shape":
-        return self._made("$0 + $1", False, self, Shape(other))
+        return self._made("infix", "+", False, self, Shape(other))
 
     def __radd__(self, other: Sequence[Integer]) -> "Shape":
         return Shape(other) + self
 
     def __eq__(self, other: Any) -> Any:
-        return Scalar.of(host_value("$0 == $1", types.BOOL, self, Shape(other)))
+        return _test("infix", "==", self, Shape(other))
 
     def __len__(self) -> NoReturn:
         raise refusal("a shape's length is known only at run time", "write `shape.rank`")
@@ -174,16 +175,15 @@ class RunTimeDtype(_Record):
 
     def __eq__(self, other: object) -> Any:
         if isinstance(other, RunTimeDtype):
-            return Scalar.of(host_value("$0 == $1", types.BOOL, self, other))
-        member = identifier(dtype_name(other))
-        return Scalar.of(host_value(f"$0 == DType::{member}", types.BOOL, self))
+            return _test("infix", "==", self, other)
+        return _test("has_dtype", dtype_name(other), self)
 
     @property
     def bits(self) -> Scalar:
-        return _count("Bits($0)", 1, 64, self)
+        return _count("function", "Bits", (1, 64), self)
 
     def sizeof(self) -> Scalar:
-        return _count("Bytes($0)", 1, 8, self)
+        return _count("function", "Bytes", (1, 8), self)
 
     def __hash__(self) -> NoReturn:
         raise refusal(
@@ -204,10 +204,16 @@ class TensorInfo(_Record):
     storable = False
     _is_optional = False
 
+    @classmethod
+    def _optional(cls, ssa: SSAValue) -> "TensorInfo":
+        made = cls.of(ssa)
+        vars(made)["_is_optional"] = True
+        return made
+
     @property
     def shape(self) -> Shape:
         """Its dimensions, outermost first."""
-        return Shape._made("$0.shape", True, self)
+        return Shape._made("member", "shape", True, self)
 
     @property
     def rank(self) -> Scalar:
@@ -222,7 +228,7 @@ class TensorInfo(_Record):
     @property
     def dtype(self) -> RunTimeDtype:
         """A run-time value, which compares with dtypes."""
-        return RunTimeDtype.of(host_value("$0.dtype", DTYPE, self))
+        return RunTimeDtype.of(host_value("member", "dtype", DTYPE, self))
 
     @property
     def bits(self) -> Scalar:
@@ -237,7 +243,7 @@ class TensorInfo(_Record):
     def is_none(self) -> Any:
         if not self._is_optional:
             return False
-        return logical_not(Scalar.of(host_value("$0.present", types.BOOL, self)))
+        return logical_not(_test("member", "present", self))
 
 
 class Launch(_Record):
@@ -253,4 +259,4 @@ class Launch(_Record):
             )
         given = {"blocks": blocks, "key": key, "workspace": workspace}
         numbers = [_integer(value, name) for name, value in given.items()]
-        vars(self)["ssa"] = host_value("Launch{$0, $1, $2, $3}", LAUNCH, tiling, *numbers)
+        vars(self)["ssa"] = host_value("braces", "Launch", LAUNCH, tiling, *numbers)

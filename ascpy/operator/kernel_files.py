@@ -13,7 +13,8 @@ from ascpy.dialects.asc import types
 from ascpy.emit.files import render
 from ascpy.emit.identifiers import Scope, identifier
 from ascpy.emit.spelling import TypeNames
-from ascpy.emit.unit import Unit, structs_of
+from ascpy.emit.tree import Call, Evaluation, Function, Name, Parenthesised, Prefix, Variable
+from ascpy.emit.unit import KernelUnit
 from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.language.constexpr import Constant
@@ -37,13 +38,9 @@ class Code(NamedTuple):
     """A variant's C++, without the namespace that names it."""
 
     text: str
-    cores_meet: bool
-    has_time_stamps: bool
-
-
-class _InlineUnit(Unit):
-    def _kernel_qualifier(self) -> str:
-        return self.qualifier
+    cores_meet: bool = False
+    has_time_stamps: bool = False
+    has_lists: bool = False
 
 
 class KernelFiles:
@@ -52,15 +49,12 @@ class KernelFiles:
         self.entry = str(op.config.get("opInterface.value", identifier(op.snake_name, True)))
         self.entry_file = f"{op.config.get('opFile.value', op.snake_name)}.cpp"
         self.addresses = [*(tensor.name for tensor in op.tensors), "workspace"]
-        self.reserved = (*FRAMEWORK_NAMES, op.name + "CompileInfo")
-        scope = Scope()
-        scope.taken.update(self.reserved)
-        self.types = TypeNames(scope)
         kind = op.tiling_struct._type
-        self.types.renamed[kind] = op.own(kind.data[0])
-        self.tiling_type = self.types.of(kind)
-        # What each unit of the package needs to name things alike.
-        self.naming = self.reserved, kind, self.types.renamed[kind]
+        # What each file of the package needs to name things alike.
+        self.naming = (*FRAMEWORK_NAMES, op.name + "CompileInfo"), kind, op.own(kind.data[0])
+        # The tiling data's comes last, after those that it holds.
+        self.structs = list(TypeNames(*self.naming).structs.values())
+        self.tiling_type = self.structs[-1].name
 
     def variant(self, row: Combination, key: int, absent: Collection[str]) -> Variant:
         taken = self.op.kernel.parameters
@@ -127,28 +121,32 @@ class KernelFiles:
         return module
 
     def code(self, variant: Variant, checked: bool = False) -> Code:
-        unit = _InlineUnit(self.module(variant), checked, *self.naming)
+        unit = KernelUnit(self.module(variant), checked, names=TypeNames(*self.naming))
         given = {argument.name: argument.type for argument in self.specialise(variant).arguments}
         # `Run` has every address, and names only those that this kernel takes.
-        scope = Scope(unit.scope)
-        names = {name: scope.claim(name) for name in given}
-        parameters = [f"GM_ADDR {names.get(name, f'/* {name} */')}" for name in self.addresses]
-        parameters.append(f"const {self.tiling_type}& {names['tiling']}")
+        names = dict(zip(given, map(Scope(unit.scope).claim, given), strict=True))
+        parameters = [Variable(Name("GM_ADDR"), names.get(n, f"/* {n} */")) for n in self.addresses]
+        tiling = Variable(Name(self.tiling_type), names["tiling"], "const", is_reference=True)
         arguments = [
-            f"({unit.types.of(kind)})" * isinstance(kind, types.GmPointerType) + names[name]
+            Prefix(Parenthesised(unit.types.of(kind)), Name(names[name]))
+            if isinstance(kind, types.GmPointerType)
+            else Name(names[name])
             for name, kind in given.items()
         ]
-        text = render("operator/kernel.j2", unit=unit, parameters=parameters, arguments=arguments)
-        return Code(text, unit.cores_meet, "print_time_stamp" in unit.called)
+        call = Evaluation(Call(unit.entry, *arguments))
+        run = Function(unit.specifiers, Name("void"), "Run", [*parameters, tiling], [call])
+        kernel = unit.kernel._replace(specifiers=unit.specifiers)
+        text = render("operator/kernel.j2", unit=unit, kernel=kernel, run=run)
+        return Code(text, unit.cores_meet, unit.has_time_stamps, unit.types.has_lists)
 
-    def header(self, variant: Variant, code: str, same_as: str = "", checked: bool = False) -> Any:
+    def header(self, variant: Variant, code: Code, same_as: str = "", checked: bool = False) -> Any:
         """Its path in op_kernel/, and its text."""
         name = self.name_of(variant)
         context = {"name": name, "code": code, "same_as": same_as, "checked": checked}
         return f"kernels/{name}.h", render("operator/specialisation.h.j2", op=self.op, **context)
 
     def tiling_header(self) -> dict[str, str]:
-        text = render("operator/tiling.h.j2", structs=structs_of(self.types))
+        text = render("kernel/tiling.h.j2", structs=self.structs, source="operator")
         return {f"{self.op.snake_name}_tiling.h": text}
 
     @cached_property
@@ -200,7 +198,7 @@ class KernelFiles:
             code = self.code(variant)
             cores_meet |= code.cores_meet
             has_time_stamps |= code.has_time_stamps
-            files.update([self.header(variant, code.text, first_with.get(code.text, ""))])
+            files.update([self.header(variant, code, first_with.get(code.text, ""))])
             first_with.setdefault(code.text, self.name_of(variant))
         files[self.entry_file] = self.entry_source(cores_meet)
         return files, cores_meet, has_time_stamps

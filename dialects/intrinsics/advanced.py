@@ -8,11 +8,13 @@ from ascpy.dialects.intrinsics.schema import (
     F16_32,
     FLOATS,
     REQUIRED,
+    Braced,
     Dtypes,
     Form,
     Intrinsic,
     Param,
     flag,
+    holes,
     integer,
     local,
     same,
@@ -37,10 +39,6 @@ _COUNT = integer("count", "uint32")
 _REUSE = flag("is_reuse_source", False)
 
 
-def _braced(names: Sequence[str]) -> list[str]:
-    return [f"{{{name}}}" for name in names]
-
-
 def _row(
     name: str,
     cpp: str,
@@ -50,8 +48,8 @@ def _row(
     *,
     levels: Sequence[str],
     options: Sequence[Param] = (_REUSE,),
-    types: str = "{src.T}",
-    spelt: str = "",
+    types: Sequence[str] = ("{src.T}",),
+    spelt: Sequence[str | Braced] = (),
     uses_temp: bool = False,
 ) -> Intrinsic:
     """C++ takes the temporary tensor between `operands` and `others`; `spelt` spells those."""
@@ -59,15 +57,15 @@ def _row(
     def form(level: str) -> Form:
         space = local("temp_buffer", "w" * uses_temp)._replace(by_reference=cpp == "Digamma")
         temp = [space] * (level == TEMP)
-        leading = _braced([param.name for param in (*operands, *temp)])
-        trailing = [spelt] if spelt else _braced([param.name for param in others])
+        leading = holes(param.name for param in (*operands, *temp))
+        trailing = spelt or holes(param.name for param in others)
         return Form(
             f"AscendC::{cpp}",
             *(*operands, *others, *temp, *options),
             level=level,
             dtypes=dtypes.beside(space.name, "uint8") if temp else dtypes,
-            template=", ".join([types, *_braced([option.name for option in options])]),
-            arguments=", ".join([*leading, *trailing]),
+            optional_template=[*types, *holes(option.name for option in options)],
+            arguments=[*leading, *trailing],
             pipe=Pipe.V,
             traits=[Allocates(Storage.TEMPORARY)] * (level == STACK),
             elementwise=_COUNT in others and not (uses_temp and level == TEMP),
@@ -85,23 +83,21 @@ def _unary(name: str, *levels: str, dtypes: str = F16_32, uses_temp: bool = Fals
 
 def _binary(name: str, dtypes: str) -> Intrinsic:
     typed = same("dst src0 src1", dtypes)
-    return _row(name, name.title(), _PAIR, [_COUNT], typed, levels=(STACK, TEMP), types="{dst.T}")
+    return _row(
+        name, name.title(), _PAIR, [_COUNT], typed, levels=(STACK, TEMP), types=("{dst.T}",)
+    )
 
 
 def _axpy() -> Intrinsic:
     """Without temporary space it is the basic API's Axpy, which has no template options."""
     operands = [local("dst", "rw"), _SRC, Param("scalar", "element", "src")]
     pairs = (("float16", "float16"), ("float32", "float32"), ("float32", "float16"))
-    typed, types = Dtypes(("dst", "src"), pairs), "{dst.T}, {src.T}"
+    typed, types = Dtypes(("dst", "src"), pairs), ("{dst.T}", "{src.T}")
     rows = [
         _row("axpy", "Axpy", operands, [_COUNT], typed, levels=[level], options=flags, types=types)
         for level, flags in ((PLAIN, []), (TEMP, [_REUSE]))
     ]
     return Intrinsic(rows[0].name, rows[0].title, (*rows[0].forms, *rows[1].forms))
-
-
-def _tiling(struct: str, fields: Sequence[str]) -> str:
-    return f"AscendC::tiling::{struct}{{{{{', '.join(_braced(fields))}}}}}"
 
 
 def _field(name: str) -> Param:
@@ -148,7 +144,7 @@ ROWS = saturating(
         ),
         levels=(STACK, TEMP),
         options=_SOFTMAX_OPTIONS,
-        spelt=_tiling("SoftMaxTiling", SOFTMAX_FIELDS),
+        spelt=[Braced(holes(SOFTMAX_FIELDS), "AscendC::tiling::SoftMaxTiling")],
         uses_temp=True,
     ),
     _row(
@@ -157,7 +153,7 @@ ROWS = saturating(
         same("dst src gamma", F16_32),
         levels=(STACK, TEMP),
         options=[flag("basic_block", False)],
-        spelt="{epsilon}, " + _tiling("RmsNormTiling", RMSNORM_FIELDS),
+        spelt=["{epsilon}", Braced(holes(RMSNORM_FIELDS), "AscendC::tiling::RmsNormTiling")],
         uses_temp=True,
     ),
 )

@@ -6,12 +6,12 @@ from ascpy.dialects.intrinsics.traits import Reads, Sets, State
 
 ROWS = [
     row(
-        "set_atomic_type", Form("AscendC::SetAtomicType<{dtype}>", DTYPE, dtypes=ATOMIC_DTYPES)
+        "set_atomic_type", Form(("AscendC::SetAtomicType", "{dtype}"), DTYPE, dtypes=ATOMIC_DTYPES)
     ).having(Sets(State.ATOMIC_DTYPE), Reads(State.OVERFLOW_MODE)),
     row(
         "set_store_atomic_config",
         Form(
-            "AscendC::SetStoreAtomicConfig<{atomic_type}, {atomic_op}>",
+            ("AscendC::SetStoreAtomicConfig", "{atomic_type}", "{atomic_op}"),
             *(enum("atomic_type", "AtomicDtype"), enum("atomic_op", "AtomicOp")),
         ),
     ),
@@ -20,7 +20,7 @@ ROWS = [
         Form(
             "AscendC::GetStoreAtomicConfig",
             Param("config", "array", "uint16", access="w"),
-            arguments="{config}[0], {config}[1]",
+            arguments=["{config}[0]", "{config}[1]"],
         ),
     ),
 ]

@@ -41,7 +41,7 @@ def _forms(
     strides: Sequence[Param],
     data: str,
     count_adds: str,
-    template: str,
+    template: Sequence[str],
     prefix: str = "",
     traits: Sequence[Masks] = (),
 ) -> list[Form]:
@@ -63,7 +63,7 @@ def _forms(
                 *(*operands, mask, REPEATS, *strides, IS_SET_MASK),
                 level=prefix + level,
                 dtypes=same(data, _MASKED),
-                template=template + ", {is_set_mask}",
+                optional_template=(*template, "{is_set_mask}"),
                 traits=traits,
                 pipe=Pipe.V,
             )
@@ -76,13 +76,13 @@ def _compare(
     cpp: str, src1: Param, strides: Sequence[Param], data: str, *traits: Masks
 ) -> list[Form]:
     operands = [_DST, _SRC0, src1, _CMP_MODE]
-    return _forms(cpp, operands, strides, data, "float64", "{src0.T}, {dst.T}", traits=traits)
+    return _forms(cpp, operands, strides, data, "float64", ("{src0.T}", "{dst.T}"), traits=traits)
 
 
 def _select(src1: Param, data: str, prefix: str = "") -> list[Form]:
     operands = [_DST, _SEL_MASK, _SRC0, src1, _SEL_MODE]
     return _forms(
-        "Select", operands, BINARY_STRIDES, data, COMPLEX, "{dst.T}, {sel_mask.T}", prefix
+        "Select", operands, BINARY_STRIDES, data, COMPLEX, ("{dst.T}", "{sel_mask.T}"), prefix
     )
 
 
@@ -98,7 +98,7 @@ ROWS = [
                 *(_SRC0, _COMPARED, _CMP_MODE, mask, *BINARY_STRIDES, IS_SET_MASK),
                 level=f"register_{level}",
                 dtypes=same("src0 src1", F16_32),
-                template="{src0.T}, {is_set_mask}",
+                optional_template=("{src0.T}", "{is_set_mask}"),
                 pipe=Pipe.V,
             )
             for level, mask in MASKS.items()
@@ -121,7 +121,7 @@ ROWS = [
             pipe=Pipe.V,
         ),
         Form(
-            "AscendC::Select<{dst.T}, {sel_mode}>",
+            ("AscendC::Select", "{dst.T}", "{sel_mode}"),
             *(_DST, _SRC0, _SRC1, REPEATS, *BINARY_STRIDES, _SEL_MODE),
             level="register",
             traits=[Reads(State.MASK)],

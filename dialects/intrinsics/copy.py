@@ -1,5 +1,7 @@
 """Copies between GM and UB."""
 
+from collections.abc import Sequence
+
 from ascpy.dialects.asc.types import RecordType
 from ascpy.dialects.intrinsics.schema import (
     B8,
@@ -11,11 +13,13 @@ from ascpy.dialects.intrinsics.schema import (
     FP4,
     FP8,
     INTEGERS,
+    Braced,
     Form,
     Param,
     copied,
     enum,
     gm,
+    holes,
     integer,
     record,
     row,
@@ -37,6 +41,8 @@ _EXTENDED_HINT = (
 )
 _PADDING_MODE = enum("mode", "PaddingMode", default="Normal")
 
+_LOOP_LISTS = ("src_strides", "dst_strides", "sizes", "left_padding", "right_padding")
+
 
 def _copy(
     cpp: str,
@@ -44,7 +50,7 @@ def _copy(
     variant: str,
     *params: Param,
     typed: str = "",
-    template: str = "",
+    optional_template: Sequence[str] = (),
     dtypes: str = _WHOLE_BYTES,
 ) -> Form:
     pipe, dst, src = _DIRECTIONS[direction]
@@ -57,7 +63,7 @@ def _copy(
         *(dst, src, *params),
         level=f"{direction}_{variant}",
         dtypes=same(f"dst src {typed}", f"{dtypes} {FP4 * takes_fp4}"),
-        template=template,
+        optional_template=optional_template,
         pipe=pipe,
         traits=[Copies()]
         + [Reads(State.ATOMIC_OPERATION)] * (direction == "store")
@@ -120,16 +126,23 @@ ROWS = [
             *("load", "ext", _EXTENDED, _params("pad_params", "DataCopyPadExtParams")),
             _PADDING_MODE,
             typed="pad_params",
-            template="{dst.T}, {mode}",
+            optional_template=("{dst.T}", "{mode}"),
         ),
-        _copy("DataCopyPad", "store", "ext", _EXTENDED, _PADDING_MODE, template="{dst.T}, {mode}"),
+        _copy(
+            "DataCopyPad",
+            "store",
+            "ext",
+            _EXTENDED,
+            _PADDING_MODE,
+            optional_template=("{dst.T}", "{mode}"),
+        ),
         _copy("DataCopyPad", "load", "basic", _BASIC, _params("pad_params", "DataCopyPadParams")),
         _copy("DataCopyPad", "store", "basic", _BASIC),
     ),
     row(
         "set_pad_value",
         Form(
-            "AscendC::SetPadValue<{dtype}>",
+            ("AscendC::SetPadValue", "{dtype}"),
             *(DTYPE, Param("padding_value", "element", "dtype")),
             dtypes=same("dtype", f"{B8} {B16_32} {FLOATS}"),
         ),
@@ -138,7 +151,7 @@ ROWS = [
     *[
         row(
             f"set_atomic_{name}",
-            Form(f"AscendC::SetAtomic{name.title()}<{{dtype}}>", DTYPE, dtypes=ATOMIC_DTYPES),
+            Form((f"AscendC::SetAtomic{name.title()}", "{dtype}"), DTYPE, dtypes=ATOMIC_DTYPES),
         ).having(Sets(State.ATOMIC_OPERATION), Sets(State.ATOMIC_DTYPE), Reads(State.OVERFLOW_MODE))
         for name in ("add", "max", "min")
     ],
@@ -179,7 +192,6 @@ ROWS = [
         _each("left_padding", "uint8", 0, 255),
         _each("right_padding", "uint8", 0, 255),
         Param("constant_value", "element", "dtype", 0),
-        arguments="{{{{{src_strides}, {dst_strides}, {sizes}, {left_padding}, {right_padding}}}, "
-        "{constant_value}}}",
+        arguments=[Braced([Braced(holes(_LOOP_LISTS)), "{constant_value}"])],
     ),
 ]

@@ -22,7 +22,7 @@ def _flag(name: str, cpp: str, pipes: tuple[str, ...]) -> Intrinsic:
     # `rules/cores.py` refuses the other modes, each with its reason.
     mode = Param("mode_id", "int", "uint8", compile_time=True)
     params = integer("flag_id", "uint16", 0, 15), mode, enum("pipe", "PipeID", pipes)
-    return row(name, Form(f"AscendC::{cpp}<{{mode_id}}, {{pipe}}>", *params))
+    return row(name, Form((f"AscendC::{cpp}", "{mode_id}", "{pipe}"), *params))
 
 
 def _slot(name: str, cpp: str) -> Intrinsic:
@@ -31,7 +31,7 @@ def _slot(name: str, cpp: str) -> Intrinsic:
         f"AscendC::{cpp}",
         *(*WORKSPACES, *slot, AIV_ONLY),
         dtypes=WORKSPACE_DTYPES,
-        template="{is_aiv_only}",
+        optional_template=("{is_aiv_only}",),
         pipe=Pipe.ALL,
     )
     return row(name, form).having(*MEETS_CORES, Drains())
@@ -65,7 +65,7 @@ ROWS = [
         Form(
             "AscendC::SetSysWorkspaceForce",
             Param("workspace", "gm_ptr"),
-            arguments="reinterpret_cast<GM_ADDR>({workspace})",
+            arguments=["reinterpret_cast<GM_ADDR>({workspace})"],
         ),
     ).having(Sets(State.WORKSPACE)),
 ]

@@ -5,6 +5,7 @@ from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import UB_POSITIONS, VECTOR_EVENTS
 from ascpy.dialects.intrinsics.schema import (
     COMPLEX,
+    CONSTRUCTOR,
     DTYPE,
     FP4,
     Dtypes,
@@ -110,7 +111,7 @@ LOCAL_TENSOR = method(
     "local_tensor",
     "asc.LocalTensor",
     Form(
-        "{result}",
+        CONSTRUCTOR,
         *(DTYPE, enum("pos", "TPosition", UB_POSITIONS)),
         *(integer("addr", "uint32"), integer("tile_size", "uint32")),
         ignored="dtype",
@@ -121,7 +122,9 @@ LOCAL_TENSOR = method(
 REINTERPRET_CAST = method(
     "reinterpret_cast",
     "LocalTensor.reinterpret_cast",
-    Form("{tensor}.ReinterpretCast<{dtype}>", local("tensor"), DTYPE, returns=True, effect=PURE),
+    Form(
+        ("{tensor}.ReinterpretCast", "{dtype}"), local("tensor"), DTYPE, returns=True, effect=PURE
+    ),
 ).having(Gives(Result.VIEW))
 SET_GLOBAL_BUFFER = method(
     "set_global_buffer",
@@ -140,7 +143,7 @@ BUFFER_GET_WITH_OFFSET = method(
     "buffer_get_with_offset",
     "TBuf.get_with_offset",
     Form(
-        "{buf}.GetWithOffset<{dtype}>",
+        ("{buf}.GetWithOffset", "{dtype}"),
         *(_BUFFER, integer("size", "uint32"), integer("buf_offset", "uint32"), DTYPE),
         returns=True,
         effect=READS,
@@ -161,14 +164,14 @@ ROWS = [
             gm("tensor"),
             enum("mode", "CacheMode", ("CACHE_MODE_NORMAL", "CACHE_MODE_DISABLE")),
             enum("rw_mode", "CacheRwMode", default="RW"),
-            template="{rw_mode}",
+            optional_template=("{rw_mode}",),
         ),
     ).having(Sets(State.CACHE_HINT)),
     method(
         "global_get_phy_addr",
         "GlobalTensor.get_phy_addr",
         # Without an offset it would give a pointer to const.
-        Form("{tensor}.GetPhyAddr", gm("tensor"), arguments="0", returns=True, effect=READS),
+        Form("{tensor}.GetPhyAddr", gm("tensor"), arguments=["0"], returns=True, effect=READS),
     ).having(Gives(Result.VIEW)),
     _local_method("get_phy_addr", integer("offset", "uint32")).having(Gives(Result.UB_ADDRESS)),
     LOCAL_GET_SIZE,
@@ -195,17 +198,17 @@ ROWS = [
     method(
         "alloc_event_id",
         "TPipe.alloc_event_id",
-        Form("{pipe}.AllocEventID<{event}>", PIPE, _EVENT, returns=True),
+        Form(("{pipe}.AllocEventID", "{event}"), PIPE, _EVENT, returns=True),
     ).having(Gives(Result.RESERVED_EVENT_ID)),
     method(
         "release_event_id",
         "TPipe.release_event_id",
-        Form("{pipe}.ReleaseEventID<{event}>", PIPE, integer("id", "int8", 0, 7), _EVENT),
+        Form(("{pipe}.ReleaseEventID", "{event}"), PIPE, integer("id", "int8", 0, 7), _EVENT),
     ),
     method(
         "alloc_tensor",
         "TQue.alloc_tensor",
-        Form("{que}.AllocTensor<{dtype}>", _QUEUE, DTYPE, returns=True),
+        Form(("{que}.AllocTensor", "{dtype}"), _QUEUE, DTYPE, returns=True),
         Form(
             "{que}.AllocTensor",
             _QUEUE,
@@ -219,7 +222,7 @@ ROWS = [
         "TQue.enque",
         Form("{que}.EnQue", _QUEUE, local("tensor")),
         Form(
-            "{que}.EnQue<{src_user_pos}, {dst_user_pos}>",
+            ("{que}.EnQue", "{src_user_pos}", "{dst_user_pos}"),
             *(_QUEUE, local("tensor"), *_USER_POSITIONS),
             level="between",
         ),
@@ -227,10 +230,10 @@ ROWS = [
     method(
         "deque",
         "TQue.deque",
-        Form("{que}.DeQue<{dtype}>", _QUEUE, DTYPE, returns=True),
+        Form(("{que}.DeQue", "{dtype}"), _QUEUE, DTYPE, returns=True),
         Form("{que}.DeQue", _QUEUE, _NAMED_TENSOR, level="in_place", traits=[Sets(State.ADDRESS)]),
         Form(
-            "{que}.DeQue<{src_user_pos}, {dst_user_pos}, {dtype}>",
+            ("{que}.DeQue", "{src_user_pos}", "{dst_user_pos}", "{dtype}"),
             *(_QUEUE, DTYPE, *_USER_POSITIONS),
             level="between",
             returns=True,
@@ -250,9 +253,9 @@ ROWS = [
     method(
         "buffer_get",
         "TBuf.get",
-        Form("{buf}.Get<{dtype}>", _BUFFER, DTYPE, returns=True, effect=READS),
+        Form(("{buf}.Get", "{dtype}"), _BUFFER, DTYPE, returns=True, effect=READS),
         Form(
-            "{buf}.Get<{dtype}>",
+            ("{buf}.Get", "{dtype}"),
             *(_BUFFER, DTYPE, integer("len", "uint32")),
             level="sized",
             returns=True,

@@ -56,7 +56,7 @@ ROWS = [
         "allocator_alloc",
         "LocalMemAllocator.alloc",
         Form(
-            "{allocator}.Alloc<{pos}, {data_type}>",
+            ("{allocator}.Alloc", "{pos}", "{data_type}"),
             *(_ALLOCATOR, enum("pos", "TPosition", UB_POSITIONS)),
             *(Param("data_type", "dtype", compile_time=True), integer("tile_size", "uint32")),
             returns=True,

@@ -28,7 +28,7 @@ _SET_SCALE = "AscendC::SetDeqScale"
 
 
 def _cast_deq(level: str, *extent: Param) -> Form:
-    sets_mask = "{is_set_mask}, " * (IS_SET_MASK in extent)
+    sets_mask = ["{is_set_mask}"] * (IS_SET_MASK in extent)
     return Form(
         "AscendC::CastDeq",
         *(local("dst", "w"), local("src", "r"), *extent),
@@ -37,7 +37,7 @@ def _cast_deq(level: str, *extent: Param) -> Form:
         dtypes=Dtypes(
             ("dst", "src"), (("int8", "int16"), ("uint8", "int16"), ("float16", "int32"))
         ),
-        template="{dst.T}, {src.T}, " + sets_mask + "{is_vec_deq}, {half_block}",
+        optional_template=("{dst.T}", "{src.T}", *sets_mask, "{is_vec_deq}", "{half_block}"),
         pipe=Pipe.V,
     )
 

@@ -65,7 +65,7 @@ def _masked_copy(level: str) -> Form:
         *(Param("repeat_params", "record", "CopyRepeatParams"), IS_SET_MASK),
         level=level,
         dtypes=same("dst src", _MIDDLE),
-        template="{dst.T}, {is_set_mask}",
+        optional_template=("{dst.T}", "{is_set_mask}"),
         pipe=Pipe.V,
     )
 
@@ -84,7 +84,7 @@ def _gather_mask(level: str, pattern: Param, dtypes: Dtypes) -> Form:
     )
 
 
-def _listed(level: str, cpp: str, kind: str, ignored: str = "") -> Form:
+def _listed(level: str, cpp: str | tuple[str, ...], kind: str, ignored: str = "") -> Form:
     return Form(
         cpp,
         *(Param("dst_list", kind, access="w"), Param("src_list", kind, access="r")),
@@ -157,7 +157,7 @@ ROWS = [
     row(
         "trans_data_to_5hd",
         _listed("tensors", "AscendC::TransDataTo5HD", "tensors", ignored="dtype"),
-        _listed("addresses", "AscendC::TransDataTo5HD<{dtype}>", "addresses"),
+        _listed("addresses", ("AscendC::TransDataTo5HD", "{dtype}"), "addresses"),
     ),
     record(
         "copy_repeat_params",

@@ -44,7 +44,7 @@ def _each(cpp: str, level: str, dtypes: Dtypes, *params: Param) -> Form:
         *(_DST, _SRC, *params, IS_SET_MASK),
         level=level,
         dtypes=dtypes,
-        template="{src.T}, {is_set_mask}",
+        optional_template=("{src.T}", "{is_set_mask}"),
         pipe=Pipe.V,
     )
 

@@ -10,6 +10,7 @@ from ascpy.dialects.intrinsics.schema import (
     Param,
     enum,
     gm,
+    holes,
     integer,
     row,
     same,
@@ -26,16 +27,17 @@ _BIT = integer("count_value", "int32", 0, 1)._replace(compile_time=True)
 
 
 def _query(name: str, cpp: str, *params: Param, effect: MemoryEffect = PURE) -> Intrinsic:
-    return row(name, Form(f"AscendC::{cpp}", *params, returns=True, effect=effect))
+    template = holes(param.name for param in params if param.compile_time)
+    return row(name, Form((f"AscendC::{cpp}", *template), *params, returns=True, effect=effect))
 
 
 DATA_SYNC_BARRIER = row(
-    "data_sync_barrier", Form("AscendC::DataSyncBarrier<{arg0}>", enum("arg0", "MemDsbT"))
+    "data_sync_barrier", Form(("AscendC::DataSyncBarrier", "{arg0}"), enum("arg0", "MemDsbT"))
 ).having(Awaits(Channel.STORES))
 
 ROWS = [
-    _query("scalar_get_count_of_value", "GetBitCount<{count_value}>", _BITS, _BIT),
-    _query("scalar_get_sff_value", "GetSFFValue<{count_value}>", _BITS, _BIT),
+    _query("scalar_get_count_of_value", "GetBitCount", _BITS, _BIT),
+    _query("scalar_get_sff_value", "GetSFFValue", _BITS, _BIT),
     _query("scalar_count_leading_zero", "CountLeadingZero", _BITS),
     _query(
         "count_bits_cnt_same_as_sign_bit", "CountBitsCntSameAsSignBit", integer("value_in", "int64")
@@ -43,7 +45,7 @@ ROWS = [
     row(
         "scalar_cast",
         Form(
-            "AscendC::Cast<float, {dtype}, {round_mode}>",
+            ("AscendC::Cast", "float", "{dtype}", "{round_mode}"),
             *(Param("value_in", "element", "float32"), DTYPE, enum("round_mode", "RoundMode")),
             dtypes=same("dtype", SCALAR_CASTS),
             returns=True,
@@ -64,7 +66,7 @@ ROWS = [
     row(
         "data_cache_preload",
         Form(
-            "AscendC::DataCachePreload<int64_t>",
+            ("AscendC::DataCachePreload", "int64_t"),
             *(gm("src"), integer("cache_offset", "int64")),
             dtypes=same("src", "uint64"),
         ),

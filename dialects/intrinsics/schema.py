@@ -157,12 +157,29 @@ def same(names: str, dtypes: str | Iterable[str] = ELEMENTS) -> Dtypes:
     return Dtypes(params, tuple((dtype,) * len(params) for dtype in listed))
 
 
+class Braced(NamedTuple):
+    """An argument that a form spells as a list in braces, after its C++ type if it has one."""
+
+    items: "Sequence[str | Braced]"
+    type: str = ""
+
+
+def holes(names: Iterable[str]) -> list[str]:
+    """Those parameters, as a form's spelling names them."""
+    return [f"{{{name}}}" for name in names]
+
+
+# The `cpp` of a form that is the constructor of its result's type.
+CONSTRUCTOR = "{result}"
+
+
 class Form:
     """One signature of an intrinsic.
 
-    `cpp` and `template` name parameters in braces, `{dst.T}` being the C++ element type. The
-    template arguments are printed only where one differs from its default. Every parameter that
-    neither names is an argument of the call, unless it is `ignored` or `arguments` spells them.
+    `cpp` is the function, or a tuple of that and its template arguments. `optional_template` is
+    printed only where one of its parameters differs from its default. These name parameters in
+    braces, `{dst.T}` being the C++ element type. Every parameter that they do not name is an
+    argument of the call, unless it is `ignored` or `arguments` spells them, one item for each.
     An `elementwise` form touches the same elements of each tensor, those of its count or its mask.
     A form on the pipe `ALL` needs no synchronisation: it waits for every pipe, and they for it.
     The CPU build calls `on_model` instead, with every operand; without `cpp`, only it has the call.
@@ -170,12 +187,12 @@ class Form:
 
     def __init__(
         self,
-        cpp: str,
+        cpp: str | tuple[str, ...],
         *params: Param,
         level: str = "",
         dtypes: Dtypes | None = None,
-        template: str = "",
-        arguments: str = "",
+        optional_template: Sequence[str] = (),
+        arguments: Sequence[str | Braced] = (),
         ignored: str = "",
         pipe: Pipe | None = None,
         returns: bool = False,
@@ -184,8 +201,11 @@ class Form:
         on_model: str = "",
         traits: Sequence[Trait[Any]] = (),
     ) -> None:
-        self.cpp, self.params, self.level, self.dtypes = cpp, params, level, dtypes
-        self.template, self.arguments, self.ignored = template, arguments, ignored
+        self.cpp, *self.template = (cpp,) if isinstance(cpp, str) else cpp
+        self.params, self.level, self.dtypes = params, level, dtypes
+        self.optional_template, self.arguments, self.ignored = optional_template, arguments, ignored
+        self.constructs = cpp == CONSTRUCTOR
+        self.is_method = self.cpp.startswith("{") and not self.constructs
         self.pipe, self.returns, self.effect = pipe, returns, (PURE, READS, WRITES).index(effect)
         self.elementwise, self.on_model = elementwise, on_model
         self.is_model_only = bool(on_model) and not cpp
@@ -245,11 +265,15 @@ def method(name: str, title: str, *forms: Form) -> Intrinsic:
 
 
 def record(
-    name: str, title: str, *fields: Param, arguments: str = "", in_vector_function: bool = False
+    name: str,
+    title: str,
+    *fields: Param,
+    arguments: Sequence[Braced] = (),
+    in_vector_function: bool = False,
 ) -> Intrinsic:
-    """The constructor of a parameter struct; `{result}` is its C++ type."""
+    """The constructor of a parameter struct."""
     form = Form(
-        "{result}", *fields, arguments=arguments, ignored="dtype", returns=True, effect=PURE
+        CONSTRUCTOR, *fields, arguments=arguments, ignored="dtype", returns=True, effect=PURE
     )
     return Intrinsic(name, f"asc.{title}", (form,), in_vector_function)
 

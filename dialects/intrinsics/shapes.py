@@ -2,6 +2,7 @@
 
 from ascpy.dialects.asc.traits import PURE, READS
 from ascpy.dialects.intrinsics.schema import (
+    CONSTRUCTOR,
     Form,
     Intrinsic,
     Param,
@@ -52,8 +53,10 @@ ROWS = [
         "asc.ShapeInfo",
         # `ShapeInfo info();` would declare a function.
         Form("AscendC::ShapeInfo", level="unset", returns=True, effect=PURE),
-        Form("{result}", *_SHAPE, _FORMAT, returns=True, effect=PURE),
-        Form("{result}", *_SHAPE, *_ORIGINAL, _FORMAT, level="original", returns=True, effect=PURE),
+        Form(CONSTRUCTOR, *_SHAPE, _FORMAT, returns=True, effect=PURE),
+        Form(
+            CONSTRUCTOR, *_SHAPE, *_ORIGINAL, _FORMAT, level="original", returns=True, effect=PURE
+        ),
     ),
     *[
         method(
@@ -62,7 +65,7 @@ ROWS = [
             Form(
                 "",
                 *(_INFO, integer("dim", "int32", 0, MAX_DIMENSIONS - 1)),
-                arguments=f"{{shape_info}}.{field}[{{dim}}]",
+                arguments=[f"{{shape_info}}.{field}[{{dim}}]"],
                 returns=True,
                 effect=READS,
             ),

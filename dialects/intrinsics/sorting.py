@@ -1,12 +1,16 @@
 """Sorting and merging pairs of a score and an index."""
 
+from collections.abc import Sequence
+
 from ascpy.dialects.intrinsics.schema import (
     F16_32,
+    Braced,
     Dtypes,
     Form,
     Intrinsic,
     Param,
     flag,
+    holes,
     integer,
     local,
     record,
@@ -29,16 +33,16 @@ def _indexed(scores: str, index: str) -> Dtypes:
     return same(scores, F16_32).beside(index, "uint32")
 
 
-def _merge(level: str, *params: Param, template: str = "") -> Form:
+def _merge(level: str, *params: Param, optional_template: Sequence[str] = ()) -> Form:
     """The lists are operands of the call itself, so that every pass sees what it reads."""
-    rest = [f"{{{param.name}}}" for param in params if not param.compile_time]
+    rest = holes(param.name for param in params if not param.compile_time)
     return Form(
         "AscendC::MrgSort",
         *(local("dst", "w"), *[local(name, "r") for name in LISTS], *params),
         level=level,
         dtypes=same(f"dst {' '.join(LISTS)}", F16_32),
-        template=template,
-        arguments=", ".join(["{dst}, {{{src1}, {src2}, {src3}, {src4}}}", *rest]),
+        optional_template=optional_template,
+        arguments=["{dst}", Braced(holes(LISTS)), *rest],
         pipe=Pipe.V,
     )
 
@@ -56,7 +60,7 @@ ROWS = [
     row(
         "sort",
         Form(
-            "AscendC::Sort<{dst.T}, {is_full_sort}>",
+            ("AscendC::Sort", "{dst.T}", "{is_full_sort}"),
             *(local("dst", "w"), local("concat", "r"), local("index", "r")),
             *(local("tmp", "w")._replace(by_reference=True), _REPEATS, flag("is_full_sort", False)),
             dtypes=_indexed("dst concat tmp", "index"),
@@ -71,7 +75,7 @@ ROWS = [
             Param("element_count_list", "array", "uint16"),
             Param("sorted_num", "array", "uint32", access="w"),
             *(_VALID_BIT, _REPEATS, flag("is_exhausted_suspension", False)),
-            template="{dst.T}, {is_exhausted_suspension}",
+            optional_template=("{dst.T}", "{is_exhausted_suspension}"),
         ),
     ),
     record(
@@ -87,7 +91,7 @@ ROWS = [
         Form(
             "AscendC::GetMrgSortResult",
             Param("counts", "array", "uint16", access="w"),
-            arguments="{counts}[0], {counts}[1], {counts}[2], {counts}[3]",
+            arguments=[f"{{counts}}[{index}]" for index in range(4)],
         ),
     ).having(Reads(State.MERGED_COUNTS)),
     Intrinsic(

@@ -58,29 +58,31 @@ _POLLING = (
     *("init_determine_compute_workspace", "wait_pre_block", "notify_next_block"),
 )
 BETWEEN_CORES = ("sync_all", *CROSS_CORE_FLAGS, *_POLLING)
-SET_FLAG = row("set_flag", Form("AscendC::SetFlag<{event}>", *_FLAG)).having(Signals(Channel.FLAG))
-WAIT_FLAG = row("wait_flag", Form("AscendC::WaitFlag<{event}>", *_FLAG)).having(
+SET_FLAG = row("set_flag", Form(("AscendC::SetFlag", "{event}"), *_FLAG)).having(
+    Signals(Channel.FLAG)
+)
+WAIT_FLAG = row("wait_flag", Form(("AscendC::WaitFlag", "{event}"), *_FLAG)).having(
     Awaits(Channel.FLAG)
 )
 PIPE_BARRIER = row(
     "pipe_barrier",
     Form(
-        "AscendC::PipeBarrier<{pipe}>",
+        ("AscendC::PipeBarrier", "{pipe}"),
         enum("pipe", "PipeID", ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3", "PIPE_ALL")),
     ),
 ).having(Awaits(Channel.PIPE))
 ALLOC_MUTEX_ID = row("alloc_mutex_id", Form("AscendC::AllocMutexID", returns=True))
-MUTEX_LOCK = row("mutex_lock", Form("AscendC::Mutex::Lock<{pipe}>", *_MUTEX)).having(
+MUTEX_LOCK = row("mutex_lock", Form(("AscendC::Mutex::Lock", "{pipe}"), *_MUTEX)).having(
     Awaits(Channel.MUTEX)
 )
-MUTEX_UNLOCK = row("mutex_unlock", Form("AscendC::Mutex::Unlock<{pipe}>", *_MUTEX)).having(
+MUTEX_UNLOCK = row("mutex_unlock", Form(("AscendC::Mutex::Unlock", "{pipe}"), *_MUTEX)).having(
     Signals(Channel.MUTEX)
 )
 DATA_CACHE_CLEAN = row(
     "data_cache_clean_and_invalid",
-    Form("AscendC::DataCacheCleanAndInvalid<{dst.T}, {entire_type}>", _CACHE_LINE, gm("dst")),
+    Form(("AscendC::DataCacheCleanAndInvalid", "{dst.T}", "{entire_type}"), _CACHE_LINE, gm("dst")),
     Form(
-        "AscendC::DataCacheCleanAndInvalid<{dst.T}, {entire_type}, {dcci_dst}>",
+        ("AscendC::DataCacheCleanAndInvalid", "{dst.T}", "{entire_type}", "{dcci_dst}"),
         *(_CACHE_LINE, enum("dcci_dst", "DcciDst"), gm("dst")),
         level="to",
     ),
@@ -88,11 +90,11 @@ DATA_CACHE_CLEAN = row(
 INIT_SOC_STATE = row("init_soc_state", Form("AscendC::InitSocState")).having(RESETS_CORE)
 SET_CTRL_SPR = row(
     "set_ctrl_spr",
-    Form("AscendC::SetCtrlSpr<{start_bit}, {end_bit}>", *_BITS, integer("value", "int64")),
+    Form(("AscendC::SetCtrlSpr", "{start_bit}", "{end_bit}"), *_BITS, integer("value", "int64")),
 ).having(Sets(State.CONTROL_BITS))
 GET_CTRL_SPR = row(
     "get_ctrl_spr",
-    Form("AscendC::GetCtrlSpr<{start_bit}, {end_bit}>", *_BITS, returns=True, effect=READS),
+    Form(("AscendC::GetCtrlSpr", "{start_bit}", "{end_bit}"), *_BITS, returns=True, effect=READS),
 ).having(Reads(State.CONTROL_BITS))
 ASSERT = method(
     "assert", "assert", Form("ascendc_assert", integer("test", "bool"), *_MESSAGE)
@@ -113,7 +115,7 @@ ROWS = [
             *(*WORKSPACES, integer("used_cores", "int32", 0, default=0), AIV_ONLY),
             level="soft",
             dtypes=WORKSPACE_DTYPES,
-            template="{is_aiv_only}",
+            optional_template=("{is_aiv_only}",),
             pipe=Pipe.ALL,
         ),
     ).having(*MEETS_CORES, Drains()),

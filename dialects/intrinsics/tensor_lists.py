@@ -13,9 +13,9 @@ _INDEX = integer("index", "uint32")
 _INIT = _LIST._replace(access="w"), Param("data", "gm_ptr")
 
 
-def _getter(prefix: str, owner: Param, name: str, *params: Param, template: str = "") -> Intrinsic:
-    cpp = f"{{{owner.name}}}.{name.title().replace('_', '')}{template}"
-    form = Form(cpp, owner, *params, returns=True, effect=READS)
+def _getter(prefix: str, owner: Param, name: str, *params: Param) -> Intrinsic:
+    cpp = f"{{{owner.name}}}.{name.title().replace('_', '')}"
+    form = Form((cpp, *["{dtype}"] * (DTYPE in params)), owner, *params, returns=True, effect=READS)
     return method(f"{prefix}_{name}", f"{owner.detail}.{name}", form)
 
 
@@ -40,9 +40,7 @@ ROWS = [
             ignored="shape_ptr",
         ),
     ).having(Binds(("desc", "tensors"))),
-    _getter("list", _LIST, "get_data_ptr", _INDEX, DTYPE, template="<{dtype}>").having(
-        Gives(Result.MEMBER)
-    ),
+    _getter("list", _LIST, "get_data_ptr", _INDEX, DTYPE).having(Gives(Result.MEMBER)),
     _getter("list", _LIST, "get_size"),
     method(
         "desc_set_shape_addr",

@@ -34,9 +34,9 @@ GM_ADDRESS = method(
     "gm_address",
     "a tile loop",
     Form(
-        "reinterpret_cast<int64_t>",
+        ("reinterpret_cast", "int64_t"),
         gm("tensor"),
-        arguments="{tensor}.GetPhyAddr()",
+        arguments=["{tensor}.GetPhyAddr()"],
         returns=True,
         effect=READS,
         on_model="ascpy_check::GmAddress",

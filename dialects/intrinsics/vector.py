@@ -49,7 +49,7 @@ def vector_row(
     strides: Sequence[Param],
     masked: Dtypes,
     counted: Dtypes,
-    template: str = "{dst.T}, ",
+    template: Sequence[str] = ("{dst.T}",),
     count_type: str = "int32",
 ) -> Intrinsic:
     """An operation with a count form and both mask forms."""
@@ -69,7 +69,7 @@ def vector_row(
             *(*operands, mask, REPEATS, *strides, IS_SET_MASK),
             level=level,
             dtypes=masked,
-            template=template + "{is_set_mask}",
+            optional_template=(*template, "{is_set_mask}"),
             pipe=Pipe.V,
             elementwise=True,
         )
@@ -100,7 +100,7 @@ def _converting(
     name: str, cpp: str, masked: str, count_adds: str, dst: str = "w", count_type: str = "int32"
 ) -> Intrinsic:
     dtypes = _mixed(masked), _mixed(f"{masked} {count_adds}")
-    template = "{dst.T}, {src0.T}, "
+    template = "{dst.T}", "{src0.T}"
     return vector_row(name, cpp, _sources(dst), BINARY_STRIDES, *dtypes, template, count_type)
 
 
@@ -136,7 +136,7 @@ _RELU_CASTS = "float16:float32 int8:float16 int8:int16"
 _FROM_64 = "int32:int64 float32:int64"
 _AXPY = (("float32", "float16"), *same("dst src", FLOATS).combinations)
 _MASK_MODE = enum("mode", "MaskMode", default="NORMAL")
-_SET_MASK = "AscendC::SetVectorMask<{dtype}, {mode}>"
+_SET_MASK = ("AscendC::SetVectorMask", "{dtype}", "{mode}")
 SET_MASK_COUNT = row("set_mask_count", Form("AscendC::SetMaskCount")).having(
     Sets(State.COUNTER_MODE)
 )
@@ -205,7 +205,7 @@ ROWS = saturating(
         UNARY_STRIDES,
         Dtypes(("dst", "src"), _AXPY),
         Dtypes(("dst", "src"), _AXPY + same("dst src", B64).combinations),
-        "{dst.T}, {src.T}, ",
+        ("{dst.T}", "{src.T}"),
     ),
     vector_row(
         "cast",
@@ -214,7 +214,7 @@ ROWS = saturating(
         UNARY_STRIDES,
         Dtypes(("dst", "src"), tuple(p for p in TENSOR_CASTS if COUNT_ONLY.isdisjoint(p))),
         Dtypes(("dst", "src"), tuple(TENSOR_CASTS)),
-        "{dst.T}, {src.T}, ",
+        ("{dst.T}", "{src.T}"),
         "uint32",
     ),
     SET_MASK_COUNT,

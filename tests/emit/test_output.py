@@ -3,6 +3,8 @@ import pytest
 
 import ascpy as asc
 from ascpy.emit.layout import wrapped
+from ascpy.emit.spelling import quoted
+from ascpy.emit.tree import Call
 from support.kernels import define, gm
 
 AWKWARD = ["delete", "half", "block_num", "加法", "int64_t", "NULL", "_", "__x", "x", "x_2", "py"]
@@ -78,10 +80,10 @@ def test_a_long_expression_and_a_long_chain_of_branches():
 
 
 def test_a_long_line_never_breaks_inside_a_string():
-    text = 'AscendC::printf("' + 'a, \\" (b ' * 20 + '", first, second);'
-    lines = wrapped(text, "    ")
+    text = quoted('a, " (b ' * 20)
+    lines = wrapped([Call("AscendC::printf", text, "first", "second"), ";"], 1).splitlines()
     assert len(lines) > 1
-    assert any(text[text.index('"') : text.rindex('"')] in line for line in lines)
+    assert any(str(text) in line for line in lines)
 
 
 def test_a_counter_is_not_copied_to_an_earlier_variable_of_its_name():

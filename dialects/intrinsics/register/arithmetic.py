@@ -49,7 +49,7 @@ def _binary(
         f"AscendC::Reg::{cpp}",
         *(reg("dst", dst), src0, src1, MASK, *[MERGE] * merges),
         dtypes=same("dst src0 src1", dtypes),
-        template="{dst.T}, {mode}" * merges,
+        optional_template=("{dst.T}", "{mode}") * merges,
     )
     return reg_row(name, form, *others)
 
@@ -94,7 +94,7 @@ def _reductions(kind: str) -> list[Intrinsic]:
         reg_row(
             f"reduce_{scope}{kind}",
             Form(
-                f"AscendC::Reg::{cpp}<AscendC::Reg::ReduceType::{kind.upper()}>",
+                (f"AscendC::Reg::{cpp}", f"AscendC::Reg::ReduceType::{kind.upper()}"),
                 *(reg("dst", "w"), reg("src", "r"), MASK),
                 dtypes=Dtypes(("dst", "src"), tuple((wider.get(t, t), t) for t in dtypes.split())),
             ),
@@ -155,7 +155,7 @@ ROWS = saturating(
     reg_row(
         "truncate",
         Form(
-            "AscendC::Reg::Truncate<{dst.T}, {round_mode}>",
+            ("AscendC::Reg::Truncate", "{dst.T}", "{round_mode}"),
             *(reg("dst", "w"), reg("src", "r"), MASK),
             enum("round_mode", "RoundMode", _TO_INTEGRAL),
             dtypes=same("dst src", FLOATS),
@@ -164,7 +164,7 @@ ROWS = saturating(
     reg_row(
         "cast",
         Form(
-            "AscendC::Reg::Cast<{dst.T}, {src.T}, {trait}>",
+            ("AscendC::Reg::Cast", "{dst.T}", "{src.T}", "{trait}"),
             *(reg("dst", "w"), reg("src", "r"), MASK, Param("trait", "record", "CastTrait")),
             dtypes=Dtypes(("dst", "src"), tuple(REGISTER_CASTS)),
         ),

@@ -42,13 +42,13 @@ def _resize(name: str, cpp: str, pairs: list[tuple[str, str]]) -> Intrinsic:
             f"AscendC::Reg::{cpp}",
             *(_DST, _SRC, PART),
             dtypes=Dtypes(("dst", "src"), tuple(pairs)),
-            template="{dst.T}, {src.T}, {part}",
+            optional_template=("{dst.T}", "{src.T}", "{part}"),
         ),
         Form(
             f"AscendC::Reg::{cpp}",
             *(mask("dst", "w"), mask("src", "r"), PART),
             level="masks",
-            template="{part}",
+            optional_template=("{part}",),
         ),
     )
 
@@ -62,7 +62,7 @@ def _shuffle(name: str, cpp: str) -> Intrinsic:
             dtypes=same(" ".join(_PAIRS), UP_TO_32_BITS),
         ),
         Form(
-            f"AscendC::Reg::{cpp}<{{dtype}}>",
+            (f"AscendC::Reg::{cpp}", "{dtype}"),
             *([mask(*param) for param in _PAIRS.items()] + [DTYPE]),
             level="masks",
             dtypes=same("dtype", UP_TO_32_BITS),
@@ -76,7 +76,7 @@ ROWS = saturating(
     reg_row(
         "view",
         Form(
-            "reinterpret_cast<AscendC::Reg::RegTensor<{dtype}>&>",
+            ("reinterpret_cast", "AscendC::Reg::RegTensor<{dtype}>&"),
             *(reg("src", ""), DTYPE),
             dtypes=same("dtype", HELD),
             returns=True,
@@ -91,14 +91,14 @@ ROWS = saturating(
             *(_DST, SCALAR, MASK, MERGE),
             level="masked",
             dtypes=same("dst", _FILLED),
-            template="{dst.T}, {mode}",
+            optional_template=("{dst.T}", "{mode}"),
         ),
         Form(
             "AscendC::Reg::Duplicate",
             *(_DST, _SRC, MASK, PART, MERGE),
             level="lane",
             dtypes=_COPIED,
-            template="{dst.T}, {part}, {mode}",
+            optional_template=("{dst.T}", "{part}", "{mode}"),
         ),
     ),
     reg_row(
@@ -108,7 +108,7 @@ ROWS = saturating(
             *(_DST, SCALAR._replace(name="start", default=0)),
             enum("order", "IndexOrder", default="INCREASE_ORDER"),
             dtypes=same("dst", f"int8 int16 int32 int64 {F16_32}"),
-            template="{dst.T}, {order}",
+            optional_template=("{dst.T}", "{order}"),
         ),
     ),
     reg_row(

@@ -17,7 +17,7 @@ ROWS = saturating(
     reg_row(
         "create_mask",
         Form(
-            "AscendC::Reg::CreateMask<{dtype}, {pattern}>",
+            ("AscendC::Reg::CreateMask", "{dtype}", "{pattern}"),
             *(DTYPE, enum("pattern", "MaskPattern", default="ALL")),
             dtypes=_LANES,
             returns=True,
@@ -26,7 +26,7 @@ ROWS = saturating(
     reg_row(
         "update_mask",
         Form(
-            "AscendC::Reg::UpdateMask<{dtype}>",
+            ("AscendC::Reg::UpdateMask", "{dtype}"),
             *(DTYPE, Param("count", "counter", access="rw")),
             dtypes=_LANES,
             returns=True,
@@ -35,7 +35,7 @@ ROWS = saturating(
     reg_row(
         "compare",
         Form(
-            "AscendC::Reg::Compare<{src0.T}, {mode}>",
+            ("AscendC::Reg::Compare", "{src0.T}", "{mode}"),
             *(
                 mask("dst", "w"),
                 reg("src0", "r"),
@@ -49,7 +49,7 @@ ROWS = saturating(
     reg_row(
         "compares",
         Form(
-            "AscendC::Reg::Compares<{src.T}, {mode}>",
+            ("AscendC::Reg::Compares", "{src.T}", "{mode}"),
             *(mask("dst", "w"), reg("src", "r"), Param("scalar", "element", "src"), MASK, _MODE),
             dtypes=same("src", NUMBERS),
         ),

@@ -70,11 +70,11 @@ def _aligned(cpp: str, loads: bool) -> list[Form]:
             element = f"{{{pointer.name}.T}}"
             forms.append(
                 Form(
-                    f"AscendC::Reg::{cpp}" + f"<{element}, {_ADVANCES}, {{dist}}>" * advances,
+                    (f"AscendC::Reg::{cpp}", *(element, _ADVANCES, "{dist}") * advances),
                     *params,
                     level="_".join(filter(None, (content, addressing))),
                     dtypes=None if content == "mask" else same(" ".join(names), HELD),
-                    template=f"{element}, {{dist}}" * (not advances),
+                    optional_template=(element, "{dist}") * (not advances),
                 )
             )
     return forms
@@ -87,9 +87,7 @@ def _strided(name: str, cpp: str, loads: bool) -> Intrinsic:
         operands = (_DST, pointer) if loads else (pointer, _SRC)
         forms.append(
             Form(
-                f"AscendC::Reg::{cpp}<{{{pointer.name}.T}}, {_BLOCKS}"
-                + f", {_ADVANCES}" * advances
-                + ">",
+                (f"AscendC::Reg::{cpp}", f"{{{pointer.name}.T}}", _BLOCKS, *[_ADVANCES] * advances),
                 *(*operands, _BLOCK_STRIDE, *[_REPEAT_STRIDE] * advances, MASK),
                 level="cursor" * advances,
                 dtypes=same(" ".join(p.name for p in operands), UP_TO_32_BITS),
@@ -118,7 +116,7 @@ def _address_register(loops: int) -> Form:
         for n in range(loops)
         for param in (integer(f"index{n}", "uint16"), integer(f"stride{n}", "uint32"))
     ]
-    cpp = "AscendC::Reg::CreateAddrReg<{dtype}>"
+    cpp = ("AscendC::Reg::CreateAddrReg", "{dtype}")
     return Form(cpp, DTYPE, *terms, level=f"by{loops}", dtypes=same("dtype", HELD), returns=True)
 
 
@@ -137,7 +135,7 @@ ROWS = [
     *saturating(reg_row("create_addr_reg", *map(_address_register, (1, 2, 3, 4)))),
     reg_row(
         "view_address",
-        Form("reinterpret_cast<__ubuf__ {dtype}*>", _BASE, DTYPE, returns=True, effect=PURE),
+        Form(("reinterpret_cast", "__ubuf__ {dtype}*"), _BASE, DTYPE, returns=True, effect=PURE),
     ).having(Gives(Result.VIEW)),
     reg_row("load_align", *_aligned("LoadAlign", loads=True)),
     reg_row("store_align", *_aligned("StoreAlign", loads=False)),
@@ -196,7 +194,7 @@ ROWS = [
     reg_row(
         "local_mem_bar",
         Form(
-            "AscendC::Reg::LocalMemBar<{src}, {dst}>",
+            ("AscendC::Reg::LocalMemBar", "{src}", "{dst}"),
             enum("src", "MemType"),
             enum("dst", "MemType"),
         ),
