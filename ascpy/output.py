@@ -1,5 +1,6 @@
 """Writes generated files, and compares them with those on disk."""
 
+import difflib
 import errno
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -128,8 +129,6 @@ def leftovers(folder: Path, files: Mapping[str, str]) -> list[Path]:
 
 def differences(folder: Path, files: Mapping[str, str]) -> str:
     """A unified diff from what is on disk to `files`; empty if they agree."""
-    import difflib
-
     lines: list[str] = []
     for name, text in files.items():
         path = folder / name

@@ -1,5 +1,6 @@
 """Tells the text that ascpy writes, in this release or an earlier one, from anyone else's."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 
@@ -39,8 +40,6 @@ def record_of(texts: Iterable[str]) -> str:
 
 
 def _digest(text: str) -> str:
-    import hashlib  # Slow to import, and few compiles need it.
-
     lines = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     return hashlib.sha256(lines.encode(errors="replace")).hexdigest()
 

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from ascpy.cli import garbage
-from ascpy.cli.report import outcome_of
-from ascpy.cli.startup import import_xdsl
+from ascpy import driver
+from ascpy.cli.report import follow, outcome_of
 from ascpy.output import (
     ForeignFilesError,
     differences,
@@ -14,6 +13,9 @@ from ascpy.output import (
     replace_generated,
     require_replaceable,
 )
+
+# As the context's object, it says that the process ends with the command.
+OWN_PROCESS = object()
 
 
 @click.command("compile")
@@ -133,36 +135,35 @@ def compile_command(
         raise click.UsageError(f"--depfile replaces a plain file, which {depfile} is not")
     if depfile_target and not depfile:
         raise click.UsageError("--depfile-target needs --depfile FILE")
-    import_xdsl()
-    from ascpy.driver import compiling as driver
-    from ascpy.driver.flags import Flags
-
-    garbage.set_aside()
-    stage = stop_after or (driver.LAST_STAGE if emit == "ir" else "")
+    ir = bool(stop_after) or emit == "ir"
+    unlisted: dict[Path, str] = {}
 
     def work() -> driver.Outcome:
-        request = driver.Request(kernels, Flags(dtypes, defines), stage, strict, project, op_name)
-        if op is not None:
-            return driver.compile_built_in(op, request)
-        if len(files) == 1:
-            return driver.compile_files(files, request)
-        from ascpy.cli.tree import compile_tree
+        name = driver.project.project_name(project_name, files) if project else None
+        flags = driver.Flags(dtypes, defines)
+        request = driver.Request(kernels, flags, ir, stop_after, strict, project, op_name)
+        if op is None:
+            outcome = _compile_files(driver.distinct(files), request, jobs)
+        else:
+            outcome = driver.compile_built_in(op, request)
+        if name and not outcome.failed:
+            driver.project.add_shared_files(outcome, name)
+        if depfile and not outcome.failed:
+            unlisted[depfile] = driver.depfile_for(outcome, Path(output), depfile, depfile_target)
+        return outcome
 
-        return compile_tree(files, request, jobs)
+    deliver(outcome_of(work).files, output, check, project, unlisted)
 
-    def work_as_project() -> driver.Outcome:
-        from ascpy.driver.project import project_name as chosen_name
 
-        name = chosen_name(project_name, files)
-        return driver.add_project(work(), name)
-
-    outcome = outcome_of(work_as_project if project else work)
-    unlisted = {}
-    if depfile:
-        from ascpy.cli.depfile import depfile_for
-
-        unlisted[depfile] = depfile_for(outcome, Path(output), depfile, depfile_target)
-    deliver(outcome.files, output, check, project, unlisted)
+def _compile_files(paths: list[Path], request: "driver.Request", jobs: int) -> "driver.Outcome":
+    """Each file gets a process. For a single one, the command's own will do."""
+    tree = driver.Tree(request)
+    if len(paths) == 1 and click.get_current_context().obj is OWN_PROCESS:
+        tree.add(driver.compile_file(paths[0], request))
+    else:
+        follow(driver.compile_apart(paths, request, jobs), len(paths), tree)
+    tree.finish()
+    return tree
 
 
 def deliver(
@@ -177,9 +178,7 @@ def deliver(
     try:
         stale = leftovers(folder, files)
         if project:
-            from ascpy.driver.project import former_files
-
-            stale += former_files(folder, files)
+            stale += driver.project.former_files(folder, files)
         if check:
             _check(folder, files, stale)
             return

@@ -2,47 +2,17 @@
 
 import click
 
-from ascpy import __version__
-from ascpy.dialects import target
+import ascpy
+from ascpy import driver
 
 
 @click.command("info")
 @click.help_option("-h", "--help")
 def info_command() -> None:
-    """Show the version, the target's limits, the compilers found and the cache folder."""
-    import shutil
-
-    from ascpy.runtime.build.cache import cache_dir
-    from ascpy.runtime.build.toolchain import find_compiler
-    from ascpy.runtime.faults import ToolchainError
-    from ascpy.runtime.npu.cann import require_cann
-
+    """Show the version, the target's limits, the compilers found and the build cache."""
     try:
-        cann = require_cann()
-        for_npu = {"CANN": str(cann.home), "bisheng": str(cann.bisheng)}
-    except ToolchainError as error:
-        for_npu = {"bisheng": f"{shutil.which('bisheng') or 'not found'}; {error}"}
-    rows = {
-        "ascpy": __version__,
-        "target": target.NAME,
-        "unified buffer": f"{target.UB_BYTES} bytes",
-        "vector length": f"{target.VECTOR_BYTES} bytes, in blocks of {target.BLOCK_BYTES}",
-        "buffers": f"{target.MAX_BUFFERS}, of which {target.MAX_QUEUE_BUFFERS} in queues",
-        "cores per launch": f"up to {target.MAX_CORES}",
-        "C++ compiler": find_compiler() or "not found; install g++ or set CXX to run kernels",
-        **for_npu,
-        "torch_npu": _torch_npu_version(),
-        "cache": cache_dir(),
-    }
+        rows = driver.describe_installation()
+    except ascpy.ToolchainError as error:
+        raise click.UsageError(str(error)) from None
     for name, value in rows.items():
         click.echo(f"{name + ':':<18}{value}")
-
-
-def _torch_npu_version() -> str:
-    from importlib import metadata
-
-    # Importing it would take seconds.
-    try:
-        return metadata.version("torch_npu")
-    except metadata.PackageNotFoundError:
-        return "not installed; only launches on the NPU need it"

@@ -1,4 +1,4 @@
-"""The `ascpy` command. Each subcommand imports what it needs, so that `--help` is quick."""
+"""The `ascpy` command."""
 
 import atexit
 import gc
@@ -7,8 +7,7 @@ import sys
 import click
 
 from ascpy import __version__
-from ascpy.cli import garbage
-from ascpy.cli.compile import compile_command
+from ascpy.cli.compile import OWN_PROCESS, compile_command
 from ascpy.cli.info import info_command
 from ascpy.cli.opt import opt_command
 
@@ -36,12 +35,13 @@ def main() -> None:
 
 
 def run() -> None:
+    """The command as a whole process. Another program calls `main`."""
     # A compile makes many objects and frees few, so collecting them only costs time.
     gc.disable()
-    # Before any handler of a kernel file, and so run after them.
-    atexit.register(garbage.hold_files)
+    # The last handler to run. It spares Python's exit a walk over all of them.
+    atexit.register(gc.freeze)
     try:
-        main(prog_name="ascpy")
+        main(prog_name="ascpy", obj=OWN_PROCESS)
     except SystemExit as leaving:
         if leaving.code != _INTERRUPTED:
             raise

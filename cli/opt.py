@@ -4,8 +4,8 @@ from typing import TextIO
 
 import click
 
-from ascpy.cli import garbage
-from ascpy.cli.report import files_from
+from ascpy import driver
+from ascpy.cli.report import outcome_of
 
 
 @click.command("opt")
@@ -16,10 +16,7 @@ from ascpy.cli.report import files_from
 @click.help_option("-h", "--help")
 def opt_command(file: TextIO, passes: str) -> None:
     """Run passes on the IR in FILE (- reads standard input), and print the result."""
-    from ascpy.driver import compiling as driver
-
-    garbage.set_aside()
     names = passes.replace(",", " ").split()
     source = getattr(file, "name", "<stdin>")
-    for text in files_from(lambda: driver.optimise(file.read(), source, names)).values():
+    for text in outcome_of(lambda: driver.optimise(file.read(), source, names)).files.values():
         click.echo(text, nl=False)

@@ -13,8 +13,7 @@ from unittest import mock
 import pytest
 
 import ascpy as asc
-from ascpy.driver import compiling as driver
-from ascpy.driver.flags import Flags
+from ascpy import driver
 from ascpy.emit.files import emit
 from ascpy.frontend.dispatch import Launcher
 from ascpy.runtime.cpu.cpu_kernel import CpuKernel
@@ -53,10 +52,10 @@ def test_it_runs(name):
 
 @each_example
 def test_snapshot(name, ascpy_snapshot):
-    request = driver.Request((), Flags((), ()), stage="", strict=True)
-    outcome = driver.compile_files([FOLDER / f"{name}.py"], request)
+    request = driver.Request((), driver.Flags((), ()), ir=False, stop_after=None, strict=True)
+    (outcome,) = driver.compile_apart([FOLDER / f"{name}.py"], request, jobs=1)
     assert not outcome.messages
-    ascpy_snapshot(outcome.files)
+    ascpy_snapshot({name: text for _, files in outcome.emitted for name, text in files.items()})
 
 
 @each_example

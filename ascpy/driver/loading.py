@@ -6,20 +6,19 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import ascpy
 from ascpy.diagnostics import CompileError, Position
+from ascpy.driver.ending import released_at_exit
 from ascpy.frontend.contents import cell_content
 from ascpy.frontend.decorators import JitFunction
 from ascpy.frontend.device_functions import DeviceFunction
 from ascpy.frontend.reads import names_in
-
-if TYPE_CHECKING:
-    from ascpy.operator.definition import Operator
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 # What every compile has loaded before it imports a kernel file.
@@ -43,31 +42,26 @@ class _Home:
 
 
 @contextmanager
-def imported(path: Path, module_files: list[str] | None = None) -> Iterator[ModuleType]:
-    """Imports the file as Python would, and afterwards forgets it and the user's other modules.
+def imported(path: Path, module_files: list[str]) -> Iterator[ModuleType]:
+    """Imports the file as Python would. `module_files` gains the files of the user's modules.
 
-    So a file compiles alike whichever came before it. `module_files` gains those modules' files.
+    Those include any that the file's functions import before the context ends.
     """
     home = _Home(path)
-    hidden = {name: sys.modules.pop(name) for name in _shadowed(home)}
-    before, directory, environment = set(sys.modules), os.getcwd(), dict(os.environ)
-    saved = list(sys.path), sys.dont_write_bytecode
+    for name in _shadowed(home):
+        del sys.modules[name]
+    before, released = set(sys.modules), released_at_exit()
     sys.path[:0] = home.folders
     # Bytecode is dated to the second, and would hide an edit made within it.
     sys.dont_write_bytecode = True
     try:
-        yield _execute(path, home.package)
+        # The command's paths are relative to this folder, which the file may leave.
+        with chdir(os.curdir):
+            yield _execute(path, home.package)
     finally:
-        os.chdir(directory)
-        for name, place in _users_modules(sys.modules.keys() - before, home).items():
-            del sys.modules[name]
-            if module_files is not None and os.path.isfile(place):
-                module_files.append(place)
-        sys.modules.update(hidden)
-        sys.path[:], sys.dont_write_bytecode = saved
-        if os.environ != environment:
-            os.environ.clear()
-            os.environ.update(environment)
+        files = _users_files(sys.modules.keys() - before, home)
+        module_files += files.values()
+        released += [module for name, module in list(sys.modules.items()) if name in files]
 
 
 def _top(module_name: str) -> str:
@@ -75,7 +69,7 @@ def _top(module_name: str) -> str:
 
 
 def _shadowed(home: _Home) -> list[str]:
-    """The libraries that an earlier file loaded, and whose names mean the user's modules here."""
+    """The libraries that only some commands load, and whose names mean the user's modules here."""
     late = {name for name in sys.modules if "." not in name} - _PRELOADED
     taken = {
         name
@@ -88,10 +82,10 @@ def _shadowed(home: _Home) -> list[str]:
     return [name for name in sys.modules if _top(name) in taken] if taken else []
 
 
-def _users_modules(names: set[str], home: _Home) -> dict[str, str]:
-    """The file or folder of each module that is beside the kernel file, or is not installed."""
+def _users_files(names: set[str], home: _Home) -> dict[str, str]:
+    """The file of each module that is beside the kernel file, or is not installed."""
     places = {name: _place(name) for name in sorted(names) if _top(name) != "ascpy"}
-    # A package with native code cannot be imported twice.
+    # A package with native code is built and installed, wherever it lies.
     native = {_top(n) for n, place in places.items() if place.endswith(tuple(EXTENSION_SUFFIXES))}
 
     def is_users(name: str, place: str) -> bool:
@@ -102,7 +96,7 @@ def _users_modules(names: set[str], home: _Home) -> dict[str, str]:
         )
         return not installed and _top(name) not in native
 
-    return {name: place for name, place in places.items() if place and is_users(name, place)}
+    return {name: at for name, at in places.items() if os.path.isfile(at) and is_users(name, at)}
 
 
 def _place(name: str) -> str:
@@ -126,6 +120,8 @@ def _execute(path: Path, package: str) -> ModuleType:
             importlib.import_module(package)
         sys.modules[name] = module
         exec(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
+        # Last among the modules, as after any import.
+        sys.modules[name] = sys.modules.pop(name, module)
     except (CompileError, KeyboardInterrupt):
         raise
     except SyntaxError as error:
@@ -157,7 +153,7 @@ def kernels_of(module: ModuleType) -> dict[str, JitFunction]:
     }
 
 
-def operators_of(module: ModuleType) -> "list[Operator]":
+def operators_of(module: ModuleType) -> "list[ascpy.Operator]":
     """The operators that the file declares, rather than imports."""
     # A file that never imported the class has none, and compiling it need not load the framework.
     kind = getattr(sys.modules.get("ascpy.operator.definition"), "Operator", ())

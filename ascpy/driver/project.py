@@ -4,23 +4,24 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ascpy.analysis.written_arguments import listed_arguments, written_arguments
+from ascpy.analysis.argument_uses import listed_arguments, written_arguments
 from ascpy.diagnostics import CompileError
 from ascpy.driver.flags import FlagError
+from ascpy.driver.outcomes import Outcome
 from ascpy.emit.binding import Binding
 from ascpy.emit.files import render
-from ascpy.frontend.compiled import CompiledKernel
+from ascpy.frontend.decorators import JitFunction
+from ascpy.frontend.kernel_code import KernelCode, shared_memory_of
 from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation
 from ascpy.output import is_generated
-from ascpy.passes.pipeline import passes_through, run_pipeline
+from ascpy.passes.pipeline import PASSES, passes_through, run_pipeline
 from ascpy.runtime.npu.cann import ARCHITECTURE, BuildOptions
 
 _LAUNCHER, _OPTIONS = "_launch.asc", "_options.cmake"
 _KERNEL_FILES = (".cpp", "_tiling.h", "_launch.h", _LAUNCHER, "_torch.h", _OPTIONS)
 # Attributes of a namespace in torch.ops, and the names of CANN's runtime and of the launchers.
 _UNSHIPPABLE = re.compile(r"name|_dir|__\w+__|(acl|aclrt|rt|Ascpy)[A-Z]\w*")
-_SYMBOL = re.compile(r'^extern "C" .*?(?:void|int) (\w+)\(', re.MULTILINE)
 # That of torch's dispatcher.
 _MAX_ARGUMENTS = 64
 # Namespaces in torch.ops, libraries that are linked, and names that CMake keeps for its targets.
@@ -31,20 +32,25 @@ _TAKEN = (
 )
 
 
-def kernel_files(compiled: CompiledKernel, specialisation: Specialisation) -> dict[str, str]:
-    """The launcher and the operator that go beside a kernel's own files."""
-    kernel = compiled.kernel
+def kernel_files(
+    kernel: JitFunction, specialisation: Specialisation
+) -> tuple[dict[str, str], tuple[str, ...]]:
+    """A kernel's own files with its launcher and its operator, and the C symbols in them."""
     where = definition_position(kernel.source.function)
-    # Again, because outlining has hidden what the helpers do with their arguments.
-    module = kernel.trace(specialisation)
-    run_pipeline(module, passes_through("resolve-overloads"))
+    module, (options, _) = kernel.trace(specialisation), kernel.options_of(specialisation)
+    shared = shared_memory_of(module)
+    run_pipeline(module, first := passes_through("resolve-overloads"), options.print_ir_before_all)
+    # Now, because outlining will hide what the helpers do with their arguments.
+    written, listed = written_arguments(module), listed_arguments(module)
+    run_pipeline(module, list(PASSES)[len(first) :], options.print_ir_before_all)
+    compiled = KernelCode(kernel.name, module, options, shared)
     binding = Binding(
         compiled.unit,
         [argument.name for argument in specialisation.arguments],
-        written_arguments(module),
-        listed_arguments(module),
+        written,
+        listed,
         {name: parameter.default for name, parameter in kernel.parameters.items()},
-        compiled.shared.in_place_pairs(compiled.written) if compiled.shared else None,
+        shared.in_place_pairs(compiled.written) if shared else None,
     )
     if (count := len(binding.arguments) + 1) > _MAX_ARGUMENTS:
         raise CompileError(
@@ -56,16 +62,16 @@ def kernel_files(compiled: CompiledKernel, specialisation: Specialisation) -> di
     if _UNSHIPPABLE.fullmatch(binding.op) or _UNSHIPPABLE.fullmatch(binding.unit.entry):
         message = f"torch.ops, CANN or the launcher has a use of its own for the name {kernel.name}"
         raise CompileError(message, "rename the kernel", where)
-    files = binding.files()
+    files = compiled.files | binding.files()
     # A log would put this machine's path into the project.
-    flags = BuildOptions.of(compiled.options._replace(auto_sync_log="")).flags()
+    flags = BuildOptions.of(options._replace(auto_sync_log="")).flags()
     if flags != BuildOptions().flags():
         if unsafe := [flag for flag in flags if re.search(r"[;\[\]\n\\$]", flag)]:
             fix = "drop it from bisheng_options, and give it to cmake in -DCMAKE_ASC_FLAGS"
             raise CompileError(f"CMake would not pass on the option {unsafe[0]!r}", fix, where)
         text = render("npu/options.cmake.j2", source=kernel.name + _LAUNCHER, flags=flags)
         files[kernel.name + _OPTIONS] = text
-    return files
+    return files, (binding.unit.entry, binding.launcher)
 
 
 def project_name(given: str | None, paths: Sequence[Path]) -> str:
@@ -79,30 +85,32 @@ def project_name(given: str | None, paths: Sequence[Path]) -> str:
     return name
 
 
-def shared_files(name: str, emitted: Mapping[str, str]) -> dict[str, str]:
-    """What joins the kernels among the `emitted` files."""
-    kernels = sorted(file.removesuffix(_LAUNCHER) for file in emitted if file.endswith(_LAUNCHER))
+def add_shared_files(outcome: Outcome, name: str) -> None:
+    """Adds the files that join its kernels into a library, which depend on every input."""
+    kernels = sorted(outcome.symbols)
     if not kernels:
         raise FlagError(
             "--project found no kernel; an operator's package has its own CMake, so drop --project"
         )
-    _require_distinct_symbols(kernels, emitted)
+    _require_distinct_symbols(outcome.symbols)
     context = {
         "name": name,
         "kernels": kernels,
-        "options": [kernel + _OPTIONS for kernel in kernels if kernel + _OPTIONS in emitted],
+        "options": [kernel + _OPTIONS for kernel in kernels if kernel + _OPTIONS in outcome.files],
         "architecture": ARCHITECTURE,
     }
     # No kernel's file has a hyphen.
     parts = ("CMakeLists.txt", "torch-binding.cpp", "torch-support.h")
-    return {part: render(f"npu/{part}.j2", **context) for part in parts}
+    inputs = list(dict.fromkeys(file for each in outcome.inputs.values() for file in each))
+    outcome.files |= {part: render(f"npu/{part}.j2", **context) for part in parts}
+    outcome.inputs |= dict.fromkeys(parts, inputs)
 
 
-def _require_distinct_symbols(kernels: Sequence[str], emitted: Mapping[str, str]) -> None:
+def _require_distinct_symbols(symbols: Mapping[str, Sequence[str]]) -> None:
     """`_add` is `add` in C++, and `launch_add` is the launcher of `add`."""
     owners: dict[str, str] = {}
-    for kernel in kernels:
-        for symbol in _SYMBOL.findall(emitted[f"{kernel}.cpp"] + emitted[f"{kernel}_launch.h"]):
+    for kernel in sorted(symbols):
+        for symbol in symbols[kernel]:
             if owners.setdefault(symbol, kernel) != kernel:
                 raise FlagError(
                     f"the kernels {owners[symbol]} and {kernel} would both define {symbol} in the "

@@ -6,7 +6,8 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ascpy import frontend, runtime
+from ascpy import analysis, frontend, runtime
+from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.emit.files import emit, files_of
 from ascpy.emit.launchable import LaunchableUnit
 from ascpy.float_mode import in_default_float_mode
@@ -14,7 +15,6 @@ from ascpy.frontend.device_functions import KernelFunction
 from ascpy.frontend.options import CompileOptions
 from ascpy.frontend.specialise import Specialisation
 from ascpy.passes.pipeline import run_pipeline
-from ascpy.passes.sync.synchronised import synchronised_kernels
 
 
 class KernelCode:
@@ -64,16 +64,12 @@ class KernelCode:
     @cached_property
     def written(self) -> set[int]:
         """The positions of the parameters that it may write through."""
-        from ascpy.analysis.written_arguments import written_arguments
-
-        return written_arguments(self.module)
+        return analysis.written_arguments(self.module)
 
     @cached_property
     def listed(self) -> set[int] | None:
         """The positions of the parameters that it reads as lists; None if C++ of its own may."""
-        from ascpy.analysis.written_arguments import listed_arguments
-
-        return None if "inline" in self.unit.called else listed_arguments(self.module)
+        return None if "inline" in self.unit.called else analysis.listed_arguments(self.module)
 
     @cached_property
     def on_cpu(self) -> "runtime.CpuKernel":
@@ -92,15 +88,18 @@ class KernelCode:
         )
 
 
+def shared_memory_of(trace: ModuleOp) -> "frontend.SharedMemory | None":
+    """None for a kernel that orders its own pipes, which is the same wherever its arrays lie."""
+    return frontend.SharedMemory(trace) if [*synchronised_kernels(trace)] else None
+
+
 @in_default_float_mode
 def compiled_parts(
     kernel: KernelFunction, specialisation: Specialisation
 ) -> tuple[str, ModuleOp, CompileOptions, "frontend.SharedMemory | None"]:
     """Traces the kernel and runs the passes, for a KernelCode."""
     module, (options, _) = kernel.trace(specialisation), kernel.options_of(specialisation)
-    # A kernel that orders its own pipes is the same wherever its arrays lie.
-    is_ordered_for_it = bool([*synchronised_kernels(module)])
-    shared = frontend.SharedMemory(module) if is_ordered_for_it else None
+    shared = shared_memory_of(module)
     run_pipeline(module, show_each=options.print_ir_before_all)
     return kernel.name, module, options, shared
 

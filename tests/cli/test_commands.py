@@ -188,6 +188,10 @@ def test_info(monkeypatch):
     monkeypatch.setenv("ASCPY_CACHE_DIR", "/some/cache")
     printed = ascpy_("info").stdout
     assert all(part in printed for part in (ascpy.__version__, "DAV_3510", "253952", "/some/cache"))
+    monkeypatch.setenv("ASCPY_CACHE_SIZE", "2G")
+    assert "0.0 MiB of 2,048.0 MiB" in ascpy_("info").stdout
+    monkeypatch.setenv("ASCPY_CACHE_SIZE", "large")
+    assert "ASCPY_CACHE_SIZE is 'large'" in ascpy_("info", status=2).stderr
 
 
 def python(*args, **environment):

@@ -53,6 +53,17 @@ def test_each_file_lists_its_own_modules(jobs, monkeypatch):
     assert sorted(rules[3:]) == sorted({f"{n}:" for rule in rules[:3] for n in rule.split()[1:]})
 
 
+def test_a_library_installed_beside_the_kernels_package_is_not_listed():
+    head = "import installed_library\nfrom pack import common"
+    write({"site-packages/pack/kernels.py": kernel("k", head)})
+    write(
+        {f"site-packages/{n}.py": "" for n in ("pack/__init__", "pack/common", "installed_library")}
+    )
+    assert here("site-packages/pack/kernels.py", "--depfile", "k.d").exit_code == 0
+    listed = Path("k.d").read_text().replace(" \\\n ", "").splitlines()[0].split()[1:]
+    assert listed == [f"site-packages/pack/{n}.py" for n in ("kernels", "__init__", "common")]
+
+
 def test_names_are_escaped_and_the_depfile_is_always_dated_now():
     write({"a b#$%.py": kernel("k")})
     for _ in range(2):

@@ -1,4 +1,5 @@
 import contextlib
+import multiprocessing
 import os
 import pty
 import re
@@ -11,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from ascpy.cli.main import main
+from ascpy.driver import workers
 from ascpy.output import write_files
 from support.trees import ASCPY, compile_, kernel, write
 
@@ -113,6 +115,25 @@ def test_a_file_leaves_nothing_behind_for_the_next():
     assert '"3 None True' in Path("generated/b.cpp").read_text()
 
 
+def test_a_file_leaves_nothing_in_a_library_for_the_next():
+    head = "import numpy\nSEEN = hasattr(numpy, 'mark')\nnumpy.mark = 1"
+    write({f"{name}.py": kernel(name, head, "SEEN") for name in "abc"})
+    assert compile_("a.py", "b.py", "c.py", "-o-").stdout.count('"False') == 3
+
+
+def test_one_file_that_leaves_the_folder_is_written_where_the_command_began():
+    write({"a/k.py": kernel("k", "import os\nos.chdir('a')")})
+    assert compile_("a/k.py").returncode == 0
+    assert os.listdir("generated") == ["k.cpp"]
+
+
+def test_workers_need_no_fork(monkeypatch):
+    monkeypatch.setattr(workers, "_PROCESSES", multiprocessing.get_context("spawn"))
+    write({"a.py": kernel("a", "print('hello')")})
+    result = here("a.py", "--dtype", "float16")
+    assert (result.stderr, result.stdout) == ("hello\n", "wrote generated/a.cpp\n")
+
+
 def on_a_terminal(*args, term="xterm"):
     ours, theirs = pty.openpty()
     command, environment = [*ASCPY, "compile", *args], os.environ | {"TERM": term}
@@ -126,14 +147,13 @@ def on_a_terminal(*args, term="xterm"):
     return shown.decode()
 
 
-def test_a_terminal_gets_a_bar_that_leaves_no_trace():
+def test_a_terminal_gets_a_bar_below_the_messages():
     write({"a.py": kernel("a", "print('hello')"), "b.py": kernel("b")})
     shown = on_a_terminal("a.py", "b.py", "-j2")
-    assert re.findall(r"(\d)/2 files \[(#*)-*\]", shown) == [
-        (str(done), "#" * 15 * done) for done in range(3)
-    ]
-    remaining = [line.rpartition("\r\x1b[K")[2] for line in shown.split("\r\n")]
-    assert remaining == ["hello", "wrote generated/a.cpp", "wrote generated/b.cpp", ""]
+    assert re.findall(r"files +\[#*-*\] +(\d)/2", shown) == ["0", "1", "2"]
+    lines = [re.sub(r".*\r|\x1b\[(K|\?25[hl])", "", line) for line in shown.split("\r\n")]
+    assert re.fullmatch(r"files +\[#+\] +2/2 *", lines.pop(1))
+    assert lines == ["hello", "wrote generated/a.cpp", "wrote generated/b.cpp", ""]
     assert on_a_terminal("a.py", "b.py", term="dumb") == "hello\r\n"
 
 
@@ -152,14 +172,14 @@ def test_an_interrupt_leaves_no_worker_and_no_file(send, number, status, said):
         # A test run in the background inherits an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while len(workers := list(Path().glob("*.pid"))) < 2:
+    while len(pids := list(Path().glob("*.pid"))) < 2:
         assert process.poll() is None
         time.sleep(0.02)
     send(process.pid, number)
     assert process.communicate(timeout=30)[1].strip() == said
     assert process.returncode == status
     assert not Path("generated").exists()
-    for worker in workers:
+    for worker in pids:
         with pytest.raises(ProcessLookupError):
             os.kill(int(worker.stem), 0)
 
@@ -183,6 +203,6 @@ def test_an_interrupted_write_leaves_all_old_or_all_new(step, left, monkeypatch)
 
 def test_one_file_loads_nothing_that_only_trees_need():
     write({"a.py": kernel("a")})
-    imports = compile_("a.py", "-j2", PYTHONPROFILEIMPORTTIME="1").stderr
+    imports = compile_("a.py", "-j2", PYTHONVERBOSE="1").stderr
     assert "ascpy.driver.loading" in imports
-    assert not re.findall(r"multiprocessing|\bsignal|cli\.(?:tree|depfile|progress)", imports)
+    assert not re.findall(r"import '(multiprocessing|signal|.*\.(?:workers|depfile))'", imports)

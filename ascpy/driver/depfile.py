@@ -5,15 +5,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import click
-
-from ascpy.driver.compiling import Outcome
+from ascpy.driver.flags import FlagError
+from ascpy.driver.outcomes import Outcome
 
 
 def depfile_for(outcome: Outcome, folder: Path, depfile: Path, target: str | None) -> str:
     """A rule for each source file's outputs, or one for `target`."""
     if os.path.abspath(depfile) in {os.path.abspath(folder / name) for name in outcome.files}:
-        raise click.UsageError(f"--depfile {depfile} is also a generated file; rename it")
+        raise FlagError(f"--depfile {depfile} is also a generated file; rename it")
     targets_of: dict[tuple[str, ...], list[str]] = {}
     for name in outcome.files:
         targets_of.setdefault(tuple(outcome.inputs.get(name, ())), []).append(str(folder / name))
@@ -41,7 +40,7 @@ def _rule(targets: Iterable[str], inputs: Iterable[str]) -> str:
 
 def _escaped(name: str) -> str:
     if unwritable := re.search(r"[\x00-\x1f;|=]|\\$", name):
-        raise click.UsageError(
+        raise FlagError(
             f"--depfile: Make's syntax cannot hold the {unwritable[0]!r} in {name!r}; rename it"
         )
     return re.sub(r"(\\*)([ #:])", r"\1\1\\\2", name).replace("$", "$$")

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from ascpy.analysis.argument_reach import Reach as Reach

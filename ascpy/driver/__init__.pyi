@@ -1,0 +1,15 @@
+from . import ir_text as ir_text
+from . import project as project
+from .compiling import compile_built_in as compile_built_in
+from .compiling import compile_file as compile_file
+from .compiling import optimise as optimise
+from .depfile import depfile_for as depfile_for
+from .flags import FlagError as FlagError
+from .flags import Flags as Flags
+from .installation import describe_installation as describe_installation
+from .outcomes import FileOutcome as FileOutcome
+from .outcomes import Outcome as Outcome
+from .outcomes import Request as Request
+from .tree import Tree as Tree
+from .tree import distinct as distinct
+from .workers import compile_apart as compile_apart

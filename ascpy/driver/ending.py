@@ -1,0 +1,50 @@
+"""Ends a process that imported a kernel file, without losing what that wrote and never flushed."""
+
+import atexit
+import gc
+import io
+from collections.abc import Iterable
+from contextlib import suppress
+from types import ModuleType
+
+
+def released_at_exit() -> list[ModuleType]:
+    """Call it before the import, and add the user's modules to the list as they were loaded."""
+    modules: list[ModuleType] = []
+    # What is loaded so far is ascpy's, and no collection need walk it.
+    gc.freeze()
+    # Before any handler of the kernel file, and so run after them.
+    atexit.register(_release, modules)
+    return modules
+
+
+def _release(modules: list[ModuleType]) -> None:
+    """Runs the finalisers of what the modules hold, as Python's exit would, the newest first.
+
+    The collector finalises a cycle in any order, and could close a descriptor before the buffer
+    above it is written. So open files are held meanwhile.
+    """
+    files = _open_files()
+    for names in map(vars, reversed(modules)):
+        while names:
+            names.popitem()
+    gc.collect()
+    _each("flush", files)
+    # A compressed file, such as gzip's, has an end to write to the plain one beneath it.
+    layered = [file for file in files if type(file).__module__ != "_io"]
+    _each("close", (file for file in layered if isinstance(file, io.BufferedIOBase)))
+    _each("flush", files)
+
+
+def _open_files() -> list[io.IOBase]:
+    objects = gc.get_objects()
+    # Not `isinstance`, which would ask every proxy and lazy module for its `__class__`.
+    kinds = {kind for kind in set(map(type, objects)) if issubclass(kind, io.IOBase)}
+    return [each for each in objects if type(each) in kinds]
+
+
+def _each(method: str, files: Iterable[io.IOBase]) -> None:
+    for file in files:
+        # It is closed already, or its disk is full, which Python too ignores at exit.
+        with suppress(OSError, ValueError):
+            getattr(file, method)()
