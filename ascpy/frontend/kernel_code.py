@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ascpy import analysis, frontend, runtime
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.emit.files import emit, files_of
-from ascpy.emit.launchable import LaunchableUnit
+from ascpy.emit.unit import KernelUnit
 from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.device_functions import KernelFunction
 from ascpy.frontend.options import CompileOptions
@@ -42,9 +42,9 @@ class KernelCode:
 
     @cached_property
     @in_default_float_mode
-    def unit(self) -> LaunchableUnit:
+    def unit(self) -> KernelUnit:
         kind = self.options.kernel_type
-        return LaunchableUnit(self.module, kind is not None and kind.name.startswith("MIX"))
+        return KernelUnit(self.module, is_mixed=kind is not None and kind.name.startswith("MIX"))
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -69,7 +69,7 @@ class KernelCode:
     @cached_property
     def listed(self) -> set[int] | None:
         """The positions of the parameters that it reads as lists; None if C++ of its own may."""
-        return None if "inline" in self.unit.called else analysis.listed_arguments(self.module)
+        return None if self.unit.has_verbatim else analysis.listed_arguments(self.module)
 
     @cached_property
     def on_cpu(self) -> "runtime.CpuKernel":
@@ -82,7 +82,7 @@ class KernelCode:
     def on_npu(self) -> "runtime.NpuKernel":
         unit, headers, options = self.unit, dict(self.files), runtime.BuildOptions.of(self.options)
         source = headers.pop(f"{self.name}.cpp")
-        spelt, written = unit.host_types(), self.written
+        spelt, written = [str(kind) for kind in unit.launch_types], self.written
         return runtime.emitted_kernel(
             source, unit.entry, headers, spelt, unit.cores_meet, written, options
         )

@@ -1,1 +1,0 @@
-from ascpy.frontend.device_calls import run_without_result  # noqa: F401
