@@ -323,7 +323,7 @@ def test_an_operator_tiles_for_its_device_and_reads_any_format(mock_npu, pair):
 
 
 def test_asking_for_the_npu_tests_without_one_is_a_failure(pytester, no_cann):
-    pytester.makeconftest((Path(__file__).parents[1] / "conftest.py").read_text())
+    pytester.makeconftest((Path(__file__).parents[2] / "conftest.py").read_text())
     pytester.makepyfile("import pytest\n@pytest.mark.npu\ndef test_on_device(): assert False")
     pytester.runpytest("--strict-markers").assert_outcomes(skipped=1)
     asked = pytester.runpytest("-m", "npu")
