@@ -48,7 +48,8 @@ class Ranges:
     ) -> None:
         self.program, self._given, self._trusts_checks = program, given or {}, trusts_checks
         self._known = dict(self._given)
-        self._follows_variables = True
+        # Whether it only tries out a guess for one variable, and follows no other.
+        self._is_trial = False
 
     def __call__(self, value: SSAValue) -> Interval:
         if value not in self._known:
@@ -84,13 +85,19 @@ class Ranges:
             if not all(map(values.is_integer, op.inputs)):
                 return None
             operands = [self._known[operand] for operand in op.inputs]
-            is_conversion = type(op) is values.ConvertOp
-            return operands[0] if is_conversion else computed(op.operator.data, *operands)
+            if type(op) is values.ConvertOp:
+                return operands[0]
+            return self._arithmetic(op.operator.data, operands)
         if type(op) is control.IfOp:
             return hull(*map(self, results_of(op)))
         if type(op) is values.LoadOp:
             return self._variable(op.place)
         return self._returned(op) if isinstance(op, IntrinsicOp) else None
+
+    def _arithmetic(self, operator: str, operands: Sequence[Interval]) -> Interval | None:
+        # A trial has lost the other variables' signs, so it leaves such a quotient to the checks.
+        is_unsure = self._is_trial and operator in ("div", "floordiv") and operands[1][0] < 0
+        return None if is_unsure else computed(operator, *operands)
 
     def _returned(self, op: IntrinsicOp) -> Interval | None:
         if has(op, Gives(Result.CORE_INDEX)):
@@ -112,7 +119,7 @@ class Ranges:
 
     def _variable(self, place: SSAValue) -> Interval | None:
         variable = place.owner
-        if place not in self._known and self._follows_variables and type(variable) is values.VarOp:
+        if place not in self._known and not self._is_trial and type(variable) is values.VarOp:
             self._known[place] = whole = INT_RANGES[variable.result.type.content.data[0]]
             self._known[place] = self._settled(variable, whole)
         return self._known.get(place)
@@ -123,7 +130,7 @@ class Ranges:
 
         def after(guess: Interval, sources: Sequence[SSAValue]) -> Interval:
             trial = Ranges(self.program, {**self._given, variable.result: guess})
-            trial._follows_variables = False
+            trial._is_trial = True
             return hull(*map(trial, sources))
 
         if variable.result in self.program.lent or not (variable.inputs or stored):

@@ -1,5 +1,0 @@
-"""Moved to analysis."""
-
-from ascpy.analysis.reaching_definitions import Definitions
-
-Origins = Definitions
