@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS, INT_RANGES
-from ascpy.emit import tree
+from ascpy.emit import cpp
+from ascpy.emit.cpp import Braces, Call, Cast, Expression, Infix, Member, Name, Template, Variable
 from ascpy.emit.files import render
 from ascpy.emit.identifiers import Scope
 from ascpy.emit.spelling import ZERO, TypeNames, number, quoted
-from ascpy.emit.tree import Braces, Call, Cast, Expression, Infix, Member, Name, Template, Variable
 from ascpy.emit.unit import KernelUnit
 
 # Plain C++ has no such types, so their bits travel in uint16_t.
@@ -45,7 +45,7 @@ _RESERVED = (
 )
 # Pointers to these can be spelt in any host code.
 _PLAIN = (*INT_RANGES, "float16", "float32", "float64")
-_BYTES = tree.Pointer(Name("void"))
+_BYTES = cpp.Pointer(Name("void"))
 # What checks the arguments of one call, and the counter over a list of numbers.
 _CALL, _I = Name("call"), Name("i")
 
@@ -54,7 +54,7 @@ _Path = tuple[str | int, ...]
 
 
 class _HostTypes(TypeNames):
-    def of(self, kind: Any) -> tree.Type:
+    def of(self, kind: Any) -> cpp.Type:
         is_half = isinstance(kind, types.ScalarType) and kind.dtype in _HALVES
         return Name("uint16_t") if is_half else super().of(kind)
 
@@ -97,7 +97,7 @@ class Binding:
         self.reinterprets = False
         # Of the operator: its arguments, what checks them, and what it passes to the launcher.
         self.arguments: list[_Argument] = []
-        self.statements: list[tree.Statement] = []
+        self.statements: list[cpp.Statement] = []
         self.values: list[Expression] = []
         self.notes: list[str] = []
         shown: dict[int, Expression] = {}
@@ -120,7 +120,7 @@ class Binding:
             else:
                 self._struct(label, name, kind.content)
             self.reinterprets |= passed is None
-            read = Call(Template("AscpyRead", taken), tree.Prefix("&", Name(name)))
+            read = Call(Template("AscpyRead", taken), cpp.Prefix("&", Name(name)))
             self.passed.append(passed or read)
         if in_place is not None:
             # The passes take any two members of one list to be the same already.
@@ -142,8 +142,8 @@ class Binding:
         self.arguments.append(_Argument(schema, shown, label, name))
         return quoted(label)
 
-    def _check(self, method: str, *arguments: tree.Part) -> None:
-        self.statements.append(tree.Evaluation(Call(Member(_CALL, method), *arguments)))
+    def _check(self, method: str, *arguments: cpp.Part) -> None:
+        self.statements.append(cpp.Evaluation(Call(Member(_CALL, method), *arguments)))
 
     def _tensor(self, label: str, name: str, dtype: str, is_written: bool) -> Expression:
         self.notes.append(f"{name}: {dtype}, {'written' if is_written else 'only read'}")
@@ -174,17 +174,17 @@ class Binding:
     def _struct(self, label: str, name: str, kind: Any) -> None:
         spelt = Name(f"{self.namespace}::{self._types.of(kind)}")
         self.parameters.append(Variable(spelt, name, "const", is_reference=True))
-        self.statements.append(tree.Evaluation(Braces((), Variable(spelt, name))))
+        self.statements.append(cpp.Evaluation(Braces((), Variable(spelt, name))))
         for leaf, path, dtype in self._leaves(label, (), kind):
             lengths = [step for step in path if isinstance(step, int)]
             length = math.prod(lengths) if lengths else 0
             # The C++ name is the one that no other argument has.
             leaf = self._scope.claim(leaf)
             value = self._number(leaf, leaf, dtype, length)
-            store: tree.Statement = tree.Evaluation(Infix(_place(name, path, length), "=", value))
+            store: cpp.Statement = cpp.Evaluation(Infix(_place(name, path, length), "=", value))
             if length:
-                test, advance = Infix(_I, "<", number(length)), tree.Prefix("++", _I)
-                store = tree.For(Variable(Name("size_t"), "i"), ZERO, test, advance, [store])
+                test, advance = Infix(_I, "<", number(length)), cpp.Prefix("++", _I)
+                store = cpp.For(Variable(Name("size_t"), "i"), ZERO, test, advance, [store])
             self.statements.append(store)
         self.values.append(Name(name))
 
@@ -236,7 +236,7 @@ def _place(name: str, path: _Path, count: int) -> Expression:
             continue
         count //= step
         index = Infix(_I, "/", number(count)) if count > 1 else _I
-        place = tree.Item(place, index if is_outermost else Infix(index, "%", number(step)))
+        place = cpp.Item(place, index if is_outermost else Infix(index, "%", number(step)))
         is_outermost = False
     return place
 

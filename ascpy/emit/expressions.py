@@ -12,11 +12,11 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics import schema
 from ascpy.dialects.intrinsics.traits import Gives, Result, has
-from ascpy.emit import spelling, tree
+from ascpy.emit import cpp, spelling
+from ascpy.emit.cpp import Braces, Call, Expression, Infix, Item, Member, Name, Template
 from ascpy.emit.file_scope import FILE_CONSTANT
 from ascpy.emit.scalar_operators import ScalarOperators
 from ascpy.emit.spelling import ZERO, number, quoted
-from ascpy.emit.tree import Braces, Call, Expression, Infix, Item, Member, Name, Template
 
 # No array is so long, and the bytes of a longer offset could wrap around to a valid address.
 _MAX_OFFSET = 2**59
@@ -45,6 +45,10 @@ def _roles(form: schema.Form) -> tuple[list[schema.Param], list[schema.Param]]:
     )
 
 
+def _content(place: Any) -> Any:
+    return place.type.content
+
+
 class Expressions(ScalarOperators):
     def computed(self, op: Any) -> Expression:
         match op:
@@ -62,18 +66,18 @@ class Expressions(ScalarOperators):
             case values.OffsetOp():
                 return self.offset(op)
             case values.MemberOp():
-                self.file.types.of(struct := op.place.type.content)
+                self.file.types.of(struct := _content(op.place))
                 field = self.file.types.structs[struct].fields[op.field.data]
                 return Member(self.of(op.place), field.name)
             case values.ItemOp():
                 array, index = self.of(op.place), self.bare(op.index)
                 if self.file.checks and constant_of(op.index) is None:
-                    length = number(op.place.type.content.data[1])
+                    length = number(_content(op.place).data[1])
                     index = self.check("Index", index, length, quoted(str(array)))
                 return Item(array, index)
             case values.AddressOfOp():
-                pointer = tree.Parenthesised(self.file.types.of(op.result.type))
-                return tree.Prefix(pointer, Call(Member(self.of(op.tensor), "GetPhyAddr")))
+                pointer = cpp.Parenthesised(self.file.types.of(op.result.type))
+                return cpp.Prefix(pointer, Call(Member(self.of(op.tensor), "GetPhyAddr")))
             case values.ListOp():
                 return Braces(map(self.of, op.inputs))
             case values.MaskPlaceholderOp():
@@ -104,7 +108,7 @@ class Expressions(ScalarOperators):
             return test if constant_of(results[0]) is True else Infix(test, "&&", yes)
         if op.results[0].type is types.BOOL and constant_of(results[0]) is True:
             return Infix(test, "||", no)
-        return tree.Conditional(test, yes, no)
+        return cpp.Conditional(test, yes, no)
 
     def intrinsic(self, op: IntrinsicOp) -> Expression:
         form = op.FORM
@@ -145,11 +149,11 @@ class Expressions(ScalarOperators):
         """What a row spells, with the operands that it names."""
         if isinstance(spelt, schema.Braced):
             return Braces([self.spliced(op, item) for item in spelt.items], spelt.type)
-        parts: list[tree.Part] = []
+        parts: list[cpp.Part] = []
         for text, name, is_dtype in _holes(spelt):
             parts.append(text)
             if is_dtype:
                 parts.append(spelling.element_type(op.arg(name).type))
             elif name:
                 parts += self.passed(op, op.FORM.params[op.FORM.positions[name]])
-        return tree.Spliced(*parts)
+        return cpp.Spliced(*parts)

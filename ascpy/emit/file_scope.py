@@ -11,8 +11,8 @@ from ascpy.analysis.rounding import deciding_floats
 from ascpy.dialects.asc import control
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS
 from ascpy.dialects.intrinsics.traits import Gives, Result
+from ascpy.emit.cpp import Braces, Expression, Name
 from ascpy.emit.spelling import TypeNames
-from ascpy.emit.tree import Braces, Expression, Name
 
 FILE_CONSTANT = Gives(Result.CONSTANT)
 _SUPPORT_NAMES = {"floordiv": "FloorDiv", "order": "Compare"}
@@ -59,6 +59,7 @@ class FileScope:
         self.supports: dict[str, Support] = {}
         self.cast_traits: dict[str, Braces] = {}
         definitions = Definitions(functions)
+        self.programs = {program.function: program for program in definitions.programs}
         self.overflows = Overflows(definitions, given_bounds)
         self.deciding = deciding_floats(definitions) if self.checks else set()
 

@@ -8,7 +8,7 @@ import jinja2
 from xdsl.dialects.builtin import ModuleOp
 
 from ascpy.dialects.asc.depth import headroom
-from ascpy.emit import layout, tree
+from ascpy.emit import cpp, layout
 from ascpy.emit.identifiers import identifier, string_literal
 from ascpy.emit.unit import KernelUnit
 from ascpy.templates import template_environment
@@ -20,15 +20,15 @@ class Emitted(NamedTuple):
     entry: str
 
 
-def _each(items: Iterable[object], pattern: str) -> list[tree.Name]:
+def _each(items: Iterable[object], pattern: str) -> list[cpp.Name]:
     """For a template to make one operand of each item."""
-    return [tree.Name(pattern.format(item)) for item in items]
+    return [cpp.Name(pattern.format(item)) for item in items]
 
 
 @cache
 def _environment() -> jinja2.Environment:
     environment = template_environment()
-    environment.globals |= {"cpp": tree, "INDENT": layout.INDENT}
+    environment.globals |= {"cpp": cpp, "INDENT": layout.INDENT}
     environment.filters |= {"line": layout.line, "wrapped": layout.wrapped}
     environment.filters |= {"verbatim": layout.verbatim, "kind": lambda node: type(node).__name__}
     environment.filters |= {"quoted": string_literal, "identifier": identifier, "each": _each}

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ascpy.diagnostics import INLINE_MARK, CompileError, position_of
+from ascpy.emit.cpp import Mark, Node, Part, Verbatim
 from ascpy.emit.identifiers import string_literal
-from ascpy.emit.tree import Mark, Node, Part, Verbatim
 
 WIDTH = 100
 INDENT = "    "

@@ -11,17 +11,18 @@ from typing import Any
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from ascpy.analysis.aliases import viewed
+from ascpy.analysis.control_flow import Program
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
+from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.traits import is_pure, may_write
-from ascpy.dialects.intrinsics.traits import Gives, Result, has
+from ascpy.dialects.intrinsics.traits import has
 from ascpy.emit.file_scope import FILE_CONSTANT, Callee
 
 MAX_NESTED_OPS = 14
 
 _MEMORY, _REFERENCES = "memory", "references"
-_VIEW = Gives(Result.VIEW)
 _TENSORS = (types.LocalType, types.GlobalType)
 # These are spelt anew at every use.
 _ALWAYS_NESTED = (
@@ -55,23 +56,22 @@ def changes(op: Operation, index: int, callees: Mapping[str, Callee]) -> bool:
 
 
 class Nesting:
-    def __init__(self, function: control.FuncOp, callees: Mapping[str, Callee]) -> None:
-        self.callees, self.is_vf = callees, function.kind.data == "vf"
+    def __init__(self, program: Program, callees: Mapping[str, Callee], is_vf: bool) -> None:
+        self.program, self.position = program, program.position
+        self.callees, self.is_vf = callees, is_vf
         self.nested: set[Operation] = set()
         # The `if`s with a result whose branches need no statement.
         self.expressions: set[Operation] = set()
         # Reads of a variable to save just before a statement that overwrites it.
         self.saved_before: dict[Operation, list[AscOp]] = defaultdict(list)
-        self.ops = all_ops(function)
-        self.position: dict[Operation, int] = {op: n for n, op in enumerate(self.ops)}
         self.writes: dict[Any, list[int]] = defaultdict(list)
         # The last position at which each op's text, or each operand of a statement, is evaluated.
         self.evaluated: dict[Operation, int] = {}
         self.sizes: dict[Any, int] = {}
-        self._survey(function.body)
+        self._survey(program.body)
         for positions in self.writes.values():
             positions.sort()
-        self._decide(function.body)
+        self._decide(program.body)
 
     def _survey(self, block: Block) -> None:
         """Notes the writes, and the ops that could nest, with the size of their expressions."""
@@ -125,22 +125,13 @@ class Nesting:
 
     def _reads(self, op: AscOp) -> list[Any]:
         if op.regions:
-            return [root for inner in all_ops(op) for root in self._reads(inner)]
+            return [root for inner in self.program.inside(op) for root in self._reads(inner)]
         if type(op) is values.LoadOp:
             return [_root(op.place)]
-        if type(op) is values.OffsetOp or (has(op, _VIEW) and is_pure(op)):
-            return [_root(op.inputs[0])] if type(op.inputs[0].type) in _TENSORS else []
+        if op.results and type(op.results[0].type) in _TENSORS and (base := viewed(op.results[0])):
+            return [_root(base)]
         is_call = isinstance(op, IntrinsicOp | control.InvokeOp)
         return [_MEMORY] if is_call and not is_pure(op) else []
-
-    def _end(self, op: Operation) -> int:
-        """The position just past an op and everything in it."""
-        last: Any = op
-        while last.regions and (
-            inner := last.regions[-1].block.last_op or last.regions[0].block.last_op
-        ):
-            last = inner
-        return self.position[last] + 1
 
     def _last_use(self, op: AscOp) -> tuple[int, bool]:
         """Where its text is last evaluated, and whether that would be inside a further loop."""
@@ -150,7 +141,7 @@ class Nesting:
             last = max(last, self.evaluated[user])
             while True:
                 if type(user) is control.ForOp or type(user) is control.WhileOp:
-                    last = max(last, self._end(user))
+                    last = max(last, self.program.end[user] + 1)
                     in_loop |= user is not use.operation or not is_pure(op)
                 if user.parent is op.parent:
                     break
@@ -174,7 +165,7 @@ class Nesting:
             elif op in self.sizes:
                 self._decide_value(op, block)
             if op in self.expressions:
-                for inner in all_ops(op):
+                for inner in self.program.inside(op):
                     self.nested.add(inner)
                     self.evaluated[inner] = self.evaluated[op]
             else:
@@ -186,7 +177,7 @@ class Nesting:
         write = self._first_write(op, last)
         is_free = self.sizes[op] == 0 or has(op, FILE_CONSTANT)
         if write is not None and _is_variable_read(op):
-            statement: Any = self.ops[write]
+            statement: Any = self.program.ops[write]
             while statement.parent is not block:
                 statement = statement.parent_op()
             self.saved_before[statement].insert(0, op)

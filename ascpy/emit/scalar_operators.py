@@ -9,10 +9,10 @@ from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.values import COMPARISONS, constant_of
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS, INT_RANGES
-from ascpy.emit import tree
+from ascpy.emit import cpp
+from ascpy.emit.cpp import Call, Cast, Expression, Infix, Member, Name, Prefix, Template
 from ascpy.emit.file_scope import FileScope
 from ascpy.emit.spelling import number, quoted, scalar_type
-from ascpy.emit.tree import Call, Cast, Expression, Infix, Member, Name, Prefix, Template
 
 SYMBOLS = {
     **{"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "shl": "<<", "shr": ">>"},
@@ -78,7 +78,7 @@ class ScalarOperators:
     def computed(self, op: Any) -> Expression:
         raise NotImplementedError
 
-    def check(self, name: str, *operands: Expression, kind: tree.Type | None = None) -> Call:
+    def check(self, name: str, *operands: Expression, kind: cpp.Type | None = None) -> Call:
         """A call of one of the file's assertions."""
         name = self.file.checks + name
         return Call(Template(name, kind) if kind else name, *operands)
@@ -121,7 +121,7 @@ class ScalarOperators:
         if values.is_integer(op.result) and dtype in INT_RANGES and (made := self.overflowing(op)):
             return made
         if operator == "not":
-            return tree.negated(self.of(op.inputs[0]))
+            return cpp.negated(self.of(op.inputs[0]))
         if operator in _PREFIX:
             return Prefix(_PREFIX[operator], self.exact(op.inputs[0]))
         if operator not in SYMBOLS:
@@ -134,7 +134,7 @@ class ScalarOperators:
                 for v, e in zip(op.inputs, (left, right), strict=True)
             )
         if dtype == "bool" and operator in _LOGICAL:
-            left, right = left.within(tree.COMPARISON), right.within(tree.COMPARISON)
+            left, right = left.within(cpp.COMPARISON), right.within(cpp.COMPARISON)
             return Infix(left, _LOGICAL[operator], right)
         return Infix(left, SYMBOLS[operator], right)
 
@@ -206,14 +206,14 @@ class ScalarOperators:
         if operator == "convert":
             made = self.check("FromInteger", self.of(op.source))
         elif operator in COMPARISONS:
-            test = tree.Literal(f"[](auto a, auto b) {{ return a {SYMBOLS[operator]} b; }}")
+            test = cpp.Literal(f"[](auto a, auto b) {{ return a {SYMBOLS[operator]} b; }}")
             return self.check("Compared", *map(self.rounded, op.inputs), test)
         elif operator in SYMBOLS:
             left, right = map(self.rounded, op.inputs)
             right = self.check("Divisor", right) if operator == "div" else right
-            made = tree.Parenthesised(Infix(left, SYMBOLS[operator], right))
+            made = cpp.Parenthesised(Infix(left, SYMBOLS[operator], right))
         elif operator == "neg":
-            made = tree.Parenthesised(Prefix("-", self.rounded(op.inputs[0])))
+            made = cpp.Parenthesised(Prefix("-", self.rounded(op.inputs[0])))
         elif operator in ("min", "max"):
             made = self.check(operator.title(), *map(self.rounded, op.inputs))
         else:

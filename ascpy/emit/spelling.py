@@ -7,8 +7,7 @@ from typing import Any
 from ascpy.dialects.asc import types
 from ascpy.dialects.dtypes import COMPLEX_PARTS, ELEMENTS, FLOATS, INT_RANGES, to_float32
 from ascpy.dialects.enums import ENUMS
-from ascpy.emit.identifiers import Scope, string_literal
-from ascpy.emit.tree import (
+from ascpy.emit.cpp import (
     Braces,
     Call,
     Cast,
@@ -24,6 +23,7 @@ from ascpy.emit.tree import (
     Type,
     Variable,
 )
+from ascpy.emit.identifiers import Scope, string_literal
 
 _TEMPLATES = {
     types.LocalType: "AscendC::LocalTensor",

@@ -10,7 +10,8 @@ from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics.traits import Preamble, Verbatim, has
-from ascpy.emit import tree
+from ascpy.emit import cpp
+from ascpy.emit.cpp import Definition, Expression, If, Infix, Jump, Name, Statement, negated
 from ascpy.emit.expressions import Expressions
 from ascpy.emit.file_scope import FileScope
 from ascpy.emit.identifiers import Scope
@@ -18,13 +19,13 @@ from ascpy.emit.naming import name_of
 from ascpy.emit.nesting import Nesting
 from ascpy.emit.scalar_operators import SYMBOLS, bare_beside
 from ascpy.emit.spelling import ZERO
-from ascpy.emit.tree import Definition, Expression, If, Infix, Jump, Name, Statement, negated
 
 
 class Body(Expressions):
     def __init__(self, file: FileScope, function: control.FuncOp) -> None:
         super().__init__(file, function.kind.data == "vf")
-        self.scope, self.nesting = Scope(file.scope), Nesting(function, file.callees)
+        self.scope = Scope(file.scope)
+        self.nesting = Nesting(file.programs[function], file.callees, self.in_vf)
         self.parameters = list(map(self.name, function.body.args, function.names))
         self.statements = self.block(function.body, self.scope)
 
@@ -51,7 +52,7 @@ class Body(Expressions):
         where = op.location
         match op:
             case IntrinsicOp() if has(op, Verbatim):
-                return [tree.Verbatim(self.substituted(op), where)]
+                return [cpp.Verbatim(self.substituted(op), where)]
             case IntrinsicOp():
                 is_absent = op.FORM.is_model_only and not self.file.checked
                 if is_absent or has(op, Preamble):
@@ -66,19 +67,19 @@ class Body(Expressions):
                 return self.branches(op)
             case control.YieldOp():
                 result = self.of(op.parent_op().results[0])  # type: ignore[union-attr]
-                return [tree.Evaluation(Infix(result, "=", self.bare(op.value)), where)]
+                return [cpp.Evaluation(Infix(result, "=", self.bare(op.value)), where)]
             case control.ForOp():
                 return [self.loop(op)]
             case control.WhileOp():
                 body = self.block(op.body)
                 if body and isinstance(body[0], If) and body[0].loop_test:
-                    return [tree.While(body[0].loop_test, body[1:], where)]
-                return [tree.While(tree.Literal("true"), body, where)]
+                    return [cpp.While(body[0].loop_test, body[1:], where)]
+                return [cpp.While(cpp.Literal("true"), body, where)]
             case control.ConditionOp():
                 test = self.of(op.condition)
                 return [If(negated(test), [Jump("break", where)], where, loop_test=test)]
             case control.OnceOp():
-                return [tree.While(None, self.block(op.body), where)]
+                return [cpp.While(None, self.block(op.body), where)]
             case control.BreakOp():
                 return [Jump("break", where)]
             case control.ContinueOp():
@@ -87,7 +88,7 @@ class Body(Expressions):
                 return [Jump("return", where, *map(self.bare, op.inputs))]
         if op.results and op.results[0].first_use:
             return [self.definition(op, name_of(op))]
-        return [tree.Evaluation(self.computed(op), where)]
+        return [cpp.Evaluation(self.computed(op), where)]
 
     def declaration(self, op: AscOp, value: Expression | None = None) -> Definition:
         result = op.results[0]
@@ -110,9 +111,9 @@ class Body(Expressions):
             if op.result.type is types.MASK_WORDS and op.label == "mask":
                 for index, word in enumerate(map(constant_of, op.inputs)):
                     if word and word < 2**31:
-                        items[index] = tree.Literal(hex(word))
+                        items[index] = cpp.Literal(hex(word))
             is_zero = all(item == ZERO for item in items)
-            return [self.declaration(op, tree.Braces([] if is_zero else items))]
+            return [self.declaration(op, cpp.Braces([] if is_zero else items))]
         for initial in op.inputs:
             is_parameter = initial.owner is op.parent and type(op.parent_op()) is control.FuncOp
             if is_parameter and initial.has_one_use() and self.of(initial) == Name(op.label or ""):
@@ -124,13 +125,13 @@ class Body(Expressions):
     def store(self, op: values.StoreOp) -> list[Statement]:
         place, symbol, value, source = self.of(op.place), "=", self.bare(op.value), op.value.owner
         # Arithmetic that is checked, or that wraps, is no longer an infix operator.
-        is_infix = isinstance(value, Infix) and value.level < tree.COMPARISON
+        is_infix = isinstance(value, Infix) and value.level < cpp.COMPARISON
         if is_infix and type(source) is values.ArithOp and self.of(source.inputs[0]) == place:
             symbol = SYMBOLS[source.operator.data] + "="
             value = self.guarded(source, self.of(source.inputs[1]))
         elif value == place:
             return []
-        return [tree.Evaluation(Infix(place, symbol, value), op.location)]
+        return [cpp.Evaluation(Infix(place, symbol, value), op.location)]
 
     def branches(self, op: control.IfOp) -> list[Statement]:
         test = self.of(op.condition)
@@ -144,19 +145,19 @@ class Body(Expressions):
             return [*before, If(test, then, op.location), *otherwise]
         return [*before, If(test, then, op.location, otherwise)]
 
-    def loop(self, op: control.ForOp) -> tree.For:
+    def loop(self, op: control.ForOp) -> cpp.For:
         start, stop = self.bare(op.start), bare_beside(self.of(op.stop), "int64")
         step, counter = self.bare(op.step), op.body.args[0]
         outer, self.scope = self.scope, Scope(self.scope)
         variable = self.file.types.variable(counter.type, self.name(counter, name_of(op)))
         up, down = (Infix(self.of(counter), symbol, stop) for symbol in "<>")
-        test = {1: up, -1: down, 0: tree.Conditional(Infix(step, ">", ZERO), up, down)}
+        test = {1: up, -1: down, 0: cpp.Conditional(Infix(step, ">", ZERO), up, down)}
         is_unknown = constant_of(op.step) is None
         if self.file.checks and is_unknown and self.file.overflows.may_be(op.step, 0):
-            start = tree.Parenthesised(self.check("Divisor", step), start)
+            start = cpp.Parenthesised(self.check("Divisor", step), start)
         advance, body = self.advance(op), self.block(op.body, self.scope)
         self.scope = outer
-        return tree.For(variable, start, test[op.direction.data], advance, body, op.location)
+        return cpp.For(variable, start, test[op.direction.data], advance, body, op.location)
 
     def substituted(self, op: IntrinsicOp) -> str:
         """The author's own C++. A `$n` beyond the arguments stays as it is."""
@@ -167,8 +168,8 @@ class Body(Expressions):
             )
             # It is cast to its own type: the passes rely on C++ being unable to assign to it.
             if is_variable and isinstance(value.type, types.ScalarType):
-                return tree.Cast(self.file.types.of(value.type), self.of(value))
-            return self.of(value).within(tree.PRIMARY)
+                return cpp.Cast(self.file.types.of(value.type), self.of(value))
+            return self.of(value).within(cpp.PRIMARY)
 
         texts = {str(n): str(argument(value)) for n, value in enumerate(op.inputs[1:])}
         return re.sub(r"\$(\d+)", lambda match: texts.get(match[1], match[0]), op.const("code"))

@@ -7,17 +7,16 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc import control, types
-from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.traits import may_write
 from ascpy.dialects.intrinsics import traits
+from ascpy.emit.cpp import Function, Name, Pointer, Type, Variable, Verbatim
 from ascpy.emit.file_scope import Callee, FileScope
 from ascpy.emit.identifiers import Scope
 from ascpy.emit.nesting import changes
 from ascpy.emit.spelling import TypeNames, element_type
 from ascpy.emit.statements import Body
-from ascpy.emit.tree import Function, Name, Pointer, Type, Variable, Verbatim
 
 _BY_REFERENCE = (types.ObjectType, types.PlaceType, types.RecordType)
 
@@ -65,7 +64,7 @@ class Unit(FileScope):
         return any(op.inputs for op in control.returns_of(function)) and not any(
             (isinstance(op, IntrinsicOp) and may_write(op))
             or (isinstance(op, control.InvokeOp) and not self.callees[op.symbol.data].is_pure)
-            for op in all_ops(function)
+            for op in self.programs[function].ops
         )
 
     def _is_changed(self, argument: SSAValue) -> bool:
@@ -109,7 +108,9 @@ class KernelUnit(Unit):
         # Nothing calls the kernel, so a variable may have its name.
         self.scope.taken.discard(self.entry)
         self.functions = self._callees()
-        calls = [op for op in all_ops(module) if isinstance(op, IntrinsicOp)]
+        calls = [
+            op for each in self.programs.values() for op in each.ops if isinstance(op, IntrinsicOp)
+        ]
         found = frozenset().union(*{op.KEYS for op in calls})
         self.cores_meet = not found.isdisjoint(traits.MEETS_CORES)
         self.has_time_stamps = traits.Prints(traits.Output.TIME_STAMP) in found

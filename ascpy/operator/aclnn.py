@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ascpy.diagnostics import listing
@@ -95,30 +95,3 @@ def entry_point(**arguments: Any) -> Callable[[Callable[..., None]], EntryPoint]
     constant for an attribute. A number that is passed as an input becomes a tensor of one element.
     """
     return lambda function: EntryPoint(function, arguments)
-
-
-class Aclnn:
-    """An operator's `aclnn=`: its package gets an op_api/ with these entry points."""
-
-    code_gen_options = "OPTIONS OPS_ACLNN_GEN 0"
-
-    def __init__(self, *entry_points: EntryPoint) -> None:
-        if not entry_points or not all(isinstance(each, EntryPoint) for each in entry_points):
-            raise TypeError("asc.Aclnn takes one or more functions with @asc.entry_point(...)")
-        names = [each.name for each in entry_points]
-        functions = [*names, *(f"{name}GetWorkspaceSize" for name in names)]
-        if len(set(functions)) < len(functions):
-            raise ValueError(
-                f"each entry point needs a name of its own, not {listing(names, 'and')}"
-            )
-        self.entry_points: Sequence[EntryPoint] = entry_points
-
-    def files(self, op: Declaration, /) -> dict[str, str]:
-        from ascpy.operator.aclnn_files import api_files
-
-        return api_files(op, self.entry_points)
-
-    def cmake(self, op: Declaration, /) -> str:
-        from ascpy.emit.files import render
-
-        return render("operator/aclnn.cmake.j2", op=op)

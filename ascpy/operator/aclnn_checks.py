@@ -7,7 +7,7 @@ from xdsl.ir import Block, SSAValue
 
 from ascpy.dialects.asc.base import all_ops, location
 from ascpy.dialects.asc.control import FuncOp
-from ascpy.emit.tree import Variable
+from ascpy.emit.cpp import Variable
 from ascpy.frontend.device_calls import run_without_result
 from ascpy.frontend.flow import Trace
 from ascpy.frontend.source import definition_position

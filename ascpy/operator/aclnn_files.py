@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ascpy.diagnostics import CompileError
+from ascpy.diagnostics import CompileError, listing
 from ascpy.emit import spelling
+from ascpy.emit.cpp import Call, Cast, Expression, Name, Variable
 from ascpy.emit.files import render
 from ascpy.emit.identifiers import Scope
-from ascpy.emit.tree import Call, Cast, Expression, Name, Variable
 from ascpy.frontend.source import definition_position
 from ascpy.language.dtypes import DataType
 from ascpy.language.structs import PYTHON_DTYPES
@@ -109,27 +109,46 @@ class _EntryView:
         self.launched.append(Cast(Name("int64_t"), value) if attr.kind is DataType else value)
 
 
-def api_files(op: Declaration, entry_points: Sequence[EntryPoint]) -> dict[str, str]:
-    for entry in entry_points:
-        try:
-            entry.check_against(op)
-        except (TypeError, ValueError) as error:
-            position = definition_position(entry.checks.source.function)
-            fix = "correct the keywords of its @asc.entry_point, or its parameters"
-            raise CompileError(str(error), fix, position) from None
-    unit = compile_checks(op, entry_points)
-    entries = [
-        _EntryView(op, entry, check.name)
-        for entry, check in zip(entry_points, unit.definitions, strict=True)
-    ]
-    # A dtype travels to the kernel as an integer attribute.
-    kinds: dict[str, type] = {each.name: TensorInfo for each in op.inputs}
-    kinds |= {attr.name: int if attr.kind is DataType else attr.kind for attr in op.attrs}
-    kinds |= {each.name: TensorInfo for each in op.outputs}
-    launched = [Variable(Name(_C_TYPES[kind]), name) for name, kind in kinds.items()]
-    context = {"op": op, "entries": entries, "unit": unit, "launched": launched}
-    stem = f"op_api/aclnn_{op.snake_name}"
-    return {
-        stem + ending: render(f"operator/aclnn{ending}.j2", **context)
-        for ending in (".h", ".cpp", "_steps.h")
-    }
+class Aclnn:
+    """An operator's `aclnn=`: its package gets an op_api/ with these entry points."""
+
+    code_gen_options = "OPTIONS OPS_ACLNN_GEN 0"
+
+    def __init__(self, *entry_points: EntryPoint) -> None:
+        if not entry_points or not all(isinstance(each, EntryPoint) for each in entry_points):
+            raise TypeError("asc.Aclnn takes one or more functions with @asc.entry_point(...)")
+        names = [each.name for each in entry_points]
+        functions = [*names, *(f"{name}GetWorkspaceSize" for name in names)]
+        if len(set(functions)) < len(functions):
+            raise ValueError(
+                f"each entry point needs a name of its own, not {listing(names, 'and')}"
+            )
+        self.entry_points: Sequence[EntryPoint] = entry_points
+
+    def files(self, op: Declaration, /) -> dict[str, str]:
+        for entry in self.entry_points:
+            try:
+                entry.check_against(op)
+            except (TypeError, ValueError) as error:
+                position = definition_position(entry.checks.source.function)
+                fix = "correct the keywords of its @asc.entry_point, or its parameters"
+                raise CompileError(str(error), fix, position) from None
+        unit = compile_checks(op, self.entry_points)
+        entries = [
+            _EntryView(op, entry, check.name)
+            for entry, check in zip(self.entry_points, unit.definitions, strict=True)
+        ]
+        # A dtype travels to the kernel as an integer attribute.
+        kinds: dict[str, type] = {each.name: TensorInfo for each in op.inputs}
+        kinds |= {attr.name: int if attr.kind is DataType else attr.kind for attr in op.attrs}
+        kinds |= {each.name: TensorInfo for each in op.outputs}
+        launched = [Variable(Name(_C_TYPES[kind]), name) for name, kind in kinds.items()]
+        context = {"op": op, "entries": entries, "unit": unit, "launched": launched}
+        stem = f"op_api/aclnn_{op.snake_name}"
+        return {
+            stem + ending: render(f"operator/aclnn{ending}.j2", **context)
+            for ending in (".h", ".cpp", "_steps.h")
+        }
+
+    def cmake(self, op: Declaration, /) -> str:
+        return render("operator/aclnn.cmake.j2", op=op)

@@ -6,10 +6,11 @@ import sys
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from ascpy.operator.dtypes import DTYPES, dtype_name, unsigned_like
+from ascpy.operator.cann_types import DTYPES, dtype_name, unsigned_like
 from ascpy.operator.host_library import Spec
 from ascpy.runtime.arguments import array_dtype, npu_index
 
@@ -153,7 +154,5 @@ def result_of(data: Bytes, shape: tuple[int, ...], dtype: str, as_torch: bool) -
             return torch.empty(shape, dtype=kind, device="cpu")
         return torch.from_numpy(data).view(kind).reshape(shape)
     if dtype in _FROM_ML_DTYPES:
-        import ml_dtypes
-
         return data.view(getattr(ml_dtypes, dtype)).reshape(shape)
     return data.view(unsigned_like(dtype) if dtype in _UNNAMED else dtype).reshape(shape)

@@ -14,22 +14,27 @@ from ascpy.frontend.device_functions import DeviceFunction
 from ascpy.language.dtypes import DataType
 from ascpy.language.structs import Struct
 from ascpy.language.traced import plain
-from ascpy.operator.dtypes import dtype_name
-from ascpy.operator.host_emit import FRAMEWORK_NAMES
-from ascpy.operator.names import (
+from ascpy.operator.cann_names import (
     following,
     renamed_config,
     require_name,
     require_new_name,
     snake_case,
 )
+from ascpy.operator.cann_types import dtype_name
+from ascpy.operator.host_emit import FRAMEWORK_NAMES
 
 MAX_KEY = 10**9
 MAX_OPTIONAL_INPUTS = 4
-OP_DEF_FLAGS = (
-    *("DynamicCompileStaticFlag", "DynamicFormatFlag", "DynamicRankSupportFlag"),
-    *("DynamicShapeSupportFlag", "NeedCheckSupportFlag", "PrecisionReduceFlag"),
-)
+# With the values that a dynamic shape needs. CANN sets them only in a configuration that it makes.
+OP_DEF_FLAGS = {
+    "DynamicCompileStaticFlag": True,
+    "DynamicFormatFlag": True,
+    "DynamicRankSupportFlag": True,
+    "DynamicShapeSupportFlag": True,
+    "NeedCheckSupportFlag": False,
+    "PrecisionReduceFlag": True,
+}
 _TILING_EXTRAS = ("cores", "ub_size")
 _KERNEL_EXTRAS = ("tiling", "key", "workspace")
 _RESERVED = (*_TILING_EXTRAS, *_KERNEL_EXTRAS, "constants", "output_size", "tiling_data")

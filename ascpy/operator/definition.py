@@ -3,17 +3,15 @@
 import pkgutil
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from ascpy import operator
+from ascpy.dialects.asc.text import print_module
 from ascpy.dialects.target import UB_BYTES
+from ascpy.operator.cann_types import dtype_name
 from ascpy.operator.declaration import Declaration
-from ascpy.operator.dtypes import dtype_name
 from ascpy.operator.host_files import HostFiles
 from ascpy.operator.kernel_files import KernelFiles
-
-if TYPE_CHECKING:
-    from ascpy.operator.calling import Caller
-    from ascpy.operator.host_library import Plan
 
 
 class Operator(Declaration):
@@ -33,11 +31,9 @@ class Operator(Declaration):
         return KernelFiles(self)
 
     @cached_property
-    def _caller(self) -> "Caller":
-        # Only now, because emitting a package needs no NumPy.
-        from ascpy.operator.calling import Caller
-
-        return Caller(self, self._kernels)
+    def _caller(self) -> "operator.Caller":
+        # It is loaded only now, because emitting a package needs no NumPy.
+        return operator.Caller(self, self._kernels)
 
     def __call__(
         self,
@@ -63,7 +59,7 @@ class Operator(Declaration):
         ub_size: int = UB_BYTES,
         output_size: int | Sequence[int] | None = None,
         **keywords: Any,
-    ) -> "Plan":
+    ) -> "operator.Plan":
         """Runs only the shape and tiling functions. An `asc.Spec` may stand for an array."""
         return self._caller.plan(args, keywords, (cores, ub_size, output_size))
 
@@ -101,8 +97,6 @@ class Operator(Declaration):
 
     def ir_files(self, passes: Sequence[str]) -> dict[str, str]:
         """Each specialisation's IR after the named passes."""
-        from ascpy.dialects.asc.text import print_module
-
         kernels = self._kernels
         return {
             f"{kernels.name_of(variant)}.mlir": print_module(kernels.module(variant, passes))

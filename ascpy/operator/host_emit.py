@@ -13,12 +13,12 @@ from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics.traits import has
-from ascpy.emit import tree
+from ascpy.emit import cpp
+from ascpy.emit.cpp import Braces, Call, Expression, Infix, Member, Name
 from ascpy.emit.identifiers import identifier
 from ascpy.emit.scalar_operators import SYMBOLS
 from ascpy.emit.spelling import TypeNames, quoted
 from ascpy.emit.statements import Body
-from ascpy.emit.tree import Braces, Call, Expression, Infix, Member, Name
 from ascpy.emit.unit import Unit
 from ascpy.operator.host_values import (
     ASSERTS,
@@ -45,7 +45,7 @@ _FORMS: dict[str, Callable[..., Expression]] = {
     "member": lambda name, base: Member(base, name),
     "method": lambda name, base, *rest: Call(Member(base, name), *[each.bare for each in rest]),
     "function": Call,
-    "item": lambda _, base, index: tree.Item(base, index.bare),
+    "item": lambda _, base, index: cpp.Item(base, index.bare),
     "infix": lambda symbol, left, right: Infix(left, symbol, right),
     "has_dtype": lambda dtype, given: Infix(given, "==", dtype_member(dtype)),
     "braces": lambda kind, *items: Braces(items, kind),
@@ -58,7 +58,7 @@ def dtype_member(name: str, namespace: str = "") -> Name:
 
 
 class HostTypeNames(TypeNames):
-    def of(self, kind: Any) -> tree.Type:
+    def of(self, kind: Any) -> cpp.Type:
         return Name(kind.data[0]) if kind in RECORDS else super().of(kind)
 
 
@@ -70,7 +70,7 @@ class _HostBody(Body):
 
     def arithmetic(self, op: values.ArithOp) -> Expression:
         # `asc.ceildiv` is traced as -(-a // b), and a tiling function is full of it.
-        quotient = op.operator.data == "neg" and self.nested(op.inputs[0], "floordiv")
+        quotient: Any = op.operator.data == "neg" and self.nested(op.inputs[0], "floordiv")
         negative = quotient and self.nested(quotient.inputs[0], "neg")
         if negative and true_operands(negative) == list(negative.inputs):
             divisor = self.guarded(quotient, self.bare(quotient.inputs[1]))
@@ -84,7 +84,7 @@ class _HostBody(Body):
         if (operator := op.operator.data) not in ("add", "sub", "mul", "div"):
             return None
         left, right = self.of(op.inputs[0]), self.guarded(op, self.of(op.inputs[1]))
-        precise = Infix(Braces([left], "double"), SYMBOLS[operator], right.within(tree.UNARY))
+        precise = Infix(Braces([left], "double"), SYMBOLS[operator], right.within(cpp.UNARY))
         return self.check("Whole", precise)
 
     def overflowing(self, op: values.ArithOp) -> Expression | None:
@@ -112,19 +112,19 @@ class _HostBody(Body):
         while isinstance(place, values.ItemOp):
             place = place.place.owner
         what = place.field.data if isinstance(place, values.MemberOp) else "a value"
-        fit = tree.Template("Fit", self.file.types.of(op.result.type))
+        fit = cpp.Template("Fit", self.file.types.of(op.result.type))
         return Call(fit, self.bare(op.source), quoted(what))
 
-    def statements_of(self, op: AscOp) -> list[tree.Statement]:
+    def statements_of(self, op: AscOp) -> list[cpp.Statement]:
         if has(op, PRINTS_TEXT):
-            return [tree.Evaluation(Call("Print", *self.message(op.inputs)), op.location)]
+            return [cpp.Evaluation(Call("Print", *self.message(op.inputs)), op.location)]
         if not has(op, ASSERTS):
             return super().statements_of(op)
         test, *message = op.inputs
-        rejection = tree.Evaluation(Call("Reject", *self.message(message, strip=True)), op.location)
+        rejection = cpp.Evaluation(Call("Reject", *self.message(message, strip=True)), op.location)
         if constant_of(test) is False:
             return [rejection]
-        return [tree.If(tree.negated(self.of(test)), [rejection], op.location)]
+        return [cpp.If(cpp.negated(self.of(test)), [rejection], op.location)]
 
     def message(self, operands: Sequence[SSAValue], strip: bool = False) -> list[Expression]:
         """The arguments of the support header's `Format`, in which `{}` is any value."""
@@ -143,7 +143,7 @@ class _HostBody(Body):
         text = _FIELD.sub(field, text.removesuffix("\n") if strip else text)
         return [quoted(text), *arguments]
 
-    def declaration(self, op: AscOp, value: Expression | None = None) -> tree.Definition:
+    def declaration(self, op: AscOp, value: Expression | None = None) -> cpp.Definition:
         if op.label is None and op.results[0].type is SHAPE:
             op.label = "shape"
         return super().declaration(op, value)
@@ -158,7 +158,7 @@ class HostUnit(Unit):
     def __init__(self, module: ModuleOp, names: HostTypeNames, checked: bool = False) -> None:
         entries = control.kernels_of(module)
         counts = [op for op in all_ops(module) if type(op) is HostOp and op.bounds.data]
-        bounds = {op.results[0]: literal_of(op.bounds) for op in counts}
+        bounds: dict[SSAValue, Any] = {op.results[0]: literal_of(op.bounds) for op in counts}
         for entry in entries:
             named = zip(entry.body.args, entry.names, strict=True)
             if entry.symbol.data.endswith(".tiling"):
@@ -173,6 +173,6 @@ class HostUnit(Unit):
 
     def _parameter(
         self, argument: SSAValue, name: str, is_helper: bool, *marks: str
-    ) -> tree.Variable:
+    ) -> cpp.Variable:
         is_record = isinstance(argument.type, types.RecordType)
         return super()._parameter(argument, name, is_helper or is_record, *marks)

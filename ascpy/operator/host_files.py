@@ -2,7 +2,6 @@
 
 import inspect
 import itertools
-from functools import reduce
 from typing import Any, NamedTuple
 
 from ascpy.diagnostics import CompileError
@@ -10,29 +9,25 @@ from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.intrinsics.traits import has
 from ascpy.dialects.target import MAX_CORES
 from ascpy.emit import spelling
+from ascpy.emit.cpp import Braces, Call, Expression, Infix, Item, Member, Name, Prefix, joined
 from ascpy.emit.files import render
-from ascpy.emit.tree import Braces, Call, Expression, Infix, Item, Member, Name, Prefix, joined
 from ascpy.frontend.source import definition_position
 from ascpy.language.dtypes import DataType
 from ascpy.language.structs import PYTHON_DTYPES, Struct
-from ascpy.operator.declaration import Attr, Combination, Declaration, require_host_fields
-from ascpy.operator.dtypes import DTYPES
+from ascpy.operator.cann_names import CANN_HAS_ACLNN
+from ascpy.operator.cann_types import DTYPES
+from ascpy.operator.declaration import (
+    OP_DEF_FLAGS,
+    Attr,
+    Combination,
+    Declaration,
+    require_host_fields,
+)
 from ascpy.operator.host_emit import HostTypeNames, HostUnit, dtype_member
 from ascpy.operator.host_tracing import shaped_like, trace_host
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE, PRINTS_TEXT
 from ascpy.operator.kernel_files import KernelFiles
-from ascpy.operator.names import CANN_HAS_ACLNN
 from ascpy.provenance import record_of
-
-# A dynamic shape needs these. CANN sets them itself only in a configuration that it makes.
-_DEFAULT_FLAGS = {
-    "DynamicCompileStaticFlag": True,
-    "DynamicFormatFlag": True,
-    "DynamicRankSupportFlag": True,
-    "DynamicShapeSupportFlag": True,
-    "NeedCheckSupportFlag": False,
-    "PrecisionReduceFlag": True,
-}
 
 
 class _AttrView(NamedTuple):
@@ -72,7 +67,7 @@ def _initialiser(value: Any, dtype: str = "") -> Expression:
 
 def _given(*path: str) -> Expression:
     """An argument of the operator, or a field of one."""
-    return reduce(Member, path, Name("args"))
+    return Member(_given(*path[:-1]), path[-1]) if path else Name("args")
 
 
 def _constants(op: Declaration) -> dict[Combination, Struct]:
@@ -216,7 +211,7 @@ class HostFiles:
             "CMakeLists.txt": self._render("CMakeLists.txt", functions=functions),
             "op_host/CMakeLists.txt": self._render("host.cmake", functions=functions),
             f"{stem}_def.cpp": self._render(
-                "def.cpp", ge_columns=columns, config=config and _DEFAULT_FLAGS | config
+                "def.cpp", ge_columns=columns, config=config and OP_DEF_FLAGS | config
             ),
             f"{stem}_infershape.cpp": self._render("infershape.cpp"),
             f"{stem}_tiling.cpp": self._render("tiling.cpp", fields=fields, cores_meet=cores_meet),

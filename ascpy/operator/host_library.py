@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ascpy.language.dtypes import DataType
 from ascpy.language.structs import PYTHON_DTYPES, Struct
+from ascpy.operator.cann_types import DTYPES
 from ascpy.operator.declaration import Combination, Declaration
-from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.host_files import HostFiles
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE, Shape
 from ascpy.runtime.build.library import EXACT_FLAGS, Sources, built_library

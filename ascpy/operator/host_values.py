@@ -18,7 +18,7 @@ from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number, logical_not
 from ascpy.language.structs import Struct
 from ascpy.language.traced import Traced, plain
-from ascpy.operator.dtypes import dtype_name
+from ascpy.operator.cann_types import dtype_name
 
 MAX_RANK = 8
 # The most elements that a tensor may have, which leaves room to count their bytes.

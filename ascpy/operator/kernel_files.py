@@ -10,17 +10,17 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc import types
+from ascpy.emit.cpp import Call, Evaluation, Function, Name, Parenthesised, Prefix, Variable
 from ascpy.emit.files import render
 from ascpy.emit.identifiers import Scope, identifier
 from ascpy.emit.spelling import TypeNames
-from ascpy.emit.tree import Call, Evaluation, Function, Name, Parenthesised, Prefix, Variable
 from ascpy.emit.unit import KernelUnit
 from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType
+from ascpy.operator.cann_types import DTYPES, dtype_name, unsigned_like
 from ascpy.operator.declaration import Combination, Declaration
-from ascpy.operator.dtypes import DTYPES, dtype_name, unsigned_like
 from ascpy.operator.host_emit import FRAMEWORK_NAMES
 from ascpy.passes.pipeline import run_pipeline
 

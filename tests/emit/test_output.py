@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import ascpy as asc
+from ascpy.emit.cpp import Call
 from ascpy.emit.layout import wrapped
 from ascpy.emit.spelling import quoted
-from ascpy.emit.tree import Call
 from support.kernels import define, gm
 
 AWKWARD = ["delete", "half", "block_num", "加法", "int64_t", "NULL", "_", "__x", "x", "x_2", "py"]

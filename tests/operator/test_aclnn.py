@@ -7,7 +7,7 @@ import pytest
 
 import ascpy as asc
 from ascpy import TensorInfo
-from ascpy.operator.dtypes import DTYPES
+from ascpy.operator.cann_types import DTYPES
 from ascpy.ops.repeat_interleave import REPEAT_INTERLEAVE
 from ascpy.runtime.build.library import Sources, built_library
 from ascpy.runtime.build.toolchain import require_compiler

@@ -11,7 +11,7 @@ from torch.autograd import forward_ad  # noqa: E402
 from torch.fx.experimental.symbolic_shapes import ShapeEnv  # noqa: E402
 
 import ascpy.pytorch  # noqa: E402, F401
-from ascpy.operator.calling import Caller  # noqa: E402
+from ascpy.operator.caller import Caller  # noqa: E402
 from ascpy.operator.host_library import HostLibrary  # noqa: E402
 
 OPS = torch.ops.ascpy

@@ -5,8 +5,8 @@ from typing import Any
 
 from ascpy.emit.files import render
 from ascpy.emit.unit import entry_specifiers
+from ascpy.operator.cann_types import DTYPES
 from ascpy.operator.declaration import Combination
-from ascpy.operator.dtypes import DTYPES
 from ascpy.operator.kernel_files import Code, KernelFiles, Variant
 from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 from ascpy.runtime.npu.cann import BuildOptions

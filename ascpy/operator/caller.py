@@ -13,15 +13,15 @@ from ascpy.frontend.guards import Kept, guarded
 from ascpy.language.dtypes import DataType
 from ascpy.language.traced import plain
 from ascpy.operator import arrays
+from ascpy.operator.cann_types import dtype_name
 from ascpy.operator.declaration import Combination, Declaration
-from ascpy.operator.dtypes import dtype_name
-from ascpy.operator.entries import cpu_entry, npu_entry
 from ascpy.operator.host_files import HostFiles
 from ascpy.operator.host_library import HostLibrary, Plan
 from ascpy.operator.host_tracing import MAX_UB_BYTES
 from ascpy.operator.host_values import MAX_SIZE
 from ascpy.operator.kernel_files import KernelFiles, Variant
-from ascpy.operator.memory import Memory
+from ascpy.operator.launchers import cpu_entry, npu_entry
+from ascpy.operator.placement import Placement
 from ascpy.runtime.arguments import array_dtype
 from ascpy.runtime.npu.device import Device, device_for, require_npu
 from ascpy.runtime.untraced import untraced
@@ -49,7 +49,7 @@ class _Planned(NamedTuple):
     # None if the outputs are empty, and nothing is launched.
     variant: Variant | None
     device: Device | None
-    memory: Memory
+    memory: Placement
 
 
 class Call(NamedTuple):
@@ -191,7 +191,7 @@ class Caller:
             dict(zip([tensor.name for tensor in op.tensors], row, strict=True)),
             variant if any(map(math.prod, plan.shapes)) else None,
             device,
-            Memory(device, [inputs[name] for name in specs]),
+            Placement(device, [inputs[name] for name in specs]),
         )
         return planned, host
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ascpy.operator import arrays
-from ascpy.operator.dtypes import DTYPES
+from ascpy.operator.cann_types import DTYPES
 from ascpy.runtime.arguments import (
     Buffer,
     DeviceBuffer,
@@ -16,7 +16,7 @@ from ascpy.runtime.arguments import (
 from ascpy.runtime.npu.device import Device
 
 
-class Memory:
+class Placement:
     """Results are like the inputs: on the NPU if any is, else torch's if any is, else NumPy's.
 
     A launch on a device copies what is on the host. That includes the dtypes smaller than a byte,

@@ -1,0 +1,14 @@
+from .aclnn import Flattened as Flattened
+from .aclnn import entry_point as entry_point
+from .aclnn_files import Aclnn as Aclnn
+from .arrays import Raw as Raw
+from .caller import Caller as Caller
+from .declaration import Attr as Attr
+from .declaration import Input as Input
+from .declaration import Output as Output
+from .definition import Operator as Operator
+from .host_library import Plan as Plan
+from .host_library import Spec as Spec
+from .host_values import Launch as Launch
+from .host_values import Shape as Shape
+from .host_values import TensorInfo as TensorInfo
