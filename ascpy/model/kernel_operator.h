@@ -4,8 +4,8 @@
 
 #include "api/qualifiers.h"
 
-#include "adv/math.h"
-#include "adv/normalization.h"
+#include "api/adv/math.h"
+#include "api/adv/normalization.h"
 #include "api/atomic_mode.h"
 #include "api/cache.h"
 #include "api/copy.h"
@@ -17,14 +17,14 @@
 #include "api/print.h"
 #include "api/print_tensor.h"
 #include "api/queues.h"
+#include "api/reg/api.h"
 #include "api/sync.h"
 #include "api/sync_cores.h"
 #include "api/system.h"
 #include "api/tiling.h"
-#include "core/fault.h"
+#include "api/vector/api.h"
+#include "checks/fault.h"
 #include "numeric/types.h"
-#include "reg/api.h"
-#include "vector/api.h"
 
 #undef ASCPY_SITE
 

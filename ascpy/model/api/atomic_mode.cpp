@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "api/element.h"
-#include "core/core.h"
-#include "core/fault.h"
+#include "checks/fault.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/registers.h"
+#include "machine/registers.h"
 #include "numeric/types.h"
 
 namespace ascpy::model {

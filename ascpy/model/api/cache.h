@@ -6,9 +6,9 @@
 
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
-#include "core/api_call.h"
-#include "core/fault.h"
-#include "core/site.h"
+#include "checks/fault.h"
+#include "machine/api_call.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 

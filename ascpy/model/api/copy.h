@@ -7,7 +7,7 @@
 #include "api/copy_params.h"
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
-#include "core/site.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 

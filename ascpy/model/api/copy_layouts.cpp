@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/buffers.h"
-#include "core/fault.h"
+#include "checks/fault.h"
+#include "machine/buffers.h"
 
 namespace ascpy::model {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "api/element.h"
 #include "api/shape_info.h"
-#include "core/site.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 

@@ -6,8 +6,8 @@
 #include "api/element.h"
 #include "api/position.h"
 #include "api/shape_info.h"
-#include "core/site.h"
-#include "core/ub.h"
+#include "machine/site.h"
+#include "machine/ub.h"
 
 namespace ascpy::model {
 

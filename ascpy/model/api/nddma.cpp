@@ -5,12 +5,12 @@
 #include <iterator>
 #include <vector>
 
-#include "core/core.h"
-#include "core/fault.h"
-#include "core/gm.h"
-#include "core/instruction.h"
-#include "core/observer.h"
-#include "core/text.h"
+#include "checks/fault.h"
+#include "machine/core.h"
+#include "machine/gm.h"
+#include "machine/instruction.h"
+#include "machine/observer.h"
+#include "machine/text.h"
 
 namespace ascpy::model {
 namespace {

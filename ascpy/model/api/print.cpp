@@ -4,10 +4,10 @@
 #include <cstring>
 #include <string>
 
-#include "core/api_call.h"
-#include "core/fault.h"
-#include "core/report.h"
-#include "core/text.h"
+#include "checks/fault.h"
+#include "checks/report.h"
+#include "machine/api_call.h"
+#include "machine/text.h"
 
 namespace ascpy::model {
 namespace {

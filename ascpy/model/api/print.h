@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "api/element.h"
-#include "core/site.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 

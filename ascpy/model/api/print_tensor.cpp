@@ -6,11 +6,11 @@
 #include <string>
 
 #include "api/system.h"
-#include "core/core.h"
-#include "core/fault.h"
-#include "core/gm.h"
-#include "core/report.h"
-#include "core/text.h"
+#include "checks/fault.h"
+#include "checks/report.h"
+#include "machine/core.h"
+#include "machine/gm.h"
+#include "machine/text.h"
 #include "numeric/convert.h"
 
 namespace ascpy::model {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "api/system.h"
-#include "core/core.h"
-#include "core/fault.h"
-#include "core/text.h"
+#include "checks/fault.h"
+#include "machine/core.h"
+#include "machine/text.h"
 
 namespace ascpy::model {
 namespace {

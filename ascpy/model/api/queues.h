@@ -6,8 +6,8 @@
 #include "api/local_tensor.h"
 #include "api/position.h"
 #include "api/sync.h"
-#include "core/instruction.h"
-#include "core/site.h"
+#include "machine/instruction.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 

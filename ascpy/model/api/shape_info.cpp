@@ -1,7 +1,7 @@
 #include "api/shape_info.h"
 
-#include "core/api_call.h"
-#include "core/fault.h"
+#include "checks/fault.h"
+#include "machine/api_call.h"
 
 namespace ascpy::model {
 namespace {

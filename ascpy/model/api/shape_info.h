@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/site.h"
+#include "machine/site.h"
 
 #define K_MAX_SHAPE_DIM 8
 

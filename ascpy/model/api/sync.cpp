@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/core.h"
-#include "core/fault.h"
+#include "checks/fault.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {

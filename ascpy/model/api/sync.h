@@ -5,8 +5,8 @@
 
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
-#include "core/instruction.h"
-#include "core/site.h"
+#include "machine/instruction.h"
+#include "machine/site.h"
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
 enum event_t {

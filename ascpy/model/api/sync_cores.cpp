@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <map>
 
-#include "core/core.h"
-#include "core/fault.h"
-#include "core/ordering_cores.h"
-#include "core/text.h"
-#include "launch/scheduler.h"
+#include "checks/fault.h"
+#include "checks/ordering_cores.h"
+#include "machine/core.h"
+#include "machine/scheduler.h"
+#include "machine/text.h"
 
 namespace ascpy::model {
 namespace {

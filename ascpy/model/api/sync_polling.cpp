@@ -5,12 +5,12 @@
 
 #include "api/queues.h"
 #include "api/sync_cores.h"
-#include "core/core.h"
-#include "core/fault.h"
-#include "core/gm.h"
-#include "core/ordering_cores.h"
-#include "core/text.h"
-#include "launch/scheduler.h"
+#include "checks/fault.h"
+#include "checks/ordering_cores.h"
+#include "machine/core.h"
+#include "machine/gm.h"
+#include "machine/scheduler.h"
+#include "machine/text.h"
 
 namespace ascpy::model {
 namespace {

@@ -1,7 +1,7 @@
 #include "api/system.h"
 
 #include "api/tiling.h"
-#include "core/core.h"
+#include "machine/core.h"
 
 namespace {
 

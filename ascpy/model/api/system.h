@@ -5,8 +5,8 @@
 #include <type_traits>
 
 #include "api/qualifiers.h"
-#include "core/site.h"
-#include "core/ub.h"
+#include "machine/site.h"
+#include "machine/ub.h"
 
 namespace ascpy::model {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "core/api_call.h"
-#include "core/fault.h"
-#include "core/gm.h"
-#include "core/text.h"
+#include "checks/fault.h"
 #include "kernel_operator_list_tensor_intf.h"
+#include "machine/api_call.h"
+#include "machine/gm.h"
+#include "machine/text.h"
 
 namespace ascpy::model {
 namespace {

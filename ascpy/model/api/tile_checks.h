@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "api/global_tensor.h"
-#include "core/site.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 

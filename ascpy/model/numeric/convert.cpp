@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/registers.h"
+#include "machine/registers.h"
 #include "numeric/float16.h"
 #include "numeric/number.h"
 

@@ -1,7 +1,7 @@
 // The 16-bit floats compute in float, which is wide enough that rounding again changes nothing.
 #include <cmath>
 
-#include "core/registers.h"
+#include "machine/registers.h"
 #include "numeric/blocks.h"
 #include "numeric/float16.h"
 

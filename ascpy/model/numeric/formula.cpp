@@ -4,9 +4,9 @@
 #include <cinttypes>
 #include <cstring>
 
-#include "core/ctrl.h"
-#include "core/fault.h"
-#include "core/registers.h"
+#include "checks/fault.h"
+#include "machine/ctrl.h"
+#include "machine/registers.h"
 #include "numeric/convert.h"
 
 namespace ascpy::model {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "core/site.h"
-#include "core/ub.h"
+#include "machine/site.h"
+#include "machine/ub.h"
 #include "numeric/arithmetic.h"
 
 namespace ascpy::model {

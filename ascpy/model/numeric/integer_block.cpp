@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/registers.h"
+#include "machine/registers.h"
 #include "numeric/blocks.h"
 #include "numeric/float16.h"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ctrl.h"
-#include "core/registers.h"
+#include "machine/ctrl.h"
+#include "machine/registers.h"
 #include "numeric/convert.h"
 #include "numeric/float16.h"
 #include "numeric/formula.h"

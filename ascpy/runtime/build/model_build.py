@@ -11,12 +11,18 @@ from ascpy.runtime.build.cache import cached_file, content_key, scratch_folder
 from ascpy.runtime.build.double_arithmetic import ASSEMBLY_FLAGS, DOUBLES, double_arithmetic
 from ascpy.runtime.cpu.entry import EXPORT
 from ascpy.runtime.faults import BuildError
-from ascpy.runtime.build.library import EXACT_FLAGS, LINK_FLAGS, Sources, build_library, toolchain_key
+from ascpy.runtime.build.library import (
+    EXACT_FLAGS,
+    LINK_FLAGS,
+    Sources,
+    build_library,
+    toolchain_key,
+)
 from ascpy.runtime.build.toolchain import Compiler
 
 MODEL_DIR = Path(__file__).resolve().parents[2] / "model"
 
-_PRELUDE = "launch/prelude.h"
+_PRELUDE = "machine/prelude.h"
 _INCLUDE = re.compile(rb'^#include "([^"]+)"', re.MULTILINE)
 
 _SHARED_FLAGS = (*EXACT_FLAGS, "-fno-exceptions", "-fno-math-errno", f"-I{MODEL_DIR}")
@@ -37,9 +43,9 @@ _KERNEL_FLAGS = (
     "-fno-threadsafe-statics",
     "-fno-asynchronous-unwind-tables",
     "-fstack-clash-protection",
-    # Handled by the model's launch/sanitizer.cpp.
+    # Handled by the model's checks/sanitizer.cpp.
     "-fsanitize=integer-divide-by-zero,return",
-    # Handled by the model's launch/instrumentation.cpp.
+    # Handled by the model's checks/instrumentation.cpp.
     "-fsanitize=kernel-address",
     "-fsanitize-coverage=trace-pc,trace-cmp",
     "-fno-plt",

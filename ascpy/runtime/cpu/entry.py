@@ -1,4 +1,4 @@
-"""A built kernel's entry, as the model's launch/entry.h describes it."""
+"""A built kernel's entry, as the model's machine/entry.h describes it."""
 
 import ctypes
 from dataclasses import dataclass

@@ -40,7 +40,7 @@ def compile_or_link(source, arguments):
     command += [each for each in arguments if not re.match(r"--(npu|asc|cce)-|.*\.asc$|-O", each)]
     if source:
         command += [*EXACT_FLAGS, "-w", f"-I{source.parent}", f"-I{MODEL_DIR}"]
-        command += ["-include", "launch/prelude.h", "-x", "c++", "-"]
+        command += ["-include", "machine/prelude.h", "-x", "c++", "-"]
     return subprocess.run(command, input=source and plain(source), text=True).returncode
 
 

@@ -1,0 +1,45 @@
+#include "api/reg/cast.h"
+
+#include <algorithm>
+
+#include "api/reg/lanes.h"
+
+namespace ascpy::model {
+
+void CastLanes(const CastTrait& trait, RegRef dst, RegRef src, const Register* mask) {
+    const bool widens = BitsOf(dst.type) > BitsOf(src.type);
+    const RegRef wide = widens ? dst : src;
+    // Two wide registers pair with one full narrow one, so there are no slots.
+    const uint32_t slots = wide.count == 2 ? 1 : SlotsOf(dst.type, src.type);
+    const uint32_t slot = slots == 1 ? 0 : static_cast<uint32_t>(trait.layoutMode);
+    const uint32_t unit = std::min(dst.size(), src.size());
+    const Formula formula = {Op::kCopy,
+                             dst.type,
+                             src.type,
+                             src.type,
+                             false,
+                             trait.roundMode,
+                             trait.satMode != AscendC::Reg::SatMode::NO_SAT};
+
+    RegisterPair scratch, result;
+    Lanes source = Read(src, scratch);
+    if (widens) source = Narrow(scratch, source, unit, slots, slot);
+    Evaluate(formula, result.data, result.tags, source, {}, {}, wide.lanes());
+    if (!widens) Spread(result, result, unit, slots, slot);
+
+    Lineage lineage = LineageOf(src);
+    if (mask != nullptr) {
+        Charge(Unit::kArithmetic, wide.count * rates::CastCycles(dst.type, src.type));
+        const uint32_t groups = kVectorBytes / (unit * slots);
+        LaneMask(*mask, groups, widens ? slot * unit : 0).Apply(result, dst.bytes() / groups);
+        lineage |= mask->lineage;
+        if (trait.mrgMode == MaskMergeMode::MERGING) {
+            Charge(Unit::kArithmetic, dst.count * rates::kSimple);
+            LaneMask(*mask, dst.lanes()).Apply(result, dst.size(), Read(dst, scratch));
+            lineage |= LineageOf(dst);
+        }
+    }
+    Assign(dst, result, lineage);
+}
+
+}  // namespace ascpy::model

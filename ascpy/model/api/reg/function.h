@@ -1,0 +1,88 @@
+// Starting a vector function, and what orders and addresses its accesses.
+#pragma once
+
+#include "api/reg/registers.h"
+#include "api/vector/state.h"
+
+#define __simd_vf__
+#define __simd_callee__
+#define __VEC_SCOPE__ if (::ascpy::model::VectorScope ascpy_vector_scope{}; true)
+
+namespace ascpy::model {
+
+// A variadic function cannot end in a defaulted parameter, so its first argument carries the site.
+template <typename T>
+struct SitedArgument {
+    SitedArgument(T value, Site site = Site::Here()) : value(value), site(site) {}
+    template <typename From, std::enable_if_t<std::is_class_v<T> != std::is_class_v<From> &&
+                                                  std::is_convertible_v<From, T>,
+                                              int> = 0>
+    SitedArgument(From value, Site site = Site::Here()) : value(value), site(site) {}
+
+    T value;
+    Site site;
+};
+
+template <typename First, typename... Rest>
+SitedArgument<First> FirstParameter(void (*)(First, Rest...));
+
+void OrderVectorAccesses(AscendC::Reg::MemType before, AscendC::Reg::MemType after);
+
+}  // namespace ascpy::model
+
+#define ASCPY_VF_CALL(Name)                                                             \
+    template <auto function, typename... Rest>                                          \
+    void Name(decltype(ascpy::model::FirstParameter(function)) first, Rest&&... rest) { \
+        const ascpy::model::VectorScope scope(first.site);                              \
+        function(first.value, rest...);                                                 \
+    }                                                                                   \
+    template <void (*function)()>                                                       \
+    void Name(ASCPY_SITE) {                                                             \
+        const ascpy::model::VectorScope scope(site);                                    \
+        function();                                                                     \
+    }
+
+ASCPY_VF_CALL(asc_vf_call)
+
+namespace AscendC {
+
+ASCPY_VF_CALL(VF_CALL)
+#undef ASCPY_VF_CALL
+
+inline constexpr uint32_t VECTOR_REG_WIDTH = ascpy::model::kVectorBytes;
+constexpr uint32_t GetVecLen() { return VECTOR_REG_WIDTH; }
+
+}  // namespace AscendC
+
+namespace AscendC::Reg {
+
+template <MemType src, MemType dst>
+void LocalMemBar() {
+    constexpr auto is_vector = [](MemType type) {
+        return type <= MemType::VEC_LOAD || type == MemType::VEC_ALL;
+    };
+    constexpr auto is_load = [](MemType type) {
+        return type == MemType::VEC_LOAD || type == MemType::SCALAR_LOAD;
+    };
+    static_assert((is_vector(src) || is_vector(dst)) && !(is_load(src) && is_load(dst)) &&
+                      (src >= MemType::VEC_ALL) == (dst >= MemType::VEC_ALL),
+                  "LocalMemBar does not take this pair of access kinds");
+    ascpy::model::OrderVectorAccesses(src, dst);
+}
+
+template <typename T>
+AddrReg CreateAddrReg(uint16_t index0, uint32_t stride0) {
+    return {static_cast<int64_t>(sizeof(T)) * index0 * static_cast<int32_t>(stride0)};
+}
+
+template <typename T, typename... Outer>
+AddrReg CreateAddrReg(uint16_t index0, uint32_t stride0, uint16_t index1, uint32_t stride1,
+                      Outer... outer) {
+    static_assert(sizeof...(Outer) <= 4, "an address register follows at most four loops");
+    return {CreateAddrReg<T>(index0, stride0).bytes +
+            CreateAddrReg<T>(index1, stride1, outer...).bytes};
+}
+
+using AscendC::ClearSpr;
+
+}  // namespace AscendC::Reg

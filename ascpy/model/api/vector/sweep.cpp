@@ -1,0 +1,198 @@
+#include "api/vector/sweep.h"
+
+#include <cinttypes>
+#include <cstring>
+
+#include "api/vector/rates.h"
+#include "checks/fault.h"
+#include "machine/core.h"
+#include "machine/registers.h"
+
+namespace ascpy::model {
+namespace {
+
+constexpr int64_t kMaxRepeats = 65535;  // the library counts them in a uint16_t
+
+}  // namespace
+
+Sweep::Sweep(const char* name, const Extent& extent, uint32_t widest_bits, Site site)
+    : name(name),
+      site(site),
+      instruction(Pipe::kV, name, site),
+      dense_(extent.form == Extent::kCount),
+      lanes_(8 * kVectorBytes / std::max(widest_bits, 8u)) {
+    if (dense_) {
+        TakeCount(extent.count);
+    } else if (!special.counter_mode) {
+        TakeMask(extent);
+    } else if (extent.form == Extent::kContinuous) {
+        TakeCount(extent.count);
+    } else if (extent.form == Extent::kBits) {
+        TakeCount(extent.bits[0]);
+    } else {
+        TakeCountOfState();
+    }
+    if (!dense_) Charge(Unit::kBarrier, repeats_);
+}
+
+void Sweep::TakeCount(int64_t count) {
+    if (!CheckField(name, dense_ ? "count" : "mask, a count after SetMaskCount,", count, 0,
+                    kMaxRepeats * lanes_, site) ||
+        count == 0)
+        return;
+    repeats_ = (count + lanes_ - 1) / lanes_;
+    last_lanes_ = count - (repeats_ - 1) * lanes_;
+}
+
+void Sweep::TakeCountOfState() {
+    if (special.mask_lanes <= 1) return TakeCount(MaskState(name, site)[0]);
+    Report(Fault::kBadArgument, site,
+           "%s is in counter mode, and would take the bits of a mask of %d lanes for its count\n"
+           "give `SetVectorMask` the MaskMode COUNTER, or call `SetMaskNorm` first",
+           name, special.mask_lanes);
+}
+
+void Sweep::TakeMask(const Extent& extent) {
+    if (!CheckField(name, "repeatTime", extent.repeats, 0, kMaxRepeats, site)) return;
+    if (extent.form == Extent::kContinuous) {
+        if (!CheckField(name, "mask", extent.count, 0, UINT32_MAX, site)) return;
+        last_lanes_ = std::min<int64_t>(extent.count, lanes_);
+        if (extent.count > lanes_) clamped_mask_ = extent.count;
+        runs_[run_count_++] = {0, static_cast<uint8_t>(last_lanes_)};
+    } else if (extent.form == Extent::kMaskState) {
+        TakeBits(MaskState(name, site));
+    } else {
+        KeepBitMask(extent);
+        if (lanes_ < 128 && (extent.bits[1] != 0 || extent.bits[0] >> (lanes_ - 1) > 1)) {
+            Report(Fault::kBadArgument, site,
+                   "%s's mask {%#" PRIx64 ", %#" PRIx64
+                   "} selects lanes past the %u of a repeat\nset only the low %u bits of mask[0], "
+                   "and make mask[1] zero",
+                   name, extent.bits[0], extent.bits[1], lanes_, lanes_);
+        }
+        TakeBits(extent.bits);
+    }
+    (last_lanes_ != 0 ? repeats_ : idle_repeats_) = extent.repeats;
+}
+
+void Sweep::TakeBits(const uint64_t* bits) {
+    for (uint32_t lane = 0; lane < std::min(lanes_, 128u); ++lane) {
+        if ((bits[lane / 64] >> lane % 64 & 1) == 0) continue;
+        if (run_count_ == 0 || last_lanes_ != lane)
+            runs_[run_count_++] = {static_cast<uint8_t>(lane), 0};
+        ++runs_[run_count_ - 1].count;
+        last_lanes_ = lane + 1;
+    }
+}
+
+uint64_t Sweep::span() const {
+    return repeats_ == 0 ? 0 : uint64_t{repeats_ - 1} * lanes_ + last_lanes_;
+}
+
+void Sweep::FollowClampedMask(const Operand& operand) {
+    if (repeats_ == 0) return;
+    core->clamped_masks.erase(operand.ref.addr);
+    if (clamped_mask_ == 0) return;
+    const uint64_t done = uint64_t{repeats_} * operand.repeat_stride * kBlockBytes;
+    if (done == 0) return;
+    if (done < operand.ref.bytes) {
+        core->clamped_masks.emplace(operand.ref.addr + done,
+                                    ClampedMask{clamped_mask_, lanes_, site});
+    }
+    clamped_mask_ = 0;
+}
+
+bool Sweep::Declare(const Operand& operand, const char* role, bool writes) {
+    const auto declare = writes ? &Instruction::Writes : &Instruction::Reads;
+    if (operand.kind == Operand::kFirstElement) {
+        return repeats_ == 0 ||
+               instruction.Reads(operand.ref, role, 0, SizeOf(operand.type), SizeOf(operand.type));
+    }
+    if (operand.kind != Operand::kTensor) return true;
+    FollowClampedMask(operand);
+    if (dense_) {
+        Charge(writes ? Unit::kStore : Unit::kLoad,
+               repeats_ * (writes ? rates::kStore : rates::kLoad));
+        return (instruction.*declare)(operand.ref, role, 0, (span() * BitsOf(operand.type) + 7) / 8,
+                                      kBlockBytes);
+    }
+    Charge(Unit::kIrregular, repeats_ * rates::kStridedAccess);
+    bool allowed = CheckField(name, "block stride", operand.block_stride, 0, UINT16_MAX, site) &&
+                   CheckField(name, "repeat stride", operand.repeat_stride, 0, UINT16_MAX, site);
+    ForEachStep([&](Step step) {
+        ForEachPiece(operand, step, [&](uint32_t, uint64_t offset, uint32_t bytes) {
+            allowed =
+                allowed && (instruction.*declare)(operand.ref, role, offset, bytes, kBlockBytes);
+        });
+    });
+    return allowed;
+}
+
+bool Sweep::Reads(const Operand& operand, const char* role) {
+    return Declare(operand, role, false);
+}
+
+bool Sweep::Writes(const Operand& operand, const char* role) {
+    if (operand.block_stride == 0 && repeats_ != 0) {
+        const uint32_t block_lanes = 8 * kBlockBytes / BitsOf(operand.type);
+        const uint32_t first = run_count_ == 0 ? 0 : runs_[0].first;
+        const uint32_t last = (run_count_ == 0 ? Repeat(0).lanes : last_lanes_) - 1;
+        if (first / block_lanes != last / block_lanes) {
+            Report(Fault::kBadArgument, site,
+                   "%s writes several blocks of %s to one address, in no defined order\ngive it a "
+                   "block stride of at least 1",
+                   name, role);
+        }
+    }
+    return Declare(operand, role, true);
+}
+
+void Sweep::ChargeArithmetic(uint32_t cycles_a_repeat) const {
+    Charge(Unit::kArithmetic, uint64_t{repeats_} * cycles_a_repeat);
+}
+
+void Sweep::MarkActive(Step repeat, uint8_t* active) const {
+    std::memset(active, 0, lanes_);
+    ForEachRun(repeat,
+               [&](uint32_t first, uint32_t count) { std::memset(active + first, 1, count); });
+}
+
+Lanes Sweep::Load(const Operand& operand, Step step, LaneBuffer& scratch) const {
+    const Lanes tensor = LanesOf(operand.ref);
+    const uint32_t size = SizeOf(operand.type);
+    if (operand.kind == Operand::kAbsent) return {};
+    if (operand.kind != Operand::kTensor) {
+        if (step.repeat != 0) return scratch;
+        if (operand.kind == Operand::kScalar) {
+            scratch.Set(0, operand.bits, size, kDefined);
+        } else {
+            scratch.Put(0, tensor, size);
+        }
+        scratch.Repeat(size, std::max(step.lanes, lanes_) * size);
+        return scratch;
+    }
+    if (dense_ && step.lanes >= lanes_)
+        return tensor.From(step.repeat * lanes_ * BitsOf(operand.type) / 8);
+    scratch.Clear(0, lanes_ * size);
+    ForEachPiece(operand, step, [&](uint32_t at, uint64_t offset, uint32_t bytes) {
+        scratch.Put(at, tensor.From(offset), bytes);
+    });
+    return scratch;
+}
+
+void Sweep::Store(const Operand& operand, Step step, Lanes lanes) const {
+    ForEachPiece(operand, step, [&](uint32_t at, uint64_t offset, uint32_t bytes) {
+        CopyTo(operand.ref, offset, lanes.From(at), bytes);
+    });
+}
+
+int64_t CountOf(const Extent& extent) {
+    if (extent.form == Extent::kContinuous) return extent.count;
+    return static_cast<uint32_t>(extent.form == Extent::kBits ? extent.bits[0] : special.mask[0]);
+}
+
+void KeepBitMask(const Extent& extent) {
+    if (extent.form == Extent::kBits) SetMaskState(extent.bits[0], extent.bits[1]);
+}
+
+}  // namespace ascpy::model

@@ -1,0 +1,273 @@
+#include "checks/vector_function.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "checks/fault.h"
+#include "checks/ub_races.h"
+#include "machine/core.h"
+#include "machine/observer.h"
+#include "machine/text.h"
+
+namespace ascpy::model {
+namespace {
+
+// Loads and stores are numbered through the life of the process, so nothing needs clearing.
+struct Touch {
+    uint64_t number = 0;
+    const void* reg = nullptr;
+    // Not a Site, whose padding stalls each of the many copies of a Touch.
+    const char* file = nullptr;
+    int64_t line = 0;
+
+    Site site() const { return Site::Here(file, line); }
+};
+
+struct BlockHistory {
+    Touch store;
+    Touch load;
+    // One bit a byte: what was stored since the last barrier that protects loads, or stores.
+    uint32_t unsafe_to_load = 0;
+    uint32_t unsafe_to_store = 0;
+    uint32_t loaded = 0;
+    // The loads that read the last store. A store that depends on one comes after that store too.
+    Lineage read_back = 0;
+};
+
+BlockHistory blocks[kUbBytes / kBlockBytes];
+uint64_t touches = 0;
+uint64_t function_fence = 0;
+uint64_t store_load_fence = 0;
+uint64_t load_store_fence = 0;
+uint64_t store_store_fence = 0;
+
+int depth = 0;
+bool has_partial_store = false;
+// Around all that the function has stored, which most loads are nowhere near.
+Range stored;
+
+// Where in issued.ub each line's latest access is, so that a loop's accesses merge into one.
+constexpr size_t kRecentLines = 64;
+size_t recent[kRecentLines];
+constexpr size_t kMaxUnchecked = 4096;
+size_t unchecked_from = 0;
+
+// A load at a tail reads lanes that go unused, and may reach bytes that another pipe is busy with.
+// Where a function has tails, the last register of each run counts only by its first block.
+void CheckAccesses() {
+    for (size_t i = unchecked_from; has_partial_store && i < issued.ub.size(); ++i) {
+        issued.ub[i].range.end -= issued.ub[i].overread;
+    }
+    CheckDeclaredAccesses(true);
+    unchecked_from = issued.ub.size();
+}
+
+void Declare(const char* name, Range range, bool writes, uint32_t buffer, uint32_t overread,
+             Site site) {
+    size_t& slot = recent[(site.line * 7 + buffer * 2 + writes) % kRecentLines];
+    if (slot >= unchecked_from && slot < issued.ub.size()) {
+        UbAccess& last = issued.ub[slot];
+        if (last.site == site && last.writes == writes && last.buffer == buffer &&
+            last.range.begin <= range.begin && range.begin <= last.range.end) {
+            const uint64_t used = std::max(last.range.end - last.overread, range.end - overread);
+            last.range.end = std::max(last.range.end, range.end);
+            last.overread = last.range.end - used;
+            return;
+        }
+    }
+    if (issued.ub.size() - unchecked_from == kMaxUnchecked) CheckAccesses();
+    slot = issued.ub.size();
+    issued.ub.push_back({range, writes, buffer, "its operand", site, name, overread});
+}
+
+// The bits of block `block` that `range` covers.
+uint32_t BitsOf(Range range, uint64_t block) {
+    const uint64_t base = block * kBlockBytes;
+    const uint64_t begin = std::max(range.begin, base) - base;
+    const uint64_t end = std::min(range.end, base + kBlockBytes) - base;
+    return ((1ULL << end) - 1) & ~((1ULL << begin) - 1);
+}
+
+std::string DescribeHazard(const char* name, bool writes, uint64_t block, uint32_t buffer,
+                           const Touch& earlier, bool earlier_wrote) {
+    const uint64_t base = core->buffers[buffer].range.begin;
+    return Format("%s %s near byte %" PRIu64
+                  " of %s, but nothing orders it after the %s at %s in the same vector function\n"
+                  "put `LocalMemBar` from %s to %s between them",
+                  name, writes ? "writes" : "reads", std::max(block * kBlockBytes, base) - base,
+                  DescribeBuffer(buffer).c_str(), earlier_wrote ? "store" : "load",
+                  Where(earlier.site()).c_str(), earlier_wrote ? "VEC_STORE" : "VEC_LOAD",
+                  writes ? "VEC_STORE" : "VEC_LOAD");
+}
+
+void OrderLoad(const char* name, Range range, uint32_t buffer, Tag* tags, const Touch load) {
+    const uint64_t first = range.begin / kBlockBytes;
+    const uint64_t end = range.Overlaps(stored) ? range.end : 0;
+    for (uint64_t block = first; block * kBlockBytes < end; ++block) {
+        BlockHistory& past = blocks[block];
+        past.read_back |= Lineage{1} << load.number % 64;
+        if (past.store.number <= store_load_fence || past.store.reg == load.reg) continue;
+        const uint32_t racing = past.unsafe_to_load & BitsOf(range, block);
+        if (racing == 0) continue;
+        // Only the first lane is sure to be used. The others fault if their values are.
+        const bool certain = block == first && (racing >> range.begin % kBlockBytes & 1);
+        if (certain || !(core->racing_load.site == load.site())) {
+            core->racing_load = {load.site(),
+                                 DescribeHazard(name, false, block, buffer, past.store, true)};
+        }
+        if (certain)
+            return Report(Fault::kRace, load.site(), "%s", core->racing_load.message.c_str());
+        for (uint32_t bit = 0; bit < kBlockBytes; ++bit) {
+            if (racing >> bit & 1) tags[block * kBlockBytes + bit - range.begin] = kRacingLoad;
+        }
+    }
+    blocks[first].load = load;
+    blocks[first].loaded = BitsOf(range, first);
+}
+
+void OrderStore(const char* name, Range range, uint32_t buffer, Lineage lineage,
+                const Touch store) {
+    stored = {std::min(stored.begin, range.begin), std::max(stored.end, range.end)};
+    const bool whole_blocks = (range.begin | range.end) % kBlockBytes == 0;
+    for (uint64_t block = range.begin / kBlockBytes; block * kBlockBytes < range.end; ++block) {
+        BlockHistory& past = blocks[block];
+        const uint32_t bits = whole_blocks ? ~0u : BitsOf(range, block);
+        if (std::max(past.store.number, past.load.number) <= function_fence) {
+            past.store = store;
+            past.read_back = 0;
+            past.unsafe_to_load = past.unsafe_to_store = bits;
+            continue;
+        }
+        if (past.store.number <= store_load_fence) past.unsafe_to_load = 0;
+        if (past.store.number <= store_store_fence) past.unsafe_to_store = 0;
+        const bool depends = past.load.reg == store.reg || (lineage >> past.load.number % 64 & 1);
+        const bool follows_load = past.load.number > load_store_fence && (past.loaded & bits);
+        const bool follows_store = (past.unsafe_to_store & bits) && past.store.reg != store.reg;
+        if (follows_load && !depends) {
+            Report(Fault::kRace, store.site(), "%s",
+                   DescribeHazard(name, true, block, buffer, past.load, false).c_str());
+        } else if (follows_store && !(lineage & past.read_back)) {
+            Report(Fault::kRace, store.site(), "%s",
+                   DescribeHazard(name, true, block, buffer, past.store, true).c_str());
+        }
+        past.store = store;
+        past.read_back = 0;
+        past.unsafe_to_load |= bits;
+        past.unsafe_to_store |= bits;
+    }
+}
+
+// The first run of set bits in [from, end), or an empty one at the end.
+Range NextRun(const uint64_t* active, uint64_t from, uint64_t end) {
+    if (!active) return {from, end};
+    const auto find = [&](uint64_t at, uint64_t flip) {
+        for (; at < end; at = (at | 63) + 1) {
+            const uint64_t word = (active[at / 64] ^ flip) >> at % 64;
+            if (word != 0) return std::min<uint64_t>(end, at + __builtin_ctzll(word));
+        }
+        return end;
+    };
+    const uint64_t begin = find(from, 0);
+    return {begin, find(begin, ~0ULL)};
+}
+
+UbRef Resolve(const char* name, const void* pointer, Site site) {
+    if (!InVectorFunction()) {
+        Fatal(Fault::kBadArgument, site,
+              "%s is called outside a vector function\nstart the function with asc_vf_call", name);
+    }
+    const UbRef ref = UbRefOf(pointer);
+    if (ref.buffer == 0) {
+        Fatal(Fault::kOutOfBounds, site,
+              "%s is given a pointer that is in no UB tensor\ntake it from `GetPhyAddr`, and check "
+              "the offset added to it",
+              name);
+    }
+    return ref;
+}
+
+bool Check(const UbRef& ref, const char* name, bool writes, Range range, uint32_t align,
+           Site site) {
+    // Alignments are powers of two, which spares the usual case a division.
+    const bool usual = (ref.addr & (align - 1)) == 0 && range.end <= ref.bytes &&
+                       core->buffers[ref.buffer].state != Buffer::State::kFree;
+    return usual ||
+           CheckUbRange(ref, name, "its operand", writes, range.begin, range.size(), align, site);
+}
+
+}  // namespace
+
+bool InVectorFunction() { return depth > 0; }
+
+void LeaveVectorFunction() { depth = 0; }
+
+void BeginVectorFunction(Site site) {
+    ApiCall call(site);
+    if (depth++ > 0) return;
+    BeginInstruction(Pipe::kV, "a vector function", site);
+    VfBarrier(VfAccess::kAll, VfAccess::kAll);
+    function_fence = touches;
+    stored = {kUbBytes, 0};
+    has_partial_store = false;
+    unchecked_from = 0;
+}
+
+void EndVectorFunction() {
+    ApiCall call(Site::Unknown());
+    if (--depth > 0) return;
+    if (issued.site.line == 0 && !issued.ub.empty()) issued.site = issued.ub.front().site;
+    CheckAccesses();
+    EndInstruction();
+}
+
+Lineage VfLoad(const char* name, const void* from, uint32_t bytes, uint32_t needed, uint32_t align,
+               void* data, Tag* tags, const void* reg, Site site) {
+    ApiCall call(site);
+    const UbRef ref = Resolve(name, from, site);
+    Check(ref, name, false, {0, needed}, align, site);
+    const uint32_t inside = std::min(bytes, ref.bytes);
+    if (inside < bytes) {
+        std::memset(static_cast<uint8_t*>(data) + inside, 0xFF, bytes - inside);
+        std::memset(tags + inside, kPastTheEnd, bytes - inside);
+    }
+    if (inside == 0) return 0;
+    std::memcpy(data, Data(ref), inside);
+    std::memcpy(tags, Tags(ref), inside);
+    const Range range{ref.addr, ref.addr + inside};
+    const uint32_t used = std::max(needed, kBlockBytes - ref.addr % kBlockBytes);
+    Declare(name, range, false, ref.buffer, inside - std::min(inside, used), site);
+    OrderLoad(name, range, ref.buffer, tags, {++touches, reg, site.file, site.line});
+    return Lineage{1} << touches % 64;
+}
+
+void VfStore(const char* name, void* to, uint32_t bytes, const uint64_t* active, uint32_t align,
+             const void* data, const Tag* tags, Lineage lineage, const void* reg, Site site) {
+    ApiCall call(site);
+    const UbRef ref = Resolve(name, to, site);
+    const Touch store{++touches, reg, site.file, site.line};
+    Range run = NextRun(active, 0, bytes);
+    has_partial_store |= run.size() < (active ? bytes : kBlockBytes);
+    for (; run.size() != 0; run = NextRun(active, run.end, bytes)) {
+        if (!Check(ref, name, true, run, align, site)) {
+            run.end = std::min<uint64_t>(run.end, ref.bytes);
+            if (run.end <= run.begin) return;
+        }
+        std::memcpy(Data(ref) + run.begin, static_cast<const uint8_t*>(data) + run.begin,
+                    run.size());
+        std::memcpy(Tags(ref) + run.begin, tags + run.begin, run.size());
+        const Range range{ref.addr + run.begin, ref.addr + run.end};
+        Declare(name, range, true, ref.buffer, 0, site);
+        OrderStore(name, range, ref.buffer, lineage, store);
+    }
+}
+
+void VfBarrier(VfAccess before, VfAccess after) {
+    const auto has = [](VfAccess set, VfAccess kind) {
+        return set == kind || set == VfAccess::kAll;
+    };
+    if (has(before, VfAccess::kStore) && has(after, VfAccess::kLoad)) store_load_fence = touches;
+    if (has(before, VfAccess::kLoad) && has(after, VfAccess::kStore)) load_store_fence = touches;
+    if (has(before, VfAccess::kStore) && has(after, VfAccess::kStore)) store_store_fence = touches;
+}
+
+}  // namespace ascpy::model

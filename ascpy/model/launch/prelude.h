@@ -1,3 +1,0 @@
-// What is precompiled, and included ahead of every kernel.
-#include "kernel_operator.h"
-#include "launch/entry.h"

@@ -1,0 +1,73 @@
+// The allocations in a core's UB, which give each tensor its bounds and its name.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "api/position.h"
+#include "checks/ordering.h"
+#include "machine/range_map.h"
+#include "machine/ub.h"
+
+namespace ascpy::model {
+
+inline constexpr uint64_t RoundUpToBlock(uint64_t bytes) {
+    return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+}
+
+struct Buffer {
+    enum class State : uint8_t { kHeld, kFree, kEnqueued };
+
+    Range range;
+    AscendC::TPosition position;
+    Site site;  // where it was allocated
+    State state = State::kHeld;
+    Site state_site = Site::Unknown();
+    uint32_t queue = 0;  // 0 for a TBuf or a placed tensor
+    int mutex = 0;
+    uint32_t lease = 0;
+    uint32_t window = 0;  // where raw pointers to it point; 0 until one is taken
+    // The pool that keeps a record of it, and which one; a placed tensor has none.
+    uint32_t pool = 0;
+    uint32_t record = 0;
+    uint32_t successor = 0;     // the buffer that has that record since a reset
+    bool is_temporary = false;  // placed by the library, above the TPipe's buffers
+    int32_t user_tag = -1;
+};
+
+class Buffers {
+public:
+    // Ids start at 1. Bytes that no earlier buffer covered start out undefined.
+    uint32_t Add(Range range, AscendC::TPosition position, Site site);
+    // As Add, but a line that places the same tensor again gets the same buffer.
+    uint32_t Place(Range range, AscendC::TPosition position, Site site);
+
+    Buffer& operator[](uint32_t id) { return buffers_[id - 1]; }
+    uint32_t size() const { return buffers_.size(); }
+    UbRef View(uint32_t id);
+    void Undefine(uint32_t id);
+    static Tag TagOf(uint32_t id) {
+        return kFirstBufferTag + (id - 1) % (kRacingLoad - kFirstBufferTag);
+    }
+
+private:
+    std::deque<Buffer> buffers_;
+    std::map<std::tuple<uint64_t, uint64_t, const char*, int>, uint32_t> placed_;
+    std::bitset<kUbBytes / kBlockBytes> covered_;
+};
+
+// "the 512-byte buffer from kernel.py:7"
+std::string DescribeBuffer(uint32_t id);
+
+// Reports, and returns false, unless `ref` views a buffer that holds the range and may be used.
+bool CheckUbRange(const UbRef& ref, const char* call, const char* operand, bool writes,
+                  uint64_t offset, uint64_t bytes, uint32_t align, Site site);
+
+void RequireUbPosition(AscendC::TPosition position, Site site);
+
+}  // namespace ascpy::model

@@ -1,0 +1,54 @@
+// Global memory: the launch's arguments.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "api/global_tensor.h"
+#include "machine/range_map.h"
+
+namespace ascpy::model {
+
+// A kernel never sees an array's own address. It gets one in a reserved window, far from the other
+// arguments, so a stray pointer still tells which argument it came from and cannot hurt the host.
+struct GmArgument {
+    std::string name;
+    uint8_t* host;
+    uint64_t bytes;
+    bool writable;
+    uint64_t window = 0;
+    bool written = false;
+    bool is_list = false;  // the table of a list of tensors
+
+    uint64_t HostAddress(uint64_t offset) const {
+        return reinterpret_cast<uint64_t>(host) + offset;
+    }
+};
+
+extern std::vector<GmArgument> gm_arguments;
+
+// The argument whose window is around `address`, or -1.
+int GmArgumentAt(uint64_t address);
+
+// Checks `bytes` from `offset` into `ref`. Returns the part that may be touched, as offsets into
+// the argument: all of it, unless a fault was only a warning.
+Range CheckGmRange(const GmRef& ref, const char* call, bool writes, int64_t offset, uint64_t bytes,
+                   Site site);
+
+// Reports an argument that is a list of tensors, whose table holds none of their elements.
+void RequireArray(int argument, const char* call, Site site);
+
+// The part of a declared range that may be touched.
+struct GmSpan {
+    uint8_t* host = nullptr;
+    uint64_t skipped = 0;  // bytes of the range before it
+    uint64_t bytes = 0;
+};
+
+// Checks a range, and adds it to the instruction under way.
+GmSpan DeclareGm(const GmRef& ref, bool writes, int64_t offset, uint64_t bytes);
+
+void CheckGmAlignment(const GmRef& ref, uint32_t element_bytes, Site site);
+
+}  // namespace ascpy::model

@@ -1,0 +1,172 @@
+#include "machine/instruction.h"
+
+#include <algorithm>
+
+#include "checks/fault.h"
+#include "checks/ub_races.h"
+#include "checks/vector_function.h"
+#include "machine/core.h"
+#include "machine/observer.h"
+#include "machine/text.h"
+
+namespace ascpy::model {
+
+uint64_t vector_cycles[kUnits];
+Observer* observer = nullptr;
+Issued issued;
+
+namespace {
+
+// How many of issued.ub have been checked.
+size_t checked = 0;
+
+const char* Verb(bool writes) { return writes ? "writes" : "reads"; }
+
+bool Declare(const UbRef& ref, const char* operand, bool writes, uint64_t offset, uint64_t bytes,
+             uint32_t align) {
+    if (bytes == 0) return true;
+    if (!CheckUbRange(ref, issued.name, operand, writes, offset, bytes, align, issued.site)) {
+        return false;
+    }
+    const Range range{ref.addr + offset, ref.addr + offset + bytes};
+    // The pieces of a few operands arrive interleaved.
+    constexpr size_t kOperands = 4;
+    const size_t oldest =
+        std::max(checked, issued.ub.size() - std::min(issued.ub.size(), kOperands));
+    for (size_t i = issued.ub.size(); i-- > oldest;) {
+        UbAccess& access = issued.ub[i];
+        if (access.operand == operand && access.writes == writes && access.buffer == ref.buffer &&
+            access.range.begin <= range.begin && range.begin <= access.range.end) {
+            access.range.end = std::max(access.range.end, range.end);
+            return true;
+        }
+    }
+    issued.ub.push_back({range, writes, ref.buffer, operand, issued.site});
+    return true;
+}
+
+// A TPipe knows nothing of the tensors that are placed by address.
+void CheckOutsidePipe(const char* name, const UbAccess& access) {
+    if (!core->pipe.object) return;
+    const Buffer& buffer = core->buffers[access.buffer];
+    if (buffer.pool != 0 || buffer.is_temporary) return;
+    Report(Fault::kBadArgument, access.site,
+           "%s %s %s, which is placed by address, and so undefined beside the TPipe from %s\n"
+           "beside a TPipe, take every tensor from a queue or a TBuf",
+           name, Verb(access.writes), DescribeBuffer(access.buffer).c_str(),
+           Where(core->pipe.site).c_str());
+}
+
+}  // namespace
+
+bool CheckUbAgainst(const RangeMap<Access>& history, Pipe other, bool wrote, Pipe pipe,
+                    const char* name, const UbAccess& access) {
+    const auto hit = history.Find(access.range, [&](const Access& past) {
+        return !core->ordering.Precedes(other, past, pipe);
+    });
+    if (!hit) return true;
+    const uint64_t base = core->buffers[access.buffer].range.begin;
+    Report(Fault::kRace, access.site,
+           "%s on the %s pipe %s %s, bytes [%" PRIu64 ", %" PRIu64
+           ") of %s, but nothing orders it after %s at %s, which %s them on the %s pipe\n%s",
+           name, Name(pipe), Verb(access.writes), access.operand, hit.range.begin - base,
+           hit.range.end - base, DescribeBuffer(access.buffer).c_str(), hit.value->name,
+           Where(hit.value->site).c_str(), Verb(wrote), Name(other),
+           HowToOrder(other, pipe).c_str());
+    return false;
+}
+
+void CheckUbAccess(Pipe pipe, const char* name, const UbAccess& access) {
+    for (const Pipe other : {Pipe::kMte2, Pipe::kV, Pipe::kMte3, Pipe::kS}) {
+        if (other == pipe && (pipe == Pipe::kV || pipe == Pipe::kS)) continue;
+        for (const bool wrote : {true, false}) {
+            if (!wrote && !access.writes) continue;
+            const auto& history = core->ub_history[Index(other)][wrote];
+            if (!CheckUbAgainst(history, other, wrote, pipe, name, access)) return;
+        }
+    }
+}
+
+void RememberUbAccess(Pipe pipe, const char* name, const UbAccess& access) {
+    core->ub_history[Index(pipe)][access.writes].Assign(
+        access.range, {core->ordering.Stamp(pipe), name, access.site});
+}
+
+void BeginInstruction(Pipe pipe, const char* name, Site site) {
+    core->scalar_order.SettleReference();
+    core->ordering.Issue(pipe);
+    if (pipe != Pipe::kS) core->handover.NoteWork(pipe, {core->ordering.Stamp(pipe), name, site});
+    issued.pipe = pipe;
+    issued.name = name;
+    issued.site = site;
+    issued.ub.clear();
+    issued.gm.clear();
+    issued.bursts = issued.burst_bytes = 0;
+    checked = 0;
+    std::fill_n(vector_cycles, kUnits, 0);
+}
+
+void CheckDeclaredAccesses(bool by_pointers) {
+    const auto name = [](const UbAccess& access) {
+        return access.name ? access.name : issued.name;
+    };
+    for (size_t i = checked; i < issued.ub.size(); ++i) {
+        const UbAccess& access = issued.ub[i];
+        CheckOutsidePipe(name(access), access);
+        CheckUbAccess(issued.pipe, name(access), access);
+        if (by_pointers) {
+            core->scalar_order.NoteFunctionAccess(name(access), access);
+        } else {
+            core->scalar_order.NoteTensorAccess(issued.pipe, access);
+        }
+    }
+    for (; checked < issued.ub.size(); ++checked) {
+        RememberUbAccess(issued.pipe, name(issued.ub[checked]), issued.ub[checked]);
+    }
+    if (!observer) {
+        issued.ub.clear();
+        checked = 0;
+    }
+}
+
+void EndInstruction() {
+    CheckDeclaredAccesses();
+    if (!observer) return;
+    issued.after = core->ordering.Before(issued.pipe);
+    std::copy_n(vector_cycles, kUnits, issued.cycles);
+    observer->OnInstruction(core->index, issued);
+}
+
+void IssueScalar(const char* name, const UbAccess& access) {
+    CheckOutsidePipe(name, access);
+    core->ordering.Issue(Pipe::kS);
+    if (!observer) return;
+    const Clock& after = core->ordering.Before(Pipe::kS);
+    observer->OnInstruction(core->index, {Pipe::kS, name, access.site, after, {access}, {}});
+}
+
+Instruction::Instruction(Pipe pipe, const char* name, Site site) {
+    EnterModel(site);
+    if (InVectorFunction()) {
+        Fatal(Fault::kBadArgument, site,
+              "%s is called inside a vector function\ncall it outside, or use the Reg API", name);
+    }
+    BeginInstruction(pipe, name, site);
+}
+
+Instruction::~Instruction() {
+    EndInstruction();
+    LeaveModel();
+}
+
+bool Instruction::Reads(const UbRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
+                        uint32_t align) {
+    return Declare(ref, operand, false, offset, bytes, align);
+}
+
+bool Instruction::Writes(const UbRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
+                         uint32_t align) {
+    return Declare(ref, operand, true, offset, bytes, align);
+}
+
+}  // namespace ascpy::model

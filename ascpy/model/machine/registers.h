@@ -1,0 +1,77 @@
+// The special registers of the running core.
+#pragma once
+
+#include <cstdint>
+
+#include "machine/ub.h"
+
+namespace ascpy::model {
+
+inline constexpr uint64_t kCtrlAtLaunch = (1ULL << 48) | (1ULL << 60);
+
+inline constexpr uint32_t kCompareMaskBytes = 16;
+
+// How the scale of conversions from int32_t to half came about.
+enum class ScaleOrigin : uint8_t { kNone, kInitSocState, kSetDeqScale };
+
+// Each core starts with these values, and keeps its own across SyncAll. On the device, one that
+// nothing has set holds what an earlier kernel left.
+struct SpecialRegisters {
+    uint64_t mask[2] = {~0ULL, ~0ULL};  // low word first; in counter mode mask[0] is the count
+    bool has_mask = false;
+    int32_t mask_lanes = 0;  // what SetVectorMask was asked for, if it was a number of lanes
+    bool counter_mode = false;
+    uint64_t ctrl = kCtrlAtLaunch;
+    uint16_t merged[4] = {};  // the pairs that a merge took from each list, if it stopped at one
+    bool merge_stopped = false;
+    uint8_t merged_tag = 0;
+    bool has_store_atomic_config = false;
+    uint16_t store_atomic_type = 0;
+    float deq_scale = 1.0f;
+    ScaleOrigin deq_scale_origin = ScaleOrigin::kNone;
+    // CastDeq's scale, offset and sign, or else the table of sixteen that took their place.
+    bool has_deq_bits = false;
+    uint64_t deq_bits = 0;
+    UbRef deq_table;
+    uint64_t compare_mask[2] = {};
+    uint64_t compare_mask_tags[2] = {~0ULL / 0xFF * kUnsetCompareMask,
+                                     ~0ULL / 0xFF * kUnsetCompareMask};
+    bool has_address = false;
+    bool has_squeezed = false;
+    uint64_t address_register = 0;  // AR, which squeezing stores advance
+    // What a sum of halves, and one of floats, leaves for the scalar unit.
+    struct {
+        uint32_t bits = 0;
+        Tag tag = kUnsetSum;
+    } last_sum[2];
+    uint8_t unaligned_in_use[2] = {};  // registers for loads, and for stores
+    uint32_t squeezed_bytes = 0;       // what the last Squeeze kept, for the store that follows it
+    uint32_t vector_scopes = 0;        // live registers and scopes of the running vector function
+};
+
+extern SpecialRegisters special;
+
+void ReportUnset(const char* call, const char* state, const char* fix, Site site);
+
+inline void SetMaskState(uint64_t low, uint64_t high) {
+    special.mask[0] = low;
+    special.mask[1] = high;
+    special.has_mask = true;
+    special.mask_lanes = 0;
+}
+
+inline const uint64_t* MaskState(const char* call, Site site) {
+    if (!special.has_mask) ReportUnset(call, "the mask state", "call `SetVectorMask` first", site);
+    return special.mask;
+}
+
+inline void SetAddressRegister(uint64_t bytes) {
+    special.address_register = bytes;
+    special.has_address = true;
+}
+
+uint64_t AddressRegister(const char* call, Site site);
+
+inline bool CtrlBit(int bit) { return (special.ctrl >> bit) & 1; }
+
+}  // namespace ascpy::model
