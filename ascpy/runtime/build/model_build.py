@@ -9,8 +9,6 @@ from pathlib import Path
 
 from ascpy.runtime.build.cache import cached_file, content_key, scratch_folder
 from ascpy.runtime.build.double_arithmetic import ASSEMBLY_FLAGS, DOUBLES, double_arithmetic
-from ascpy.runtime.cpu.entry import EXPORT
-from ascpy.runtime.faults import BuildError
 from ascpy.runtime.build.library import (
     EXACT_FLAGS,
     LINK_FLAGS,
@@ -19,6 +17,8 @@ from ascpy.runtime.build.library import (
     toolchain_key,
 )
 from ascpy.runtime.build.toolchain import Compiler
+from ascpy.runtime.cpu.entry import EXPORT
+from ascpy.runtime.faults import BuildError
 
 MODEL_DIR = Path(__file__).resolve().parents[2] / "model"
 
