@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/gm.h"
+#include "machine/gm.h"
 
 namespace ascpy::model::timing {
 namespace {

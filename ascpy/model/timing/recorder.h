@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/observer.h"
+#include "machine/observer.h"
 #include "timing/constants.h"
 #include "timing/recording.h"
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/instruction.h"
-#include "core/site.h"
+#include "machine/instruction.h"
+#include "machine/site.h"
 
 namespace ascpy::model::timing {
 

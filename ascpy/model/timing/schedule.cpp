@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "core/ordering.h"
+#include "checks/ordering.h"
 #include "timing/constants.h"
 #include "timing/shared_gm.h"
 
