@@ -23,58 +23,46 @@ T Combine(T old, T value, AtomicOperation operation) {
     }
 }
 
-template <typename T>
-void Store(uint8_t* to, const uint8_t* from, uint64_t bytes) {
-    const AtomicOperation operation = core->copy.atomic_operation;
-    for (uint64_t at = 0; at + sizeof(T) <= bytes; at += sizeof(T)) {
-        T old, value;
-        std::memcpy(&old, to + at, sizeof(T));
-        std::memcpy(&value, from + at, sizeof(T));
-        old = Combine(old, value, operation);
-        std::memcpy(to + at, &old, sizeof(T));
-    }
+template <typename Visit>
+bool WithAtomicType(Visit visit) {
+    return WithType<int8_t, int16_t, int32_t, half, bfloat16_t, float>(core->copy.atomic_type,
+                                                                       visit);
 }
 
 }  // namespace
 
-void SetAtomic(AtomicType type) { core->copy.atomic_type = type; }
+void SetAtomic(Type type) { core->copy.atomic_type = type; }
 
-void SetAtomic(AtomicType type, AtomicOperation operation) {
+void SetAtomic(Type type, AtomicOperation operation) {
     core->copy.atomic_type = type;
     core->copy.atomic_operation = operation;
 }
 
-void CheckAtomicType(AtomicType stored, bool is_unsigned, Site site) {
+void CheckAtomicType(Type stored, bool is_unsigned, Site site) {
     const CopyState& mode = core->copy;
     // A sum has the same bits whatever the sign.
     const bool suits = stored == mode.atomic_type &&
                        (!is_unsigned || mode.atomic_operation == AtomicOperation::kAdd);
-    if (mode.atomic_type == AtomicType::kNone || suits) return;
-    constexpr const char* kNames[] = {"",        "int8",     "int16",  "int32",
-                                      "float16", "bfloat16", "float32"};
-    Report(Fault::kBadArgument, site,
-           "this store is atomic, and would combine its elements as %s, which they are not\n"
-           "set the atomic mode for the tensor's dtype, or call `SetAtomicNone` first",
-           kNames[static_cast<int>(mode.atomic_type)]);
+    if (mode.atomic_type == Type::kNone || suits) return;
+    WithAtomicType([&](auto element) {
+        Report(Fault::kBadArgument, site,
+               "this store is atomic, and would combine its elements as %s, which they are not\n"
+               "set the atomic mode for the tensor's dtype, or call `SetAtomicNone` first",
+               DtypeName<decltype(element)>());
+    });
 }
 
 void StoreAtomically(uint8_t* to, const uint8_t* from, uint64_t bytes) {
-    switch (core->copy.atomic_type) {
-        case AtomicType::kInt8:
-            return Store<int8_t>(to, from, bytes);
-        case AtomicType::kInt16:
-            return Store<int16_t>(to, from, bytes);
-        case AtomicType::kInt32:
-            return Store<int32_t>(to, from, bytes);
-        case AtomicType::kHalf:
-            return Store<half>(to, from, bytes);
-        case AtomicType::kBfloat16:
-            return Store<bfloat16_t>(to, from, bytes);
-        case AtomicType::kFloat:
-            return Store<float>(to, from, bytes);
-        case AtomicType::kNone:
-            std::memcpy(to, from, bytes);
-    }
+    const auto combine = [&, operation = core->copy.atomic_operation](auto value) {
+        for (uint64_t at = 0; at + sizeof value <= bytes; at += sizeof value) {
+            decltype(value) old;
+            std::memcpy(&old, to + at, sizeof value);
+            std::memcpy(&value, from + at, sizeof value);
+            old = Combine(old, value, operation);
+            std::memcpy(to + at, &old, sizeof value);
+        }
+    };
+    if (!WithAtomicType(combine)) std::memcpy(to, from, bytes);
 }
 
 }  // namespace ascpy::model

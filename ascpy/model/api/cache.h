@@ -7,23 +7,26 @@
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
 #include "checks/fault.h"
-#include "machine/api_call.h"
 #include "machine/site.h"
 
 namespace ascpy::model {
 
 void CleanCacheLine(const GmRef& ref, bool whole_cache, Site site);
 
-// The checked element, or scratch space after a fault under ASCPY_CHECK=warn.
-void* AtomicTarget(const GmRef& ref, uint32_t bytes, const char* name, Site site);
+// A checked read and write of GM. No other core runs while it lives.
+struct AtomicAccess {
+    AtomicAccess(const GmRef& ref, uint32_t bytes, const char* name, Site site);
+    ~AtomicAccess();
+
+    void* target;
+};
 
 template <typename T, typename Update>
 T UpdateAtomically(T* address, const char* name, Site site, Update update) {
     static_assert(std::is_arithmetic_v<T> && sizeof(T) >= 4 && !std::is_same_v<T, double>,
                   "scalar atomics take 32-bit and 64-bit integers, and float");
-    T& target = *static_cast<T*>(AtomicTarget(GmRefOf(address), sizeof(T), name, site));
-    // No other core runs between the read and the write.
-    ApiCall call(site);
+    const AtomicAccess access(GmRefOf(address), sizeof(T), name, site);
+    T& target = *static_cast<T*>(access.target);
     const T old = target;
     target = update(old);
     return old;

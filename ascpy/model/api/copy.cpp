@@ -7,9 +7,7 @@
 #include "checks/fault.h"
 #include "checks/ub_races.h"
 #include "machine/core.h"
-#include "machine/gm.h"
 #include "machine/instruction.h"
-#include "machine/observer.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
@@ -48,11 +46,11 @@ struct Fill {
 template <typename Visitor>
 void ForEachRow(const Rows& rows, bool loads, Visitor visit) {
     const LoopModeParams& loops = loads ? core->copy.load_loops : core->copy.store_loops;
-    issued.bursts = rows.count * loops.loop1Size * loops.loop2Size;
-    issued.burst_bytes = rows.bytes;
+    core->issued.bursts = rows.count * loops.loop1Size * loops.loop2Size;
+    core->issued.burst_bytes = rows.bytes;
     for (uint64_t outer = 0; outer < loops.loop2Size; ++outer) {
         for (uint64_t inner = 0; inner < loops.loop1Size; ++inner) {
-            if (interrupted) Abandon();
+            AbandonIfInterrupted();
             const uint64_t src = outer * loops.loop2SrcStride + inner * loops.loop1SrcStride;
             const uint64_t dst = outer * loops.loop2DstStride + inner * loops.loop1DstStride;
             for (uint64_t row = 0; row < rows.count; ++row) {
@@ -92,7 +90,7 @@ void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site 
         Pad(dst, {data.end, end}, fill);
         return true;
     });
-    CheckGmAccesses(GmUse::kLoad, rows.name, site, issued.gm);
+    CheckGmAccesses(GmUse::kLoad, rows.name, site, core->issued.gm);
 }
 
 void Store(const GmRef& dst, const UbRef& src, const Rows& rows, Site site) {
@@ -107,18 +105,17 @@ void Store(const GmRef& dst, const UbRef& src, const Rows& rows, Site site) {
         return true;
     });
     CheckDeclaredAccesses();
-    static std::vector<std::pair<GmSpan, uint64_t>> moves;
-    moves.clear();
+    auto& moves = core->Scratch<std::pair<GmSpan, uint64_t>>();
     ForEachRow(rows, false, [&](int64_t gm, uint64_t ub, uint64_t) {
         if (ub + rows.bytes > src.bytes) return false;
         moves.emplace_back(DeclareGm(dst, true, gm, rows.bytes), ub);
         return true;
     });
-    const bool atomic = core->copy.atomic_type != AtomicType::kNone;
-    CheckGmAccesses(atomic ? GmUse::kAtomicStore : GmUse::kStore, rows.name, site, issued.gm);
+    const bool atomic = core->copy.atomic_type != Type::kNone;
+    CheckGmAccesses(atomic ? GmUse::kAtomicStore : GmUse::kStore, rows.name, site, core->issued.gm);
     if (undefined && dst.argument >= 0) {
-        const std::string use =
-            Format("in a store to argument '%s'", gm_arguments[dst.argument].name.c_str());
+        const std::string use = Format("in a store to argument '%s'",
+                                       core->launch.arguments[dst.argument].name.c_str());
         RequireDefined(undefined, rows.bytes, use.c_str(), site);
     }
     for (const auto& [span, ub] : moves) {

@@ -7,9 +7,7 @@
 
 #include "checks/fault.h"
 #include "machine/core.h"
-#include "machine/gm.h"
 #include "machine/instruction.h"
-#include "machine/observer.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
@@ -176,19 +174,19 @@ void CopyNd(const UbRef& dst, const GmRef& src, const NdCopy& copy, Site site) {
         std::memset(Tags(dst) + offset, kDefined, bytes);
     });
     read.ForEachRun([&](uint64_t offset, uint64_t bytes) { DeclareGm(src, false, offset, bytes); });
-    CheckGmAccesses(GmUse::kLoad, kNdCopy, site, issued.gm);
-    for (const GmAccess& access : issued.gm) CheckNdDmaCache(access, site);
+    CheckGmAccesses(GmUse::kLoad, kNdCopy, site, core->issued.gm);
+    for (const GmAccess& access : core->issued.gm) CheckNdDmaCache(access, site);
 
-    issued.burst_bytes = copy.dimensions[0].size * copy.element_bytes;
-    issued.bursts = 1;
+    core->issued.burst_bytes = copy.dimensions[0].size * copy.element_bytes;
+    core->issued.bursts = 1;
     for (int axis = 1; axis < NdCopy::kDimensions; ++axis)
-        issued.bursts *= copy.dimensions[axis].size;
+        core->issued.bursts *= copy.dimensions[axis].size;
 
     const auto move = copy.element_bytes == 1   ? MoveAs<uint8_t>
                       : copy.element_bytes == 2 ? MoveAs<uint16_t>
                       : copy.element_bytes == 4 ? MoveAs<uint32_t>
                                                 : MoveAs<uint64_t>;
-    move(copy, Data(dst), gm_arguments[src.argument].host + part.begin);
+    move(copy, Data(dst), core->launch.arguments[src.argument].host + part.begin);
 }
 
 }  // namespace ascpy::model

@@ -31,13 +31,3 @@ using QuePosition = TPosition;
 enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
 
 }  // namespace AscendC
-
-namespace ascpy::model {
-
-constexpr bool IsInUb(AscendC::TPosition position) {
-    using AscendC::TPosition;
-    return position == TPosition::VECIN || position == TPosition::VECOUT ||
-           position == TPosition::VECCALC;
-}
-
-}  // namespace ascpy::model

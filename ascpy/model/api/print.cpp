@@ -5,8 +5,7 @@
 #include <string>
 
 #include "checks/fault.h"
-#include "checks/report.h"
-#include "machine/api_call.h"
+#include "machine/core.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
@@ -34,7 +33,7 @@ std::string Convert(const std::string& flags, char conversion, const Printed& va
     }
     if (conversion == 'c' && integer) return std::string(1, static_cast<char>(value.bits));
     if (conversion == 'p' && value.kind != Kind::kFloat) return Format("0x%" PRIx64, value.bits);
-    Fatal(Fault::kBadArgument, last_site,
+    Fatal(Fault::kBadArgument, core->last_site,
           "a printf after this line has a %%%c that does not suit its argument\n"
           "use %%d, %%u or %%x for an integer, %%f for a float and %%s for text",
           conversion);
@@ -65,7 +64,7 @@ std::string Render(const char* format, const Printed* arguments) {
 
 void Print(const char* format, const Printed* arguments) {
     ApiCall call(Site::Unknown());
-    AppendOutput(Render(format, arguments));
+    core->launch.output.Append(Render(format, arguments));
 }
 
 void Trap(Site site) { Fatal(Fault::kBadArgument, site, "the kernel called Trap"); }

@@ -7,9 +7,7 @@
 
 #include "api/system.h"
 #include "checks/fault.h"
-#include "checks/report.h"
 #include "machine/core.h"
-#include "machine/gm.h"
 #include "machine/text.h"
 #include "numeric/convert.h"
 
@@ -51,27 +49,10 @@ std::string FloatText(Type type, const uint8_t* bytes) {
 }
 
 std::string ElementText(Type type, const uint8_t* bytes) {
-    switch (type) {
-        case Type::kBool:
-        case Type::kU8:
-            return std::to_string(*bytes);
-        case Type::kS8:
-            return std::to_string(Load<int8_t>(bytes));
-        case Type::kS16:
-            return std::to_string(Load<int16_t>(bytes));
-        case Type::kU16:
-            return std::to_string(Load<uint16_t>(bytes));
-        case Type::kS32:
-            return std::to_string(Load<int32_t>(bytes));
-        case Type::kU32:
-            return std::to_string(Load<uint32_t>(bytes));
-        case Type::kS64:
-            return std::to_string(Load<int64_t>(bytes));
-        case Type::kU64:
-            return std::to_string(Load<uint64_t>(bytes));
-        default:
-            return FloatText(type, bytes);
-    }
+    std::string text;
+    const auto print = [&](auto element) { text = std::to_string(Load<decltype(element)>(bytes)); };
+    return WithInteger(type == Type::kBool ? Type::kU8 : type, print) ? text
+                                                                      : FloatText(type, bytes);
 }
 
 class Printer {
@@ -142,7 +123,7 @@ void Print(const Dump& dump, uint64_t size, const uint8_t* data, const Tag* tags
     } else if (LengthOf(dump) > kLargestDump) {
         text += "(by default, the device skips a dump of more than 30 KiB)\n";
     }
-    AppendOutput(text + Printer(dump, data, tags).Text());
+    core->launch.output.Append(text + Printer(dump, data, tags).Text());
 }
 
 }  // namespace
@@ -163,13 +144,13 @@ void PrintTensor(const GmRef& ref, uint64_t size, const Dump& dump) {
     const Range part =
         CheckGmRange(ref, dump.name, false, StartOf(dump), LengthOf(dump), dump.site);
     if (part.size() != LengthOf(dump)) return;
-    Print(dump, size, gm_arguments[ref.argument].host + part.begin, nullptr);
+    Print(dump, size, core->launch.arguments[ref.argument].host + part.begin, nullptr);
 }
 
 void PrintTimeStamp(uint32_t id, Site site) {
     ApiCall call(site);
-    AppendOutput(Format("%s descId=%u, timeStamp=%" PRId64 "\n",
-                        Heading("PrintTimeStamp", site).c_str(), id, ReadClock()));
+    core->launch.output.Append(Format("%s descId=%u, timeStamp=%" PRId64 "\n",
+                                      Heading("PrintTimeStamp", site).c_str(), id, ReadClock()));
 }
 
 }  // namespace ascpy::model

@@ -12,7 +12,6 @@ namespace {
 
 using State = Buffer::State;
 
-constexpr uint32_t kMaxBuffers = 64;
 // How many of the latest buffers are searched, so that resets in a long loop stay cheap.
 constexpr uint32_t kRecordSearch = 4 * kMaxBuffers;
 
@@ -246,10 +245,10 @@ void* CurrentPipe() { return core->pipe.object; }
 
 int FindEvent(Event event, bool reserves, Site site) {
     RequirePipe(reserves ? "AllocEventID" : "FetchEventID", site);
-    if (!event.on_vector_core) return 0;
+    if (!event.on_this_core) return 0;
     uint8_t& taken = core->pipe.events[Index(event.from)][Index(event.to)];
     const int id = __builtin_ctz(~uint32_t{taken});
-    if (id == Ordering::kEventIds) {
+    if (id == kEventIds) {
         Fatal(Fault::kUnbalanced, site,
               "all %d event ids of %s_%s are taken\ngive each back with `ReleaseEventID`", id,
               Name(event.from), Name(event.to));
@@ -272,7 +271,7 @@ void SignalThroughPipe(const char* name, AscendC::HardEvent kind, Site site) {
 }
 
 void ReleaseEvent(Event event, int id, Site site) {
-    if (!CheckField("ReleaseEventID", "the event id", id, 0, Ordering::kEventIds - 1, site)) return;
+    if (!CheckField("ReleaseEventID", "the event id", id, 0, kEventIds - 1, site)) return;
     core->pipe.events[Index(event.from)][Index(event.to)] &= ~(1 << id);
 }
 

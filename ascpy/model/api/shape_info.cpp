@@ -1,7 +1,7 @@
 #include "api/shape_info.h"
 
 #include "checks/fault.h"
-#include "machine/api_call.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {

@@ -8,25 +8,15 @@
 namespace ascpy::model {
 namespace {
 
-constexpr int kStaticEventIds = 6;
-
-std::optional<Pipe> PipeOf(pipe_t pipe) {
-    switch (pipe) {
-        case PIPE_S:
-            return Pipe::kS;
-        case PIPE_V:
-            return Pipe::kV;
-        case PIPE_MTE2:
-            return Pipe::kMte2;
-        case PIPE_MTE3:
-            return Pipe::kMte3;
-        default:
-            return std::nullopt;
+std::optional<Pipe> PipeOf(pipe_t id) {
+    for (const Pipe pipe : core->kind.pipes) {
+        if (kPipeDescriptions[Index(pipe)].id == id) return pipe;
     }
+    return std::nullopt;
 }
 
 void CheckEventId(const char* name, int32_t id, Site site) {
-    if (core->pipe.object || id < kStaticEventIds || id >= Ordering::kEventIds) return;
+    if (core->pipe.object || id < kStaticEventIds || id >= kEventIds) return;
     Report(Fault::kBadArgument, site,
            "%s uses event id %d, which the library keeps for itself in a kernel with no TPipe\n"
            "use ids 0 to %d",
@@ -35,7 +25,7 @@ void CheckEventId(const char* name, int32_t id, Site site) {
 
 void CheckMutexId(int id, Site site) {
     const bool has_queues = core->mutex_ids != core->own_mutex_ids;
-    if (!has_queues || id >= Ordering::kMutexIds || (core->own_mutex_ids >> id & 1)) return;
+    if (!has_queues || id >= kMutexIds || (core->own_mutex_ids >> id & 1)) return;
     Report(Fault::kBadArgument, site,
            "mutex id %d is not from AllocMutexID, and the TPipe's queues take theirs from the same "
            "ids\ntake it from AllocMutexID, after the TPipe is constructed or reset",
@@ -49,49 +39,22 @@ Event EventOf(pipe_t from, pipe_t to) {
     return {true, *PipeOf(from), *PipeOf(to)};
 }
 
-Event EventOf(AscendC::HardEvent event) {
-    using AscendC::HardEvent;
-    switch (event) {
-        case HardEvent::MTE2_V:
-            return {true, Pipe::kMte2, Pipe::kV};
-        case HardEvent::V_MTE2:
-            return {true, Pipe::kV, Pipe::kMte2};
-        case HardEvent::MTE3_V:
-            return {true, Pipe::kMte3, Pipe::kV};
-        case HardEvent::V_MTE3:
-            return {true, Pipe::kV, Pipe::kMte3};
-        case HardEvent::V_V:
-            return {true, Pipe::kV, Pipe::kV};
-        case HardEvent::MTE3_MTE2:
-            return {true, Pipe::kMte3, Pipe::kMte2};
-        case HardEvent::MTE2_MTE3:
-            return {true, Pipe::kMte2, Pipe::kMte3};
-        case HardEvent::S_V:
-            return {true, Pipe::kS, Pipe::kV};
-        case HardEvent::V_S:
-            return {true, Pipe::kV, Pipe::kS};
-        case HardEvent::S_MTE2:
-            return {true, Pipe::kS, Pipe::kMte2};
-        case HardEvent::MTE2_S:
-            return {true, Pipe::kMte2, Pipe::kS};
-        case HardEvent::S_MTE3:
-            return {true, Pipe::kS, Pipe::kMte3};
-        case HardEvent::MTE3_S:
-            return {true, Pipe::kMte3, Pipe::kS};
-        default:
-            return {};
+Event EventOf(AscendC::HardEvent id) {
+    for (const EventDescription& event : core->kind.events) {
+        if (event.id == id) return {true, event.from, event.to};
     }
+    return {};
 }
 
 void SetFlag(Event event, int32_t id, Site site) {
     ApiCall call(site);
     CheckEventId("SetFlag", id, site);
-    if (event.on_vector_core) core->ordering.SetFlag(event.from, event.to, id, site);
+    if (event.on_this_core) core->ordering.SetFlag(event.from, event.to, id, site);
 }
 
 void WaitFlag(Event event, int32_t id, Site site) {
     ApiCall call(site);
-    if (event.on_vector_core) core->ordering.WaitFlag(event.from, event.to, id, site);
+    if (event.on_this_core) core->ordering.WaitFlag(event.from, event.to, id, site);
 }
 
 void Barrier(pipe_t pipe, Site site) {
@@ -121,11 +84,11 @@ void AwaitScalarStores(Site site) {
 
 int AllocMutex(const char* owner, Site site) {
     const int id = __builtin_ctz(~core->mutex_ids);
-    if (id >= Ordering::kMutexIds) {
+    if (id >= kMutexIds) {
         Fatal(Fault::kUbOverflow, site,
               "%s needs a mutex id, and all %d are taken: each buffer of a queue holds one\n"
               "use fewer queue buffers, or a TBuf for scratch space",
-              owner, Ordering::kMutexIds);
+              owner, kMutexIds);
     }
     core->mutex_ids |= 1u << id;
     return id;
@@ -138,7 +101,7 @@ int AllocOwnMutex(Site site) {
 }
 
 void ReleaseMutex(int id, Site site) {
-    if (CheckField("ReleaseMutexID", "the mutex id", id, 0, Ordering::kMutexIds - 1, site)) {
+    if (CheckField("ReleaseMutexID", "the mutex id", id, 0, kMutexIds - 1, site)) {
         core->mutex_ids &= ~(1u << id);
         core->own_mutex_ids &= ~(1u << id);
     }

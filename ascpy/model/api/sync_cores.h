@@ -27,7 +27,6 @@ void AwaitOwnTurn(const SyncWorkspace& workspace);
 void EndOwnTurn(const SyncWorkspace& workspace);
 
 void CheckCrossCoreFlagsBalanced();
-void ForgetCoreSignals();
 
 }  // namespace ascpy::model
 

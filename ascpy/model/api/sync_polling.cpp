@@ -6,10 +6,7 @@
 #include "api/queues.h"
 #include "api/sync_cores.h"
 #include "checks/fault.h"
-#include "checks/ordering_cores.h"
 #include "machine/core.h"
-#include "machine/gm.h"
-#include "machine/scheduler.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
@@ -31,7 +28,7 @@ public:
         const uint64_t bytes = count * kBlockBytes;
         const Range part = CheckGmRange(gm_, name, true, offset_, bytes, site_);
         if (part.size() != bytes || !CheckUb(bytes)) StopAtWorkspace();
-        host_ = gm_arguments[gm_.argument].host + part.begin;
+        host_ = core->launch.arguments[gm_.argument].host + part.begin;
     }
     ~Slots() { core->ordering.BarrierAll(); }
 
@@ -49,14 +46,16 @@ public:
         return slot;
     }
 
-    CoreSignal& SignalOf(int64_t round) const { return core_signals[KeyOf(round)]; }
-    void Forget(int64_t round) const { core_signals.erase(KeyOf(round)); }
+    CoreSignal& SignalOf(int64_t round) const {
+        return core->launch.signals.under_way[KeyOf(round)];
+    }
+    void Forget(int64_t round) const { core->launch.signals.under_way.erase(KeyOf(round)); }
 
     void UseFlag(AscendC::HardEvent kind) const { SignalThroughPipe(name_, kind, site_); }
 
     void Poll(const Condition& condition) const {
         Copy(Pipe::kMte2, 0, count_);
-        AwaitOtherCores(condition, site_);
+        core->launch.scheduler.Await(condition, site_);
         std::memcpy(Data(ub_), host_, count_ * kBlockBytes);
         std::memset(Tags(ub_), kDefined, count_ * kBlockBytes);
     }
@@ -111,11 +110,12 @@ private:
         {
             const bool stores = pipe == Pipe::kMte3;
             Instruction copy(pipe, name_, site_);
-            issued.bursts = 1;
-            issued.burst_bytes = count * kBlockBytes;
+            core->issued.bursts = 1;
+            core->issued.burst_bytes = count * kBlockBytes;
             DeclareGm(gm_, stores, offset_ + first * kBlockBytes, count * kBlockBytes);
-            CheckGmAccesses(stores ? GmUse::kAtomicStore : GmUse::kPoll, name_, site_, issued.gm);
-            if (stores && core->copy.atomic_type != AtomicType::kNone) {
+            CheckGmAccesses(stores ? GmUse::kAtomicStore : GmUse::kPoll, name_, site_,
+                            core->issued.gm);
+            if (stores && core->copy.atomic_type != Type::kNone) {
                 Report(
                     Fault::kBadArgument, site_,
                     "%s stores to its workspace while stores are atomic, which garbles the signal\n"
@@ -140,8 +140,8 @@ private:
 
 void SyncThroughGm(const SyncWorkspace& workspace, int32_t used_cores) {
     const Site site = workspace.site;
-    if (!CheckField("SyncAll", "usedCores", used_cores, 0, core_count, site)) used_cores = 0;
-    const int cores = used_cores == 0 ? core_count : used_cores;
+    if (!CheckField("SyncAll", "usedCores", used_cores, 0, core->launch.size, site)) used_cores = 0;
+    const int cores = used_cores == 0 ? core->launch.size : used_cores;
     if (core->index >= cores) {
         Fatal(Fault::kDeadlock, site,
               "this core joins a SyncAll that is not meant for it\n"
@@ -178,7 +178,7 @@ void SyncThroughGm(const SyncWorkspace& workspace, int32_t used_cores) {
 void SwitchSlot(const SyncWorkspace& workspace, int32_t block, int32_t event,
                 bool vector_cores_only, bool raised) {
     const char* name = raised ? "IBSet" : "IBWait";
-    const int slots_per_event = vector_cores_only ? core_count : 2 * core_count;
+    const int slots_per_event = vector_cores_only ? core->launch.size : 2 * core->launch.size;
     CheckField(name, "blockIdx", block, 0, slots_per_event - 1, workspace.site);
     CheckField(name, "eventID", event, 0, INT32_MAX, workspace.site);
     const Slots slot(name, workspace, int64_t{slots_per_event} * event + block, 1);
@@ -199,15 +199,15 @@ void SwitchSlot(const SyncWorkspace& workspace, int32_t block, int32_t event,
 }
 
 void StartTurns(const SyncWorkspace& workspace) {
-    const Slots slots("InitDetermineComputeWorkspace", workspace, 0, core_count);
+    const Slots slots("InitDetermineComputeWorkspace", workspace, 0, core->launch.size);
     slots.Round(true) = 1;
     if (core->index != 0) return;
     slots.UseFlag(AscendC::HardEvent::V_MTE3);
-    slots.Store(0, core_count, 0);
+    slots.Store(0, core->launch.size, 0);
 }
 
 void AwaitOwnTurn(const SyncWorkspace& workspace) {
-    const Slots slots("WaitPreBlock", workspace, 0, core_count);
+    const Slots slots("WaitPreBlock", workspace, 0, core->launch.size);
     slots.UseFlag(AscendC::HardEvent::MTE2_S);
     slots.UseFlag(AscendC::HardEvent::S_MTE2);
     const int own = core->index;
@@ -218,9 +218,10 @@ void AwaitOwnTurn(const SyncWorkspace& workspace) {
             [&](int slot, int32_t value) { return value == (slot < own ? round : 0); });
     };
     slots.Poll(
-        {[&] { return wrong() == core_count; },
+        {[&] { return wrong() == core->launch.size; },
          [&] {
-             const int awaited = wrong() < own && slots[wrong()] == 0 ? wrong() : core_count - 1;
+             const int awaited =
+                 wrong() < own && slots[wrong()] == 0 ? wrong() : core->launch.size - 1;
              return Format(
                  "WaitPreBlock waits in round %d for a NotifyNextBlock of core %d that never "
                  "comes\n"
@@ -231,11 +232,11 @@ void AwaitOwnTurn(const SyncWorkspace& workspace) {
 }
 
 void EndOwnTurn(const SyncWorkspace& workspace) {
-    const Slots slots("NotifyNextBlock", workspace, 0, core_count);
+    const Slots slots("NotifyNextBlock", workspace, 0, core->launch.size);
     slots.UseFlag(AscendC::HardEvent::V_MTE3);
     const int32_t round = slots.Round(false)++;
-    if (core->index + 1 == core_count) {
-        slots.Store(0, core_count, 0);
+    if (core->index + 1 == core->launch.size) {
+        slots.Store(0, core->launch.size, 0);
     } else {
         slots.UseFlag(AscendC::HardEvent::S_V);
         slots.Store(core->index, 1, round);

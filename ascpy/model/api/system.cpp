@@ -3,37 +3,26 @@
 #include "api/tiling.h"
 #include "machine/core.h"
 
-namespace {
-
-int64_t running_block = 0;
-int64_t launched_blocks = 0;
-
-}  // namespace
-
-const int64_t& ascpy_builtins::block_idx = running_block;
-const int64_t& ascpy_builtins::block_num = launched_blocks;
+// A thread lasts for one launch, and makes each of its cores in the same place.
+thread_local const int64_t& ascpy_builtins::block_idx = ascpy::model::core->block_idx;
+thread_local const int64_t ascpy_builtins::block_num = ascpy::model::CoreCount();
 
 namespace ascpy::model {
 
 int CoreIndex() { return core->index; }
-int CoreCount() { return core_count; }
-
-void SetBuiltinVariables() {
-    running_block = CoreIndex();
-    launched_blocks = CoreCount();
-}
+int CoreCount() { return core->launch.size; }
 
 void ResetSocState() {
     core->handover.NoteInitSocState();
     const SpecialRegisters initial;
     const uint64_t overflow_mode = 1ULL << kOverflowBit;
-    special.ctrl = (initial.ctrl & ~overflow_mode) | (special.ctrl & overflow_mode);
+    core->special.ctrl = (initial.ctrl & ~overflow_mode) | (core->special.ctrl & overflow_mode);
     SetMaskState(initial.mask[0], initial.mask[1]);
-    special.counter_mode = initial.counter_mode;
-    special.deq_scale = initial.deq_scale;
-    special.deq_scale_origin = ScaleOrigin::kInitSocState;
-    special.has_store_atomic_config = false;
-    core->copy.atomic_type = AtomicType::kNone;
+    core->special.counter_mode = initial.counter_mode;
+    core->special.deq_scale = initial.deq_scale;
+    core->special.deq_scale_origin = ScaleOrigin::kInitSocState;
+    core->special.has_store_atomic_config = false;
+    core->copy.atomic_type = Type::kNone;
     core->copy.load_loops = core->copy.store_loops = CopyState{}.load_loops;
 }
 

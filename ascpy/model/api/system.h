@@ -17,32 +17,30 @@ void ResetSocState();
 void TurnAutoSyncOff();
 uint8_t*& SystemWorkspace();
 int64_t ReadClock();
-// Points block_idx and block_num at the core that is about to run.
-void SetBuiltinVariables();
 
 }  // namespace ascpy::model
 
 // The device compiler's own variables. The namespace keeps their symbols from other libraries'.
 inline namespace ascpy_builtins {
-extern const int64_t& block_idx;
-extern const int64_t& block_num;
+extern thread_local const int64_t& block_idx;
+extern thread_local const int64_t block_num;
 }  // namespace ascpy_builtins
 
 inline GM_ADDR GetSysWorkSpacePtr() { return ascpy::model::SystemWorkspace(); }
 
 namespace AscendC {
 
-inline constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024;
-inline constexpr uint32_t TOTAL_L0C_SIZE = 256 * 1024;
-inline constexpr uint16_t ONE_BLK_SIZE = 32;
-inline constexpr uint32_t ONE_BLOCK_SIZE = 32;
+inline constexpr uint32_t TOTAL_L1_SIZE = ascpy::model::kL1Bytes;
+inline constexpr uint32_t TOTAL_L0C_SIZE = ascpy::model::kL0cBytes;
+inline constexpr uint16_t ONE_BLK_SIZE = ascpy::model::kBlockBytes;
+inline constexpr uint32_t ONE_BLOCK_SIZE = ONE_BLK_SIZE;
 inline constexpr int32_t DEFAULT_C0_SIZE = 32;
 inline constexpr int32_t BLOCK_CUBE = 16;
-inline constexpr int32_t DEFAULT_BLK_NUM = 8;
+inline constexpr int32_t DEFAULT_BLK_NUM = ascpy::model::kBlocksARegister;
 inline constexpr int32_t DEFAULT_BLK_STRIDE = 1;
-inline constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
-inline constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256;
-inline constexpr int32_t MAX_REPEAT_TIMES = 255;
+inline constexpr uint8_t DEFAULT_REPEAT_STRIDE = DEFAULT_BLK_NUM;
+inline constexpr int32_t ONE_REPEAT_BYTE_SIZE = ascpy::model::kVectorBytes;
+inline constexpr int32_t MAX_REPEAT_TIMES = ascpy::model::kMaxRepeats;
 
 inline int64_t GetBlockIdx() { return ascpy::model::CoreIndex(); }
 inline int64_t GetBlockNum() { return ascpy::model::CoreCount(); }

@@ -2,8 +2,7 @@
 
 #include "checks/fault.h"
 #include "kernel_operator_list_tensor_intf.h"
-#include "machine/api_call.h"
-#include "machine/gm.h"
+#include "machine/core.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
@@ -18,8 +17,9 @@ uint64_t WordsOfMember(uint32_t rank) { return 1 + std::max<uint64_t>(rank, 1); 
     Fatal(Fault::kBadArgument, site,
           "ListTensorDesc is given %s, which is not a list of tensors\n"
           "pass a Python list of arrays for it, and add nothing to its address",
-          table.argument < 0 ? "an address outside every argument"
-                             : ("argument '" + gm_arguments[table.argument].name + "'").c_str());
+          table.argument < 0
+              ? "an address outside every argument"
+              : ("argument '" + core->launch.arguments[table.argument].name + "'").c_str());
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ void TensorList::Decode(const void* data, uint32_t length, uint32_t count, Site 
     ApiCall call(site);
     table_ = GmRefOf(data);
     if (table_.argument < 0) RefuseTable(table_, site);
-    const GmArgument& argument = gm_arguments[table_.argument];
+    const GmArgument& argument = core->launch.arguments[table_.argument];
     // Only the launch, or the kernel itself, knows the addresses that a table holds.
     if (!argument.is_list && !argument.written) RefuseTable(table_, site);
     const uint64_t start = table_.address - argument.window;

@@ -14,23 +14,19 @@
 
 namespace ascpy::model {
 
-// What the kernel's own code updates. It is the running core's.
-struct LoopClock {
-    int64_t blocks_left = INT64_MAX;  // until EndWindow
-    bool watching = false;
-    uint64_t work = 0;  // in the window, in about the time of a block
-};
-
-extern LoopClock loop_clock;
-
 // One core's. A core without progress lets the others run; if none has any, that is a deadlock.
 class LoopWatch {
 public:
-    void Start();
+    LoopWatch();
     // Around the time for which other cores run.
     void Suspend();
     void Resume();
 
+    bool watching() const { return clock_.watching; }
+    // True if the block ends a window.
+    bool CountBlock() { return --clock_.blocks_left < 0; }
+    // Counts an operand of a call, so that a loop of slow calls is judged after fewer rounds.
+    void NoteWork(uint64_t bytes) { clock_.work += 64 + bytes / 16; }
     void EndWindow();
     void Compare(uint64_t place, uint64_t distance);
     void Access(uint64_t address);
@@ -38,12 +34,18 @@ public:
     void Read(int argument, Site site);
 
 private:
+    struct Window {
+        int64_t blocks_left = 0;
+        bool watching = false;
+        uint64_t work = 0;  // in about the time of a block
+    };
+
     void Progress();
     void Rest();
     void Idle(uint64_t work);
 
-    LoopClock suspended_;
-    int64_t window_ = 0;
+    Window clock_;
+    int64_t window_;
     int busy_windows_ = 0;  // in a row, with this one if it has shown progress
     bool progressed_ = false;
     bool idle_ = false;
@@ -52,13 +54,5 @@ private:
     int polled_argument_ = -1;
     Site poll_ = Site::Unknown();
 };
-
-extern LoopWatch* loop_watch;
-
-// The running core has ended, which may be what others wait for.
-void NoteCoreEnd();
-
-// Counts an operand of a call, so that a loop of slow calls is judged after fewer rounds.
-inline void NoteWork(uint64_t bytes) { loop_clock.work += 64 + bytes / 16; }
 
 }  // namespace ascpy::model

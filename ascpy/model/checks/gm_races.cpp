@@ -1,16 +1,10 @@
 #include "checks/gm_races.h"
 
 #include <algorithm>
-#include <deque>
-#include <map>
 #include <utility>
 
-#include "api/atomic_mode.h"
-#include "checks/endless_loops.h"
 #include "checks/fault.h"
-#include "checks/tile_loops.h"
 #include "machine/core.h"
-#include "machine/gm.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
@@ -24,95 +18,33 @@ constexpr const char* kInsteadOfPolling =
     "the model takes no loop that polls GM for a signal: use `IBSet` and `IBWait`, or `SyncAll`, "
     "or run with ASCPY_CHECK=warn";
 
-struct UseTraits {
-    Pipe pipe;
-    bool writes;
-    bool atomic;
-    // Of an atomic copy alone.
-    AtomicType type = AtomicType::kNone;
-    AtomicOperation operation = AtomicOperation::kAdd;
-
-    bool SharesMode(const UseTraits& other) const {
-        return type == other.type && operation == other.operation;
-    }
-};
-constexpr UseTraits kTraits[kGmUses] = {
-    {Pipe::kMte2, false, false}, {Pipe::kMte3, true, false}, {Pipe::kMte3, true, true},
-    {Pipe::kS, false, false},    {Pipe::kS, true, false},    {Pipe::kS, false, false},
-    {Pipe::kS, true, false},     {Pipe::kS, true, true},     {Pipe::kMte2, false, true},
-};
-
 // An add and a max, or adds of two types, give a result that depends on their order.
 bool ModesClash(const UseTraits& a, const UseTraits& b) {
-    return a.type != AtomicType::kNone && b.type != AtomicType::kNone && !a.SharesMode(b);
+    return a.type != Type::kNone && b.type != Type::kNone && !a.SharesMode(b);
 }
 
 bool Conflict(const UseTraits& a, const UseTraits& b) {
     return (a.writes || b.writes) && (!(a.atomic && b.atomic) || ModesClash(a, b));
 }
 
-struct CoreAccess {
-    int core;
-    const char* name;
-    Site site;
-
-    bool operator==(const CoreAccess& other) const {
-        return core == other.core && name == other.name && site == other.site;
-    }
-};
-
-struct Write {
-    uint64_t generation;
-    int cached_by;  // the core whose cache the write went through, if any
-    Site site;
-
-    bool operator==(const Write& other) const {
-        return generation == other.generation && cached_by == other.cached_by && site == other.site;
-    }
-};
-
-struct CachedStores {
-    RangeMap<CoreAccess> bytes;
-    RangeMap<CoreAccess> lines;
-    RangeMap<CoreAccess> in_flight;
-};
-
-struct Shared {
-    // The uses, then each mode of atomic copy that the launch has met. They index the accesses.
-    std::vector<UseTraits> kinds{kTraits, kTraits + kGmUses};
-    // Cores run in turn, so between two SyncAlls these hold only what other cores did.
-    RangeMap<CoreAccess> accesses[kGmKinds];
-    RangeMap<CoreAccess> stored_lines;
-    // Scalar stores that were still cached at the last SyncAll, and will be at the next.
-    CachedStores unpublished;
-    CachedStores unpublished_next;
-
-    // The cores that exchange signals, by index. Their accesses stay in their own histories.
-    std::map<int, GmHistory*> peers;
-    std::deque<GmHistory> ended_peers;
-
-    RangeMap<Write> writes;
-    uint64_t generation = 0;
-    bool written_in_generation = false;
-} shared;
+SharedGmHistory& Shared() { return core->launch.gm_history; }
 
 // A generation that no write so far belongs to.
 uint64_t NextGeneration() {
-    shared.generation += shared.written_in_generation;
-    shared.written_in_generation = false;
-    return shared.generation;
+    Shared().generation += Shared().written_in_generation;
+    Shared().written_in_generation = false;
+    return Shared().generation;
 }
 
 size_t KindOf(GmUse use) {
     const UseTraits mode = {Pipe::kMte3, true, true, core->copy.atomic_type,
                             core->copy.atomic_operation};
-    if (use != GmUse::kAtomicStore || mode.type == AtomicType::kNone)
-        return static_cast<size_t>(use);
-    for (size_t kind = kGmUses; kind < shared.kinds.size(); ++kind) {
-        if (shared.kinds[kind].SharesMode(mode)) return kind;
+    if (use != GmUse::kAtomicStore || mode.type == Type::kNone) return static_cast<size_t>(use);
+    for (size_t kind = kGmUses; kind < Shared().kinds.size(); ++kind) {
+        if (Shared().kinds[kind].SharesMode(mode)) return kind;
     }
-    shared.kinds.push_back(mode);
-    return shared.kinds.size() - 1;
+    Shared().kinds.push_back(mode);
+    return Shared().kinds.size() - 1;
 }
 
 // The device compiler synchronises a tensor's reads with the copy pipes, but not a pointer's.
@@ -125,7 +57,7 @@ bool IsOrderedByCompiler(GmUse use, Range range) {
 class Check {
 public:
     Check(GmUse use, size_t kind, const char* name, Site site, const GmAccess& access)
-        : use_(use), traits_(shared.kinds[kind]), name_(name), site_(site), access_(access) {}
+        : use_(use), traits_(Shared().kinds[kind]), name_(name), site_(site), access_(access) {}
 
     void Run() const {
         WithinCore() && BetweenCores() && AgainstPeers() && AgainstCachedStores() &&
@@ -135,7 +67,7 @@ public:
 private:
     // Each step returns false once it has reported.
     bool Race(Range range, const std::string& rest) const {
-        const GmArgument& argument = gm_arguments[access_.argument];
+        const GmArgument& argument = core->launch.arguments[access_.argument];
         const uint64_t base = argument.HostAddress(0);
         Report(Fault::kRace, site_,
                "%s on the %s pipe %s bytes [%" PRIu64 ", %" PRIu64 ") of argument '%s', but %s",
@@ -158,8 +90,8 @@ private:
 
     bool WithinCore() const {
         if (IsOrderedByCompiler(use_, access_.range)) return true;
-        for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
-            const UseTraits& other = shared.kinds[kind];
+        for (size_t kind = 0; kind < Shared().kinds.size(); ++kind) {
+            const UseTraits& other = Shared().kinds[kind];
             if (other.pipe == Pipe::kS || !Conflict(traits_, other)) continue;
             const auto hit =
                 core->gm_history.accesses[kind].Find(access_.range, [&](const Access& past) {
@@ -201,22 +133,22 @@ private:
             return InFlight(hit.range, {core->index, hit.value->name, hit.value->site},
                             traits_.pipe == Pipe::kS ? "this" : "the flag");
         }
-        for (const auto& [index, history] : shared.peers) {
+        for (const auto& [index, history] : Shared().peers) {
             if (const auto hit = history->in_flight.Find(access_.range);
                 hit && index != core->index)
                 return InFlight(hit.range, {index, hit.value->name, hit.value->site}, "the signal");
         }
-        const auto hit = shared.unpublished.in_flight.Find(
+        const auto hit = Shared().unpublished.in_flight.Find(
             access_.range, [](const CoreAccess& store) { return store.core != core->index; });
         return !hit || InFlight(hit.range, *hit.value, "`SyncAll`");
     }
 
     bool BetweenCores() const {
         const Range lines = use_ == GmUse::kScalarWrite ? CacheLinesOf(access_) : access_.range;
-        for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
-            const UseTraits& other = shared.kinds[kind];
+        for (size_t kind = 0; kind < Shared().kinds.size(); ++kind) {
+            const UseTraits& other = Shared().kinds[kind];
             if (!Conflict(traits_, other)) continue;
-            if (const auto hit = shared.accesses[kind].Find(access_.range)) {
+            if (const auto hit = Shared().accesses[kind].Find(access_.range)) {
                 return Race(
                     hit.range,
                     Format("%s %s them too, with no barrier between the cores\n%s",
@@ -226,15 +158,15 @@ private:
                                        "dtype")));
             }
             if (use_ != GmUse::kScalarWrite || !other.writes) continue;
-            if (const auto hit = shared.accesses[kind].Find(lines)) return SharesLine(*hit.value);
+            if (const auto hit = Shared().accesses[kind].Find(lines)) return SharesLine(*hit.value);
         }
         if (!traits_.writes) return true;
-        const auto hit = shared.stored_lines.Find(access_.range);
+        const auto hit = Shared().stored_lines.Find(access_.range);
         return !hit || SharesLine(*hit.value);
     }
 
     bool AgainstPeers() const {
-        for (const auto& [index, history] : shared.peers) {
+        for (const auto& [index, history] : Shared().peers) {
             if (index != core->index && !AgainstPeer(index, *history)) return false;
         }
         return true;
@@ -254,8 +186,8 @@ private:
             return Race(hit.range, Format("%s is still in that core's cache\n%s, before the signal",
                                           Who(of_peer(*hit.value)).c_str(), kCleanAfterStore));
         }
-        for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
-            const UseTraits& other = shared.kinds[kind];
+        for (size_t kind = 0; kind < Shared().kinds.size(); ++kind) {
+            const UseTraits& other = Shared().kinds[kind];
             if (!Conflict(traits_, other)) continue;
             if (const auto hit = unheard(history.accesses[kind], access_.range, other.pipe)) {
                 const std::string fix =
@@ -295,7 +227,8 @@ private:
                                    Where(hit.value->site).c_str(), kCleanAfterStore));
             }
         }
-        const auto& stores = traits_.writes ? shared.unpublished.lines : shared.unpublished.bytes;
+        const auto& stores =
+            traits_.writes ? Shared().unpublished.lines : Shared().unpublished.bytes;
         const auto hit = stores.Find(
             access_.range, [](const CoreAccess& store) { return store.core != core->index; });
         return !hit ||
@@ -307,7 +240,7 @@ private:
         if (use_ != GmUse::kScalarRead) return true;
         const auto cached = core->gm_history.cached_lines.Find(access_.range);
         if (!cached) return true;
-        const auto hit = shared.writes.Find(cached.range, [&](const Write& write) {
+        const auto hit = Shared().writes.Find(cached.range, [&](const GmWrite& write) {
             return write.generation >= *cached.value && write.cached_by != core->index;
         });
         return !hit ||
@@ -330,7 +263,7 @@ uint64_t StampOf(Pipe pipe) {
 
 void Remember(GmUse use, size_t kind, const char* name, Site site, const GmAccess& access) {
     GmHistory& history = core->gm_history;
-    const UseTraits& traits = kTraits[static_cast<int>(use)];
+    const UseTraits& traits = kUseTraits[static_cast<int>(use)];
     const Access record{StampOf(traits.pipe), name, site};
     history.accesses[kind].Assign(access.range, record);
     if (use == GmUse::kScalarRead || use == GmUse::kScalarWrite) {
@@ -352,16 +285,16 @@ void Remember(GmUse use, size_t kind, const char* name, Site site, const GmAcces
     }
     if (traits.writes) {
         const bool cached = use == GmUse::kScalarWrite;
-        shared.writes.Assign(access.range,
-                             {shared.generation, cached ? core->index : kSomeCore, site});
+        Shared().writes.Assign(access.range,
+                               {Shared().generation, cached ? core->index : kSomeCore, site});
         // A cached store is visible to its own core, and reaches the others only after a SyncAll.
-        shared.written_in_generation |= !cached;
+        Shared().written_in_generation |= !cached;
     }
 }
 
 // Keeps the history small when a kernel makes very many small copies.
 void Compact(size_t kind) {
-    const UseTraits& traits = shared.kinds[kind];
+    const UseTraits& traits = Shared().kinds[kind];
     core->gm_history.accesses[kind].Compact([&](Access& later, const Access& earlier) {
         const auto settled = [&](const Access& access) {
             return traits.pipe == Pipe::kS ||
@@ -388,7 +321,7 @@ void Publish(const RangeMap<Access>& from, RangeMap<CoreAccess>& to) {
 }  // namespace
 
 Range CacheLinesOf(const GmAccess& access) {
-    const GmArgument& argument = gm_arguments[access.argument];
+    const GmArgument& argument = core->launch.arguments[access.argument];
     const uint64_t base = argument.HostAddress(0);
     const uint64_t begin = (access.range.begin - base) / kCacheLineBytes * kCacheLineBytes;
     const uint64_t end =
@@ -404,14 +337,14 @@ void CheckGmAccesses(GmUse use, const char* name, Site site,
     for (const GmAccess& access : accesses) Remember(use, kind, name, site, access);
     Compact(kind);
     if (accesses.empty()) return;
-    const bool writes = kTraits[static_cast<int>(use)].writes;
+    const bool writes = kUseTraits[static_cast<int>(use)].writes;
     const bool reads = !writes || use == GmUse::kScalarAtomic;
     const GmAccess& first = accesses.front();
     // A check against one peer takes about as long as moving this many bytes.
     constexpr uint64_t kBytesOfAPeer = 256;
-    NoteWork(first.range.size() + shared.peers.size() * kBytesOfAPeer);
-    if (loop_clock.watching) loop_watch->Access(first.range.begin);
-    if (loop_clock.watching && reads) loop_watch->Read(first.argument, site);
+    core->loops.NoteWork(first.range.size() + Shared().peers.size() * kBytesOfAPeer);
+    core->loops.Access(first.range.begin);
+    if (core->loops.watching() && reads) core->loops.Read(first.argument, site);
     if (!reads) WatchStore(first.range.begin);
     if (!writes) return;
     for (const GmAccess& access : accesses) DropRawPages(access.range);
@@ -425,7 +358,7 @@ void InvalidateScalarCache(Range lines) {
     }
     history.dirty_lines.Erase(lines);
     history.cached_lines.Erase(lines);
-    shared.written_in_generation = true;
+    Shared().written_in_generation = true;
 }
 
 void CompleteScalarStores() {
@@ -435,7 +368,7 @@ void CompleteScalarStores() {
     std::exchange(history.in_flight, {}).ForEach([&](Range range, const Access& store) {
         history.ahead_of_copies[true].Assign(
             range, {core->ordering.Stamp(Pipe::kS), store.name, store.site});
-        if (shared.peers.count(core->index))
+        if (Shared().peers.count(core->index))
             stores.Assign(range, {StampOf(Pipe::kS), store.name, store.site});
     });
 }
@@ -443,35 +376,34 @@ void CompleteScalarStores() {
 void InvalidateNdDmaCache() { core->gm_history.nddma_generation = NextGeneration(); }
 
 void CheckNdDmaCache(const GmAccess& access, Site site) {
-    const auto hit = shared.writes.Find(access.range, [](const Write& write) {
+    const auto hit = Shared().writes.Find(access.range, [](const GmWrite& write) {
         return write.generation >= core->gm_history.nddma_generation;
     });
     if (!hit) return;
     Report(Fault::kRace, site,
            "an NDDMA copy reads argument '%s' through its cache, which may not have seen the write "
            "at %s\ncall `NdDmaDci` before the copy",
-           gm_arguments[access.argument].name.c_str(), Where(hit.value->site).c_str());
+           core->launch.arguments[access.argument].name.c_str(), Where(hit.value->site).c_str());
 }
 
-void KeepGmAccessesApart() { shared.peers[core->index] = &core->gm_history; }
+void KeepGmAccessesApart() { Shared().peers[core->index] = &core->gm_history; }
 
 void PublishGmAccesses(bool at_sync_all) {
-    if (!at_sync_all) CheckSharedLoopsReached();
     GmHistory& history = core->gm_history;
     if (at_sync_all) {
-        Publish(history.dirty, shared.unpublished_next.bytes);
-        Publish(history.dirty_lines, shared.unpublished_next.lines);
-        Publish(history.in_flight, shared.unpublished_next.in_flight);
+        Publish(history.dirty, Shared().unpublished_next.bytes);
+        Publish(history.dirty_lines, Shared().unpublished_next.lines);
+        Publish(history.in_flight, Shared().unpublished_next.in_flight);
     }
-    if (const auto peer = shared.peers.find(core->index); peer != shared.peers.end()) {
-        if (!at_sync_all) peer->second = &shared.ended_peers.emplace_back(std::move(history));
+    if (const auto peer = Shared().peers.find(core->index); peer != Shared().peers.end()) {
+        if (!at_sync_all) peer->second = &Shared().ended_peers.emplace_back(std::move(history));
         return;
     }
-    if (core->index + 1 < core_count || !shared.peers.empty()) {
-        Publish(history.stored_lines, shared.stored_lines);
-        for (size_t kind = 0; kind < shared.kinds.size(); ++kind) {
-            Publish(history.accesses[kind], shared.accesses[kind]);
-            shared.accesses[kind].Compact([](CoreAccess& later, const CoreAccess& earlier) {
+    if (core->index + 1 < core->launch.size || !Shared().peers.empty()) {
+        Publish(history.stored_lines, Shared().stored_lines);
+        for (size_t kind = 0; kind < Shared().kinds.size(); ++kind) {
+            Publish(history.accesses[kind], Shared().accesses[kind]);
+            Shared().accesses[kind].Compact([](CoreAccess& later, const CoreAccess& earlier) {
                 if (!(later.site == earlier.site)) return false;
                 if (later.core != earlier.core) later.core = kSomeCore;
                 return true;
@@ -482,16 +414,11 @@ void PublishGmAccesses(bool at_sync_all) {
 }
 
 void OrderAllCores() {
-    for (RangeMap<CoreAccess>& accesses : shared.accesses) accesses.Clear();
-    shared.stored_lines.Clear();
-    for (const auto& peer : std::exchange(shared.peers, {})) ClearAccesses(*peer.second);
-    shared.unpublished = std::exchange(shared.unpublished_next, {});
-    shared.written_in_generation = true;
-}
-
-void ForgetGmAccesses() {
-    shared = {};
-    ForgetTileLoops();
+    for (RangeMap<CoreAccess>& accesses : Shared().accesses) accesses.Clear();
+    Shared().stored_lines.Clear();
+    for (const auto& peer : std::exchange(Shared().peers, {})) ClearAccesses(*peer.second);
+    Shared().unpublished = std::exchange(Shared().unpublished_next, {});
+    Shared().written_in_generation = true;
 }
 
 }  // namespace ascpy::model

@@ -2,15 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <map>
 #include <vector>
 
+#include "api/atomic_mode.h"
 #include "checks/ordering.h"
 #include "machine/observer.h"
 #include "machine/range_map.h"
 
 namespace ascpy::model {
-
-inline constexpr uint64_t kCacheLineBytes = 64;
 
 enum class GmUse : uint8_t {
     kLoad,
@@ -41,6 +42,70 @@ struct GmHistory {
     bool has_polled = false;  // in a loop of the kernel's own
 };
 
+struct UseTraits {
+    Pipe pipe;
+    bool writes;
+    bool atomic;
+    // Of an atomic copy alone.
+    Type type = Type::kNone;
+    AtomicOperation operation = AtomicOperation::kAdd;
+
+    bool SharesMode(const UseTraits& other) const {
+        return type == other.type && operation == other.operation;
+    }
+};
+inline constexpr UseTraits kUseTraits[kGmUses] = {
+    {Pipe::kMte2, false, false}, {Pipe::kMte3, true, false}, {Pipe::kMte3, true, true},
+    {Pipe::kS, false, false},    {Pipe::kS, true, false},    {Pipe::kS, false, false},
+    {Pipe::kS, true, false},     {Pipe::kS, true, true},     {Pipe::kMte2, false, true},
+};
+
+struct CoreAccess {
+    int core;
+    const char* name;
+    Site site;
+
+    bool operator==(const CoreAccess& other) const {
+        return core == other.core && name == other.name && site == other.site;
+    }
+};
+
+struct GmWrite {
+    uint64_t generation;
+    int cached_by;  // the core whose cache the write went through, if any
+    Site site;
+
+    bool operator==(const GmWrite& other) const {
+        return generation == other.generation && cached_by == other.cached_by && site == other.site;
+    }
+};
+
+struct CachedStores {
+    RangeMap<CoreAccess> bytes;
+    RangeMap<CoreAccess> lines;
+    RangeMap<CoreAccess> in_flight;
+};
+
+// What the cores of a launch know of each other's accesses.
+struct SharedGmHistory {
+    // The uses, then each mode of atomic copy that the launch has met. They index the accesses.
+    std::vector<UseTraits> kinds{kUseTraits, kUseTraits + kGmUses};
+    // Cores run in turn, so between two SyncAlls these hold only what other cores did.
+    RangeMap<CoreAccess> accesses[kGmKinds];
+    RangeMap<CoreAccess> stored_lines;
+    // Scalar stores that were still cached at the last SyncAll, and will be at the next.
+    CachedStores unpublished;
+    CachedStores unpublished_next;
+
+    // The cores that exchange signals, by index. Their accesses stay in their own histories.
+    std::map<int, GmHistory*> peers;
+    std::deque<GmHistory> ended_peers;
+
+    RangeMap<GmWrite> writes;
+    uint64_t generation = 0;
+    bool written_in_generation = false;
+};
+
 // Checks the accesses of one instruction, then remembers them.
 void CheckGmAccesses(GmUse use, const char* name, Site site, const std::vector<GmAccess>& accesses);
 
@@ -59,6 +124,5 @@ void KeepGmAccessesApart();
 void PublishGmAccesses(bool at_sync_all);
 // All cores have met, which orders everything but what is still in a cache.
 void OrderAllCores();
-void ForgetGmAccesses();
 
 }  // namespace ascpy::model

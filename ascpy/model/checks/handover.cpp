@@ -16,7 +16,7 @@ void Handover::NoteCtrlWrite(int first, int last, bool is_reset, Site site) {
 
 void Handover::CheckCtrl() const {
     for (const auto& [bit, site] : ctrl_writes_) {
-        const bool differs = (special.ctrl ^ kCtrlAtLaunch) >> bit & 1;
+        const bool differs = (core->special.ctrl ^ kCtrlAtLaunch) >> bit & 1;
         const bool is_overflow = bit == kOverflowBit;
         if (is_overflow ? overflow_mode_reset_ || (overflow_mode_saved_ && !differs) : !differs) {
             continue;
@@ -26,7 +26,7 @@ void Handover::CheckCtrl() const {
                "inherits it\nread it with `GetCtrlSpr` first, and put that back on every path",
                bit);
     }
-    if (core->copy.atomic_type != AtomicType::kNone) {
+    if (core->copy.atomic_type != Type::kNone) {
         Report(Fault::kUnbalanced, last_.site,
                "stores are still atomic when the kernel ends, and the next kernel inherits that\n"
                "call `SetAtomicNone` after the last one");

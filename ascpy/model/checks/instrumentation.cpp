@@ -4,13 +4,18 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "checks/endless_loops.h"
-#include "machine/raw_pointers.h"
+#include "machine/core.h"
 #include "machine/signals.h"
 #include "numeric/float16.h"
 
 namespace ascpy::model {
 namespace {
+
+// A kernel's library also runs code as it is loaded, when there is no core.
+bool IsWatching() { return core && core->loops.watching(); }
+bool IsRaw(uint64_t address) {
+    return core && address - core->launch.windows.all.begin < core->launch.windows.all.size();
+}
 
 template <typename T>
 uint64_t Distance(T a, T b) {
@@ -24,8 +29,8 @@ template <typename Unsigned>
     if (!OnKernelThread()) return;
     using Signed = std::make_signed_t<Unsigned>;
     const uint64_t place = reinterpret_cast<uint64_t>(caller);
-    if (is_float || sizeof a < 8) loop_watch->Compare(place, Distance(a, b));
-    if (!is_float && loop_clock.watching) loop_watch->Compare(place + 1, Distance<Signed>(a, b));
+    if (is_float || sizeof a < 8) core->loops.Compare(place, Distance(a, b));
+    if (!is_float && IsWatching()) core->loops.Compare(place + 1, Distance<Signed>(a, b));
 }
 
 }  // namespace
@@ -33,12 +38,12 @@ template <typename Unsigned>
 extern "C" {
 
 void __sanitizer_cov_trace_pc() {
-    if (--loop_clock.blocks_left < 0 && OnKernelThread()) loop_watch->EndWindow();
+    if (core && core->loops.CountBlock() && OnKernelThread()) core->loops.EndWindow();
 }
 
 #define ASCPY_ON_COMPARISON(name, Operand, Bits)                                         \
     void __sanitizer_cov_trace_##name(Operand a, Operand b) {                            \
-        if (!loop_clock.watching) return;                                                \
+        if (!IsWatching()) return;                                                       \
         WatchComparison(__builtin_return_address(0), BitCast<Bits>(a), BitCast<Bits>(b), \
                         std::is_floating_point_v<Operand>);                              \
     }
@@ -57,7 +62,7 @@ ASCPY_ON_COMPARISON(cmpd, double, uint64_t)
 
 // The table holds the number of cases, their width, and the cases in order.
 void __sanitizer_cov_trace_switch(uint64_t value, const uint64_t* table) {
-    if (!loop_clock.watching || table[0] == 0) return;
+    if (!IsWatching() || table[0] == 0) return;
     WatchComparison(__builtin_return_address(0), value, table[1 + table[0]], false);
 }
 

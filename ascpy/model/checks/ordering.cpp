@@ -24,11 +24,6 @@ constexpr size_t kMaxReceipts = 32;
 
 }  // namespace
 
-const char* Name(Pipe pipe) {
-    static constexpr const char* kNames[kPipes] = {"S", "V", "MTE2", "MTE3"};
-    return kNames[Index(pipe)];
-}
-
 std::string HowToOrder(Pipe earlier, Pipe later) {
     if (earlier == later) {
         return Format(

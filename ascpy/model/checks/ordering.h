@@ -16,9 +16,6 @@ using Clock = std::array<uint64_t, kPipes>;
 // The same for each core, as far as signals between the cores have told.
 using Horizon = std::vector<Clock>;
 
-constexpr int Index(Pipe pipe) { return static_cast<int>(pipe); }
-const char* Name(Pipe pipe);
-
 // An access, as the race checks remember it.
 struct Access {
     uint64_t stamp;
@@ -32,9 +29,6 @@ struct Access {
 
 class Ordering {
 public:
-    static constexpr int kEventIds = 8;
-    static constexpr int kMutexIds = 28;
-
     // Counts one more instruction on `pipe`.
     void Issue(Pipe pipe);
     // What has finished by the time that the latest instruction on `pipe` starts.

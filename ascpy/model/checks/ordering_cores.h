@@ -9,9 +9,6 @@
 
 namespace ascpy::model {
 
-// No Ascend 950 has more vector cores.
-inline constexpr int kPhysicalCores = 72;
-
 // It arrives once all who post to it have, and tells what each of them had finished.
 struct CoreSignal {
     uint32_t id = 0;  // 0 until the first post
@@ -19,14 +16,24 @@ struct CoreSignal {
     Horizon horizon;
 };
 
+// One core's use of one flag. Its nth wait ends once every core has made its nth set.
+struct FlagUse {
+    int64_t sets = 0;
+    int64_t waits = 0;
+    Site site = Site::Unknown();  // of the latest set
+};
+
+struct CoreSignals {
+    // By flag or host address, and by round.
+    std::map<std::pair<uint64_t, int64_t>, CoreSignal> under_way;
+    std::map<int, std::map<int, FlagUse>> flags;  // by id, then by core
+    uint32_t last_id = 0;
+};
+
 // The running core posts once `pipe` has done all that it was given.
 void Post(CoreSignal& signal, Pipe pipe, const char* name, Site site);
 // Holds `pipe` for a signal that has all its posts.
 void Receive(const CoreSignal& signal, Pipe pipe, const char* name, Site site);
-
-// The signals under way: by flag or host address, and by round.
-extern std::map<std::pair<uint64_t, int64_t>, CoreSignal> core_signals;
-void ClearCoreSignals();
 
 // Cores that wait for each other must all be on the chip.
 void RequireResidentCores(const char* name, Site site);

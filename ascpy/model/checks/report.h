@@ -1,8 +1,9 @@
 // What a launch hands back to Python: its faults and what it printed.
 #pragma once
 
+#include <mutex>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "checks/fault.h"
 
@@ -16,12 +17,22 @@ struct Finding {
     std::string message;
 };
 
-extern std::vector<Finding> findings;
+// The kernel's thread appends, and the one that waits for it takes.
+class Output {
+public:
+    void Append(const std::string& text) {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        pending_ += text;
+    }
+    const std::string& Take() {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        return taken_ = std::exchange(pending_, {});
+    }
 
-void BeginReport(bool warn);
-
-// Called from different threads: the kernel's, and the one that waits for it.
-void AppendOutput(const std::string& text);
-std::string TakeOutput();
+private:
+    std::mutex mutex_;
+    std::string pending_;
+    std::string taken_;
+};
 
 }  // namespace ascpy::model

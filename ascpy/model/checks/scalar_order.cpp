@@ -5,7 +5,6 @@
 #include "api/system.h"
 #include "checks/fault.h"
 #include "checks/ub_races.h"
-#include "checks/vector_function.h"
 #include "machine/core.h"
 #include "machine/text.h"
 
@@ -14,7 +13,7 @@ namespace {
 
 uint64_t ElementAt(Range range) {
     uint64_t value = 0;
-    std::memcpy(&value, ub_data + range.begin, range.size());
+    std::memcpy(&value, core->ub_data + range.begin, range.size());
     return value;
 }
 

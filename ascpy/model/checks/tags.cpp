@@ -11,13 +11,6 @@
 namespace ascpy::model {
 namespace {
 
-// A byte has more patterns than there are tags, so a launch numbers those that it meets.
-struct {
-    Tag count = 0;
-    Tag of_bits[256] = {};
-    uint8_t bits[kLastPartialTag + 1] = {};
-} partial_tags;
-
 std::string DescribeOrigin(Tag tag) {
     if (tag == kComparedLanes) return "a comparison of lanes that held no value";
     if (tag == kUndefinedRegister) return "a register lane that nothing wrote";
@@ -53,19 +46,20 @@ const char* HowToDefine(Tag tag) {
 
 }  // namespace
 
-uint8_t UndefinedBits(Tag tag) { return tag <= kLastPartialTag ? partial_tags.bits[tag] : 0xFF; }
+uint8_t UndefinedBits(Tag tag) {
+    return tag <= kLastPartialTag ? core->launch.partial_tags.bits[tag] : 0xFF;
+}
 
 Tag TagOfBits(uint8_t undefined, Tag worst) {
     if (undefined == 0) return kDefined;
     if (undefined == 0xFF || worst == kRacingLoad) return WholeTag(worst);
+    PartialTags& partial_tags = core->launch.partial_tags;
     Tag& tag = partial_tags.of_bits[undefined];
     if (tag != kDefined) return tag;
     if (partial_tags.count == kLastPartialTag) return kComparedLanes;
     partial_tags.bits[++partial_tags.count] = undefined;
     return tag = partial_tags.count;
 }
-
-void ForgetPartialTags() { partial_tags = {}; }
 
 Tag WorstTag(const Tag* tags, uint64_t count) {
     // The C library's memcmp is the quickest portable test that every byte equals the first.

@@ -28,10 +28,16 @@ constexpr bool IsPartial(Tag tag) { return tag != kDefined && tag <= kLastPartia
 // The tag of what is computed from all of a byte.
 constexpr Tag WholeTag(Tag tag) { return IsPartial(tag) ? kComparedLanes : tag; }
 
+// A byte has more patterns than there are tags, so a launch numbers those that it meets.
+struct PartialTags {
+    Tag count = 0;
+    Tag of_bits[256] = {};
+    uint8_t bits[kLastPartialTag + 1] = {};
+};
+
 uint8_t UndefinedBits(Tag tag);
 // The tag of a byte whose `undefined` bits come from lanes of which `worst` is the largest tag.
 Tag TagOfBits(uint8_t undefined, Tag worst);
-void ForgetPartialTags();
 
 inline Tag BitTag(const Tag* tags, uint64_t bit) {
     const Tag tag = tags[bit / 8];

@@ -6,67 +6,32 @@
 #include "checks/fault.h"
 #include "checks/ub_races.h"
 #include "machine/core.h"
-#include "machine/observer.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
 namespace {
 
-// Loads and stores are numbered through the life of the process, so nothing needs clearing.
-struct Touch {
-    uint64_t number = 0;
-    const void* reg = nullptr;
-    // Not a Site, whose padding stalls each of the many copies of a Touch.
-    const char* file = nullptr;
-    int64_t line = 0;
-
-    Site site() const { return Site::Here(file, line); }
-};
-
-struct BlockHistory {
-    Touch store;
-    Touch load;
-    // One bit a byte: what was stored since the last barrier that protects loads, or stores.
-    uint32_t unsafe_to_load = 0;
-    uint32_t unsafe_to_store = 0;
-    uint32_t loaded = 0;
-    // The loads that read the last store. A store that depends on one comes after that store too.
-    Lineage read_back = 0;
-};
-
-BlockHistory blocks[kUbBytes / kBlockBytes];
-uint64_t touches = 0;
-uint64_t function_fence = 0;
-uint64_t store_load_fence = 0;
-uint64_t load_store_fence = 0;
-uint64_t store_store_fence = 0;
-
-int depth = 0;
-bool has_partial_store = false;
-// Around all that the function has stored, which most loads are nowhere near.
-Range stored;
-
-// Where in issued.ub each line's latest access is, so that a loop's accesses merge into one.
-constexpr size_t kRecentLines = 64;
-size_t recent[kRecentLines];
 constexpr size_t kMaxUnchecked = 4096;
-size_t unchecked_from = 0;
 
 // A load at a tail reads lanes that go unused, and may reach bytes that another pipe is busy with.
 // Where a function has tails, the last register of each run counts only by its first block.
 void CheckAccesses() {
-    for (size_t i = unchecked_from; has_partial_store && i < issued.ub.size(); ++i) {
-        issued.ub[i].range.end -= issued.ub[i].overread;
+    VectorFunction& function = core->function;
+    for (size_t i = function.unchecked_from;
+         function.has_partial_store && i < core->issued.ub.size(); ++i) {
+        core->issued.ub[i].range.end -= core->issued.ub[i].overread;
     }
     CheckDeclaredAccesses(true);
-    unchecked_from = issued.ub.size();
+    function.unchecked_from = core->issued.ub.size();
 }
 
 void Declare(const char* name, Range range, bool writes, uint32_t buffer, uint32_t overread,
              Site site) {
-    size_t& slot = recent[(site.line * 7 + buffer * 2 + writes) % kRecentLines];
-    if (slot >= unchecked_from && slot < issued.ub.size()) {
-        UbAccess& last = issued.ub[slot];
+    VectorFunction& function = core->function;
+    uint32_t& slot =
+        function.recent[(site.line * 7 + buffer * 2 + writes) % VectorFunction::kRecentLines];
+    if (slot >= function.unchecked_from && slot < core->issued.ub.size()) {
+        UbAccess& last = core->issued.ub[slot];
         if (last.site == site && last.writes == writes && last.buffer == buffer &&
             last.range.begin <= range.begin && range.begin <= last.range.end) {
             const uint64_t used = std::max(last.range.end - last.overread, range.end - overread);
@@ -75,9 +40,9 @@ void Declare(const char* name, Range range, bool writes, uint32_t buffer, uint32
             return;
         }
     }
-    if (issued.ub.size() - unchecked_from == kMaxUnchecked) CheckAccesses();
-    slot = issued.ub.size();
-    issued.ub.push_back({range, writes, buffer, "its operand", site, name, overread});
+    if (core->issued.ub.size() - function.unchecked_from == kMaxUnchecked) CheckAccesses();
+    slot = core->issued.ub.size();
+    core->issued.ub.push_back({range, writes, buffer, "its operand", site, name, overread});
 }
 
 // The bits of block `block` that `range` covers.
@@ -101,12 +66,14 @@ std::string DescribeHazard(const char* name, bool writes, uint64_t block, uint32
 }
 
 void OrderLoad(const char* name, Range range, uint32_t buffer, Tag* tags, const Touch load) {
+    VectorFunction& function = core->function;
+    BlockHistory* const blocks = core->launch.vector_history.blocks.data();
     const uint64_t first = range.begin / kBlockBytes;
-    const uint64_t end = range.Overlaps(stored) ? range.end : 0;
+    const uint64_t end = range.Overlaps(function.stored) ? range.end : 0;
     for (uint64_t block = first; block * kBlockBytes < end; ++block) {
         BlockHistory& past = blocks[block];
         past.read_back |= Lineage{1} << load.number % 64;
-        if (past.store.number <= store_load_fence || past.store.reg == load.reg) continue;
+        if (past.store.number <= function.store_load_fence || past.store.reg == load.reg) continue;
         const uint32_t racing = past.unsafe_to_load & BitsOf(range, block);
         if (racing == 0) continue;
         // Only the first lane is sure to be used. The others fault if their values are.
@@ -127,21 +94,25 @@ void OrderLoad(const char* name, Range range, uint32_t buffer, Tag* tags, const 
 
 void OrderStore(const char* name, Range range, uint32_t buffer, Lineage lineage,
                 const Touch store) {
-    stored = {std::min(stored.begin, range.begin), std::max(stored.end, range.end)};
+    VectorFunction& function = core->function;
+    function.stored = {std::min(function.stored.begin, range.begin),
+                       std::max(function.stored.end, range.end)};
+    BlockHistory* const blocks = core->launch.vector_history.blocks.data();
     const bool whole_blocks = (range.begin | range.end) % kBlockBytes == 0;
     for (uint64_t block = range.begin / kBlockBytes; block * kBlockBytes < range.end; ++block) {
         BlockHistory& past = blocks[block];
         const uint32_t bits = whole_blocks ? ~0u : BitsOf(range, block);
-        if (std::max(past.store.number, past.load.number) <= function_fence) {
+        if (std::max(past.store.number, past.load.number) <= function.start) {
             past.store = store;
             past.read_back = 0;
             past.unsafe_to_load = past.unsafe_to_store = bits;
             continue;
         }
-        if (past.store.number <= store_load_fence) past.unsafe_to_load = 0;
-        if (past.store.number <= store_store_fence) past.unsafe_to_store = 0;
+        if (past.store.number <= function.store_load_fence) past.unsafe_to_load = 0;
+        if (past.store.number <= function.store_store_fence) past.unsafe_to_store = 0;
         const bool depends = past.load.reg == store.reg || (lineage >> past.load.number % 64 & 1);
-        const bool follows_load = past.load.number > load_store_fence && (past.loaded & bits);
+        const bool follows_load =
+            past.load.number > function.load_store_fence && (past.loaded & bits);
         const bool follows_store = (past.unsafe_to_store & bits) && past.store.reg != store.reg;
         if (follows_load && !depends) {
             Report(Fault::kRace, store.site(), "%s",
@@ -197,25 +168,28 @@ bool Check(const UbRef& ref, const char* name, bool writes, Range range, uint32_
 
 }  // namespace
 
-bool InVectorFunction() { return depth > 0; }
+bool InVectorFunction() { return core->function.scopes > 0; }
 
-void LeaveVectorFunction() { depth = 0; }
-
-void BeginVectorFunction(Site site) {
+VectorScope::VectorScope(Site site) {
+    if (core->function.scopes++ > 0) return;
     ApiCall call(site);
-    if (depth++ > 0) return;
     BeginInstruction(Pipe::kV, "a vector function", site);
-    VfBarrier(VfAccess::kAll, VfAccess::kAll);
-    function_fence = touches;
-    stored = {kUbBytes, 0};
-    has_partial_store = false;
-    unchecked_from = 0;
+    VectorHistory& history = core->launch.vector_history;
+    history.blocks.resize(kUbBytes / kBlockBytes);
+    core->function = {1, history.touches};
 }
 
-void EndVectorFunction() {
+VectorScope::VectorScope(const VectorScope&) { ++core->function.scopes; }
+
+VectorScope::~VectorScope() {
+    if (core->function.scopes > 1) {
+        --core->function.scopes;
+        return;
+    }
     ApiCall call(Site::Unknown());
-    if (--depth > 0) return;
-    if (issued.site.line == 0 && !issued.ub.empty()) issued.site = issued.ub.front().site;
+    core->function.scopes = 0;
+    if (core->issued.site.line == 0 && !core->issued.ub.empty())
+        core->issued.site = core->issued.ub.front().site;
     CheckAccesses();
     EndInstruction();
 }
@@ -236,17 +210,18 @@ Lineage VfLoad(const char* name, const void* from, uint32_t bytes, uint32_t need
     const Range range{ref.addr, ref.addr + inside};
     const uint32_t used = std::max(needed, kBlockBytes - ref.addr % kBlockBytes);
     Declare(name, range, false, ref.buffer, inside - std::min(inside, used), site);
-    OrderLoad(name, range, ref.buffer, tags, {++touches, reg, site.file, site.line});
-    return Lineage{1} << touches % 64;
+    const uint64_t number = ++core->launch.vector_history.touches;
+    OrderLoad(name, range, ref.buffer, tags, {number, reg, site.file, site.line});
+    return Lineage{1} << number % 64;
 }
 
 void VfStore(const char* name, void* to, uint32_t bytes, const uint64_t* active, uint32_t align,
              const void* data, const Tag* tags, Lineage lineage, const void* reg, Site site) {
     ApiCall call(site);
     const UbRef ref = Resolve(name, to, site);
-    const Touch store{++touches, reg, site.file, site.line};
+    const Touch store{++core->launch.vector_history.touches, reg, site.file, site.line};
     Range run = NextRun(active, 0, bytes);
-    has_partial_store |= run.size() < (active ? bytes : kBlockBytes);
+    core->function.has_partial_store |= run.size() < (active ? bytes : kBlockBytes);
     for (; run.size() != 0; run = NextRun(active, run.end, bytes)) {
         if (!Check(ref, name, true, run, align, site)) {
             run.end = std::min<uint64_t>(run.end, ref.bytes);
@@ -262,12 +237,17 @@ void VfStore(const char* name, void* to, uint32_t bytes, const uint64_t* active,
 }
 
 void VfBarrier(VfAccess before, VfAccess after) {
+    VectorFunction& function = core->function;
+    const uint64_t touches = core->launch.vector_history.touches;
     const auto has = [](VfAccess set, VfAccess kind) {
         return set == kind || set == VfAccess::kAll;
     };
-    if (has(before, VfAccess::kStore) && has(after, VfAccess::kLoad)) store_load_fence = touches;
-    if (has(before, VfAccess::kLoad) && has(after, VfAccess::kStore)) load_store_fence = touches;
-    if (has(before, VfAccess::kStore) && has(after, VfAccess::kStore)) store_store_fence = touches;
+    if (has(before, VfAccess::kStore) && has(after, VfAccess::kLoad))
+        function.store_load_fence = touches;
+    if (has(before, VfAccess::kLoad) && has(after, VfAccess::kStore))
+        function.load_store_fence = touches;
+    if (has(before, VfAccess::kStore) && has(after, VfAccess::kStore))
+        function.store_store_fence = touches;
 }
 
 }  // namespace ascpy::model

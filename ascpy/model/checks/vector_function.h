@@ -8,12 +8,18 @@
 
 namespace ascpy::model {
 
-// asc_vf_call brackets the function with these. All of it is one instruction on the V pipe.
-void BeginVectorFunction(Site site);
-void EndVectorFunction();
+// A vector function, which is one instruction on the V pipe, lasts while any scope does. Registers
+// are scopes too, because a __simd_vf__ function may be called directly, and its registers are then
+// the only sign of it.
+class VectorScope {
+public:
+    explicit VectorScope(Site site = Site::Here());
+    VectorScope(const VectorScope&);
+    VectorScope& operator=(const VectorScope&) { return *this; }
+    ~VectorScope();
+};
+
 bool InVectorFunction();
-// Forgets the function that an abandoned launch was in.
-void LeaveVectorFunction();
 
 // The loads that a register's value depends on: a load returns one, and an operation ORs those of
 // its inputs. A store may overwrite what was loaded, with no barrier, only if it depends on it.

@@ -4,16 +4,11 @@
 #include <cstring>
 
 #include "api/local_tensor.h"
-#include "checks/endless_loops.h"
 #include "checks/fault.h"
 #include "machine/core.h"
-#include "machine/observer.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
-
-uint8_t* ub_data = nullptr;
-Tag* ub_tags = nullptr;
 
 namespace {
 
@@ -28,10 +23,11 @@ uint32_t Buffers::Add(Range range, AscendC::TPosition position, Site site) {
     for (uint64_t block = range.begin / kBlockBytes; block < end; ++block) {
         const uint64_t first = block;
         for (; block < end && !covered_[block]; ++block) covered_[block] = true;
-        std::memset(ub_data + first * kBlockBytes, kJunk, (block - first) * kBlockBytes);
-        std::memset(ub_tags + first * kBlockBytes, TagOf(size()), (block - first) * kBlockBytes);
+        std::memset(core->ub_data + first * kBlockBytes, kJunk, (block - first) * kBlockBytes);
+        std::memset(core->ub_tags + first * kBlockBytes, TagOf(size()),
+                    (block - first) * kBlockBytes);
     }
-    if (observer) observer->OnBuffer(core->index, buffers_.back());
+    if (core->launch.observer) core->launch.observer->OnBuffer(core->index, buffers_.back());
     return size();
 }
 
@@ -49,7 +45,7 @@ UbRef Buffers::View(uint32_t id) {
 
 void Buffers::Undefine(uint32_t id) {
     const Range range = (*this)[id].range;
-    std::memset(ub_tags + range.begin, TagOf(id), range.size());
+    std::memset(core->ub_tags + range.begin, TagOf(id), range.size());
 }
 
 std::string DescribeBuffer(uint32_t id) {
@@ -61,7 +57,7 @@ std::string DescribeBuffer(uint32_t id) {
 bool CheckUbRange(const UbRef& ref, const char* call, const char* operand, bool writes,
                   uint64_t offset, uint64_t bytes, uint32_t align, Site site) {
     const char* verb = writes ? "writes" : "reads";
-    NoteWork(bytes);
+    core->loops.NoteWork(bytes);
     if (ref.buffer == 0 || ref.buffer > core->buffers.size()) {
         Report(Fault::kBadArgument, site,
                "%s %s %s, a tensor that was never given memory\n"
@@ -184,8 +180,7 @@ void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use,
     const bool writes = use != ScalarUse::kRead;
     const char* name = writes ? "SetValue" : "GetValue";
     if (!CheckUbRange(ref, name, "an element", writes, offset, bytes, 1, site)) {
-        static uint64_t scratch[2];
-        return std::memset(scratch, 0, sizeof scratch);
+        return std::memset(core->discard, 0, sizeof core->discard);
     }
     const uint64_t addr = ref.addr + offset;
     const UbAccess access{{addr, addr + bytes}, writes, ref.buffer, "an element", site};
@@ -195,7 +190,7 @@ void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use,
     } else {
         RequireDefined(Tags(ref) + offset, bytes, "as a scalar", site);
     }
-    if (loop_clock.watching) loop_watch->Access(addr);
+    core->loops.Access(addr);
     return Data(ref) + offset;
 }
 

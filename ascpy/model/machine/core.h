@@ -1,23 +1,32 @@
-// Everything that one core owns.
+// Everything that one core owns, and the guard around each of its calls into the model.
 #pragma once
 
+#include <any>
+#include <array>
+#include <csignal>
 #include <cstdint>
+#include <cstring>
 #include <deque>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "api/atomic_mode.h"
 #include "api/copy_params.h"
 #include "checks/clamped_masks.h"
+#include "checks/endless_loops.h"
 #include "checks/gm_races.h"
 #include "checks/handover.h"
 #include "checks/ordering.h"
 #include "checks/scalar_order.h"
-#include "machine/api_call.h"
+#include "checks/tile_loops.h"
+#include "checks/vector_hazards.h"
 #include "machine/buffers.h"
+#include "machine/launch.h"
 #include "machine/polling.h"
 #include "machine/raw_pointers.h"
 #include "machine/registers.h"
+#include "numeric/formula.h"
 
 namespace ascpy::model {
 
@@ -50,15 +59,55 @@ struct PipeState {
 // The registers that modify copies.
 struct CopyState {
     AtomicOperation atomic_operation = AtomicOperation::kAdd;
-    AtomicType atomic_type = AtomicType::kNone;
+    Type atomic_type = Type::kNone;
     bool has_pad_value = false;
     uint64_t pad_value = 0;
     AscendC::LoopModeParams load_loops{1, 1, 0, 0, 0, 0};
     AscendC::LoopModeParams store_loops{1, 1, 0, 0, 0, 0};
 };
 
+// A local memory, and the shadow that says which of its bytes hold a value.
+struct LocalMemory {
+    std::unique_ptr<uint8_t[]> data;
+    std::unique_ptr<Tag[]> tags;
+};
+using LocalMemories = std::array<LocalMemory, kMemories>;
+
+// One block of a launch, from the start of the kernel to its end.
 struct Core {
-    int index = 0;
+    Core(Launch& launch, int index, const LocalMemories& memories)
+        : launch(launch),
+          kind(launch.kind),
+          index(index),
+          ub_data(memories[Index(Memory::kUb)].data.get()),
+          ub_tags(memories[Index(Memory::kUb)].tags.get()) {}
+
+    // A fault does not unwind, so a call that needs a vector borrows this one, emptied.
+    template <typename Item>
+    std::vector<Item>& Scratch() {
+        auto* items = std::any_cast<std::vector<Item>>(&scratch);
+        if (!items) return scratch.emplace<std::vector<Item>>();
+        items->clear();
+        return *items;
+    }
+
+    Launch& launch;
+    const CoreKind& kind;
+    const int index;
+    int64_t block_idx = index;  // the device compiler's variable
+    // Null on a kind of core that has no UB.
+    uint8_t* const ub_data;
+    Tag* const ub_tags;
+
+    // How many calls into the model it is in. Signal handlers read it.
+    volatile std::sig_atomic_t depth = 1;
+    Site last_site = Site::Unknown();
+    LoopWatch loops;
+
+    SpecialRegisters special;
+    Issued issued;                // the instruction under way
+    size_t checked_accesses = 0;  // of issued.ub
+    VectorFunction function;
     Ordering ordering;
     Buffers buffers;
     RangeMap<Access> ub_history[kPipes][2];  // the latest read and write of each byte, by pipe
@@ -66,6 +115,7 @@ struct Core {
     Handover handover;
     GmHistory gm_history;
     PollWatch poll;
+    TileLoops tile_loops;
     std::vector<Queue> queues;
     PipeState pipe;
     uint32_t mutex_ids = 0;
@@ -86,12 +136,59 @@ struct Core {
     // The first TILING_KEY_IS that asked for a key nobody gave, unless one of them matched.
     Site unmatched_key = Site::Unknown();
     bool key_matched = false;
+
+    std::any scratch;
+    uint64_t discard[2] = {};  // where a scalar access goes once it has been refused
 };
 
+// The one that is running; null between launches.
 extern Core* core;
-extern int core_count;
+
+inline uint8_t* Data(const UbRef& ref) { return core->ub_data + ref.addr; }
+inline Tag* Tags(const UbRef& ref) { return core->ub_tags + ref.addr; }
+inline Lanes LanesOf(const UbRef& ref) { return {Data(ref), Tags(ref)}; }
+
+inline void CopyTo(const UbRef& dst, uint64_t offset, Lanes from, uint32_t bytes) {
+    std::memmove(Data(dst) + offset, from.data, bytes);
+    std::memmove(Tags(dst) + offset, from.tags, bytes);
+}
 
 // Reports the tensors that were never dequeued or freed.
 void CheckQueuesBalanced();
+
+// Ctrl-C jumps out of a kernel's own code at once, but never out of the model, which may be inside
+// the allocator. Every entry that can allocate lies between EnterModel and LeaveModel.
+inline void AddDepth(int calls) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    core->depth = core->depth + calls;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+inline void AbandonIfInterrupted() {
+    if (core->launch.interrupted.load(std::memory_order_relaxed)) core->launch.scheduler.Abandon();
+}
+
+inline void EnterModel(Site site) {
+    AddDepth(1);
+    if (core->launch.windows.unsettled && core->depth == 1) SettleRawPages();
+    if (site.line != 0) core->last_site = site;
+}
+
+inline void LeaveModel() {
+    if (core->depth == 1) AbandonIfInterrupted();
+    AddDepth(-1);
+}
+
+struct ApiCall {
+    explicit ApiCall(Site site) { EnterModel(site); }
+    ~ApiCall() { LeaveModel(); }
+    ApiCall(const ApiCall&) = delete;
+};
+
+// Like an ApiCall, but leaves the open pages as they are.
+struct WithRawPages {
+    WithRawPages() { AddDepth(1); }
+    ~WithRawPages() { AddDepth(-1); }
+};
 
 }  // namespace ascpy::model

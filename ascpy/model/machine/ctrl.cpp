@@ -12,7 +12,7 @@ uint64_t CtrlField(int first, int last) { return ~0ULL >> (63 - last) & ~0ULL <<
 void AssignCtrl(int first, int last, uint64_t bits, bool is_reset, Site site) {
     ApiCall call(site);
     const uint64_t field = CtrlField(first, last);
-    special.ctrl = (special.ctrl & ~field) | (bits & field);
+    core->special.ctrl = (core->special.ctrl & ~field) | (bits & field);
     core->handover.NoteCtrlWrite(first, last, is_reset, site);
 }
 
@@ -20,7 +20,7 @@ void AssignCtrl(int first, int last, uint64_t bits, bool is_reset, Site site) {
 
 uint64_t ReadCtrl(int first, int last) {
     core->handover.NoteCtrlRead(first, last);
-    return (special.ctrl & CtrlField(first, last)) >> first;
+    return (core->special.ctrl & CtrlField(first, last)) >> first;
 }
 
 void WriteCtrl(int first, int last, uint64_t value, Site site) {

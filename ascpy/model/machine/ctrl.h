@@ -21,8 +21,8 @@ bool IsOverflowModeKnown();
 // Flips the bit while it lives, to see whether a result depends on it.
 class OtherOverflowMode {
 public:
-    OtherOverflowMode() { special.ctrl ^= 1ULL << kOverflowBit; }
-    ~OtherOverflowMode() { special.ctrl ^= 1ULL << kOverflowBit; }
+    OtherOverflowMode() { Special().ctrl ^= 1ULL << kOverflowBit; }
+    ~OtherOverflowMode() { Special().ctrl ^= 1ULL << kOverflowBit; }
     OtherOverflowMode(const OtherOverflowMode&) = delete;
 };
 

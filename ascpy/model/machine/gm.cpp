@@ -7,12 +7,9 @@
 #include "checks/fault.h"
 #include "checks/ub_races.h"
 #include "machine/core.h"
-#include "machine/observer.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
-
-std::vector<GmArgument> gm_arguments;
 
 namespace {
 
@@ -22,17 +19,17 @@ uint8_t* AccessScalar(const GmRef& ref, const char* name, GmUse use, uint32_t by
     if (!writes || use == GmUse::kScalarAtomic) WatchForPolling(ref, site);
     Instruction scalar(Pipe::kS, name, site);
     const GmSpan span = DeclareGm(ref, writes, 0, bytes);
-    if (use == GmUse::kScalarRead && !issued.gm.empty())
-        core->gm_history.tensor_read = issued.gm.front().range;
-    CheckGmAccesses(use, name, site, issued.gm);
+    if (use == GmUse::kScalarRead && !core->issued.gm.empty())
+        core->gm_history.tensor_read = core->issued.gm.front().range;
+    CheckGmAccesses(use, name, site, core->issued.gm);
     return span.bytes == bytes ? span.host : nullptr;
 }
 
 }  // namespace
 
 int GmArgumentAt(uint64_t address) {
-    for (size_t i = 0; i < gm_arguments.size(); ++i) {
-        const GmArgument& argument = gm_arguments[i];
+    for (size_t i = 0; i < core->launch.arguments.size(); ++i) {
+        const GmArgument& argument = core->launch.arguments[i];
         if (address - (argument.window - kGmGuardBytes) < argument.bytes + 2 * kGmGuardBytes)
             return i;
     }
@@ -61,7 +58,7 @@ Range CheckGmRange(const GmRef& ref, const char* call, bool writes, int64_t offs
                call, verb);
         return {0, 0};
     }
-    GmArgument& argument = gm_arguments[ref.argument];
+    GmArgument& argument = core->launch.arguments[ref.argument];
     if (writes && !argument.writable) {
         Fatal(Fault::kBadArgument, site,
               "%s writes argument '%s', which is read-only\npass an array that can be written",
@@ -85,26 +82,27 @@ Range CheckGmRange(const GmRef& ref, const char* call, bool writes, int64_t offs
 }
 
 void RequireArray(int argument, const char* call, Site site) {
-    if (argument < 0 || !gm_arguments[argument].is_list) return;
+    if (argument < 0 || !core->launch.arguments[argument].is_list) return;
     Fatal(Fault::kBadArgument, site,
           "%s takes argument '%s' for an array, but it is a list of tensors\n"
           "pass one array, or reach the members through a ListTensorDesc",
-          call, gm_arguments[argument].name.c_str());
+          call, core->launch.arguments[argument].name.c_str());
 }
 
 GmSpan DeclareGm(const GmRef& ref, bool writes, int64_t offset, uint64_t bytes) {
     // A kernel may decode a list's table itself, a word at a time.
-    if (writes || issued.pipe != Pipe::kS || bytes != sizeof(uint64_t))
-        RequireArray(ref.argument, issued.name, issued.site);
-    const Range part = CheckGmRange(ref, issued.name, writes, offset, bytes, issued.site);
+    if (writes || core->issued.pipe != Pipe::kS || bytes != sizeof(uint64_t))
+        RequireArray(ref.argument, core->issued.name, core->issued.site);
+    const Range part =
+        CheckGmRange(ref, core->issued.name, writes, offset, bytes, core->issued.site);
     if (part.size() == 0) return {};
-    const GmArgument& argument = gm_arguments[ref.argument];
+    const GmArgument& argument = core->launch.arguments[ref.argument];
     const Range host{argument.HostAddress(part.begin), argument.HostAddress(part.end)};
-    if (!issued.gm.empty() && issued.gm.back().range.begin <= host.begin &&
-        host.begin <= issued.gm.back().range.end) {
-        issued.gm.back().range.end = std::max(issued.gm.back().range.end, host.end);
+    if (!core->issued.gm.empty() && core->issued.gm.back().range.begin <= host.begin &&
+        host.begin <= core->issued.gm.back().range.end) {
+        core->issued.gm.back().range.end = std::max(core->issued.gm.back().range.end, host.end);
     } else {
-        issued.gm.push_back({host, writes, ref.argument});
+        core->issued.gm.push_back({host, writes, ref.argument});
     }
     return {argument.host + part.begin, part.begin - (ref.address - argument.window + offset),
             part.size()};
@@ -112,7 +110,7 @@ GmSpan DeclareGm(const GmRef& ref, bool writes, int64_t offset, uint64_t bytes) 
 
 void CheckGmAlignment(const GmRef& ref, uint32_t element_bytes, Site site) {
     if (ref.address % element_bytes == 0 || ref.argument < 0) return;
-    const GmArgument& argument = gm_arguments[ref.argument];
+    const GmArgument& argument = core->launch.arguments[ref.argument];
     Report(Fault::kMisaligned, site,
            "this copy starts at byte %" PRId64
            " of argument '%s', inside a %u-byte element\n"
@@ -135,18 +133,20 @@ void WriteGm(const GmRef& ref, const void* value, uint32_t bytes, bool cached, c
     if (uint8_t* host = AccessScalar(ref, name, use, bytes, site)) std::memcpy(host, value, bytes);
 }
 
-void* AtomicTarget(const GmRef& ref, uint32_t bytes, const char* name, Site site) {
-    static uint64_t scratch;
-    void* host = AccessScalar(ref, name, GmUse::kScalarAtomic, bytes, site);
-    return host ? host : &scratch;
+AtomicAccess::AtomicAccess(const GmRef& ref, uint32_t bytes, const char* name, Site site)
+    : target(AccessScalar(ref, name, GmUse::kScalarAtomic, bytes, site)) {
+    if (!target) target = core->discard;
+    EnterModel(site);
 }
+
+AtomicAccess::~AtomicAccess() { LeaveModel(); }
 
 void CleanCacheLine(const GmRef& ref, bool whole_cache, Site site) {
     ApiCall call(site);
     CloseRawPages();
     if (whole_cache) return InvalidateScalarCache({0, UINT64_MAX});
     if (ref.argument < 0) return;
-    const GmArgument& argument = gm_arguments[ref.argument];
+    const GmArgument& argument = core->launch.arguments[ref.argument];
     const uint64_t offset = ref.address - argument.window;
     if (offset >= argument.bytes) return;
     const uint64_t address = argument.HostAddress(offset);

@@ -26,8 +26,6 @@ struct GmArgument {
     }
 };
 
-extern std::vector<GmArgument> gm_arguments;
-
 // The argument whose window is around `address`, or -1.
 int GmArgumentAt(uint64_t address);
 

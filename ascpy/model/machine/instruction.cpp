@@ -4,44 +4,37 @@
 
 #include "checks/fault.h"
 #include "checks/ub_races.h"
-#include "checks/vector_function.h"
 #include "machine/core.h"
-#include "machine/observer.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
 
-uint64_t vector_cycles[kUnits];
-Observer* observer = nullptr;
-Issued issued;
-
 namespace {
-
-// How many of issued.ub have been checked.
-size_t checked = 0;
 
 const char* Verb(bool writes) { return writes ? "writes" : "reads"; }
 
 bool Declare(const UbRef& ref, const char* operand, bool writes, uint64_t offset, uint64_t bytes,
              uint32_t align) {
     if (bytes == 0) return true;
-    if (!CheckUbRange(ref, issued.name, operand, writes, offset, bytes, align, issued.site)) {
+    if (!CheckUbRange(ref, core->issued.name, operand, writes, offset, bytes, align,
+                      core->issued.site)) {
         return false;
     }
     const Range range{ref.addr + offset, ref.addr + offset + bytes};
     // The pieces of a few operands arrive interleaved.
     constexpr size_t kOperands = 4;
     const size_t oldest =
-        std::max(checked, issued.ub.size() - std::min(issued.ub.size(), kOperands));
-    for (size_t i = issued.ub.size(); i-- > oldest;) {
-        UbAccess& access = issued.ub[i];
+        std::max(core->checked_accesses,
+                 core->issued.ub.size() - std::min(core->issued.ub.size(), kOperands));
+    for (size_t i = core->issued.ub.size(); i-- > oldest;) {
+        UbAccess& access = core->issued.ub[i];
         if (access.operand == operand && access.writes == writes && access.buffer == ref.buffer &&
             access.range.begin <= range.begin && range.begin <= access.range.end) {
             access.range.end = std::max(access.range.end, range.end);
             return true;
         }
     }
-    issued.ub.push_back({range, writes, ref.buffer, operand, issued.site});
+    core->issued.ub.push_back({range, writes, ref.buffer, operand, core->issued.site});
     return true;
 }
 
@@ -96,54 +89,57 @@ void BeginInstruction(Pipe pipe, const char* name, Site site) {
     core->scalar_order.SettleReference();
     core->ordering.Issue(pipe);
     if (pipe != Pipe::kS) core->handover.NoteWork(pipe, {core->ordering.Stamp(pipe), name, site});
-    issued.pipe = pipe;
-    issued.name = name;
-    issued.site = site;
-    issued.ub.clear();
-    issued.gm.clear();
-    issued.bursts = issued.burst_bytes = 0;
-    checked = 0;
-    std::fill_n(vector_cycles, kUnits, 0);
+    core->issued.pipe = pipe;
+    core->issued.name = name;
+    core->issued.site = site;
+    core->issued.ub.clear();
+    core->issued.gm.clear();
+    core->issued.bursts = core->issued.burst_bytes = 0;
+    core->checked_accesses = 0;
+    std::fill_n(core->issued.cycles, kUnits, 0);
 }
 
 void CheckDeclaredAccesses(bool by_pointers) {
     const auto name = [](const UbAccess& access) {
-        return access.name ? access.name : issued.name;
+        return access.name ? access.name : core->issued.name;
     };
-    for (size_t i = checked; i < issued.ub.size(); ++i) {
-        const UbAccess& access = issued.ub[i];
+    for (size_t i = core->checked_accesses; i < core->issued.ub.size(); ++i) {
+        const UbAccess& access = core->issued.ub[i];
         CheckOutsidePipe(name(access), access);
-        CheckUbAccess(issued.pipe, name(access), access);
+        CheckUbAccess(core->issued.pipe, name(access), access);
         if (by_pointers) {
             core->scalar_order.NoteFunctionAccess(name(access), access);
         } else {
-            core->scalar_order.NoteTensorAccess(issued.pipe, access);
+            core->scalar_order.NoteTensorAccess(core->issued.pipe, access);
         }
     }
-    for (; checked < issued.ub.size(); ++checked) {
-        RememberUbAccess(issued.pipe, name(issued.ub[checked]), issued.ub[checked]);
+    for (; core->checked_accesses < core->issued.ub.size(); ++core->checked_accesses) {
+        RememberUbAccess(core->issued.pipe, name(core->issued.ub[core->checked_accesses]),
+                         core->issued.ub[core->checked_accesses]);
     }
-    if (!observer) {
-        issued.ub.clear();
-        checked = 0;
+    if (!core->launch.observer) {
+        core->issued.ub.clear();
+        core->checked_accesses = 0;
     }
 }
 
 void EndInstruction() {
     CheckDeclaredAccesses();
-    if (!observer) return;
-    issued.after = core->ordering.Before(issued.pipe);
-    std::copy_n(vector_cycles, kUnits, issued.cycles);
-    observer->OnInstruction(core->index, issued);
+    if (!core->launch.observer) return;
+    core->issued.after = core->ordering.Before(core->issued.pipe);
+    core->launch.observer->OnInstruction(core->index, core->issued);
 }
 
 void IssueScalar(const char* name, const UbAccess& access) {
     CheckOutsidePipe(name, access);
     core->ordering.Issue(Pipe::kS);
-    if (!observer) return;
+    if (!core->launch.observer) return;
     const Clock& after = core->ordering.Before(Pipe::kS);
-    observer->OnInstruction(core->index, {Pipe::kS, name, access.site, after, {access}, {}});
+    core->launch.observer->OnInstruction(core->index,
+                                         {Pipe::kS, name, access.site, after, {access}, {}});
 }
+
+void Charge(Unit unit, uint64_t cycles) { core->issued.cycles[static_cast<int>(unit)] += cycles; }
 
 Instruction::Instruction(Pipe pipe, const char* name, Site site) {
     EnterModel(site);

@@ -8,9 +8,6 @@
 
 namespace ascpy::model {
 
-enum class Pipe : uint8_t { kS, kV, kMte2, kMte3 };
-inline constexpr int kPipes = 4;
-
 // Lives for the length of one API call; instructions do not nest. Declare every access before
 // making it. The destructor looks for races and hands the instruction to the profile.
 class Instruction {
@@ -41,8 +38,6 @@ enum class Unit : uint8_t {
 };
 inline constexpr int kUnits = 5;
 
-extern uint64_t vector_cycles[kUnits];
-
-inline void Charge(Unit unit, uint64_t cycles) { vector_cycles[static_cast<int>(unit)] += cycles; }
+void Charge(Unit unit, uint64_t cycles);
 
 }  // namespace ascpy::model

@@ -8,6 +8,7 @@
 #include "machine/buffers.h"
 #include "machine/instruction.h"
 #include "machine/range_map.h"
+#include "timing/vector/cost.h"
 
 namespace ascpy::model {
 
@@ -43,6 +44,7 @@ struct Issued {
     // The signal between cores, numbered from 1, that it contributes to or waits for.
     uint32_t posts = 0;
     uint32_t awaits = 0;
+    timing::VectorCost vector;  // on the V pipe
 };
 
 // Cores run one at a time, each until it ends or waits for another. Every instruction that
@@ -56,11 +58,5 @@ public:
     virtual void OnSyncAll(int core, Site site) = 0;
     virtual void OnCoreEnd(int core) = 0;
 };
-
-// Null unless something is watching. Set it only between launches.
-extern Observer* observer;
-
-// The instruction under way.
-extern Issued issued;
 
 }  // namespace ascpy::model

@@ -2,11 +2,7 @@
 
 #include <algorithm>
 
-#include "checks/ordering_cores.h"
-#include "checks/vector_function.h"
 #include "machine/core.h"
-#include "machine/gm.h"
-#include "machine/scheduler.h"
 
 namespace ascpy::model {
 namespace {
@@ -23,7 +19,7 @@ void WatchForPolling(const GmRef& ref, Site site) {
     const bool is_hit = ref.address == watch.address;
     if (!is_hit && watch.address != 0 && ++watch.misses <= kLongestRound) return;
     if (ref.argument < 0) return;
-    const GmArgument& argument = gm_arguments[ref.argument];
+    const GmArgument& argument = core->launch.arguments[ref.argument];
     const uint64_t offset = ref.address - argument.window;
     if (offset >= argument.bytes) return;
     const uint8_t value = argument.host[offset];
@@ -32,11 +28,11 @@ void WatchForPolling(const GmRef& ref, Site site) {
     watch.value = value;
     watch.misses = 0;
     // Each core that yields makes the race checks of all later ones slower.
-    if (watch.hits < kHitsOfAPoll || core->index >= kPhysicalCores || InVectorFunction()) return;
+    if (watch.hits < kHitsOfAPoll || core->index >= core->kind.most || InVectorFunction()) return;
     watch.address = 0;
     ApiCall call(site);
     core->gm_history.has_polled = true;
-    YieldToOtherCores(site);
+    core->launch.scheduler.Yield(site);
 }
 
 void WatchStore(uint64_t address) {

@@ -12,14 +12,9 @@
 #include "api/local_tensor.h"
 #include "checks/fault.h"
 #include "checks/ub_races.h"
-#include "checks/vector_function.h"
 #include "machine/core.h"
-#include "machine/gm.h"
 
 namespace ascpy::model {
-
-bool raw_pages_open = false;
-Range raw_windows{0, 0};
 
 namespace {
 
@@ -33,18 +28,10 @@ constexpr const char* kRawAccess = "a raw pointer after this line";
 constexpr size_t kMaxOpenPages = 256;
 
 const uint64_t page_bytes = sysconf(_SC_PAGESIZE);
-uint64_t ub_windows = 0;
 
-struct Page {
-    int argument;     // or -1 for UB
-    uint32_t buffer;  // in UB
-    int64_t offset;   // of the page, in its argument or in UB
-    std::vector<uint8_t> original;
-    bool written = false;
-    std::vector<bool> announced;        // the bytes that the kernel's own code stored
-    uint64_t first_store = UINT64_MAX;  // that faulted, which counts even if it changed nothing
-};
-std::map<uint64_t, Page> pages;
+using Page = RawWindows::Page;
+
+std::map<uint64_t, Page>& Pages() { return core->launch.windows.pages; }
 
 uint8_t* Bytes(uint64_t address) { return reinterpret_cast<uint8_t*>(address); }
 uint64_t PageOf(uint64_t address) { return address & -page_bytes; }
@@ -72,14 +59,15 @@ void FillFromUb(const Page& page, uint8_t* copy) {
     const Range buffer = core->buffers[page.buffer].range;
     for (uint64_t i = 0; i < page_bytes; ++i) {
         const uint64_t addr = page.offset + i;
-        const bool defined = addr >= buffer.begin && addr < buffer.end && ub_tags[addr] == kDefined;
+        const bool defined =
+            addr >= buffer.begin && addr < buffer.end && core->ub_tags[addr] == kDefined;
         // An unannounced store shows only as a change, so bytes with no value get an unlikely one.
-        copy[i] = defined ? ub_data[addr] : 0x83 + addr * 37 % 113;
+        copy[i] = defined ? core->ub_data[addr] : 0x83 + addr * 37 % 113;
     }
 }
 
 void OrderUbAccess(const UbRef& ref, uint64_t bytes, bool writes) {
-    const UbAccess access{{ref.addr, ref.addr + bytes}, writes, ref.buffer, "UB", last_site};
+    const UbAccess access{{ref.addr, ref.addr + bytes}, writes, ref.buffer, "UB", core->last_site};
     if (!InVectorFunction()) IssueScalar(kRawAccess, access);
     CheckUbAccess(ScalarPipe(), kRawAccess, access);
     RememberUbAccess(ScalarPipe(), kRawAccess, access);
@@ -87,7 +75,7 @@ void OrderUbAccess(const UbRef& ref, uint64_t bytes, bool writes) {
 
 void StoreToUb(const Page& page, Range run, const uint8_t* copy) {
     const UbRef ref = UbRefAt(page.buffer, page.offset + run.begin);
-    if (!CheckUbRange(ref, kRawAccess, "UB", true, 0, run.size(), 1, last_site)) return;
+    if (!CheckUbRange(ref, kRawAccess, "UB", true, 0, run.size(), 1, core->last_site)) return;
     std::memcpy(Data(ref), copy + run.begin, run.size());
     // The C library may have stored the rest of a word too, with the values that it had.
     const auto& announced = page.announced;
@@ -95,20 +83,20 @@ void StoreToUb(const Page& page, Range run, const uint8_t* copy) {
     const uint64_t end =
         std::min<uint64_t>((ref.addr + run.size() + unit - 1) & -unit, ref.addr + ref.bytes);
     for (uint64_t addr = ref.addr & -unit; addr < end; ++addr) {
-        if (ub_tags[addr] != kDefined) ub_data[addr] = copy[addr - page.offset];
-        ub_tags[addr] = kDefined;
+        if (core->ub_tags[addr] != kDefined) core->ub_data[addr] = copy[addr - page.offset];
+        core->ub_tags[addr] = kDefined;
     }
     OrderUbAccess(ref, run.size(), true);
 }
 
 // Checks a raw access to GM, and returns its host address; 0 if it must not be made.
 uint64_t AccessGm(int index, int64_t offset, uint64_t bytes, bool writes) {
-    const GmArgument& argument = gm_arguments[index];
+    const GmArgument& argument = core->launch.arguments[index];
     const Range part =
-        CheckGmRange({argument.window, index}, kRawAccess, writes, offset, bytes, last_site);
+        CheckGmRange({argument.window, index}, kRawAccess, writes, offset, bytes, core->last_site);
     if (part.size() != bytes) return 0;
     const Range host{argument.HostAddress(part.begin), argument.HostAddress(part.end)};
-    CheckGmAccesses(writes ? GmUse::kScalarWrite : GmUse::kScalarRead, kRawAccess, last_site,
+    CheckGmAccesses(writes ? GmUse::kScalarWrite : GmUse::kScalarRead, kRawAccess, core->last_site,
                     {{host, writes, index}});
     return host.begin;
 }
@@ -138,11 +126,11 @@ template <typename Predicate>
 void Close(Predicate chosen) {
     // Writing back can close pages too, so these leave the map first.
     std::vector<std::pair<uint64_t, Page>> closing;
-    for (auto it = pages.begin(); it != pages.end();) {
+    for (auto it = Pages().begin(); it != Pages().end();) {
         const auto page = it++;
         if (!chosen(page->second)) continue;
         closing.emplace_back(page->first, std::move(page->second));
-        pages.erase(page);
+        Pages().erase(page);
     }
     for (const auto& [address, page] : closing) {
         if (page.written) WriteBack(address, page);
@@ -153,18 +141,18 @@ void Close(Predicate chosen) {
 // The page around `address`, which can then be read. Null if it is in no window.
 Page* OpenToRead(uint64_t address) {
     const uint64_t start = PageOf(address);
-    if (const auto open = pages.find(start); open != pages.end()) return &open->second;
+    if (const auto open = Pages().find(start); open != Pages().end()) return &open->second;
     const UbRef ref = UbRefOf(Bytes(address));
     Page page{GmArgumentAt(address), ref.buffer, 0, {}};
     if (page.argument < 0 && page.buffer == 0) return nullptr;
-    if (pages.size() >= kMaxOpenPages) CloseRawPages();
+    if (Pages().size() >= kMaxOpenPages) CloseRawPages();
     if (mprotect(Bytes(start), page_bytes, PROT_READ | PROT_WRITE) != 0) return nullptr;
     if (page.argument < 0) {
         page.offset = static_cast<int32_t>(ref.addr) - static_cast<int64_t>(address - start);
         FillFromUb(page, Bytes(start));
-        raw_pages_open = true;
+        core->launch.windows.unsettled = true;
     } else {
-        const GmArgument& argument = gm_arguments[page.argument];
+        const GmArgument& argument = core->launch.arguments[page.argument];
         page.offset = start - argument.window;
         if (static_cast<uint64_t>(page.offset) < argument.bytes) {
             std::memcpy(Bytes(start), argument.host + page.offset,
@@ -172,11 +160,11 @@ Page* OpenToRead(uint64_t address) {
         }
     }
     if (mprotect(Bytes(start), page_bytes, PROT_READ) != 0) return nullptr;
-    return &pages.emplace(start, std::move(page)).first->second;
+    return &Pages().emplace(start, std::move(page)).first->second;
 }
 
 bool OpenToStore(uint64_t start, Page& page) {
-    page.written = raw_pages_open = true;
+    page.written = core->launch.windows.unsettled = true;
     page.original.assign(Bytes(start), Bytes(start) + page_bytes);
     page.announced.resize(page_bytes);
     return mprotect(Bytes(start), page_bytes, PROT_READ | PROT_WRITE) == 0;
@@ -185,11 +173,12 @@ bool OpenToStore(uint64_t start, Page& page) {
 // False if the bytes are not all in one UB tensor.
 bool CheckRawRead(uint64_t address, uint64_t bytes) {
     if (const int argument = GmArgumentAt(address); argument >= 0) {
-        AccessGm(argument, address - gm_arguments[argument].window, bytes, false);
+        AccessGm(argument, address - core->launch.arguments[argument].window, bytes, false);
         return false;
     }
     const UbRef ref = UbRefOf(Bytes(address));
-    if (ref.buffer == 0 || !CheckUbRange(ref, kRawAccess, "UB", false, 0, bytes, 1, last_site))
+    if (ref.buffer == 0 ||
+        !CheckUbRange(ref, kRawAccess, "UB", false, 0, bytes, 1, core->last_site))
         return false;
     OrderUbAccess(ref, bytes, false);
     return true;
@@ -197,32 +186,27 @@ bool CheckRawRead(uint64_t address, uint64_t bytes) {
 
 }  // namespace
 
-bool ReserveWindows() {
+bool RawWindows::Reserve(std::vector<GmArgument>& arguments) {
     const auto span = [](const GmArgument& argument) {
         return (argument.bytes / kUbWindowBytes + 1) * kUbWindowBytes + 2 * kGmGuardBytes;
     };
     uint64_t reserved_bytes = (kUbWindows + 3) * kUbWindowBytes;
-    for (const GmArgument& argument : gm_arguments) reserved_bytes += span(argument);
+    for (const GmArgument& argument : arguments) reserved_bytes += span(argument);
     void* const reserved =
         mmap(nullptr, reserved_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
     if (reserved == MAP_FAILED) return false;
-    raw_windows.begin = reinterpret_cast<uint64_t>(reserved);
-    raw_windows.end = raw_windows.begin + reserved_bytes;
-    ub_windows = (raw_windows.begin / kUbWindowBytes + 1) * kUbWindowBytes;
-    uint64_t next = ub_windows + (kUbWindows + 2) * kUbWindowBytes;
-    for (GmArgument& argument : gm_arguments) {
+    all.begin = reinterpret_cast<uint64_t>(reserved);
+    all.end = all.begin + reserved_bytes;
+    ub = (all.begin / kUbWindowBytes + 1) * kUbWindowBytes;
+    uint64_t next = ub + (kUbWindows + 2) * kUbWindowBytes;
+    for (GmArgument& argument : arguments) {
         argument.window = next + kGmGuardBytes;
         next += span(argument);
     }
     return true;
 }
 
-void ReleaseWindows() {
-    pages.clear();
-    raw_pages_open = false;
-    const Range released = std::exchange(raw_windows, {0, 0});
-    munmap(Bytes(released.begin), released.size());
-}
+void RawWindows::Release() { munmap(Bytes(all.begin), all.size()); }
 
 uint64_t PointerTo(const UbRef& ref, Site site) {
     ApiCall call(site);
@@ -236,11 +220,11 @@ uint64_t PointerTo(const UbRef& ref, Site site) {
     }
     const int64_t addr = std::clamp<int64_t>(static_cast<int32_t>(ref.addr), -kUbReach,
                                              kUbBytes + kUbReach - kBlockBytes);
-    return ub_windows + window * kUbWindowBytes + addr;
+    return core->launch.windows.ub + window * kUbWindowBytes + addr;
 }
 
 UbRef UbRefOf(const void* pointer) {
-    const uint64_t offset = reinterpret_cast<uint64_t>(pointer) - ub_windows;
+    const uint64_t offset = reinterpret_cast<uint64_t>(pointer) - core->launch.windows.ub;
     const uint64_t window = (offset + kUbReach) / kUbWindowBytes;
     if (window - 1 >= core->window_buffers.size()) return {};
     return UbRefAt(core->window_buffers[window - 1], offset - window * kUbWindowBytes);
@@ -248,8 +232,8 @@ UbRef UbRefOf(const void* pointer) {
 
 void BeforeRawRead(uint64_t address, uint64_t bytes) {
     if (const GmRef ref = GmRefOf(Bytes(address)); ref.argument >= 0) {
-        if (bytes != sizeof(uint64_t)) RequireArray(ref.argument, kRawAccess, last_site);
-        WatchForPolling(ref, last_site);
+        if (bytes != sizeof(uint64_t)) RequireArray(ref.argument, kRawAccess, core->last_site);
+        WatchForPolling(ref, core->last_site);
     }
     const WithRawPages inside;
     const bool in_ub = CheckRawRead(address, bytes);
@@ -259,9 +243,9 @@ void BeforeRawRead(uint64_t address, uint64_t bytes) {
     const uint64_t start = PageOf(address), first = address - start;
     Tag tags[sizeof(uint64_t)] = {};
     for (uint64_t i = first; i < std::min(first + bytes, page_bytes); ++i) {
-        if (!IsStored(start, *page, i)) tags[i - first] = ub_tags[page->offset + i];
+        if (!IsStored(start, *page, i)) tags[i - first] = core->ub_tags[page->offset + i];
     }
-    RequireDefined(tags, bytes, "through a raw pointer after this line", last_site);
+    RequireDefined(tags, bytes, "through a raw pointer after this line", core->last_site);
 }
 
 void BeforeRawStore(uint64_t address, uint64_t bytes) {
@@ -277,8 +261,8 @@ void BeforeRawStore(uint64_t address, uint64_t bytes) {
 bool OpenRawPage(uint64_t address) {
     const WithRawPages inside;
     const uint64_t start = PageOf(address);
-    const auto open = pages.find(start);
-    if (open == pages.end()) {
+    const auto open = Pages().find(start);
+    if (open == Pages().end()) {
         // It is taken for a read until it faults again.
         CheckRawRead(address, 1);
         return OpenToRead(address) != nullptr;
@@ -289,20 +273,20 @@ bool OpenRawPage(uint64_t address) {
 }
 
 void SettleRawPages() {
-    raw_pages_open = false;
+    core->launch.windows.unsettled = false;
     Close([](const Page& page) { return page.written || page.argument < 0; });
 }
 
 void CloseRawPages() {
-    raw_pages_open = false;
+    core->launch.windows.unsettled = false;
     Close([](const Page&) { return true; });
 }
 
 void DropRawPages(Range host) {
-    if (pages.empty()) return;
+    if (Pages().empty()) return;
     Close([&](const Page& page) {
         if (page.argument < 0) return false;
-        const uint64_t begin = gm_arguments[page.argument].HostAddress(page.offset);
+        const uint64_t begin = core->launch.arguments[page.argument].HostAddress(page.offset);
         return host.Overlaps({begin, begin + page_bytes});
     });
 }

@@ -8,8 +8,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <vector>
 
-#include "machine/api_call.h"
+#include "machine/gm.h"
 #include "machine/range_map.h"
 #include "machine/ub.h"
 
@@ -18,27 +20,30 @@ namespace ascpy::model {
 // The reserved space on either side of an argument.
 inline constexpr uint64_t kGmGuardBytes = 1ULL << 28;
 
-// Gives each of gm_arguments its window. False if there is no address space for them.
-bool ReserveWindows();
-void ReleaseWindows();
+struct RawWindows {
+    struct Page {
+        int argument;     // or -1 for UB
+        uint32_t buffer;  // in UB
+        int64_t offset;   // of the page, in its argument or in UB
+        std::vector<uint8_t> original;
+        bool written = false;
+        std::vector<bool> announced;        // the bytes that the kernel's own code stored
+        uint64_t first_store = UINT64_MAX;  // that faulted, which counts even if it changed nothing
+    };
+
+    // Gives each argument its window. False if there is no address space for them.
+    bool Reserve(std::vector<GmArgument>& arguments);
+    void Release();
+
+    Range all{0, 0};
+    uint64_t ub = 0;  // the first window of UB
+    std::map<uint64_t, Page> pages;
+    // Whether SettleRawPages has work: pages of GM that were only read stay open.
+    bool unsettled = false;
+};
 
 // The view from `pointer` to the end of its buffer; of no buffer if it is in no window.
 UbRef UbRefOf(const void* pointer);
-
-// Like an ApiCall, but leaves the open pages as they are.
-struct WithRawPages {
-    WithRawPages() {
-        model_depth = model_depth + 1;
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-    }
-    ~WithRawPages() {
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-        model_depth = model_depth - 1;
-    }
-};
-
-extern Range raw_windows;
-inline bool IsRaw(uint64_t address) { return address - raw_windows.begin < raw_windows.size(); }
 
 void BeforeRawRead(uint64_t address, uint64_t bytes);
 void BeforeRawStore(uint64_t address, uint64_t bytes);
@@ -46,6 +51,7 @@ void BeforeRawStore(uint64_t address, uint64_t bytes);
 // Called on a page fault. False if `address` is in no window.
 bool OpenRawPage(uint64_t address);
 
+void SettleRawPages();
 void CloseRawPages();
 // Closes the copies of host bytes that are about to change.
 void DropRawPages(Range host);

@@ -14,8 +14,7 @@ inline constexpr uint32_t kCompareMaskBytes = 16;
 // How the scale of conversions from int32_t to half came about.
 enum class ScaleOrigin : uint8_t { kNone, kInitSocState, kSetDeqScale };
 
-// Each core starts with these values, and keeps its own across SyncAll. On the device, one that
-// nothing has set holds what an earlier kernel left.
+// On the device, one that nothing has set holds what an earlier kernel left.
 struct SpecialRegisters {
     uint64_t mask[2] = {~0ULL, ~0ULL};  // low word first; in counter mode mask[0] is the count
     bool has_mask = false;
@@ -46,32 +45,19 @@ struct SpecialRegisters {
     } last_sum[2];
     uint8_t unaligned_in_use[2] = {};  // registers for loads, and for stores
     uint32_t squeezed_bytes = 0;       // what the last Squeeze kept, for the store that follows it
-    uint32_t vector_scopes = 0;        // live registers and scopes of the running vector function
 };
 
-extern SpecialRegisters special;
+// The running core's, for the headers that a kernel includes, which cannot see the rest of it.
+SpecialRegisters& Special();
 
 void ReportUnset(const char* call, const char* state, const char* fix, Site site);
 
-inline void SetMaskState(uint64_t low, uint64_t high) {
-    special.mask[0] = low;
-    special.mask[1] = high;
-    special.has_mask = true;
-    special.mask_lanes = 0;
-}
+void SetMaskState(uint64_t low, uint64_t high);
+const uint64_t* MaskState(const char* call, Site site);
 
-inline const uint64_t* MaskState(const char* call, Site site) {
-    if (!special.has_mask) ReportUnset(call, "the mask state", "call `SetVectorMask` first", site);
-    return special.mask;
-}
-
-inline void SetAddressRegister(uint64_t bytes) {
-    special.address_register = bytes;
-    special.has_address = true;
-}
-
+void SetAddressRegister(uint64_t bytes);
 uint64_t AddressRegister(const char* call, Site site);
 
-inline bool CtrlBit(int bit) { return (special.ctrl >> bit) & 1; }
+inline bool CtrlBit(int bit) { return (Special().ctrl >> bit) & 1; }
 
 }  // namespace ascpy::model

@@ -1,5 +1,3 @@
-// One thread runs core after core. Only a core that waits for others keeps its thread, and then
-// a new one takes the cores after it. `turn` says which thread may run; the others sleep.
 #include "machine/scheduler.h"
 
 #include <alloca.h>
@@ -11,173 +9,26 @@
 #include <algorithm>
 #include <cfenv>
 #include <chrono>
-#include <condition_variable>
-#include <deque>
-#include <memory>
-#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "api/print.h"
 #include "api/sync_cores.h"
-#include "api/system.h"
-#include "checks/endless_loops.h"
 #include "checks/fault.h"
-#include "checks/ordering_cores.h"
-#include "checks/vector_function.h"
 #include "machine/core.h"
-#include "machine/observer.h"
 #include "machine/signals.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
 
 Core* core = nullptr;
-int core_count = 0;
-Site last_site = Site::Unknown();
-SpecialRegisters special;
-volatile int model_depth = 0;
-std::atomic<bool> interrupted{false};
 
 namespace {
 
 constexpr size_t kStackBytes = 8 << 20;
 constexpr size_t kStackGuardBytes = 1 << 20;
 // Lets vector code read whole registers at the end of UB.
-constexpr size_t kUbSlack = 2 * kVectorBytes;
-
-struct Worker {
-    struct alignas(64) Memory {
-        uint8_t data[kUbBytes + kUbSlack];
-        Tag tags[kUbBytes + kUbSlack];
-    };
-
-    pthread_t thread;
-    sigjmp_buf escape;
-    std::condition_variable wake;
-    std::unique_ptr<Memory> memory{new Memory};
-    std::unique_ptr<Core> core;
-    LoopWatch loops;
-};
-
-struct Waiter {
-    Worker* worker;
-    Site site;
-    const Condition* condition;  // null at SyncAll
-};
-
-std::mutex mutex;
-std::condition_variable finished;
-std::function<void()> kernel;
-std::deque<Worker> workers;
-Worker* turn = nullptr;  // null once the launch is over
-bool abandoned = false;
-int next_core = 0;
-std::deque<Waiter> waiting;
-std::deque<Worker*> released;
-
-void* Work(void* worker);
-
-void Activate(Worker& worker) {
-    core = worker.core.get();
-    loop_watch = &worker.loops;
-    ub_data = worker.memory->data;
-    ub_tags = worker.memory->tags;
-    SetBuiltinVariables();
-}
-
-// Makes a worker, and gives it the turn.
-bool Spawn() {
-    const std::lock_guard<std::mutex> lock(mutex);
-    Worker& worker = workers.emplace_back();
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, kStackBytes);
-    pthread_attr_setguardsize(&attributes, kStackGuardBytes);
-    const bool made = pthread_create(&worker.thread, &attributes, Work, &worker) == 0;
-    pthread_attr_destroy(&attributes);
-    if (made) {
-        turn = &worker;
-    } else {
-        workers.pop_back();
-    }
-    return made;
-}
-
-void GiveTurn(Worker* next) {
-    const std::lock_guard<std::mutex> lock(mutex);
-    turn = next;
-    (next ? next->wake : finished).notify_all();
-}
-
-void AwaitTurn(Worker& self) {
-    std::unique_lock<std::mutex> lock(mutex);
-    self.wake.wait(lock, [&] { return turn == &self; });
-}
-
-// No suspended core can go on.
-[[noreturn]] void ReportDeadlock() {
-    for (const Waiter& waiter : waiting) {
-        if (!waiter.condition) continue;
-        core = waiter.worker->core.get();
-        Fatal(Fault::kDeadlock, waiter.site, "%s", waiter.condition->explain().c_str());
-    }
-    int absent = 0;
-    const auto is_absent = [&](const Waiter& waiter) {
-        return waiter.worker->core->index == absent;
-    };
-    while (std::any_of(waiting.begin(), waiting.end(), is_absent)) ++absent;
-    core = waiting.front().worker->core.get();
-    Fatal(Fault::kDeadlock, waiting.front().site,
-          "SyncAll waits for %d cores, but only %zu reach it: core %d ends without it\n"
-          "make every core call `SyncAll` the same number of times, also those with no work",
-          core_count, waiting.size(), absent);
-}
-
-// The next suspended core to run, or null if there is none. Reports those that can never run.
-Worker* Resumable() {
-    if (released.empty() && !waiting.empty()) {
-        int at_sync_all = 0;
-        for (auto waiter = waiting.begin(); waiter != waiting.end(); ++waiter) {
-            at_sync_all += !waiter->condition;
-            if (!abandoned && !(waiter->condition && waiter->condition->holds())) continue;
-            Worker* next = waiter->worker;
-            waiting.erase(waiter);
-            return next;
-        }
-        if (at_sync_all < core_count) ReportDeadlock();
-        OrderAllCores();
-        for (const Waiter& waiter : std::exchange(waiting, {})) released.push_back(waiter.worker);
-        // The race checks expect the last core to run last.
-        std::sort(released.begin(), released.end(),
-                  [](Worker* a, Worker* b) { return a->core->index < b->core->index; });
-    }
-    if (released.empty()) return nullptr;
-    Worker* next = released.front();
-    released.pop_front();
-    return next;
-}
-
-void Suspend(const Condition* condition, Site site) {
-    Worker& self = *turn;
-    const SpecialRegisters saved = special;
-    const int depth = model_depth;
-    model_depth = 1;
-    waiting.push_back({&self, site, condition});
-    self.loops.Suspend();
-    if (!HasUnstartedCores() || waiting.size() >= kPhysicalCores) {
-        GiveTurn(Resumable());
-    } else if (!Spawn()) {
-        Fatal(Fault::kBadArgument, site,
-              "no thread can be made to suspend this core\nuse fewer cores");
-    }
-    AwaitTurn(self);
-    if (abandoned) Abandon();
-    Activate(self);
-    self.loops.Resume();
-    special = saved;
-    model_depth = depth;
-    last_site = site;
-}
+constexpr size_t kSlackBytes = 2 * kVectorBytes;
 
 void EndCore() {
     CloseRawPages();
@@ -192,29 +43,144 @@ void EndCore() {
     }
     CheckCrossCoreFlagsBalanced();
     core->handover.Check();
+    CheckSharedLoopsReached();
     PublishGmAccesses(false);
-    NoteCoreEnd();
-    if (observer) observer->OnCoreEnd(core->index);
+    // Its end may be what others wait for.
+    core->launch.idle_work = 0;
+    if (core->launch.observer) core->launch.observer->OnCoreEnd(core->index);
+}
+
+}  // namespace
+
+// A thread, and the memories that its cores take turns with.
+struct Scheduler::Worker {
+    explicit Worker(Launch& launch) : launch(launch) {
+        for (const Memory memory : launch.kind.memories) {
+            const size_t bytes = kMemoryDescriptions[Index(memory)].bytes + kSlackBytes;
+            memories[Index(memory)].data.reset(new uint8_t[bytes]);
+            memories[Index(memory)].tags.reset(new Tag[bytes]);
+        }
+    }
+
+    Launch& launch;
+    pthread_t thread;
+    sigjmp_buf escape;
+    std::condition_variable wake;
+    LocalMemories memories;
+    std::optional<Core> core;
+};
+
+Scheduler::Scheduler(Launch& launch) : launch_(launch) {}
+Scheduler::~Scheduler() = default;
+
+// Makes a worker, and gives it the turn.
+bool Scheduler::Spawn() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    Worker& worker = workers_.emplace_back(launch_);
+    const auto work = [](void* started) -> void* {
+        Worker& self = *static_cast<Worker*>(started);
+        self.launch.scheduler.Work(self);
+        return nullptr;
+    };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kStackBytes);
+    pthread_attr_setguardsize(&attributes, kStackGuardBytes);
+    const bool made = pthread_create(&worker.thread, &attributes, work, &worker) == 0;
+    pthread_attr_destroy(&attributes);
+    if (made) {
+        turn_ = &worker;
+    } else {
+        workers_.pop_back();
+    }
+    return made;
+}
+
+void Scheduler::GiveTurn(Worker* next) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    turn_ = next;
+    (next ? next->wake : finished_).notify_all();
+}
+
+void Scheduler::AwaitTurn(Worker& self) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    self.wake.wait(lock, [&] { return turn_ == &self; });
+}
+
+// No suspended core can go on.
+[[noreturn]] void Scheduler::ReportDeadlock() {
+    for (const Waiter& waiter : waiting_) {
+        if (!waiter.condition) continue;
+        core = &*waiter.worker->core;
+        Fatal(Fault::kDeadlock, waiter.site, "%s", waiter.condition->explain().c_str());
+    }
+    int absent = 0;
+    const auto is_absent = [&](const Waiter& waiter) {
+        return waiter.worker->core->index == absent;
+    };
+    while (std::any_of(waiting_.begin(), waiting_.end(), is_absent)) ++absent;
+    core = &*waiting_.front().worker->core;
+    Fatal(Fault::kDeadlock, waiting_.front().site,
+          "SyncAll waits for %d cores, but only %zu reach it: core %d ends without it\n"
+          "make every core call `SyncAll` the same number of times, also those with no work",
+          launch_.size, waiting_.size(), absent);
+}
+
+// The next suspended core to run, or null if there is none. Reports those that can never run.
+Scheduler::Worker* Scheduler::Resumable() {
+    if (released_.empty() && !waiting_.empty()) {
+        int at_sync_all = 0;
+        for (auto waiter = waiting_.begin(); waiter != waiting_.end(); ++waiter) {
+            at_sync_all += !waiter->condition;
+            if (!abandoned_ && !(waiter->condition && waiter->condition->holds())) continue;
+            Worker* next = waiter->worker;
+            waiting_.erase(waiter);
+            return next;
+        }
+        if (at_sync_all < launch_.size) ReportDeadlock();
+        OrderAllCores();
+        for (const Waiter& waiter : std::exchange(waiting_, {})) released_.push_back(waiter.worker);
+        // The race checks expect the last core to run last.
+        std::sort(released_.begin(), released_.end(),
+                  [](Worker* a, Worker* b) { return a->core->index < b->core->index; });
+    }
+    if (released_.empty()) return nullptr;
+    Worker* next = released_.front();
+    released_.pop_front();
+    return next;
+}
+
+void Scheduler::Suspend(const Condition* condition, Site site) {
+    Worker& self = *turn_;
+    waiting_.push_back({&self, site, condition});
+    core->loops.Suspend();
+    if (!HasUnstartedCores() || static_cast<int>(waiting_.size()) >= core->kind.most) {
+        GiveTurn(Resumable());
+    } else if (!Spawn()) {
+        Fatal(Fault::kBadArgument, site,
+              "no thread can be made to suspend this core\nuse fewer cores");
+    }
+    AwaitTurn(self);
+    core = &*self.core;
+    if (abandoned_) Abandon();
+    core->loops.Resume();
 }
 
 // Not inlined, so that its frame is on the kernel's side of the fence.
-[[gnu::noinline]] void RunCores(Worker& self) {
-    while (next_core < core_count) {
-        self.core = std::make_unique<Core>();
-        self.core->index = next_core++;
-        Activate(self);
-        special = {};
-        self.loops.Start();
-        last_site = Site::Unknown();
+[[gnu::noinline]] void Scheduler::RunCores(Worker& self) {
+    while (next_core_ < launch_.size) {
+        core = nullptr;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        core = &self.core.emplace(launch_, next_core_++, self.memories);
+        launch_.idle_work = 0;
         LeaveModel();
-        kernel();
+        launch_.RunKernel();
         EnterModel(Site::Unknown());
         EndCore();
     }
 }
 
-void* Work(void* worker) {
-    Worker& self = *static_cast<Worker*>(worker);
+void Scheduler::Work(Worker& self) {
     // A thread inherits its maker's rounding mode, and whether it flushes subnormals.
     std::fesetenv(FE_DFL_ENV);
     AwaitTurn(self);
@@ -230,69 +196,54 @@ void* Work(void* worker) {
         if (sigsetjmp(self.escape, 1) == 0) RunCores(self);
         mprotect(fence, page, PROT_READ | PROT_WRITE);
         // A core that faults while it joins the others is no longer waiting for them.
-        if (!waiting.empty() && waiting.back().worker == &self) waiting.pop_back();
+        if (!waiting_.empty() && waiting_.back().worker == &self) waiting_.pop_back();
         next = Resumable();
     }
     GiveTurn(next);
-    return nullptr;
 }
 
-}  // namespace
-
-void Abandon() {
-    model_depth = 1;
-    abandoned = true;
-    siglongjmp(turn->escape, 1);
+void Scheduler::Abandon() {
+    core->depth = 1;
+    abandoned_ = true;
+    siglongjmp(turn_->escape, 1);
 }
 
-void MeetOtherCores(Site site) {
+void Scheduler::Meet(Site site) {
     CloseRawPages();
     PublishGmAccesses(true);
-    if (observer) observer->OnSyncAll(core->index, site);
+    if (core->launch.observer) core->launch.observer->OnSyncAll(core->index, site);
     Suspend(nullptr, site);
 }
 
-void AwaitOtherCores(const Condition& condition, Site site) {
+void Scheduler::Await(const Condition& condition, Site site) {
     CloseRawPages();
     if (condition.holds()) return;
     KeepGmAccessesApart();
     Suspend(&condition, site);
 }
 
-void YieldToOtherCores(Site site) {
-    if (!HasUnstartedCores() && waiting.empty() && released.empty()) return;
-    static const Condition at_once{[] { return true; }, nullptr};
+void Scheduler::Yield(Site site) {
+    if (!HasUnstartedCores() && waiting_.empty() && released_.empty()) return;
+    const Condition at_once{[] { return true; }, nullptr};
     CloseRawPages();
     KeepGmAccessesApart();
     Suspend(&at_once, site);
 }
 
-bool HasUnstartedCores() { return next_core < core_count; }
+bool Scheduler::HasUnstartedCores() const { return next_core_ < launch_.size; }
 
-bool StartCores(int cores, std::function<void()> function) {
-    kernel = std::move(function);
-    core_count = cores;
-    next_core = 0;
-    abandoned = false;
-    ForgetCoreSignals();
-    interrupted = false;
-    model_depth = 1;
-    LeaveVectorFunction();
-    return Spawn();
-}
-
-bool WaitForCores(uint32_t milliseconds) {
+bool Scheduler::Wait(uint32_t milliseconds) {
     {
-        std::unique_lock<std::mutex> lock(mutex);
-        if (interrupted && turn) Nudge(turn->thread);
-        if (!finished.wait_for(lock, std::chrono::milliseconds(milliseconds),
-                               [] { return !turn; })) {
+        std::unique_lock<std::mutex> lock(mutex_);
+        if (launch_.interrupted && turn_) Nudge(turn_->thread);
+        if (!finished_.wait_for(lock, std::chrono::milliseconds(milliseconds),
+                                [&] { return !turn_; })) {
             return false;
         }
     }
-    for (const Worker& worker : workers) pthread_join(worker.thread, nullptr);
-    workers.clear();
+    for (const Worker& worker : workers_) pthread_join(worker.thread, nullptr);
     core = nullptr;
+    workers_.clear();
     return true;
 }
 

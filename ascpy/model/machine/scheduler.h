@@ -1,20 +1,19 @@
 // Runs the cores of a launch one at a time, away from the interpreter's threads.
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <list>
+#include <mutex>
 #include <string>
 
 #include "machine/site.h"
 
 namespace ascpy::model {
 
-// Starts running `kernel` on each of `cores` cores. False if no thread can be made.
-bool StartCores(int cores, std::function<void()> kernel);
-
-// True once every core has ended or the launch was abandoned; its threads are then gone. If
-// `interrupted` is set, this also prods the running core.
-bool WaitForCores(uint32_t milliseconds);
+class Launch;
 
 // What a core waits for. Both functions may run while another core is the current one.
 struct Condition {
@@ -23,13 +22,56 @@ struct Condition {
     std::function<std::string()> explain;
 };
 
-// Suspends the running core until every core has arrived.
-void MeetOtherCores(Site site);
-// Suspends the running core until the condition holds.
-void AwaitOtherCores(const Condition& condition, Site site);
-// Lets every other core that can run do so first.
-void YieldToOtherCores(Site site);
-// Whether some cores still wait for room on the chip.
-bool HasUnstartedCores();
+// One thread runs core after core. Only a core that waits for others keeps its thread, and then
+// a new one takes the cores after it.
+class Scheduler {
+public:
+    explicit Scheduler(Launch& launch);
+    ~Scheduler();
+
+    // False if no thread can be made.
+    bool Start() { return Spawn(); }
+    // True once every core has ended or the launch was abandoned; its threads are then gone. If
+    // the launch is interrupted, this also prods the running core.
+    bool Wait(uint32_t milliseconds);
+
+    // Suspends the running core until every core has arrived.
+    void Meet(Site site);
+    // Suspends the running core until the condition holds.
+    void Await(const Condition& condition, Site site);
+    // Lets every other core that can run do so first.
+    void Yield(Site site);
+    // Ends the launch from the running core, without unwinding.
+    [[noreturn]] void Abandon();
+    // Whether some cores still wait for room on the chip.
+    bool HasUnstartedCores() const;
+
+private:
+    struct Worker;
+    struct Waiter {
+        Worker* worker;
+        Site site;
+        const Condition* condition;  // null at SyncAll
+    };
+
+    bool Spawn();
+    void Work(Worker& self);
+    void RunCores(Worker& self);
+    void GiveTurn(Worker* next);
+    void AwaitTurn(Worker& self);
+    void Suspend(const Condition* condition, Site site);
+    Worker* Resumable();
+    [[noreturn]] void ReportDeadlock();
+
+    Launch& launch_;
+    std::mutex mutex_;
+    std::condition_variable finished_;
+    std::list<Worker> workers_;
+    Worker* turn_ = nullptr;  // the one that may run; null once the launch is over
+    bool abandoned_ = false;
+    int next_core_ = 0;
+    std::deque<Waiter> waiting_;
+    std::deque<Worker*> released_;
+};
 
 }  // namespace ascpy::model

@@ -5,8 +5,7 @@
 #include <iterator>
 
 #include "checks/fault.h"
-#include "machine/api_call.h"
-#include "machine/raw_pointers.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {
@@ -45,15 +44,15 @@ void PassOn(int signal, siginfo_t* info, void* context) {
 void OnBadAddress(uint64_t address, uint64_t top) {
     if (OpenRawPage(address)) return;
     if (top - address < kFenceReach) {
-        Fatal(Fault::kOutOfBounds, last_site,
+        Fatal(Fault::kOutOfBounds, core->last_site,
               "a pointer ran past a local array after this line\ncheck the array's length");
     }
     if (top - address < kStackReach) {
-        Fatal(Fault::kOutOfBounds, last_site,
+        Fatal(Fault::kOutOfBounds, core->last_site,
               "the kernel overflowed its stack after this line\n"
               "device code cannot recurse; keep large arrays in UB");
     }
-    Fatal(Fault::kOutOfBounds, last_site,
+    Fatal(Fault::kOutOfBounds, core->last_site,
           "the kernel used a pointer that is in no argument and no UB tensor, after this line\n"
           "check for a null pointer, and the offsets added to raw ones");
 }
@@ -62,15 +61,16 @@ void Handle(int signal, siginfo_t* info, void* context) {
     const uint64_t top = reinterpret_cast<uint64_t>(pthread_getspecific(stack_top));
     if (top == 0) return PassOn(signal, info, context);
     if (signal == kNudge) {
-        if (model_depth == 0 && interrupted) Abandon();
+        if (core && core->depth == 0) AbandonIfInterrupted();
     } else if (signal == SIGSEGV || signal == SIGBUS) {
         OnBadAddress(reinterpret_cast<uint64_t>(info->si_addr), top);
     } else if (signal == SIGFPE) {
-        Fatal(Fault::kBadArgument, last_site,
+        Fatal(Fault::kBadArgument, core->last_site,
               "an integer division by zero, or one that overflows, after this line\ncheck the "
               "divisor first");
     } else {
-        Fatal(Fault::kBadArgument, last_site, "the kernel trapped or aborted after this line");
+        Fatal(Fault::kBadArgument, core->last_site,
+              "the kernel trapped or aborted after this line");
     }
 }
 

@@ -24,7 +24,7 @@ private:
 // A kernel's library also runs code on the thread that loads it.
 bool OnKernelThread();
 
-// Makes a kernel thread look at `interrupted`, even if it never calls the model.
+// Makes a kernel thread see that its launch is interrupted, even if it never calls the model.
 void Nudge(pthread_t thread);
 
 }  // namespace ascpy::model

@@ -119,30 +119,8 @@ void Compute(const Arithmetic& how, void* out, const void* a, const void* b, con
 
 void CompareLanes(CMPMODE mode, Type type, uint8_t* out, const void* a, const void* b,
                   uint32_t count) {
-    switch (type) {
-        case Type::kS8:
-            return CompareAs<int8_t>(mode, out, a, b, count);
-        case Type::kU8:
-            return CompareAs<uint8_t>(mode, out, a, b, count);
-        case Type::kS16:
-            return CompareAs<int16_t>(mode, out, a, b, count);
-        case Type::kU16:
-            return CompareAs<uint16_t>(mode, out, a, b, count);
-        case Type::kS32:
-            return CompareAs<int32_t>(mode, out, a, b, count);
-        case Type::kU32:
-            return CompareAs<uint32_t>(mode, out, a, b, count);
-        case Type::kS64:
-            return CompareAs<int64_t>(mode, out, a, b, count);
-        case Type::kU64:
-            return CompareAs<uint64_t>(mode, out, a, b, count);
-        case Type::kF32:
-            return CompareAs<float>(mode, out, a, b, count);
-        case Type::kF64:
-            return CompareAs<double>(mode, out, a, b, count);
-        default:
-            break;
-    }
+    const auto compare = [&](auto lane) { CompareAs<decltype(lane)>(mode, out, a, b, count); };
+    if (WithInteger(type, compare) || WithType<float, double>(type, compare)) return;
     for (uint32_t done = 0; done < count; done += kBlockLanes) {
         const uint32_t lanes = std::min(kBlockLanes, count - done);
         float wide[2][kBlockLanes];

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "machine/registers.h"
+#include "machine/core.h"
 #include "numeric/float16.h"
 #include "numeric/number.h"
 
@@ -52,17 +52,12 @@ uint64_t ConvertLane(Type to, Type from, uint64_t bits, Rounding rounding) {
     return Encode(to, number, from, rounding);
 }
 
-// Sources of at most a byte widen exactly, so each pair's results are worked out once.
+// Sources of at most a byte widen exactly, so a launch works out each pair's results once.
 const uint64_t* TableFor(Type to, Type from) {
-    static struct {
-        uint64_t results[256];
-        bool filled;
-    } tables[static_cast<int>(Type::kS16)][static_cast<int>(Type::kNone)];
-    auto& table = tables[static_cast<int>(from)][static_cast<int>(to)];
-    for (uint32_t bits = 0; !table.filled && bits < 1u << BitsOf(from); ++bits)
-        table.results[bits] = ConvertLane(to, from, bits, {});
-    table.filled = true;
-    return table.results;
+    std::vector<uint64_t>& table = core->launch.widenings[{to, from}];
+    while (table.size() < 1u << BitsOf(from))
+        table.push_back(ConvertLane(to, from, table.size(), {}));
+    return table.data();
 }
 
 // Converts lanes in place. Pairs that the host can convert itself skip the general route.

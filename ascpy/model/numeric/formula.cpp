@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "checks/fault.h"
+#include "machine/core.h"
 #include "machine/ctrl.h"
-#include "machine/registers.h"
 #include "numeric/convert.h"
 
 namespace ascpy::model {
@@ -65,7 +65,7 @@ void Dequantize(bool add_relu, uint8_t* out, Lanes a, Lanes b, uint32_t count) {
     float scaled[kMaxLanes];
     Compute({add_relu ? Op::kAdd : Op::kCopy, Type::kS32}, sums, a.data, b.data, nullptr, count);
     for (uint32_t i = 0; i < count; ++i) {
-        scaled[i] = static_cast<float>(sums[i]) * 0x1p-17f * special.deq_scale * 0x1p17f;
+        scaled[i] = static_cast<float>(sums[i]) * 0x1p-17f * core->special.deq_scale * 0x1p17f;
     }
     if (add_relu) Compute({Op::kRelu, Type::kF32}, scaled, scaled, nullptr, nullptr, count);
     Convert(Type::kF16, out, Type::kF32, scaled, count,

@@ -43,13 +43,6 @@ struct Lanes {
     Lanes From(uint32_t byte) const { return {data + byte, tags + byte}; }
 };
 
-inline Lanes LanesOf(const UbRef& ref) { return {Data(ref), Tags(ref)}; }
-
-inline void CopyTo(const UbRef& dst, uint64_t offset, Lanes from, uint32_t bytes) {
-    __builtin_memmove(Data(dst) + offset, from.data, bytes);
-    __builtin_memmove(Tags(dst) + offset, from.tags, bytes);
-}
-
 template <uint32_t kBytes>
 struct LaneStore {
     alignas(8) uint8_t data[kBytes];

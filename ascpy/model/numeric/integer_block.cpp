@@ -70,33 +70,14 @@ void Run(Op op, T* __restrict out, const T* __restrict a, const T* __restrict b,
     }
 }
 
-template <typename T>
-void RunAs(Op op, void* out, const void* a, const void* b, const void* d) {
-    Run(op, static_cast<T*>(out), static_cast<const T*>(a), static_cast<const T*>(b),
-        static_cast<const T*>(d));
-}
-
 }  // namespace
 
 void IntegerBlock(const Arithmetic& how, void* out, const void* a, const void* b, const void* d) {
-    switch (how.type) {
-        case Type::kS8:
-            return RunAs<int8_t>(how.op, out, a, b, d);
-        case Type::kU8:
-            return RunAs<uint8_t>(how.op, out, a, b, d);
-        case Type::kS16:
-            return RunAs<int16_t>(how.op, out, a, b, d);
-        case Type::kU16:
-            return RunAs<uint16_t>(how.op, out, a, b, d);
-        case Type::kS32:
-            return RunAs<int32_t>(how.op, out, a, b, d);
-        case Type::kU32:
-            return RunAs<uint32_t>(how.op, out, a, b, d);
-        case Type::kS64:
-            return RunAs<int64_t>(how.op, out, a, b, d);
-        default:
-            return RunAs<uint64_t>(how.op, out, a, b, d);
-    }
+    WithInteger(how.type, [&](auto lane) {
+        using T = decltype(lane);
+        Run(how.op, static_cast<T*>(out), static_cast<const T*>(a), static_cast<const T*>(b),
+            static_cast<const T*>(d));
+    });
 }
 
 }  // namespace ascpy::model

@@ -111,6 +111,18 @@ inline constexpr TypeSet kTinyFloats =
     kSetOf<fp4x2_e2m1_t, fp4x2_e1m2_t, hifloat8_t, fp8_e4m3fn_t, fp8_e5m2_t, fp8_e8m0_t>;
 inline constexpr TypeSet kFillable = kReals | kComplexes | kTinyFloats | kSetOf<bool>;
 
+// Calls `visit` with a value of whichever T is `type`. False if none is.
+template <typename... T, typename Visit>
+bool WithType(Type type, Visit visit) {
+    return ((type == kTypeOf<T> && (visit(T{}), true)) || ...);
+}
+
+template <typename Visit>
+bool WithInteger(Type type, Visit visit) {
+    return WithType<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t>(
+        type, visit);
+}
+
 // A scalar operand, as the bytes that a lane would hold.
 template <typename T>
 uint64_t BitPattern(const T& value) {

@@ -56,9 +56,9 @@ Session* session = nullptr;
 
 }  // namespace
 
-extern "C" void ascpy_profile_begin(int32_t blocks) {
+extern "C" Observer* ascpy_profile_begin(int32_t blocks) {
     session = new Session(blocks);
-    observer = &session->recorder;
+    return &session->recorder;
 }
 
 // Fills `view`, which lasts until ascpy_profile_end. False if the launch did not run to its end.
@@ -84,9 +84,6 @@ extern "C" bool ascpy_profile_play(uint64_t max_slices, LaunchView* view) {
     return true;
 }
 
-extern "C" void ascpy_profile_end() {
-    observer = nullptr;
-    delete std::exchange(session, nullptr);
-}
+extern "C" void ascpy_profile_end() { delete std::exchange(session, nullptr); }
 
 }  // namespace ascpy::model::timing

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "machine/core.h"
 #include "machine/gm.h"
 
 namespace ascpy::model::timing {
@@ -120,7 +121,7 @@ double Recorder::ScalarCycles(Running& state, const Issued& instruction) {
     if (instruction.gm.empty() || instruction.gm[0].argument < 0) return rates::kScalarAccess;
     // Lines are counted from the argument's start, so that no host address changes a time.
     const GmAccess& access = instruction.gm[0];
-    const auto start = reinterpret_cast<uint64_t>(gm_arguments[access.argument].host);
+    const auto start = reinterpret_cast<uint64_t>(core->launch.arguments[access.argument].host);
     const uint64_t line = (access.range.begin - start) / rates::kCacheLineBytes;
     const uint64_t tag = (uint64_t(access.argument) + 1) << 48 | line;
     constexpr uint64_t kArgumentSpacing = 37;

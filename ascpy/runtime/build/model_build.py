@@ -2,30 +2,33 @@
 
 import functools
 import os
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
-from ascpy.runtime.build.cache import cached_file, content_key, scratch_folder
+from ascpy.runtime.build.cache import cached_entry, content_key, scratch_folder
 from ascpy.runtime.build.double_arithmetic import ASSEMBLY_FLAGS, DOUBLES, double_arithmetic
 from ascpy.runtime.build.library import (
     EXACT_FLAGS,
     LINK_FLAGS,
     Sources,
-    build_library,
+    built_library,
+    included_key,
     toolchain_key,
 )
 from ascpy.runtime.build.toolchain import Compiler
+from ascpy.runtime.cpu.chip import chip_flag
 from ascpy.runtime.cpu.entry import EXPORT
 from ascpy.runtime.faults import BuildError
 
 MODEL_DIR = Path(__file__).resolve().parents[2] / "model"
 
 _PRELUDE = "machine/prelude.h"
-_INCLUDE = re.compile(rb'^#include "([^"]+)"', re.MULTILINE)
 
-_SHARED_FLAGS = (*EXACT_FLAGS, "-fno-exceptions", "-fno-math-errno", f"-I{MODEL_DIR}")
+# What any source that includes the model needs.
+INCLUDE_FLAGS = (f"-I{MODEL_DIR}", chip_flag())
+_SHARED_FLAGS = (*EXACT_FLAGS, "-fno-exceptions", "-fno-math-errno", *INCLUDE_FLAGS)
 _MODEL_FLAGS = (
     *_SHARED_FLAGS,
     "-O2",
@@ -61,8 +64,8 @@ _CLANG_FLAGS = (
 )
 
 
-def build_model(compiler: Compiler) -> Path:
-    """The model's shared library.
+def built_model(compiler: Compiler) -> AbstractContextManager[Path]:
+    """The model's shared library, to be loaded before the context ends.
 
     Each folder is one unit, since most of a file's time goes on the standard headers. So no two
     sources of a folder may have a private name in common.
@@ -70,49 +73,54 @@ def build_model(compiler: Compiler) -> Path:
     flags = [*_MODEL_FLAGS, *([] if compiler.is_clang else ["-fvect-cost-model=dynamic"])]
     toolchain = toolchain_key(compiler, flags)
     units: dict[Path, list[Path]] = {}
-    for source in sorted(MODEL_DIR.rglob("*.cpp")):
+    for source in _model_files(".cpp"):
         units.setdefault(source.parent, []).append(source)
-    keys = {folder: content_key(toolchain, _closure_key(units[folder])) for folder in units}
 
-    def compile_object(folder: Path) -> Path:
+    def built_object(folder: Path) -> AbstractContextManager[Path]:
+        lines = (f'#include "{path.relative_to(MODEL_DIR)}"\n' for path in units[folder])
+        unit = Sources("".join(lines))
+
         def build(target: Path) -> None:
-            lines = (f'#include "{path.relative_to(MODEL_DIR)}"\n' for path in units[folder])
-            Sources("".join(lines)).write(target.parent, "unit.cpp")
+            unit.write(target.parent, "unit.cpp")
             compiler.run([*flags, "-c", "unit.cpp", "-o", target], target.parent)
 
-        return cached_file(f"object-{keys[folder]}.o", build)
+        key = content_key(toolchain, included_key(compiler, unit, flags))
+        return cached_entry(f"object-{key}.o", build)
 
     def link(library: Path) -> None:
         # So that the build does not end on one long unit.
         largest_first = sorted(units, key=lambda folder: -len(units[folder]))
-        pool = ThreadPoolExecutor(os.cpu_count())
-        try:
-            objects = list(pool.map(compile_object, largest_first))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        compiler.run([*LINK_FLAGS, "-pthread", *objects, "-o", library], library.parent)
+        with ExitStack() as held:
+            pool = ThreadPoolExecutor(os.cpu_count())
+            try:
+                objects = [*pool.map(lambda f: held.enter_context(built_object(f)), largest_first)]
+            finally:
+                pool.shutdown(cancel_futures=True)
+            compiler.run([*LINK_FLAGS, "-pthread", *objects, "-o", library], library.parent)
 
-    return cached_file(f"model-{content_key(*keys.values())}.so", link)
+    key = content_key(toolchain, _files_key(".h"), _files_key(".cpp"))
+    return cached_entry(f"model-{key}.so", link)
 
 
-def build_kernel(compiler: Compiler, sources: Sources, hand_written: bool = False) -> Path:
+def built_kernel(
+    compiler: Compiler, sources: Sources, hand_written: bool = False
+) -> AbstractContextManager[Path]:
     """A kernel's shared library, which needs the model's to be loaded first."""
     flags = (*_KERNEL_FLAGS, *(_CLANG_FLAGS if compiler.is_clang else _GCC_FLAGS))
-    headers = _closure_key([MODEL_DIR / _PRELUDE, *MODEL_DIR.glob("*.h")])
     unit = Sources(f'#include "{_PRELUDE}"\n{sources.text}', sources.headers, sources.include_dirs)
 
-    def prepare() -> list[str]:
+    def prepare() -> AbstractContextManager[list[str]]:
         if hand_written:
             _refuse_doubles(compiler, unit)
         return _precompiled_prelude(compiler, flags)
 
-    return build_library(
+    return built_library(
         compiler,
         unit,
         flags,
         # The model brings the C and C++ libraries with it.
         link_flags=() if compiler.is_clang else ("-nodefaultlibs", "-lgcc"),
-        depends_on=content_key(headers, str(hand_written)),
+        depends_on=content_key(_files_key(".h"), str(hand_written)),
         prepare=prepare,
     )
 
@@ -120,9 +128,8 @@ def build_kernel(compiler: Compiler, sources: Sources, hand_written: bool = Fals
 def _refuse_doubles(compiler: Compiler, unit: Sources) -> None:
     flags = (*_SHARED_FLAGS, "-w", "-fno-builtin", *ASSEMBLY_FLAGS)
     folders = [f"-I{folder}" for folder in unit.include_dirs]
-    with scratch_folder("cpu") as folder:
+    with scratch_folder("cpu") as folder, _precompiled_prelude(compiler, flags) as prelude:
         unit.write(folder, "main.cpp")
-        prelude = _precompiled_prelude(compiler, flags)
         assembly = compiler.run([*flags, *folders, *prelude, "-S", "main.cpp", "-o", "-"], folder)
     own = [
         (file, line)
@@ -134,39 +141,29 @@ def _refuse_doubles(compiler: Compiler, unit: Sources) -> None:
         raise BuildError("\n".join(f"{f}:{n}: error: {DOUBLES}" for f, n in sorted(set(own))))
 
 
-def _precompiled_prelude(compiler: Compiler, flags: tuple[str, ...]) -> list[str]:
+@contextmanager
+def _precompiled_prelude(compiler: Compiler, flags: tuple[str, ...]) -> Iterator[list[str]]:
     prelude = MODEL_DIR / _PRELUDE
 
     def build(target: Path) -> None:
         compiler.run([*flags, "-x", "c++-header", prelude, "-o", target], target.parent)
 
     # Clang refuses a precompiled header whose sources have been touched since.
-    touched = (str(path.stat().st_mtime_ns) for path in _closure([prelude]) if compiler.is_clang)
-    key = content_key(toolchain_key(compiler, flags), _closure_key([prelude]), *touched)
-    precompiled = cached_file(f"prelude-{key}.h.gch", build)
-    if compiler.is_clang:
-        return ["-include-pch", str(precompiled)]
-    return ["-Winvalid-pch", "-include", str(precompiled.with_suffix(""))]
+    touched = (str(path.stat().st_mtime_ns) for path in _model_files(".h") if compiler.is_clang)
+    key = content_key(toolchain_key(compiler, flags), _files_key(".h"), *touched)
+    with cached_entry(f"prelude-{key}.h.gch", build) as precompiled:
+        if compiler.is_clang:
+            yield ["-include-pch", str(precompiled)]
+        else:
+            yield ["-Winvalid-pch", "-include", str(precompiled.with_suffix(""))]
 
 
 @functools.cache
-def _read(path: Path) -> tuple[str, tuple[Path, ...]]:
-    """A model file's key, and the model files that it includes."""
-    text = path.read_bytes()
-    names = [name.decode() for name in _INCLUDE.findall(text)]
-    candidates = [folder / name for name in names for folder in (path.parent, MODEL_DIR)]
-    return content_key(text), tuple(file for file in candidates if file.is_file())
+def _model_files(suffix: str) -> list[Path]:
+    return sorted(MODEL_DIR.rglob(f"*{suffix}"))
 
 
-def _closure(roots: Iterable[Path]) -> list[Path]:
-    found = set(roots)
-    pending = list(found)
-    while pending:
-        new = set(_read(pending.pop())[1]) - found
-        found |= new
-        pending += new
-    return sorted(found)
-
-
-def _closure_key(roots: Iterable[Path]) -> str:
-    return content_key(*(_read(path)[0] for path in _closure(roots)))
+@functools.cache
+def _files_key(suffix: str) -> str:
+    """Reading them all is far quicker than asking the compiler which ones a build includes."""
+    return content_key(*(path.read_bytes() for path in _model_files(suffix)))

@@ -6,19 +6,20 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from numbers import Number
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from ascpy.dialects.target import MAX_CORES
-from ascpy.runtime.arguments import Buffer, HostBuffer
+from ascpy.runtime.arguments import Buffer, HostBuffer, address_of
 from ascpy.runtime.build.compiler_errors import blame_inline, explain
 from ascpy.runtime.build.library import Sources
-from ascpy.runtime.build.model_build import build_kernel
+from ascpy.runtime.build.model_build import built_kernel
 from ascpy.runtime.build.toolchain import require_compiler
-from ascpy.runtime.cpu.entry import Entry, Parameter, load_entry, with_export
-from ascpy.runtime.cpu.model import Model, address_of, load_model
+from ascpy.runtime.cpu.entry import Entry, Parameter, with_export
+from ascpy.runtime.cpu.model import Model, load_model
 from ascpy.runtime.faults import BuildError, KernelFault, KernelWarning
 
 _ENTRY = re.compile(r"(?!\d)[\w:]+(<[\w:<>, +\-*()]*>)?")
@@ -102,11 +103,14 @@ class CpuKernel:
     def _loaded(self) -> tuple[Model, Entry]:
         compiler = require_compiler()
         model = load_model(compiler)
-        try:
-            library = build_kernel(compiler, self._sources, self._hand_written)
-        except BuildError as error:
-            raise blame_inline(error, self._source) or explain(error, self.entry) from None
-        return model, load_entry(library)
+        with ExitStack() as held:
+            try:
+                library = held.enter_context(
+                    built_kernel(compiler, self._sources, self._hand_written)
+                )
+            except BuildError as error:
+                raise blame_inline(error, self._source) or explain(error, self.entry) from None
+            return model, model.load(library)
 
 
 def require_entry(entry: str) -> None:

@@ -8,18 +8,19 @@ import itertools
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
+from pathlib import Path
 
-from ascpy.runtime.arguments import Buffer, HostBuffer, mark_changed
-from ascpy.runtime.build.model_build import build_model
+from ascpy.runtime.arguments import Buffer, HostBuffer, address_of, mark_changed
+from ascpy.runtime.build.model_build import built_model
 from ascpy.runtime.build.toolchain import Compiler
-from ascpy.runtime.cpu.entry import Entry
+from ascpy.runtime.cpu.entry import Entry, load_entry
 from ascpy.runtime.cpu.findings import Finding
 from ascpy.runtime.faults import FAULT_KINDS
 
-Watcher = Callable[[ctypes.CDLL, int], contextlib.AbstractContextManager[object]]
-"""Given the model and the number of cores; its context spans one launch, with no other running."""
+Watcher = Callable[[ctypes.CDLL, int], contextlib.AbstractContextManager[int]]
+"""Given the model and the number of cores. Its context spans one launch, and gives its Observer."""
 
 watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
 
@@ -49,73 +50,95 @@ class _FindingView(ctypes.Structure):
     )
 
 
+_POINTER = ctypes.c_void_p
+# The result and the parameters of each function in the model's machine/exports.cpp.
+_EXPORTS = {
+    "ascpy_create": (_POINTER, _POINTER, ctypes.c_int32, ctypes.c_bool, _POINTER),
+    "ascpy_start": (ctypes.c_bool, _POINTER, ctypes.POINTER(_Argument)),
+    "ascpy_wait": (ctypes.c_bool, _POINTER, ctypes.c_uint32),
+    "ascpy_stop": (None, _POINTER),
+    "ascpy_destroy": (None, _POINTER),
+    "ascpy_wrote": (ctypes.c_bool, _POINTER, _POINTER, ctypes.c_uint64),
+    "ascpy_take_output": (_POINTER, _POINTER, ctypes.POINTER(ctypes.c_uint64)),
+    "ascpy_finding": (ctypes.c_bool, _POINTER, ctypes.c_uint32, ctypes.POINTER(_FindingView)),
+}
+
+
+class _Launch:
+    """Owns one of the model's `Launch` objects."""
+
+    def __init__(self, library: ctypes.CDLL, handle: int) -> None:
+        self._library, self._handle = library, handle
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+
+    def __del__(self) -> None:
+        self._library.ascpy_destroy(self._handle)
+
+    def run(self, values: Sequence[Buffer | bytes | None]) -> list[Finding]:
+        library, handle = self._library, self._handle
+        listed = [*values, *(each for value in values for each in getattr(value, "members", ()))]
+        try:
+            if not library.ascpy_start(handle, (_Argument * len(listed))(*map(_argument, listed))):
+                raise MemoryError("the system has no address space or thread for this launch")
+            while not library.ascpy_wait(handle, _POLL_MILLISECONDS):
+                self._print()
+        finally:
+            library.ascpy_stop(handle)
+            arrays = (each for each in listed if isinstance(each, Buffer))
+            mark_changed(a for a in arrays if library.ascpy_wrote(handle, a.address, a.nbytes))
+            self._print()
+        return list(self._findings())
+
+    def stop(self) -> None:
+        self._library.ascpy_stop(self._handle)
+
+    def _print(self) -> None:
+        size = ctypes.c_uint64()
+        address = self._library.ascpy_take_output(self._handle, size)
+        if size.value:
+            sys.stdout.write(self._decoder.decode(ctypes.string_at(address, size.value)))
+
+    def _findings(self) -> Iterator[Finding]:
+        view, indices = _FindingView(), itertools.count()
+        while self._library.ascpy_finding(self._handle, next(indices), view):
+            file, message = os.fsdecode(view.file), os.fsdecode(view.message)
+            yield Finding(FAULT_KINDS[view.kind], view.fatal, view.core, file, view.line, message)
+
+
 class Model:
-    """The model's library. Its state is global, so a process has one and launches take turns."""
+    """The model's library. A launch takes over the process's signals, so launches take turns."""
 
     def __init__(self, compiler: Compiler) -> None:
-        self._library = library = ctypes.CDLL(str(build_model(compiler)), ctypes.RTLD_GLOBAL)
-        library.ascpy_start.argtypes = (
-            ctypes.c_void_p,
-            ctypes.c_int32,
-            ctypes.POINTER(_Argument),
-            ctypes.c_bool,
-        )
-        library.ascpy_wrote.argtypes = (ctypes.c_void_p, ctypes.c_uint64)
-        library.ascpy_take_output.restype = ctypes.c_void_p
-        for function in (
-            library.ascpy_start,
-            library.ascpy_wait,
-            library.ascpy_finding,
-            library.ascpy_wrote,
-        ):
-            function.restype = ctypes.c_bool
-        # A daemon thread's kernel must not run on while the library's state is destroyed.
-        atexit.register(library.ascpy_stop)
+        with built_model(compiler) as path:
+            self._library = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+        for name, (result, *parameters) in _EXPORTS.items():
+            function = getattr(self._library, name)
+            function.restype, function.argtypes = result, parameters
+        self._running: _Launch | None = None
+        # A daemon thread's kernel must not run on while the process is taken down.
+        atexit.register(self._stop)
+
+    def load(self, library: Path) -> Entry:
+        """A kernel's entry. The code that runs as it loads must find no core running."""
+        with _lock:
+            return load_entry(library)
 
     def run(
         self, entry: Entry, cores: int, values: Sequence[Buffer | bytes | None], warn: bool
     ) -> list[Finding]:
         """Runs `entry` on values that suit its parameters, and returns what the checks found."""
-        listed = [*values, *(each for value in values for each in getattr(value, "members", ()))]
-        arguments = (_Argument * len(listed))(*map(_argument, listed))
-        with _lock, contextlib.ExitStack() as watching:
-            for watcher in watchers.get():
-                watching.enter_context(watcher(self._library, cores))
-            decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        library, watch = self._library, next(iter(watchers.get()), None)
+        with _lock, watch(library, cores) if watch else contextlib.nullcontext() as observer:
+            launch = _Launch(library, library.ascpy_create(entry.address, cores, warn, observer))
             try:
-                if not self._library.ascpy_start(entry.address, cores, arguments, warn):
-                    raise MemoryError("the system has no address space or thread for this launch")
-                while not self._library.ascpy_wait(_POLL_MILLISECONDS):
-                    self._print(decoder)
+                self._running = launch
+                return launch.run(values)
             finally:
-                self._library.ascpy_stop()
-                arrays = (each for each in listed if isinstance(each, Buffer))
-                mark_changed(a for a in arrays if self._library.ascpy_wrote(a.address, a.nbytes))
-                self._print(decoder)
-            return self._findings()
+                self._running = None
 
-    def _print(self, decoder: codecs.IncrementalDecoder) -> None:
-        size = ctypes.c_uint64()
-        address = self._library.ascpy_take_output(ctypes.byref(size))
-        if size.value:
-            sys.stdout.write(decoder.decode(ctypes.string_at(address, size.value)))
-
-    def _findings(self) -> list[Finding]:
-        view = _FindingView()
-        return [
-            Finding(
-                FAULT_KINDS[view.kind],
-                view.fatal,
-                view.core,
-                os.fsdecode(view.file),
-                view.line,
-                os.fsdecode(view.message),
-            )
-            for _ in itertools.takewhile(
-                lambda index: self._library.ascpy_finding(index, ctypes.byref(view)),
-                itertools.count(),
-            )
-        ]
+    def _stop(self) -> None:
+        if launch := self._running:
+            launch.stop()
 
 
 _lock = threading.Lock()
@@ -144,8 +167,3 @@ def _argument(value: Buffer | bytes | None) -> _Argument:
     if isinstance(value, Buffer):
         raise ValueError(f"argument '{value.name}' is on an NPU, and the model needs host memory")
     return _Argument(data=address_of(value), bytes=len(value))
-
-
-def address_of(data: bytes) -> int:
-    """Where the contents of `data` are, for as long as it lives."""
-    return ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0

@@ -122,11 +122,11 @@ class _LaunchView(ctypes.Structure):
 
 
 @contextlib.contextmanager
-def watch(model: ctypes.CDLL, blocks: int, keep: Callable[[Launch], None]) -> Iterator[None]:
+def watch(model: ctypes.CDLL, blocks: int, keep: Callable[[Launch], None]) -> Iterator[int]:
     """Spans one launch, and hands it to `keep` unless it stopped early."""
     try:
-        model.ascpy_profile_begin(blocks)
-        yield
+        model.ascpy_profile_begin.restype = ctypes.c_void_p
+        yield model.ascpy_profile_begin(blocks)
         view = _LaunchView()
         model.ascpy_profile_play.restype = ctypes.c_bool
         if model.ascpy_profile_play(ctypes.c_uint64(MAX_SLICES), ctypes.byref(view)):

@@ -104,7 +104,7 @@ def profile() -> Iterator[Profile]:
         watchers.reset(watching)
 
 
-def _watch(model: ctypes.CDLL, blocks: int) -> contextlib.AbstractContextManager[None]:
+def _watch(model: ctypes.CDLL, blocks: int) -> contextlib.AbstractContextManager[int]:
     return watch(model, blocks, _keep)
 
 

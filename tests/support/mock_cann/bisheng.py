@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from ascpy.runtime.build.library import EXACT_FLAGS, Sources
-from ascpy.runtime.build.model_build import MODEL_DIR, build_kernel
+from ascpy.runtime.build.model_build import INCLUDE_FLAGS, built_kernel
 from ascpy.runtime.build.toolchain import require_compiler
 from ascpy.runtime.faults import BuildError
 
@@ -30,8 +30,8 @@ def build_library(source, arguments, home):
     folders.remove(home / "include")
     macros = [each[2:].replace("=", " ") for each in arguments if each.startswith("-D")]
     text = "".join(f"#define {macro}\n" for macro in macros) + plain(source)
-    built = build_kernel(require_compiler(), Sources(text, headers, folders))
-    shutil.copy(built, arguments[arguments.index("-o") + 1])
+    with built_kernel(require_compiler(), Sources(text, headers, folders)) as built:
+        shutil.copy(built, arguments[arguments.index("-o") + 1])
 
 
 def compile_or_link(source, arguments):
@@ -39,7 +39,7 @@ def compile_or_link(source, arguments):
     command = [*require_compiler().command]
     command += [each for each in arguments if not re.match(r"--(npu|asc|cce)-|.*\.asc$|-O", each)]
     if source:
-        command += [*EXACT_FLAGS, "-w", f"-I{source.parent}", f"-I{MODEL_DIR}"]
+        command += [*EXACT_FLAGS, "-w", f"-I{source.parent}", *INCLUDE_FLAGS]
         command += ["-include", "machine/prelude.h", "-x", "c++", "-"]
     return subprocess.run(command, input=source and plain(source), text=True).returncode
 
@@ -48,9 +48,11 @@ def main(arguments):
     if arguments == ["--version"]:
         return print("mock bisheng 1.0")
     home = Path(os.environ["ASCEND_HOME_PATH"])
+    source = next((Path(each) for each in arguments if each.endswith(".asc")), None)
+    if "-M" in arguments:
+        return compile_or_link(source, arguments)
     with open(home / "commands.jsonl", "a") as log:
         print(json.dumps(arguments), file=log)
-    source = next((Path(each) for each in arguments if each.endswith(".asc")), None)
     if source is None or "-c" in arguments:
         return compile_or_link(source, arguments)
     try:

@@ -9,7 +9,7 @@
 #include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
-#include "machine/buffers.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {
@@ -118,7 +118,7 @@ void OfIntegers(Type type, LaneBuffer& out, Lanes a, Lanes exponents, uint32_t l
 
 void OfFloats(const Sweep& sweep, Step step, Function function, Type type, uint32_t terms,
               LaneBuffer& out, Lanes a, Lanes b) {
-    static LaneBuffer first, second;
+    LaneBuffer first, second;
     Cast(Type::kF32, first, type, a, step.lanes);
     if (b.data) Cast(Type::kF32, second, type, b, step.lanes);
     const bool is_periodic =
@@ -183,7 +183,7 @@ void RunMath(const char* name, Function function, const Operand& dst, const Oper
                                    : FloatCycles(function, terms) +
                                          2 * rates::kFloatCast * (widens && type == Type::kF16));
 
-    static LaneBuffer inputs[2], result;
+    LaneBuffer inputs[2], result;
     sweep.ForEachStep([&](Step step) {
         const Lanes x = sweep.Load(src, step, inputs[0]), y = sweep.Load(other, step, inputs[1]);
         if (formula) {
@@ -209,7 +209,7 @@ void RunQuant(const Operand& dst, const Operand& src, const Temporary& temporary
     sweep.ChargeArithmetic(rates::CastCycles(Type::kF16, src.type) + 2 * rates::kSimple +
                            rates::kOtherCast);
 
-    static LaneBuffer input, scales, offsets, even, odd;
+    LaneBuffer input, scales, offsets, even, odd;
     sweep.ForEachStep([&](Step step) {
         Cast(Type::kF16, even, src.type, sweep.Load(src, step, input), step.lanes);
         Evaluate(Uniform<half>(Op::kMul), odd.data, odd.tags, even,

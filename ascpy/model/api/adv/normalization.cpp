@@ -10,6 +10,7 @@
 #include "api/vector/rates.h"
 #include "api/vector/state.h"
 #include "checks/fault.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {
@@ -76,7 +77,7 @@ public:
     Instruction instruction;
 
 private:
-    static inline LaneBuffer wide_, narrow_;
+    LaneBuffer wide_, narrow_;
 };
 
 // Adds register to register, and then the lanes in pairs.
@@ -159,7 +160,7 @@ uint64_t TemporaryFloats(const SoftMaxCall& call, const SoftMaxShapeInfo& shape)
 void LeaveMask(uint32_t active, uint32_t period) {
     SetMaskState(0, 0);
     for (uint32_t lane = 0; lane < kFloatLanes; lane += period) {
-        special.mask[0] |= LowBits(active) << lane;
+        core->special.mask[0] |= LowBits(active) << lane;
     }
 }
 

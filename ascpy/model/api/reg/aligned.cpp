@@ -12,7 +12,6 @@ namespace {
 
 constexpr const char* kLoad = "LoadAlign";
 constexpr const char* kStore = "StoreAlign";
-constexpr uint32_t kBlocks = kVectorBytes / kBlockBytes;
 
 struct LoadShape {
     enum Kind : uint8_t { kPlain, kBroadcast, kToBlocks, kDoubled, kEvens, kUnpacked, kSplit };
@@ -135,7 +134,7 @@ void LoadBlocks(RegRef dst, const void* from, uint32_t block_stride, const Regis
     MarkStored(LaneMask(mask, dst.lanes()), dst.size(), loaded, wanted);
     loaded.Clear(0, kVectorBytes);
     Lineage lineage = mask.lineage;
-    for (uint32_t block = 0, at = 0; block < kBlocks; ++block, at += kBlockBytes) {
+    for (uint32_t block = 0, at = 0; block < kBlocksARegister; ++block, at += kBlockBytes) {
         if (static_cast<uint32_t>(wanted[at / 64] >> at % 64) == 0) continue;
         lineage |=
             VfLoad(kLoad, PlusBytes(from, int64_t{at} * block_stride), kBlockBytes, dst.size(),
@@ -151,7 +150,7 @@ void StoreBlocks(void* to, RegRef src, uint32_t block_stride, const Register& ma
     uint64_t stored[4] = {};
     lanes.Put(0, *src.reg, kVectorBytes);
     MarkStored(LaneMask(mask, src.lanes()), src.size(), lanes, stored);
-    for (uint32_t block = 0, at = 0; block < kBlocks; ++block, at += kBlockBytes) {
+    for (uint32_t block = 0, at = 0; block < kBlocksARegister; ++block, at += kBlockBytes) {
         const uint64_t in_block[4] = {static_cast<uint32_t>(stored[at / 64] >> at % 64)};
         if (in_block[0] == 0) continue;
         VfStore(kStore, PlusBytes(to, int64_t{at} * block_stride), kBlockBytes, in_block,

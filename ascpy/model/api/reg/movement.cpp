@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/reg/lanes.h"
+#include "machine/core.h"
 #include "numeric/convert.h"
 
 namespace ascpy::model {
@@ -78,8 +79,8 @@ void SqueezeLanes(RegRef dst, RegRef src, const Register& mask, bool remember_si
         result.Put(bytes, Lanes(*src.reg).From(lane * src.size()), src.size());
         bytes += src.size();
     }
-    if (remember_size) special.squeezed_bytes = bytes;
-    special.has_squeezed |= remember_size;
+    if (remember_size) core->special.squeezed_bytes = bytes;
+    core->special.has_squeezed |= remember_size;
     Assign(dst, result, LineageOf(src) | mask.lineage);
 }
 

@@ -17,20 +17,6 @@ struct Register : LaneStore<kVectorBytes> {
     Lineage lineage;
 };
 
-// A vector function lasts while any scope does. Registers are scopes too, because a __simd_vf__
-// function may be called directly, and its registers are then the only sign of it.
-class VectorScope {
-public:
-    explicit VectorScope(Site site = Site::Here()) {
-        if (special.vector_scopes++ == 0) BeginVectorFunction(site);
-    }
-    VectorScope(const VectorScope&) { ++special.vector_scopes; }
-    VectorScope& operator=(const VectorScope&) { return *this; }
-    ~VectorScope() {
-        if (--special.vector_scopes == 0) EndVectorFunction();
-    }
-};
-
 // A RegTensor without its static type. With two registers, each holds one half of every element.
 struct RegRef {
     Register* reg;

@@ -6,11 +6,11 @@
 #include "api/reg/lanes.h"
 #include "api/reg/mask_bits.h"
 #include "checks/fault.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {
 
-constexpr int kUnalignedRegisters = 4;
 constexpr const char* kUnalignedStore = "StoreUnAlign";
 
 uintptr_t BlockOf(const void* address) {
@@ -24,7 +24,7 @@ uint32_t OffsetInBlock(const void* address) {
 
 UnalignedRegister::~UnalignedRegister() {
     for (const bool for_stores : {false, true})
-        special.unaligned_in_use[for_stores] -= claimed_[for_stores];
+        core->special.unaligned_in_use[for_stores] -= claimed_[for_stores];
     if (held_bytes_ == 0) return;
     Report(
         Fault::kUnbalanced, held_site_,
@@ -35,7 +35,7 @@ UnalignedRegister::~UnalignedRegister() {
 
 void UnalignedRegister::Claim(bool for_stores, Site site) {
     if (std::exchange(claimed_[for_stores], true)) return;
-    if (++special.unaligned_in_use[for_stores] <= kUnalignedRegisters) return;
+    if (++core->special.unaligned_in_use[for_stores] <= kUnalignedRegisters) return;
     Report(Fault::kBadArgument, site,
            "this vector function uses more than %d UnalignRegFor%s, which the device compiler "
            "refuses\nuse one again once its run of accesses is over, or split the function",
@@ -105,13 +105,13 @@ void UnalignedRegister::Write(void* to, RegRef src, uint64_t bytes, Site site) {
 }
 
 void UnalignedRegister::WriteSqueezed(void* base, RegRef src, bool advance, Site site) {
-    if (!special.has_squeezed) {
+    if (!core->special.has_squeezed) {
         ReportUnset(kUnalignedStore, "the size of the last Squeeze",
                     "call `Squeeze` with GatherMaskMode::STORE_REG first", site);
     }
     Append(PlusBytes(base, AddressRegister(kUnalignedStore, site)), *src.reg,
-           special.squeezed_bytes, src.reg->lineage, src.reg, site);
-    if (advance) special.address_register += special.squeezed_bytes;
+           core->special.squeezed_bytes, src.reg->lineage, src.reg, site);
+    if (advance) core->special.address_register += core->special.squeezed_bytes;
 }
 
 void UnalignedRegister::WriteMask(void* to, const Register& mask, uint32_t lane_bytes, Site site) {

@@ -5,19 +5,18 @@
 #include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
-#include "machine/registers.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {
 
 constexpr const char* kName = "BilinearInterpolation";
 constexpr uint32_t kLanes = 128;
-constexpr uint32_t kBlocks = 8;
 using Row = LaneStore<kVectorBytes>;
 
 bool CheckArguments(const Bilinear& call, int64_t rows, Site site) {
-    if (!(CheckField(kName, "hRepeat", call.terms, 1, 255, site) &&
-          CheckField(kName, "vRepeat", rows, 1, 255, site) &&
+    if (!(CheckField(kName, "hRepeat", call.terms, 1, kMaxRepeats, site) &&
+          CheckField(kName, "vRepeat", rows, 1, kMaxRepeats, site) &&
           CheckField(kName, "vROffset", call.row_pitch, 128, 65534, site)))
         return false;
     if (rows == 1 || call.row_pitch % 16 == 0) return true;
@@ -29,8 +28,7 @@ bool CheckArguments(const Bilinear& call, int64_t rows, Site site) {
 
 // Whether no row lands on another row or on the source bytes [begin, end).
 bool CheckRows(const Sweep& sweep, const Bilinear& call, uint32_t begin, uint32_t end) {
-    static uint8_t row_of_block[kUbBytes / kBlockBytes];
-    std::fill_n(row_of_block, sizeof(row_of_block), 0);
+    uint8_t row_of_block[kUbBytes / kBlockBytes] = {};
     bool clash = false;
     sweep.ForEachStep([&](Step step) {
         sweep.ForEachPiece(call.dst, step, [&](uint32_t, uint64_t offset, uint32_t bytes) {
@@ -54,8 +52,8 @@ bool CheckRows(const Sweep& sweep, const Bilinear& call, uint32_t begin, uint32_
 // Reads the blocks of one term and spreads its weights over them.
 bool LoadTerm(Sweep& sweep, const Bilinear& call, uint32_t term, Row& values, Row& weights) {
     const Lanes offsets = LanesOf(call.offsets);
-    for (uint32_t block = 0; block < kBlocks; ++block) {
-        const uint32_t index = term * kBlocks + block;
+    for (uint32_t block = 0; block < kBlocksARegister; ++block) {
+        const uint32_t index = term * kBlocksARegister + block;
         if (!RequireDefined(offsets.tags + 4 * index, 4, "as a block offset", sweep.site))
             return false;
         const uint32_t offset = LaneBits(offsets, index, 4);
@@ -88,17 +86,17 @@ std::pair<uint32_t, uint32_t> SourceSpan(const Bilinear& call, uint32_t count) {
 void RunBilinear(const Bilinear& call, const Extent& rows, Site site) {
     if (!CheckArguments(call, rows.repeats, site)) return;
     // This call reads its mask as lanes even in counter mode.
-    const bool counter_mode = std::exchange(special.counter_mode, false);
+    const bool counter_mode = std::exchange(core->special.counter_mode, false);
     Sweep sweep(kName, rows, 16, site);
-    special.counter_mode = counter_mode;
+    core->special.counter_mode = counter_mode;
     const uint32_t terms = sweep.repeats() * call.terms;
-    const uint32_t weight_bytes = 2 * terms * (call.weight_a_block ? kBlocks : 1);
+    const uint32_t weight_bytes = 2 * terms * (call.weight_a_block ? kBlocksARegister : 1);
     if (terms == 0 ||
-        !(sweep.instruction.Reads(call.offsets, "src0Offset", 0, 4 * kBlocks * terms) &&
+        !(sweep.instruction.Reads(call.offsets, "src0Offset", 0, 4 * kBlocksARegister * terms) &&
           sweep.instruction.Reads(call.weights, "src1", 0, weight_bytes) &&
           sweep.Writes(call.dst, "dst")))
         return;
-    const auto [begin, end] = SourceSpan(call, kBlocks * terms);
+    const auto [begin, end] = SourceSpan(call, kBlocksARegister * terms);
     CheckRows(sweep, call, begin, end);
     Charge(Unit::kLoad, 2 * rates::kLoad * terms);
     Charge(Unit::kIrregular, rates::kStridedAccess * terms);

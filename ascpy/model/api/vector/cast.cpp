@@ -4,7 +4,7 @@
 
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
-#include "machine/registers.h"
+#include "machine/core.h"
 #include "numeric/convert.h"
 
 namespace ascpy::model {
@@ -39,8 +39,8 @@ bool CheckConversion(RoundMode mode, bool count_form, Type to, Type from, Site s
 bool SplitsByte(const Extent& extent) {
     const bool counted = extent.form == Extent::kCount || extent.form == Extent::kContinuous;
     if (counted) return extent.count % 2 != 0;
-    const uint64_t* words = extent.form == Extent::kBits ? extent.bits : special.mask;
-    if (special.counter_mode) return words[0] % 2 != 0;
+    const uint64_t* words = extent.form == Extent::kBits ? extent.bits : core->special.mask;
+    if (core->special.counter_mode) return words[0] % 2 != 0;
     return (((words[0] ^ words[0] >> 1) | (words[1] ^ words[1] >> 1)) & 0x5555555555555555) != 0;
 }
 
@@ -56,7 +56,7 @@ void RunCast(RoundMode mode, const Extent& extent, const Operand& dst, const Ope
                NameOf(dst.type));
     }
     // The library takes 64 off the count for each repeat of 32.
-    if (extent.form != Extent::kCount && special.counter_mode && CountOf(extent) > 32 &&
+    if (extent.form != Extent::kCount && core->special.counter_mode && CountOf(extent) > 32 &&
         std::max(BitsOf(dst.type), BitsOf(src.type)) == 64) {
         Report(Fault::kBadArgument, site,
                "in counter mode, the 950 miscounts a Cast of more than 32 elements of 64 bits\n"

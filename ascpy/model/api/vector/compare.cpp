@@ -6,7 +6,7 @@
 #include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
-#include "machine/registers.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {
@@ -14,13 +14,11 @@ namespace {
 using AscendC::HardEvent;
 using AscendC::SELMODE;
 
-uint8_t* CompareMask() { return reinterpret_cast<uint8_t*>(special.compare_mask); }
-Tag* CompareMaskTags() { return reinterpret_cast<Tag*>(special.compare_mask_tags); }
+uint8_t* CompareMask() { return reinterpret_cast<uint8_t*>(core->special.compare_mask); }
+Tag* CompareMaskTags() { return reinterpret_cast<Tag*>(core->special.compare_mask_tags); }
 
 // 64-bit elements are compared and selected two registers at a time.
 uint32_t RepeatBits(Type type) { return std::min(BitsOf(type), 32u); }
-
-LaneBuffer inputs[2], result;
 
 void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
                     const Operand& a, const Operand& b, Site site) {
@@ -36,6 +34,7 @@ void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const 
         std::memset(tags, kDefined, written);
     }
     sweep.ChargeArithmetic(rates::kSimple);
+    LaneBuffer inputs[2], result;
     Charge(Unit::kStore, sweep.repeats() * rates::kStore);
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         const Step step = sweep.Repeat(repeat);
@@ -82,6 +81,7 @@ void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const
     CheckOverlap(sweep, dst, a, "src0");
     CheckOverlap(sweep, dst, b, "src1");
     sweep.ChargeArithmetic(rates::kSimple + rates::kShuffle);
+    LaneBuffer inputs[2], result;
     const Lanes all_bits =
         choices != nullptr ? LanesOf(*choices) : Lanes{CompareMask(), CompareMaskTags()};
     const uint32_t size = SizeOf(dst.type);
@@ -120,7 +120,7 @@ void CopyCompareMask(bool to_tensor, const UbRef& tensor, Site site) {
 
 Extent CompareExtent(ConstMask mask, uint8_t repeats, bool is_set_mask) {
     const bool has_bits = mask.Repeated(repeats).form == Extent::kBits;
-    return mask.Repeated(repeats, is_set_mask || !has_bits || special.counter_mode);
+    return mask.Repeated(repeats, is_set_mask || !has_bits || core->special.counter_mode);
 }
 
 void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
@@ -135,7 +135,7 @@ void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRe
     const int64_t lanes = kVectorBytes / SizeOf(a.type);
     const Extent first_repeat = {Extent::kContinuous, std::min(CountOf(extent), lanes)};
     SignalThroughPipe(name, HardEvent::S_V, site);
-    CompareRepeats(name, mode, special.counter_mode ? first_repeat : extent, dst, a, b, site);
+    CompareRepeats(name, mode, core->special.counter_mode ? first_repeat : extent, dst, a, b, site);
     SignalThroughPipe(name, HardEvent::V_S, site);
 }
 
@@ -148,7 +148,7 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
         a.kind = b.kind = Operand::kTensor;
     } else if (b.kind == Operand::kAbsent) {
         RequireDefined(CompareMaskTags(), SizeOf(dst.type), "as a scalar", site);
-        b = {Operand::kScalar, dst.type, {}, 0, 0, special.compare_mask[0]};
+        b = {Operand::kScalar, dst.type, {}, 0, 0, core->special.compare_mask[0]};
     }
     UbRef addressed;
     if (choices == nullptr && mode == SELMODE::VSEL_CMPMASK_SPR) {
@@ -157,7 +157,7 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
         if (!RequireDefined(CompareMaskTags(), sizeof(uint32_t), "as the address of bits", site))
             return;
         // The vendor's way is to duplicate a 32-bit address through the register.
-        const uint64_t word = special.compare_mask[0];
+        const uint64_t word = core->special.compare_mask[0];
         addressed = UbRefAtAddress(word >> 32 == (word & UINT32_MAX) ? word >> 32 : word);
         if (addressed.buffer == 0) {
             return Report(Fault::kBadArgument, site,
@@ -168,7 +168,7 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
     }
     KeepBitMask(extent);
     const bool has_own_mask = extent.form == Extent::kContinuous || extent.form == Extent::kBits;
-    const bool overshoots = has_own_mask && special.counter_mode && BitsOf(dst.type) == 32 &&
+    const bool overshoots = has_own_mask && core->special.counter_mode && BitsOf(dst.type) == 32 &&
                             mode != SELMODE::VSEL_CMPMASK_SPR;
     SelectRepeats(mode, overshoots ? WithWholeTail(extent) : extent, dst, choices, a, b, site);
 }

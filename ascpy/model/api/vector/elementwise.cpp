@@ -4,7 +4,7 @@
 
 #include "api/vector/rates.h"
 #include "api/vector/sweep.h"
-#include "machine/registers.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {
@@ -31,7 +31,7 @@ bool CheckDomains(const Sweep& sweep, const Formula& formula, Step step, Lanes a
 // A plain Cast may count on the 1 that InitSocState leaves. The other calls are there to scale.
 void RequireScale(const char* name, Site site) {
     const bool is_plain = std::string_view(name) == "Cast";
-    if (special.deq_scale_origin >=
+    if (core->special.deq_scale_origin >=
         (is_plain ? ScaleOrigin::kInitSocState : ScaleOrigin::kSetDeqScale))
         return;
     ReportUnset(name, "the scale for 32-bit sources",
@@ -43,7 +43,7 @@ void EvaluateStep(const Formula& formula, LaneBuffer& result, Lanes a, Lanes b, 
                   uint32_t count) {
     if (formula.op != Op::kMulAddDst || formula.type != kTypeOf<bfloat16_t>)
         return Evaluate(formula, result.data, result.tags, a, b, d, count);
-    static LaneBuffer product;
+    LaneBuffer product;
     Evaluate(Uniform<bfloat16_t>(Op::kMul), product.data, product.tags, a, b, {}, count);
     Evaluate(Uniform<bfloat16_t>(Op::kAdd), result.data, result.tags, product, d, {}, count);
 }
@@ -66,7 +66,7 @@ void RunElementwise(const char* name, const Formula& formula, const Extent& exte
         RequireScale(name, site);
     sweep.ChargeArithmetic(rates::Cycles(formula));
 
-    static LaneBuffer inputs[3], result;
+    LaneBuffer inputs[3], result;
     bool checking = HasDomain(formula);
     sweep.ForEachStep([&](Step step) {
         const Lanes first = sweep.Load(a, step, inputs[0]), second = sweep.Load(b, step, inputs[1]);

@@ -6,7 +6,7 @@
 #include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
-#include "machine/registers.h"
+#include "machine/core.h"
 #include "numeric/convert.h"
 #include "numeric/float16.h"
 
@@ -23,9 +23,7 @@ constexpr uint32_t kScaleBits = 0xFFFFE000;
 constexpr uint32_t kQuantiseCycles =
     6 * rates::kOtherCast + 5 * rates::kSimple + rates::kInteger + 3 * rates::kShuffle;
 
-LaneBuffer unquantised;
-
-uint64_t Entry(float scale, int16_t offset, bool is_signed, Site site) {
+uint64_t ScaleEntry(float scale, int16_t offset, bool is_signed, Site site) {
     if (offset < 0 || offset > UINT8_MAX) {
         Report(Fault::kBadArgument, site,
                "SetDeqScale is given the offset %d, of which the 950's library reads nine bits "
@@ -53,7 +51,7 @@ uint8_t Quantise(int16_t value, uint64_t entry) {
 }
 
 bool ReadEntries(Sweep& sweep, bool by_table, uint64_t* entries) {
-    if (by_table ? special.deq_table.buffer == 0 : !special.has_deq_bits) {
+    if (by_table ? core->special.deq_table.buffer == 0 : !core->special.has_deq_bits) {
         Report(Fault::kBadArgument, sweep.site,
                "%s has isVecDeq %s, but the last scale for 16-bit sources was not set by "
                "SetDeqScale(%s)\ncall that form of `SetDeqScale` first, or change `isVecDeq`",
@@ -61,9 +59,9 @@ bool ReadEntries(Sweep& sweep, bool by_table, uint64_t* entries) {
                by_table ? "vdeq, vdeqInfo" : "scale, offset, signMode");
         return false;
     }
-    std::fill_n(entries, kEntries, special.deq_bits);
+    std::fill_n(entries, kEntries, core->special.deq_bits);
     if (!by_table) return true;
-    const UbRef& table = special.deq_table;
+    const UbRef& table = core->special.deq_table;
     if (!(sweep.instruction.Reads(table, "vdeq", 0, 8 * kEntries) &&
           RequireDefined(Tags(table), 8 * kEntries, "as a scale", sweep.site)))
         return false;
@@ -115,10 +113,10 @@ void SetDeqTable(const UbRef& table, const AscendC::VdeqInfo& info, Site site) {
     const AscendC::LocalTensor<uint64_t> entries(table);
     for (uint32_t i = 0; i < kEntries; ++i) {
         entries.SetValue(
-            i, Entry(info.vdeqScale[i], info.vdeqOffset[i], info.vdeqSignMode[i], site), site);
+            i, ScaleEntry(info.vdeqScale[i], info.vdeqOffset[i], info.vdeqSignMode[i], site), site);
     }
-    special.has_deq_bits = false;
-    special.deq_table = table;
+    core->special.has_deq_bits = false;
+    core->special.deq_table = table;
 }
 
 void RunCastDeq(const char* name, bool by_table, bool upper_half, const Extent& extent,
@@ -140,6 +138,7 @@ void RunCastDeq(const char* name, bool by_table, bool upper_half, const Extent& 
     CheckOverlap(sweep, whole_blocks, src, "src");
     sweep.ChargeArithmetic(kQuantiseCycles);
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
+        LaneBuffer unquantised;
         LaneStore<kVectorBytes> values;
         values.Put(0, sweep.Load(src, sweep.Repeat(repeat), unquantised), kVectorBytes);
         if (sweep.dense()) {
@@ -157,7 +156,7 @@ void RunCastDeq(const char* name, bool by_table, bool upper_half, const Extent& 
 
 void AscendC::SetDeqScale(float scale, int16_t offset, bool signMode, ascpy::model::Site site) {
     using namespace ascpy::model;
-    special.deq_bits = Entry(scale, offset, signMode, site);
-    special.has_deq_bits = true;
-    special.deq_table = {};
+    core->special.deq_bits = ScaleEntry(scale, offset, signMode, site);
+    core->special.has_deq_bits = true;
+    core->special.deq_table = {};
 }

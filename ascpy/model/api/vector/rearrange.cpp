@@ -9,19 +9,14 @@
 #include "api/vector/state.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
-#include "machine/api_call.h"
-#include "machine/registers.h"
+#include "machine/core.h"
 #include "numeric/convert.h"
 
 namespace ascpy::model {
 namespace {
 
-constexpr uint32_t kBlocksARepeat = kVectorBytes / kBlockBytes;
-
-LaneBuffer lanes, scratch;
-
-// By address, the elements that the current call moves in order, and those that it has scattered.
-std::bitset<kUbBytes> in_order, scattered;
+// By address, the elements that a call has moved.
+using Elements = std::bitset<kUbBytes>;
 
 bool CheckMultiple(const char* name, const char* what, uint64_t bytes, uint32_t unit, Site site) {
     if (bytes % unit == 0) return true;
@@ -46,7 +41,7 @@ bool ReadOffset(const char* name, Lanes offsets, uint32_t index, uint32_t unit, 
     return false;
 }
 
-bool CheckUnmoved(const char* name, uint64_t address, Site site) {
+bool CheckUnmoved(const char* name, const Elements& in_order, uint64_t address, Site site) {
     if (!in_order[address]) return true;
     Report(Fault::kBadArgument, site,
            "%s's dst overlaps src, which this call does not allow\ngive dst a buffer of its own",
@@ -54,7 +49,8 @@ bool CheckUnmoved(const char* name, uint64_t address, Site site) {
     return false;
 }
 
-bool ScatterOne(const UbRef& dst, uint64_t offset, Lanes value, uint32_t size, Site site) {
+bool ScatterOne(Elements& scattered, const UbRef& dst, uint64_t offset, Lanes value, uint32_t size,
+                Site site) {
     if (scattered[dst.addr + offset] && std::memcmp(Data(dst) + offset, value.data, size) != 0) {
         Report(Fault::kBadArgument, site,
                "Scatter writes different values to byte %" PRIu64
@@ -74,12 +70,12 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
     const uint32_t size = SizeOf(regular.type);
     Sweep sweep(scatter ? "Scatter" : "Gather", extent, 8 * size, site);
     // Unlike other calls, Gather leaves even a continuous mask in the mask state.
-    if (!scatter && extent.form == Extent::kContinuous && !special.counter_mode) {
+    if (!scatter && extent.form == Extent::kContinuous && !core->special.counter_mode) {
         const int count = std::min<uint64_t>(extent.count, 128);
         AscendC::SetVectorMask<uint32_t>(LowBits(count - 64), LowBits(count));
     }
     const Operand listed = {Operand::kTensor, Type::kU32, offsets, 1,
-                            static_cast<int32_t>(sweep.lanes() / kBlocksARepeat)};
+                            static_cast<int32_t>(sweep.lanes() / kBlocksARegister)};
     if (!((sweep.dense() ||
            CheckField(sweep.name, "number of repeats", sweep.repeats(), 0, UINT8_MAX, site)) &&
           CheckMultiple(sweep.name, "base offset", base, size, site) &&
@@ -88,8 +84,8 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
         return;
     Charge(Unit::kIrregular, sweep.repeats() * rates::kStridedAccess);
     sweep.ChargeArithmetic(rates::kSimple);
-    in_order.reset();
-    if (scatter) scattered.reset();
+    Elements in_order, scattered;
+    LaneBuffer lanes, scratch;
     sweep.ForEachStep([&](Step step) {
         sweep.ForEachPiece(regular, step, [&](uint32_t, uint64_t offset, uint32_t bytes) {
             for (uint32_t at = 0; at < bytes; at += size)
@@ -107,9 +103,10 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
             offset += base;
             if (!((scatter ? sweep.instruction.Writes(table, "dst", offset, size)
                            : sweep.instruction.Reads(table, "src", offset, size)) &&
-                  CheckUnmoved(sweep.name, table.addr + offset, site)))
+                  CheckUnmoved(sweep.name, in_order, table.addr + offset, site)))
                 return false;
-            if (scatter) return ScatterOne(table, offset, values.From(lane * size), size, site);
+            if (scatter)
+                return ScatterOne(scattered, table, offset, values.From(lane * size), size, site);
             lanes.Put(lane * size, LanesOf(table).From(offset), size);
             return true;
         };
@@ -124,7 +121,7 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
                 Site site) {
     const char* name = offsets != nullptr ? "Gatherb" : "Brcb";
     Instruction fill(Pipe::kV, name, site);
-    const uint32_t size = SizeOf(dst.type), blocks = repeats * kBlocksARepeat;
+    const uint32_t size = SizeOf(dst.type), blocks = repeats * kBlocksARegister;
     if (!(CheckField(name, "dstBlkStride", dst.block_stride, 1, UINT16_MAX, site) &&
           (offsets != nullptr ? fill.Reads(*offsets, "offset", 0, 4 * blocks)
                               : fill.Reads(src, "src", 0, size * blocks))))
@@ -132,11 +129,12 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
     Charge(Unit::kLoad, repeats * rates::kLoad);
     Charge(Unit::kIrregular, repeats * rates::kStridedAccess * (offsets != nullptr ? 2 : 1));
     const auto place = [&](uint32_t block) {
-        return (uint64_t{block / kBlocksARepeat} * dst.repeat_stride +
-                block % kBlocksARepeat * dst.block_stride) *
+        return (uint64_t{block / kBlocksARegister} * dst.repeat_stride +
+                block % kBlocksARegister * dst.block_stride) *
                kBlockBytes;
     };
-    in_order.reset();
+    Elements in_order;
+    LaneStore<kBlockBytes> lanes;
     for (uint32_t block = 0; block < blocks; ++block) {
         if (!fill.Writes(dst.ref, "dst", place(block), kBlockBytes)) return;
         in_order[dst.ref.addr + place(block)] = true;
@@ -147,7 +145,7 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
             !(ReadOffset(name, LanesOf(*offsets), block, kBlockBytes, from, site) &&
               fill.Reads(src, "src", from, kBlockBytes)))
             return;
-        if (!CheckUnmoved(name, src.addr + from - from % kBlockBytes, site)) return;
+        if (!CheckUnmoved(name, in_order, src.addr + from - from % kBlockBytes, site)) return;
         lanes.Put(0, LanesOf(src).From(from), offsets != nullptr ? kBlockBytes : size);
         if (offsets == nullptr) lanes.Repeat(size, kBlockBytes);
         CopyTo(dst.ref, place(block), lanes, kBlockBytes);
@@ -160,6 +158,7 @@ void NumberLanes(const Extent& extent, const Operand& dst, uint64_t first_bits, 
     sweep.ChargeArithmetic(rates::OpCycles(Op::kAdd, dst.type));
     // The first repeat is a ramp, and each later one adds the lane count to the one before.
     const uint32_t size = SizeOf(dst.type), count = sweep.lanes();
+    LaneBuffer lanes, scratch;
     uint16_t steps[kVectorBytes];
     const auto add_steps = [&] {
         Convert(dst.type, scratch.data, Type::kU16, steps, count, {});
@@ -195,10 +194,10 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
     Charge(Unit::kArithmetic, registers * rates::kSqueeze);
     Charge(Unit::kStore, registers * rates::kStore);
     uint64_t kept = 0;
-    in_order.reset();
+    Elements in_order;
     for (uint64_t repeat = 0; repeat < params.repeatTimes; ++repeat) {
         // A pattern of zeros can keep this going for minutes.
-        if (interrupted) Abandon();
+        AbandonIfInterrupted();
         const uint64_t first_bit = repeat * params.src1RepeatStride * kBlockBytes;
         const uint64_t bit_bytes = (bytes / size + 7) / 8;
         if (bits != nullptr && !(compress.Reads(*bits, "src1Pattern", first_bit, bit_bytes) &&
@@ -216,7 +215,7 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
             if (!(compress.Reads(src, "src0", from, size) &&
                   compress.Writes(dst.ref, "dst", kept * size, size)))
                 return kept;
-            if (!CheckUnmoved(kName, src.addr + from, site)) return kept;
+            if (!CheckUnmoved(kName, in_order, src.addr + from, site)) return kept;
             // Packing in place is safe while the writes trail the reads.
             if (dst.ref.addr + kept * size != src.addr + from)
                 in_order[dst.ref.addr + kept * size] = true;

@@ -6,6 +6,7 @@
 #include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
+#include "machine/core.h"
 #include "numeric/float16.h"
 
 namespace ascpy::model {
@@ -13,11 +14,6 @@ namespace {
 
 using AscendC::ReduceOrder;
 using Row = LaneStore<kVectorBytes>;
-
-LaneBuffer loaded;
-
-// Partial results, one for each repeat that can fit in UB or be asked for.
-LaneStore<8 * 65536> partials;
 
 // Appends one result in the given order, and returns the new length. A lone index is 32 bits.
 uint32_t Append(Row& row, uint32_t at, const Reduced& reduced, ReduceOrder order, uint32_t size) {
@@ -33,6 +29,7 @@ uint32_t Append(Row& row, uint32_t at, const Reduced& reduced, ReduceOrder order
 }
 
 Reduced ReduceRepeat(const Sweep& sweep, ReduceType kind, const Operand& src, uint32_t repeat) {
+    LaneBuffer loaded;
     uint8_t active[kVectorBytes];
     sweep.MarkActive(sweep.Repeat(repeat), active);
     return ReduceLanes(kind, src.type, sweep.Load(src, sweep.Repeat(repeat), loaded), active,
@@ -45,6 +42,7 @@ Reduced SumFewRepeats(const Sweep& sweep, const Operand& src) {
     // Only -0 leaves every float as it is.
     const uint64_t neutral = uint64_t{IsIn(src.type, kIeeeFloats)} << (8 * size - 1);
     Row rows[7];
+    LaneBuffer loaded;
     for (uint32_t repeat = 0; repeat < 4; ++repeat) {
         rows[repeat].Set(0, repeat == 0 ? 0 : neutral, size, kDefined);
         rows[repeat].Repeat(size, kVectorBytes);
@@ -63,7 +61,7 @@ Reduced SumFewRepeats(const Sweep& sweep, const Operand& src) {
 
 // Counted elements are numbered in turn, and masked ones by where they lie in src.
 uint32_t IndexStride(const Sweep& sweep, const Operand& src) {
-    const bool counted = sweep.dense() || special.counter_mode;
+    const bool counted = sweep.dense() || core->special.counter_mode;
     return counted ? sweep.lanes() : src.repeat_stride * kBlockBytes / SizeOf(src.type);
 }
 
@@ -78,6 +76,7 @@ uint64_t WithinFinite(ReduceType kind, Type type, uint64_t bits) {
 uint32_t IndexOfExtreme(const Sweep& sweep, ReduceType kind, const Operand& src, uint64_t bits) {
     const uint32_t size = SizeOf(src.type);
     Row extreme, candidates;
+    LaneBuffer loaded;
     extreme.Set(0, bits, size, kDefined);
     extreme.Repeat(size, kVectorBytes);
     uint32_t lowest = UINT32_MAX - 1;
@@ -101,11 +100,11 @@ uint32_t IndexOfExtreme(const Sweep& sweep, ReduceType kind, const Operand& src,
 }
 
 // Reduces each repeat, then each register of those results, until one is left.
-Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) {
+Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src, Row* partials) {
     const uint32_t size = SizeOf(src.type), lanes = sweep.lanes();
     Reduced reduced = {};
     const auto keep = [&](uint32_t slot) {
-        partials.Set(slot * size, reduced.bits, size, reduced.tag);
+        partials[slot / lanes].Set(slot % lanes * size, reduced.bits, size, reduced.tag);
     };
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         reduced = ReduceRepeat(sweep, kind, src, repeat);
@@ -115,8 +114,7 @@ Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) 
         for (uint32_t first = 0; first < count; first += lanes) {
             uint8_t active[kVectorBytes] = {};
             std::memset(active, 1, std::min(lanes, count - first));
-            reduced =
-                ReduceLanes(kind, src.type, Lanes(partials).From(first * size), active, lanes);
+            reduced = ReduceLanes(kind, src.type, partials[first / lanes], active, lanes);
             // The last result goes to dst, and not to the scratch tensor.
             if (count > lanes) keep(first / lanes);
         }
@@ -127,8 +125,8 @@ Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src) 
 void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Extent& extent,
                  const UbRef& dst, const Operand& src, const UbRef& scratch, Site site) {
     // The library has one routine for the count form and for counter mode.
-    const bool as_count_form = extent.form != Extent::kCount && special.counter_mode &&
-                               src.repeat_stride == kVectorBytes / kBlockBytes;
+    const bool as_count_form = extent.form != Extent::kCount && core->special.counter_mode &&
+                               src.repeat_stride == kBlocksARegister;
     Sweep sweep(name, as_count_form ? Counted(CountOf(extent)) : extent, BitsOf(src.type), site);
     if (sweep.repeats() == 0) {
         return Report(Fault::kBadArgument, site,
@@ -136,7 +134,7 @@ void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Exten
                       name);
     }
     const uint32_t size = SizeOf(src.type);
-    const bool counted = sweep.dense() || special.counter_mode;
+    const bool counted = sweep.dense() || core->special.counter_mode;
     const uint64_t last_index = uint64_t{sweep.repeats() - 1} * IndexStride(sweep, src) +
                                 (sweep.span() - 1) % sweep.lanes();
     if (with_index && size == 2 && last_index >= UINT16_MAX) {
@@ -154,17 +152,22 @@ void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Exten
           sweep.instruction.Writes(dst, "dst", 0, with_index ? 2 * size : size, size)))
         return;
     sweep.ChargeArithmetic(rates::kReduce);
-    Reduced reduced = few ? SumFewRepeats(sweep, src) : ReduceInLevels(sweep, kind, src);
+    std::vector<Row>& partials = core->Scratch<Row>();
+    partials.resize(sweep.repeats() / sweep.lanes() + 1);
+    Reduced reduced =
+        few ? SumFewRepeats(sweep, src) : ReduceInLevels(sweep, kind, src, partials.data());
     reduced.bits = WithinFinite(kind, src.type, reduced.bits);
     if (with_index) reduced.index = IndexOfExtreme(sweep, kind, src, reduced.bits);
-    if (scratch_bytes != 0) CopyTo(scratch, 0, partials, scratch_bytes);
+    for (uint32_t at = 0; at < scratch_bytes; at += kVectorBytes)
+        CopyTo(scratch, at, partials[at / kVectorBytes],
+               std::min(kVectorBytes, scratch_bytes - at));
     Row row;
     const uint32_t bytes =
         Append(row, 0, reduced,
                with_index ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE, size);
     CopyTo(dst, 0, row, bytes);
     if (kind == ReduceType::SUM && extent.form == Extent::kCount && IsIn(src.type, kIeeeFloats))
-        special.last_sum[size / 4] = {static_cast<uint32_t>(reduced.bits), reduced.tag};
+        core->special.last_sum[size / 4] = {static_cast<uint32_t>(reduced.bits), reduced.tag};
 }
 
 }  // namespace
@@ -175,7 +178,7 @@ void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder orde
     int32_t dst_stride = dst.repeat_stride;
     // If all repeats would go to one place, the library skips to the last and writes it densely.
     // In counter mode it then goes on for the whole count.
-    if (special.counter_mode && dst_stride == 0 && extent.repeats > 0) {
+    if (core->special.counter_mode && dst_stride == 0 && extent.repeats > 0) {
         src.ref = Advance(src.ref, (extent.repeats - 1) * src.repeat_stride * kBlockBytes);
         dst_stride = group != Group::kPair;
     }
@@ -192,6 +195,7 @@ void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder orde
                                                       : sweep.lanes();
     for (uint32_t repeat = 0; repeat < sweep.issued_repeats(); ++repeat) {
         uint8_t active[kVectorBytes] = {};
+        LaneBuffer loaded;
         Lanes lanes = loaded;
         if (repeat < sweep.repeats()) {
             sweep.MarkActive(sweep.Repeat(repeat), active);

@@ -147,7 +147,7 @@ ASCPY_REDUCE_EXTREME(ReduceMin, MIN)
     T Name(ASCPY_SITE) {                                                   \
         using namespace ascpy::model;                                      \
         ASCPY_TAKES(Name, T, kIeeeFloats);                                 \
-        const auto& last = special.last_sum[sizeof(T) / 4];                \
+        const auto& last = Special().last_sum[sizeof(T) / 4];              \
         RequireDefined(&last.tag, 1, "as a scalar", site);                 \
         T sum;                                                             \
         __builtin_memcpy(static_cast<void*>(&sum), &last.bits, sizeof(T)); \

@@ -8,11 +8,9 @@
 #include <vector>
 
 #include "checks/ub_races.h"
-#include "machine/buffers.h"
 #include "machine/core.h"
 #include "machine/instruction.h"
 #include "machine/range_map.h"
-#include "machine/registers.h"
 #include "timing/constants.h"
 
 namespace ascpy::model {
@@ -22,7 +20,6 @@ constexpr uint32_t kPairsARepeat = 32;
 constexpr uint32_t kRepeatBytes = kPairsARepeat * kPairBytes;
 constexpr uint32_t kIndexBytes = 4;
 constexpr uint32_t kIndexOffset = kPairBytes - kIndexBytes;
-constexpr int64_t kMaxSortRepeats = 255;
 constexpr int64_t kMaxListLength = 4095;
 constexpr const char* kLists[] = {"src1", "src2", "src3", "src4"};
 
@@ -54,9 +51,6 @@ struct Pair {
 bool Precedes(const Pair& a, const Pair& b) {
     return std::isnan(a.score) ? !std::isnan(b.score) : a.score > b.score;
 }
-
-// A fault does not unwind, so this is kept between calls.
-std::vector<Pair> pairs;
 
 // One undefined score leaves the whole order undefined.
 void WritePairs(const UbRef& dst, uint64_t offset, const Pair* first, uint64_t count, Tag order) {
@@ -126,8 +120,8 @@ bool CheckMerge(const UbRef (&lists)[4], const AscendC::MrgSort4Info& params, Si
 }
 
 // Appends a list to `pairs`, and returns the worst tag of its scores.
-Tag ReadList(const UbRef& list, const char* name, uint64_t offset, uint32_t length,
-             uint32_t score_bytes, Site site) {
+Tag ReadList(std::vector<Pair>& pairs, const UbRef& list, const char* name, uint64_t offset,
+             uint32_t length, uint32_t score_bytes, Site site) {
     Tag worst = kDefined;
     for (uint32_t n = 0; n < length; ++n) {
         pairs.emplace_back().Take(0, list, offset + n * kPairBytes, kPairBytes);
@@ -148,7 +142,7 @@ Tag ReadList(const UbRef& list, const char* name, uint64_t offset, uint32_t leng
 
 void SortPairs(const char* name, const UbRef& dst, const UbRef& scores, const UbRef& indices,
                const UbRef* scratch, int32_t repeats, uint32_t score_bytes, Site site) {
-    if (!CheckField(name, "repeatTime", repeats, 0, kMaxSortRepeats, site) || repeats == 0) return;
+    if (!CheckField(name, "repeatTime", repeats, 0, kMaxRepeats, site) || repeats == 0) return;
     Instruction sort(Pipe::kV, name, site);
     const uint64_t count = repeats * kPairsARepeat, bytes = count * kPairBytes;
     if (!sort.Reads(scores, "the scores", 0, count * score_bytes) ||
@@ -162,6 +156,7 @@ void SortPairs(const char* name, const UbRef& dst, const UbRef& scores, const Ub
     CheckOrder(name, out, {"the indices", indices, kPairsARepeat * kIndexBytes}, repeats, site);
     if (scratch)
         CheckSpared(name, "tmp", Span(*scratch, 0, bytes), "dst", Span(dst, 0, bytes), site);
+    auto& pairs = core->Scratch<Pair>();
     const uint64_t group = scratch ? count : kPairsARepeat;
     for (uint64_t start = 0; start < count; start += group) {
         pairs.assign(group, {});
@@ -177,15 +172,15 @@ void SortPairs(const char* name, const UbRef& dst, const UbRef& scores, const Ub
     Charge(Unit::kIrregular, repeats * rates::kSortRepeat);
     if (!scratch) return;
     std::memset(Tags(*scratch), Buffers::TagOf(scratch->buffer), bytes);
-    special.merge_stopped = false;
+    core->special.merge_stopped = false;
     ChargeFullSort(repeats);
 }
 
 void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSort4Info& params,
                 uint32_t score_bytes, Site site) {
-    special.merge_stopped = params.ifExhaustedSuspension;
-    special.merged_tag = kDefined;
-    std::fill_n(special.merged, 4, 0);
+    core->special.merge_stopped = params.ifExhaustedSuspension;
+    core->special.merged_tag = kDefined;
+    std::fill_n(core->special.merged, 4, 0);
     if (!CheckMerge(lists, params, site) || params.repeatTimes == 0) return;
     Instruction merge(Pipe::kV, "MrgSort", site);
     core->scalar_order.NoteMerge(site);
@@ -203,11 +198,11 @@ void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSor
         const uint64_t offset = repeat * total * kPairBytes;
         uint64_t heads[4], ends[4];
         Tag order = kDefined;
-        pairs.clear();
+        auto& pairs = core->Scratch<Pair>();
         for (int list = 0; list < used; ++list) {
             heads[list] = pairs.size();
-            order = std::max(order, ReadList(lists[list], kLists[list], offset, lengths[list],
-                                             score_bytes, site));
+            order = std::max(order, ReadList(pairs, lists[list], kLists[list], offset,
+                                             lengths[list], score_bytes, site));
             ends[list] = pairs.size();
         }
         const auto has_run_out = [&] {
@@ -220,7 +215,7 @@ void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSor
                 if (best < 0 || Precedes(pairs[heads[list]], pairs[heads[best]])) best = list;
             }
             pairs.push_back(Pair(pairs[heads[best]++]));
-            ++special.merged[best];
+            ++core->special.merged[best];
         }
         const uint64_t count = pairs.size() - total;
         if (!merge.Writes(dst, "dst", offset, count * kPairBytes)) return;
@@ -230,26 +225,26 @@ void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSor
                         site);
         }
         WritePairs(dst, offset, pairs.data() + total, count, order);
-        special.merged_tag = order;
+        core->special.merged_tag = order;
         Charge(Unit::kIrregular, count * rates::kMergePair);
     }
 }
 
 const uint16_t* MergedCounts(Site site) {
-    if (!special.merge_stopped) {
+    if (!core->special.merge_stopped) {
         Report(Fault::kUninitialized, site,
                "GetMrgSortResult has no counts, as no merge has just stopped at an empty list\n"
                "call it after a `MrgSort` with `ifExhaustedSuspension`");
     }
     core->scalar_order.ReadMergeCounts(site);
-    RequireDefined(&special.merged_tag, 1, "to count what a merge took", site);
-    return special.merged;
+    RequireDefined(&core->special.merged_tag, 1, "to count what a merge took", site);
+    return core->special.merged;
 }
 
 void SplitPairs(const UbRef& scores, const UbRef& indices, const UbRef& sorted, int32_t repeats,
                 uint32_t score_bytes, Site site) {
     const char* name = "Extract";
-    if (!CheckField(name, "repeatTime", repeats, 0, kMaxSortRepeats, site) || repeats == 0) return;
+    if (!CheckField(name, "repeatTime", repeats, 0, kMaxRepeats, site) || repeats == 0) return;
     Instruction extract(Pipe::kV, name, site);
     const uint64_t count = repeats * kPairsARepeat;
     if (!extract.Reads(sorted, "sorted", 0, count * kPairBytes) ||
@@ -262,6 +257,7 @@ void SplitPairs(const UbRef& scores, const UbRef& indices, const UbRef& sorted, 
     CheckOrder(name, {"dstIndex", indices, kPairsARepeat * kIndexBytes}, in, repeats, site);
     CheckSpared(name, "dstIndex", Span(indices, 0, count * kIndexBytes), "dstValue",
                 Span(scores, 0, count * score_bytes), site);
+    auto& pairs = core->Scratch<Pair>();
     pairs.resize(count);
     for (uint64_t n = 0; n < count; ++n) pairs[n].Take(0, sorted, n * kPairBytes, kPairBytes);
     for (uint64_t n = 0; n < count; ++n) {

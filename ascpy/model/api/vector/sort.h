@@ -94,7 +94,9 @@ template <typename T, bool isExhaustedSuspension = false>
 void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& sortList,
              const uint16_t elementCountList[4], uint32_t sortedNum[4], uint16_t validBit,
              int32_t repeatTime, ASCPY_SITE) {
-    if (!ascpy::model::CheckField("MrgSort", "repeatTime", repeatTime, 0, 255, site)) return;
+    if (!ascpy::model::CheckField("MrgSort", "repeatTime", repeatTime, 0, ascpy::model::kMaxRepeats,
+                                  site))
+        return;
     MrgSort(dst, sortList,
             MrgSort4Info(elementCountList, isExhaustedSuspension, validBit, repeatTime), site);
     if (!isExhaustedSuspension) return;

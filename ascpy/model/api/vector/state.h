@@ -47,15 +47,15 @@ void SetVectorMask(int32_t len, ASCPY_SITE) {
     if (mode == MaskMode::COUNTER) return SetVectorMask<T>(0, len);
     const bool whole_repeat = len != 64 && len * BitsOf(kTypeOf<T>) == 2048;
     SetVectorMask<T>(LowBits(whole_repeat ? 64 : len - 64), LowBits(whole_repeat ? 64 : len));
-    special.mask_lanes = len;
+    Special().mask_lanes = len;
 }
 
 inline void ResetMask() { SetVectorMask<half>(~0ULL, ~0ULL); }
-inline void SetMaskCount() { ascpy::model::special.counter_mode = true; }
-inline void SetMaskNorm() { ascpy::model::special.counter_mode = false; }
+inline void SetMaskCount() { ascpy::model::Special().counter_mode = true; }
+inline void SetMaskNorm() { ascpy::model::Special().counter_mode = false; }
 inline void SetDeqScale(half scale) {
-    ascpy::model::special.deq_scale = scale;
-    ascpy::model::special.deq_scale_origin = ascpy::model::ScaleOrigin::kSetDeqScale;
+    ascpy::model::Special().deq_scale = scale;
+    ascpy::model::Special().deq_scale_origin = ascpy::model::ScaleOrigin::kSetDeqScale;
 }
 
 template <int8_t startBit, int8_t endBit>

@@ -6,12 +6,11 @@
 #include "api/vector/rates.h"
 #include "checks/fault.h"
 #include "machine/core.h"
-#include "machine/registers.h"
 
 namespace ascpy::model {
 namespace {
 
-constexpr int64_t kMaxRepeats = 65535;  // the library counts them in a uint16_t
+constexpr int64_t kMaxCountedRepeats = 65535;  // the library counts them in a uint16_t
 
 }  // namespace
 
@@ -23,7 +22,7 @@ Sweep::Sweep(const char* name, const Extent& extent, uint32_t widest_bits, Site 
       lanes_(8 * kVectorBytes / std::max(widest_bits, 8u)) {
     if (dense_) {
         TakeCount(extent.count);
-    } else if (!special.counter_mode) {
+    } else if (!core->special.counter_mode) {
         TakeMask(extent);
     } else if (extent.form == Extent::kContinuous) {
         TakeCount(extent.count);
@@ -37,7 +36,7 @@ Sweep::Sweep(const char* name, const Extent& extent, uint32_t widest_bits, Site 
 
 void Sweep::TakeCount(int64_t count) {
     if (!CheckField(name, dense_ ? "count" : "mask, a count after SetMaskCount,", count, 0,
-                    kMaxRepeats * lanes_, site) ||
+                    kMaxCountedRepeats * lanes_, site) ||
         count == 0)
         return;
     repeats_ = (count + lanes_ - 1) / lanes_;
@@ -45,15 +44,15 @@ void Sweep::TakeCount(int64_t count) {
 }
 
 void Sweep::TakeCountOfState() {
-    if (special.mask_lanes <= 1) return TakeCount(MaskState(name, site)[0]);
+    if (core->special.mask_lanes <= 1) return TakeCount(MaskState(name, site)[0]);
     Report(Fault::kBadArgument, site,
            "%s is in counter mode, and would take the bits of a mask of %d lanes for its count\n"
            "give `SetVectorMask` the MaskMode COUNTER, or call `SetMaskNorm` first",
-           name, special.mask_lanes);
+           name, core->special.mask_lanes);
 }
 
 void Sweep::TakeMask(const Extent& extent) {
-    if (!CheckField(name, "repeatTime", extent.repeats, 0, kMaxRepeats, site)) return;
+    if (!CheckField(name, "repeatTime", extent.repeats, 0, kMaxCountedRepeats, site)) return;
     if (extent.form == Extent::kContinuous) {
         if (!CheckField(name, "mask", extent.count, 0, UINT32_MAX, site)) return;
         last_lanes_ = std::min<int64_t>(extent.count, lanes_);
@@ -188,7 +187,8 @@ void Sweep::Store(const Operand& operand, Step step, Lanes lanes) const {
 
 int64_t CountOf(const Extent& extent) {
     if (extent.form == Extent::kContinuous) return extent.count;
-    return static_cast<uint32_t>(extent.form == Extent::kBits ? extent.bits[0] : special.mask[0]);
+    return static_cast<uint32_t>(extent.form == Extent::kBits ? extent.bits[0]
+                                                              : core->special.mask[0]);
 }
 
 void KeepBitMask(const Extent& extent) {

@@ -8,7 +8,7 @@
 #include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
-#include "machine/buffers.h"
+#include "machine/core.h"
 
 namespace ascpy::model {
 namespace {
@@ -20,8 +20,6 @@ constexpr const char* kListing = "TransDataTo5HD";
 constexpr uint32_t kSide = 16;
 constexpr uint32_t kSquareBytes = kListed * kBlockBytes;
 constexpr uint32_t kMaxImageSide = 4095;
-
-LaneStore<kSquareBytes> square;
 
 // Assumed: sixteen blocks cost what two registers of block-strided loads and of stores do.
 void ChargeSquares(uint64_t squares) {
@@ -55,6 +53,7 @@ void TransposeSquare(const UbRef& dst, const UbRef& src, Site site) {
           transpose.Writes(dst, "dst", 0, kSquareBytes)))
         return;
     ChargeSquares(1);
+    LaneStore<kSquareBytes> square;
     for (uint32_t i = 0; i < kSide * kSide; ++i)
         square.Put(2 * i, LanesOf(src).From(2 * (i % kSide * kSide + i / kSide)), 2);
     CopyTo(dst, 0, square, kSquareBytes);
@@ -125,6 +124,7 @@ void TransposeBlocks(uint32_t size, const UbRef* dst, const UbRef* src,
         const uint64_t step = (params.repeatTimes == 1 ? 1 : repeat) * kBlockBytes;
         const uint64_t from = step * params.srcRepStride + src_half;
         const uint64_t to = step * params.dstRepStride + dst_half;
+        LaneStore<kSquareBytes> square;
         for (uint32_t row = 0; row < kListed; ++row) {
             if (!transpose.Reads(src[row], "srcList", from, bytes)) return;
             for (uint32_t at = 0; at < bytes; at += size)

@@ -115,10 +115,10 @@ void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascpy::model::Co
     using namespace ascpy::model;
     static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Copy with a mask takes 16- and 32-bit types");
     // Unlike other calls, Copy keeps its repeats in counter mode: each moves the whole count.
-    if (special.counter_mode) {
+    if (Special().counter_mode) {
         const auto row = [](const LocalTensor<T>& tensor, uint32_t first_block, uint16_t stride) {
             return Tensor(tensor[first_block * (kBlockBytes / sizeof(T))], stride,
-                          stride * (kVectorBytes / kBlockBytes));
+                          stride * kBlocksARegister);
         };
         for (uint32_t repeat = 0; repeat < repeatTime; ++repeat) {
             RunElementwise("Copy", Uniform<T>(Op::kCopy), mask.Repeated(1, isSetMask),

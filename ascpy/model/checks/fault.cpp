@@ -1,50 +1,35 @@
-#include "checks/report.h"
+#include "checks/fault.h"
 
 #include <algorithm>
-#include <mutex>
-#include <utility>
 
 #include "machine/core.h"
 #include "machine/text.h"
 
 namespace ascpy::model {
 
-std::vector<Finding> findings;
-
-namespace {
-
-bool warns = false;
-std::mutex output_mutex;
-std::string output;
-
-}  // namespace
-
-void BeginReport(bool warn) {
-    warns = warn;
-    findings.clear();
-}
-
 void Report(Fault kind, Site site, const char* format, ...) {
     ApiCall call(site);
+    Launch& launch = core->launch;
     const auto same = [&](const Finding& known) {
         return known.kind == kind && known.site == site;
     };
-    if (std::any_of(findings.begin(), findings.end(), same)) return;
+    if (std::any_of(launch.findings.begin(), launch.findings.end(), same)) return;
     va_list arguments;
     va_start(arguments, format);
-    findings.push_back({kind, !warns, core->index, site, FormatList(format, arguments)});
+    launch.findings.push_back(
+        {kind, !launch.warns, core->index, site, FormatList(format, arguments)});
     va_end(arguments);
-    if (!warns) Abandon();
+    if (!launch.warns) launch.scheduler.Abandon();
 }
 
 void Fatal(Fault kind, Site site, const char* format, ...) {
     // Not EnterModel, which could itself fault.
-    model_depth = model_depth + 1;
+    AddDepth(1);
     va_list arguments;
     va_start(arguments, format);
-    findings.push_back({kind, true, core->index, site, FormatList(format, arguments)});
+    core->launch.findings.push_back({kind, true, core->index, site, FormatList(format, arguments)});
     va_end(arguments);
-    Abandon();
+    core->launch.scheduler.Abandon();
 }
 
 bool CheckField(const char* call, const char* field, int64_t value, int64_t low, int64_t high,
@@ -55,16 +40,6 @@ bool CheckField(const char* call, const char* field, int64_t value, int64_t low,
            "\nkeep it in range, splitting the call if need be",
            call, value, field, low, high);
     return false;
-}
-
-void AppendOutput(const std::string& text) {
-    const std::lock_guard<std::mutex> lock(output_mutex);
-    output += text;
-}
-
-std::string TakeOutput() {
-    const std::lock_guard<std::mutex> lock(output_mutex);
-    return std::exchange(output, {});
 }
 
 }  // namespace ascpy::model

@@ -1,0 +1,85 @@
+// One run of a kernel on a number of cores, and everything that those cores share.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "checks/gm_races.h"
+#include "checks/ordering_cores.h"
+#include "checks/report.h"
+#include "checks/tags.h"
+#include "checks/tile_loops.h"
+#include "checks/vector_hazards.h"
+#include "machine/entry.h"
+#include "machine/gm.h"
+#include "machine/observer.h"
+#include "machine/raw_pointers.h"
+#include "machine/scheduler.h"
+#include "numeric/type_set.h"
+
+namespace ascpy::model {
+
+// Mirrored by ascpy/runtime/cpu/model.py.
+struct Argument {
+    const char* name;
+    uint8_t* data;  // an array's bytes, or a value's; null for a null pointer
+    uint64_t bytes;
+    bool in_gm;
+    bool writable;
+    // The table of a list ends in a word for each member. Members follow the last parameter.
+    uint32_t member_count;
+};
+
+// A process runs one at a time, since each takes over its signal handlers.
+class Launch {
+public:
+    Launch(const Entry& entry, int size, bool warns, Observer* observer)
+        : size(size), warns(warns), observer(observer), entry_(entry) {}
+
+    // False if the system has no address space or thread for it.
+    bool Start(const Argument* given);
+    // True once it is over. Any thread may call these.
+    bool Wait(uint32_t milliseconds);
+    void Stop();
+
+    void RunKernel() const { entry_.call(values_.data()); }
+
+    const CoreKind& kind = kVectorCore;
+    const int size;            // in cores
+    const bool warns;          // of the faults that it can go on from
+    Observer* const observer;  // null unless something is watching
+    std::atomic<bool> interrupted{false};
+    Scheduler scheduler{*this};
+
+    std::vector<GmArgument> arguments;
+    RawWindows windows;
+    std::vector<Finding> findings;
+    Output output;
+
+    SharedGmHistory gm_history;
+    CoreSignals signals;
+    std::optional<CoreVisits> first_visits;  // those of the first core to end
+    VectorHistory vector_history;
+    PartialTags partial_tags;
+    std::map<std::pair<Type, Type>, std::vector<uint64_t>> widenings;  // by result and source
+    uint64_t idle_work = 0;  // since any core last made progress
+
+private:
+    void* Keep(const void* data, size_t bytes);
+    size_t IndexOf(const Argument& argument);
+    void End();
+
+    const Entry& entry_;
+    std::deque<std::vector<std::max_align_t>> storage_;
+    std::vector<void*> values_;  // of the parameters
+    std::mutex wait_mutex_;
+    bool running_ = false;
+};
+
+}  // namespace ascpy::model
