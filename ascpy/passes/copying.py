@@ -2,7 +2,7 @@
 
 from xdsl.ir import Block, SSAValue
 
-from ascpy.dialects.asc.base import AscOp, append, ops_in
+from ascpy.dialects.asc.base import AscOp, ops_in
 
 
 def copy_of(op: AscOp, copies: dict[SSAValue, SSAValue]) -> AscOp:
@@ -12,7 +12,7 @@ def copy_of(op: AscOp, copies: dict[SSAValue, SSAValue]) -> AscOp:
         blocks.append(block := Block(arg_types=region.block.arg_types))
         copies.update(zip(region.block.args, block.args, strict=True))
         for inner in ops_in(region.block):
-            append(block, copy_of(inner, copies))
+            block.add_op(copy_of(inner, copies))
     operands = [copies.get(value, value) for value in op.inputs]
     made = op.make(operands, op.results[0].type if op.results else None, op.location, blocks)
     made.properties, made.attributes = dict(op.properties), dict(op.attributes)

@@ -1,58 +1,62 @@
 """The passes, in order."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
+from xdsl.passes import ModulePass, PassPipeline
 
+from ascpy import passes
+from ascpy.dialects import asc
 from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.verifier import verify
-from ascpy.passes.check.check_constants import CheckConstants
-from ascpy.passes.check.check_doubles import CheckDoubles
-from ascpy.passes.check.check_placed_tensors import CheckPlacedTensors
-from ascpy.passes.check.check_ub_budget import CheckUbBudget
-from ascpy.passes.check.check_vector_functions import CheckVectorFunctions
-from ascpy.passes.lower.dead_code import DeadCode
-from ascpy.passes.lower.flatten_chains import FlattenChains
-from ascpy.passes.lower.init_soc_state import InitSocState
-from ascpy.passes.lower.keep_control_bits import KeepControlBits
-from ascpy.passes.lower.lower_masks import LowerMasks
-from ascpy.passes.lower.outline_helpers import OutlineHelpers
-from ascpy.passes.lower.resolve_overloads import ResolveOverloads
-from ascpy.passes.memory.double_buffer import DoubleBuffer
-from ascpy.passes.memory.join_pipe import JoinPipe
-from ascpy.passes.memory.plan_ub import PlanUb
-from ascpy.passes.sync.drain_pipes import DrainPipes
-from ascpy.passes.sync.insert_sync import InsertSync
-from ascpy.passes.sync.settle_stores import SettleStores
-from ascpy.passes.tile.check_overlaps import CheckOverlaps
-from ascpy.passes.tile.share_tiles import ShareTiles
+from ascpy.passes import conditions
 
-PIPELINE: tuple[type[ModulePass], ...] = (
-    ResolveOverloads,
-    ShareTiles,
-    CheckOverlaps,
-    CheckVectorFunctions,
-    CheckPlacedTensors,
-    LowerMasks,
-    DoubleBuffer,
-    PlanUb,
-    CheckUbBudget,
-    CheckConstants,
-    DeadCode,
-    CheckDoubles,
-    InsertSync,
-    SettleStores,
-    KeepControlBits,
-    InitSocState,
-    JoinPipe,
-    DrainPipes,
-    OutlineHelpers,
-    FlattenChains,
+
+class Step(ModulePass):
+    """Runs a pass. Where `when` tells that it would do nothing, it is not even imported."""
+
+    def __init__(
+        self,
+        title: str,
+        load: Callable[[], type[ModulePass]],
+        when: Callable[[ModuleOp], bool] | None = None,
+    ) -> None:
+        self.title, self.load, self.when = title, load, when
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.when is None or self.when(op):
+            self.load()().apply(ctx, op)
+
+
+PIPELINE = (
+    Step("resolve-overloads", lambda: passes.ResolveOverloads),
+    Step("share-tiles", lambda: passes.ShareTiles, when=conditions.has_tile_loop),
+    Step("check-overlaps", lambda: passes.CheckOverlaps, when=conditions.may_overlap),
+    Step("check-vector-functions", lambda: passes.CheckVectorFunctions),
+    Step(
+        "check-placed-tensors",
+        lambda: passes.CheckPlacedTensors,
+        when=conditions.places_beside_buffers,
+    ),
+    Step("lower-masks", lambda: passes.LowerMasks),
+    Step("double-buffer", lambda: passes.DoubleBuffer, when=conditions.is_synchronised),
+    Step("plan-ub", lambda: passes.PlanUb, when=conditions.needs_plan),
+    Step("check-ub-budget", lambda: passes.CheckUbBudget),
+    Step("check-constants", lambda: passes.CheckConstants),
+    Step("dead-code", lambda: passes.DeadCode),
+    Step("check-doubles", lambda: passes.CheckDoubles),
+    Step("insert-sync", lambda: passes.InsertSync, when=conditions.is_synchronised),
+    Step("settle-stores", lambda: passes.SettleStores),
+    Step("keep-control-bits", lambda: passes.KeepControlBits),
+    Step("init-soc-state", lambda: passes.InitSocState),
+    Step("join-pipe", lambda: passes.JoinPipe, when=conditions.takes_beside_pipe),
+    Step("drain-pipes", lambda: passes.DrainPipes),
+    Step("outline-helpers", lambda: passes.OutlineHelpers),
+    Step("flatten-chains", lambda: passes.FlattenChains),
 )
-PASSES = {kind.name: kind for kind in PIPELINE}
+PASSES = {step.title: step for step in PIPELINE}
 
 # The tests turn this on; otherwise only the result is verified.
 verify_each = False
@@ -68,13 +72,10 @@ def passes_through(stage: str) -> list[str]:
 def run_pipeline(
     module: ModuleOp, names: Sequence[str] = tuple(PASSES), show_each: bool = False
 ) -> None:
-    context = Context()
-    for name in names:
-        if verify_each:
+    def between(_: ModulePass | None, module: ModuleOp, coming: ModulePass | None) -> None:
+        if verify_each or coming is None:
             verify(module)
-        if show_each:
-            from ascpy.dialects.asc.text import print_module
+        if show_each and isinstance(coming, Step):
+            print(f"// Before {coming.title}\n{asc.text.print_module(module)}", file=sys.stderr)
 
-            print(f"// Before {name}\n{print_module(module)}", file=sys.stderr)
-        PASSES[name]().apply(context, module)
-    verify(module)
+    PassPipeline(tuple(PASSES[name] for name in names), between).apply(Context(), module)

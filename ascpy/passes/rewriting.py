@@ -1,14 +1,53 @@
-"""Small edits that several passes make."""
+"""Applies rewrite patterns, and makes the small edits that several of them need."""
 
 import struct
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.rewriter import InsertPoint
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.base import AscOp, insert_before
+from ascpy.dialects.asc.base import AscOp, insert_before, replace
 from ascpy.dialects.asc.values import ConstantOp, ConvertOp, constant_of
 from ascpy.dialects.dtypes import INT_RANGES, fits, holds, to_float32
+
+
+class _Rewriter(PatternRewriter):
+    """Where one op replaces another, it keeps the location, the name and the result."""
+
+    matched: Operation
+
+    def replace(
+        self,
+        op: Operation,
+        new_ops: Operation | Sequence[Operation],
+        new_results: Sequence[SSAValue | None] | None = None,
+        safe_erase: bool = True,
+    ) -> None:
+        if new_results is not None or not isinstance(new_ops, AscOp):
+            return super().replace(op, new_ops, new_results, safe_erase)
+        replace(op, new_ops)
+        self.has_done_action = True
+        if op is self.matched:
+            self.matched, self.insertion_point = new_ops, InsertPoint.before(new_ops)
+
+
+def rewrite(ops: Iterable[Operation], *patterns: RewritePattern) -> bool:
+    """Offers each op to the patterns in turn, and returns whether any of them acted.
+
+    Where one replaces the op, the rest get the replacement. xDSL's `PatternRewriteWalker` visits
+    every op, by recursion, and prints the whole module into the error of a pattern that refuses.
+    """
+    rewriter = _Rewriter(InsertPoint(Block()))
+    for op in ops:
+        if op.parent is not None:
+            rewriter.matched, rewriter.insertion_point = op, InsertPoint(op.parent, op)
+            for pattern in patterns:
+                if rewriter.matched.parent is not None:
+                    pattern.match_and_rewrite(rewriter.matched, rewriter)
+    return rewriter.has_done_action
 
 
 def make_before(

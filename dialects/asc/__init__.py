@@ -6,10 +6,12 @@ Each form of an intrinsic is an op class, made on first use: `AddL0Op` takes a c
 
 from typing import Any
 
+import lazy_loader
+
+# A compile that neither reads nor prints IR needs none of these modules.
+_module, _, _ = lazy_loader.attach_stub(__name__, __file__)
+
 
 def __getattr__(name: str) -> Any:
-    if name != "ASC" and not name.endswith("Op"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ascpy.dialects.asc.registry import member
-
-    return member(name)
+    is_member = name == "ASC" or name.endswith("Op")
+    return _module("registry").member(name) if is_member else _module(name)

@@ -175,9 +175,12 @@ class CoreKindAttr(EnumAttr[CoreKind]):
 ALL_ATTRIBUTES = (CoreKindAttr, TruthAttr, RealAttr, OperatorAttr, ConversionAttr, FunctionKindAttr)
 
 
+_NO_ITEMS = ArrayAttr[Attribute](())
+
+
 def attribute_of(value: Literal) -> Attribute:
     if isinstance(value, tuple):
-        return ArrayAttr(map(attribute_of, value))
+        return ArrayAttr(map(attribute_of, value)) if value else _NO_ITEMS
     if isinstance(value, float):
         return RealAttr(float(value))
     return _exact_attribute(value)

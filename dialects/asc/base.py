@@ -5,8 +5,19 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr, UnknownLoc
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues, Use
+from xdsl.ir import (
+    Attribute,
+    Block,
+    IRNode,
+    Operation,
+    OpOperands,
+    OpResult,
+    Region,
+    SSAValue,
+    SSAValues,
+)
 from xdsl.irdl import BaseAttr, IRDLOperation
+from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
 
 from ascpy.dialects.asc.attributes import (
@@ -30,10 +41,30 @@ _NO_RESULTS: SSAValues[OpResult] = SSAValues()
 _UNKNOWN = UnknownLoc()
 
 
+_set_operands = vars(Operation)["operands"].fset
+
+
+class _Operands(OpOperands):
+    """xDSL changes an operand through this view, which keeps `inputs` in step."""
+
+    def __init__(self, op: "AscOp") -> None:
+        super().__init__(op)
+        self.op = op
+
+    def __setitem__(self, idx: int, operand: SSAValue) -> None:
+        super().__setitem__(idx, operand)
+        self.op.inputs = tuple(self)
+
+
 class AscOp(IRDLOperation, metaclass=Nominal):
     """Printed `asc.name(operands) <{properties}> as "python_name" : result { regions }`."""
 
     EFFECT: ClassVar[int] = WRITES
+
+    if TYPE_CHECKING:
+        # The operands as a tuple, which is several times faster to read than xDSL's view of them.
+        # IRDL would take the annotation for a field.
+        inputs: tuple[SSAValue, ...]
 
     @classmethod
     def make(
@@ -44,7 +75,7 @@ class AscOp(IRDLOperation, metaclass=Nominal):
         blocks: Sequence[Block] = (),
         **properties: Literal,
     ) -> Self:
-        """Fills in what xDSL's constructors do, at a quarter of their cost."""
+        """The one fast builder: it does what `create` does, at half the cost."""
         op = cls.__new__(cls)
         op.results = _NO_RESULTS if result is None else SSAValues((OpResult(result, op, 0),))
         op.properties = {
@@ -55,7 +86,8 @@ class AscOp(IRDLOperation, metaclass=Nominal):
         op.attributes = {}
         op.location = location or _UNKNOWN
         op.regions = ()
-        op.add_operands(operands)
+        op.inputs = tuple(operands)
+        _set_operands(op, operands)
         for block in blocks:
             op.add_region(Region(block))
         return op
@@ -71,30 +103,24 @@ class AscOp(IRDLOperation, metaclass=Nominal):
             raise VerifyException(f"unknown {key} {value!r}; the {key} must be one of {known}")
         return members[value]
 
-    def add_operands(self, operands: Sequence[SSAValue]) -> None:
-        uses = list(self._operand_uses)
-        for value in operands:
-            uses.append(use := Use(self, len(uses)))
-            value.add_use(use)
-        self._operands = SSAValues((*self._operands, *operands))
-        self._operand_uses = tuple(uses)
-
     def become(self, kind: "type[AscOp]", operands: Sequence[SSAValue]) -> None:
-        """Turns into an op of another kind, without properties, keeping its result and place."""
-        self.__class__, self.properties = kind, {}
-        kept = len(self._operands)
-        if tuple(operands[:kept]) == self._operands:
-            self.add_operands(operands[kept:])
-        else:
-            self.operands = operands
+        self.__class__, self.properties, self.operands = kind, {}, operands
 
     def prop(self, key: str) -> Any:
         return literal_of(self.properties[key]) if key in self.properties else None
 
     @property
-    def inputs(self) -> Sequence[SSAValue]:
-        """The operands as a tuple, which is faster to read than xDSL's view of them."""
-        return tuple(self._operands)
+    def operands(self) -> OpOperands:
+        return _Operands(self)
+
+    @operands.setter
+    def operands(self, new: Sequence[SSAValue]) -> None:
+        self.inputs = tuple(new)
+        _set_operands(self, self.inputs)
+
+    def is_ancestor(self, op: IRNode) -> bool:
+        """Each insertion asks this, and xDSL climbs to the module even for an op with no body."""
+        return super().is_ancestor(op) if self.regions else op is self
 
     @property
     def label(self) -> str | None:
@@ -214,7 +240,7 @@ def ops_in(block: Block) -> list[AscOp]:
     op: Any = block.first_op
     while op is not None:
         found.append(op)
-        op = op._next_op
+        op = op.next_op
     return found
 
 
@@ -228,9 +254,9 @@ def all_ops(root: Operation) -> list[AscOp]:
         while op is not None:
             found.append(op)
             if op.regions:
-                pending += [op._next_op, *[region.block.first_op for region in op.regions[::-1]]]
+                pending += [op.next_op, *[region.block.first_op for region in op.regions[::-1]]]
                 break
-            op = op._next_op
+            op = op.next_op
     return found
 
 
@@ -240,37 +266,34 @@ def insert_before(anchor: Operation, op: Operation) -> None:
 
 
 def append(block: Block, op: Operation) -> None:
-    """`Block.add_op` without its search for cycles, which a new op cannot make."""
-    op.parent, last = block, block._last_op
-    if last is None:
-        block._first_op = op
-    else:
-        last._next_op, op._prev_op = op, last
-    block._last_op = op
+    block.add_op(op)
 
 
 def move_before(anchor: Operation, op: Operation) -> None:
-    assert op.parent is not None
-    insert_before(anchor, op.parent.detach_op(op))
+    op.detach()
+    insert_before(anchor, op)
 
 
 def erase(op: Operation) -> None:
-    assert op.parent is not None
-    op.parent.detach_op(op)
-    op.drop_all_references()
+    """Its users, if it has any, must go too."""
+    Rewriter.erase_op(op, safe_erase=False)
 
 
 def replace(old: Operation, new: Operation) -> None:
-    """Puts `new` in the place of `old`, with its location, name and uses."""
+    """Puts `new` in the place of `old`, with its location and name, which xDSL would drop.
+
+    It takes over the result itself, so that none of its users has to change.
+    """
     new.location, new.attributes = old.location, old.attributes
     insert_before(old, new)
     if old.results:
-        old.results[0].replace_all_uses_with(new.results[0])
+        assert old.result_types == new.result_types and not new.results[0].uses
+        old.results, new.results = new.results, old.results
+        old.results[0].op, new.results[0].op = old, new
     erase(old)
 
 
 def dissolve(op: Operation) -> None:
     """Replaces a one-region op by its body."""
-    for inner in ops_in(op.regions[0].block):
-        move_before(op, inner)
+    Rewriter.inline_block(op.regions[0].block, InsertPoint.before(op))
     erase(op)

@@ -13,7 +13,7 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.traits import IsolatedFromAbove, NoTerminator
+from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, Pure, RecursiveMemoryEffect
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.attributes import CoreKindAttr, FunctionKindAttr
@@ -53,7 +53,7 @@ class FuncOp(ScopeOp):
     # What runs it; a function of the host has none.
     core = opt_prop_def(CoreKindAttr)
     region = region_def("single_block")
-    traits = traits_def(NoTerminator(), _AtTopLevel())
+    traits = traits_def(_AtTopLevel())
 
     def verify_(self) -> None:
         require(len(self.arg_names) == len(self.body.args), "name each argument")
@@ -67,6 +67,7 @@ class HelperOp(ScopeOp):
     """
 
     name = "asc.helper"
+    traits = traits_def(RecursiveMemoryEffect())
     args = var_operand_def()
     result = opt_result_def()
     region = region_def("single_block")
@@ -90,6 +91,7 @@ class IfOp(RegionOp):
     """With a result, each branch ends in `asc.yield`."""
 
     name = "asc.if"
+    traits = traits_def(RecursiveMemoryEffect())
     condition = operand_def(types.BOOL)
     result = opt_result_def(types.ScalarType)
     then = region_def("single_block")
@@ -105,6 +107,7 @@ class ForOp(LoopOp):
     """Python's `range` loop. `direction` is the sign of the step, or 0 where that is unknown."""
 
     name = "asc.for"
+    traits = traits_def(RecursiveMemoryEffect())
     direction = prop_def(IntAttr)
     start = operand_def(types.ScalarType)
     stop = operand_def(types.ScalarType)
@@ -118,7 +121,10 @@ class ForOp(LoopOp):
 
 @irdl_op_definition
 class WhileOp(LoopOp):
-    """Repeats until its `asc.condition` is false or a jump leaves it."""
+    """Repeats until its `asc.condition` is false or a jump leaves it.
+
+    It may be there to never end, so an empty body does not make it dead.
+    """
 
     name = "asc.while"
     region = region_def("single_block")
@@ -129,6 +135,7 @@ class OnceOp(LoopOp):
     """Runs once; it gives the jumps of an unrolled loop something to leave."""
 
     name = "asc.once"
+    traits = traits_def(RecursiveMemoryEffect())
     region = region_def("single_block")
 
 
@@ -141,11 +148,14 @@ class ConditionOp(AscOp):
 @irdl_op_definition
 class YieldOp(AscOp):
     name = "asc.yield"
+    traits = traits_def(IsTerminator(), Pure())
     value = operand_def(types.ScalarType)
 
 
 class JumpOp(AscOp):
     """Nothing follows a jump in its block."""
+
+    traits = traits_def(IsTerminator())
 
 
 @irdl_op_definition

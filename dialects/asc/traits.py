@@ -14,6 +14,8 @@ from xdsl.traits import (
     Pure,
 )
 
+from ascpy.dialects.asc.types import PIPE
+
 PURE, READS, WRITES = Pure(), MemoryReadEffect(), MemoryWriteEffect()
 
 
@@ -25,11 +27,18 @@ class AllocatesResult(MemoryEffect):
         return {EffectInstance(MemoryEffectKind.ALLOC, op.results[0])}
 
 
+class Constructs(MemoryEffect):
+    """Makes an object. A TPipe's constructor also resets the core, so it stays though unused."""
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> Set[EffectInstance]:
+        is_pipe = op.results[0].type is PIPE
+        return (WRITES if is_pipe else AllocatesResult).get_effects(op)
+
+
 @cache
 def kind_has(kind: type[Operation], *traits: type[OpTrait]) -> bool:
     """Whether ops of a class have one of the traits; xDSL searches them anew each time."""
-    if hasattr(kind, "FORM") and not kind.has_trait(MemoryEffect):
-        return isinstance((PURE, READS, WRITES)[kind.EFFECT], traits)  # type: ignore[attr-defined]
     return any(map(kind.has_trait, traits))
 
 

@@ -26,7 +26,7 @@ from ascpy.dialects.asc.attributes import (
     literal_of,
 )
 from ascpy.dialects.asc.base import PURE, READS, AscOp, require
-from ascpy.dialects.asc.traits import AllocatesResult
+from ascpy.dialects.asc.traits import AllocatesResult, Constructs
 from ascpy.dialects.dtypes import COMPLEX_PARTS, INT_RANGES, NUMBERS, fits
 from ascpy.dialects.enums import ENUMS
 
@@ -71,7 +71,7 @@ class ConstantOp(AscOp):
 def constant_of(value: SSAValue) -> Any:
     """The Python value of a constant, or None for a run-time value."""
     owner = getattr(value, "op", None)
-    return literal_of(owner.value) if type(owner) is ConstantOp else None
+    return literal_of(owner.properties["value"]) if type(owner) is ConstantOp else None
 
 
 def unconverted(value: SSAValue) -> SSAValue:
@@ -203,6 +203,7 @@ class DeclareOp(AscOp):
     """A default-constructed object: a pipe, queue, buffer, GlobalTensor or register."""
 
     name = "asc.declare"
+    traits = traits_def(Constructs())
     result = result_def(types.AscType)
 
     def verify_(self) -> None:

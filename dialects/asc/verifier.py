@@ -4,12 +4,14 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, SSAValue
+from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import AscOp, ops_in, require
 from ascpy.dialects.asc.base import InvalidOpError as InvalidOpError
 from ascpy.dialects.asc.depth import headroom
+from ascpy.dialects.asc.traits import kind_has
 from ascpy.dialects.asc.values import ConstantOp
 
 _MAX_REMEMBERED = 100_000
@@ -37,6 +39,8 @@ class _Verifier:
                 require(isinstance(op, AscOp), "only ops of the asc dialect may appear")
                 require(visible.issuperset(op.inputs), "an operand is used before its definition")
                 require((scope is None) == (type(op) is control.FuncOp), "it cannot stand here")
+                if kind_has(type(op), IsTerminator):
+                    require(op.next_op is None, "it must end its block")
                 self.own_rules(op)
                 if type(op).__module__ == control.__name__:
                     self.structure(op, scope, loop)
@@ -70,8 +74,6 @@ class _Verifier:
     def structure(self, op: AscOp, scope: AscOp | None, loop: AscOp | None) -> None:
         parent = op.parent_op()
         given = [value.type for value in op.inputs]
-        if isinstance(op, control.JumpOp | control.YieldOp):
-            require(op.next_op is None, "it must end its block")
         match op:
             case control.FuncOp():
                 require(op.symbol.data not in self.functions, "the symbol is already defined")
