@@ -9,13 +9,23 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ascpy.analysis.allocations import declares_pipe
 from ascpy.analysis.control_flow import Program
-from ascpy.analysis.pipe_objects import RESTARTS, declares_pipe
+from ascpy.dialects import intrinsics
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import InvokeOp
 from ascpy.dialects.asc.traits import may_write
+from ascpy.dialects.intrinsics.traits import (
+    Awaits,
+    Channel,
+    Releases,
+    Restart,
+    Verbatim,
+    has,
+)
+from ascpy.dialects.target import Pipe
 from ascpy.passes.exits import closed_kernels
 from ascpy.passes.rewriting import constant_before
 
@@ -32,12 +42,12 @@ class DrainPipes(ModulePass):
 
 def full_barrier(anchor: AscOp) -> AscOp:
     """For the caller to insert, at or after `anchor`."""
-    every_pipe = constant_before(anchor, "PIPE_ALL", types.EnumType.of("PipeID"))
-    return form_class("pipe_barrier").make([every_pipe], None, anchor.location)
+    every_pipe = constant_before(anchor, Pipe.ALL.pipe_id, types.EnumType.of("PipeID"))
+    return form_class(intrinsics.PIPE_BARRIER).make([every_pipe], None, anchor.location)
 
 
 def _is_barrier(op: Any) -> bool:
-    return bool(op.name == "asc.pipe_barrier" and op.const("pipe") == "PIPE_ALL")
+    return bool(has(op, Awaits(Channel.PIPE)) and op.const("pipe") == Pipe.ALL.pipe_id)
 
 
 def _follows_barrier(op: Any) -> bool:
@@ -48,13 +58,12 @@ def _follows_barrier(op: Any) -> bool:
 
 def _is_work(op: AscOp) -> bool:
     has_pipe = isinstance(op, IntrinsicOp) and bool(op.FORM.pipe)
-    return has_pipe or type(op) is InvokeOp or op.name == "asc.inline"
+    return has_pipe or type(op) is InvokeOp or has(op, Verbatim)
 
 
 def _busy_resets(program: Program) -> list[AscOp]:
     """Those with work on both sides."""
-    names = {"asc.pool_reset", *RESTARTS} - {"asc.pipe_destroy"}
-    resets = [op for op in program.ops if op.name in names]
+    resets = program.calls(Releases(Restart.RESET), Releases(Restart.OPEN))
     work = [*filter(_is_work, program.ops)] if resets else []
     busy = program.after(work, filter(_is_barrier, program.ops))
     return [op for op in resets if op in busy and not program.after([op]).isdisjoint(work)]
@@ -66,10 +75,10 @@ def _open_exits(program: Program) -> list[Any]:
         exits = program.jumps[program.function]
         return exits if len(exits) == 1 else program.returns_after([program.function])
     # A destructor drains the pipes, unless `Destroy` has already been called.
-    destroys = [op for op in program.ops if op.name == "asc.pipe_destroy"]
+    closes, opens = (program.calls(Releases(how)) for how in (Restart.CLOSE, Restart.OPEN))
     guarded: set[Any] = set()
     for pipe in pipes:
         guarded.update(program.ops[program.position[pipe] + 1 : program.end[pipe.parent] + 1])
-    guarded -= program.after(destroys, [op for op in program.ops if op.name == "asc.pipe_init"])
+    guarded -= program.after(closes, opens)
     work = [op for op in program.ops if op not in guarded and _is_work(op)]
     return [leaving for leaving in program.returns_after(work) if leaving not in guarded]

@@ -1,19 +1,27 @@
 """Finds the accesses that nothing orders, and what to put before them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Operation
 
+from ascpy.analysis.access_map import AccessMap, Area, bits_in
 from ascpy.analysis.mask_state import resets_state
-from ascpy.analysis.regions import Memory, Region, bits_in
 from ascpy.dialects.asc.base import AscOp
-from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.intrinsics.system import BETWEEN_CORES
+from ascpy.dialects.intrinsics.traits import (
+    MEETS_CORES,
+    Awaits,
+    Clears,
+    Reads,
+    Sets,
+    State,
+    Verbatim,
+    has,
+)
+from ascpy.dialects.target import Event, Pipe
 from ascpy.passes.sync import pending
 from ascpy.passes.sync.mutexes import Mutex
-from ascpy.passes.sync.pending import PIPES, Paths, State
+from ascpy.passes.sync.pending import Pending, PendingAccesses
 
 # With more pending accesses than this to tell apart, waiting for them is assumed to be needed.
 _MAX_PROOFS = 24
@@ -21,60 +29,57 @@ _MAX_PROOFS = 24
 _ATOMIC_BITS = range(6, 11)
 
 
-class Fence(NamedTuple):
-    """`waiter` waits for all of `source`. Before one statement, they go in order of `stage`."""
-
-    stage: int
-    source: str = ""
-    waiter: str = ""
+# One pipe waits for all of another's work, or of its own; or a cache is emptied.
+Fence = Event | State
 
 
-EMPTY_DATA_CACHE, EMPTY_NDDMA_CACHE = Fence(1), Fence(3)
+def _stage(fence: Fence) -> int:
+    """Before one statement, fences go in this order."""
+    if isinstance(fence, Event):
+        return 0 if fence.waiter is Pipe.S else 2
+    return 1 if fence is State.DATA_CACHE else 3
 
 
-def _order(source: str, waiter: str) -> Fence:
-    return Fence(0 if waiter == "S" else 2, source, waiter)
-
-
-class _Conflicts(Paths):
-    def __init__(self, memory: Memory, locks: Mapping[Operation, Mutex]) -> None:
+class _Conflicts(PendingAccesses):
+    def __init__(self, memory: AccessMap, locks: Mapping[Operation, Mutex]) -> None:
         super().__init__(memory, locks)
         self.atomic = self._atomic_stores()
 
     def _atomic_stores(self) -> dict[int, int]:
         """For each store that always has one atomic mode, the stores that commute with it."""
-        program = self.program
-        modes: dict[tuple[str, str], set[Operation]] = {}
-        for op in program.calls("set_atomic_add", "set_atomic_max", "set_atomic_min"):
-            modes.setdefault((op.name, op.const("dtype")), set()).add(op)
-        masks = [self._stores_under(switches, modes.values()) for switches in modes.values()]
-        return {index: mask for mask in masks for index in bits_in(mask)}
+        program, memory = self.program, self.memory
+        switches = program.calls(Sets(State.ATOMIC_OPERATION))
+        if not switches:
+            return {}
+        modes: dict[tuple[type, str], set[Operation]] = {}
+        for op in switches:
+            modes.setdefault((type(op), op.const("dtype")), set()).add(op)
+        changes: set[Operation] = {program.function, *filter(resets_state, program.ops)}
+        changes.update(
+            program.calls(Clears(State.ATOMIC_OPERATION), Sets(State.ATOMIC_DTYPE), Verbatim)
+        )
+        controls = program.calls(Sets(State.CONTROL_BITS))
+        changes.update(op for op in controls if op.const("start_bit") in _ATOMIC_BITS)
+        commuting: dict[int, int] = {}
+        for mode in modes.values():
+            otherwise = program.after(changes - mode, mode)
+            stores = bits_in(memory.in_gm & memory.copies & memory.writes)
+            mask = sum(1 << n for n in stores if memory.accesses[n].op not in otherwise)
+            commuting |= dict.fromkeys(bits_in(mask), mask)
+        return commuting
 
-    def _stores_under(self, switches: set[Operation], modes: Iterable[set[Operation]]) -> int:
-        program = self.program
-        resets: list[Operation] = [*filter(resets_state, program.ops)]
-        resets += program.calls("set_atomic_none", "set_atomic_type", "inline")
-        resets += [
-            op for op in program.calls("set_ctrl_spr") if op.const("start_bit") in _ATOMIC_BITS
-        ]
-        others = [op for mode in modes if mode is not switches for op in mode]
-        starts = [program.function, *resets, *others]
-        plain = program.after(starts, switches)
-        stores = bits_in(self.in_gm & self.memory.on_pipe["MTE3"])
-        return sum(1 << n for n in stores if self.memory.accesses[n].op not in plain)
-
-    def unordered(self, index: int, state: State) -> int:
+    def unordered(self, index: int, state: Pending) -> int:
         """The pending accesses that may conflict with one, judging by constants alone."""
         memory, access = self.memory, self.memory.accesses[index]
-        found = state[access.pipe] & state["S"] & memory.near(index)
+        found = state[access.pipe] & state[Pipe.S] & memory.near(index)
         if not access.writes:
             found &= memory.writes
-        if access.pipe in ("S", "V"):
+        if access.pipe.keeps_order:
             found &= ~memory.on_pipe[access.pipe]
         return found & ~self.atomic.get(index, 0)
 
     def meeting(self, index: int, candidates: int) -> int | None:
-        """The deepest `Memory.meeting` of an access with any candidate."""
+        """The deepest `AccessMap.meeting` of an access with any candidate."""
         op = self.memory.accesses[index].op
         most, deepest = self.depth(op, candidates), None
         near = (other for other in bits_in(candidates) if self.memory.are_near(other, index))
@@ -96,33 +101,33 @@ class _Conflicts(Paths):
 
 
 class _Contention(_Conflicts):
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: AccessMap) -> None:
         super().__init__(memory, {})
-        self.regions: set[Region] = set()
+        self.areas: set[Area] = set()
 
-    def visit(self, op: AscOp, state: State) -> State | None:
+    def visit(self, op: AscOp, state: Pending) -> Pending | None:
         memory = self.memory
         for index in memory.of_op.get(op, ()):
-            access, region = memory.accesses[index], memory.region_of[index]
-            if not access.is_global and region not in self.regions:
-                others = self.unordered(index, state) & region.mask & ~memory.on_pipe[access.pipe]
+            access, area = memory.accesses[index], memory.area_of[index]
+            if not access.is_global and area not in self.areas:
+                others = self.unordered(index, state) & area.mask & ~memory.on_pipe[access.pipe]
                 if others and self.meeting(index, others) is not None:
-                    self.regions.add(region)
+                    self.areas.add(area)
         return super().visit(op, state)
 
 
-def contended_regions(memory: Memory) -> list[Region]:
+def contended_areas(memory: AccessMap) -> list[Area]:
     """The buffers that two pipes share, unless the kernel's own synchronisation orders them."""
     shared = [
-        region
-        for region in memory.regions.values()
-        if not memory.accesses[region.indices[0]].is_global
-        and len({memory.accesses[index].pipe for index in region.indices}) > 1
+        area
+        for area in memory.areas.values()
+        if not memory.accesses[area.indices[0]].is_global
+        and len({memory.accesses[index].pipe for index in area.indices}) > 1
     ]
-    if memory.program.calls("wait_flag", "mutex_lock", "pipe_barrier", "deque", *BETWEEN_CORES):
+    if memory.program.calls(Awaits, *MEETS_CORES):
         contention = _Contention(memory)
-        contention.run()
-        return [region for region in shared if region in contention.regions]
+        contention.follow()
+        return [area for area in shared if area in contention.areas]
     return shared
 
 
@@ -131,16 +136,16 @@ class _Revisit(Exception):
 
 
 class Fences(_Conflicts):
-    """After `run`, `before` holds what the mutexes and the kernel's own calls leave to be done."""
+    """After `follow`, `before` holds what the mutexes and the kernel's own calls leave undone."""
 
-    def __init__(self, memory: Memory, locks: Mapping[Operation, Mutex]) -> None:
+    def __init__(self, memory: AccessMap, locks: Mapping[Operation, Mutex]) -> None:
         super().__init__(memory, locks)
         self.before: dict[AscOp, list[Fence]] = defaultdict(list)
-        self.mutex_of = {region: m for m in set(locks.values()) for region in m.regions}
+        self.mutex_of = {area: m for m in set(locks.values()) for area in m.areas}
         self.retried: set[tuple[AscOp, Fence]] = set()
-        self.meets = self.program.calls(*BETWEEN_CORES)
+        self.meets = self.program.calls(*MEETS_CORES)
 
-    def visit(self, op: AscOp, state: State) -> State | None:
+    def visit(self, op: AscOp, state: Pending) -> Pending | None:
         if not (op.regions or op in self.memory.of_op or op in self.meets):
             return super().visit(op, state)
         while True:
@@ -155,15 +160,15 @@ class Fences(_Conflicts):
                     raise
                 program = self.program
                 for inner in program.ops[program.position[op] : program.end[op] + 1]:
-                    self.heads.pop(inner, None)
+                    self.tops.pop(inner, None)
 
-    def _apply(self, fence: Fence, state: State) -> None:
-        if fence is EMPTY_DATA_CACHE:
-            self.empty_data_cache(state)
-        elif fence is EMPTY_NDDMA_CACHE:
-            state[pending.BEHIND_NDDMA] &= state["MTE2"] & state["S"]
-        else:
+    def _apply(self, fence: Fence, state: Pending) -> None:
+        if isinstance(fence, Event):
             state[fence.waiter] &= self.signal(state, fence.source)
+        elif fence is State.DATA_CACHE:
+            self.empty_data_cache(state)
+        else:
+            self.empty_nddma_cache(state)
 
     def _require(self, op: AscOp, depth: int, *fences: Fence) -> None:
         """Puts fences before `op`, or before those of its loops that are deeper than `depth`."""
@@ -171,64 +176,69 @@ class Fences(_Conflicts):
         present = self.before[anchor]
         if missing := [fence for fence in fences if fence not in present]:
             # Order is transitive, so a new wait may make an old one needless. If not, it returns.
-            waiters = {fence.waiter for fence in missing if fence.waiter}
-            for old in [f for f in present if f.waiter in waiters and f not in fences]:
-                if (anchor, old) not in self.retried and EMPTY_DATA_CACHE not in present:
+            waiters = {fence.waiter for fence in missing if isinstance(fence, Event)}
+            waits = [f for f in present if isinstance(f, Event) and f not in fences]
+            for old in [wait for wait in waits if wait.waiter in waiters]:
+                if (anchor, old) not in self.retried and State.DATA_CACHE not in present:
                     self.retried.add((anchor, old))
                     present.remove(old)
             present += missing
-            present.sort(key=lambda fence: fence.stage)
+            present.sort(key=_stage)
             raise _Revisit(anchor)
 
-    def _check(self, op: AscOp, state: State) -> None:
+    def _check(self, op: AscOp, state: Pending) -> None:
         memory = self.memory
         dirty = state[pending.CACHED] & memory.writes
         if op in self.meets and dirty:
-            self._require(op, self.depth(op, dirty), EMPTY_DATA_CACHE)
+            self._require(op, self.depth(op, dirty), State.DATA_CACHE)
         for index in memory.of_op.get(op, ()):
             if memory.accesses[index].is_global:
                 self._check_caches(index, state, dirty)
             self._check_order(index, state)
 
-    def _check_order(self, index: int, state: State) -> None:
+    def _check_order(self, index: int, state: Pending) -> None:
         memory = self.memory
-        access, region = memory.accesses[index], memory.region_of[index]
+        access, area = memory.accesses[index], memory.area_of[index]
         candidates = self.unordered(index, state)
-        if candidates and (mutex := self.mutex_of.get(region)):
+        if candidates and (mutex := self.mutex_of.get(area)):
             # The mutex leaves only loads that follow each other.
-            loads = memory.on_pipe["MTE2"] if access.pipe == "MTE2" else 0
+            loads = memory.on_pipe[access.pipe] & memory.copies
             if mutex.slot is not None:
                 loads &= state[pending.UNCLAIMED] | state[pending.ABANDONED]
-            candidates &= ~region.mask | loads
+            candidates &= ~area.mask | loads
         if not candidates:
             return
         found = [
             (source, depth)
-            for source in PIPES
+            for source in self.pipes
             if (own := candidates & memory.on_pipe[source])
             and (depth := self.meeting(index, own)) is not None
         ]
         # Waiting for the pipe that has itself waited for most may settle the others too.
         found.sort(key=lambda f: (-f[1], (candidates & self.signal(state, f[0])).bit_count()))
         for source, depth in found:
-            self._require(access.op, depth, _order(source, access.pipe))
+            self._require(access.op, depth, Event(source, access.pipe))
 
-    def _check_caches(self, index: int, state: State, dirty: int) -> None:
+    def _check_caches(self, index: int, state: Pending, dirty: int) -> None:
         """Caches hold whole lines, so any two accesses to one argument count."""
         memory = self.memory
         op, pipe = memory.accesses[index][:2]
-        argument = memory.region_of[index].mask
-        stores = argument & memory.writes & memory.on_pipe["MTE3"]
-        if pipe == "S":
-            if running := stores & state["S"]:
-                self._require(op, self.depth(op, running), _order("MTE3", "S"))
+        argument = memory.area_of[index].mask
+        stores = argument & memory.writes & memory.copies & state[Pipe.S]
+        if pipe is Pipe.S:
+            if stores:
+                self._require(op, self.depth(op, stores), *self._waits(stores, pipe))
             if stale := argument & state[pending.STALE]:
-                self._require(op, self.depth(op, stale, self.meets), EMPTY_DATA_CACHE)
+                self._require(op, self.depth(op, stale, self.meets), State.DATA_CACHE)
             return
         if dirty & argument:
             depth = self.depth(op, dirty & argument)
-            self._require(op, depth, EMPTY_DATA_CACHE, _order("S", pipe))
-        is_nddma = isinstance(op, IntrinsicOp) and op.FORM.level == "load_nddma"
-        if is_nddma and (written := argument & state[pending.BEHIND_NDDMA]):
-            waits = [_order("MTE3", pipe)] if stores & state[pipe] & state["S"] else []
-            self._require(op, self.depth(op, written, self.meets), *waits, EMPTY_NDDMA_CACHE)
+            self._require(op, depth, State.DATA_CACHE, Event(Pipe.S, pipe))
+        if has(op, Reads(State.NDDMA_CACHE)) and (
+            written := argument & state[pending.BEHIND_NDDMA]
+        ):
+            waits = self._waits(stores & state[pipe], pipe)
+            self._require(op, self.depth(op, written, self.meets), *waits, State.NDDMA_CACHE)
+
+    def _waits(self, accesses: int, waiter: Pipe) -> list[Event]:
+        return [Event(pipe, waiter) for pipe, own in self.memory.on_pipe.items() if accesses & own]

@@ -8,41 +8,44 @@ from typing import Any
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from ascpy.analysis.access_map import AccessMap, Area
+from ascpy.analysis.allocations import GIVES_QUEUE, pipe_calls, queue_mutexes
 from ascpy.analysis.control_flow import Program
-from ascpy.analysis.regions import Memory, Region
-from ascpy.dialects import target
+from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import AscOp, ops_in
+from ascpy.dialects.intrinsics.traits import (
+    Awaits,
+    Channel,
+)
+from ascpy.dialects.target import Pipe
 from ascpy.passes.building import Inserter, insert_after
-from ascpy.passes.memory.reserved import queue_mutexes
 
-_SEVERAL = "several"
 _MAX_NAMES = 3
 
 
 class Mutex:
     """One id, or for double buffers two, chosen by `slot`."""
 
-    def __init__(self, regions: Sequence[Region], first: AscOp, last: AscOp) -> None:
-        self.regions, self.slot = list(regions), regions[0].slot
+    def __init__(self, areas: Sequence[Area], first: AscOp, last: AscOp) -> None:
+        self.areas, self.slot = list(areas), areas[0].slot
         # The statements within which it is ever held.
         self.first, self.last = first, last
         self.id = 0
 
 
-def free_ids(memory: Memory) -> list[int]:
+def free_ids(memory: AccessMap) -> list[int]:
     """Beside queues they are only names, for which `join-pipe` allocates ids."""
     program, ranges = memory.program, memory.ranges
-    queues = [op for op in program.calls("init_buffer") if op.FORM.level == "queue"]
-    if any(program.loops[op] for op in queues):
+    if any(program.loops[op] for op in pipe_calls(program, GIVES_QUEUE)):
         return []
-    used = {ranges(op.arg("mutex_id")) for op in program.calls("mutex_lock")}
+    used = {ranges(op.arg("mutex_id")) for op in program.calls(Awaits(Channel.MUTEX))}
     ids = range(target.MAX_MUTEX_ID + 1)
     free = [n for n in ids if not any(low <= n <= high for low, high in used)]
     return free[: max(len(free) - queue_mutexes(ranges), 0)]
 
 
-def _alike(memory: Memory, regions: Iterable[Region]) -> Iterable[list[Region]]:
+def _alike(memory: AccessMap, areas: Iterable[Area]) -> Iterable[list[Area]]:
     """Groups the buffers that the pipes hand over together, such as the two inputs of a sum."""
     phases: list[int] = []
     previous: Any = None
@@ -52,14 +55,14 @@ def _alike(memory: Memory, regions: Iterable[Region]) -> Iterable[list[Region]]:
             block = block.parent_block()  # type: ignore[union-attr]
         phases.append((phases[-1] if phases else 0) + ((block, access.pipe) != previous))
         previous = block, access.pipe
-    groups: dict[Any, list[Region]] = {}
-    for region in regions:
-        turns: list[Any] = [phases[index] for index in region.indices]
-        last = memory.accesses[region.indices[-1]]
+    groups: dict[Any, list[Area]] = {}
+    for area in areas:
+        turns: list[Any] = [phases[index] for index in area.indices]
+        last = memory.accesses[area.indices[-1]]
         # A single buffer is refilled as soon as its own last use is over.
-        is_urgent = region.slot is None and memory.program.loops[last.op]
-        key = region.slot, frozenset(turns), last.op if is_urgent else None
-        groups.setdefault(key, []).append(region)
+        is_urgent = area.slot is None and memory.program.loops[last.op]
+        key = area.slot, frozenset(turns), last.op if is_urgent else None
+        groups.setdefault(key, []).append(area)
     return groups.values()
 
 
@@ -72,12 +75,12 @@ def _holder(program: Program, op: AscOp, other: AscOp) -> AscOp:
     return op if program.contains(op, other) else program.outermost_without(op, other)
 
 
-def assign_mutexes(memory: Memory, regions: Iterable[Region]) -> list[Mutex]:
+def assign_mutexes(memory: AccessMap, areas: Iterable[Area]) -> list[Mutex]:
     """A buffer that gets none is left to flags."""
     program, wanted = memory.program, []
-    for group in _alike(memory, regions):
-        first = memory.accesses[min(region.indices[0] for region in group)].op
-        last = memory.accesses[max(region.indices[-1] for region in group)].op
+    for group in _alike(memory, areas):
+        first = memory.accesses[min(area.indices[0] for area in group)].op
+        last = memory.accesses[max(area.indices[-1] for area in group)].op
         wanted.append(Mutex(group, _holder(program, first, last), _holder(program, last, first)))
     wanted.sort(key=lambda mutex: (program.position[mutex.first], mutex.slot is None))
     # In the order in which they were last released.
@@ -92,8 +95,8 @@ def assign_mutexes(memory: Memory, regions: Iterable[Region]) -> list[Mutex]:
             live.append(mutex)
             assigned.append(mutex)
         elif hosts := [m for m in live if m.slot is mutex.slot] or [m for m in live if not m.slot]:
-            host = min(hosts, key=lambda m: len(m.regions))
-            host.regions += mutex.regions
+            host = min(hosts, key=lambda m: len(m.areas))
+            host.areas += mutex.areas
             host.last = max(host.last, mutex.last, key=program.end.__getitem__)
     return assigned
 
@@ -118,25 +121,25 @@ def _take_ids(mutex: Mutex, free: list[int], live: Sequence[Mutex]) -> bool:
 
 
 def _name(mutex: Mutex) -> str:
-    names = dict.fromkeys((region.name or "ub").removesuffix("_local") for region in mutex.regions)
+    names = dict.fromkeys((area.name or "ub").removesuffix("_local") for area in mutex.areas)
     return "_".join([*list(names)[:_MAX_NAMES], "mutex"])
 
 
 class Locker:
     """Holds a mutex over each longest run of statements in which one pipe alone uses it."""
 
-    def __init__(self, memory: Memory, mutexes: Sequence[Mutex], insert: Inserter) -> None:
+    def __init__(self, memory: AccessMap, mutexes: Sequence[Mutex], insert: Inserter) -> None:
         self.memory, self.insert = memory, insert
-        self.mutex_of = {region: mutex for mutex in mutexes for region in mutex.regions}
-        # The pipe on which each statement uses each mutex, and the statements that may jump away.
-        self.uses: dict[AscOp, dict[Mutex, str]] = {}
-        self.jumps: set[AscOp] = set()
+        self.mutex_of = {area: mutex for mutex in mutexes for area in mutex.areas}
+        # The pipe on which each statement uses each mutex; `Pipe.ALL` if there are several.
+        self.uses: dict[AscOp, dict[Mutex, Pipe]] = {}
+        self.jumps = memory.program.jumping
         self.ids: dict[Mutex, SSAValue] = {}
         self.inserted: dict[Operation, Mutex] = {}
 
     def run(self) -> dict[Operation, Mutex]:
         """Returns the calls that it made."""
-        body = self.memory.program.function.regions[0].block
+        body = self.memory.program.body
         self._survey(body)
         # Those of a double buffer each go straight after its slot.
         for mutex in sorted(
@@ -160,40 +163,30 @@ class Locker:
             insert.before(first)
         return insert.load(insert.variable(insert.integer(value, "uint8"), _name(mutex)))
 
-    def _survey(self, block: Block) -> tuple[dict[Mutex, str], set[type]]:
-        """What a block uses, and the kinds of jump that leave it."""
+    def _survey(self, block: Block) -> dict[Mutex, Pipe]:
         memory = self.memory
-        total: dict[Mutex, str] = {}
-        leaving: set[type] = set()
+        total: dict[Mutex, Pipe] = {}
         for op in ops_in(block):
             uses = {
-                self.mutex_of[memory.region_of[index]]: memory.accesses[index].pipe
+                self.mutex_of[memory.area_of[index]]: memory.accesses[index].pipe
                 for index in memory.of_op.get(op, ())
-                if memory.region_of[index] in self.mutex_of
+                if memory.area_of[index] in self.mutex_of
             }
-            jumps = {type(op)} if isinstance(op, control.JumpOp | control.ConditionOp) else set()
             for region in op.regions:
-                inner, inner_jumps = self._survey(region.block)
-                _combine(uses, inner)
-                jumps |= inner_jumps
-            if isinstance(op, control.LoopOp):
-                jumps &= {control.ReturnOp}
-            if jumps and type(op) is not control.HelperOp:
-                self.jumps.add(op)
-                leaving |= jumps
+                _combine(uses, self._survey(region.block))
             if uses:
                 self.uses[op] = uses
                 _combine(total, uses)
-        return total, leaving
+        return total
 
     def _lock(self, block: Block, held: set[Mutex]) -> None:
         # For each mutex that is locked here, the pipe and the latest statement that needs it.
-        sections: dict[Mutex, tuple[str, AscOp]] = {}
+        sections: dict[Mutex, tuple[Pipe, AscOp]] = {}
 
         def close(mutex: Mutex) -> None:
             pipe, last = sections.pop(mutex)
             unlock = self.insert.before(last).make_call(
-                "mutex_unlock", f"PIPE_{pipe}", self.ids[mutex]
+                intrinsics.MUTEX_UNLOCK, pipe.pipe_id, self.ids[mutex]
             )
             insert_after(last, unlock)
             self.inserted[unlock] = mutex
@@ -206,11 +199,11 @@ class Locker:
             for mutex, pipe in uses.items():
                 if mutex in sections and sections[mutex][0] != pipe:
                     close(mutex)
-                if mutex in held or pipe == _SEVERAL or op in self.jumps:
+                if mutex in held or pipe is Pipe.ALL or op in self.jumps:
                     continue
                 if mutex not in sections:
                     lock = self.insert.before(op).call(
-                        "mutex_lock", f"PIPE_{pipe}", self.ids[mutex]
+                        intrinsics.MUTEX_LOCK, pipe.pipe_id, self.ids[mutex]
                     )
                     self.inserted[lock] = mutex
                 sections[mutex] = pipe, op
@@ -220,6 +213,6 @@ class Locker:
             close(mutex)
 
 
-def _combine(total: dict[Mutex, str], more: dict[Mutex, str]) -> None:
+def _combine(total: dict[Mutex, Pipe], more: dict[Mutex, Pipe]) -> None:
     for mutex, pipe in more.items():
-        total[mutex] = pipe if total.get(mutex, pipe) == pipe else _SEVERAL
+        total[mutex] = pipe if total.get(mutex, pipe) == pipe else Pipe.ALL

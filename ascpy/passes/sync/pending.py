@@ -3,16 +3,28 @@
 from collections.abc import Mapping
 from typing import Any
 
-from xdsl.ir import Block, Operation
+from xdsl.ir import Operation
 
-from ascpy.analysis.regions import Memory, queue_pipes
+from ascpy.analysis.access_map import AccessMap, queue_pipes
+from ascpy.analysis.dataflow import Walk
 from ascpy.dialects.asc import control
-from ascpy.dialects.asc.base import AscOp, ops_in
+from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.intrinsics.system import BETWEEN_CORES, CROSS_CORE_FLAGS
+from ascpy.dialects.intrinsics.traits import (
+    MEETS_CORES,
+    Awaits,
+    Channel,
+    Clears,
+    Drains,
+    Draws,
+    Signals,
+    State,
+    Storage,
+    has,
+)
+from ascpy.dialects.target import Event, Pipe
 from ascpy.passes.sync.mutexes import Mutex
 
-PIPES = ("S", "V", "MTE2", "MTE3")
 # Every access so far; the scalar accesses since the data cache was emptied; the copies that wrote
 # behind that cache; the writes since NDDMA's cache was emptied.
 ISSUED, CACHED, STALE, BEHIND_NDDMA = "issued", "cached", "stale", "behind nddma"
@@ -24,187 +36,156 @@ _MAX_KEYS = 64
 
 # For each pipe, the accesses that it does not know to have finished. The same for each signal that
 # is under way (a flag, a released mutex, an enqueued tensor), under a tuple.
-State = dict[Any, int]
+Pending = dict[Any, int]
 
 
-def joined(a: State | None, b: State | None) -> State | None:
-    if a is None or b is None:
-        return a or b
-    return {key: a.get(key, a[ISSUED]) | b.get(key, b[ISSUED]) for key in {**a, **b}}
-
-
-def _trim(state: State) -> None:
+def _trim(state: Pending) -> None:
     if len(state) > _MAX_KEYS:
         for key in [key for key in state if type(key) is tuple][: len(state) - _MAX_KEYS]:
             del state[key]
 
 
-class Paths:
+def _cleans_all_of_gm(op: IntrinsicOp) -> bool:
+    is_to_gm = op.optional_const("dcci_dst") in (None, "CACHELINE_ALL", "CACHELINE_OUT")
+    return is_to_gm and op.const("entire_type") == "ENTIRE_DATA_CACHE"
+
+
+class PendingAccesses(Walk[Pending]):
     """Subclasses judge each statement, in `visit`, by what is pending when it starts."""
 
-    def __init__(self, memory: Memory, locks: Mapping[Operation, Mutex]) -> None:
-        self.memory, self.program, self.locks = memory, memory.program, locks
-        self.heads: dict[AscOp, State | None] = {}
-        # What reaches the next jump of each kind.
-        self.exits: dict[type, State | None] = {}
+    def __init__(self, memory: AccessMap, locks: Mapping[Operation, Mutex]) -> None:
+        super().__init__(memory.program)
+        self.memory, self.locks, self.pipes = memory, locks, memory.core.pipes
+        self.tops: dict[AscOp, Pending] = {}
         self.loads: dict[Mutex, int] = {}
         self.slots: dict[Any, list[Mutex]] = {}
         for mutex in dict.fromkeys(locks.values()):
             if mutex.slot is not None:
                 self.slots.setdefault(mutex.slot.owner, []).append(mutex)
-                self.loads[mutex] = sum(r.mask for r in mutex.regions) & memory.on_pipe["MTE2"]
+                self.loads[mutex] = sum(a.mask for a in mutex.areas) & memory.copies & memory.writes
         self.doubled_loads = sum(self.loads.values())
-        self.in_gm = sum(1 << n for n, access in enumerate(memory.accesses) if access.is_global)
 
-    def run(self) -> None:
-        start = dict.fromkeys((*PIPES, ISSUED, *_BOOKKEEPING), 0)
-        self.block(self.program.function.regions[0].block, start)
+    def follow(self) -> None:
+        self.run(dict.fromkeys((*self.pipes, ISSUED, *_BOOKKEEPING), 0))
 
-    def block(self, block: Block, state: State | None) -> State | None:
-        for op in ops_in(block):
-            if state is None:
-                break
-            state = self.visit(op, state)
-        return state
+    def merge(self, a: Pending, b: Pending) -> Pending:
+        return {key: a.get(key, a[ISSUED]) | b.get(key, b[ISSUED]) for key in {**a, **b}}
 
-    def visit(self, op: AscOp, state: State) -> State | None:
-        """May change `state`. Returns what holds afterwards, or None if nothing follows."""
-        if type(op) is control.IfOp:
-            taken = self.block(op.then.block, dict(state))
-            return joined(taken, self.block(op.otherwise.block, state))
-        if isinstance(op, control.LoopOp | control.HelperOp):
-            return self._scope(op, state)
-        if isinstance(op, control.JumpOp | control.ConditionOp):
-            kind = control.BreakOp if type(op) is control.ConditionOp else type(op)
-            self.exits[kind] = joined(self.exits.get(kind), dict(state))
-            return state if type(op) is control.ConditionOp else None
+    def repeat(self, loop: control.LoopOp, entry: Pending) -> Pending:
+        _trim(entry)
+        # Starting from the last visit's result keeps nested loops from taking exponential time.
+        top = self.merge(entry, self.tops[loop]) if loop in self.tops else entry
+        while (end := self.iterate(loop, top)) and (wider := self.merge(top, end)) != top:
+            top = wider
+        self.tops[loop] = dict(top)
+        if not self.program.loops[loop]:
+            self.tops.clear()
+        return top
+
+    def step(self, op: AscOp, state: Pending) -> Pending:
         if op in self.memory.of_op:
             self._issue(op, state)
-        elif isinstance(op, IntrinsicOp):
+        elif isinstance(op, IntrinsicOp) and has(op, Signals, Awaits, Clears, Draws):
             self._synchronise(op, state)
         for mutex in self.slots.get(op, ()):
             state[ABANDONED] |= state[UNCLAIMED] & self.loads[mutex]
-            for pipe in PIPES:
+            for pipe in self.pipes:
                 state.pop((mutex, pipe), None)
         return state
 
-    def _scope(self, op: control.RegionOp, state: State) -> State | None:
-        is_helper = type(op) is control.HelperOp
-        kinds = (control.ReturnOp,) if is_helper else (control.BreakOp, control.ContinueOp)
-        outer: Any = {kind: self.exits.pop(kind, None) for kind in kinds}
-        try:
-            if is_helper or type(op) is control.OnceOp:
-                after = self.block(op.body, state)
-                for kind in kinds:
-                    after = joined(after, self.exits.get(kind))
-                return after
-            return self._loop(op, state)
-        finally:
-            self.exits.update(outer)
-
-    def _loop(self, loop: control.RegionOp, entry: State) -> State | None:
-        _trim(entry)
-        # Starting from the last visit's result keeps nested loops from taking exponential time.
-        head: Any = joined(entry, self.heads.get(loop))
-        while True:
-            end = joined(
-                self.block(loop.body, dict(head)), self.exits.pop(control.ContinueOp, None)
-            )
-            if (wider := joined(head, end)) == head:
-                break
-            head = wider
-        self.heads[loop] = dict(head)
-        if not self.program.loops[loop]:
-            self.heads.clear()
-        left = self.exits.get(control.BreakOp)
-        return joined(head, left) if type(loop) is control.ForOp else left
-
-    def _issue(self, op: AscOp, state: State) -> None:
+    def _issue(self, op: AscOp, state: Pending) -> None:
         memory, indices = self.memory, self.memory.of_op[op]
         issued = (2 << indices[-1]) - (1 << indices[0])
         for key in state:
             if key not in _BOOKKEEPING:
                 state[key] |= issued
         state[UNCLAIMED] |= issued & self.doubled_loads
-        state[BEHIND_NDDMA] |= issued & self.in_gm & memory.writes
+        state[BEHIND_NDDMA] |= issued & memory.in_gm & memory.writes
         for index in indices:
             access = memory.accesses[index]
-            if access.is_global and access.pipe == "S":
+            if access.is_global and access.pipe is Pipe.S:
                 state[CACHED] |= 1 << index
-            elif (
-                access.is_global and access.writes and state[CACHED] & memory.region_of[index].mask
-            ):
+            elif access.is_global and access.writes and state[CACHED] & memory.area_of[index].mask:
                 state[STALE] |= 1 << index
 
-    def empty_data_cache(self, state: State) -> None:
+    def empty_data_cache(self, state: Pending) -> None:
         """The stores in it reach GM only now, so no earlier signal covers them."""
         stores = state[CACHED] & self.memory.writes
         state.update({key: state[key] | stores for key in state if key not in _BOOKKEEPING})
         state[CACHED] = state[STALE] = 0
 
-    def signal(self, state: State, pipe: str) -> int:
-        """What may still be pending once `pipe` has done all that it was given."""
-        return state[pipe] & state["S"] & ~self.memory.on_pipe[pipe]
+    def empty_nddma_cache(self, state: Pending) -> None:
+        """A write that its pipe does not know to have finished may still land behind the cache."""
+        state[BEHIND_NDDMA] &= state[Pipe.MTE2] & state[Pipe.S]
 
-    def _send(self, state: State, key: tuple[Any, ...], pending: int) -> None:
+    def signal(self, state: Pending, pipe: Pipe) -> int:
+        """What may still be pending once `pipe` has done all that it was given."""
+        return state[pipe] & state[Pipe.S] & ~self.memory.on_pipe[pipe]
+
+    def _send(self, state: Pending, key: tuple[Any, ...], pending: int) -> None:
         state.pop(key, None)
         state[key] = pending
         _trim(state)
 
-    def _synchronise(self, op: IntrinsicOp, state: State) -> None:
-        match op.INTRINSIC.name:
-            case "set_flag" | "wait_flag" if op.const("event_id") is not None:
-                key = op.const("event"), op.const("event_id")
-                source, waiter = key[0].split("_")
-                if op.INTRINSIC.name == "set_flag":
-                    self._send(state, key, self.signal(state, source))
-                else:
-                    state[waiter] &= state.pop(key, -1)
-            case "mutex_lock" | "mutex_unlock":
-                self._mutex(op, state)
-            case "pipe_barrier" if op.const("pipe") != "PIPE_ALL":
-                pipe = op.const("pipe").removeprefix("PIPE_")
+    def _synchronise(self, op: IntrinsicOp, state: Pending) -> None:
+        if has(op, *MEETS_CORES):
+            if has(op, Drains):
+                state.update(dict.fromkeys(self.pipes, 0))
+            self._meet_other_cores(state)
+        elif has(op, Signals(Channel.FLAG), Awaits(Channel.FLAG)):
+            self._flag(op, state)
+        elif has(op, Signals(Channel.MUTEX), Awaits(Channel.MUTEX)):
+            self._mutex(op, state)
+        elif has(op, Signals(Channel.QUEUE), Awaits(Channel.QUEUE), Draws(Storage.QUEUE)):
+            self._queue(op, state)
+        elif has(op, Awaits(Channel.PIPE)):
+            if (pipe := Pipe.of_id(op.const("pipe"))) is Pipe.ALL:
+                state.update(dict.fromkeys(self.pipes, 0))
+            else:
                 state[pipe] &= self.signal(state, pipe)
-            case "pipe_barrier":
-                state.update(dict.fromkeys(PIPES, 0))
-            case name if name in BETWEEN_CORES:
-                if name not in CROSS_CORE_FLAGS:
-                    state.update(dict.fromkeys(PIPES, 0))
-                self._meet_other_cores(state)
-            case "enque" if op.inputs[0].type.data[-1] == 1:  # type: ignore[attr-defined]
-                self._send(state, (op.inputs[0],), self.signal(state, queue_pipes(op.inputs[0])[0]))
-            case "deque" | "alloc_tensor":
-                if op.INTRINSIC.name == "deque":
-                    state[queue_pipes(op.inputs[0])[1]] &= state.pop((op.inputs[0],), -1)
-                if region := self.memory.regions.get(op.results[0]):
-                    state.update({key: pending & ~region.mask for key, pending in state.items()})
-            case "nd_dma_dci":
-                state[BEHIND_NDDMA] &= state["MTE2"] & state["S"]
-            case "data_cache_clean_and_invalid" if op.const("entire_type") == "ENTIRE_DATA_CACHE":
-                if op.FORM.level != "to" or op.const("dcci_dst") in (
-                    "CACHELINE_ALL",
-                    "CACHELINE_OUT",
-                ):
-                    self.empty_data_cache(state)
+        elif has(op, Clears(State.NDDMA_CACHE)):
+            self.empty_nddma_cache(state)
+        elif has(op, Clears(State.DATA_CACHE)) and _cleans_all_of_gm(op):
+            self.empty_data_cache(state)
 
-    def _mutex(self, op: IntrinsicOp, state: State) -> None:
+    def _flag(self, op: IntrinsicOp, state: Pending) -> None:
+        event, event_id = Event.named(op.const("event")), op.const("event_id")
+        if event_id is None:
+            return
+        if has(op, Signals):
+            self._send(state, (event, event_id), self.signal(state, event.source))
+        else:
+            state[event.waiter] &= state.pop((event, event_id), -1)
+
+    def _queue(self, op: IntrinsicOp, state: Pending) -> None:
+        queue: Any = op.inputs[0]
+        producer, consumer = queue_pipes(queue)
+        # Only at a depth of 1 is it known which tensor comes out next.
+        if has(op, Signals) and queue.type.data[-1] == 1:
+            self._send(state, (queue,), self.signal(state, producer))
+        elif has(op, Awaits):
+            state[consumer] &= state.pop((queue,), -1)
+        if op.results and (area := self.memory.areas.get(op.results[0])):
+            state.update({key: pending & ~area.mask for key, pending in state.items()})
+
+    def _mutex(self, op: IntrinsicOp, state: Pending) -> None:
         mutex = self.locks.get(op) or self.memory.ranges.constant(op.arg("mutex_id"))
-        pipe = op.const("pipe").removeprefix("PIPE_")
+        pipe = Pipe.of_id(op.const("pipe"))
         if mutex is None:
             return
-        if op.INTRINSIC.name == "mutex_unlock":
+        if has(op, Signals):
             self._send(state, (mutex, pipe), self.signal(state, pipe))
             return
-        for other in PIPES:
-            if other != pipe:
+        for other in self.pipes:
+            if other is not pipe:
                 state[pipe] &= state.get((mutex, other), -1)
-        if pipe != "MTE2" and isinstance(mutex, Mutex):
-            state[UNCLAIMED] &= ~self.loads.get(mutex, 0)
+        if isinstance(mutex, Mutex):
+            state[UNCLAIMED] &= ~self.loads.get(mutex, 0) | self.memory.on_pipe[pipe]
 
-    def _meet_other_cores(self, state: State) -> None:
+    def _meet_other_cores(self, state: Pending) -> None:
         """They may have made any of the kernel's writes."""
-        written = self.in_gm & self.memory.writes
+        written = self.memory.in_gm & self.memory.writes
         state[BEHIND_NDDMA] |= written
-        for region in self.memory.regions.values() if state[CACHED] else ():
-            if state[CACHED] & region.mask:
-                state[STALE] |= written & region.mask
+        for area in self.memory.areas.values() if state[CACHED] else ():
+            if state[CACHED] & area.mask:
+                state[STALE] |= written & area.mask

@@ -4,40 +4,53 @@ from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.rewriter import InsertPoint
 
 from ascpy.analysis.control_flow import Program
+from ascpy.dialects import intrinsics
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.traits import may_write
-from ascpy.passes.rewriting import constant_before
+from ascpy.dialects.intrinsics.traits import (
+    Awaits,
+    Channel,
+    Clears,
+    Sets,
+    State,
+    Verbatim,
+    has,
+)
+from ascpy.passes.rewriting import constant_before, rewrite
 
-_CLEANS = ("asc.data_cache_clean_and_invalid", "asc.data_cache_clean_and_invalid_to")
+_CLEANS = Clears(State.DATA_CACHE)
 
 
 class SettleStores(ModulePass):
     name = "settle-stores"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        ops = all_ops(op)
-        cleans = [call for call in ops if call.name in _CLEANS]
-        stores = [call for call in ops if call.name in ("asc.global_set_value", "asc.inline")]
-        if not (cleans and stores):
-            return
-        after_store = Program(op).after(stores)
-        for clean in cleans:
-            if clean in after_store and not _is_settled_next(clean):
-                memory = constant_before(clean, "DDR", types.EnumType.of("MemDsbT"))
-                barrier = form_class("data_sync_barrier").make([memory], None, clean.location)
-                assert clean.parent is not None
-                clean.parent.insert_op_after(barrier, clean)
+        if cleans := [call for call in all_ops(op) if has(call, _CLEANS)]:
+            program = Program(op)
+            after_store = program.after(program.calls(Sets(State.DATA_CACHE), Verbatim))
+            rewrite(filter(after_store.__contains__, cleans), _AwaitStores())
+
+
+class _AwaitStores(RewritePattern):
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if not _is_settled_next(op):
+            memory = constant_before(op, "DDR", types.EnumType.of("MemDsbT"))
+            barrier = form_class(intrinsics.DATA_SYNC_BARRIER).make([memory], None, op.location)
+            rewriter.insert(barrier, InsertPoint.after(op))
 
 
 def _is_settled_next(op: Any) -> bool:
     """One barrier does for a run of cleanings."""
     while (op := op.next_op) is not None and not may_write(op):
         pass
-    if op is not None and op.name == "asc.data_sync_barrier":
+    if has(op, Awaits(Channel.STORES)):
         return op.const("arg0") in ("ALL", "DDR")
-    return op is not None and op.name in _CLEANS
+    return has(op, _CLEANS)

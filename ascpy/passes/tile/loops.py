@@ -4,12 +4,14 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from ascpy.analysis.control_flow import Program
+from ascpy.dialects import intrinsics
 from ascpy.dialects.asc import control
 from ascpy.dialects.asc.calls import IntrinsicOp
+from ascpy.dialects.intrinsics.schema import Intrinsic
 
 
 class Sharing(IntEnum):
-    """Who does a loop's work. Mirrored by ascpy/model/core/tile_loops.cpp."""
+    """Who does a loop's work. Mirrored by ascpy/model/checks/tile_loops.cpp."""
 
     ALL_CORES = 0
     # Those that a condition on the core's index lets through.
@@ -25,7 +27,7 @@ class TileLoop(NamedTuple):
     accesses: list[IntrinsicOp]
 
 
-def tile_loops(program: Program, head: str) -> list[TileLoop]:
+def tile_loops(program: Program, head: Intrinsic) -> list[TileLoop]:
     found: dict[Any, TileLoop] = {}
     for call in program.calls(head):
         op: Any = call
@@ -33,7 +35,7 @@ def tile_loops(program: Program, head: str) -> list[TileLoop]:
             op = op.next_op
         if op is not None:
             found[op] = TileLoop(call, op, [])
-    for access in program.calls("tile_access"):
+    for access in program.calls(intrinsics.TILE_ACCESS):
         for loop in program.loops[access]:
             if loop in found:
                 found[loop].accesses.append(access)

@@ -10,11 +10,22 @@ from ascpy.analysis.dependence import Dependence, Node, Runs, node_of
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, all_ops, append, erase, insert_before
 from ascpy.dialects.asc.traits import is_pure
+from ascpy.dialects.intrinsics.traits import (
+    Gives,
+    Result,
+    has,
+)
 from ascpy.passes.building import Inserter, unconverted
 from ascpy.passes.copying import copy_of
 
 # A core stays away from the loop if each of these conditions has the value beside it.
 Detour = list[tuple[SSAValue, bool]]
+
+_CORE_INDEX = Gives(Result.CORE_INDEX)
+
+
+def is_core_index(node: Node) -> bool:
+    return has(node, _CORE_INDEX)
 
 
 def _side(inner: Any) -> tuple[SSAValue, bool]:
@@ -62,8 +73,8 @@ def admits_one_core(detour: Detour, own: Collection[Node]) -> bool:
     test = node_of(condition)
     if others or type(test) is not values.ArithOp or test.operator.data != ("eq", "ne")[side]:
         return False
-    differing = [node_of(unconverted(v)).name for v in test.inputs if node_of(v) in own]
-    return differing == ["asc.get_block_idx"]
+    differing = [node_of(unconverted(v)) for v in test.inputs if node_of(v) in own]
+    return len(differing) == 1 and is_core_index(differing[0])
 
 
 class Team:
@@ -138,12 +149,12 @@ class Team:
         """Adds nested branches with a `continue` in the innermost."""
         for depth, (condition, side) in enumerate(way):
             for op in self._steps([condition], copies):
-                if op.name == "asc.get_block_idx":
+                if is_core_index(op):
                     copies[op.results[0]] = other
                     continue
                 insert_before(anchor, made := copy_of(op, copies))
                 for inner in all_ops(made):
-                    if inner.name == "asc.get_block_idx":
+                    if is_core_index(inner):
                         inner.results[0].replace_all_uses_with(other)
             jump = self._skip(self._branch(anchor, copies.get(condition, condition), side))
             if depth:

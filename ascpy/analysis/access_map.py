@@ -9,20 +9,35 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
-from ascpy.analysis.accesses import Access, Origins, accesses_of
+from ascpy.analysis.accesses import Access, accesses_of
+from ascpy.analysis.aliases import element_bits
+from ascpy.analysis.allocations import PLACES, STACKS, placed_range, round_to_block
 from ascpy.analysis.control_flow import Program, common_loops
-from ascpy.analysis.footprints import BLOCK_BITS, Footprints, bits_of
+from ascpy.analysis.footprints import Footprints
 from ascpy.analysis.polynomials import LaterIteration, Polynomial, Prover
 from ascpy.analysis.symbols import Symbols
+from ascpy.dialects import intrinsics
 from ascpy.dialects.asc.base import AscOp
-from ascpy.dialects.asc.calls import RESIZING
-from ascpy.passes.memory import reserved
+from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.intrinsics.traits import (
+    Awaits,
+    Channel,
+    Draws,
+    Sets,
+    State,
+    Storage,
+    has,
+)
+from ascpy.dialects.target import Event, Pipe
+from ascpy.dialects.target.pipes import QUEUE_PIPES
 
-_UB = "UB"
 _FAR = 2**80
 _MAX_SLICES = 256
 # How many of the latest run-time sizes a proof may rely on.
 _MAX_SIZES = 16
+_FREE_BUFFER, _DEQUEUES = Draws(Storage.QUEUE), Awaits(Channel.QUEUE)
 
 
 def bits_in(mask: int) -> Iterator[int]:
@@ -32,15 +47,14 @@ def bits_in(mask: int) -> Iterator[int]:
         mask ^= 1 << index
 
 
-def queue_pipes(queue: SSAValue) -> tuple[str, str]:
-    """Its producer and its consumer."""
+def queue_pipes(queue: SSAValue) -> Event:
+    """Its producer and its consumer. Any but a TQue of the vector unit joins the two copies."""
     kind, position, *_ = queue.type.data  # type: ignore[attr-defined]
-    ends = {"VECIN": ("MTE2", "V"), "VECOUT": ("V", "MTE3")}
-    return ends.get(position, ("MTE2", "MTE3")) if kind == "TQue" else ("MTE2", "MTE3")
+    return (kind == "TQue" and QUEUE_PIPES.get(position)) or Event(Pipe.MTE2, Pipe.MTE3)
 
 
-class Region:
-    """A buffer in UB, or an argument in GM. Its bounds count bits from the start of `space`."""
+class Area:
+    """A buffer on chip, or an argument in GM. Its bounds count bits from the start of `space`."""
 
     def __init__(self, space: Any, start: Polynomial, end: Polynomial | None, name: str) -> None:
         self.space, self.start, self.end, self.name = space, start, end, name
@@ -82,92 +96,95 @@ class _RangeIndex:
         return self.begun[last] & ~self.ended[first]
 
 
-class Memory:
+class AccessMap:
     """Numbers the accesses in program order, so that a set of them is the bits of an integer."""
 
-    def __init__(self, program: Program) -> None:
-        self.program, self.symbols, origins = program, Symbols(program), Origins(program)
-        self.ranges = self.symbols.ranges
-        self.accesses = [access for access in accesses_of(program, origins) if access.pipe != "ALL"]
-        self._footprints = Footprints(self.symbols, origins)
-        self._doubled = {op.inputs[0]: op for op in program.calls("double_buffered")}
-        self._sized = [op for op in program.calls("local_tensor") if op.const("tile_size") is None]
+    def __init__(self, kernel: FuncOp) -> None:
+        assert kernel.core is not None
+        self.core, self.program = kernel.core.data.core, (program := Program(kernel))
+        self.symbols = symbols = Symbols(program)
+        self.ranges, self._footprints = symbols.ranges, Footprints(symbols)
+        self.accesses = [a for a in accesses_of(program, symbols.aliases) if a.pipe is not Pipe.ALL]
+        self._doubled = {op.inputs[0]: op for op in program.calls(intrinsics.DOUBLE_BUFFERED)}
+        self._sized = [op for op in program.calls(PLACES) if op.const("tile_size") is None]
+        self._may_grow = bool(program.calls(Sets(State.SIZE)))
         self._misused = {queue for access in self.accesses if (queue := _misused_queue(access))}
-        self.regions: dict[Any, Region] = {}
-        self._roots: dict[SSAValue, tuple[Region, Polynomial | None]] = {}
-        self.region_of = [self._rooted(access)[0] for access in self.accesses]
+        self.areas: dict[Any, Area] = {}
+        self._roots: dict[SSAValue, tuple[Area, Polynomial | None]] = {}
+        self.area_of = [self._rooted(access)[0] for access in self.accesses]
         self.positions = [program.position[access.op] for access in self.accesses]
         self._reaches = [self._reach(access) for access in self.accesses]
         self._levels: dict[tuple[int, int], int | None] = {}
         self.of_op: dict[AscOp, list[int]] = defaultdict(list)
-        self.on_pipe = dict.fromkeys(("S", "V", "MTE2", "MTE3"), 0)
-        self.writes = 0
-        for index, (access, region) in enumerate(zip(self.accesses, self.region_of, strict=True)):
+        self.on_pipe = dict.fromkeys(self.core.pipes, 0)
+        self.writes = self.in_gm = 0
+        for index, (access, area) in enumerate(zip(self.accesses, self.area_of, strict=True)):
             self.of_op[access.op].append(index)
             self.on_pipe[access.pipe] |= 1 << index
             self.writes |= access.writes << index
-            region.indices.append(index)
-            region.mask |= 1 << index
+            self.in_gm |= access.is_global << index
+            area.indices.append(index)
+            area.mask |= 1 << index
+        self.copies = sum(mask for pipe, mask in self.on_pipe.items() if pipe.copies)
         self._hulls = [*map(self._hull, range(len(self.accesses)))]
         hulls: dict[Any, dict[int, tuple[int, int]]] = defaultdict(dict)
-        for index, region in enumerate(self.region_of):
-            hulls[region.space][index] = self._hulls[index]
+        for index, area in enumerate(self.area_of):
+            hulls[area.space][index] = self._hulls[index]
         self._spaces = {space: _RangeIndex(ranges) for space, ranges in hulls.items()}
 
     def inside(self, op: AscOp) -> int:
         first = bisect_left(self.positions, self.program.position[op])
         return (1 << bisect_right(self.positions, self.program.end[op])) - (1 << first)
 
-    def _rooted(self, access: Access) -> tuple[Region, Polynomial | None]:
-        """The region of an access's root, and where in its space that root starts."""
+    def _rooted(self, access: Access) -> tuple[Area, Polynomial | None]:
+        """The area of an access's root, and where in its space that root starts."""
         if access.root not in self._roots:
             self._roots[access.root] = self._locate(access)
         return self._roots[access.root]
 
-    def _locate(self, access: Access) -> tuple[Region, Polynomial | None]:
+    def _locate(self, access: Access) -> tuple[Area, Polynomial | None]:
         root, zero = access.root, Polynomial()
         op: Any = root.owner
         if access.is_global:
-            return self.regions.setdefault(root, Region(root, zero, None, "")), zero
-        if op.name == "asc.local_tensor":
+            return self.areas.setdefault(root, Area(root, zero, None, "")), zero
+        if has(op, PLACES):
             return self._placed(op)
         # An allocator hands out no byte twice.
-        owner: Any = root if op.name == "asc.allocator_alloc" else op.inputs[0]
-        if op.name in ("asc.alloc_tensor", "asc.deque") and owner not in self._misused:
+        owner: Any = root if has(op, STACKS) else op.inputs[0]
+        if has(op, _FREE_BUFFER, _DEQUEUES) and owner not in self._misused:
             # The queue orders this use of a buffer against every other.
-            return self.regions.setdefault(root, Region(root, zero, None, "")), zero
+            return self.areas.setdefault(root, Area(root, zero, None, "")), zero
         low, high = 0, _FAR
-        key, is_exact = owner, op.INTRINSIC.name == "buffer_get"
-        may_grow = self.program.calls(*RESIZING)
-        is_part = op.name == "asc.buffer_get_with_offset" and not may_grow
-        if is_part and None not in map(op.const, ("size", "buf_offset")):
+        is_part = "buf_offset" in op.FORM.positions
+        key, is_exact = owner, has(op, Draws(Storage.BUFFER)) and not is_part
+        if is_part and not self._may_grow and None not in map(op.const, ("size", "buf_offset")):
             low += op.const("buf_offset")
-            high = low + -(-op.const("size") * bits_of(root) // BLOCK_BITS) * BLOCK_BITS // 8
+            high = low + round_to_block(byte_size(dtype_of(root), op.const("size")))
             key, is_exact = (owner, low, high), True
         name = op.label or owner.owner.label
-        region = Region(owner, Polynomial.of(8 * low), Polynomial.of(8 * high), name)
-        region.hull = 8 * low, 8 * high
-        return self.regions.setdefault(key, region), region.start if is_exact else None
+        area = Area(owner, Polynomial.of(8 * low), Polynomial.of(8 * high), name)
+        area.hull = 8 * low, 8 * high
+        return self.areas.setdefault(key, area), area.start if is_exact else None
 
-    def _placed(self, op: Any) -> tuple[Region, Polynomial]:
+    def _placed(self, op: Any) -> tuple[Area, Polynomial]:
         symbols, root = self.symbols, op.results[0]
         start = symbols(op.arg("addr")) * 8
-        end = start + symbols(op.arg("tile_size")) * bits_of(root)
-        region = Region(_UB, start, end, op.label)
-        low, high = reserved.placed_range(op, self.ranges)
-        region.hull = 8 * low, 8 * high
+        end = start + symbols(op.arg("tile_size")) * element_bits(root)
+        area = Area(root.type.memory, start, end, op.label)
+        low, high = placed_range(op, self.ranges)
+        area.hull = 8 * low, 8 * high
         if halves := self._doubled.get(root):
-            region.start, region.end = (symbols(halves.arg(side)) * 8 for side in ("start", "end"))
-            region.slot = halves.arg("slot")
+            area.start, area.end = (symbols(halves.arg(side)) * 8 for side in ("start", "end"))
+            area.slot = halves.arg("slot")
         elif end.constant is not None and start.constant is not None:
-            return self.regions.setdefault((_UB, *region.hull), region), start
-        return self.regions.setdefault(root, region), start
+            return self.areas.setdefault((area.space, *area.hull), area), start
+        return self.areas.setdefault(root, area), start
 
     def _reach(self, access: Access) -> _Reach:
-        region, base = self._rooted(access)
+        area, base = self._rooted(access)
         start, length, _, lengths = self._footprints(access)
-        lowers = [] if access.is_global else [region.start]
-        uppers = [] if region.end is None else [region.end]
+        lowers = [] if access.is_global else [area.start]
+        uppers = [] if area.end is None else [area.end]
         if base is not None and start is not None and length is not None:
             lowers.append(base + start)
             uppers.append(base + start + length)
@@ -182,15 +199,15 @@ class Memory:
         return _Reach(lowers, uppers, lengths)
 
     def _hull(self, index: int) -> tuple[int, int]:
-        region, reach = self.region_of[index], self._reaches[index]
+        area, reach = self.area_of[index], self._reaches[index]
         lows, highs = ([c for p in side if (c := p.constant) is not None] for side in reach[:2])
-        low, high = max([region.hull[0], *lows]), min([region.hull[1], *highs])
+        low, high = max([area.hull[0], *lows]), min([area.hull[1], *highs])
         # A padded copy fills its last block of UB.
-        return low, high if self.accesses[index].is_global else -(-high // BLOCK_BITS) * BLOCK_BITS
+        return low, high if self.accesses[index].is_global else 8 * round_to_block(-(-high // 8))
 
     def near(self, index: int) -> int:
         """The accesses whose constant bounds meet this one's, and perhaps a few more."""
-        return self._spaces[self.region_of[index].space].near(*self._hulls[index])
+        return self._spaces[self.area_of[index].space].near(*self._hulls[index])
 
     def are_near(self, first: int, second: int) -> bool:
         a, b = self._hulls[first], self._hulls[second]
@@ -218,11 +235,10 @@ class Memory:
 def _misused_queue(access: Access) -> SSAValue | None:
     """The queue of a tensor that a pipe touches out of its turn."""
     op: Any = access.root.owner
-    name = getattr(op, "name", "")
-    if name not in ("asc.alloc_tensor", "asc.deque"):
+    if not has(op, _FREE_BUFFER, _DEQUEUES):
         return None
     queue: SSAValue = op.inputs[0]
-    return None if access.pipe == queue_pipes(queue)[name == "asc.deque"] else queue
+    return None if access.pipe is queue_pipes(queue)[has(op, _DEQUEUES)] else queue
 
 
 def _are_apart(first: _Reach, second: _Reach) -> bool:

@@ -11,26 +11,39 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
-from ascpy.analysis.buffers import GIVING_POOLS, RESTARTING, TAKING, round_to_block, sizes_of
+from ascpy.analysis.aliases import element_bits
+from ascpy.analysis.allocations import (
+    GIVES_QUEUE,
+    GIVING_POOLS,
+    PIPE,
+    PLACES,
+    SHARES_POOL,
+    TAKING,
+    round_to_block,
+    sizes_of,
+)
 from ascpy.analysis.control_flow import Program
-from ascpy.analysis.footprints import bits_of
-from ascpy.analysis.pipe_objects import PIPE
 from ascpy.analysis.symbols import Symbols
-from ascpy.analysis.value_ranges import Ranges
-from ascpy.dialects import target
+from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, erase, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.traits import may_write
-from ascpy.passes.building import Inserter, Integer, insert_after, labelled, unconverted
+from ascpy.dialects.asc.values import unconverted
+from ascpy.dialects.intrinsics.traits import (
+    Releases,
+    Sets,
+    State,
+    has,
+)
+from ascpy.passes.building import Inserter, Integer, insert_after, labelled
 from ascpy.passes.rewriting import make_before
 
 # Where a planned tensor ends: a run-time number, and a constant above it.
 End = tuple[Integer, int]
 _ByOwner = dict[Any, list[IntrinsicOp]]
 
-_OPENING = ("asc.constant", "asc.insert_sync")
-_BOOKKEEPING = ("asc.declare", "asc.var", "asc.store", "asc.double_buffered", "asc.local_set_size")
+_BOOKKEEPING = values.DeclareOp, values.VarOp, values.StoreOp
 
 
 def guard_allocations(kernel: AscOp, planned: Mapping[AscOp, End | None]) -> None:
@@ -46,6 +59,8 @@ def _owner(op: IntrinsicOp) -> Any:
 
 
 def _may_touch_ub(op: AscOp) -> bool:
+    if type(op) in _BOOKKEEPING or has(op, intrinsics.DOUBLE_BUFFERED, Sets(State.SIZE)):
+        return False
     if not isinstance(op, IntrinsicOp):
         return may_write(op)
     return bool(op.FORM.pipe) or any(type(value.type) is types.LocalType for value in op.inputs)
@@ -61,7 +76,8 @@ class _Tally:
         blocks = {op.parent for op in users}
         if blocks != {insert.entry}:
             zero = insert.integer(0)
-            first = next(op for op in insert.entry.ops if op.name not in _OPENING)
+            statements = (op for op in insert.entry.ops if type(op) is not values.ConstantOp)
+            first = next(op for op in statements if not has(op, intrinsics.INSERT_SYNC))
             self.place = insert.before(first).variable(zero, label)
 
     def get(self) -> Integer:
@@ -78,17 +94,16 @@ class _Tally:
 class _Guards:
     def __init__(self, program: Program, planned: Mapping[AscOp, End | None]) -> None:
         self.program, self.planned = program, planned
-        self.ranges, self.insert = Ranges(program), Inserter(program.function)
-        self.symbols = Symbols(program)
-        self.ops = {op for op in program.calls("local_tensor") if self._may_overrun(op)}
+        self.symbols, self.insert = Symbols(program), Inserter(program.function)
+        self.ops = {op for op in program.calls(PLACES) if self._may_overrun(op)}
         takers: _ByOwner = defaultdict(list)
         givers: _ByOwner = defaultdict(list)
         restarts: _ByOwner = defaultdict(list)
         for op in program.calls(*TAKING):
-            takers[_owner(op)] += [op] * (op.FORM.level != "shared")
+            takers[_owner(op)] += [op] * (not has(op, SHARES_POOL))
         for op in program.calls(*GIVING_POOLS):
             givers[op.inputs[1]].append(op)
-        for op in program.calls(*RESTARTING):
+        for op in program.calls(Releases):
             restarts[_owner(op)].append(op)
         self.used: dict[Any, _Tally] = {}
         self.limits: dict[Any, _Tally] = {}
@@ -110,11 +125,11 @@ class _Guards:
         users = [use.operation for use in pool.uses]
         self.limits[pool] = _Tally(self.insert, f"{pool.owner.label or 'pool'}_bytes", users)
         for op in givers:
-            if op.FORM.level == "shared":
+            if has(op, SHARES_POOL):
                 self._track_limit(op.arg("share_buf"))
 
     def _bounds(self, value: SSAValue) -> tuple[int, int]:
-        return self.ranges(unconverted(value))
+        return self.symbols.ranges(unconverted(value))
 
     def _may_be_negative(self, op: IntrinsicOp) -> list[SSAValue]:
         sizes = sizes_of(op)[op in self.planned :]
@@ -123,8 +138,8 @@ class _Guards:
     def _most_bytes(self, op: IntrinsicOp) -> int:
         most = self._bounds(sizes_of(op)[-1])[1]
         if op.results:
-            return -(-most * bits_of(op.results[0]) // 8)
-        count = self._bounds(op.arg("num"))[1] if op.FORM.level == "queue" else 1
+            return -(-most * element_bits(op.results[0]) // 8)
+        count = self._bounds(op.arg("num"))[1] if has(op, GIVES_QUEUE) else 1
         return count * round_to_block(most)
 
     def _may_overrun(self, op: IntrinsicOp) -> bool:
@@ -145,7 +160,7 @@ class _Guards:
                 getattr(start, "parent", None) is op.parent for start in starts
             ):
                 return True
-        shared = [op.arg("share_buf") for op in givers if op.FORM.level == "shared"]
+        shared = [op.arg("share_buf") for op in givers if has(op, SHARES_POOL)]
         givers = [*givers, *(op for pool in shared for op in self.givers[pool])]
         sizes = [size for op in (*takers, *givers) for size in sizes_of(op)]
         if None not in map(values.constant_of, sizes):
@@ -166,10 +181,10 @@ class _Guards:
             yield run
 
     def _continues(self, earlier: Any, op: IntrinsicOp) -> bool:
-        if earlier.parent is not op.parent or op.INTRINSIC.name in (*RESTARTING, *GIVING_POOLS):
+        if earlier.parent is not op.parent or has(op, Releases, *GIVING_POOLS):
             return False
         while (earlier := earlier.next_op) is not op:
-            if earlier.name not in _BOOKKEEPING and _may_touch_ub(earlier):
+            if _may_touch_ub(earlier):
                 return False
         return True
 
@@ -182,14 +197,14 @@ class _Guards:
         negatives: dict[Any, SSAValue] = {}
         added: _ByOwner = defaultdict(list)
         for op in run:
-            if op.INTRINSIC.name == "local_tensor":
+            if has(op, PLACES):
                 self._test_tensor(op, tests)
-            elif op.INTRINSIC.name in RESTARTING:
+            elif has(op, Releases):
                 self.used[_owner(op)].set(0)
                 continue
             else:
                 self._note_pool(op)
-                if _owner(op) not in self.used or op.FORM.level == "shared":
+                if _owner(op) not in self.used or has(op, SHARES_POOL):
                     continue
                 added[_owner(op)].append(op)
             for size in self._may_be_negative(op):
@@ -204,7 +219,7 @@ class _Guards:
                 failures.append(insert.arith("gt", number, limit))
         if failures:
             failed = reduce(self._either, failures)
-            arms = [Block([insert.make_call("trap_for_ub")]), Block()]
+            arms = [Block([insert.make_call(intrinsics.TRAP_FOR_UB)]), Block()]
             insert_before(mark, control.IfOp.make([failed], None, mark.location, arms))  # type: ignore[list-item]
         erase(mark)
 
@@ -217,7 +232,7 @@ class _Guards:
             count: Integer = 0
             for op in ops:
                 count = insert.arith(
-                    "add", count, unconverted(op.arg("num")) if op.FORM.level == "queue" else 1
+                    "add", count, unconverted(op.arg("num")) if has(op, GIVES_QUEUE) else 1
                 )
             total = insert.arith("add", total, insert.arith("mul", self._bytes(ops[0]), count))
         return total
@@ -237,14 +252,14 @@ class _Guards:
         tests[key] = base, min(earlier, target.UB_BYTES - above)
 
     def _note_pool(self, op: IntrinsicOp) -> None:
-        if op.INTRINSIC.name not in GIVING_POOLS:
+        if not has(op, *GIVING_POOLS):
             return
         pool = op.inputs[1]
         if pool in self.used:
             self.used[pool].set(0)
         if pool in self.limits:
             # A pool gets all of one that it shares.
-            is_shared = op.FORM.level == "shared"
+            is_shared = has(op, SHARES_POOL)
             self.limits[pool].set(
                 self.limits[op.arg("share_buf")].get() if is_shared else self._bytes(op)
             )
@@ -256,6 +271,6 @@ class _Guards:
             if type(size.owner) is values.ArithOp and size.owner.label is None:
                 labelled(size, f"{getattr(op.inputs[1].owner, 'label', None) or 'buffer'}_bytes")
             return insert.rounded_to_block(size)
-        if (bits := bits_of(op.results[0])) < 8:
+        if (bits := element_bits(op.results[0])) < 8:
             return insert.arith("div", insert.arith("add", size, 8 // bits - 1), 8 // bits)
         return insert.arith("mul", size, bits // 8)

@@ -6,16 +6,28 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
-from ascpy.analysis.accesses import COPY_PIPES, Access, Origins, accesses_of, by_root
-from ascpy.analysis.buffers import round_to_block
+from ascpy.analysis.accesses import Access, accesses_of, by_root
+from ascpy.analysis.aliases import Aliases
+from ascpy.analysis.allocations import (
+    AUTOMATIC,
+    GIVING_BUFFERS,
+    PLACES,
+    buffer_count,
+    pipe_bytes,
+    pipe_calls,
+    placed_range,
+    round_to_block,
+)
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.value_ranges import Ranges
 from ascpy.diagnostics import CompileError, position_of
-from ascpy.dialects import target
+from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.passes.memory import reserved
+from ascpy.dialects.intrinsics.traits import (
+    has,
+)
 from ascpy.passes.memory.packing import Range, Request, pack, peak
 
 # How long a tensor that a copy touches keeps its bytes. Reusing them sooner saves UB, but makes one
@@ -33,14 +45,16 @@ _TYPE_LIMITS = (2**15 - 1, 2**16 - 1)
 class Tensor:
     def __init__(self, program: Program, op: IntrinsicOp, accesses: Sequence[Access]) -> None:
         self.op, self.name = op, op.label or "(unnamed)"
-        self.is_streamed = any(use.operation.name == "asc.streamed" for use in op.results[0].uses)
+        self.is_streamed = any(
+            has(use.operation, intrinsics.STREAMED) for use in op.results[0].uses
+        )
         self.pipes = {access.pipe for access in accesses}
         loops = program.loops[op]
         # A use in a further loop may be repeated anywhere in that loop.
         users = [(*program.loops[a.op][len(loops) :], a.op)[0] for a in accesses] or [op]
         used = program.position[users[0]], program.end[users[-1]]
         self.spans = [used] * 4
-        if self.pipes & COPY_PIPES:
+        if any(pipe.copies for pipe in self.pipes):
             self.spans[WHOLE_KERNEL] = 0, len(program.ops)
             for reuse, loop in ((OUTER_LOOP, loops[:1]), (INNER_LOOP, loops[-1:])):
                 if loop:
@@ -58,26 +72,29 @@ class Place(NamedTuple):
     is_doubled: bool
 
 
+def _most_bytes(init: IntrinsicOp, ranges: Ranges) -> int:
+    return buffer_count(init, ranges)[1] * round_to_block(ranges(init.arg("len"))[1])
+
+
 class Planner:
     def __init__(self, program: Program) -> None:
-        self.program, self.tiles = program, program.calls("largest_tile")
-        accesses = by_root(accesses_of(program, Origins(program)))
+        self.program, self.tiles = program, program.calls(intrinsics.LARGEST_TILE)
+        accesses = by_root(accesses_of(program, Aliases(program)))
         self.tensors = [
-            Tensor(program, op, accesses[op.results[0]])
-            for op in program.calls("local_tensor_auto")
+            Tensor(program, op, accesses[op.results[0]]) for op in program.calls(AUTOMATIC)
         ]
         self.sizes = {tile: tile.const("multiple") for tile in self.tiles}
         self.ranges = self._with(self.sizes)
         self.bounded = [tensor for tensor in self.tensors if self._is_bounded(tensor)]
         # What is taken by hand and ends nobody knows where; the tensors then go above it.
         self.unbounded: list[IntrinsicOp] = []
-        inits = program.calls("init_buffer")
+        self.inits = pipe_calls(program, *GIVING_BUFFERS)
         if self._pipe_bytes(self.ranges) > target.UB_BYTES:
-            is_constant = all(self.ranges.constant(v) for op in inits for v in op.inputs[2:])
-            self.unbounded += [] if is_constant else inits
-        for op in program.calls("local_tensor"):
+            is_constant = all(self.ranges.constant(v) for op in self.inits for v in op.inputs[2:])
+            self.unbounded += [] if is_constant else self.inits
+        for op in program.calls(PLACES):
             is_constant = None not in map(self.ranges.constant, op.inputs[2:])
-            if not is_constant and reserved.placed_range(op, self.ranges)[1] > target.UB_BYTES:
+            if not is_constant and placed_range(op, self.ranges)[1] > target.UB_BYTES:
                 self.unbounded.append(op)
 
     def _with(self, sizes: Mapping[IntrinsicOp, int]) -> Ranges:
@@ -90,15 +107,13 @@ class Planner:
         return low == high or fits
 
     def _pipe_bytes(self, ranges: Ranges) -> int:
-        if not self.program.calls("init_buffer"):
-            return 0
-        return reserved.pipe_bytes(self.program.function.regions[0].block, ranges, 1)
+        return pipe_bytes(ranges) if self.inits else 0
 
     def taken(self, ranges: Ranges) -> list[Range]:
-        placed = [op for op in self.program.calls("local_tensor") if op not in self.unbounded]
-        is_pipe_bounded = all(op.name == "asc.local_tensor" for op in self.unbounded)
+        placed = [op for op in self.program.calls(PLACES) if op not in self.unbounded]
+        is_pipe_bounded = all(has(op, PLACES) for op in self.unbounded)
         pipe = 0, self._pipe_bytes(ranges) if is_pipe_bounded else 0
-        return [pipe, *[reserved.placed_range(op, ranges) for op in placed]]
+        return [pipe, *[placed_range(op, ranges) for op in placed]]
 
     def _requests(self, ranges: Ranges, reuse: int, doubled: Any) -> list[Request]:
         return [
@@ -191,13 +206,13 @@ class Planner:
         ranges, requests = self.ranges, self._requests(self.ranges, LAST_USE, ())
         needed, time = peak(requests)
         rows: list[tuple[Any, Any, int, str]] = [
-            (op.inputs[1].owner, op, reserved.most_bytes(op, ranges), "of the TPipe")
-            for op in self.program.calls("init_buffer")
+            (op.inputs[1].owner, op, _most_bytes(op, ranges), "of the TPipe")
+            for op in self.inits
             if op not in self.unbounded
         ]
-        for op in self.program.calls("local_tensor"):
+        for op in self.program.calls(PLACES):
             if op not in self.unbounded:
-                low, high = reserved.placed_range(op, ranges)
+                low, high = placed_range(op, ranges)
                 rows.append((op, op, high - low, f"placed at {low:,}"))
         needed += sum(size for _, _, size, _ in rows)
         live = {t: r.first <= time <= r.last for t, r in zip(self.bounded, requests, strict=True)}
