@@ -5,6 +5,8 @@ import unicodedata
 import warnings
 from typing import Any, NamedTuple
 
+from ascpy.dialects.wording import listing as listing
+
 # In the source for the CPU model, it follows the `#line` of each line of `asc.inline`.
 INLINE_MARK = "// asc.inline"
 
@@ -66,9 +68,3 @@ def warn(message: str, fix: str, location: Any) -> None:
     warning = CompileWarning(message, fix, location)
     file, line, _ = warning.position
     warnings.warn_explicit(warning, CompileWarning, file, line, registry=_already_shown)
-
-
-def listing(items: Any, conjunction: str = "or") -> str:
-    """`a, b or c`."""
-    *leading, last = map(str, items)
-    return f"{', '.join(leading)} {conjunction} {last}" if leading else last

@@ -1,6 +1,7 @@
 from .advanced import RMSNORM_FIELDS as RMSNORM_FIELDS
 from .advanced import SOFTMAX_FIELDS as SOFTMAX_FIELDS
 from .advanced import TEMP as TEMP
+from .atomics import SET_ATOMIC_NONE as SET_ATOMIC_NONE
 from .automatic import AUTOMATIC_FLOOR as AUTOMATIC_FLOOR
 from .automatic import DOUBLE_BUFFERED as DOUBLE_BUFFERED
 from .automatic import INSERT_SYNC as INSERT_SYNC
@@ -8,7 +9,6 @@ from .automatic import LARGEST_TILE as LARGEST_TILE
 from .automatic import LOCAL_TENSOR_AUTO as LOCAL_TENSOR_AUTO
 from .automatic import STREAMED as STREAMED
 from .copy import ND_DMA_DCI as ND_DMA_DCI
-from .copy import SET_ATOMIC_NONE as SET_ATOMIC_NONE
 from .copy_layouts import MAX_SLICE_DIMENSIONS as MAX_SLICE_DIMENSIONS
 from .cores import GET_SYS_WORKSPACE as GET_SYS_WORKSPACE
 from .debugging import TRAP_FOR_UB as TRAP_FOR_UB
@@ -21,6 +21,7 @@ from .memory import REINTERPRET_CAST as REINTERPRET_CAST
 from .memory import SET_GLOBAL_BUFFER as SET_GLOBAL_BUFFER
 from .pools import MAX_POOL_BUFFERS as MAX_POOL_BUFFERS
 from .pools import PIPE_RESET as PIPE_RESET
+from .pools import REUSE as REUSE
 from .quantise import TABLE_ENTRIES as TABLE_ENTRIES
 from .rearrange import LISTED as LISTED
 from .reduce import REDUCE_SUM as REDUCE_SUM

@@ -1,6 +1,9 @@
 """Signals between cores, and the system workspace."""
 
 from ascpy.dialects.asc.traits import READS
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.footprints import fixed
+from ascpy.dialects.intrinsics.rules import ALWAYS_NEEDS_PIPE, Mistake, Requires
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, integer, row
 from ascpy.dialects.intrinsics.system import AIV_ONLY, WORKSPACE_DTYPES, WORKSPACES
 from ascpy.dialects.intrinsics.traits import (
@@ -13,16 +16,40 @@ from ascpy.dialects.intrinsics.traits import (
     Signals,
     State,
 )
-from ascpy.dialects.target import Pipe
+from ascpy.dialects.target import BLOCK_BYTES, MAX_CROSS_CORE_FLAG_ID, Pipe
 
 _SETTING_PIPES = ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3")
 
 
+_PARTNERS = {
+    1: "the two vector cores of one AI core, which only a launch with cube cores pairs",
+    2: "vector cores with their cube core",
+    4: "a vector core with its cube core",
+}
+_POLLS = *MEETS_CORES, Drains(), ALWAYS_NEEDS_PIPE
+
+
+@Requires
+def _joins_vector_cores(call: Call) -> None:
+    if mode := call.mode_id:
+        raise Mistake(
+            f"mode {mode} of {call.title} joins {_PARTNERS[mode]}"
+            if mode in _PARTNERS
+            else f"{call.title} has no mode {mode}",
+            "use mode_id=0 for all the vector cores, or asc.ib_set and asc.ib_wait for two of them",
+        )
+
+
 def _flag(name: str, cpp: str, pipes: tuple[str, ...]) -> Intrinsic:
-    # `rules/cores.py` refuses the other modes, each with its reason.
     mode = Param("mode_id", "int", "uint8", compile_time=True)
-    params = integer("flag_id", "uint16", 0, 15), mode, enum("pipe", "PipeID", pipes)
-    return row(name, Form((f"AscendC::{cpp}", "{mode_id}", "{pipe}"), *params))
+    params = (
+        integer("flag_id", "uint16", 0, MAX_CROSS_CORE_FLAG_ID),
+        mode,
+        enum("pipe", "PipeID", pipes),
+    )
+    return row(name, Form((f"AscendC::{cpp}", "{mode_id}", "{pipe}"), *params)).having(
+        _joins_vector_cores
+    )
 
 
 def _slot(name: str, cpp: str) -> Intrinsic:
@@ -34,14 +61,15 @@ def _slot(name: str, cpp: str) -> Intrinsic:
         optional_template=("{is_aiv_only}",),
         pipe=Pipe.ALL,
     )
-    return row(name, form).having(*MEETS_CORES, Drains())
+    return row(name, form).having(*_POLLS, fixed(BLOCK_BYTES))
 
 
 def _turn(name: str, cpp: str) -> Intrinsic:
+    """One core needs a slot and a round, and more cores need more."""
     named = [param._replace(by_reference=True) for param in WORKSPACES]
     return row(
         name, Form(f"AscendC::{cpp}", *named, dtypes=WORKSPACE_DTYPES, pipe=Pipe.ALL)
-    ).having(*MEETS_CORES, Drains())
+    ).having(*_POLLS, fixed(2 * BLOCK_BYTES))
 
 
 GET_SYS_WORKSPACE = row(

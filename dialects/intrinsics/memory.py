@@ -3,6 +3,9 @@
 from ascpy.dialects.asc.traits import PURE, READS, WRITES
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import UB_POSITIONS, VECTOR_EVENTS
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.footprints import Footprint, Touches
+from ascpy.dialects.intrinsics.rules import Mistake, Requires, only_by_hand, refuses
 from ascpy.dialects.intrinsics.schema import (
     COMPLEX,
     CONSTRUCTOR,
@@ -89,6 +92,7 @@ def _elements(space: str, tensor: Param, index: Param, unwritable: str) -> list[
         returns=True,
         effect=READS,
     )
+    up_to_index = Touches(lambda c, t: Footprint((getattr(c, index.name) + 1) * t.bits))
     cached = [Sets(State.DATA_CACHE)] * (tensor.kind == "global")
     setter = Form(
         "{tensor}.SetValue",
@@ -100,9 +104,39 @@ def _elements(space: str, tensor: Param, index: Param, unwritable: str) -> list[
         traits=cached,
     )
     return [
-        method(f"{space}_{name}", f"{title}.{name}", form).having(AccessesElement())
+        method(f"{space}_{name}", f"{title}.{name}", form).having(AccessesElement(), up_to_index)
         for name, form in (("get_value", getter), ("set_value", setter))
     ]
+
+
+@Requires
+def _size_fits(call: Call) -> None:
+    if (size := call.tensor.bytes(call.size)) > (room := call.room(call.tensor)):
+        raise Mistake(
+            f"set_size asks for {size:,} bytes, but its buffer has {room:,} from there",
+            "ask for fewer elements, or make the buffer larger",
+        )
+
+
+@Requires
+def _within_buffer(call: Call) -> None:
+    start, length = call.facts.placement(call.op.results[0])
+    size = call.facts.buffer_bytes(call.op.arg("buf"))
+    if start is not None and length and start // 8 + length > size:
+        raise Mistake(
+            f"this tensor ends at byte {start // 8 + length:,} of a TBuf of {size:,}",
+            "ask for fewer elements, or make the buffer larger; init_buffer counts bytes",
+        )
+
+
+_HAS_TAG = refuses(
+    lambda c: c.facts.is_bare(c.tensor.value),
+    "a tag is kept by a queue or a TBuf, and this tensor is from neither, so "
+    "{c.title} would follow a stray pointer",
+    "keep the value in a variable",
+)
+_IN_PLACE = Sets(State.ADDRESS), only_by_hand("a queue of depth 0", "give the queue a depth of 1")
+_BETWEEN = only_by_hand("a hand-over between positions", "leave the positions out")
 
 
 _RESIZES = Sets(State.SIZE), Sets(State.LENGTH)
@@ -137,7 +171,7 @@ SET_GLOBAL_BUFFER = method(
         dtypes=_SAME_AS_ADDRESS,
     ),
 ).having(Binds(("tensor", "buffer")), Sets(State.ADDRESS))
-LOCAL_SET_SIZE = _local_method("set_size", integer("size", "uint32")).having(*_RESIZES)
+LOCAL_SET_SIZE = _local_method("set_size", integer("size", "uint32")).having(_size_fits, *_RESIZES)
 INIT_BUFFER = method("init_buffer", "TPipe.init_buffer", *buffer_forms(PIPE))
 BUFFER_GET_WITH_OFFSET = method(
     "buffer_get_with_offset",
@@ -148,7 +182,7 @@ BUFFER_GET_WITH_OFFSET = method(
         returns=True,
         effect=READS,
     ),
-).having(Draws(Storage.BUFFER))
+).having(_within_buffer, Draws(Storage.BUFFER))
 
 ROWS = [
     *_elements("local", local("tensor"), integer("index", "uint32"), FP4),
@@ -182,13 +216,16 @@ ROWS = [
     ),
     _local_method("get_length").having(Reads(State.LENGTH)),
     _local_method("get_position"),
-    _local_method("get_user_tag"),
-    _local_method("set_user_tag", integer("tag", "int32")),
+    _local_method("get_user_tag").having(_HAS_TAG),
+    _local_method("set_user_tag", integer("tag", "int32")).having(_HAS_TAG),
     LOCAL_SET_SIZE,
     _local_method("set_buffer_len", integer("data_len", "uint32")).having(*_RESIZES),
     _local_method(
         "set_addr_with_offset", _NAMED_TENSOR._replace(name="src"), integer("offset", "uint32")
-    ).having(Sets(State.ADDRESS)),
+    ).having(
+        only_by_hand("a tensor that is pointed elsewhere", "use the view src[offset:]"),
+        Sets(State.ADDRESS),
+    ),
     INIT_BUFFER,
     method(
         "fetch_event_id",
@@ -214,7 +251,7 @@ ROWS = [
             _QUEUE,
             _NAMED_TENSOR,
             level="in_place",
-            traits=[Sets(State.ADDRESS)],
+            traits=_IN_PLACE,
         ),
     ).having(Draws(Storage.QUEUE)),
     method(
@@ -225,17 +262,19 @@ ROWS = [
             ("{que}.EnQue", "{src_user_pos}", "{dst_user_pos}"),
             *(_QUEUE, local("tensor"), *_USER_POSITIONS),
             level="between",
+            traits=[_BETWEEN],
         ),
     ).having(Signals(Channel.QUEUE)),
     method(
         "deque",
         "TQue.deque",
         Form(("{que}.DeQue", "{dtype}"), _QUEUE, DTYPE, returns=True),
-        Form("{que}.DeQue", _QUEUE, _NAMED_TENSOR, level="in_place", traits=[Sets(State.ADDRESS)]),
+        Form("{que}.DeQue", _QUEUE, _NAMED_TENSOR, level="in_place", traits=_IN_PLACE),
         Form(
             ("{que}.DeQue", "{src_user_pos}", "{dst_user_pos}", "{dtype}"),
             *(_QUEUE, DTYPE, *_USER_POSITIONS),
             level="between",
+            traits=[_BETWEEN],
             returns=True,
         ),
     ).having(Awaits(Channel.QUEUE)),
@@ -259,6 +298,7 @@ ROWS = [
             *(_BUFFER, DTYPE, integer("len", "uint32")),
             level="sized",
             returns=True,
+            traits=[_within_buffer],
             effect=READS,
         ),
     ).having(Draws(Storage.BUFFER)),

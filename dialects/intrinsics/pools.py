@@ -3,6 +3,7 @@
 from ascpy.dialects.asc.traits import READS
 from ascpy.dialects.enums import UB_POSITIONS
 from ascpy.dialects.intrinsics.memory import PIPE, buffer_forms
+from ascpy.dialects.intrinsics.rules import only_by_hand
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, integer, method
 from ascpy.dialects.intrinsics.traits import (
     RESETS_CORE,
@@ -15,6 +16,7 @@ from ascpy.dialects.intrinsics.traits import (
 )
 
 MAX_POOL_BUFFERS = 16
+REUSE = "LocalTensorAuto reuses UB by itself, so use that"
 
 _POOL = Param("pool", "object", "TBufPool", access="rw")
 _ALLOCATOR = Param("allocator", "object", "LocalMemAllocator", access="rw")
@@ -40,10 +42,14 @@ def _restart(name: str, how: Restart) -> Intrinsic:
     return method(f"pipe_{name}", f"TPipe.{name}", form).having(Releases(how))
 
 
-PIPE_RESET = _restart("reset", Restart.RESET).having(RESETS_CORE)
+PIPE_RESET = _restart("reset", Restart.RESET).having(
+    RESETS_CORE, only_by_hand("buffers across TPipe.reset", REUSE)
+)
 
 ROWS = [
-    method("init_buf_pool", "TPipe.init_buf_pool", *_pool_forms(PIPE)),
+    method("init_buf_pool", "TPipe.init_buf_pool", *_pool_forms(PIPE)).having(
+        only_by_hand("the buffers of a TBufPool", REUSE)
+    ),
     method("pool_init_buf_pool", "TBufPool.init_buf_pool", *_pool_forms(_POOL)),
     method("pool_init_buffer", "TBufPool.init_buffer", *buffer_forms(_POOL)),
     method("pool_reset", "TBufPool.reset", Form("{pool}.Reset", _POOL)).having(

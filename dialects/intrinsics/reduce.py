@@ -1,8 +1,22 @@
 """Reductions of a tensor's pairs, blocks, repeats or all of it."""
 
+from collections.abc import Callable
+
+from ascpy.dialects.intrinsics.arguments import Call, Operand
+from ascpy.dialects.intrinsics.footprints import Aligns, Footprint, Touches, at_least
+from ascpy.dialects.intrinsics.masks import (
+    Lanes,
+    bytes_reached,
+    is_counting,
+    mask_bits,
+    repeats_of,
+    span_of,
+)
+from ascpy.dialects.intrinsics.rules import NeedsPipe, refuses
 from ascpy.dialects.intrinsics.schema import (
     B16_32,
     B64,
+    BITWISE,
     CONTINUOUS,
     COUNT,
     F16_32,
@@ -17,8 +31,9 @@ from ascpy.dialects.intrinsics.schema import (
     same,
     saturating,
 )
+from ascpy.dialects.intrinsics.symbolic import known
 from ascpy.dialects.intrinsics.vector import IS_SET_MASK, SIGNED_MASKS
-from ascpy.dialects.target import MAX_REPEATS, MAX_VF_TRIPS, Pipe
+from ascpy.dialects.target import BLOCK_BYTES, MAX_REPEATS, MAX_VF_TRIPS, VECTOR_BYTES, Pipe
 
 
 def _stride(name: str) -> Param:
@@ -36,6 +51,73 @@ _WIDENING_SUMS = Dtypes(
     ("dst", "src"),
     (("int32", "int16"), ("uint32", "uint16"), *same("dst src", _SUMMED).combinations),
 )
+
+
+# The library counts positions from 1, in as many bits as an element has.
+_MAX_INDEXED = 65_535
+# It sums this many counted repeats in registers.
+_FEW_REPEATS = 4
+_LANES = Lanes(lambda call: VECTOR_BYTES // call.src.size)
+_BY_ELEMENT = Aligns(lambda call, tensor: tensor.size if tensor.name == "dst" else BLOCK_BYTES)
+
+
+def _by_repeat(result_bytes: Callable[[Call], int], packs: bool = True) -> Touches:
+    """Given what one repeat writes, and whether the library then takes a stride of 0 for 1."""
+
+    def footprint(call: Call, tensor: Operand) -> Footprint:
+        given, stride = repeats_of(call), call.dst_rep_stride
+        # With a stride of 0 the library starts at the last repeat, and writes densely. In counter
+        # mode it goes on from there for the whole count.
+        skips = is_counting(call) and known(stride) == 0 and known(given, 1) != 0
+        if tensor.name == "src":
+            skipped = given - 1 if skips and known(given) != 1 and stride == 0 else 0
+            reached = bytes_reached(call, tensor, span_of(call))
+            return at_least(reached + skipped * call.src_rep_stride * BLOCK_BYTES)
+        # A repeat writes its results whatever its mask.
+        repeats = span_of(call).repeats if is_counting(call) else given
+        stride = 1 if skips and packs and stride == 0 else stride
+        return at_least(repeats and ((repeats - 1) * stride + 1) * result_bytes(call))
+
+    return Touches(footprint)
+
+
+def _ordered_bytes(call: Call) -> int:
+    size, order = int(call.dst.size), call.get("order", "ORDER_ONLY_VALUE")
+    return {"ORDER_ONLY_VALUE": size, "ORDER_ONLY_INDEX": 4}.get(order, 2 * size)
+
+
+@Touches
+def _of_all(call: Call, tensor: Operand) -> Footprint:
+    size = call.src.size
+    if tensor.name == "dst":
+        return at_least(size * (2 if known(call.get("cal_index")) else 1))
+    span = span_of(call)
+    if tensor.name == "src":
+        return at_least(bytes_reached(call, tensor, span))
+    in_registers = _FEW_REPEATS if span.is_counted else 1
+    return at_least(span.repeats * size if span.repeats > in_registers and size < 8 else 0)
+
+
+_OF_REPEATS = _LANES, _BY_ELEMENT, _by_repeat(_ordered_bytes)
+_OF_BLOCKS = (
+    _by_repeat(lambda call: VECTOR_BYTES // BLOCK_BYTES * call.dst.size),
+    Aligns(lambda call, tensor: 8 * tensor.size if tensor.name == "dst" else BLOCK_BYTES),
+)
+_OF_PAIRS = _by_repeat(lambda call: VECTOR_BYTES // 2, packs=False)
+_OF_ALL = (
+    *(_LANES, _BY_ELEMENT, _of_all),
+    refuses(
+        lambda c: c.form.masking and (mask_bits(c) if c.form.masking == BITWISE else c.mask) == 0,
+        "the mask of {c.title} leaves no element to reduce",
+        "give the lanes here: this call does not read the mask state",
+    ),
+    refuses(
+        lambda c: c.get("cal_index") and c.src.size == 2 and c.get("count", 0) > _MAX_INDEXED,
+        f"{{c.title}} gives a 16-bit index, which covers at most {_MAX_INDEXED:,} elements",
+        "reduce the tensor in parts",
+    ),
+)
+_COUNTS_FLOATS = NeedsPipe(lambda c: not c.form.masking and c.src.dtype.startswith("float"))
 
 
 def _each(cpp: str, level: str, dtypes: Dtypes, *params: Param) -> Form:
@@ -61,7 +143,7 @@ def _whole(name: str, cpp: str, dtypes: Dtypes, *order: Param) -> Intrinsic:
     after = _repeats(), *_STRIDES, *order
     return row(
         name, *[_each(cpp, level, dtypes, mask, *after) for level, mask in SIGNED_MASKS.items()]
-    )
+    ).having(*_OF_REPEATS)
 
 
 def _all(name: str, cpp: str, masked: str, scratch_access: str, *index: Param) -> Intrinsic:
@@ -79,12 +161,12 @@ def _all(name: str, cpp: str, masked: str, scratch_access: str, *index: Param) -
         name,
         form(COUNT, f"{masked} {B64}", integer("count", "int32", low=1)),
         *[form(level, masked, mask, *repeats) for level, mask in SIGNED_MASKS.items()],
-    )
+    ).having(*_OF_ALL)
 
 
 _ORDER = enum("order", "ReduceOrder", default="ORDER_VALUE_INDEX")
 _CAL_INDEX = integer("cal_index", "bool", default=False)
-REDUCE_SUM = _all("reduce_sum", "ReduceSum", _SUMMED, "w")
+REDUCE_SUM = _all("reduce_sum", "ReduceSum", _SUMMED, "w").having(_COUNTS_FLOATS)
 
 ROWS = saturating(
     REDUCE_SUM,
@@ -100,9 +182,9 @@ ROWS = saturating(
             *(CONTINUOUS, _WIDENING_SUMS, _repeats(), SIGNED_MASKS[CONTINUOUS]),
             *map(_stride, ("dst_blk", "src_blk", "dst_rep", "src_rep")),
         ),
-    ),
-    _parts("block_reduce_sum", "BlockReduceSum", _repeats("repeat")),
-    _parts("block_reduce_max", "BlockReduceMax", _repeats("repeat")),
-    _parts("block_reduce_min", "BlockReduceMin", _repeats("repeat")),
-    _parts("pair_reduce_sum", "PairReduceSum", _repeats()),
+    ).having(*_OF_REPEATS),
+    _parts("block_reduce_sum", "BlockReduceSum", _repeats("repeat")).having(*_OF_BLOCKS),
+    _parts("block_reduce_max", "BlockReduceMax", _repeats("repeat")).having(*_OF_BLOCKS),
+    _parts("block_reduce_min", "BlockReduceMin", _repeats("repeat")).having(*_OF_BLOCKS),
+    _parts("pair_reduce_sum", "PairReduceSum", _repeats()).having(_OF_PAIRS),
 )

@@ -3,6 +3,8 @@
 from xdsl.traits import MemoryEffect
 
 from ascpy.dialects.asc.traits import PURE, READS, WRITES
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.rules import Mistake, Requires
 from ascpy.dialects.intrinsics.schema import (
     DTYPE,
     Form,
@@ -16,12 +18,14 @@ from ascpy.dialects.intrinsics.schema import (
     same,
 )
 from ascpy.dialects.intrinsics.traits import Awaits, Channel
+from ascpy.dialects.wording import listing
 
 # The rounding modes from float32, by result.
-SCALAR_CASTS = {
+_CASTS = {
     "float16": ("CAST_ODD",),
     "int32": ("CAST_RINT", "CAST_FLOOR", "CAST_CEIL", "CAST_ROUND"),
 }
+_OTHERWISE = {"float16": "asc.number(x, asc.half) rounds to nearest", "int32": "int(x) truncates"}
 _BITS = integer("value_in", "uint64")
 _BIT = integer("count_value", "int32", 0, 1)._replace(compile_time=True)
 
@@ -29,6 +33,16 @@ _BIT = integer("count_value", "int32", 0, 1)._replace(compile_time=True)
 def _query(name: str, cpp: str, *params: Param, effect: MemoryEffect = PURE) -> Intrinsic:
     template = holes(param.name for param in params if param.compile_time)
     return row(name, Form((f"AscendC::{cpp}", *template), *params, returns=True, effect=effect))
+
+
+@Requires
+def _can_round(call: Call) -> None:
+    dtype, mode = call.dtype, call.round_mode
+    if mode not in _CASTS[dtype]:
+        raise Mistake(
+            f"the scalar unit cannot cast to {dtype} with {mode}; the call would give 0",
+            f"use {listing(_CASTS[dtype])}; {_OTHERWISE[dtype]}",
+        )
 
 
 DATA_SYNC_BARRIER = row(
@@ -47,11 +61,11 @@ ROWS = [
         Form(
             ("AscendC::Cast", "float", "{dtype}", "{round_mode}"),
             *(Param("value_in", "element", "float32"), DTYPE, enum("round_mode", "RoundMode")),
-            dtypes=same("dtype", SCALAR_CASTS),
+            dtypes=same("dtype", _CASTS),
             returns=True,
             effect=PURE,
         ),
-    ),
+    ).having(_can_round),
     _query("get_sub_block_idx", "GetSubBlockIdx"),
     _query("get_sub_block_num", "GetSubBlockNum"),
     _query("get_task_ratio", "GetTaskRatio"),

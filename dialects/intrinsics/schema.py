@@ -1,7 +1,8 @@
 """The shape of a row in the intrinsic table."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypeVar
 
 from xdsl.traits import MemoryEffect, OpTrait
 
@@ -12,6 +13,7 @@ from ascpy.dialects.enums import ENUMS
 from ascpy.dialects.intrinsics.traits import Reads, State, Trait
 from ascpy.dialects.target import Pipe
 
+_Object = TypeVar("_Object")
 REQUIRED: Any = object()
 # The levels of a vector call: it takes a number of lanes, a bit for each lane, or a count.
 CONTINUOUS, BITWISE, COUNT = "l0", "l1", "l2"
@@ -185,6 +187,8 @@ class Form:
     The CPU build calls `on_model` instead, with every operand; without `cpp`, only it has the call.
     """
 
+    row: "Intrinsic"
+
     def __init__(
         self,
         cpp: str | tuple[str, ...],
@@ -210,12 +214,33 @@ class Form:
         self.elementwise, self.on_model = elementwise, on_model
         self.is_model_only = bool(on_model) and not cpp
         self.traits: tuple[OpTrait, ...] = (effect, *traits)
-        # Its traits, their classes and its row: all that `has` answers to.
-        self.keys: frozenset[object] = frozenset()
         # A row with several sets of forms tells them apart by a prefix, as in `scalar_l0`.
         self.prefix, _, last = level.rpartition("_")
         self.masking = last if last in (CONTINUOUS, BITWISE) else None
         self.positions = {param.name: index for index, param in enumerate(params)}
+
+    def having(self, *traits: Trait[Any]) -> Self:
+        self.traits += traits
+        return self
+
+    @cached_property
+    def keys(self) -> frozenset[object]:
+        """Its row, its traits and their classes: all that `has` answers to."""
+        return frozenset((self.row, *self.traits, *map(type, self.traits)))
+
+    @cached_property
+    def _objects(self) -> dict[type, list[Any]]:
+        objects: dict[type, list[Any]] = {}
+        for trait in self.traits:
+            objects.setdefault(type(trait), []).append(getattr(trait, "what", None))
+        return objects
+
+    def every(self, verb: type[Trait[_Object]]) -> Sequence[_Object]:
+        """The objects of its traits of one class."""
+        return self._objects.get(verb, ())
+
+    def one(self, verb: type[Trait[_Object]]) -> _Object | None:
+        return self._objects.get(verb, (None,))[-1]
 
     def param_at(self, index: int) -> Param:
         """The parameter of an operand. A last one of kind `rest` has any number of them."""
@@ -237,15 +262,18 @@ class Intrinsic:
         """`title` is the name as a user calls it, for messages."""
         self.name, self.title, self.forms = name, title, forms
         self.in_vector_function = in_vector_function
-        self.having()
+        for form in forms:
+            form.row = self
 
-    def having(self, *traits: Trait[Any]) -> "Intrinsic":
+    def having(self, *traits: Trait[Any]) -> Self:
         """Gives every form these traits too."""
         for form in self.forms:
-            form.traits += traits
-            form.keys = frozenset((self, *form.traits, *map(type, form.traits)))
-        self.keys = frozenset.intersection(*[form.keys for form in self.forms])
+            form.having(*traits)
         return self
+
+    @cached_property
+    def keys(self) -> frozenset[object]:
+        return frozenset.intersection(*[form.keys for form in self.forms])
 
     def form(self, level: str = "") -> Form:
         return next(form for form in self.forms if form.level == level)

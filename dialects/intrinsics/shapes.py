@@ -1,6 +1,8 @@
 """ShapeInfo, and the tensor methods that carry one."""
 
 from ascpy.dialects.asc.traits import PURE, READS
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.rules import Mistake, Requires
 from ascpy.dialects.intrinsics.schema import (
     CONSTRUCTOR,
     Form,
@@ -13,6 +15,7 @@ from ascpy.dialects.intrinsics.schema import (
     method,
     row,
 )
+from ascpy.dialects.intrinsics.symbolic import Number, Unknown
 from ascpy.dialects.intrinsics.traits import Reads, Sets, State
 
 MAX_DIMENSIONS = 8
@@ -24,6 +27,23 @@ _ORIGINAL = (
     Param("original_shape", "array", "uint32"),
 )
 _FORMAT = enum("data_format", "DataFormat")
+
+
+def dimensions(info: Call, original: bool) -> list[Number]:
+    """Of a ShapeInfo that was made from them."""
+    shape: list[Number] | None = info.get("shape")
+    if shape is None:
+        raise Unknown
+    return list(info.get("original_shape", shape)) if original else shape
+
+
+def _has_dimension(original: bool) -> Requires:
+    def rule(call: Call) -> None:
+        if call.dim >= (count := len(dimensions(call.shape_info, original))):
+            message = f"this reads dimension {call.dim} of a shape that has {count}"
+            raise Mistake(message, "count dimensions from 0")
+
+    return Requires(rule)
 
 
 def _accessors(space: str, tensor: Param) -> list[Intrinsic]:
@@ -69,7 +89,7 @@ ROWS = [
                 returns=True,
                 effect=READS,
             ),
-        )
+        ).having(_has_dimension(original=name != "shape"))
         for name, field in {"shape": "shape", "original_shape": "originalShape"}.items()
     ],
     GET_SHAPE_SIZE,

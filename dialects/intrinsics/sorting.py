@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from ascpy.dialects.intrinsics.arguments import Call, Operand
+from ascpy.dialects.intrinsics.footprints import Aligns, Footprint, Touches, at_least
+from ascpy.dialects.intrinsics.rules import Mistake, Requires
 from ascpy.dialects.intrinsics.schema import (
     F16_32,
     Braced,
@@ -17,12 +20,13 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.intrinsics.symbolic import Number, known
 from ascpy.dialects.intrinsics.traits import Reads, State
-from ascpy.dialects.target import Pipe
+from ascpy.dialects.target import BLOCK_BYTES, Pipe
 
 PAIR_BYTES = 8
-PAIRS_A_REPEAT = 32
-MAX_LIST_LENGTH = 4095
+_PAIRS_A_REPEAT = 32
+_MAX_LIST_LENGTH = 4095
 LISTS = ("src1", "src2", "src3", "src4")
 
 _REPEATS = integer("repeat_time", "int32", 0, 255)
@@ -47,6 +51,56 @@ def _merge(level: str, *params: Param, optional_template: Sequence[str] = ()) ->
     )
 
 
+def _pairs_in(*names: str) -> Touches:
+    """The other tensors have an element for each pair."""
+
+    def footprint(call: Call, tensor: Operand) -> Footprint:
+        size = PAIR_BYTES if tensor.name in names else tensor.size
+        is_used = tensor.name != "tmp" or call.is_full_sort
+        return at_least(is_used * call.repeat_time * _PAIRS_A_REPEAT * size)
+
+    return Touches(footprint)
+
+
+def _merging(call: Call) -> tuple[list[Number], Number, Number, Number]:
+    """The lengths, whether it stops at the end of a list, the lists' bits and the repeats."""
+    if (info := call.get("params")) is None:
+        lengths = call.element_count_list
+        return lengths, call.is_exhausted_suspension, call.valid_bit, call.repeat_time
+    return [*info.element_lengths], info.if_exhausted_suspension, info.valid_bit, info.repeat_times
+
+
+@Requires
+def _can_merge(call: Call) -> None:
+    lengths, stops, valid_bit, repeats = _merging(call)
+    if known(valid_bit, 15) not in (3, 7, 15):
+        raise Mistake(
+            f"valid_bit of asc.mrg_sort cannot be {valid_bit}",
+            "use 3, 7 or 15, for the first two, three or four lists",
+        )
+    constants = {known(length, None) for length in lengths} - {None}
+    if max(constants, default=0) > _MAX_LIST_LENGTH:
+        raise Mistake(
+            f"a list of asc.mrg_sort has {max(constants):,} pairs, but the hardware takes "
+            f"{_MAX_LIST_LENGTH:,}",
+            "merge it in parts, with if_exhausted_suspension",
+        )
+    if repeats > 1 and (len(constants) > 1 or known(stops) or valid_bit != 15):
+        raise Mistake(
+            "asc.mrg_sort repeats only over four whole lists of one length", "merge once, in a loop"
+        )
+
+
+@Touches
+def _merged(call: Call, tensor: Operand) -> Footprint:
+    lengths, stops, valid_bit, repeats = _merging(call)
+    merged = [known(length) * (valid_bit >> n & 1) for n, length in enumerate(lengths)]
+    if not repeats or not merged or (tensor.name == "dst" and stops):
+        return at_least(0)
+    own = sum(merged) if tensor.name == "dst" else merged[LISTS.index(tensor.name)]
+    return at_least(((repeats - 1) * sum(merged) + own) * PAIR_BYTES)
+
+
 ROWS = [
     row(
         "sort32",
@@ -56,7 +110,7 @@ ROWS = [
             dtypes=_indexed("dst src0", "src1"),
             pipe=Pipe.V,
         ),
-    ),
+    ).having(_pairs_in("dst")),
     row(
         "sort",
         Form(
@@ -66,7 +120,7 @@ ROWS = [
             dtypes=_indexed("dst concat tmp", "index"),
             pipe=Pipe.V,
         ),
-    ),
+    ).having(_pairs_in("dst", "tmp")),
     row(
         "mrg_sort",
         _merge("info", Param("params", "record", "MrgSort4Info")),
@@ -77,6 +131,10 @@ ROWS = [
             *(_VALID_BIT, _REPEATS, flag("is_exhausted_suspension", False)),
             optional_template=("{dst.T}", "{is_exhausted_suspension}"),
         ),
+    ).having(
+        _merged,
+        _can_merge,
+        Aligns(lambda call, tensor: PAIR_BYTES if tensor.name in LISTS else BLOCK_BYTES),
     ),
     record(
         "mrg_sort4_info",
@@ -105,5 +163,5 @@ ROWS = [
                 pipe=Pipe.V,
             ),
         ),
-    ),
+    ).having(_pairs_in("src")),
 ]

@@ -3,6 +3,9 @@
 from ascpy.dialects import target
 from ascpy.dialects.asc.traits import PURE, READS
 from ascpy.dialects.enums import VECTOR_EVENTS
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.footprints import Touches, at_least
+from ascpy.dialects.intrinsics.rules import Mistake, Requires, refuses
 from ascpy.dialects.intrinsics.schema import (
     Form,
     Param,
@@ -15,6 +18,7 @@ from ascpy.dialects.intrinsics.schema import (
     row,
     same,
 )
+from ascpy.dialects.intrinsics.symbolic import known
 from ascpy.dialects.intrinsics.traits import (
     MEETS_CORES,
     RESETS_CORE,
@@ -32,6 +36,7 @@ from ascpy.dialects.intrinsics.traits import (
     State,
 )
 from ascpy.dialects.target import Pipe
+from ascpy.dialects.wording import listing
 
 _FLAG = [
     enum("event", "HardEvent", VECTOR_EVENTS),
@@ -58,11 +63,36 @@ _POLLING = (
     *("init_determine_compute_workspace", "wait_pre_block", "notify_next_block"),
 )
 BETWEEN_CORES = ("sync_all", *CROSS_CORE_FLAGS, *_POLLING)
+
+
+@Requires
+def _bits_are_settable(call: Call) -> None:
+    start, end = call.start_bit, call.end_bit
+    if not (6 <= start <= end <= 10 or (start == end and start in _SETTABLE_BITS)):
+        fix = f"set bits within 6 to 10, or one of {listing(_SETTABLE_BITS)}"
+        raise Mistake(f"bits {start} to {end} cannot be set", fix)
+    if not 0 <= call.value < (limit := 2 << end - start):
+        fix = f"use 0 to {limit - 1}; the value is shifted into place for you"
+        raise Mistake(f"{call.value:,} does not fit in bits {start} to {end}", fix)
+
+
+_SETTABLE_BITS = (45, 48, 50, 53, 59, 60)
+_BITS_IN_ORDER = refuses(
+    lambda c: c.start_bit > c.end_bit, "start_bit is above end_bit", "give the lower bit first"
+)
+_ID_IS_FREE = refuses(
+    lambda c: c.event_id > target.MAX_STATIC_EVENT_ID and not c.facts.has_pipe(),
+    "in a kernel with no TPipe, the device library keeps event id {c.event_id} for itself",
+    f"use ids 0 to {target.MAX_STATIC_EVENT_ID}",
+)
+_BLOCK_A_CORE = Touches(lambda c, tensor: at_least((known(c.used_cores) or 1) * target.BLOCK_BYTES))
+
+
 SET_FLAG = row("set_flag", Form(("AscendC::SetFlag", "{event}"), *_FLAG)).having(
-    Signals(Channel.FLAG)
+    _ID_IS_FREE, Signals(Channel.FLAG)
 )
 WAIT_FLAG = row("wait_flag", Form(("AscendC::WaitFlag", "{event}"), *_FLAG)).having(
-    Awaits(Channel.FLAG)
+    _ID_IS_FREE, Awaits(Channel.FLAG)
 )
 PIPE_BARRIER = row(
     "pipe_barrier",
@@ -91,11 +121,11 @@ INIT_SOC_STATE = row("init_soc_state", Form("AscendC::InitSocState")).having(RES
 SET_CTRL_SPR = row(
     "set_ctrl_spr",
     Form(("AscendC::SetCtrlSpr", "{start_bit}", "{end_bit}"), *_BITS, integer("value", "int64")),
-).having(Sets(State.CONTROL_BITS))
+).having(_bits_are_settable, Sets(State.CONTROL_BITS))
 GET_CTRL_SPR = row(
     "get_ctrl_spr",
     Form(("AscendC::GetCtrlSpr", "{start_bit}", "{end_bit}"), *_BITS, returns=True, effect=READS),
-).having(Reads(State.CONTROL_BITS))
+).having(_BITS_IN_ORDER, Reads(State.CONTROL_BITS))
 ASSERT = method(
     "assert", "assert", Form("ascendc_assert", integer("test", "bool"), *_MESSAGE)
 ).having(Prints(Output.ASSERTION))
@@ -114,6 +144,7 @@ ROWS = [
             "AscendC::SyncAll",
             *(*WORKSPACES, integer("used_cores", "int32", 0, default=0), AIV_ONLY),
             level="soft",
+            traits=[_BLOCK_A_CORE],
             dtypes=WORKSPACE_DTYPES,
             optional_template=("{is_aiv_only}",),
             pipe=Pipe.ALL,

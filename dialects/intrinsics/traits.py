@@ -164,6 +164,14 @@ class AccessesElement(Trait[None]):
     """The scalar unit reads or writes one element. The second operand is its index."""
 
 
+class Borrows(Trait[str]):
+    """It needs a register of that kind for a moment, beside those that the function declares."""
+
+
+class FillsLanes(Trait[None]):
+    """It keeps the other lanes of the register that it writes, which may be unwritten so far."""
+
+
 class MaskQuirk(Enum):
     # It takes its mask as lanes in counter mode too.
     NEVER_COUNTS = auto()

@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 
+from ascpy.dialects.intrinsics.arguments import Call
 from ascpy.dialects.intrinsics.casts import COUNT_ONLY, TENSOR_CASTS
+from ascpy.dialects.intrinsics.footprints import Touches
+from ascpy.dialects.intrinsics.masks import lanes_of, same_lanes
+from ascpy.dialects.intrinsics.rules import Mistake, Requires, refuses
 from ascpy.dialects.intrinsics.schema import (
     B8,
     B16_32,
@@ -31,6 +35,7 @@ from ascpy.dialects.intrinsics.schema import (
 )
 from ascpy.dialects.intrinsics.traits import Clears, MaskQuirk, Masks, Sets, State
 from ascpy.dialects.target import Pipe
+from ascpy.dialects.wording import listing
 
 MASKS = {CONTINUOUS: integer("mask", "uint64"), BITWISE: Param("mask", "bits")}
 # The mask forms of some calls take a signed length.
@@ -75,7 +80,7 @@ def vector_row(
         )
         for level, mask in MASKS.items()
     ]
-    return row(name, count_form, *mask_forms)
+    return row(name, count_form, *mask_forms).having(Touches(same_lanes))
 
 
 def _sources(dst_access: str, twin: str = "") -> list[Param]:
@@ -128,6 +133,31 @@ def _bilinear(level: str) -> Form:
         ),
         pipe=Pipe.V,
     )
+
+
+@Requires
+def _can_round(call: Call) -> None:
+    dst, src, mode = call.dst.dtype, call.src.dtype, call.round_mode
+    if mode not in TENSOR_CASTS[dst, src]:
+        raise Mistake(
+            f"the Ascend 950 cannot cast {src} to {dst} with {mode}; the call would write nothing",
+            f"use {listing(TENSOR_CASTS[dst, src])}",
+        )
+
+
+@Requires
+def _casts_pairs(call: Call) -> None:
+    name = "count" if "count" in call.form.positions else "mask"
+    is_packed = min(call.dst.bits, call.src.bits) < 8
+    if is_packed and call.form.masking != BITWISE and getattr(call, name) % 2:
+        raise Mistake("4-bit elements are cast in pairs", f"use an even {name}")
+
+
+_COUNTS_WIDE_CAST = refuses(
+    lambda c: c.form.masking and lanes_of(c) == 32 and c.facts.may_count(c.op),
+    "in counter mode, the Ascend 950 miscounts a cast of 64-bit elements",
+    "use the count form",
+)
 
 
 _ARITHMETIC = f"{B16_32} {FLOATS}"
@@ -216,7 +246,7 @@ ROWS = saturating(
         Dtypes(("dst", "src"), tuple(TENSOR_CASTS)),
         ("{dst.T}", "{src.T}"),
         "uint32",
-    ),
+    ).having(_COUNTS_WIDE_CAST, _can_round, _casts_pairs),
     SET_MASK_COUNT,
     SET_MASK_NORM,
     row("reset_mask", Form("AscendC::ResetMask")).having(Clears(State.MASK)),

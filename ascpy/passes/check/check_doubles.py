@@ -8,8 +8,7 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.values import ArithOp, ConvertOp
-
-_PRINTING = ("asc.printf", "asc.assert")
+from ascpy.dialects.intrinsics.traits import Prints, has
 
 
 class CheckDoubles(ModulePass):
@@ -17,7 +16,7 @@ class CheckDoubles(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for each in all_ops(op):
-            computes = type(each) in (ArithOp, ConvertOp) or each.name in _PRINTING
+            computes = type(each) in (ArithOp, ConvertOp) or has(each, Prints)
             if computes and any(v.type is types.FLOAT64 for v in (*each.inputs, *each.results)):
                 raise CompileError(
                     "the device cannot compute with, convert or print a float64",

@@ -8,30 +8,35 @@ from typing import Any, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from ascpy.analysis.buffers import (
+from ascpy.analysis.allocations import (
+    GIVES_QUEUE,
     GIVING,
     GIVING_POOLS,
-    RESTARTING,
+    PLACES,
+    SHARES_POOL,
+    STACKS,
     TAKING,
-    allocated_bytes,
+    heaviest_path,
     round_to_block,
 )
+from ascpy.analysis.buffers import allocated_bytes
+from ascpy.analysis.control_flow import Program
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects import target
-from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
+from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.asc.control import FuncOp, HelperOp, IfOp, ReturnOp
+from ascpy.dialects.asc.control import functions_of
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.intrinsics.traits import Allocates, Draws, Releases, Verbatim, has
+from ascpy.passes.check.shared_bytes import check_owners_keep_apart
 
 Path = list[IntrinsicOp]
 Weight = Callable[[IntrinsicOp], int]
 
-_DRAWING = ("alloc_tensor", "buffer_get", "buffer_get_with_offset", "pool_init_buffer")
-_ROWS = frozenset((*GIVING, *RESTARTING, *_DRAWING, "allocator_alloc", "local_tensor"))
 _SMALLER = "use smaller tiles or fewer buffers"
 
 
@@ -48,25 +53,33 @@ class CheckUbBudget(ModulePass):
     name = "check-ub-budget"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        calls = [o for o in all_ops(op) if isinstance(o, IntrinsicOp) and o.INTRINSIC.name in _ROWS]
+        calls = [
+            o
+            for o in all_ops(op)
+            if isinstance(o, IntrinsicOp) and has(o, Allocates, Draws, Releases)
+        ]
         given: dict[SSAValue, Path] = defaultdict(list)
         taken: dict[SSAValue, Path] = defaultdict(list)
         restarts: dict[SSAValue, Path] = defaultdict(list)
         for call in calls:
-            row = call.INTRINSIC.name
-            if row in GIVING:
+            if has(call, *GIVING):
                 given[call.inputs[1]].append(call)
-            if row in RESTARTING:
+            if has(call, Releases):
                 restarts[call.inputs[0]].append(call)
-            elif row in TAKING and call.FORM.level != "shared":
+            elif has(call, *TAKING) and not has(call, SHARES_POOL):
                 taken[call.inputs[0]].append(call)
         for owner, takers in taken.items():
             _check_owner(op, takers, {*restarts[owner], *given[owner]}, _limits(owner, given))
         for call in calls:
             _check_initialised(call, given)
-            if call.FORM.level == "shared":
+            if has(call, SHARES_POOL):
                 _check_sharing(call, given)
-        _check_placed([call for call in calls if call.name == "asc.local_tensor"])
+        _check_placed([call for call in calls if has(call, PLACES)])
+        check_owners_keep_apart(op, calls)
+
+
+def _kind(owner: Any) -> object:
+    return owner.type.data[0]
 
 
 def _pool_buffers(pool: SSAValue) -> int:
@@ -80,7 +93,7 @@ def _pool_bytes(
     """The most that it is ever given. A pool gets all of one that it shares."""
     sizes = [
         _pool_bytes(op.arg("share_buf"), given, [*seen, pool])
-        if op.FORM.level == "shared"
+        if has(op, SHARES_POOL)
         else _bytes(op) or target.UB_BYTES
         for op in given[pool]
         if pool not in seen
@@ -89,11 +102,11 @@ def _pool_bytes(
 
 
 def _count(op: IntrinsicOp) -> int:
-    return (op.const("num") or 1) if op.FORM.level == "queue" else 1
+    return (op.const("num") or 1) if has(op, GIVES_QUEUE) else 1
 
 
 def _each(op: IntrinsicOp) -> int | None:
-    if op.name == "asc.allocator_alloc":
+    if has(op, STACKS):
         return allocated_bytes(op)
     return None if op.const("len") is None else round_to_block(op.const("len"))
 
@@ -104,18 +117,18 @@ def _bytes(op: IntrinsicOp) -> int:
 
 def _records(op: IntrinsicOp) -> int:
     """A pool keeps its own."""
-    return 0 if op.INTRINSIC.name in GIVING_POOLS else _count(op)
+    return 0 if has(op, *GIVING_POOLS) else _count(op)
 
 
 def _mutexes(op: IntrinsicOp) -> int:
     """A pool reserves one for each buffer that it may hold."""
-    if op.INTRINSIC.name in GIVING_POOLS:
+    if has(op, *GIVING_POOLS):
         return _pool_buffers(op.inputs[1])
-    return _count(op) if op.FORM.level == "queue" else 0
+    return _count(op) if has(op, GIVES_QUEUE) else 0
 
 
 def _limits(owner: SSAValue, given: dict[SSAValue, Path]) -> list[_Limit]:
-    kind = owner.type.data[0]  # type: ignore[attr-defined]
+    kind = _kind(owner)
     if kind == "TBufPool":
         pool, larger = f"{_name(owner)} hands out", f"{_SMALLER}, or a larger pool"
         return [
@@ -132,38 +145,6 @@ def _limits(owner: SSAValue, given: dict[SSAValue, Path]) -> list[_Limit]:
         _Limit(_records, target.MAX_BUFFERS, kernel, "buffers", shared),
         _Limit(_mutexes, target.MAX_QUEUE_BUFFERS, kernel, "queue buffers", fewer),
     ]
-
-
-def _heaviest_path(
-    module: ModuleOp, takers: Collection[AscOp], restarts: Collection[AscOp], weight: Weight
-) -> Path:
-    """The takers of the way through the kernel, between restarts, that takes the most."""
-    ended: list[Path] = []
-
-    def heaviest(paths: list[Path]) -> list[Path]:
-        return [max(paths, key=lambda path: sum(map(weight, path)))] if paths else []
-
-    def follow(block: Block, paths: list[Path], returned: list[Path]) -> list[Path]:
-        """Takes and gives at most one path: none once every way has returned."""
-        for op in ops_in(block):
-            if op in takers and isinstance(op, IntrinsicOp):
-                paths = [[*path, op] for path in paths]
-            elif op in restarts:
-                ended.extend(paths)
-                paths = [[] for _ in paths]
-            elif isinstance(op, ReturnOp):
-                returned += paths
-                return []
-            elif isinstance(op, FuncOp | HelperOp):
-                left: list[Path] = []
-                paths = heaviest(follow(op.body, paths, left) + left)
-            elif op.regions:
-                ways = [way for arm in op.regions for way in follow(arm.block, paths, returned)]
-                paths = heaviest(ways if isinstance(op, IfOp) else ways + paths)
-        return paths
-
-    last = follow(module.body.block, [[]], [])
-    return heaviest(ended + last)[0]
 
 
 def _name(value: SSAValue) -> str:
@@ -183,7 +164,7 @@ def _row(op: IntrinsicOp) -> tuple[str, str, AscOp]:
     if each is None:
         return name, "sized at run time", op
     parts = f" = {_count(op)} x {each:,}" * (_count(op) > 1)
-    if op.INTRINSIC.name in GIVING_POOLS:
+    if has(op, *GIVING_POOLS):
         parts = f" for {_pool_buffers(op.inputs[1])} buffers"
     return name, f"{_bytes(op):,} bytes{parts}", op
 
@@ -194,7 +175,9 @@ def _check_owner(
     for weight, limit, taker, unit, fix in limits:
         if sum(map(weight, takers)) <= limit:
             continue
-        path = _heaviest_path(module, set(takers), restarts, weight)
+        weights = {op: weight(op) for op in takers}
+        paths = [heaviest_path(Program(f), weights, restarts) for f in functions_of(module)]
+        path = max(paths, key=lambda path: path.weight).calls
         totals = list(accumulate(map(weight, path)))
         if totals and totals[-1] > limit:
             table = _table([_row(op) for op in path if weight is not _mutexes or _mutexes(op)])
@@ -203,15 +186,15 @@ def _check_owner(
 
 
 def _check_initialised(op: IntrinsicOp, given: dict[SSAValue, Path]) -> None:
-    if op.FORM.level == "shared":
+    if has(op, SHARES_POOL):
         owner = op.arg("share_buf")
-    elif op.INTRINSIC.name in (*_DRAWING, "pool_init_buf_pool"):
+    elif has(op, Draws) or (has(op, *GIVING) and _kind(op.inputs[0]) == "TBufPool"):
         owner = op.inputs[0]
     else:
         return
-    is_given_to_cpp = any(use.operation.name == "asc.inline" for use in owner.uses)
+    is_given_to_cpp = any(has(use.operation, Verbatim) for use in owner.uses)
     if isinstance(owner.owner, AscOp) and not given[owner] and not is_given_to_cpp:
-        giver = "init_buf_pool" if "pool" in op.name else "init_buffer"
+        giver = "init_buf_pool" if _kind(owner) == "TBufPool" else "init_buffer"
         raise CompileError(
             f"{_name(owner)} has no memory",
             f"give it some with pipe.{giver}(...) first",

@@ -1,5 +1,6 @@
 """Lane-by-lane arithmetic, conversions and reductions."""
 
+from ascpy.dialects.intrinsics.arguments import Call
 from ascpy.dialects.intrinsics.casts import REGISTER_CASTS
 from ascpy.dialects.intrinsics.register.operands import (
     MASK,
@@ -11,6 +12,7 @@ from ascpy.dialects.intrinsics.register.operands import (
     reg,
     reg_row,
 )
+from ascpy.dialects.intrinsics.rules import Mistake, Requires
 from ascpy.dialects.intrinsics.schema import (
     B16_32,
     B64,
@@ -28,6 +30,7 @@ from ascpy.dialects.intrinsics.schema import (
     saturating,
 )
 from ascpy.dialects.intrinsics.traits import Gives, Result
+from ascpy.dialects.wording import listing
 
 _SIGNED = f"int8 int16 int32 int64 {F16_32}"
 _WIDE_INTEGERS = f"{B16_32} {B64}"
@@ -106,6 +109,19 @@ def _reductions(kind: str) -> list[Intrinsic]:
     ]
 
 
+@Requires
+def _trait_suits(call: Call) -> None:
+    dst, src = call.dst.dtype, call.src.dtype
+    layouts, saturates, modes = REGISTER_CASTS[dst, src]
+    saturations = ("NO_SAT", "SAT") if saturates else ()
+    for field, allowed in [("layout", layouts), ("sat_mode", saturations), ("round_mode", modes)]:
+        if allowed and (given := call.trait.get(field)) not in allowed:
+            raise Mistake(
+                f"the Ascend 950 cannot cast {src} to {dst} with {given} as {field}",
+                f"use {listing(allowed)}",
+            )
+
+
 ROWS = saturating(
     _binary("add", "Add", NUMBERS, merges=True),
     _binary("sub", "Sub", NUMBERS),
@@ -168,7 +184,7 @@ ROWS = saturating(
             *(reg("dst", "w"), reg("src", "r"), MASK, Param("trait", "record", "CastTrait")),
             dtypes=Dtypes(("dst", "src"), tuple(REGISTER_CASTS)),
         ),
-    ),
+    ).having(_trait_suits),
     record(
         "reg_cast_trait",
         "reg.CastTrait",

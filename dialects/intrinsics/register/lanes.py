@@ -27,7 +27,7 @@ from ascpy.dialects.intrinsics.schema import (
     same,
     saturating,
 )
-from ascpy.dialects.intrinsics.traits import Gives, Result
+from ascpy.dialects.intrinsics.traits import FillsLanes, Gives, Result
 
 _DST, _SRC = reg("dst", "w"), reg("src", "r")
 _FILLED = f"bool {NUMBERS}"
@@ -114,7 +114,9 @@ ROWS = saturating(
     reg_row(
         "move",
         Form("AscendC::Reg::Move", _DST, _SRC, dtypes=_COPIED),
-        Form("AscendC::Reg::Move", reg("dst", "rw"), _SRC, MASK, level="masked", dtypes=_COPIED),
+        Form(
+            "AscendC::Reg::Move", reg("dst", "rw"), _SRC, MASK, level="masked", dtypes=_COPIED
+        ).having(FillsLanes()),
         on_masks("Move", "src"),
     ),
     reg_row(
