@@ -10,8 +10,10 @@ from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.asc.values import unconverted as unconverted
+from ascpy.dialects.intrinsics.schema import Intrinsic
 from ascpy.dialects.target import BLOCK_BYTES
 from ascpy.passes.rewriting import constant_before, converted_before, make_before
+from ascpy.passes.rewriting import labelled as labelled
 
 Integer = SSAValue | int
 
@@ -72,9 +74,9 @@ class Inserter:
         store = values.StoreOp.make([place, self.integer(value)], None, self.anchor.location)
         insert_before(self.anchor, store)
 
-    def make_call(self, name: str, *arguments: Any, result: Any = None) -> AscOp:
+    def make_call(self, row: Intrinsic | str, *arguments: Any, result: Any = None) -> AscOp:
         """Integers are converted, and strings are the members of enumerations."""
-        kind, operands = form_class(name), []
+        kind, operands = form_class(row), []
         for param, argument in zip(kind.FORM.params, arguments, strict=True):
             if param.kind == "enum":
                 argument = self.constant(argument, types.EnumType.of(param.detail))
@@ -83,16 +85,10 @@ class Inserter:
             operands.append(argument)
         return kind.make(operands, result, self.anchor.location)
 
-    def call(self, name: str, *arguments: Any) -> AscOp:
-        op = self.make_call(name, *arguments)
+    def call(self, row: Intrinsic | str, *arguments: Any) -> AscOp:
+        op = self.make_call(row, *arguments)
         insert_before(self.anchor, op)
         return op
-
-
-def labelled(value: SSAValue, label: str | None) -> SSAValue:
-    if label is not None:
-        value.owner.label = label  # type: ignore[union-attr]
-    return value
 
 
 def insert_after(anchor: Operation, op: Operation) -> None:

@@ -58,6 +58,12 @@ def make_before(
     return op.results[0]
 
 
+def labelled(value: SSAValue, label: str | None) -> SSAValue:
+    if label is not None and isinstance(value.owner, AscOp):
+        value.owner.label = label
+    return value
+
+
 def constant_before(anchor: Operation, value: Any, kind: Attribute = types.INT64) -> SSAValue:
     return make_before(anchor, ConstantOp, (), kind, value=value)
 

@@ -73,7 +73,7 @@ class AscOp(IRDLOperation, metaclass=Nominal):
         result: Attribute | None = None,
         location: LocationAttr | None = None,
         blocks: Sequence[Block] = (),
-        **properties: Literal,
+        **properties: "Literal | None",
     ) -> Self:
         """The one fast builder: it does what `create` does, at half the cost."""
         op = cls.__new__(cls)

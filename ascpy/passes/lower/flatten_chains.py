@@ -22,7 +22,7 @@ from ascpy.dialects.asc.base import (
     replace,
 )
 from ascpy.dialects.asc.values import LoadOp, StoreOp, VarOp
-from ascpy.passes.rewriting import constant_before, make_before
+from ascpy.passes.rewriting import constant_before, labelled, make_before
 
 # Blocks may nest this deep before any chain is laid flat.
 MAX_NESTING = 64
@@ -37,10 +37,10 @@ class FlattenChains(ModulePass):
     name = "flatten-chains"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in ops_in(op.body.block):
+        for function in control.functions_of(op):
             # A vector function has no `break`.
             if function.kind.data != "vf":
-                _flatten_within(function.regions[0].block, MAX_NESTING, _heights(function))
+                _flatten_within(function.body, MAX_NESTING, _heights(function))
 
 
 def _heights(root: AscOp) -> dict[Any, int]:
@@ -99,7 +99,7 @@ def _flatten(links: list[_Link]) -> control.OnceOp:
     result = None
     if first.results:
         result = make_before(first, VarOp, (), types.PlaceType.of(first.results[0].type))
-        result.owner.label = first.label or "chosen"  # type: ignore[union-attr]
+        labelled(result, first.label or "chosen")
     body = Block([end := control.BreakOp.make()])
     insert_before(first, once := control.OnceOp.make((), None, where, [body]))
     for link, onward in links:
@@ -139,7 +139,7 @@ def _relay(jumps: Sequence[AscOp], once: AscOp, after: AscOp) -> None:
     again = type(jumps[0]).make(location=once.location)
     no, yes = (constant_before(once, value, types.BOOL) for value in (False, True))
     flag = make_before(once, VarOp, [no], types.PlaceType.of(types.BOOL))
-    flag.owner.label = "stop" if type(again) is control.BreakOp else "skip"  # type: ignore[union-attr]
+    labelled(flag, "stop" if type(again) is control.BreakOp else "skip")
     for jump in jumps:
         insert_before(jump, StoreOp.make([flag, yes], None, jump.location))
         replace(jump, control.BreakOp.make())

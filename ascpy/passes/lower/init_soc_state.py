@@ -6,13 +6,17 @@ Where one of its calls cannot do without a TPipe, it gets the TPipe itself, whic
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
 
-from ascpy.analysis.pipe_objects import PIPE, declares_pipe
+from ascpy.analysis.allocations import declares_pipe
 from ascpy.diagnostics import CompileError, position_of
-from ascpy.dialects.asc.base import all_ops, insert_before, ops_in
+from ascpy.dialects import intrinsics
+from ascpy.dialects.asc.base import all_ops, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
-from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.asc.control import FuncOp, InvokeOp, kernels_of
+from ascpy.dialects.asc.types import PIPE
 from ascpy.dialects.asc.values import DeclareOp
+from ascpy.dialects.intrinsics.traits import has
 from ascpy.passes.lower.counted_sums import sum_without_pipe
 from ascpy.passes.rules import rules_of
 
@@ -21,9 +25,8 @@ class InitSocState(ModulePass):
     name = "init-soc-state"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in ops_in(op.body.block):
-            if isinstance(function, FuncOp) and function.kind.data == "kernel":
-                _initialise(op, function)
+        for kernel in kernels_of(op):
+            _initialise(op, kernel)
 
 
 def _lacking_pipe(kernel: FuncOp) -> list[IntrinsicOp]:
@@ -50,15 +53,12 @@ def _initialise(module: ModuleOp, kernel: FuncOp) -> None:
     if (needing := _lacking_pipe(kernel)) and not sum_without_pipe(module, needing):
         pipe = DeclareOp.make((), PIPE, kernel.location)
         pipe.label = "pipe"
-        return insert_before(ops_in(kernel.body)[0], pipe)
+        return Rewriter.insert_op(pipe, InsertPoint.at_start(kernel.body))
     for op in ops_in(kernel.body):
-        if op.name == "asc.init_soc_state" or declares_pipe(op):
+        if has(op, intrinsics.INIT_SOC_STATE) or declares_pipe(op):
             return
         # Work that comes before the TPipe needs the state too.
-        if op.regions or op.name == "asc.invoke" or (isinstance(op, IntrinsicOp) and op.FORM.pipe):
+        if op.regions or type(op) is InvokeOp or (isinstance(op, IntrinsicOp) and op.FORM.pipe):
             break
-    call = form_class("init_soc_state").make(location=kernel.location)
-    if kernel.body.first_op is None:
-        kernel.body.add_op(call)
-    else:
-        insert_before(kernel.body.first_op, call)
+    call = form_class(intrinsics.INIT_SOC_STATE).make(location=kernel.location)
+    Rewriter.insert_op(call, InsertPoint.at_start(kernel.body))

@@ -1,7 +1,7 @@
 """Checks masks, and turns each masked call into the cheapest form that does the same."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -9,6 +9,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ascpy.analysis.buffers import Buffers
 from ascpy.analysis.mask_state import (
@@ -17,7 +18,6 @@ from ascpy.analysis.mask_state import (
     constant_count,
     constant_repeats,
     lanes_of,
-    mask_kind,
     masked_calls,
     resets_state,
     tensor_names,
@@ -25,10 +25,10 @@ from ascpy.analysis.mask_state import (
 )
 from ascpy.analysis.strides import strides_of
 from ascpy.diagnostics import CompileError, warn
-from ascpy.dialects import target
+from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.base import all_ops, erase, insert_before, replace
-from ascpy.dialects.asc.calls import IntrinsicOp, form_class
+from ascpy.dialects.asc.base import all_ops
+from ascpy.dialects.asc.calls import IntrinsicOp, form_class, op_class
 from ascpy.dialects.asc.values import (
     ArithOp,
     ConvertOp,
@@ -38,14 +38,15 @@ from ascpy.dialects.asc.values import (
     constant_of,
 )
 from ascpy.dialects.dtypes import ELEMENTS, byte_size
-from ascpy.dialects.intrinsics.vector import BITWISE, CONTINUOUS, COUNT
+from ascpy.dialects.intrinsics.schema import BITWISE, CONTINUOUS, COUNT
+from ascpy.dialects.intrinsics.traits import Clears, MaskQuirk, Masks, Sets, State, has
 from ascpy.passes.lower.resolve_overloads import integer_items
-from ascpy.passes.rewriting import constant_before, converted_before, make_before
+from ascpy.passes.rewriting import constant_before, converted_before, labelled, make_before, rewrite
 
 # Enough repeats to cover the Unified Buffer one block at a time.
 MAX_SPLIT_REPEATS = target.UB_BYTES // target.BLOCK_BYTES
-# Of these, only the bit form in normal mode reads the mask state when it is asked to.
-_COMPARES = (f"asc.compare_{CONTINUOUS}", f"asc.compare_{BITWISE}")
+_SETS_MASK = Sets(State.MASK)
+_MASK_STATES = _SETS_MASK, Clears(State.MASK), Sets(State.COUNTER_MODE), Clears(State.COUNTER_MODE)
 
 
 class LowerMasks(ModulePass):
@@ -54,16 +55,251 @@ class LowerMasks(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ops = all_ops(op)
         state = MaskState(op, ops)
-        buffers = cache(lambda: Buffers(all_ops(op)))
-        for call in masked_calls(ops):
-            _Lowering(call, state, buffers).run()
+        rewrite(
+            masked_calls(ops),
+            LowerBitMask(state),
+            UseMaskState(state),
+            ClampMask(state, op),
+            UseCountForm(state),
+            SplitRepeats(state),
+        )
         for setter in ops:
-            if isinstance(setter, IntrinsicOp) and setter.name == "asc.set_vector_mask_length":
+            if isinstance(setter, IntrinsicOp) and _SETS_MASK in setter.KEYS:
                 _check_state_length(setter, state)
 
 
+class _MaskPattern(RewritePattern):
+    def __init__(self, state: MaskState) -> None:
+        self.state = state
+
+    def use_form(
+        self, op: IntrinsicOp, rewriter: PatternRewriter, level: str, **changed: SSAValue
+    ) -> None:
+        """Replaces a call by its twin of that level, which runs in the same state."""
+        kind = op_class(op.INTRINSIC.name, op.INTRINSIC.twin(op.FORM, level))
+        rewriter.replace(op, new := kind.make(_operands(op, kind, changed)))
+        for known in (self.state.may_count, self.state.counts, self.state.observed):
+            if op in known:
+                known.add(new)
+
+
+class LowerBitMask(_MaskPattern):
+    """A list of two words becomes an array, or a number where it selects the first lanes."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
+        _check_mode(op, op in self.state.may_count)
+        if op.FORM.masking != BITWISE or op.arg("mask").type is not types.LIST:
+            return
+        words = _words_of(op)
+        if uses_mask_state(op):
+            return
+        bits, lanes = constant_bits(op), lanes_of(op)
+        is_normal, is_observed = op not in self.state.may_count, op in self.state.observed
+        low, high = (constant_of(word) or 0 for word in words)
+        if is_normal and (high << 64 | low) >> lanes:
+            message = f"this bit mask has bits beyond the {lanes} lanes of one repeat"
+            fix = "clear them: the second word is for 16-bit dtypes only"
+            # With every bit set, it can only mean every lane.
+            if bits != 2**128 - 1 or is_observed:
+                raise CompileError(message, fix, op.location)
+            warn(message, fix, op.location)
+            bits = 2**lanes - 1
+        # A bit mask also overwrites the mask state, which a continuous one leaves alone.
+        if bits and bits & (bits + 1) == 0 and is_normal and not is_observed:
+            self.use_form(op, rewriter, CONTINUOUS, mask=constant_before(op, bits.bit_length()))
+        else:
+            self.use_form(op, rewriter, BITWISE, mask=_array_before(op, words))
+
+
+class UseMaskState(_MaskPattern):
+    """A call that reads the mask state ignores its own mask."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
+        if not uses_mask_state(op):
+            return
+        if has(op, Masks(MaskQuirk.STATE_NEEDS_BITS)):
+            zeros = _array_before(op, [constant_before(op, 0)] * 2)
+            self.use_form(op, rewriter, BITWISE, mask=zeros)
+        else:
+            placeholder = make_before(op, MaskPlaceholderOp, (), types.UINT64)
+            self.use_form(op, rewriter, CONTINUOUS, mask=placeholder)
+
+
+class ClampMask(_MaskPattern):
+    """Cuts a number of lanes down to one repeat's, and refuses any other mask that is too large."""
+
+    def __init__(self, state: MaskState, module: ModuleOp) -> None:
+        super().__init__(state)
+        self.buffers = cache(lambda: Buffers(all_ops(module)))
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
+        length = (op.const("mask") or 0) if op.FORM.masking == CONTINUOUS else 0
+        lanes = lanes_of(op)
+        if length < 0:
+            raise CompileError(
+                f"a mask cannot be negative, as {length} is",
+                f"give 0 to {lanes} lanes",
+                op.location,
+            )
+        if op in self.state.may_count:
+            _check_count(op, lanes)
+        elif length > lanes:
+            warn(
+                f"a mask of {length:,} is clamped to the {lanes} lanes of one repeat",
+                f"write {lanes}, or use the count form to cover more elements",
+                op.location,
+            )
+            clamped = constant_before(op, lanes)
+            # pyasc's own tests are full of such masks, so they compile, and only a launch faults.
+            if not self.covers_its_tensors(op, lanes * (constant_repeats(op) or 0)):
+                given = [constant_before(op, length), clamped]
+                rewriter.insert(form_class(intrinsics.CLAMPED_MASK).make(given, None, op.location))
+            self.use_form(op, rewriter, CONTINUOUS, mask=clamped)
+
+    def covers_its_tensors(self, op: IntrinsicOp, elements: int) -> bool:
+        return all(
+            (self.buffers().placement(tensor).room or math.inf)
+            <= byte_size(types.dtype_of(tensor), elements)
+            for tensor in map(op.arg, tensor_names(op))
+        )
+
+
+class UseCountForm(_MaskPattern):
+    """Whole repeats without gaps are a count of elements."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
+        if not op.FORM.elementwise or op.FORM.level != CONTINUOUS or op in self.state.may_count:
+            return
+        repeats, lanes = op.const("repeat_times"), lanes_of(op)
+        if op.const("mask") != lanes or not (repeats is None or 0 < repeats <= MAX_SPLIT_REPEATS):
+            return
+        for name in tensor_names(op):
+            dense = byte_size(types.dtype_of(op.arg(name)), lanes) // target.BLOCK_BYTES
+            strides = strides_of(op, name)
+            block, repeat = map(constant_of, strides) if strides else (None, None)
+            if block != 1 or (repeat != dense and repeats != 1):
+                return
+        times = op.arg("repeat_times")
+        if isinstance(times.owner, ConvertOp) and times.owner.mode.data == "checked":
+            # Under its own name, so that the CPU model can still say what did not fit.
+            times.owner.label = "repeat_times"
+        self.use_form(op, rewriter, COUNT, count=_product_before(op, times, lanes, "int32"))
+
+
+class SplitRepeats(_MaskPattern):
+    """More repeats than the field holds become several calls."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
+        repeats = op.optional_const("repeat_times") or 0
+        if not op.FORM.elementwise or repeats <= target.MAX_REPEATS:
+            return
+        if op in self.state.counts:
+            once = _operands(op, type(op), {"repeat_times": constant_before(op, 1)})
+            return rewriter.replace(op, op.make(once))
+        strides = {name: strides_of(op, name) for name in tensor_names(op)}
+        if obstacle := self.obstacle(op, repeats, None in strides.values()):
+            raise CompileError(
+                f"{op.INTRINSIC.title} repeats at most {target.MAX_REPEATS} times, and {repeats:,} "
+                f"cannot be split here: {obstacle}",
+                "use the count form, or a loop",
+                op.location,
+            )
+        for done in range(0, repeats, target.MAX_REPEATS):
+            changed = {"repeat_times": constant_before(op, min(repeats - done, target.MAX_REPEATS))}
+            for name, pair in strides.items():
+                if done and pair is not None:
+                    changed[name] = _advanced_before(op, op.arg(name), pair[1], done)
+            rewriter.insert(op.make(_operands(op, type(op), changed), None, op.location))
+        rewriter.erase(op)
+
+    def obstacle(self, op: IntrinsicOp, repeats: int, has_unknown_strides: bool) -> str:
+        if repeats > MAX_SPLIT_REPEATS:
+            return f"UB has only {MAX_SPLIT_REPEATS:,} blocks"
+        if op in self.state.may_count:
+            return "only some paths to this call are in counter mode"
+        return "repeat_params is chosen at run time" if has_unknown_strides else ""
+
+
+def _operands(
+    op: IntrinsicOp, kind: type[IntrinsicOp], changed: dict[str, SSAValue]
+) -> list[SSAValue]:
+    return [changed.get(param.name) or op.arg(param.name) for param in kind.FORM.params]
+
+
+def _array_before(op: IntrinsicOp, words: Sequence[SSAValue]) -> SSAValue:
+    initial = [converted_before(op, word, "uint64") for word in words]
+    return labelled(make_before(op, VarOp, initial, types.MASK_WORDS), "mask")
+
+
+def _advanced_before(op: IntrinsicOp, tensor: SSAValue, stride: SSAValue, repeats: int) -> SSAValue:
+    if constant_of(stride) == 0:
+        return tensor
+    per_stride = repeats * target.BLOCK_BYTES * 8 // ELEMENTS[types.dtype_of(tensor)].bits
+    offset = _product_before(op, stride, per_stride, "int64")
+    return make_before(op, OffsetOp, [tensor, offset], tensor.type)
+
+
+def _product_before(op: IntrinsicOp, value: SSAValue, factor: int, dtype: str) -> SSAValue:
+    if (known := constant_of(value)) is not None:
+        return constant_before(op, known * factor)
+    kind = types.ScalarType.of(dtype)
+    factors = [converted_before(op, value, dtype), constant_before(op, factor, kind)]
+    return make_before(op, ArithOp, factors, kind, operator="mul")
+
+
+def _words_of(op: IntrinsicOp) -> Sequence[SSAValue]:
+    words = integer_items(op, "mask", op.arg("mask"))
+    if len(words) != 2:
+        raise CompileError(
+            f"a bit mask has two 64-bit words, not {len(words)}",
+            "write mask=[lanes_0_to_63, lanes_64_to_127], or give a number of lanes",
+            op.location,
+        )
+    if (least := min(constant_of(word) or 0 for word in words)) < 0:
+        raise CompileError(
+            f"a word of a bit mask cannot be negative, as {least} is",
+            "write all 64 lanes as 2**64 - 1",
+            op.location,
+        )
+    return words
+
+
+def _check_mode(op: IntrinsicOp, may_count: bool) -> None:
+    if may_count and lanes_of(op) == 32 and op.INTRINSIC.name == "cast":
+        raise CompileError(
+            "in counter mode, the Ascend 950 miscounts a cast of 64-bit elements",
+            "use the count form",
+            op.location,
+        )
+    is_select = op.INTRINSIC.name == "select"
+    is_deaf = is_select or (may_count and has(op, Masks(MaskQuirk.STATE_NEEDS_BITS)))
+    if is_deaf and uses_mask_state(op):
+        where = "" if is_select else " in counter mode"
+        raise CompileError(
+            f"on the Ascend 950, {op.INTRINSIC.title} ignores is_set_mask=False{where}",
+            "pass the mask itself, and leave is_set_mask out",
+            op.location,
+        )
+
+
+def _check_count(op: IntrinsicOp, lanes: int) -> None:
+    """The vendor's library keeps the repeats of a count in 16 bits."""
+    count, limit = constant_count(op) or 0, target.MAX_VF_TRIPS * lanes
+    if count > limit:
+        raise CompileError(
+            f"in counter mode this mask counts {count:,} elements, and the limit is {limit:,}",
+            "call asc.set_mask_norm() first if it means lanes",
+            op.location,
+        )
+
+
 def _check_state_length(op: IntrinsicOp, state: MaskState) -> None:
-    if op.const("mode") != "NORMAL":
+    if "length" not in op.FORM.positions or op.const("mode") != "NORMAL":
         return
     # The state has 128 bits, whatever the dtype.
     lanes = target.VECTOR_BYTES * 8 // max(ELEMENTS[op.const("dtype")].bits, 16)
@@ -84,194 +320,6 @@ def _is_read_as_count(setter: IntrinsicOp) -> bool:
     """By the next call in its block that has to do with masks; the CPU model follows the rest."""
     op: Any = setter
     while (op := op.next_op) is not None and not op.regions and not resets_state(op):
-        if isinstance(op, IntrinsicOp) and "mask" in (*op.name.split("_"), *op.FORM.positions):
+        if isinstance(op, IntrinsicOp) and (has(op, *_MASK_STATES) or "mask" in op.FORM.positions):
             return uses_mask_state(op)
     return False
-
-
-class _Lowering:
-    def __init__(self, op: IntrinsicOp, state: MaskState, buffers: Callable[[], Buffers]) -> None:
-        self.buffers = buffers
-        self.op, self.lanes, self.title = op, lanes_of(op), op.INTRINSIC.title
-        self.is_normal, self.counts = op not in state.may_count, op in state.counts
-        self.is_observed = op in state.observed
-
-    def refuse(self, message: str, fix: str) -> CompileError:
-        return CompileError(message, fix, self.op.location)
-
-    def become(self, level: str, **changed: SSAValue) -> None:
-        prefix = self.op.FORM.level.removesuffix(mask_kind(self.op))
-        kind = form_class(self.op.INTRINSIC.name, prefix + level)
-        new = kind.make([changed.get(p.name) or self.op.arg(p.name) for p in kind.FORM.params])
-        replace(self.op, new)
-        self.op = new
-
-    def run(self) -> None:
-        if not self.is_normal and self.lanes == 32 and self.op.INTRINSIC.name == "cast":
-            raise self.refuse(
-                "in counter mode, the Ascend 950 miscounts a cast of 64-bit elements",
-                "use the count form",
-            )
-        is_compare = self.op.name in _COMPARES
-        is_deaf = self.op.INTRINSIC.name == "select" or (is_compare and not self.is_normal)
-        if is_deaf and uses_mask_state(self.op):
-            where = "" if self.op.INTRINSIC.name == "select" else " in counter mode"
-            raise self.refuse(
-                f"on the Ascend 950, {self.title} ignores is_set_mask=False{where}",
-                "pass the mask itself, and leave is_set_mask out",
-            )
-        if mask_kind(self.op) == BITWISE and self.op.arg("mask").type is types.LIST:
-            self.lower_bits()
-        if uses_mask_state(self.op) and is_compare:
-            self.become(BITWISE, mask=self.array([constant_before(self.op, 0)] * 2))
-        elif uses_mask_state(self.op):
-            placeholder = make_before(self.op, MaskPlaceholderOp, (), types.UINT64)
-            self.become(CONTINUOUS, mask=placeholder)
-        elif mask_kind(self.op) == CONTINUOUS:
-            self.check_length()
-        if not self.is_normal:
-            self.check_count()
-        if self.op.FORM.elementwise and not self.use_count():
-            self.split_repeats()
-
-    def lower_bits(self) -> None:
-        op = self.op
-        words = integer_items(op, "mask", op.arg("mask"))
-        if len(words) != 2:
-            raise self.refuse(
-                f"a bit mask has two 64-bit words, not {len(words)}",
-                "write mask=[lanes_0_to_63, lanes_64_to_127], or give a number of lanes",
-            )
-        known = [constant_of(word) or 0 for word in words]
-        if min(known) < 0:
-            raise self.refuse(
-                f"a word of a bit mask cannot be negative, as {min(known)} is",
-                "write all 64 lanes as 2**64 - 1",
-            )
-        if uses_mask_state(op):
-            return
-        bits = constant_bits(op)
-        if self.is_normal and (known[1] << 64 | known[0]) >> self.lanes:
-            message = f"this bit mask has bits beyond the {self.lanes} lanes of one repeat"
-            fix = "clear them: the second word is for 16-bit dtypes only"
-            # With every bit set, it can only mean every lane.
-            if bits != 2**128 - 1 or self.is_observed:
-                raise self.refuse(message, fix)
-            warn(message, fix, op.location)
-            bits = 2**self.lanes - 1
-        # A bit mask also overwrites the mask state, which a continuous one leaves alone.
-        if bits and bits & (bits + 1) == 0 and self.is_normal and not self.is_observed:
-            self.become(CONTINUOUS, mask=constant_before(op, bits.bit_length()))
-        else:
-            self.become(BITWISE, mask=self.array(words))
-
-    def array(self, words: Sequence[SSAValue]) -> SSAValue:
-        initial = [converted_before(self.op, word, "uint64") for word in words]
-        made = make_before(self.op, VarOp, initial, types.MASK_WORDS)
-        made.owner.label = "mask"  # type: ignore[union-attr]
-        return made
-
-    def check_length(self) -> None:
-        length = self.op.const("mask")
-        if length is not None and length < 0:
-            raise self.refuse(
-                f"a mask cannot be negative, as {length} is", f"give 0 to {self.lanes} lanes"
-            )
-        if length is not None and length > self.lanes and self.is_normal:
-            warn(
-                f"a mask of {length:,} is clamped to the {self.lanes} lanes of one repeat",
-                f"write {self.lanes}, or use the count form to cover more elements",
-                self.op.location,
-            )
-            lanes = constant_before(self.op, self.lanes)
-            # pyasc's own tests are full of such masks, so they compile, and only a launch faults.
-            if not self.covers_its_tensors():
-                operands = [constant_before(self.op, length), lanes]
-                insert_before(
-                    self.op, form_class("clamped_mask").make(operands, None, self.op.location)
-                )
-            self.become(CONTINUOUS, mask=lanes)
-
-    def covers_its_tensors(self) -> bool:
-        op = self.op
-        buffers = self.buffers()
-        elements = self.lanes * (constant_repeats(op) or 0)
-        return all(
-            (buffers.placement(tensor).room or math.inf)
-            <= byte_size(types.dtype_of(tensor), elements)
-            for tensor in map(op.arg, tensor_names(op))
-        )
-
-    def check_count(self) -> None:
-        """The vendor's library keeps the repeats of a count in 16 bits."""
-        count, limit = constant_count(self.op) or 0, target.MAX_VF_TRIPS * self.lanes
-        if count > limit:
-            raise self.refuse(
-                f"in counter mode this mask counts {count:,} elements, and the limit is {limit:,}",
-                "call asc.set_mask_norm() first if it means lanes",
-            )
-
-    def use_count(self) -> bool:
-        op = self.op
-        repeats = op.const("repeat_times")
-        if not (self.is_normal and op.FORM.level == CONTINUOUS and op.const("mask") == self.lanes):
-            return False
-        if repeats is not None and not 0 < repeats <= MAX_SPLIT_REPEATS:
-            return False
-        for name in tensor_names(op):
-            dense = byte_size(types.dtype_of(op.arg(name)), self.lanes) // target.BLOCK_BYTES
-            strides = strides_of(op, name)
-            block, repeat = map(constant_of, strides) if strides else (None, None)
-            if block != 1 or (repeat != dense and repeats != 1):
-                return False
-        times = op.arg("repeat_times")
-        if isinstance(times.owner, ConvertOp) and times.owner.mode.data == "checked":
-            # Under its own name, so that the CPU model can still say what did not fit.
-            times.owner.label = "repeat_times"
-        self.become(COUNT, count=self.product(times, self.lanes, "int32"))
-        return True
-
-    def split_repeats(self) -> None:
-        op = self.op
-        repeats = op.const("repeat_times")
-        if repeats is None or repeats <= target.MAX_REPEATS:
-            return
-        if self.counts:
-            self.become(op.FORM.level, repeat_times=constant_before(op, 1))
-            return
-        strides = {name: strides_of(op, name) for name in tensor_names(op)}
-        if obstacle := self.obstacle(repeats, None in strides.values()):
-            raise self.refuse(
-                f"{self.title} repeats at most {target.MAX_REPEATS} times, and {repeats:,} cannot "
-                f"be split here: {obstacle}",
-                "use the count form, or a loop",
-            )
-        for done in range(0, repeats, target.MAX_REPEATS):
-            changed = {"repeat_times": constant_before(op, min(repeats - done, target.MAX_REPEATS))}
-            for name, pair in strides.items():
-                if done and pair is not None:
-                    changed[name] = self.advanced(op.arg(name), pair[1], done)
-            operands = [changed.get(param.name) or op.arg(param.name) for param in op.FORM.params]
-            insert_before(op, type(op).make(operands, None, op.location))
-        erase(op)
-
-    def obstacle(self, repeats: int, has_unknown_strides: bool) -> str:
-        if repeats > MAX_SPLIT_REPEATS:
-            return f"UB has only {MAX_SPLIT_REPEATS:,} blocks"
-        if not self.is_normal:
-            return "only some paths to this call are in counter mode"
-        return "repeat_params is chosen at run time" if has_unknown_strides else ""
-
-    def advanced(self, tensor: SSAValue, stride: SSAValue, repeats: int) -> SSAValue:
-        if constant_of(stride) == 0:
-            return tensor
-        per_stride = repeats * target.BLOCK_BYTES * 8 // ELEMENTS[types.dtype_of(tensor)].bits
-        offset = self.product(stride, per_stride, "int64")
-        return make_before(self.op, OffsetOp, [tensor, offset], tensor.type)
-
-    def product(self, value: SSAValue, factor: int, dtype: str) -> SSAValue:
-        op, kind = self.op, types.ScalarType.of(dtype)
-        if (known := constant_of(value)) is not None:
-            return constant_before(op, known * factor)
-        factors = [converted_before(op, value, dtype), constant_before(op, factor, kind)]
-        return make_before(op, ArithOp, factors, kind, operator="mul")

@@ -7,14 +7,14 @@ from collections import Counter
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Block, SSAValue
 from xdsl.passes import ModulePass
 
-from ascpy.dialects.asc.attributes import attribute_of, literal_of
-from ascpy.dialects.asc.base import AscOp, all_ops, dissolve, erase, insert_before, ops_in, replace
-from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, returns_of
-from ascpy.dialects.asc.values import ConstantOp
+from ascpy.dialects.asc.base import all_ops, dissolve, erase, insert_before, ops_in, replace
+from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, ScopeOp, functions_of, returns_of
+from ascpy.dialects.asc.values import ConstantOp, LoadOp, MemberOp
+from ascpy.passes.copying import copy_of
 from ascpy.passes.lower.dead_code import DeadCode
 
 # A helper with more variants, typically one for each step of an unrolled loop, reads better inline.
@@ -26,22 +26,21 @@ class OutlineHelpers(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         outliner = _Outliner()
-        for function in ops_in(op.body.block):
-            assert isinstance(function, FuncOp)
+        for function in functions_of(op):
             outliner.visit(function)
         if outliner.changed:
             DeadCode().apply(ctx, op)
 
 
-def _fingerprint(root: AscOp) -> tuple[tuple[Any, ...], list[SSAValue]]:
+def _fingerprint(root: ScopeOp) -> tuple[tuple[Any, ...], list[SSAValue]]:
     """What the op's body does, and the values from outside that it uses, in order of first use."""
-    numbers: dict[SSAValue, int] = {arg: n for n, arg in enumerate(root.regions[0].block.args)}
+    numbers: dict[SSAValue, int] = {arg: n for n, arg in enumerate(root.body.args)}
     captured: list[SSAValue] = []
-    key: list[Any] = [root.symbol.data.partition(".")[0], *root.regions[0].block.arg_types]
+    key: list[Any] = [root.symbol.data.partition(".")[0], *root.body.arg_types]
 
     def number(value: SSAValue) -> Any:
         if type(value.owner) is ConstantOp:
-            return value.type, repr(literal_of(value.owner.value))
+            return value.type, value.owner.value
         if value not in numbers:
             numbers[value] = len(numbers)
             captured.append(value)
@@ -58,7 +57,7 @@ def _fingerprint(root: AscOp) -> tuple[tuple[Any, ...], list[SSAValue]]:
                 visit(region.block)
                 key.append("end")
 
-    visit(root.regions[0].block)
+    visit(root.body)
     return tuple(key), captured
 
 
@@ -77,7 +76,7 @@ class _Outliner:
         ops = all_ops(function)
         for op in ops:
             if type(op) is InvokeOp:
-                op.properties["symbol"] = attribute_of(self.renamed[op.symbol.data])
+                op.symbol = StringAttr(self.renamed[op.symbol.data])
         helpers = [op for op in ops if type(op) is HelperOp]
         self.changed |= bool(helpers)
         if function.kind.data == "kernel":
@@ -89,7 +88,7 @@ class _Outliner:
             erase(function)
         else:
             self.symbols[key] = self.fresh_symbol(key[0])
-            function.properties["symbol"] = attribute_of(self.symbols[key])
+            function.symbol = StringAttr(self.symbols[key])
         self.renamed[symbol] = self.symbols[key]
 
     def outline_all(self, helpers: list[HelperOp], kernel: FuncOp) -> None:
@@ -114,6 +113,7 @@ class _Outliner:
                 blocks=[body],
                 symbol=self.symbols[key],
                 kind="helper",
+                core=kernel.core and kernel.core.data,
                 arg_names=tuple(names.get(value) or _name_of(value) for value in captured),
             )
             _isolate(function, captured)
@@ -132,9 +132,9 @@ def _name_of(value: SSAValue) -> str:
         owner = owner.parent_op()
         if isinstance(owner, FuncOp):
             return str(owner.names[owner.body.args.index(value)])
-    elif owner.name == "asc.load" and owner.label is None:
+    elif type(owner) is LoadOp and owner.label is None:
         return _name_of(owner.place)
-    elif owner.name == "asc.member":
+    elif type(owner) is MemberOp:
         return owner.field.data
     return owner.label or "value"
 
@@ -149,7 +149,5 @@ def _isolate(function: FuncOp, captured: list[SSAValue]) -> None:
     for op in ops:
         for value in op.inputs:
             if type(value.owner) is ConstantOp and value not in inside:
-                copy = ConstantOp.make((), value.type, value=literal_of(value.owner.value))
-                insert_before(ops[0], copy)
-                inside[value] = copy.result
+                insert_before(ops[0], copy_of(value.owner, inside))
         op.operands = [inside.get(value, value) for value in op.inputs]

@@ -99,8 +99,7 @@ def _signature(intrinsic: Intrinsic, form: Form) -> str:
         kind = "[int, int]" if param.kind == "bits" else param.describe().split(" ", 1)[1]
         return f"{param.name}: {kind}" if len(varies) > 1 else param.name
 
-    is_method = form.cpp.startswith("{") and not form.cpp.startswith("{result}")
-    return f"{intrinsic.title}({', '.join(map(shown, form.params[is_method:]))})"
+    return f"{intrinsic.title}({', '.join(map(shown, form.params[form.is_method :]))})"
 
 
 def _wrong_dtypes(intrinsic: Intrinsic, form: Form, given: tuple[str, ...]) -> NoFormError:
