@@ -1,18 +1,17 @@
 """How far into an argument one launch can reach, given its numbers."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from xdsl.ir import SSAValue
 
-from ascpy.analysis.accesses import Access, Origins, accesses_of
+from ascpy.analysis.accesses import Access, accesses_of
 from ascpy.analysis.control_flow import Program
-from ascpy.analysis.footprints import Footprints, bits_of
+from ascpy.analysis.footprints import Footprints
 from ascpy.analysis.polynomials import Prover
 from ascpy.analysis.symbols import Symbols
 from ascpy.analysis.value_ranges import Ranges
 from ascpy.dialects.asc.base import AscOp
-from ascpy.dialects.intrinsics.traits import AccessesElement, Gives, Result, Verbatim, has
+from ascpy.dialects.intrinsics.traits import Gives, Result, Verbatim
 
 
 class Reach:
@@ -23,9 +22,9 @@ class Reach:
         given = {value: (number, number) for value, number in numbers.items()}
         given |= {op.results[0]: (cores, cores) for op in program.calls(Gives(Result.CORE_COUNT))}
         given |= {op.results[0]: (0, cores - 1) for op in program.calls(Gives(Result.CORE_INDEX))}
-        self.symbols, origins = Symbols(program, Ranges(program, given)), Origins(program)
-        self.footprints = Footprints(self.symbols, origins)
-        self.accesses = accesses_of(program, origins)
+        symbols = Symbols(program, Ranges(program, given))
+        self.footprints = Footprints(symbols, with_elements=True)
+        self.accesses = accesses_of(program, symbols.aliases)
 
     def stays_within(self, argument: SSAValue, nbytes: int) -> bool:
         """Whether the kernel surely touches only the first `nbytes` of it."""
@@ -34,9 +33,6 @@ class Reach:
 
     def _ends_by(self, access: Access, nbytes: int) -> bool:
         start, length, _, lengths = self.footprints(access)
-        op: Any = access.op
-        if has(op, AccessesElement):
-            length = (self.symbols(op.inputs[1]) + 1) * bits_of(access.tensor)
         if start is None or length is None:
             return False
         return Prover(lengths)(-start - length + 8 * nbytes)

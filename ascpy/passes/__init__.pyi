@@ -1,6 +1,5 @@
 from .check.check_constants import CheckConstants as CheckConstants
 from .check.check_doubles import CheckDoubles as CheckDoubles
-from .check.check_placed_tensors import CheckPlacedTensors as CheckPlacedTensors
 from .check.check_ub_budget import CheckUbBudget as CheckUbBudget
 from .check.check_vector_functions import CheckVectorFunctions as CheckVectorFunctions
 from .lower.dead_code import DeadCode as DeadCode
@@ -10,6 +9,7 @@ from .lower.keep_control_bits import KeepControlBits as KeepControlBits
 from .lower.lower_masks import LowerMasks as LowerMasks
 from .lower.outline_helpers import OutlineHelpers as OutlineHelpers
 from .lower.resolve_overloads import ResolveOverloads as ResolveOverloads
+from .memory.check_placed_tensors import CheckPlacedTensors as CheckPlacedTensors
 from .memory.double_buffer import DoubleBuffer as DoubleBuffer
 from .memory.join_pipe import JoinPipe as JoinPipe
 from .memory.plan_ub import PlanUb as PlanUb

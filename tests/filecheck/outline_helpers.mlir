@@ -13,7 +13,7 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x", "y", "n"]}> (%x: !
     asc.exp_l2(%x, %x, %n, %yes)
   }
 }
-// CHECK: symbol = "step", kind = "helper", arg_names = ["t", "n"]
+// CHECK: symbol = "step", kind = "helper", core = "vector", arg_names = ["t", "n"]
 // CHECK-NEXT: asc.constant() <{value = true}>
 // CHECK-NEXT: asc.abs_l2(
 // CHECK: symbol = "step.2", kind = "helper"

@@ -16,9 +16,10 @@ from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import FuncOp, InvokeOp, kernels_of
 from ascpy.dialects.asc.types import PIPE
 from ascpy.dialects.asc.values import DeclareOp
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.rules import NeedsPipe
 from ascpy.dialects.intrinsics.traits import has
 from ascpy.passes.lower.counted_sums import sum_without_pipe
-from ascpy.passes.rules import rules_of
 
 
 class InitSocState(ModulePass):
@@ -43,8 +44,8 @@ def _lacking_pipe(kernel: FuncOp) -> list[IntrinsicOp]:
                 needing[0].location,
             )
         if isinstance(op, IntrinsicOp):
-            needs_pipe = rules_of(op.INTRINSIC.name).needs_pipe
-            if needs_pipe and needs_pipe(op):
+            needs_pipe = op.FORM.one(NeedsPipe)
+            if needs_pipe and needs_pipe(Call(op)):
                 needing.append(op)
     return needing
 

@@ -12,18 +12,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ascpy.analysis.buffers import Buffers
-from ascpy.analysis.mask_state import (
-    MaskState,
-    constant_bits,
-    constant_count,
-    constant_repeats,
-    lanes_of,
-    masked_calls,
-    resets_state,
-    tensor_names,
-    uses_mask_state,
-)
-from ascpy.analysis.strides import strides_of
+from ascpy.analysis.mask_state import MaskState, resets_state
 from ascpy.diagnostics import CompileError, warn
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import types
@@ -38,7 +27,17 @@ from ascpy.dialects.asc.values import (
     constant_of,
 )
 from ascpy.dialects.dtypes import ELEMENTS, byte_size
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.masks import (
+    lanes_of,
+    mask_bits,
+    mask_count,
+    repeats_of,
+    strides_of,
+    uses_mask_state,
+)
 from ascpy.dialects.intrinsics.schema import BITWISE, CONTINUOUS, COUNT
+from ascpy.dialects.intrinsics.symbolic import known
 from ascpy.dialects.intrinsics.traits import Clears, MaskQuirk, Masks, Sets, State, has
 from ascpy.passes.lower.resolve_overloads import integer_items
 from ascpy.passes.rewriting import constant_before, converted_before, labelled, make_before, rewrite
@@ -56,7 +55,7 @@ class LowerMasks(ModulePass):
         ops = all_ops(op)
         state = MaskState(op, ops)
         rewrite(
-            masked_calls(ops),
+            state.masked,
             LowerBitMask(state),
             UseMaskState(state),
             ClampMask(state, op),
@@ -78,9 +77,9 @@ class _MaskPattern(RewritePattern):
         """Replaces a call by its twin of that level, which runs in the same state."""
         kind = op_class(op.INTRINSIC.name, op.INTRINSIC.twin(op.FORM, level))
         rewriter.replace(op, new := kind.make(_operands(op, kind, changed)))
-        for known in (self.state.may_count, self.state.counts, self.state.observed):
-            if op in known:
-                known.add(new)
+        for calls in (self.state.may_count, self.state.counts, self.state.observed):
+            if op in calls:
+                calls.add(new)
 
 
 class LowerBitMask(_MaskPattern):
@@ -92,9 +91,9 @@ class LowerBitMask(_MaskPattern):
         if op.FORM.masking != BITWISE or op.arg("mask").type is not types.LIST:
             return
         words = _words_of(op)
-        if uses_mask_state(op):
+        if uses_mask_state(Call(op)):
             return
-        bits, lanes = constant_bits(op), lanes_of(op)
+        bits, lanes = known(mask_bits(Call(op))), lanes_of(Call(op))
         is_normal, is_observed = op not in self.state.may_count, op in self.state.observed
         low, high = (constant_of(word) or 0 for word in words)
         if is_normal and (high << 64 | low) >> lanes:
@@ -117,7 +116,7 @@ class UseMaskState(_MaskPattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
-        if not uses_mask_state(op):
+        if not uses_mask_state(Call(op)):
             return
         if has(op, Masks(MaskQuirk.STATE_NEEDS_BITS)):
             zeros = _array_before(op, [constant_before(op, 0)] * 2)
@@ -137,7 +136,7 @@ class ClampMask(_MaskPattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
         length = (op.const("mask") or 0) if op.FORM.masking == CONTINUOUS else 0
-        lanes = lanes_of(op)
+        lanes = lanes_of(Call(op))
         if length < 0:
             raise CompileError(
                 f"a mask cannot be negative, as {length} is",
@@ -154,7 +153,7 @@ class ClampMask(_MaskPattern):
             )
             clamped = constant_before(op, lanes)
             # pyasc's own tests are full of such masks, so they compile, and only a launch faults.
-            if not self.covers_its_tensors(op, lanes * (constant_repeats(op) or 0)):
+            if not self.covers_its_tensors(op, lanes * known(repeats_of(Call(op)))):
                 given = [constant_before(op, length), clamped]
                 rewriter.insert(form_class(intrinsics.CLAMPED_MASK).make(given, None, op.location))
             self.use_form(op, rewriter, CONTINUOUS, mask=clamped)
@@ -163,7 +162,7 @@ class ClampMask(_MaskPattern):
         return all(
             (self.buffers().placement(tensor).room or math.inf)
             <= byte_size(types.dtype_of(tensor), elements)
-            for tensor in map(op.arg, tensor_names(op))
+            for tensor in map(op.arg, _tensor_names(op))
         )
 
 
@@ -174,10 +173,10 @@ class UseCountForm(_MaskPattern):
     def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
         if not op.FORM.elementwise or op.FORM.level != CONTINUOUS or op in self.state.may_count:
             return
-        repeats, lanes = op.const("repeat_times"), lanes_of(op)
+        repeats, lanes = op.const("repeat_times"), lanes_of(Call(op))
         if op.const("mask") != lanes or not (repeats is None or 0 < repeats <= MAX_SPLIT_REPEATS):
             return
-        for name in tensor_names(op):
+        for name in _tensor_names(op):
             dense = byte_size(types.dtype_of(op.arg(name)), lanes) // target.BLOCK_BYTES
             strides = strides_of(op, name)
             block, repeat = map(constant_of, strides) if strides else (None, None)
@@ -201,7 +200,7 @@ class SplitRepeats(_MaskPattern):
         if op in self.state.counts:
             once = _operands(op, type(op), {"repeat_times": constant_before(op, 1)})
             return rewriter.replace(op, op.make(once))
-        strides = {name: strides_of(op, name) for name in tensor_names(op)}
+        strides = {name: strides_of(op, name) for name in _tensor_names(op)}
         if obstacle := self.obstacle(op, repeats, None in strides.values()):
             raise CompileError(
                 f"{op.INTRINSIC.title} repeats at most {target.MAX_REPEATS} times, and {repeats:,} "
@@ -225,6 +224,10 @@ class SplitRepeats(_MaskPattern):
         return "repeat_params is chosen at run time" if has_unknown_strides else ""
 
 
+def _tensor_names(op: IntrinsicOp) -> list[str]:
+    return [param.name for param in op.FORM.params if param.kind == "local"]
+
+
 def _operands(
     op: IntrinsicOp, kind: type[IntrinsicOp], changed: dict[str, SSAValue]
 ) -> list[SSAValue]:
@@ -245,8 +248,8 @@ def _advanced_before(op: IntrinsicOp, tensor: SSAValue, stride: SSAValue, repeat
 
 
 def _product_before(op: IntrinsicOp, value: SSAValue, factor: int, dtype: str) -> SSAValue:
-    if (known := constant_of(value)) is not None:
-        return constant_before(op, known * factor)
+    if (constant := constant_of(value)) is not None:
+        return constant_before(op, constant * factor)
     kind = types.ScalarType.of(dtype)
     factors = [converted_before(op, value, dtype), constant_before(op, factor, kind)]
     return make_before(op, ArithOp, factors, kind, operator="mul")
@@ -270,7 +273,7 @@ def _words_of(op: IntrinsicOp) -> Sequence[SSAValue]:
 
 
 def _check_mode(op: IntrinsicOp, may_count: bool) -> None:
-    if may_count and lanes_of(op) == 32 and op.INTRINSIC.name == "cast":
+    if may_count and lanes_of(Call(op)) == 32 and op.INTRINSIC.name == "cast":
         raise CompileError(
             "in counter mode, the Ascend 950 miscounts a cast of 64-bit elements",
             "use the count form",
@@ -278,7 +281,7 @@ def _check_mode(op: IntrinsicOp, may_count: bool) -> None:
         )
     is_select = op.INTRINSIC.name == "select"
     is_deaf = is_select or (may_count and has(op, Masks(MaskQuirk.STATE_NEEDS_BITS)))
-    if is_deaf and uses_mask_state(op):
+    if is_deaf and uses_mask_state(Call(op)):
         where = "" if is_select else " in counter mode"
         raise CompileError(
             f"on the Ascend 950, {op.INTRINSIC.title} ignores is_set_mask=False{where}",
@@ -289,7 +292,7 @@ def _check_mode(op: IntrinsicOp, may_count: bool) -> None:
 
 def _check_count(op: IntrinsicOp, lanes: int) -> None:
     """The vendor's library keeps the repeats of a count in 16 bits."""
-    count, limit = constant_count(op) or 0, target.MAX_VF_TRIPS * lanes
+    count, limit = known(mask_count(Call(op))), target.MAX_VF_TRIPS * lanes
     if count > limit:
         raise CompileError(
             f"in counter mode this mask counts {count:,} elements, and the limit is {limit:,}",
@@ -321,5 +324,5 @@ def _is_read_as_count(setter: IntrinsicOp) -> bool:
     op: Any = setter
     while (op := op.next_op) is not None and not op.regions and not resets_state(op):
         if isinstance(op, IntrinsicOp) and (has(op, *_MASK_STATES) or "mask" in op.FORM.positions):
-            return uses_mask_state(op)
+            return uses_mask_state(Call(op))
     return False

@@ -16,7 +16,7 @@ from ascpy.analysis.allocations import (
     AUTOMATIC,
 )
 from ascpy.analysis.control_flow import Program, common_loops
-from ascpy.analysis.footprints import Footprint, Footprints
+from ascpy.analysis.footprints import Extent, Footprints
 from ascpy.analysis.polynomials import Prover
 from ascpy.analysis.symbols import Symbols
 from ascpy.analysis.synchronised import synchronised_kernels
@@ -119,7 +119,7 @@ def _renewal(
 def _is_written_before_read(
     program: Program, footprints: Footprints, accesses: list[Access]
 ) -> bool:
-    written: list[tuple[AscOp, Footprint]] = []
+    written: list[tuple[AscOp, Extent]] = []
     for access in accesses:
         footprint = footprints(access)
         if access.reads and not any(
@@ -132,7 +132,7 @@ def _is_written_before_read(
     return True
 
 
-def _covers(outer: Footprint, inner: Footprint) -> bool:
+def _covers(outer: Extent, inner: Extent) -> bool:
     if outer.start is None or outer.length is None or inner.start is None or inner.length is None:
         return False
     proves = Prover(outer.lengths + inner.lengths)
