@@ -46,3 +46,12 @@ asc.func() <{symbol = "k", kind = "kernel", arg_names = ["x"]}> (%x: !asc.local<
   asc.abs_l1(%x, %x, %bits, %one, %p, %yes)
 }
 // CHECK: asc.abs_l1(
+
+// -----
+// A distribution for another width.
+asc.func() <{symbol = "f", kind = "vf", arg_names = ["src"]}> (%src: !asc.ub_ptr<float32>) {
+  %r = asc.declare() : !asc.reg<float32>
+  %dist = asc.constant() <{value = "DIST_BRC_B16"}> : !asc.enum<LoadDist>
+  asc.reg_load_align(%r, %src, %dist)
+}
+// CHECK: error: DIST_BRC_B16 does not suit float32

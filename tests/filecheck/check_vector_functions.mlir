@@ -9,15 +9,6 @@ asc.func() <{symbol = "f", kind = "vf", arg_names = ["src"]}> (%src: !asc.ub_ptr
 // CHECK: asc.reg_load_align(
 
 // -----
-// A distribution for another width.
-asc.func() <{symbol = "f", kind = "vf", arg_names = ["src"]}> (%src: !asc.ub_ptr<float32>) {
-  %r = asc.declare() : !asc.reg<float32>
-  %dist = asc.constant() <{value = "DIST_BRC_B16"}> : !asc.enum<LoadDist>
-  asc.reg_load_align(%r, %src, %dist)
-}
-// CHECK: error: DIST_BRC_B16 does not suit float32
-
-// -----
 // A register in a kernel.
 asc.func() <{symbol = "k", kind = "kernel", arg_names = []}> {
   %r = asc.declare() : !asc.reg<float32>

@@ -21,7 +21,10 @@ class Trace:
         body = textwrap.indent(textwrap.dedent(body), "    ")
         source = f"{textwrap.dedent(helpers)}\n@asc.jit\ndef kernel({parameters}):\n{body}"
         kernel = define(source, gm=gm, f32=asc.float32).kernel
-        self.module = kernel.trace(kernel.specialise((), {}, launch=False))
+        arguments = [
+            asc.float32 if ADDRESS in each else 0 for each in parameters.split(",") if each
+        ]
+        self.module = kernel.trace(kernel.specialise(arguments, {}, launch=False))
         run_pipeline(self.module, passes_through(through))
         self.kernel = self.module.body.block.last_op
         self.program = Program(self.kernel)
