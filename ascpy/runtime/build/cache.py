@@ -99,11 +99,6 @@ def cached_entry(name: str, build: Callable[[Path], None], target: str = "cpu") 
             _trim(limit)
 
 
-def cached_file(name: str, build: Callable[[Path], None], target: str = "cpu") -> Path:
-    with cached_entry(name, build, target) as entry:
-        return entry
-
-
 @contextmanager
 def scratch_folder(target: str) -> Iterator[Path]:
     """An empty folder beside the entries for `target`, which is "cpu" or "npu"."""

@@ -110,8 +110,3 @@ def built_library(
         compiler.run([*LINK_FLAGS, "main.o", *link_flags, "-o", library], library.parent)
 
     return cached_entry(f"library-{key}.so", build)
-
-
-def build_library(*args, prepare=tuple, **keywords):  # type: ignore[no-untyped-def]
-    with built_library(*args, prepare=lambda: nullcontext(prepare()), **keywords) as library:
-        return library
