@@ -129,6 +129,11 @@ class _Usage:
                     self.reads.add(node.id)
                 if not isinstance(node.ctx, ast.Load):
                     self.writes.add(node.id)
+            elif isinstance(node, ast.Attribute):
+                self.attributes.add(node.attr)
+                pending.append(node.value)
+            elif isinstance(node, ast.Call):
+                pending += [node.func, *node.args, *node.keywords]
             elif isinstance(node, _DEFERRED):
                 inner = _Usage.inside(node)
                 self.reads |= inner.reads
@@ -164,9 +169,7 @@ class _Usage:
         return inner
 
     def _note(self, node: ast.AST) -> None:
-        if isinstance(node, ast.Attribute):
-            self.attributes.add(node.attr)
-        elif isinstance(node, (*CONSTRUCTS, ast.IfExp, ast.BoolOp, ast.Match)):
+        if isinstance(node, (*CONSTRUCTS, ast.IfExp, ast.BoolOp, ast.Match)):
             self.choices += 1
         elif isinstance(node, ast.AugAssign):
             self.reads.update(bound_names(node.target))
@@ -179,15 +182,19 @@ class _Usage:
 def analyse(function: ast.FunctionDef) -> dict[ast.stmt, Site]:
     analysis = _Analysis(function)
     if any(isinstance(node, (*CONSTRUCTS, ast.With, ast.Match)) for node in function.body):
-        analysis.always = frozenset(_Usage(*function.body).captured)
         analysis.block(function.body, NONE, NONE, NONE)
+        captured = frozenset(_Usage(*function.body, known=analysis.usages).captured)
+        for site in analysis.sites.values():
+            site.captured = captured
+            site.live_in |= captured
+            site.live_inside |= captured
+            site.live_out |= captured
     return analysis.sites
 
 
 class _Analysis:
     def __init__(self, function: ast.FunctionDef) -> None:
         self.sites: dict[ast.stmt, Site] = {}
-        self.always = NONE
         self.usages: dict[ast.AST, _Usage] = {}
         self.exposed: dict[ast.AST, Names] = {}
         self.foreign = {
@@ -252,12 +259,9 @@ class _Analysis:
             usage = self.usage(node)
             site.assigned = frozenset(usage.writes - self.foreign)
             site.mentioned = frozenset(usage.reads | usage.writes | usage.attributes)
-            site.captured = self.always
             site.has_walrus = isinstance(node, ast.If) and bool(self.usage(node.test).writes)
             site.steps_differ = usage.choices > 1
             site.jumps = {type(jump) for jump in own_jumps(getattr(node, "body", ()))}
         site = self.sites[node]
-        site.live_in, site.live_inside, site.live_out = (
-            names | self.always for names in (before, inside, after)
-        )
+        site.live_in, site.live_inside, site.live_out = before, inside, after
         return before

@@ -21,7 +21,8 @@ _OWN_MODULES = ("asc", "ascpy", "reg")
 # Most statements have none of these in their text, and walking their trees would be wasted.
 MAY_NEED_REWRITING = re.compile(
     rf"\b(?:and|or|not|if|in|is|yield|await)\b|[<>{{%]|[=!]="
-    rf"|\b(?<!\.)(?!(?:{'|'.join(_OWN_MODULES)})\.)[\w.]+\s*[(\[](?![)\d:])|[)\]][\w.]*[(\[]"
+    rf"|(?<![\w.])(?!(?:{'|'.join(_OWN_MODULES)})\.[\w.]+\()[\w.]+\s*[(\[](?![)\d:])"
+    r"|[)\]][\w.]*[(\[]"
     rf"|\b(?:{'|'.join(sorted(INSPECTING))})\b"
 )
 _TEXT_METHODS = ("__str__", "__repr__", "__format__")
