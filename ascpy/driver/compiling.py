@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 import ascpy
-from ascpy import driver, ops
+from ascpy import driver
 from ascpy.diagnostics import listing
 from ascpy.driver.flags import FlagError
 from ascpy.driver.loading import entry_kernels, imported, kernels_of, operators_of
@@ -64,11 +64,13 @@ def _compile_module(module: ModuleType, request: Request, outcome: FileOutcome) 
 
 
 def compile_built_in(name: str, request: Request) -> Outcome:
-    if name not in ops.BUILT_IN:
-        raise FlagError(f"--op {name}: the built-in operators are {listing(ops.BUILT_IN, 'and')}")
+    if name not in ascpy.ops.BUILT_IN:
+        raise FlagError(
+            f"--op {name}: the built-in operators are {listing(ascpy.ops.BUILT_IN, 'and')}"
+        )
     outcome = Outcome(request.strict)
     with outcome.collecting():
-        outcome.files = _package(_named(ops.built_in(name), request), request)
+        outcome.files = _package(_named(ascpy.ops.built_in(name), request), request)
     return outcome
 
 
