@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ascpy.dialects.asc.text import FORMAT_VERSION, parse_module, print_module
+from ascpy.dialects.saved import FORMAT_VERSION, parse_module, print_module
 from ascpy.emit.files import emit
 from ascpy.passes.pipeline import run_pipeline
 

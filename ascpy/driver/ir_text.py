@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from xdsl.utils.exceptions import ParseError
 
 from ascpy.diagnostics import CompileError, Position
-from ascpy.dialects.asc.reader import FORMAT_VERSION, format_version, parse_module
-from ascpy.dialects.asc.text import print_module
-from ascpy.dialects.asc.verifier import InvalidOpError, verify
+from ascpy.dialects.asc.base import InvalidOpError
+from ascpy.dialects.asc.verifier import verify
+from ascpy.dialects.saved import FORMAT_VERSION, format_version, parse_module, print_module
 from ascpy.passes.pipeline import run_pipeline
 
 _COMPARE = "`ascpy compile --emit ir` writes valid IR to compare with"

@@ -57,7 +57,7 @@ class KernelCode:
     @cached_property
     @in_default_float_mode
     def ir(self) -> str:
-        from ascpy.dialects.asc.text import print_module
+        from ascpy.dialects.saved import print_module
 
         return print_module(self.module)
 

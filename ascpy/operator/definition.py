@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from ascpy import operator
-from ascpy.dialects.asc.text import print_module
+from ascpy.dialects.saved import print_module
 from ascpy.dialects.target import UB_BYTES
 from ascpy.operator.cann_types import dtype_name
 from ascpy.operator.declaration import Declaration

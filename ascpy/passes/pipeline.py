@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
 
 from ascpy import passes
-from ascpy.dialects import asc
+from ascpy.dialects import saved
 from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.verifier import verify
 from ascpy.passes import conditions
@@ -76,6 +76,6 @@ def run_pipeline(
         if verify_each or coming is None:
             verify(module)
         if show_each and isinstance(coming, Step):
-            print(f"// Before {coming.title}\n{asc.text.print_module(module)}", file=sys.stderr)
+            print(f"// Before {coming.title}\n{saved.print_module(module)}", file=sys.stderr)
 
     PassPipeline(tuple(PASSES[name] for name in names), between).apply(Context(), module)

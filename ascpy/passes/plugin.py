@@ -1,11 +1,11 @@
-"""What `xdsl-opt` finds through the `xdsl.universe` entry point: the dialect and its passes."""
+"""What `xdsl-opt` finds through the `xdsl.universe` entry point: the dialects and the passes."""
 
 from xdsl.universe import Universe
 
-from ascpy.dialects import asc
+from ascpy.dialects.saved.reader import DIALECTS
 from ascpy.passes.pipeline import PIPELINE
 
 UNIVERSE = Universe(
-    all_dialects={"asc": lambda: asc.registry.dialect()},
+    all_dialects=DIALECTS,
     all_passes={step.title: step.load for step in PIPELINE},
 )

@@ -15,7 +15,7 @@ from ascpy.dialects.dtypes import INT_RANGES, fits, holds, to_float32
 
 
 class _Rewriter(PatternRewriter):
-    """Where one op replaces another, it keeps the location, the name and the result."""
+    """Where one op replaces another, it keeps the location and the name."""
 
     matched: Operation
 

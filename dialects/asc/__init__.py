@@ -8,7 +8,7 @@ from typing import Any
 
 import lazy_loader
 
-# A compile that neither reads nor prints IR needs none of these modules.
+# A compile that neither reads nor prints IR does not need the registry.
 _module, _, _ = lazy_loader.attach_stub(__name__, __file__)
 
 

@@ -1,8 +1,8 @@
-"""What every op of the dialect shares: one syntax, a Python name, and quick construction."""
+"""What every op of our dialects shares: one syntax, a Python name, and quick construction."""
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr, UnknownLoc
 from xdsl.ir import (
@@ -39,8 +39,6 @@ PURE, READS, WRITES = range(3)
 
 _NO_RESULTS: SSAValues[OpResult] = SSAValues()
 _UNKNOWN = UnknownLoc()
-
-
 _set_operands = vars(Operation)["operands"].fset
 
 
@@ -54,6 +52,16 @@ class _Operands(OpOperands):
     def __setitem__(self, idx: int, operand: SSAValue) -> None:
         super().__setitem__(idx, operand)
         self.op.inputs = tuple(self)
+
+
+class Place(NamedTuple):
+    """What surrounds an op."""
+
+    # The functions above it, by symbol.
+    functions: "dict[str, AscOp]"
+    # What `asc.return` and `asc.break` would leave.
+    scope: "AscOp | None" = None
+    loop: "AscOp | None" = None
 
 
 class AscOp(IRDLOperation, metaclass=Nominal):
@@ -103,9 +111,6 @@ class AscOp(IRDLOperation, metaclass=Nominal):
             raise VerifyException(f"unknown {key} {value!r}; the {key} must be one of {known}")
         return members[value]
 
-    def become(self, kind: "type[AscOp]", operands: Sequence[SSAValue]) -> None:
-        self.__class__, self.properties, self.operands = kind, {}, operands
-
     def prop(self, key: str) -> Any:
         return literal_of(self.properties[key]) if key in self.properties else None
 
@@ -121,6 +126,13 @@ class AscOp(IRDLOperation, metaclass=Nominal):
     def is_ancestor(self, op: IRNode) -> bool:
         """Each insertion asks this, and xDSL climbs to the module even for an op with no body."""
         return super().is_ancestor(op) if self.regions else op is self
+
+    def verify_place(self, place: "Place") -> None:
+        """The rules on where it stands, and on what its regions hold.
+
+        `verify_` has the rest. Its verdict on an op without regions is remembered, and so may
+        depend only on the properties, the types, and which operands are constants.
+        """
 
     @property
     def label(self) -> str | None:
@@ -182,7 +194,9 @@ class AscOp(IRDLOperation, metaclass=Nominal):
             properties = parser.parse_comma_separated_list(parser.Delimiter.BRACES, entry)
             parser.parse_punctuation(">")
         label = str(parse_literal(parser)) if parser.parse_optional_keyword("as") else None
-        results = [parser.parse_type()] if parser.parse_optional_punctuation(":") else []
+        results = []
+        while parser.parse_optional_punctuation(":"):
+            results.append(parser.parse_type())
         regions = []
         for _ in cls.get_irdl_definition().regions:
             arguments = parser.parse_optional_comma_separated_list(
@@ -280,16 +294,11 @@ def erase(op: Operation) -> None:
 
 
 def replace(old: Operation, new: Operation) -> None:
-    """Puts `new` in the place of `old`, with its location and name, which xDSL would drop.
-
-    It takes over the result itself, so that none of its users has to change.
-    """
+    """Puts `new` in the place of `old`, with its location and name, which xDSL would drop."""
     new.location, new.attributes = old.location, old.attributes
     insert_before(old, new)
-    if old.results:
-        assert old.result_types == new.result_types and not new.results[0].uses
-        old.results, new.results = new.results, old.results
-        old.results[0].op, new.results[0].op = old, new
+    for result, stand_in in zip(old.results, new.results, strict=True):
+        result.replace_all_uses_with(stand_in)
     erase(old)
 
 

@@ -17,7 +17,7 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, Pure, Rec
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.attributes import CoreKindAttr, FunctionKindAttr
-from ascpy.dialects.asc.base import AscOp, ops_in, require
+from ascpy.dialects.asc.base import AscOp, Place, ops_in, require
 from ascpy.dialects.asc.values import is_integer
 
 
@@ -58,6 +58,9 @@ class FuncOp(ScopeOp):
     def verify_(self) -> None:
         require(len(self.arg_names) == len(self.body.args), "name each argument")
 
+    def verify_place(self, place: Place) -> None:
+        require(self.symbol.data not in place.functions, "the symbol is already defined")
+
 
 @irdl_op_definition
 class HelperOp(ScopeOp):
@@ -85,6 +88,11 @@ class InvokeOp(AscOp):
     args = var_operand_def()
     result = opt_result_def()
 
+    def verify_place(self, place: Place) -> None:
+        require(self.symbol.data in place.functions, "the function must be defined above")
+        expected = place.functions[self.symbol.data].regions[0].block.arg_types
+        require(self.operand_types == expected, "the argument types differ")
+
 
 @irdl_op_definition
 class IfOp(RegionOp):
@@ -96,6 +104,10 @@ class IfOp(RegionOp):
     result = opt_result_def(types.ScalarType)
     then = region_def("single_block")
     otherwise = region_def("single_block")
+
+    def verify_place(self, place: Place) -> None:
+        for region in self.regions if self.results else ():
+            require(isinstance(region.block.last_op, YieldOp), "a branch lacks a yield")
 
 
 class LoopOp(RegionOp):
@@ -117,6 +129,8 @@ class ForOp(LoopOp):
     def verify_(self) -> None:
         require(self.direction.data in (-1, 0, 1), "the direction must be -1, 0 or 1")
         require(all(map(is_integer, self.inputs)), "the bounds must be integers")
+        is_alike = tuple(self.body.arg_types) * 3 == self.operand_types
+        require(is_alike, "the counter and the bounds must have one type")
 
 
 @irdl_op_definition
@@ -144,6 +158,9 @@ class ConditionOp(AscOp):
     name = "asc.condition"
     condition = operand_def(types.BOOL)
 
+    def verify_place(self, place: Place) -> None:
+        require(isinstance(self.parent_op(), WhileOp), "it belongs in an asc.while")
+
 
 @irdl_op_definition
 class YieldOp(AscOp):
@@ -151,11 +168,19 @@ class YieldOp(AscOp):
     traits = traits_def(IsTerminator(), Pure())
     value = operand_def(types.ScalarType)
 
+    def verify_place(self, place: Place) -> None:
+        parent = self.parent_op()
+        is_branch = isinstance(parent, IfOp) and parent.result_types == self.operand_types
+        require(is_branch, "it must give the result of an asc.if")
+
 
 class JumpOp(AscOp):
     """Nothing follows a jump in its block."""
 
     traits = traits_def(IsTerminator())
+
+    def verify_place(self, place: Place) -> None:
+        require(place.loop is not None, "it is outside any loop")
 
 
 @irdl_op_definition
@@ -172,6 +197,11 @@ class ContinueOp(JumpOp):
 class ReturnOp(JumpOp):
     name = "asc.return"
     value = opt_operand_def()
+
+    def verify_place(self, place: Place) -> None:
+        if isinstance(place.scope, HelperOp):
+            is_result = place.scope.result_types == self.operand_types
+            require(is_result, "it must give the helper's result")
 
 
 def functions_of(module: ModuleOp) -> list[FuncOp]:

@@ -69,7 +69,7 @@ BODIES = [
     ('asc.helper(<<%n|>>) <{symbol = "h", arg_names = []}> {}', "name each operand"),
     ('asc.helper() <{symbol = "h", arg_names = []}> : INT { asc.return(<<|%n>>) }', "helper's"),
     ('<<asc.func() <{symbol = "g", kind = "vf", arg_names = []}> {}|>>', "cannot stand here"),
-    ("<<builtin.module {}|>>", "only ops of the asc dialect"),
+    ("<<builtin.module {}|>>", "only ops of ascpy's dialects"),
 ]
 MODULES = [
     ('asc.func() <{symbol = "<<k|g>>", kind = "vf", arg_names = []}> {}', "already defined"),

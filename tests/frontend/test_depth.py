@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ascpy as asc
-from ascpy.dialects.asc.text import parse_module, print_module
+from ascpy.dialects.saved import parse_module, print_module
 from support.kernels import define, gm, refused
 from support.scalar_programs import indented, on_both
 

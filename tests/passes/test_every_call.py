@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ascpy as asc
-from ascpy.dialects.asc.text import print_module
+from ascpy.dialects.saved import print_module
 from ascpy.driver import compiling as driver
 from ascpy.emit.identifiers import identifier
 from ascpy.passes.pipeline import PASSES

@@ -1,7 +1,7 @@
 """IR through its text and back."""
 
-from ascpy.dialects.asc.text import parse_module, print_module
 from ascpy.dialects.asc.verifier import verify
+from ascpy.dialects.saved import parse_module, print_module
 from ascpy.emit.files import emit
 from ascpy.passes.pipeline import PASSES, run_pipeline
 

@@ -87,7 +87,6 @@ class LowerBitMask(_MaskPattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
-        _check_mode(op, op in self.state.may_count)
         if op.FORM.masking != BITWISE or op.arg("mask").type is not types.LIST:
             return
         words = _words_of(op)
@@ -270,24 +269,6 @@ def _words_of(op: IntrinsicOp) -> Sequence[SSAValue]:
             op.location,
         )
     return words
-
-
-def _check_mode(op: IntrinsicOp, may_count: bool) -> None:
-    if may_count and lanes_of(Call(op)) == 32 and op.INTRINSIC.name == "cast":
-        raise CompileError(
-            "in counter mode, the Ascend 950 miscounts a cast of 64-bit elements",
-            "use the count form",
-            op.location,
-        )
-    is_select = op.INTRINSIC.name == "select"
-    is_deaf = is_select or (may_count and has(op, Masks(MaskQuirk.STATE_NEEDS_BITS)))
-    if is_deaf and uses_mask_state(Call(op)):
-        where = "" if is_select else " in counter mode"
-        raise CompileError(
-            f"on the Ascend 950, {op.INTRINSIC.title} ignores is_set_mask=False{where}",
-            "pass the mask itself, and leave is_set_mask out",
-            op.location,
-        )
 
 
 def _check_count(op: IntrinsicOp, lanes: int) -> None:

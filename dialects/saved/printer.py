@@ -1,11 +1,10 @@
-"""A module as text, and back."""
+"""Prints a module as the text that `reader` opens."""
 
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -13,10 +12,9 @@ from xdsl.printer import Printer
 
 from ascpy.dialects.asc.attributes import print_literal
 from ascpy.dialects.asc.base import all_ops
-from ascpy.dialects.asc.control import ForOp, FuncOp
+from ascpy.dialects.asc.control import FuncOp, LoopOp
 from ascpy.dialects.asc.depth import headroom
-from ascpy.dialects.asc.reader import FORMAT_VERSION
-from ascpy.dialects.asc.reader import parse_module as parse_module
+from ascpy.dialects.saved.reader import FORMAT_VERSION
 
 # A long `elif` chain would otherwise be mostly spaces.
 _MAX_INDENT = 40
@@ -47,11 +45,11 @@ class _Printer(Printer):
 def print_module(module: ModuleOp, parsed_from: str = "") -> str:
     """An op that named no location in `parsed_from` got its place there; that is not printed."""
     for op in all_ops(module):
-        named: Any = zip(op.results, [op.label], strict=False)
+        named: Iterable[tuple[SSAValue, str | None]] = zip(op.results, [op.label], strict=False)
         if isinstance(op, FuncOp):
             named = zip(op.body.args, op.names, strict=True)
-        elif isinstance(op, ForOp):
-            named = [(op.body.args[0], op.label)]
+        elif isinstance(op, LoopOp):
+            named = zip(op.body.args, [op.label], strict=False)
         for value, name in named:
             _hint(value, name)
     stream = io.StringIO()

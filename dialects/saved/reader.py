@@ -3,21 +3,25 @@
 import bisect
 import os
 import re
+from collections.abc import Callable
 from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp
-from xdsl.ir import Attribute, Operation, TypeAttribute
+from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span
 
-from ascpy.dialects.asc import migration
+from ascpy.dialects.asc import registry
 from ascpy.dialects.asc.base import location
+from ascpy.dialects.asc.control import LoopOp, OnceOp
 from ascpy.dialects.asc.depth import MAX_DEPTH, headroom
-from ascpy.dialects.asc.registry import dialect
 from ascpy.dialects.asc.types import AscType
+from ascpy.dialects.saved import migration
 
+# What a file may hold. Their ops derive from `AscOp`, and their types from `AscType`.
+DIALECTS: dict[str, Callable[[], Dialect]] = {"asc": registry.dialect}
 FORMAT_VERSION = 2
 # Enough for any float64.
 MAX_DIGITS = 400
@@ -33,7 +37,7 @@ _COMMENT = r"//[^\n]*+"
 _STRING = r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+(?P<end>"|\\.|)'
 _NUMBER = rf"(?<![\w$.])(?P<number>[0-9]\w{{{MAX_DIGITS},}}+)"
 _BRACKET = r"->|[][(){}<>]"
-_LOOP = re.compile(r'"?asc\.(?:for|while)\b')
+_OP_NAME = re.compile(r'(?:%[^=\n]*+=\s*+)?"?([\w.]*+)')
 
 
 def format_version(text: str) -> int:
@@ -93,7 +97,9 @@ class _Parser(Parser):
 
     def parse_operation(self) -> Operation:
         start = self.pos
-        is_loop = _LOOP.match(self.source.content, start) is not None
+        named = _OP_NAME.match(self.source.content, start)
+        kind = named and self.ctx.get_optional_op(named[1])
+        is_loop = kind is not None and issubclass(kind, LoopOp) and kind is not OnceOp
         self.loops += is_loop
         if self.loops > MAX_LOOPS:
             self.raise_error(f"loops are nested too deeply; the limit is {MAX_LOOPS}")
@@ -115,10 +121,12 @@ class _Parser(Parser):
 @cache
 def _context(is_former: bool) -> Context:
     context = Context()
-    attributes = (IntAttr, *dialect().attributes, *migration.FORMER_ATTRIBUTES * is_former)
+    dialects = [load() for load in DIALECTS.values()]
+    attributes = [IntAttr, *[each for dialect in dialects for each in dialect.attributes]]
+    attributes += migration.FORMER_ATTRIBUTES * is_former
     for attribute in {each.name: each for each in attributes}.values():
         context.load_attr_or_type(attribute)
-    for op in (ModuleOp, *dialect().operations):
+    for op in (ModuleOp, *[each for dialect in dialects for each in dialect.operations]):
         context.load_op(op)
     return context
 
