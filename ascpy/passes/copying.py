@@ -14,8 +14,7 @@ def copy_of(op: AscOp, copies: dict[SSAValue, SSAValue]) -> AscOp:
         for inner in ops_in(region.block):
             block.add_op(copy_of(inner, copies))
     operands = [copies.get(value, value) for value in op.inputs]
-    made = op.make(operands, op.results[0].type if op.results else None, op.location, blocks)
+    made = op.make(operands, op.result_types, op.location, blocks)
     made.properties, made.attributes = dict(op.properties), dict(op.attributes)
-    if op.results:
-        copies[op.results[0]] = made.results[0]
+    copies.update(zip(op.results, made.results, strict=True))
     return made

@@ -78,14 +78,17 @@ class AscOp(IRDLOperation, metaclass=Nominal):
     def make(
         cls,
         operands: Sequence[SSAValue] = (),
-        result: Attribute | None = None,
+        result: Attribute | tuple[Attribute, ...] | None = None,
         location: LocationAttr | None = None,
         blocks: Sequence[Block] = (),
         **properties: "Literal | None",
     ) -> Self:
         """The one fast builder: it does what `create` does, at half the cost."""
         op = cls.__new__(cls)
-        op.results = _NO_RESULTS if result is None else SSAValues((OpResult(result, op, 0),))
+        if type(result) is tuple:
+            op.results = SSAValues([OpResult(kind, op, n) for n, kind in enumerate(result)])
+        else:
+            op.results = _NO_RESULTS if result is None else SSAValues((OpResult(result, op, 0),))
         op.properties = {
             key: cls.property_of(key, value)
             for key, value in properties.items()

@@ -118,8 +118,7 @@ class _Outliner:
             )
             _isolate(function, captured)
             insert_before(kernel, function)
-        result = helper.results[0].type if helper.results else None
-        replace(helper, InvokeOp.make(captured, result, symbol=self.symbols[key]))
+        replace(helper, InvokeOp.make(captured, helper.result_types, symbol=self.symbols[key]))
 
 
 def _depth(op: Any) -> int:

@@ -63,7 +63,7 @@ class ResolveCall(RewritePattern):
             if param.kind in ("int", "ints", "element"):
                 value = _converted(call, kind.FORM, param, value, operands)
             operands.append(value)
-        rewriter.replace(call, kind.make(operands, call.results[0].type if call.results else None))
+        rewriter.replace(call, kind.make(operands, call.result_types))
 
     def default(self, param: Param) -> SSAValue:
         """Each is made once, at the top of the function."""
