@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from xdsl.ir import Attribute, Block, SSAValue
 
 from ascpy.diagnostics import CompileError, position_of
-from ascpy.dialects.asc.base import AscOp, append, dissolve
+from ascpy.dialects.asc.base import AscOp, dissolve
 from ascpy.dialects.asc.control import FuncOp, HelperOp, returns_of
 from ascpy.dialects.asc.depth import MAX_DEPTH
 from ascpy.dialects.asc.values import ConstantOp
@@ -142,7 +142,7 @@ class Builder:
     ) -> Op:
         self.count(1)
         op = kind.make(operands, result, location or here(), blocks, **properties)
-        append(self.blocks[-1], op)
+        self.blocks[-1].add_op(op)
         return op
 
     def count(self, ops: int) -> None:

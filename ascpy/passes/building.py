@@ -9,11 +9,9 @@ from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.values import constant_of
-from ascpy.dialects.asc.values import unconverted as unconverted
 from ascpy.dialects.intrinsics.schema import Intrinsic
 from ascpy.dialects.target import BLOCK_BYTES
-from ascpy.passes.rewriting import constant_before, converted_before, make_before
-from ascpy.passes.rewriting import labelled as labelled
+from ascpy.passes.rewriting import constant_before, converted_before, labelled, make_before
 
 Integer = SSAValue | int
 
@@ -74,7 +72,7 @@ class Inserter:
         store = values.StoreOp.make([place, self.integer(value)], None, self.anchor.location)
         insert_before(self.anchor, store)
 
-    def make_call(self, row: Intrinsic | str, *arguments: Any, result: Any = None) -> AscOp:
+    def make_call(self, row: Intrinsic, *arguments: Any, result: Any = None) -> AscOp:
         """Integers are converted, and strings are the members of enumerations."""
         kind, operands = form_class(row), []
         for param, argument in zip(kind.FORM.params, arguments, strict=True):
@@ -85,12 +83,7 @@ class Inserter:
             operands.append(argument)
         return kind.make(operands, result, self.anchor.location)
 
-    def call(self, row: Intrinsic | str, *arguments: Any) -> AscOp:
+    def call(self, row: Intrinsic, *arguments: Any) -> AscOp:
         op = self.make_call(row, *arguments)
         insert_before(self.anchor, op)
         return op
-
-
-def insert_after(anchor: Operation, op: Operation) -> None:
-    assert anchor.parent is not None
-    anchor.parent.insert_op_after(op, anchor)

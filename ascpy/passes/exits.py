@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import ModuleOp
 
 from ascpy.analysis.control_flow import Program
-from ascpy.dialects.asc.base import append, erase
+from ascpy.dialects.asc.base import erase
 from ascpy.dialects.asc.control import JumpOp, ReturnOp, kernels_of
 
 
@@ -14,7 +14,7 @@ def closed_kernels(module: ModuleOp) -> Iterator[Program]:
     for kernel in kernels_of(module):
         end = ReturnOp.make(location=kernel.location)
         if not isinstance(kernel.body.last_op, JumpOp):
-            append(kernel.body, end)
+            kernel.body.add_op(end)
         yield Program(kernel)
         if end.parent is not None:
             erase(end)

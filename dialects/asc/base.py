@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr, UnknownLoc
 from xdsl.ir import (
@@ -66,8 +66,6 @@ class Place(NamedTuple):
 
 class AscOp(IRDLOperation, metaclass=Nominal):
     """Printed `asc.name(operands) <{properties}> as "python_name" : result { regions }`."""
-
-    EFFECT: ClassVar[int] = WRITES
 
     if TYPE_CHECKING:
         # The operands as a tuple, which is several times faster to read than xDSL's view of them.
@@ -282,8 +280,9 @@ def insert_before(anchor: Operation, op: Operation) -> None:
     anchor.parent.insert_op_before(op, anchor)
 
 
-def append(block: Block, op: Operation) -> None:
-    block.add_op(op)
+def insert_after(anchor: Operation, op: Operation) -> None:
+    assert anchor.parent is not None
+    anchor.parent.insert_op_after(op, anchor)
 
 
 def move_before(anchor: Operation, op: Operation) -> None:
@@ -303,6 +302,12 @@ def replace(old: Operation, new: Operation) -> None:
     for result, stand_in in zip(old.results, new.results, strict=True):
         result.replace_all_uses_with(stand_in)
     erase(old)
+
+
+def retype(value: SSAValue, kind: Attribute) -> None:
+    """Changes a result's type. xDSL would make a new value, unknown to the tracer's objects."""
+    assert isinstance(value, OpResult)
+    OpResult.__init__(value, kind, value.op, value.index)
 
 
 def dissolve(op: Operation) -> None:

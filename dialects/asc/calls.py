@@ -14,7 +14,6 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.base import AscOp, require
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
@@ -23,7 +22,6 @@ from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic
 from ascpy.dialects.intrinsics.traits import Sets, State, Verbatim, has
 
-RESIZING = ("local_set_size", "local_set_buffer_len")
 _CHANGING = Verbatim, *map(Sets, (State.ADDRESS, State.SIZE, State.SHAPE, State.CACHE_HINT))
 
 
@@ -44,8 +42,7 @@ class CallOp(AscOp):
 
     def verify_(self) -> None:
         require(self.callee.data in INTRINSICS, f"no intrinsic is named {self.callee.data}")
-        keywords = literal_of(self.keywords)
-        require(isinstance(keywords, tuple) and len(keywords) <= len(self.args), "bad keywords")
+        require(len(self.keywords) <= len(self.args), "bad keywords")
 
 
 class IntrinsicOp(AscOp):
@@ -111,13 +108,11 @@ def op_class(name: str, form: Form) -> type[IntrinsicOp]:
     made: type[IntrinsicOp] = irdl_op_definition(
         type(f"{_camel(name + suffix)}Op", (IntrinsicOp,), members)
     )
-    made.INTRINSIC, made.FORM, made.EFFECT = INTRINSICS[name], form, form.effect
-    made.KEYS = form.keys
+    made.INTRINSIC, made.FORM, made.KEYS = INTRINSICS[name], form, form.keys
     return made
 
 
-def form_class(row: Intrinsic | str, level: str = "") -> type[IntrinsicOp]:
-    row = INTRINSICS[row] if isinstance(row, str) else row
+def form_class(row: Intrinsic, level: str = "") -> type[IntrinsicOp]:
     return op_class(row.name, row.form(level))
 
 

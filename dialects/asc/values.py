@@ -3,7 +3,7 @@
 The dialect has its own because C++ needs signedness, which xDSL's `arith` lacks.
 """
 
-from typing import Any, ClassVar
+from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
 from xdsl.ir import SSAValue
@@ -25,7 +25,7 @@ from ascpy.dialects.asc.attributes import (
     TruthAttr,
     literal_of,
 )
-from ascpy.dialects.asc.base import PURE, READS, AscOp, require
+from ascpy.dialects.asc.base import AscOp, require
 from ascpy.dialects.asc.traits import AllocatesResult, Constructs
 from ascpy.dialects.dtypes import COMPLEX_PARTS, INT_RANGES, NUMBERS, fits
 from ascpy.dialects.enums import ENUMS
@@ -51,7 +51,6 @@ class ConstantOp(AscOp):
 
     name = "asc.constant"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     value = prop_def(IntAttr | RealAttr | TruthAttr | StringAttr | ArrayAttr[IntAttr | RealAttr])
     result = result_def(types.AscType)
 
@@ -91,7 +90,6 @@ class ArithOp(AscOp):
 
     name = "asc.arith"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     operator = prop_def(OperatorAttr)
     args = var_operand_def(types.ScalarType)
     result = result_def(types.ScalarType)
@@ -115,7 +113,6 @@ class ConvertOp(AscOp):
 
     name = "asc.convert"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     mode = prop_def(ConversionAttr)
     source = operand_def(types.ScalarType)
     result = result_def(types.ScalarType)
@@ -127,7 +124,6 @@ class VarOp(AscOp):
 
     name = "asc.var"
     traits = traits_def(AllocatesResult())
-    EFFECT: ClassVar[int] = PURE
     initial = var_operand_def()
     result = result_def(types.PlaceType)
 
@@ -142,7 +138,6 @@ class VarOp(AscOp):
 class LoadOp(AscOp):
     name = "asc.load"
     traits = traits_def(MemoryReadEffect())
-    EFFECT: ClassVar[int] = READS
     place = operand_def(types.PlaceType)
     result = result_def()
 
@@ -165,7 +160,6 @@ class StoreOp(AscOp):
 class MemberOp(AscOp):
     name = "asc.member"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     field = prop_def(StringAttr)
     place = operand_def(types.PlaceType)
     result = result_def(types.PlaceType)
@@ -179,7 +173,6 @@ class MemberOp(AscOp):
 class ItemOp(AscOp):
     name = "asc.item"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     place = operand_def(types.PlaceType)
     index = operand_def(types.ScalarType)
     result = result_def(types.PlaceType)
@@ -217,7 +210,6 @@ class OffsetOp(AscOp):
 
     name = "asc.offset"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     base = operand_def(types.ElementType)
     offset = operand_def(types.ScalarType)
     result = result_def(types.ElementType)
@@ -233,7 +225,6 @@ class AddressOfOp(AscOp):
 
     name = "asc.address_of"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     tensor = operand_def(types.LocalType)
     result = result_def(types.UbPointerType)
 
@@ -244,7 +235,6 @@ class ListOp(AscOp):
 
     name = "asc.list"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     items = var_operand_def(types.ScalarType)
     result = result_def(types.LIST)
 
@@ -255,5 +245,4 @@ class MaskPlaceholderOp(AscOp):
 
     name = "asc.mask_placeholder"
     traits = traits_def(Pure())
-    EFFECT: ClassVar[int] = PURE
     result = result_def(types.UINT64)

@@ -34,8 +34,8 @@ from ascpy.dialects.intrinsics.traits import (
     Result,
     has,
 )
-from ascpy.passes.building import Inserter, labelled
-from ascpy.passes.rewriting import make_before, rewrite
+from ascpy.passes.building import Inserter
+from ascpy.passes.rewriting import labelled, make_before, rewrite
 
 
 class CheckPlacedTensors(ModulePass):

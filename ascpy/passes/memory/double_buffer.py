@@ -23,13 +23,13 @@ from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.diagnostics import CompileError
 from ascpy.dialects import intrinsics
 from ascpy.dialects.asc import control, values
-from ascpy.dialects.asc.base import AscOp, move_before
+from ascpy.dialects.asc.base import AscOp, insert_after, move_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import LocalType
 from ascpy.dialects.intrinsics.traits import (
     has,
 )
-from ascpy.passes.building import Inserter, insert_after
+from ascpy.passes.building import Inserter
 
 # How many of a tensor's writes are tried against each read.
 _MAX_WRITES = 4

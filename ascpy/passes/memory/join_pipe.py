@@ -30,7 +30,15 @@ from ascpy.analysis.value_ranges import Ranges
 from ascpy.diagnostics import CompileError
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import types, values
-from ascpy.dialects.asc.base import AscOp, all_ops, erase, insert_before, move_before, replace
+from ascpy.dialects.asc.base import (
+    AscOp,
+    all_ops,
+    erase,
+    insert_after,
+    insert_before,
+    move_before,
+    replace,
+)
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import kernels_of
 from ascpy.dialects.asc.traits import may_write
@@ -46,10 +54,10 @@ from ascpy.dialects.intrinsics.traits import (
     Verbatim,
     has,
 )
-from ascpy.passes.building import Inserter, Integer, insert_after, labelled
+from ascpy.passes.building import Inserter, Integer
 from ascpy.passes.conditions import takes_beside_pipe
 from ascpy.passes.lower.dead_code import remove_dead_code
-from ascpy.passes.rewriting import make_before, rewrite
+from ascpy.passes.rewriting import labelled, make_before, rewrite
 from ascpy.passes.sync.drain_pipes import full_barrier
 
 _ID = types.ScalarType.of("uint8")

@@ -27,7 +27,7 @@ from ascpy.analysis.synchronised import is_synchronised
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import AscOp, all_ops, erase, move_before, replace
+from ascpy.dialects.asc.base import AscOp, all_ops, erase, insert_after, move_before, replace
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import functions_of
 from ascpy.dialects.asc.traits import is_pure
@@ -42,11 +42,12 @@ from ascpy.dialects.intrinsics.traits import (
     has,
 )
 from ascpy.dialects.target.pipes import QUEUE_PIPES
-from ascpy.passes.building import Inserter, Integer, insert_after, labelled
+from ascpy.passes.building import Inserter, Integer
 from ascpy.passes.conditions import takes_at_run_time
 from ascpy.passes.memory.planner import LAST_USE, OUTER_LOOP, Place, Planner, Tensor
 from ascpy.passes.memory.size_guards import End, guard_allocations
 from ascpy.passes.memory.temporaries import provide_temporaries
+from ascpy.passes.rewriting import labelled
 
 _DIVISIONS = ("div", "floordiv", "rem", "mod", "shl", "shr")
 _MEASURING = Sets(State.SIZE), Reads(State.SIZE), Reads(State.LENGTH), Verbatim

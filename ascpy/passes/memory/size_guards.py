@@ -26,7 +26,7 @@ from ascpy.analysis.control_flow import Program
 from ascpy.analysis.symbols import Symbols
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import AscOp, erase, insert_before
+from ascpy.dialects.asc.base import AscOp, erase, insert_after, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.traits import may_write
 from ascpy.dialects.asc.values import unconverted
@@ -36,8 +36,8 @@ from ascpy.dialects.intrinsics.traits import (
     State,
     has,
 )
-from ascpy.passes.building import Inserter, Integer, insert_after, labelled
-from ascpy.passes.rewriting import make_before
+from ascpy.passes.building import Inserter, Integer
+from ascpy.passes.rewriting import labelled, make_before
 
 # Where a planned tensor ends: a run-time number, and a constant above it.
 End = tuple[Integer, int]

@@ -42,7 +42,8 @@ from ascpy.dialects.intrinsics.traits import (
     has,
 )
 from ascpy.dialects.target import Memory
-from ascpy.passes.building import Inserter, Integer, labelled
+from ascpy.passes.building import Inserter, Integer
+from ascpy.passes.rewriting import labelled
 
 _SHAPE = types.RecordType.of("ShapeInfo")
 

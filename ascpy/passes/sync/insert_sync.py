@@ -18,8 +18,8 @@ from ascpy.dialects.asc.base import AscOp, all_ops, erase, insert_before
 from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.intrinsics.traits import Binds, Channel, Reads, Signals, State, Verbatim, has
 from ascpy.dialects.target import Event, Pipe
-from ascpy.passes.building import Inserter, labelled
-from ascpy.passes.rewriting import make_before, rewrite
+from ascpy.passes.building import Inserter
+from ascpy.passes.rewriting import labelled, make_before, rewrite
 from ascpy.passes.sync.hazards import Fence, Fences, contended_areas
 from ascpy.passes.sync.mutexes import Locker, assign_mutexes
 

@@ -13,13 +13,13 @@ from ascpy.analysis.allocations import GIVES_QUEUE, pipe_calls, queue_mutexes
 from ascpy.analysis.control_flow import Program
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import control
-from ascpy.dialects.asc.base import AscOp, ops_in
+from ascpy.dialects.asc.base import AscOp, insert_after, ops_in
 from ascpy.dialects.intrinsics.traits import (
     Awaits,
     Channel,
 )
 from ascpy.dialects.target import Pipe
-from ascpy.passes.building import Inserter, insert_after
+from ascpy.passes.building import Inserter
 
 _MAX_NAMES = 3
 

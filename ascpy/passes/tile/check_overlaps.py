@@ -27,8 +27,8 @@ from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.intrinsics import BY_COLUMN, BY_ROW, TILE_MULTIPLE
-from ascpy.passes.building import Inserter, Integer, labelled
-from ascpy.passes.rewriting import make_before
+from ascpy.passes.building import Inserter, Integer
+from ascpy.passes.rewriting import labelled, make_before
 from ascpy.passes.tile.loops import TileLoop, tile_loops
 
 # An access is compared with this many before it, which keeps unrolled loops linear.

@@ -8,14 +8,15 @@ from xdsl.ir import Block, SSAValue
 from ascpy.analysis.control_flow import Program, repeats
 from ascpy.analysis.dependence import Dependence, Node, Runs, node_of
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import AscOp, all_ops, append, erase, insert_before
+from ascpy.dialects.asc.base import AscOp, all_ops, erase, insert_before
 from ascpy.dialects.asc.traits import is_pure
+from ascpy.dialects.asc.values import unconverted
 from ascpy.dialects.intrinsics.traits import (
     Gives,
     Result,
     has,
 )
-from ascpy.passes.building import Inserter, unconverted
+from ascpy.passes.building import Inserter
 from ascpy.passes.copying import copy_of
 
 # A core stays away from the loop if each of these conditions has the value beside it.
@@ -168,5 +169,5 @@ class Team:
         return arms[not side]
 
     def _skip(self, block: Block) -> AscOp:
-        append(block, jump := control.ContinueOp.make((), None, node_of(self.core).location))
+        block.add_op(jump := control.ContinueOp.make((), None, node_of(self.core).location))
         return jump
