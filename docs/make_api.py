@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from enum import Enum
@@ -12,10 +13,11 @@ from typing import Any, get_overloads
 
 import ascpy as asc
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
-from ascpy.dialects.enums import ENUMS
+from ascpy.dialects.enums import ENUMS, AscEnum
 from ascpy.dialects.intrinsics import INTRINSICS
-from ascpy.dialects.intrinsics.schema import REQUIRED, Dtypes, Form, Intrinsic, Param
+from ascpy.dialects.intrinsics.schema import Dtypes, Form, Intrinsic, Param
 from ascpy.language import absent
+from ascpy.language.intrinsic import FORMS_HEADING
 from ascpy.language.traced import Traced
 
 PAGE = Path(__file__).with_name("api.md")
@@ -23,17 +25,27 @@ HEADER = """# API reference
 
 `python docs/make_api.py` writes this page from the intrinsic table and the docstrings.
 
-A call has a signature, or a table with a line for each of its
-[forms](intrinsics.md#the-three-forms). Where operands differ in dtype, a line in italics names
-them, and each line below it is a legal combination. A range is what the hardware's field takes; the
-text may narrow it. An integer without one takes whatever its C++ type holds.
+A call has a signature for each of its [forms](intrinsics.md#the-three-forms); one without `->`
+returns nothing. In them, a `Scalar` is a number that is known only at run time, and:
+
+| Type | Is |
+| --- | --- |
+| `Integer` | An `int` or a `Scalar`. A plain `int` or `bool` must be known at compile time |
+| `Number` | An `Integer` or a `float` |
+| `Mask` | The number of lanes of each repeat, or a list of two 64-bit words with a bit for each |
+| `Address` | A vector function's tensor (a `UbAddress`), or a `Cursor` |
+| `Operand` | A `Tile` or a `Number` |
+
+The table under a call gives what the Ascend 950 takes. Where operands differ in dtype, a line in
+italics names them, and each line below it is a legal combination. A range is what the hardware's
+field takes; the text may narrow it. An integer without one takes whatever its C++ type holds.
 """
 # Each section's title, its guide, and what it holds: whole modules, or with a prefix single names.
 SECTIONS = [
-    ("Kernels", "language", "jit compiled options constexpr ranges diagnostics structs"),
+    ("Kernels", "language", "decorators jit compiled options constexpr ranges diagnostics structs"),
     ("Tile loops", "tiles", "indices values functions"),
-    ("Tensors", "memory", "tensors automatic shapes tensor_lists"),
-    ("Queues, buffers and pools", "intrinsics", "pipes pools"),
+    ("Tensors", "intrinsics", "tensors automatic shapes tensor_lists"),
+    ("Queues, buffers and pools", "intrinsics", "pipes queues allocator"),
     ("Copies and atomic stores", "intrinsics", "copies copy_layouts atomics params"),
     ("Arithmetic", "intrinsics", "vector"),
     (
@@ -44,20 +56,20 @@ SECTIONS = [
     ),
     (
         "Conversions",
-        "numerics",
+        "running",
         "quantise asc.cast asc.mul_cast asc.add_deq_relu asc.set_deq_scale asc.set_ctrl_spr "
         "asc.get_ctrl_spr",
     ),
-    ("Compare and select", "reductions", "compare"),
-    ("Reductions", "reductions", "reduce"),
-    ("Gathers and transposes", "rearranging", "rearrange transposes"),
-    ("Sorting", "sorting", "sorting"),
-    ("Math functions, softmax, rmsnorm and quant", "adv", "asc.adv"),
+    ("Compare and select", "intrinsics", "compare"),
+    ("Reductions", "intrinsics", "reduce"),
+    ("Gathers and transposes", "intrinsics", "rearrange transposes"),
+    ("Sorting", "intrinsics", "sorting"),
+    ("Math functions, softmax, rmsnorm and quant", "intrinsics", "asc.adv"),
     ("Registers", "registers", "asc.reg asc.vf"),
     ("Ordering the pipes", "intrinsics", "system asc.data_sync_barrier"),
     (
         "Several cores",
-        "cores",
+        "intrinsics",
         "cores asc.sync_all asc.get_block_idx asc.get_block_num asc.get_sub_block_idx "
         "asc.get_sub_block_num asc.get_task_ratio",
     ),
@@ -66,7 +78,7 @@ SECTIONS = [
         "language",
         "scalar places scalar_unit builtins asc.get_data_block_size_in_bytes asc.init_soc_state",
     ),
-    ("Debugging", "debugging", "printing debugging"),
+    ("Debugging", "faults", "printing debugging"),
     ("Launching and profiling", "running", "faults asc.load_cpp asc.profile"),
     ("pyasc's host names", "porting", "ascpy.runtime.config ascpy.runtime.jit ascpy.lib.runtime"),
     (
@@ -74,10 +86,10 @@ SECTIONS = [
         "operators",
         "definition declaration host_values host_library arrays",
     ),
-    ("aclnn entry points", "aclnn", "aclnn"),
-    ("Built-in operators", "pytorch", "ascpy.ops"),
-    ("Dtypes", "numerics", "dtypes"),
-    ("Enumerations", "porting", "enums"),
+    ("aclnn entry points", "operators", "aclnn aclnn_files"),
+    ("Built-in operators", "built_in", "ascpy.ops"),
+    ("Dtypes", "running", "dtypes"),
+    ("Enumerations", "porting", "enums asc.BlockMode asc.DeqScale asc.pad_t"),
 ]
 HOST_NAMES = {
     "ascpy.ops": "cast repeat_interleave scale tile_with_axis",
@@ -101,6 +113,14 @@ NOT_CONSTRUCTED = (
     *(asc.CompiledKernel, asc.GlobalAddress, asc.JitFunction, asc.Scalar, asc.Struct),
     *(asc.TensorInfo, asc.Tile, asc.reg.AddrReg),
 )
+# Applied in this order.
+ALIASES = {
+    "Tile | Scalar | int | float": "Operand",
+    "int | float | Scalar": "Number",
+    "int | Scalar": "Integer",
+    "mask: Integer | Sequence[Integer]": "mask: Mask",
+    "UbAddress | Cursor": "Address",
+}
 ROWS = {row.title: row for row in INTRINSICS.values()}
 
 
@@ -128,7 +148,7 @@ def page() -> str:
             raise LookupError(f"{title} has no section; add {module!r} to SECTIONS")
         held[places[keys[0]]].append(_line(title) if _is_one_line(title) else _entry(title))
     contents = [[_link(section), f"[{guide}.md]({guide}.md)"] for section, guide, _ in SECTIONS]
-    contents.append([_link("Refused names"), "[limits.md](limits.md)"])
+    contents.append([_link("Refused names"), "[porting.md](porting.md)"])
     parts = [HEADER, _table(["Section", "See also"], contents)]
     for section, _, _ in SECTIONS:
         parts += [f"## {section}\n", *held[section]]
@@ -163,7 +183,8 @@ def _line(title: str) -> str:
     if not isinstance(value, asc.DataType):
         users = [f"`{user}`" for user in _users(value)]
         purpose = f", for {', '.join(users[:3])}{' and more' * (len(users) > 3)}" if users else ""
-        return f"- `{title}`{purpose}: {', '.join(member.name for member in value)}\n"
+        meaning = f" {value.__doc__}" if issubclass(value, AscEnum) else ""
+        return f"- `{title}`{purpose}: {', '.join(member.name for member in value)}.{meaning}\n"
     if repr(value) != title:
         return f"- `{title}`: another name for `{value!r}`\n"
     return f"- `{title}`: {value.bits} bits, `{ELEMENTS[value.name].cpp}` in C++\n"
@@ -193,10 +214,11 @@ def _entry(title: str) -> str:
         return f"{parts[0]}\nAnother name for `{own}`.\n"
     row, signatures = ROWS.get(title), _signatures(value)
     if signatures:
-        parts.append("<br>\n".join(f"`{name}{signature}`" for signature in signatures) + "\n")
-    parts.append(_escaped(inspect.cleandoc(value.__doc__)).replace(".\n`(", ".\n\n`(") + "\n")
+        parts.append("```py\n" + "".join(_wrapped(name + each) for each in signatures) + "```\n")
+    parts.append(_text(value) + "\n")
     if row:
-        parts.append(_limits(row, signatures) if signatures else _forms(row))
+        is_by_form = len(signatures) > 1 and _spells(signatures, row)
+        parts.append(_forms(row) if is_by_form else _limits(row, signatures))
     if isinstance(value, type):
         parts += _class_details(value)
     return "\n".join(filter(None, parts))
@@ -210,8 +232,8 @@ def _class_details(kind: type) -> Iterator[str]:
         yield f"It has the methods of `{bases[0].__name__}`.\n"
     for name, member in sorted(_members(kind).items()):
         title = f"{kind.__name__}.{name}"
-        text = _escaped(" ".join(member.__doc__.split()))
-        signature = "".join(_signatures(member, is_method=True))
+        text = " ".join(_text(member).split())
+        calls = "<br>".join(f"`{title}{each}`" for each in _signatures(member) or [""])
         row = ROWS.get(title.replace("TQueBind.", "TQue."))
         limits = [
             limit
@@ -220,7 +242,7 @@ def _class_details(kind: type) -> Iterator[str]:
             if limit
         ]
         sentences = "".join(f" {limit}." for limit in dict.fromkeys(limits))
-        yield f"- `{title}{signature}`: {text}{sentences}\n"
+        yield f"- {calls}: {text}{sentences}\n"
 
 
 def _members(kind: type) -> dict[str, Any]:
@@ -236,6 +258,10 @@ def _members(kind: type) -> dict[str, Any]:
     }
 
 
+def _text(value: Any) -> str:
+    return _escaped(inspect.cleandoc(value.__doc__).partition(FORMS_HEADING)[0])
+
+
 def _escaped(text: str) -> str:
     """Formulas such as `src0 * src1` are text, not emphasis."""
     parts = text.split("`")
@@ -249,30 +275,50 @@ def _parameters(value: Any) -> list[inspect.Parameter]:
     return list(inspect.signature(value).parameters.values())
 
 
-def _signatures(value: Any, is_method: bool = False) -> list[str]:
-    """None for what users do not call, or what takes whatever a form of its row takes."""
+def _signatures(value: Any) -> list[str]:
+    """One for each form, and none for what users do not call."""
     is_exception = isinstance(value, type) and issubclass(value, Exception)
     if not callable(value) or is_exception or value in NOT_CONSTRUCTED:
         return []
-    is_star = [p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in _parameters(value)[is_method:]]
-    # Both kinds of star mean that the function picks a form by itself.
-    if is_star == [True, True]:
-        return []
-    shown = (sum(is_star) == 2 and get_overloads(value)) or [value]
-    lists = [[p.replace(annotation=p.empty) for p in _parameters(f)[is_method:]] for f in shown]
-    return [re.sub(r"<.*? at 0x\w+>", "...", str(inspect.Signature(each))) for each in lists]
+    forms = get_overloads(value) if inspect.isfunction(value) else []
+    return [_spelt(form) for form in forms or [value]]
+
+
+def _spelt(form: Any) -> str:
+    signature = inspect.signature(form)
+    text = str(signature.replace(parameters=[p for p in _parameters(form) if p.name != "self"]))
+    text = re.sub(r"<[^<]*? at 0x\w+>", "...", text)
+    text = re.sub(r"ForwardRef\('(\w+)'\)|(?:(?<=: )|(?<=-> ))'([^']*)'", r"\1\2", text)
+    text = re.sub(r"\b(?:ascpy|collections|typing|pathlib|os)\.(?:[a-z_]+\.)*(?=\w)", "", text)
+    for spelling, alias in ALIASES.items():
+        text = text.replace(spelling, alias)
+    return text.removesuffix(" -> None")
+
+
+def _wrapped(call: str) -> str:
+    """Breaks it between parameters, so that the page needs no scrolling."""
+    unbroken = re.sub(r"(?<!,) ", "\0", call)
+    lines = textwrap.wrap(unbroken, 100, subsequent_indent="    ", break_long_words=False)
+    return "\n".join(lines).replace("\0", " ") + "\n"
+
+
+def _spells(signatures: list[str], row: Intrinsic) -> bool:
+    """Whether the row's parameters are the function's own."""
+    names = set(re.findall(r"\w+", " ".join(signatures)))
+    return all(form.positions.keys() <= names for form in row.forms)
 
 
 def _forms(row: Intrinsic) -> str:
-    lines = [
-        [
-            f"`{', '.join(map(_parameter, form.params))}`",
-            *_facts(form, row),
-            "<br>".join(_ranges(form)),
-        ]
-        for form in row.forms
-    ]
-    return _table(["Parameters", "C++", "Pipe", "Dtypes", "Ranges"], lines)
+    """Each form goes by the parameters that tell it from the others."""
+    listed = [list(map(_parameter, form.params)) for form in row.forms]
+    shared = set(listed[0]).intersection(*listed)
+    names: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for form, parameters in zip(row.forms, listed, strict=True):
+        telling = ", ".join(each for each in parameters if each not in shared)
+        facts = *_facts(form, row), "<br>".join(_ranges(form))
+        names[facts][f"`{telling}`" if telling else "The shortest"] = None
+    lines = [["<br>".join(forms) * (len(names) > 1), *facts] for facts, forms in names.items()]
+    return _table(["Form", "C++", "Pipe", "Dtypes", "Ranges"], lines)
 
 
 def _limits(row: Intrinsic, signatures: list[str]) -> str:
@@ -295,8 +341,6 @@ def _facts(form: Form, row: Intrinsic) -> list[str]:
 
 
 def _parameter(param: Param) -> str:
-    if param.default is not REQUIRED:
-        return f"{param.name}={f'{param.detail}.' * (param.kind == 'enum')}{param.default}"
     if param.kind == "global":
         return f"{param.name}: GlobalTensor"
     is_typed = param.kind == "record" or (param.detail == "MaskReg" and param.name != "mask")

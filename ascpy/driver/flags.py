@@ -8,10 +8,10 @@ from typing import Any
 
 from ascpy.diagnostics import listing
 from ascpy.dialects.dtypes import ELEMENTS
+from ascpy.dialects.enums import ENUMS
 from ascpy.frontend.decorators import JitFunction
 from ascpy.frontend.parameters import Parameter
 from ascpy.frontend.specialise import Specialisation, specialise
-from ascpy.language import enums
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.structs import PYTHON_DTYPES
@@ -98,7 +98,7 @@ def _parse(parameter: Parameter, text: str) -> Any:
     if kind is str:
         return text
     owner, _, member = text.removeprefix("asc.").rpartition(".")
-    named = kind or getattr(enums, owner, None) or type(parameter.default)
+    named = kind or (ENUMS[owner].python_class if owner in ENUMS else type(parameter.default))
     value: Any = {"true": True, "false": False}.get(text, text)
     if isinstance(named, enum.EnumMeta):
         if member not in named.__members__:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.dtypes import ELEMENTS, NUMBERS
+from ascpy.dialects.enums import AscEnum
 from ascpy.frontend.parameters import Parameter
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType, as_dtype
-from ascpy.language.enums import AscEnum
 from ascpy.language.structs import PYTHON_DTYPES, Struct, checked_number, pack_number
 from ascpy.language.traced import plain
 from ascpy.runtime.jit import Mock, MockTensor, MockValue

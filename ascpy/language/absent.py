@@ -2,7 +2,6 @@
 
 from typing import Any, NoReturn
 
-from ascpy.language.enums import TPosition, member_of
 from ascpy.language.location import refusal
 
 # What the Ascend 950 lacks, and what to do instead.
@@ -70,15 +69,6 @@ class Absent:
 
     def __repr__(self) -> str:
         return f"<{self._refusal[0]}>"
-
-
-def require_vector_position(pos: Any) -> None:
-    pos = member_of(TPosition, pos)
-    if isinstance(pos, TPosition) and TPosition.A1 <= pos <= TPosition.CO2:
-        raise refusal(
-            f"memory at {pos} is for cube work, which is outside ascpy",
-            "for vector work, use asc.TPosition.VECIN, VECOUT or VECCALC",
-        )
 
 
 def names() -> list[str]:

@@ -1,15 +1,11 @@
 """The less used settings of atomic stores."""
 
-from typing import Any
-
-from ascpy.language.dtypes import DataType, float32, uint16
-from ascpy.language.enums import enumeration
+from ascpy.dialects.enums import AtomicDtype, AtomicOp
+from ascpy.language.dtypes import DataType
+from ascpy.language.named_dtypes import float32, uint16
 from ascpy.language.places import named_array
 from ascpy.language.scalar import Scalar
 from ascpy.language.traced import call
-
-AtomicDtype = enumeration("AtomicDtype")
-AtomicOp = enumeration("AtomicOp")
 
 
 def set_atomic_type(dtype: DataType = float32) -> None:
@@ -20,7 +16,7 @@ def set_atomic_type(dtype: DataType = float32) -> None:
     call("set_atomic_type", dtype)
 
 
-def set_store_atomic_config(atomic_type: Any, atomic_op: Any) -> None:
+def set_store_atomic_config(atomic_type: AtomicDtype, atomic_op: AtomicOp) -> None:
     """Sets the scalar unit's atomic-store register to an `AtomicDtype` and an `AtomicOp`.
 
     Copies and `set_value` do not read it: for atomic copies, call `set_atomic_add`.

@@ -35,7 +35,7 @@ class LocalTensorAuto(LocalTensor):
     contents start undefined each time that the line runs.
     """
 
-    def __init__(self, dtype: DataType, shape: "Integer | Iterable[Integer]") -> None:
+    def __init__(self, dtype: DataType, shape: Integer | Iterable[Integer]) -> None:
         given = plain(shape)
         dimensions = [plain(d) for d in given] if isinstance(given, _SHAPES) else [given]
         size: Any = None

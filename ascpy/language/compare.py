@@ -4,61 +4,27 @@ A comparison gives one bit an element, eight to a byte and the first element low
 `numpy.packbits(..., bitorder="little")` does.
 """
 
-from typing import Any, Protocol, overload
+from typing import Any, overload
 
-from ascpy.language.enums import enumeration
-from ascpy.language.intrinsic import intrinsic
+from ascpy.dialects.enums import CMPMODE, SelMode
+from ascpy.language.intrinsic import Local, Mask, intrinsic
 from ascpy.language.params import BinaryRepeatParams, UnaryRepeatParams
 from ascpy.language.scalar import Integer, Number
-from ascpy.language.signatures import Local, Mask
 from ascpy.language.traced import call
-
-SelMode = enumeration("SelMode")
 
 
 # fmt: off
-class Compare(Protocol):
-    @overload
-    def __call__(self, dst: Local, src0: Local, src1: Local, cmp_mode: Any,
-                 count: Integer) -> None: ...
-    @overload
-    def __call__(self, dst: Local, src0: Local, src1: Local, cmp_mode: Any, mask: Mask,
-                 repeat_times: Integer, repeat_params: BinaryRepeatParams,
-                 is_set_mask: bool = True) -> None: ...
-    @overload
-    def __call__(self, src0: Local, src1: Local, cmp_mode: Any, mask: Mask,
-                 repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
-
-
-class CompareScalar(Protocol):
-    @overload
-    def __call__(self, dst: Local, src0: Local, src1_scalar: Number, cmp_mode: Any,
-                 count: Integer) -> None: ...
-    @overload
-    def __call__(self, dst: Local, src0: Local, src1_scalar: Number, cmp_mode: Any, mask: Mask,
-                 repeat_times: Integer, repeat_params: UnaryRepeatParams,
-                 is_set_mask: bool = True) -> None: ...
-
-
-class Select(Protocol):
-    @overload
-    def __call__(self, dst: Local, sel_mask: Local, src0: Local, src1: "Local | Number",
-                 sel_mode: Any, count: Integer) -> None: ...
-    @overload
-    def __call__(self, dst: Local, sel_mask: Local, src0: Local, src1: "Local | Number",
-                 sel_mode: Any, mask: Mask, repeat_times: Integer,
-                 repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
-    @overload
-    def __call__(self, dst: Local, sel_mask: Local, src0: Local, repeat_times: Integer,
-                 repeat_params: BinaryRepeatParams) -> None: ...
-    @overload
-    def __call__(self, dst: Local, src0: Local, src1: Local, repeat_times: Integer,
-                 repeat_params: BinaryRepeatParams, sel_mode: Any) -> None: ...
-# fmt: on
-
-
-@intrinsic[Compare]()
-def compare() -> None:
+@overload
+def compare(dst: Local, src0: Local, src1: Local, cmp_mode: CMPMODE, count: Integer) -> None: ...
+@overload
+def compare(dst: Local, src0: Local, src1: Local, cmp_mode: CMPMODE, mask: Mask,
+            repeat_times: Integer, repeat_params: BinaryRepeatParams,
+            is_set_mask: bool = True) -> None: ...
+@overload
+def compare(src0: Local, src1: Local, cmp_mode: CMPMODE, mask: Mask,
+            repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def compare(*args: Any, **keywords: Any) -> None:
     """Sets bit i of dst, a tensor of uint8 or int8, where src0[i] and src1[i] meet a `CMPMODE`.
 
     Each repeat's bits follow the last one's, whatever dst's strides, and lanes outside the count
@@ -66,13 +32,33 @@ def compare() -> None:
     """
 
 
-@intrinsic[CompareScalar]()
-def compare_scalar() -> None:
+@overload
+def compare_scalar(dst: Local, src0: Local, src1_scalar: Number, cmp_mode: CMPMODE,
+                   count: Integer) -> None: ...
+@overload
+def compare_scalar(dst: Local, src0: Local, src1_scalar: Number, cmp_mode: CMPMODE, mask: Mask,
+                   repeat_times: Integer, repeat_params: UnaryRepeatParams,
+                   is_set_mask: bool = True) -> None: ...
+@intrinsic
+def compare_scalar(*args: Any, **keywords: Any) -> None:
     """As `compare`, against one number and into a tensor of uint8. float64 has only `EQ`."""
 
 
-@intrinsic[Select]()
-def select() -> None:
+@overload
+def select(dst: Local, sel_mask: Local, src0: Local, src1: Local | Number, sel_mode: SelMode,
+           count: Integer) -> None: ...
+@overload
+def select(dst: Local, sel_mask: Local, src0: Local, src1: Local | Number, sel_mode: SelMode,
+           mask: Mask, repeat_times: Integer, repeat_params: BinaryRepeatParams,
+           is_set_mask: bool = True) -> None: ...
+@overload
+def select(dst: Local, sel_mask: Local, src0: Local, repeat_times: Integer,
+           repeat_params: BinaryRepeatParams) -> None: ...
+@overload
+def select(dst: Local, src0: Local, src1: Local, repeat_times: Integer,
+           repeat_params: BinaryRepeatParams, sel_mode: SelMode) -> None: ...
+@intrinsic
+def select(*args: Any, **keywords: Any) -> None:
     """dst = src0 where the bit of `sel_mask`, a tensor of unsigned integers, is set, else src1.
 
     `VSEL_TENSOR_TENSOR_MODE` reads a bit for each element, as does `VSEL_TENSOR_SCALAR_MODE`,
@@ -81,6 +67,7 @@ def select() -> None:
     The forms without a count or mask use the mask state. They take the missing operand from the
     compare-mask register: the number, the bits, or in the tensor mode the address of the bits.
     """
+# fmt: on
 
 
 def get_cmp_mask(dst: Local) -> None:

@@ -1,14 +1,20 @@
 """Copies between global memory and the Unified Buffer."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any, overload
 
-from ascpy.language import signatures
-from ascpy.language.dtypes import DataType, as_dtype, float32, int32
-from ascpy.language.enums import AscEnum, TPosition
-from ascpy.language.intrinsic import intrinsic
+from ascpy.dialects.enums import PaddingMode, TPosition
+from ascpy.language.copy_layouts import (
+    DataCopyEnhancedParams,
+    Nd2NzParams,
+    Nz2NdParamsFull,
+    SliceInfo,
+    copy_arguments,
+)
+from ascpy.language.dtypes import DataType, as_dtype
+from ascpy.language.intrinsic import Local, record_on_tensors, shows_forms
 from ascpy.language.location import refusal
+from ascpy.language.named_dtypes import float32, int32
 from ascpy.language.params import (
     DataCopyExtParams,
     DataCopyPadExtParams,
@@ -16,50 +22,69 @@ from ascpy.language.params import (
     DataCopyParams,
     NdDmaParams,
 )
-from ascpy.language.scalar import Number, Scalar
-from ascpy.language.tensors import Memory
+from ascpy.language.scalar import Integer, Number
+from ascpy.language.tensors import GlobalTensor
 from ascpy.language.traced import call
 
-Copy = TypeVar("Copy", bound=Callable[..., None])
 
-_USUAL = (
-    *(Memory, int, Scalar, AscEnum, NdDmaParams),
-    *(DataCopyParams, DataCopyExtParams, DataCopyPadParams, DataCopyPadExtParams),
-)
-
-
-def _in_every_layout(traced: Copy) -> Copy:
-    """The less used forms load their module only when they are called."""
-
-    @wraps(traced)
-    def copy(*args: Any, **keywords: Any) -> None:
-        if not all(isinstance(value, _USUAL) for value in (*args, *keywords.values())):
-            from ascpy.language.copy_layouts import copy_arguments
-
-            args, keywords = copy_arguments(args, keywords)
-        traced(*args, **keywords)
-
-    return cast(Copy, copy)
-
-
-@_in_every_layout
-@intrinsic[signatures.DataCopy]()
-def data_copy() -> None:
+# fmt: off
+@overload
+def data_copy(dst: Local, src: Local | GlobalTensor, count: Integer) -> None: ...
+@overload
+def data_copy(dst: GlobalTensor, src: Local, count: Integer) -> None: ...
+@overload
+def data_copy(dst: Local, src: Local | GlobalTensor, repeat_params: DataCopyParams) -> None: ...
+@overload
+def data_copy(dst: GlobalTensor, src: Local, repeat_params: DataCopyParams) -> None: ...
+@overload
+def data_copy(dst: Local, src: GlobalTensor, params: NdDmaParams) -> None: ...
+@overload
+def data_copy(dst: Local, src: Local | GlobalTensor, intri_params: DataCopyParams,
+              enhanced_params: DataCopyEnhancedParams) -> None: ...
+@overload
+def data_copy(dst: GlobalTensor, src: Local, intri_params: DataCopyParams,
+              enhanced_params: DataCopyEnhancedParams) -> None: ...
+@overload
+def data_copy(dst: Local, src: GlobalTensor, slice_list1: Sequence[SliceInfo],
+              slice_list2: Sequence[SliceInfo], dim_value: Integer) -> None: ...
+@overload
+def data_copy(dst: GlobalTensor, src: Local, slice_list1: Sequence[SliceInfo],
+              slice_list2: Sequence[SliceInfo], dim_value: Integer) -> None: ...
+@overload
+def data_copy(dst: Local, src: GlobalTensor, intri_params: Nd2NzParams) -> None: ...
+@overload
+def data_copy(dst: GlobalTensor, src: Local, intri_params: Nz2NdParamsFull) -> None: ...
+@shows_forms
+def data_copy(*args: Any, **keywords: Any) -> None:
     """Copies whole 32-byte blocks, or with `NdDmaParams` any strided pattern of elements.
 
     `slice_list1` and `slice_list2` are the `SliceInfo` of `dst` and of `src`, innermost first.
     `Nd2NzParams` and `Nz2NdParamsFull` change between rows and columns of blocks.
     """
+    record_on_tensors("data_copy", *copy_arguments(args, keywords))
 
 
-@_in_every_layout
-@intrinsic[signatures.DataCopyPad]()
-def data_copy_pad() -> None:
+@overload
+def data_copy_pad(dst: Local, src: GlobalTensor, data_copy_params: DataCopyExtParams,
+                  pad_params: DataCopyPadExtParams,
+                  mode: PaddingMode = PaddingMode.Normal) -> None: ...
+@overload
+def data_copy_pad(dst: GlobalTensor, src: Local, data_copy_params: DataCopyExtParams,
+                  mode: PaddingMode = PaddingMode.Normal) -> None: ...
+@overload
+def data_copy_pad(dst: Local, src: GlobalTensor, data_copy_params: DataCopyParams,
+                  pad_params: DataCopyPadParams) -> None: ...
+@overload
+def data_copy_pad(dst: GlobalTensor, src: Local, data_copy_params: DataCopyParams) -> None: ...
+@shows_forms
+def data_copy_pad(*args: Any, **keywords: Any) -> None:
     """Copies rows of any length. In UB each starts on a 32-byte block, unless `mode` is Compact."""
+    record_on_tensors("data_copy_pad", *copy_arguments(args, keywords))
+# fmt: on
 
 
 def set_pad_value(
-    padding_value: Number, pos: Any = TPosition.MAX, dtype: DataType | None = None
+    padding_value: Number, pos: TPosition = TPosition.MAX, dtype: DataType | None = None
 ) -> None:
     """What `data_copy_pad` pads with when `is_pad` is false.
 

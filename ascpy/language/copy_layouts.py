@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.intrinsics.copy_layouts import MAX_SLICE_DIMENSIONS
+from ascpy.dialects.enums import AscEnum
+from ascpy.dialects.intrinsics import MAX_SLICE_DIMENSIONS
 from ascpy.language.absent import VECTOR_ONLY
 from ascpy.language.builder import current
-from ascpy.language.enums import enumeration
 from ascpy.language.location import refusal
 from ascpy.language.params import Record
 from ascpy.language.places import named_variable
@@ -17,7 +17,7 @@ from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import Traced
 
 
-class SliceInfo(Record):
+class SliceInfo(Record, row="slice_info"):
     """One dimension of a slice: `start_index` to `end_index`, inclusive, of `shape_value` elements.
 
     In the first, innermost, dimension it takes runs of `burst_len` 32-byte blocks that lie `stride`
@@ -25,85 +25,84 @@ class SliceInfo(Record):
     If the source's first `shape_value` is 0, both shapes come from the tensors' `ShapeInfo`.
     """
 
-    _row = "slice_info"
+    start_index: Integer = 0
+    end_index: Integer | None = None
+    stride: Integer = 0
+    burst_len: Integer | None = None
+    shape_value: Integer = 0
 
-    def __init__(
-        self,
-        start_index: Integer = 0,
-        end_index: "Integer | None" = None,
-        stride: Integer = 0,
-        burst_len: "Integer | None" = None,
-        shape_value: Integer = 0,
-    ) -> None:
-        end_index = 31 if end_index is None else end_index
-        burst_len = 32 if burst_len is None else burst_len
-        self._make(locals())
+    def _checked(self, fields: dict[str, Any]) -> dict[str, Any]:
+        defaults = {"end_index": 31, "burst_len": 32}
+        return fields | {name: value for name, value in defaults.items() if fields[name] is None}
 
 
-class Nd2NzParams(Record):
+class Nd2NzParams(Record, row="nd2nz_params"):
     """A load of `n_value` rows of `d_value` elements, `src_d_value` apart, as columns of blocks.
 
     The columns start `dst_nz_c0_stride` blocks apart. Into UB, the 950 loads one matrix a call:
     `nd_num` and `dst_nz_n_stride` are 1, and both matrix strides 0.
     """
 
-    _row = "nd2nz_params"
-
-    def __init__(
-        self,
-        nd_num: Integer,
-        n_value: Integer,
-        d_value: Integer,
-        src_nd_matrix_stride: Integer,
-        src_d_value: Integer,
-        dst_nz_c0_stride: Integer,
-        dst_nz_n_stride: Integer,
-        dst_nz_matrix_stride: Integer,
-    ) -> None:
-        self._make(locals())
+    nd_num: Integer
+    n_value: Integer
+    d_value: Integer
+    src_nd_matrix_stride: Integer
+    src_d_value: Integer
+    dst_nz_c0_stride: Integer
+    dst_nz_n_stride: Integer
+    dst_nz_matrix_stride: Integer
 
 
-class Nz2NdParamsFull(Record):
+class Nz2NdParamsFull(Record, row="nz2nd_params_full"):
     """A store of `nd_num` matrices of `n_value` by `d_value`, held as columns 16 elements wide.
 
     Strides are start to start: `src_nd_matrix_stride` in units of 256 elements, `src_n_stride`
     between columns in units of 16, and those of `dst` in elements.
     """
 
-    _row = "nz2nd_params_full"
-
-    def __init__(
-        self,
-        nd_num: Integer,
-        n_value: Integer,
-        d_value: Integer,
-        src_nd_matrix_stride: Integer,
-        src_n_stride: Integer,
-        dst_d_stride: Integer,
-        dst_nd_matrix_stride: Integer,
-    ) -> None:
-        self._make(locals())
+    nd_num: Integer
+    n_value: Integer
+    d_value: Integer
+    src_nd_matrix_stride: Integer
+    src_n_stride: Integer
+    dst_d_stride: Integer
+    dst_nd_matrix_stride: Integer
 
 
-BlockMode = enumeration(
-    "BlockMode",
-    *(f"BLOCK_MODE_{m}" for m in ("NORMAL", "MATRIX", "VECTOR", "SMALL_CHANNEL", "DEPTHWISE")),
-)
-DeqScale = enumeration("DeqScale", "DEQ_NONE", "DEQ", "VDEQ", "DEQ8", "VDEQ8", "DEQ16", "VDEQ16")
-pad_t = enumeration("pad_t", "PAD_NONE", *(f"PAD_MODE{n}" for n in range(1, 9)))
+class BlockMode(AscEnum):
+    """The blocks that a cube core's copy moves."""
+
+    BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX, BLOCK_MODE_VECTOR, BLOCK_MODE_SMALL_CHANNEL = range(4)
+    BLOCK_MODE_DEPTHWISE = 4
+
+
+class DeqScale(AscEnum):
+    """How a cube core's copy quantises."""
+
+    DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 = range(7)
+
+
+class pad_t(AscEnum):
+    """How a cube core's copy pads."""
+
+    PAD_NONE, PAD_MODE1, PAD_MODE2, PAD_MODE3, PAD_MODE4, PAD_MODE5, PAD_MODE6, PAD_MODE7 = range(8)
+    PAD_MODE8 = 8
 
 
 @dataclass(frozen=True, eq=False)
 class DataCopyEnhancedParams:
     """What a cube core does to data as it copies. A vector core ignores all of it."""
 
-    block_mode: Any = BlockMode.BLOCK_MODE_NORMAL
-    deq_scale: Any = DeqScale.DEQ_NONE
+    block_mode: BlockMode = BlockMode.BLOCK_MODE_NORMAL
+    deq_scale: DeqScale = DeqScale.DEQ_NONE
     deq_value_in: Integer = 0
     sid_store_mode_in: Integer = 0
     is_relu_in: Integer = False
-    pad_mode_in: Any = pad_t.PAD_NONE
+    pad_mode_in: pad_t = pad_t.PAD_NONE
     pad_value_in: Integer = 0
+
+
+_REWRITTEN = Nd2NzParams, DataCopyEnhancedParams, list, tuple
 
 
 def _refuse_cube_form(form: str) -> NoReturn:
@@ -140,7 +139,9 @@ def _slices(name: str, items: Sequence[object]) -> Traced:
 def copy_arguments(
     args: tuple[Any, ...], keywords: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The arguments of a less used form of a copy, as its row takes them."""
+    """The arguments of a copy, as its row takes them."""
+    if not any(issubclass(type(value), _REWRITTEN) for value in (*args, *keywords.values())):
+        return args, keywords
     given: dict[Any, Any] = {**dict(enumerate(args)), **keywords}
     dst, src = given.get(0, given.get("dst")), given.get(1, given.get("src"))
     for key, value in list(given.items()):

@@ -1,14 +1,13 @@
 """Signals between cores, and the system workspace."""
 
-from typing import Any
-
 from ascpy.dialects.asc.types import GmPointerType
+from ascpy.dialects.enums import PipeID
 from ascpy.language.scalar import Integer
 from ascpy.language.tensors import GlobalAddress, GlobalTensor, LocalTensor
 from ascpy.language.traced import call
 
 
-def cross_core_set_flag(flag_id: Integer, mode_id: int, pipe: Any) -> None:
+def cross_core_set_flag(flag_id: Integer, mode_id: int, pipe: PipeID) -> None:
     """Tells the other cores, once `pipe` has done all that it was given. It does not wait.
 
     `mode_id` is 0: every core sets the flag, and every core waits for it. `sync_all` takes ids 11
@@ -17,7 +16,7 @@ def cross_core_set_flag(flag_id: Integer, mode_id: int, pipe: Any) -> None:
     call("cross_core_set_flag", flag_id, mode_id, pipe)
 
 
-def cross_core_wait_flag(flag_id: Integer, mode_id: int, pipe: Any) -> None:
+def cross_core_wait_flag(flag_id: Integer, mode_id: int, pipe: PipeID) -> None:
     """Holds `pipe` until every core has set the flag.
 
     On the Ascend 950 the other pipes run on; `PIPE_S` holds them all.

@@ -1,23 +1,21 @@
 """Dumps, time stamps, traps, and C++ that the kernel's author wrote."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ascpy.language.location import refusal
 from ascpy.language.run_time_text import Text
 from ascpy.language.scalar import Integer, convert
+from ascpy.language.shapes import ShapeInfo
 from ascpy.language.tensors import GlobalTensor, LocalTensor
 from ascpy.language.traced import call, plain
-
-if TYPE_CHECKING:
-    from ascpy.language.shapes import ShapeInfo
 
 
 def dump_tensor(
     tensor: LocalTensor | GlobalTensor,
     desc: Integer,
     dump_size: Integer,
-    shape_info: "ShapeInfo | None" = None,
+    shape_info: ShapeInfo | None = None,
 ) -> None:
     """Prints the first `dump_size` elements under the label `desc`, in a shape if one is given.
 

@@ -1,13 +1,19 @@
 """Element types."""
 
 from collections.abc import Mapping, Set
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.language.location import refusal
 
+if TYPE_CHECKING:
+    # So that `asc.float32` is a type, as `GlobalAddress[asc.float32]` needs, and also a DataType.
+    _Base = type
+else:
+    _Base = object
 
-class DataType:
+
+class DataType(_Base):
     """An element type. It equals NumPy's and torch's dtype of that name, and the name."""
 
     _known: dict[str, "DataType"] = {}  # noqa: RUF012
@@ -17,7 +23,7 @@ class DataType:
         if name not in cls._known:
             if name not in ELEMENTS and name != "void":
                 raise ValueError(f"{name!r} is not a dtype; the dtypes are {', '.join(ELEMENTS)}")
-            cls._known[name] = super().__new__(cls)
+            cls._known[name] = object.__new__(cls)
             cls._known[name].name = name
         return cls._known[name]
 
@@ -170,28 +176,3 @@ def require_dtype(value: object) -> DataType:
     if dtype is None:
         raise refusal(f"{value!r} is not a dtype", "pass one such as asc.float32, or `x.dtype`")
     return dtype
-
-
-void = DataType("void")
-bool_ = DataType("bool")
-int4 = DataType("int4")
-int8 = DataType("int8")
-int16 = DataType("int16")
-int32 = int_ = DataType("int32")
-int64 = DataType("int64")
-uint1 = DataType("uint1")
-uint8 = DataType("uint8")
-uint16 = DataType("uint16")
-uint32 = DataType("uint32")
-uint64 = DataType("uint64")
-float16 = half = DataType("float16")
-bfloat16 = DataType("bfloat16")
-float32 = float_ = DataType("float32")
-float64 = double = DataType("float64")
-complex32 = DataType("complex32")
-complex64 = DataType("complex64")
-float8_e4m3fn = DataType("float8_e4m3fn")
-float8_e5m2 = DataType("float8_e5m2")
-hifloat8 = DataType("hifloat8")
-float4_e2m1fn = DataType("float4_e2m1fn")
-float4_e1m2 = DataType("float4_e1m2")

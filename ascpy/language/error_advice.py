@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from ascpy.diagnostics import listing
-from ascpy.language.params import Record
+from ascpy.language.params import untyped
 from ascpy.language.traced import Traced
 
 _NAMESPACES = {"ascpy": "asc", "ascpy.language.adv": "asc.adv", "ascpy.language.reg": "asc.reg"}
@@ -69,17 +69,12 @@ def _other_names(owner: Any, wrong: str) -> str | None:
 def _right_call(name: str, method: str | None, line: str) -> str | None:
     for module, prefix in reversed(_NAMESPACES.items()):
         found = getattr(import_module(module), name, None)
-        is_struct = inspect.isclass(found) and issubclass(found, Record)
         # The error gives a bare name, which a function of the user's or of NumPy's may have too.
         is_spelt_out = re.search(rf"\b{prefix.rpartition('.')[2]}(py)?\.{name}\(", line)
-        if not (method or is_struct or is_spelt_out):
+        if not (method or is_spelt_out):
             continue
         found = getattr(found, method, None) if method and inspect.isclass(found) else found
         if inspect.isfunction(found) or inspect.isclass(found):
-            parameters = [
-                parameter.replace(annotation=parameter.empty)
-                for parameter in inspect.signature(found).parameters.values()
-                if parameter.name != "self"
-            ]
-            return f"call it as {method or f'{prefix}.{name}'}{inspect.Signature(parameters)}"
+            shown = untyped(inspect.signature(found))
+            return f"call it as {method or f'{prefix}.{name}'}{shown}"
     return None

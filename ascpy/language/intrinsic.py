@@ -1,50 +1,63 @@
-"""Turns a documented `def` into a call to the table's row of the same name."""
+"""Functions whose parameters are those of a row in the intrinsic table."""
 
-from collections.abc import Callable
-from typing import Any, Generic, TypeVar, cast
+from collections.abc import Callable, Sequence
+from functools import wraps
+from inspect import cleandoc
+from typing import Any, TypeAlias, TypeVar, cast, get_overloads
 
 from ascpy.language.location import refusal
-from ascpy.language.scalar import is_number
-from ascpy.language.traced import Traced, plain, record_call
+from ascpy.language.scalar import Integer
+from ascpy.language.tensors import LocalTensor
+from ascpy.language.tiles.values import Tile
+from ascpy.language.traced import record_call
 
-Signature = TypeVar("Signature")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-# The intrinsics that are also functions of one tile.
-_OF_TILES = ("abs", "exp", "ln", "rsqrt", "sqrt")
+Local: TypeAlias = LocalTensor
+# The first `mask` lanes of each repeat, or one bit for each lane in two 64-bit words.
+Mask: TypeAlias = Integer | Sequence[Integer]
+
+FORMS_HEADING = "\n\nIts forms are:"
 
 
-class Elementwise(Traced):
-    """A tile, as the intrinsics see it."""
+def intrinsic(function: Function, prefix: str = "") -> Function:
+    """Gives a `def` its body: a call to the row of its name.
+
+    The row judges the arguments, so that a wrong call is told which of the forms is nearest.
+    """
+    row = prefix + function.__name__
+
+    @wraps(shows_forms(function))
+    def record(*args: Any, **keywords: Any) -> None:
+        record_on_tensors(row, args, keywords)
+
+    return cast(Function, record)
 
 
-def _of_tile(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    if name not in _OF_TILES or len(args) > 1 or keywords:
+def record_on_tensors(row: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    if Tile in map(type, (*args, *keywords.values())):
         raise refusal(
             "this call writes to a LocalTensor or a register, and does not take tiles",
             "tiles have operators, astype, sum, max, min and mean, asc.where, asc.minimum and "
             "asc.maximum, and `y = asc.exp(x)` with log, sqrt, rsqrt and abs alike",
         )
-    from ascpy.language.tiles.functions import of_one
-
-    return of_one(name, args[0])
+    record_call(row, args, keywords)
 
 
-class intrinsic(Generic[Signature]):
-    """`@intrinsic[Binary]()` gives the function the signatures of that family."""
+def shows_forms(function: Function) -> Function:
+    """Makes the first overload its signature, and lists them all in its help."""
+    if forms := get_overloads(function):
+        vars(function)["__wrapped__"], function.__annotations__ = forms[0], forms[0].__annotations__
+        listed = "".join(dict.fromkeys(f"\n    {_spelt(form)}" for form in forms))
+        function.__doc__ = cleandoc(function.__doc__ or "") + FORMS_HEADING + listed
+    return function
 
-    def __init__(self, prefix: str = "") -> None:
-        self.prefix = prefix
 
-    def __call__(self, stub: Callable[[], None]) -> Signature:
-        name = self.prefix + stub.__name__
-
-        def traced(*args: Any, **keywords: Any) -> Any:
-            is_of_number = name in _OF_TILES and len(args) == 1 and is_number(plain(args[0]))
-            given = (*args, *keywords.values())
-            if is_of_number or any(isinstance(argument, Elementwise) for argument in given):
-                return _of_tile(name, args, keywords)
-            record_call(name, args, keywords)
-
-        traced.__name__ = traced.__qualname__ = stub.__name__
-        traced.__doc__, traced.__module__ = stub.__doc__, stub.__module__
-        return cast(Signature, traced)
+def _spelt(form: Any) -> str:
+    """Through `inspect.signature`, the forms would add several milliseconds to each start."""
+    code = form.__code__
+    positional = reversed(code.co_varnames[: code.co_argcount])
+    defaults = dict(zip(positional, reversed(form.__defaults__ or ()), strict=False))
+    defaults |= form.__kwdefaults__ or {}
+    shown = (f"{name}={defaults[name]}" if name in defaults else name for name in code.co_varnames)
+    return f"{form.__name__}({', '.join(shown)})"

@@ -51,7 +51,7 @@ def _path(place: SSAValue) -> list[Any]:
     if isinstance(step, MemberOp | ItemOp):
         return [
             *_path(step.operands[0]),
-            step.prop("field") if isinstance(step, MemberOp) else None,
+            step.field.data if isinstance(step, MemberOp) else None,
         ]
     return [place]
 
@@ -161,7 +161,7 @@ class Array(Traced):
 
 
 def array(
-    dtype: DataType, length_or_values: int | Sequence[Number], fill_value: "Number | None" = None
+    dtype: DataType, length_or_values: int | Sequence[Number], fill_value: Number | None = None
 ) -> Array:
     """A local array of the given values, or of `length` times `fill_value`, by default zero."""
     kind, given = require_dtype(dtype), plain(length_or_values)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ascpy.diagnostics import warn
-from ascpy.language.enums import AscEnum
+from ascpy.dialects.enums import AscEnum
 from ascpy.language.location import here, refusal
 from ascpy.language.run_time_text import Field, Text, parts_of, written
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of

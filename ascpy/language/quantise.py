@@ -1,29 +1,27 @@
 """Conversions that scale, offset or rectify on the way."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, overload
+from typing import Any, overload
 
-from ascpy.dialects.intrinsics.quantise import TABLE_ENTRIES
+from ascpy.dialects.intrinsics import TABLE_ENTRIES
 from ascpy.language.dtypes import DataType
-from ascpy.language.intrinsic import intrinsic
+from ascpy.language.intrinsic import Local, Mask, intrinsic
 from ascpy.language.location import refusal
-from ascpy.language.params import Record, UnaryRepeatParams
+from ascpy.language.params import BinaryRepeatParams, Record, UnaryRepeatParams
 from ascpy.language.places import named_array
 from ascpy.language.scalar import Integer, Number
-from ascpy.language.signatures import Binary, Local, Mask
 
 _DTYPES = {"scale": "float32", "offset": "int16", "sign_mode": "bool"}
 
 
-class VdeqInfo(Record):
+class VdeqInfo(Record, row="vdeq_info"):
     """The scale, offset and signedness for each of the 16 elements of a block, for `cast_deq`."""
 
-    _row = "vdeq_info"
+    scale: Sequence[Number]
+    offset: Sequence[Integer]
+    sign_mode: Sequence[Integer]
 
-    def __init__(
-        self, scale: Sequence[Number], offset: Sequence[Integer], sign_mode: Sequence[Integer]
-    ) -> None:
-        fields = dict(zip(_DTYPES, (scale, offset, sign_mode), strict=True))
+    def _checked(self, fields: dict[str, Any]) -> dict[str, Any]:
         for name, items in fields.items():
             if not hasattr(items, "__len__") or len(items) != TABLE_ENTRIES:
                 raise refusal(
@@ -31,7 +29,7 @@ class VdeqInfo(Record):
                     "give one for each element of a block, or call "
                     "asc.set_deq_scale(scale, offset, sign_mode) with one for all",
                 )
-        self._make({name: tuple(items) for name, items in fields.items()})
+        return {name: tuple(items) for name, items in fields.items()}
 
     def _arguments(self) -> list[Any]:
         """The constructor takes pointers, so each list needs a variable."""
@@ -42,29 +40,37 @@ class VdeqInfo(Record):
 
 
 # fmt: off
-class CastDeq(Protocol):
-    @overload
-    def __call__(self, dst: Local, src: Local, count: Integer, is_vec_deq: bool = True,
-                 half_block: bool = True) -> None: ...
-    @overload
-    def __call__(self, dst: Local, src: Local, mask: Mask, repeat_times: Integer,
-                 repeat_params: UnaryRepeatParams, is_set_mask: bool = True,
-                 is_vec_deq: bool = True, half_block: bool = True) -> None: ...
-# fmt: on
-
-
-@intrinsic[Binary]()
-def add_relu_cast() -> None:
+@overload
+def add_relu_cast(dst: Local, src0: Local, src1: Local, count: Integer,
+                  is_set_mask: bool = True) -> None: ...
+@overload
+def add_relu_cast(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+                  repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def add_relu_cast(*args: Any, **keywords: Any) -> None:
     """dst = max(src0 + src1, 0), added in the sources' dtype, then rounded to nearest even."""
 
 
-@intrinsic[Binary]()
-def sub_relu_cast() -> None:
+@overload
+def sub_relu_cast(dst: Local, src0: Local, src1: Local, count: Integer,
+                  is_set_mask: bool = True) -> None: ...
+@overload
+def sub_relu_cast(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+                  repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def sub_relu_cast(*args: Any, **keywords: Any) -> None:
     """dst = max(src0 - src1, 0), subtracted in the sources' dtype, then rounded to nearest even."""
 
 
-@intrinsic[CastDeq]()
-def cast_deq() -> None:
+@overload
+def cast_deq(dst: Local, src: Local, count: Integer, is_vec_deq: bool = True,
+             half_block: bool = True) -> None: ...
+@overload
+def cast_deq(dst: Local, src: Local, mask: Mask, repeat_times: Integer,
+             repeat_params: UnaryRepeatParams, is_set_mask: bool = True, is_vec_deq: bool = True,
+             half_block: bool = True) -> None: ...
+@intrinsic
+def cast_deq(*args: Any, **keywords: Any) -> None:
     """dst = src * scale + offset, rounded and saturated, with the values of `set_deq_scale`.
 
     From int16, `is_vec_deq` picks the table of a `VdeqInfo` over a single scale and offset. Each
@@ -73,4 +79,20 @@ def cast_deq() -> None:
     form zeroes it, and the rest of its last 256 bytes.
 
     From int32, dst is dense float16, and the scale is that of `set_deq_scale(scale)`.
+    """
+
+
+@overload
+def set_deq_scale(scale: Number) -> None: ...
+@overload
+def set_deq_scale(scale: Number, offset: Integer, sign_mode: Integer) -> None: ...
+@overload
+def set_deq_scale(vdeq: Local, vdeq_info: VdeqInfo) -> None: ...
+@intrinsic
+def set_deq_scale(*args: Any, **keywords: Any) -> None:
+    """A scale alone is the float16 of `add_deq_relu`, and of any cast from int32 to float16.
+
+    The other forms are for `cast_deq` from int16. Their scales keep 10 fraction bits, offsets are
+    0 to 255, and `sign_mode` picks int8 over uint8. The 16 of a `VdeqInfo` are written to `vdeq`,
+    128 bytes that must stay untouched until the last `cast_deq`.
     """

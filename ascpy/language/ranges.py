@@ -2,11 +2,12 @@
 
 import builtins
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, overload
 
+from ascpy.language.intrinsic import shows_forms
 from ascpy.language.location import refusal
 from ascpy.language.origins import way_to_constant
-from ascpy.language.scalar import Scalar, bounds_of, is_number, quotient, truth
+from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number, quotient, truth
 from ascpy.language.traced import plain
 
 
@@ -42,6 +43,11 @@ class RunTimeRange:
         )
 
 
+@overload
+def range(stop: Integer, /) -> builtins.range: ...
+@overload
+def range(start: Integer, stop: Integer, step: Integer = 1, /) -> builtins.range: ...
+@shows_forms
 def range(*bounds: Any) -> Any:
     """Python's `range`; in a `for` statement it is a loop on the device."""
     values = [plain(bound) for bound in bounds]
@@ -63,7 +69,7 @@ def range(*bounds: Any) -> Any:
 class static_range:
     """A range of constants whose loop is unrolled, so that its counter is a constant too."""
 
-    def __init__(self, *bounds: "int | Scalar") -> None:
+    def __init__(self, *bounds: Integer) -> None:
         if unknown := [bound.ssa for bound in bounds if isinstance(bound, Scalar)]:
             raise refusal(
                 "static_range() unrolls, so its bounds must be known at compile time",

@@ -1,116 +1,65 @@
 """Copies, broadcasts, gathers and scatters within the Unified Buffer."""
 
-from typing import Any, Protocol, overload
+from typing import Any, overload
 
 from ascpy.dialects.asc import types
-from ascpy.language.enums import enumeration
-from ascpy.language.intrinsic import intrinsic
+from ascpy.dialects.enums import GatherMaskMode
+from ascpy.language.intrinsic import Local, Mask, intrinsic
 from ascpy.language.params import Record
 from ascpy.language.places import named_variable, read
 from ascpy.language.scalar import Integer, Scalar, convert
-from ascpy.language.signatures import Local, Mask
 from ascpy.language.traced import call
-
-GatherMaskMode = enumeration("GatherMaskMode")
 
 # 65,535 repeats of a 32-bit count cannot keep more.
 _MAX_KEPT = 2**48
 
 
-class CopyRepeatParams(Record):
+class CopyRepeatParams(Record, row="copy_repeat_params"):
     """Start-to-start strides in 32-byte blocks: between blocks, then between repeats.
 
     The defaults are all 0. `CopyRepeatParams(1, 1, 8, 8)` copies without gaps.
     """
 
-    _row = "copy_repeat_params"
-
-    def __init__(
-        self,
-        dst_stride: Integer = 0,
-        src_stride: Integer = 0,
-        dst_repeat_size: Integer = 0,
-        src_repeat_size: Integer = 0,
-    ) -> None:
-        self._make(locals())
+    dst_stride: Integer = 0
+    src_stride: Integer = 0
+    dst_repeat_size: Integer = 0
+    src_repeat_size: Integer = 0
 
 
-class BrcbRepeatParams(Record):
+class BrcbRepeatParams(Record, row="brcb_repeat_params"):
     """Start-to-start strides of `brcb`'s dst in 32-byte blocks; a block stride of 0 means 1."""
 
-    _row = "brcb_repeat_params"
-
-    def __init__(self, dst_blk_stride: Integer = 1, dst_rep_stride: Integer = 8) -> None:
-        self._make(locals())
+    dst_blk_stride: Integer = 1
+    dst_rep_stride: Integer = 8
 
 
-class GatherRepeatParams(Record):
+class GatherRepeatParams(Record, row="gather_repeat_params"):
     """Start-to-start strides of `gatherb`'s dst in 32-byte blocks."""
 
-    _row = "gather_repeat_params"
-
-    def __init__(self, dst_blk_stride: Integer = 1, dst_rep_stride: Integer = 8) -> None:
-        self._make(locals())
+    dst_blk_stride: Integer = 1
+    dst_rep_stride: Integer = 8
 
 
-class GatherMaskParams(Record):
+class GatherMaskParams(Record, row="gather_mask_params"):
     """The repeats of `gather_mask`, and start-to-start strides in 32-byte blocks.
 
     The repeat strides default to 0, so that every repeat reads the same data and the same pattern.
     """
 
-    _row = "gather_mask_params"
-
-    def __init__(
-        self,
-        src0_block_stride: Integer = 1,
-        repeat_times: Integer = 1,
-        src0_repeat_stride: Integer = 0,
-        src1_repeat_stride: Integer = 0,
-    ) -> None:
-        self._make(locals())
+    src0_block_stride: Integer = 1
+    repeat_times: Integer = 1
+    src0_repeat_stride: Integer = 0
+    src1_repeat_stride: Integer = 0
 
 
 # fmt: off
-class _Copy(Protocol):
-    @overload
-    def __call__(self, dst: Local, src: Local, mask: Mask, repeat_time: Integer,
-                 repeat_params: CopyRepeatParams, is_set_mask: bool = True) -> None: ...
-    @overload
-    def __call__(self, dst: Local, src: Local, count: Integer) -> None: ...
-
-
-class _Brcb(Protocol):
-    def __call__(self, dst: Local, src0: Local, repeat_times: Integer,
-                 repeat_params: BrcbRepeatParams) -> None: ...
-
-
-class _Gather(Protocol):
-    @overload
-    def __call__(self, dst: Local, src: Local, src_offset: Local, src_base: Integer,
-                 count: Integer) -> None: ...
-    @overload
-    def __call__(self, dst: Local, src: Local, src_offset: Local, src_base: Integer, mask: Mask,
-                 repeat_times: Integer, dst_rep_stride: Integer) -> None: ...
-
-
-class _Gatherb(Protocol):
-    def __call__(self, dst: Local, src0: Local, offset: Local, repeat_times: Integer,
-                 repeat_params: GatherRepeatParams) -> None: ...
-
-
-class _Scatter(Protocol):
-    @overload
-    def __call__(self, dst: Local, src: Local, dst_offset: Local, dst_base: Integer,
-                 count: Integer) -> None: ...
-    @overload
-    def __call__(self, dst: Local, src: Local, dst_offset: Local, dst_base: Integer, mask: Mask,
-                 repeat_times: Integer, src_rep_stride: Integer) -> None: ...
-# fmt: on
-
-
-@intrinsic[_Copy]()
-def copy() -> None:
+@overload
+def copy(dst: Local, src: Local, mask: Mask, repeat_time: Integer, repeat_params: CopyRepeatParams,
+         is_set_mask: bool = True) -> None: ...
+@overload
+def copy(dst: Local, src: Local, count: Integer) -> None: ...
+@intrinsic
+def copy(*args: Any, **keywords: Any) -> None:
     """Copies the masked lanes, or the first `count` elements, within UB.
 
     A source stride of 0 broadcasts. In counter mode the repeats still run, and each copies `mask`
@@ -118,13 +67,19 @@ def copy() -> None:
     """
 
 
-@intrinsic[_Brcb]()
-def brcb() -> None:
+@intrinsic
+def brcb(dst: Local, src0: Local, repeat_times: Integer, repeat_params: BrcbRepeatParams) -> None:
     """Fills each 32-byte block of dst with the next element of src0, eight to a repeat."""
 
 
-@intrinsic[_Gather]()
-def gather() -> None:
+@overload
+def gather(dst: Local, src: Local, src_offset: Local, src_base: Integer,
+           count: Integer) -> None: ...
+@overload
+def gather(dst: Local, src: Local, src_offset: Local, src_base: Integer, mask: Mask,
+           repeat_times: Integer, dst_rep_stride: Integer) -> None: ...
+@intrinsic
+def gather(*args: Any, **keywords: Any) -> None:
     """`dst[i]` is the element of src at byte `src_base + src_offset[i]`.
 
     The offsets are uint32, and reach 65,536 elements of 8 or 16 bits. dst must not overlap what is
@@ -132,27 +87,35 @@ def gather() -> None:
     """
 
 
-@intrinsic[_Gatherb]()
-def gatherb() -> None:
+@intrinsic
+def gatherb(dst: Local, src0: Local, offset: Local, repeat_times: Integer,
+            repeat_params: GatherRepeatParams) -> None:
     """Block `i` of dst is the 32-byte block at byte `offset[i]` of src0, eight to a repeat."""
 
 
-@intrinsic[_Scatter]()
-def scatter() -> None:
+@overload
+def scatter(dst: Local, src: Local, dst_offset: Local, dst_base: Integer,
+            count: Integer) -> None: ...
+@overload
+def scatter(dst: Local, src: Local, dst_offset: Local, dst_base: Integer, mask: Mask,
+            repeat_times: Integer, src_rep_stride: Integer) -> None: ...
+@intrinsic
+def scatter(*args: Any, **keywords: Any) -> None:
     """Writes `src[i]` to byte `dst_base + dst_offset[i]` of dst.
 
     The offsets are uint32 and distinct, and reach 65,536 elements of 8 or 16 bits.
     """
+# fmt: on
 
 
 def gather_mask(
     dst: Local,
     src0: Local,
-    src1_pattern: "Local | Integer",
+    src1_pattern: Local | Integer,
     reduce_mode: Integer,
     mask: Integer,
     params: GatherMaskParams,
-    gather_mask_mode: Any = GatherMaskMode.DEFAULT,
+    gather_mask_mode: GatherMaskMode = GatherMaskMode.DEFAULT,
 ) -> Scalar:
     """Packs the selected elements of src0 at the start of dst, and returns how many there are.
 

@@ -10,17 +10,14 @@ from xdsl.ir import SSAValue
 from ascpy.dialects.asc.types import ObjectType, PlaceType, RegisterType, ScalarType, dtype_of
 from ascpy.dialects.asc.values import COMPARISONS, ArithOp, ConvertOp, OffsetOp
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS, INT_RANGES, NUMBERS, fits, holds, to_float32
+from ascpy.dialects.enums import AscEnum
 from ascpy.language.builder import current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
-from ascpy.language.enums import AscEnum
 from ascpy.language.integer_bounds import Bounds, result_bounds, within, working_dtype
 from ascpy.language.location import refusal
 from ascpy.language.quotients import Quotient, combined
 from ascpy.language.stand_in import StandIn
 from ascpy.language.traced import Traced, literal_dtype, plain
-
-Number: TypeAlias = "int | float | Scalar"
-Integer: TypeAlias = "int | Scalar"
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 # Up to these, a float holds every integer.
@@ -145,19 +142,23 @@ class Scalar(StandIn):
             return _converted(self, name, "cast", None)
         return _on_purpose(convert(self, name, wrap=True))
 
-    def ceildiv(self, other: Integer) -> Any:
+    def ceildiv(self, other: "Integer") -> Any:
         """`self / other` rounded up."""
         return ceildiv(self, other)
 
-    def logical_and(self, other: Number) -> Any:
+    def logical_and(self, other: "Number") -> Any:
         """Whether both are true. Unlike `and`, it evaluates both."""
         return truth(self) & truth(other)
 
-    def logical_or(self, other: Number) -> Any:
+    def logical_or(self, other: "Number") -> Any:
         """Whether either is true. Unlike `or`, it evaluates both."""
         return truth(self) | truth(other)
 
     __hash__ = StandIn.__hash__
+
+
+Number: TypeAlias = int | float | Scalar
+Integer: TypeAlias = int | Scalar
 
 
 def is_number(value: object) -> bool:

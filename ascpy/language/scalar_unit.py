@@ -4,15 +4,13 @@ from typing import Any
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.types import INT64, ScalarType
+from ascpy.dialects.enums import MemDsbT, RoundMode
 from ascpy.language.dtypes import DataType, require_dtype
-from ascpy.language.enums import enumeration
 from ascpy.language.location import refusal
 from ascpy.language.places import named_variable, read
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, convert, is_number
 from ascpy.language.tensors import GlobalTensor
 from ascpy.language.traced import call, plain
-
-MemDsbT = enumeration("MemDsbT")
 
 # In bytes, on the Ascend 950.
 DEFAULT_C0_SIZE = ONE_BLK_SIZE = target.BLOCK_BYTES
@@ -61,7 +59,7 @@ def count_bits_cnt_same_as_sign_bit(value_in: Integer) -> Scalar:
     return _integer("count_bits_cnt_same_as_sign_bit", -1, 62, _word(value_in, "int64"))
 
 
-def scalar_cast(value_in: Number, dtype: DataType, round_mode: Any) -> Scalar:
+def scalar_cast(value_in: Number, dtype: DataType, round_mode: RoundMode) -> Scalar:
     """Converts a float32 to half with `CAST_ODD`, or to int32, saturating.
 
     To int32 the modes are `CAST_RINT`, `CAST_ROUND`, `CAST_FLOOR` and `CAST_CEIL`.
@@ -118,7 +116,7 @@ def get_arch_version(core_version: Integer = 0) -> Scalar:
     return convert(read(version.ssa), "int64")
 
 
-def data_sync_barrier(arg0: Any) -> None:
+def data_sync_barrier(arg0: MemDsbT) -> None:
     """Waits for the scalar unit's own earlier accesses to the memory that a `MemDsbT` names.
 
     It orders no other pipe, and empties no cache.

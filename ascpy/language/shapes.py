@@ -5,16 +5,14 @@ from typing import Any
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import VarOp, constant_of
-from ascpy.dialects.intrinsics.shapes import MAX_DIMENSIONS
+from ascpy.dialects.enums import DataFormat
+from ascpy.dialects.intrinsics import MAX_DIMENSIONS
 from ascpy.language.builder import current
-from ascpy.language.dtypes import uint32
-from ascpy.language.enums import enumeration, member_of
 from ascpy.language.location import refusal
+from ascpy.language.named_dtypes import uint32
 from ascpy.language.places import Array, named_array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
-from ascpy.language.traced import Traced, call, plain
-
-DataFormat = enumeration("DataFormat")
+from ascpy.language.traced import Traced, call, member_of, plain
 
 SHAPE_INFO = types.RecordType.of("ShapeInfo")
 
@@ -30,9 +28,9 @@ class ShapeInfo(Traced):
 
     def __init__(
         self,
-        shape: "Array | Sequence[Integer] | None" = None,
-        original_shape: "Array | Sequence[Integer] | None" = None,
-        data_format: Any = DataFormat.ND,
+        shape: Array | Sequence[Integer] | None = None,
+        original_shape: Array | Sequence[Integer] | None = None,
+        data_format: DataFormat = DataFormat.ND,
     ) -> None:
         arguments: list[Any] = []
         if shape is not None:

@@ -5,10 +5,12 @@ from inspect import signature
 from typing import Any, overload
 
 from ascpy.diagnostics import CompileError
-from ascpy.dialects.intrinsics.sorting import LISTS, PAIR_BYTES
+from ascpy.dialects.intrinsics import LISTS, PAIR_BYTES
 from ascpy.language.builder import current, tracing
-from ascpy.language.dtypes import DataType, float32, require_dtype, uint16, uint32
+from ascpy.language.dtypes import DataType, require_dtype
+from ascpy.language.intrinsic import shows_forms
 from ascpy.language.location import here, refusal
+from ascpy.language.named_dtypes import float32, uint16, uint32
 from ascpy.language.params import Record
 from ascpy.language.places import Array, named_array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
@@ -122,23 +124,20 @@ def _four(name: str, items: Any) -> tuple[Any, ...]:
     return tuple(map(plain, items))
 
 
-class MrgSort4Info(Record):
+class MrgSort4Info(Record, row="mrg_sort4_info"):
     """How to merge: each list's length in pairs, and in `valid_bit` 3, 7 or 15 for 2, 3 or 4 lists.
 
     `if_exhausted_suspension` stops the merge when a list runs out. `repeat_times` above 1 is for
     four lists of one length that lie end to end, and steps over all four.
     """
 
-    _row = "mrg_sort4_info"
+    element_lengths: Sequence[Integer] | Array
+    if_exhausted_suspension: Integer = False
+    valid_bit: Integer = 15
+    repeat_times: Integer = 1
 
-    def __init__(
-        self,
-        element_lengths: "Sequence[Integer] | Array",
-        if_exhausted_suspension: Integer = False,
-        valid_bit: Integer = 15,
-        repeat_times: Integer = 1,
-    ) -> None:
-        self._make(locals() | {"element_lengths": _four("element_lengths", element_lengths)})
+    def _checked(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return fields | {"element_lengths": _four("element_lengths", fields["element_lengths"])}
 
     def _arguments(self) -> list[Any]:
         lengths, *rest = self._fields.values()
@@ -196,12 +195,13 @@ def mrg_sort(dst: LocalTensor, sort_list: MrgSortSrcList, params: MrgSort4Info) 
 def mrg_sort(
     dst: LocalTensor,
     sort_list: MrgSortSrcList,
-    element_count_list: "Sequence[Integer] | Array",
-    sorted_num: "Sequence[Integer] | Array",
+    element_count_list: Sequence[Integer] | Array,
+    sorted_num: Sequence[Integer] | Array,
     valid_bit: Integer,
     repeat_time: Integer,
     is_exhausted_suspension: bool = False,
 ) -> None: ...
+@shows_forms
 def mrg_sort(dst: LocalTensor, sort_list: MrgSortSrcList, *args: Any, **keywords: Any) -> None:
     """Merges up to four sorted lists of pairs into `dst`, which must overlap none of them.
 

@@ -2,7 +2,7 @@
 
 import dis
 from types import FrameType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES, NUMBERS
@@ -74,17 +74,19 @@ class StandIn(Traced):
         """`isinstance`, `numbers`, `singledispatch` and `match` all ask this, in any code."""
         return type(self) if is_asked_by_compiler() or not tracing() else python_type(self)
 
-    def __getattr__(self, name: str) -> Any:
-        # `hasattr` must not deny what the number has.
-        if name[0] != "_" and name != "ssa" and not is_asked_by_compiler():
-            kind = python_type(self)
-            if kind is not type(self) and hasattr(kind, name) and tracing():
-                refuse_for_good(
-                    f"a run-time {kind.__name__} has no `{name}`",
-                    "compute it with Python's operators" + way_to_constant(self.ssa),
-                )
-        message = f"{type(self).__name__!r} object has no attribute {name!r}"
-        raise AttributeError(message, name=name, obj=self)
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            # `hasattr` must not deny what the number has.
+            if name[0] != "_" and name != "ssa" and not is_asked_by_compiler():
+                kind = python_type(self)
+                if kind is not type(self) and hasattr(kind, name) and tracing():
+                    refuse_for_good(
+                        f"a run-time {kind.__name__} has no `{name}`",
+                        "compute it with Python's operators" + way_to_constant(self.ssa),
+                    )
+            message = f"{type(self).__name__!r} object has no attribute {name!r}"
+            raise AttributeError(message, name=name, obj=self)
 
     def __bool__(self) -> NoReturn:
         self._refuse("Python needs the truth of a value", _way_to_branch())

@@ -4,21 +4,31 @@ import copy
 import inspect
 import struct as packing
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, overload
 
+from typing_extensions import TypeVar
 from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import MemberOp, VarOp
 from ascpy.dialects.dtypes import INT_RANGES, NUMBERS, fits, to_float32
+from ascpy.dialects.enums import AscEnum
 from ascpy.language.annotations import Scopes
 from ascpy.language.builder import Builder, current, tracing
 from ascpy.language.dtypes import DataType, as_dtype
-from ascpy.language.enums import AscEnum
 from ascpy.language.location import refusal
 from ascpy.language.places import Array, copied, is_held, read, shallow_copy_refusal, write
 from ascpy.language.run_time_text import is_writing
+from ascpy.language.scalar import Scalar
 from ascpy.language.traced import Traced, plain
+
+if TYPE_CHECKING:
+    # Only the stub has these.
+    from ascpy.language.named_dtypes import _Float, _Integer
+
+# What reading a field gives.
+Value = TypeVar("Value", default=Any)
+Nested = TypeVar("Nested", bound="Struct")
 
 PYTHON_DTYPES: dict[Any, str] = {int: "int64", float: "float32", bool: "bool"}
 _MISSING: Any = object()
@@ -46,16 +56,34 @@ def pack_number(value: Any, dtype: str) -> bytes:
     return packing.pack(_FLOAT_CODES[dtype], value)
 
 
-class Field:
+class Field(Generic[Value]):
     """A number or a nested Struct, or with `length` a fixed array of those.
 
     `name` is its name in C++, if that should differ. pyasc's `enum` changes nothing: the field
     stays a number, to which a member of an enumeration may be assigned.
     """
 
+    # fmt: off
+    @overload
+    def __init__(self: "Field[int]", dtype: "type[_Integer]", default: Any = ...,
+                 name: str | None = None, enum: str | None = None) -> None: ...
+    @overload
+    def __init__(self: "Field[float]", dtype: "type[_Float]", default: Any = ...,
+                 name: str | None = None, enum: str | None = None) -> None: ...
+    @overload
+    def __init__(self: "Field[Nested]", dtype: type[Nested], default: Any = ...,
+                 name: str | None = None, enum: str | None = None) -> None: ...
+    @overload
+    def __init__(self: "Field[list[Any]]", dtype: DataType | type, default: Any = ...,
+                 name: str | None = None, enum: str | None = None, *, length: int) -> None: ...
+    @overload
+    def __init__(self: "Field[Any]", dtype: DataType | type, default: Any = ...,
+                 name: str | None = None, enum: str | None = None, *,
+                 length: int | None = None) -> None: ...
+    # fmt: on
     def __init__(
         self,
-        dtype: "DataType | type",
+        dtype: DataType | type,
         default: Any = _MISSING,
         name: str | None = None,
         enum: str | None = None,
@@ -110,6 +138,10 @@ class Field:
         builder, kind = current(), types.PlaceType.of(self.type)
         return builder.add(MemberOp, [owner.operand(builder)], kind, field=self.name).result
 
+    @overload
+    def __get__(self, owner: None, kind: type) -> Self: ...
+    @overload
+    def __get__(self, owner: "Struct", kind: type) -> Value: ...
     def __get__(self, owner: "Struct | None", kind: type) -> Any:
         if owner is None:
             return self
@@ -117,7 +149,7 @@ class Field:
             return read(self._place(owner), self.struct)
         return owner.__dict__[self.attribute]
 
-    def __set__(self, owner: "Struct", value: Any) -> None:
+    def __set__(self, owner: "Struct", value: Value | Scalar | AscEnum | tuple[Any, ...]) -> None:
         if not owner._on_device:
             owner.__dict__[self.attribute] = self.checked(value)
             return
@@ -131,11 +163,15 @@ class Field:
         _assign(place, self.struct, value, is_zero=owner._is_new and not self.struct)
 
 
-class StructField(Field):
+class StructField(Field[Value]):
     """A nested Struct, which starts with its own defaults unless `default` is given."""
 
     def __init__(
-        self, struct_cls: Any = None, default: Any = None, name: str | None = None, **others: Any
+        self,
+        struct_cls: type[Value] | None = None,
+        default: Any = None,
+        name: str | None = None,
+        **others: Any,
     ) -> None:
         kind = others.pop("dtype", struct_cls)
         super().__init__(kind, _MISSING if default is None else default, name, **others)

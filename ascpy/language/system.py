@@ -4,33 +4,35 @@ from typing import Any, overload
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.types import INT64
+from ascpy.dialects.enums import CacheLine, DcciDst, HardEvent, PipeID
+from ascpy.language.intrinsic import shows_forms
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar
 from ascpy.language.tensors import GlobalTensor, LocalTensor
 from ascpy.language.traced import call, plain, record_call
 
 
-def set_flag(event: Any, event_id: Integer = 0) -> None:
+def set_flag(event: HardEvent, event_id: Integer = 0) -> None:
     """Raises a flag once the event's first pipe has done all that it was given."""
     call("set_flag", event, event_id)
 
 
-def wait_flag(event: Any, event_id: Integer = 0) -> None:
+def wait_flag(event: HardEvent, event_id: Integer = 0) -> None:
     """Holds the event's second pipe until the flag is raised, then lowers it."""
     call("wait_flag", event, event_id)
 
 
-def pipe_barrier(pipe: Any) -> None:
+def pipe_barrier(pipe: PipeID) -> None:
     """Orders a pipe against itself, or with `PIPE_ALL` every pipe against every other."""
     call("pipe_barrier", pipe)
 
 
-def mutex_lock(pipe: Any, mutex_id: Integer) -> None:
+def mutex_lock(pipe: PipeID, mutex_id: Integer) -> None:
     """Holds `pipe` until the mutex's last holder has unlocked it."""
     call("mutex_lock", pipe, mutex_id)
 
 
-def mutex_unlock(pipe: Any, mutex_id: Integer) -> None:
+def mutex_unlock(pipe: PipeID, mutex_id: Integer) -> None:
     """Releases the mutex once `pipe` has done all that it was given."""
     call("mutex_unlock", pipe, mutex_id)
 
@@ -46,9 +48,9 @@ def sync_all(
 ) -> None: ...
 def sync_all(  # type: ignore[misc]
     gm_workspace: Any = None,
-    ub_workspace: Any = None,
-    used_cores: Any = 0,
-    is_aiv_only: Any = True,
+    ub_workspace: LocalTensor | None = None,
+    used_cores: Integer = 0,
+    is_aiv_only: bool = True,
 ) -> None:
     """Finishes this core's work so far, and waits until every core has come here.
 
@@ -74,11 +76,17 @@ def sync_all(  # type: ignore[misc]
     call("sync_all")
 
 
+@overload
+def data_cache_clean_and_invalid(
+    entire_type: CacheLine, dst: GlobalTensor, dcci_dst: DcciDst | None = None
+) -> None: ...
+@overload
+def data_cache_clean_and_invalid(
+    entire_type: CacheLine, dcci_dst: DcciDst | None, dst: GlobalTensor
+) -> None: ...
+@shows_forms
 def data_cache_clean_and_invalid(*args: Any, **keywords: Any) -> None:
-    """`(entire_type, dst[, dcci_dst])`: publishes scalar stores to other pipes and cores.
-
-    `dcci_dst` may also come before `dst`.
-    """
+    """Publishes scalar stores to other pipes and cores."""
     if len(args) in (2, 3) and isinstance(args[1], GlobalTensor):
         args, keywords = args[:1], dict(zip(("dst", "dcci_dst"), args[1:], strict=False)) | keywords
     given = {name: value for name, value in keywords.items() if value is not None}

@@ -4,17 +4,16 @@ from typing import Any
 
 from ascpy.diagnostics import warn
 from ascpy.dialects.asc import types
-from ascpy.dialects.intrinsics.shapes import MAX_DIMENSIONS
-from ascpy.dialects.intrinsics.tensor_lists import UNCHECKED
+from ascpy.dialects.intrinsics import MAX_DIMENSIONS, UNCHECKED
 from ascpy.language.builder import current
-from ascpy.language.dtypes import DataType, float32, require_dtype, uint64
+from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import here, refusal
-from ascpy.language.pipes import declare
+from ascpy.language.named_dtypes import float32, uint64
 from ascpy.language.places import Array, named_array
 from ascpy.language.printing import run_time_assert
 from ascpy.language.scalar import Integer, Scalar, is_number
 from ascpy.language.tensors import GlobalAddress, GlobalTensor
-from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
+from ascpy.language.traced import Traced, call, declare, plain, refuse_in_vector_function
 
 
 def _require_listed(dtype: DataType, listed: set[str]) -> None:

@@ -1,25 +1,27 @@
 """Addresses and tensors."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, Self, overload
 
+from typing_extensions import TypeVar
 from xdsl.ir import SSAValue
 
+from ascpy.dialects import target
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.values import DeclareOp, OffsetOp
-from ascpy.language.absent import require_vector_position
+from ascpy.dialects.enums import CacheMode, CacheRwMode, TPosition
 from ascpy.language.builder import Builder, block_of, current
-from ascpy.language.dtypes import DataType, require_dtype, uint8
-from ascpy.language.enums import CacheMode, CacheRwMode, TPosition
-from ascpy.language.intrinsic import Elementwise
+from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import here, refusal
+from ascpy.language.named_dtypes import uint8
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, is_number
-from ascpy.language.traced import Traced, call, operand, plain
+from ascpy.language.shapes import SHAPE_INFO, ShapeInfo
+from ascpy.language.tiles.values import Operand, Tile
+from ascpy.language.traced import Traced, call, member_of, operand, plain
 from ascpy.passes.check.check_vector_functions import misplaced
 
-if TYPE_CHECKING:
-    from ascpy.language.shapes import ShapeInfo
-    from ascpy.language.tiles.values import Tile
+# A dtype. It is there for type checkers, which need `GlobalAddress` to be generic.
+Element = TypeVar("Element", bound=Scalar, default=Any, covariant=True)
 
 
 class Selection:
@@ -28,10 +30,10 @@ class Selection:
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
-    def read(self, memory: "Memory") -> "Tile":
+    def read(self, memory: "Memory") -> Tile:
         raise NotImplementedError
 
-    def write(self, memory: "Memory", value: Any) -> None:
+    def write(self, memory: "Memory", value: Operand) -> None:
         raise NotImplementedError
 
 
@@ -55,9 +57,9 @@ class Memory(Traced):
         return self.of(builder.add(OffsetOp, operands, self.ssa.type).result)
 
     @overload
-    def __getitem__(self, index: "Integer | slice") -> Self: ...
+    def __getitem__(self, index: Integer | slice) -> Self: ...
     @overload
-    def __getitem__(self, index: Selection) -> "Tile": ...
+    def __getitem__(self, index: Selection) -> Tile: ...
     def __getitem__(self, index: Any) -> Any:
         """`t[n:]`, or `t[n]` as in Ascend C: the view that starts at element `n`.
 
@@ -65,7 +67,7 @@ class Memory(Traced):
         """
         if isinstance(index, Selection):
             return index.read(self)
-        if isinstance(index, tuple | Elementwise):
+        if isinstance(index, tuple | Tile):
             raise refusal(
                 "memory takes one index: an offset, or the variable of a tile loop",
                 "write `(x + row * cols)[t]`, or use asc.rows; to choose by a mask, use asc.where",
@@ -82,7 +84,7 @@ class Memory(Traced):
             raise refusal(f"a view cannot start at {start}", "count from the first element")
         return self._advanced(start)
 
-    def __setitem__(self, index: Any, value: Any) -> None:
+    def __setitem__(self, index: Selection, value: Operand) -> None:
         if not isinstance(index, Selection):
             raise refusal("`t[i]` is a view and cannot be assigned to", "use t.set_value(i, value)")
         index.write(self, value)
@@ -119,7 +121,7 @@ class TypedAddress:
         return TypedAddress(self.dtype, is_optional=True)
 
 
-class GlobalAddress(Address):
+class GlobalAddress(Address, Generic[Element]):
     """A kernel argument in global memory. `GlobalAddress[dtype]` fixes its dtype."""
 
     def __class_getitem__(cls, dtype: DataType) -> Any:
@@ -179,7 +181,7 @@ class Tensor(Memory):
         return view
 
     def _refuse_operator(self, other: Any = None) -> Any:
-        if isinstance(other, Elementwise):
+        if isinstance(other, Tile):
             return NotImplemented
         raise refusal(
             f"a {self._space.title()}Tensor is no number, and `t[i]` is the view from element i on",
@@ -200,15 +202,13 @@ class Tensor(Memory):
         kind = types.ScalarType.of(self.dtype.name)
         return Scalar.of(call(f"{self._space}_get_value", self, index, result=kind))
 
-    def set_shape_info(self, shape_info: "ShapeInfo") -> None:
+    def set_shape_info(self, shape_info: ShapeInfo) -> None:
         """Gives it a shape, for the calls that read one. Later views `t[n:]` inherit it."""
         self.prepare_change()
         call(f"{self._space}_set_shape_info", self, shape_info)
 
-    def get_shape_info(self) -> "ShapeInfo":
+    def get_shape_info(self) -> ShapeInfo:
         """What `set_shape_info` gave it; otherwise garbage."""
-        from ascpy.language.shapes import SHAPE_INFO, ShapeInfo
-
         return ShapeInfo.of(call(f"{self._space}_get_shape_info", self, result=SHAPE_INFO))
 
 
@@ -241,7 +241,7 @@ class GlobalTensor(Tensor):
         return super().operand(builder)
 
     def set_global_buffer(
-        self, buffer: GlobalAddress | None = None, buffer_size: "Integer | None" = None
+        self, buffer: GlobalAddress | None = None, buffer_size: Integer | None = None
     ) -> None:
         """Points the tensor at `buffer`, which holds `buffer_size` elements."""
         if not isinstance(self.ssa.owner, DeclareOp):
@@ -255,7 +255,7 @@ class GlobalTensor(Tensor):
         call("set_global_buffer", self, buffer, *([] if buffer_size is None else [buffer_size]))
 
     def set_l2_cache_hint(
-        self, mode: Any = CacheMode.CACHE_MODE_NORMAL, rw_mode: Any = CacheRwMode.RW
+        self, mode: CacheMode = CacheMode.CACHE_MODE_NORMAL, rw_mode: CacheRwMode = CacheRwMode.RW
     ) -> None:
         """`CACHE_MODE_DISABLE` lets data that is touched once bypass L2."""
         self.prepare_change()
@@ -296,7 +296,11 @@ class LocalTensor(Tensor):
     def __init__(self, dtype: DataType, addr: Integer, /) -> None: ...
     @overload
     def __init__(
-        self, dtype: DataType, pos: Any = ..., addr: Integer = 0, tile_size: Integer = 0
+        self,
+        dtype: DataType,
+        pos: TPosition | None = ...,
+        addr: Integer = 0,
+        tile_size: Integer = 0,
     ) -> None: ...
     def __init__(
         self,
@@ -394,8 +398,17 @@ def refuse_debug_only(title: str, fix: str) -> NoReturn:
     raise refusal(f"the Ascend 950 lacks {title}: only the vendor's CPU debug build has it", fix)
 
 
+def require_vector_position(pos: Any) -> None:
+    pos = member_of(TPosition, pos)
+    if isinstance(pos, TPosition) and TPosition.A1 <= pos <= TPosition.CO2:
+        raise refusal(
+            f"memory at {pos} is for cube work, which is outside ascpy",
+            "for vector work, use asc.TPosition.VECIN, VECOUT or VECCALC",
+        )
+
+
 def local_type(dtype: DataType) -> types.LocalType:
-    return types.LocalType.of(require_dtype(dtype).name)
+    return types.LocalType.of(require_dtype(dtype).name, target.Memory.UB)
 
 
 def constant_shape(shape: Any) -> tuple[int, ...] | None:

@@ -1,18 +1,19 @@
 """Python objects that stand for run-time values, and calls to intrinsics on them."""
 
+from functools import cache
 from typing import Any, ClassVar, Self, SupportsIndex
 
 from xdsl.ir import Attribute, SSAValue
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.calls import CallOp
-from ascpy.dialects.asc.values import ListOp, LoadOp
+from ascpy.dialects.asc.values import DeclareOp, ListOp, LoadOp
 from ascpy.dialects.dtypes import fits
+from ascpy.dialects.enums import ENUMS, AscEnum
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.language.builder import Builder, current
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import as_dtype
-from ascpy.language.enums import AscEnum, enumerated_parameters, member_of
 from ascpy.language.location import here, refusal
 from ascpy.passes.check.check_vector_functions import misplaced
 
@@ -153,6 +154,23 @@ def operand(builder: Builder, value: Any) -> SSAValue | None:
     return builder.constant(dtype.name, types.DtypeType.of(dtype.name)) if dtype else None
 
 
+def member_of(kind: type[AscEnum], value: Any) -> Any:
+    """As in pyasc, a member may be given by its number. Anything else stays as it is."""
+    return next((m for m in kind if m == value), value) if type(value) is int else value
+
+
+@cache
+def _enumerated_parameters(row: str) -> dict[int | str, type[AscEnum]]:
+    """The positions and keywords at which every form of an intrinsic takes one enumeration."""
+    kinds: dict[int | str, set[str]] = {}
+    for form in INTRINSICS[row].forms:
+        for position, param in enumerate(form.params):
+            for key in (position, param.name):
+                kinds.setdefault(key, set()).add(param.detail if param.kind == "enum" else "")
+    agreed = {key: min(kind) for key, kind in kinds.items() if len(kind) == 1}
+    return {key: ENUMS[name].python_class for key, name in agreed.items() if name}
+
+
 def refuse_in_vector_function(what: str) -> None:
     """For a call that looks at its arguments first, and would blame those instead."""
     if current().kind == "vf":
@@ -166,7 +184,7 @@ def record_call(
     builder = current()
     operands = []
     values = (*args, *keywords.values())
-    if enumerated := enumerated_parameters(name):
+    if enumerated := _enumerated_parameters(name):
         keyed = zip((*range(len(args)), *keywords), values, strict=True)
         values = tuple(
             member_of(enumerated[key], value) if key in enumerated else value
@@ -186,3 +204,7 @@ def record_call(
 
 def call(name: str, /, *args: Any, result: Attribute | None = None) -> Any:
     return record_call(name, args, {}, result)
+
+
+def declare(*parameters: Any) -> SSAValue:
+    return current().add(DeclareOp, (), types.ObjectType.of(*parameters)).result

@@ -1,7 +1,7 @@
 """Transposes within the Unified Buffer."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 from xdsl.ir import Block, SSAValue
 
@@ -9,75 +9,57 @@ from ascpy.analysis.addresses import pointees
 from ascpy.diagnostics import listing
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.control import ForOp
-from ascpy.dialects.intrinsics.rearrange import LISTED
+from ascpy.dialects.enums import TransposeType
+from ascpy.dialects.intrinsics import LISTED
 from ascpy.language.builder import current
-from ascpy.language.dtypes import DataType, require_dtype, uint64
-from ascpy.language.enums import enumeration
-from ascpy.language.intrinsic import intrinsic
+from ascpy.language.dtypes import DataType, require_dtype
+from ascpy.language.intrinsic import Local, intrinsic, shows_forms
 from ascpy.language.location import refusal
+from ascpy.language.named_dtypes import uint64
 from ascpy.language.params import Record
 from ascpy.language.places import Array, named_array, named_variable
 from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number
-from ascpy.language.signatures import Local
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import Traced, call, plain, refuse_in_vector_function
 
-TransposeType = enumeration("TransposeType")
-
-Blocks: TypeAlias = "Sequence[LocalTensor] | Sequence[Integer] | Array | LocalTensor"
+Blocks: TypeAlias = Sequence[LocalTensor] | Sequence[Integer] | Array | LocalTensor
 
 # What pyasc's overloads, and then its implementation, call the two sides.
 _SPELLINGS = ("{}_list", "{}", "{}_or_list")
 _USAGE = "call it as asc.trans_data_to_5hd(dst_list, src_list, params)"
 
 
-class TransposeParamsExt(Record):
+class TransposeParamsExt(Record, row="transpose_params_ext"):
     """The shape that `transpose` works on, and which way it goes."""
 
-    _row = "transpose_params_ext"
-
-    def __init__(
-        self,
-        n_size: Integer = 0,
-        c_size: Integer = 0,
-        h_size: Integer = 0,
-        w_size: Integer = 0,
-        transpose_type: Any = TransposeType.TRANSPOSE_ND2ND_B16,
-    ) -> None:
-        self._make(locals())
+    n_size: Integer = 0
+    c_size: Integer = 0
+    h_size: Integer = 0
+    w_size: Integer = 0
+    transpose_type: TransposeType = TransposeType.TRANSPOSE_ND2ND_B16
 
 
-class TransDataTo5HDParams(Record):
+class TransDataTo5HDParams(Record, row="trans_data_to_5hd_params"):
     """Each repeat of `trans_data_to_5hd` moves every address on by a stride, in 32-byte blocks.
 
     A single repeat starts one stride in, so give it strides of 0. The halves are for 8-bit dtypes.
     """
 
-    _row = "trans_data_to_5hd_params"
-
-    def __init__(
-        self,
-        dst_high_half: Integer = False,
-        src_high_half: Integer = False,
-        repeat_times: Integer = 1,
-        dst_rep_stride: Integer = 0,
-        src_rep_stride: Integer = 0,
-    ) -> None:
-        self._make(locals())
+    dst_high_half: Integer = False
+    src_high_half: Integer = False
+    repeat_times: Integer = 1
+    dst_rep_stride: Integer = 0
+    src_rep_stride: Integer = 0
 
 
 # fmt: off
-class _Transpose(Protocol):
-    @overload
-    def __call__(self, dst: Local, src: Local) -> None: ...
-    @overload
-    def __call__(self, dst: Local, src: Local, shared_tmp_buffer: Local,
-                 params: TransposeParamsExt) -> None: ...
-# fmt: on
-
-
-@intrinsic[_Transpose]()
-def transpose() -> None:
+@overload
+def transpose(dst: Local, src: Local) -> None: ...
+@overload
+def transpose(dst: Local, src: Local, shared_tmp_buffer: Local,
+              params: TransposeParamsExt) -> None: ...
+@intrinsic
+def transpose(*args: Any, **keywords: Any) -> None:
     """Transposes 16 x 16 elements of 16 bits, in place if need be, or converts NCHW and NHWC.
 
     For those, `h_size * w_size` elements are whole 32-byte blocks, and no two tensors overlap.
@@ -86,14 +68,13 @@ def transpose() -> None:
     """
 
 
-# fmt: off
 @overload
 def trans_data_to_5hd(dst_list: Blocks, src_list: Blocks, params: TransDataTo5HDParams, *,
                       dtype: DataType | None = None) -> None: ...
 @overload
 def trans_data_to_5hd(*, dst: Local, src: Local, params: TransDataTo5HDParams,
                       dtype: DataType | None = None) -> None: ...
-# fmt: on
+@shows_forms
 def trans_data_to_5hd(*args: Any, dtype: DataType | None = None, **keywords: Any) -> None:
     """Transposes sixteen 32-byte blocks: row `i` is `src_list[i]`, and the columns fill `dst_list`.
 
@@ -115,6 +96,7 @@ def trans_data_to_5hd(*args: Any, dtype: DataType | None = None, **keywords: Any
             "give both sides in the same way",
         )
     call("trans_data_to_5hd", Traced.of(dst), Traced.of(src), given[2], _dtype(dst, src, dtype))
+# fmt: on
 
 
 def _holds_tensors(listed: Any) -> bool:

@@ -4,95 +4,193 @@ Each takes a `count` of elements, which is the fastest form, or a `mask`, `repea
 strides. With `is_set_mask=False` a mask form uses the state that `set_vector_mask` left.
 """
 
-from ascpy.language import signatures
-from ascpy.language.intrinsic import intrinsic
-from ascpy.language.traced import call
+from typing import Any, overload
+
+from ascpy.dialects.enums import MaskMode, RoundMode
+from ascpy.language.dtypes import DataType
+from ascpy.language.intrinsic import Local, Mask, intrinsic, record_on_tensors, shows_forms
+from ascpy.language.params import BinaryRepeatParams, UnaryRepeatParams
+from ascpy.language.scalar import Integer, Number, is_number
+from ascpy.language.tiles.functions import of_one
+from ascpy.language.tiles.values import Operand, Tile
+from ascpy.language.traced import call, plain
 
 # The mask to pass with `is_set_mask=False`.
 MASK_PLACEHOLDER = 0
 
-_binary = intrinsic[signatures.Binary]()
-_unary = intrinsic[signatures.Unary]()
-_with_scalar = intrinsic[signatures.WithScalar]()
+
+def _of_tensor_or_tile(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Tile | None:
+    if len(args) == 1 and not keywords and (type(args[0]) is Tile or is_number(plain(args[0]))):
+        return of_one(name, args[0])
+    record_on_tensors(name, args, keywords)
+    return None
 
 
-@_binary
-def add() -> None:
+# fmt: off
+@overload
+def add(dst: Local, src0: Local, src1: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def add(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+        repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def add(*args: Any, **keywords: Any) -> None:
     """dst = src0 + src1"""
 
 
-@_binary
-def sub() -> None:
+@overload
+def sub(dst: Local, src0: Local, src1: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def sub(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+        repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def sub(*args: Any, **keywords: Any) -> None:
     """dst = src0 - src1"""
 
 
-@_binary
-def mul() -> None:
+@overload
+def mul(dst: Local, src0: Local, src1: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def mul(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+        repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def mul(*args: Any, **keywords: Any) -> None:
     """dst = src0 * src1"""
 
 
-@_binary
-def div() -> None:
+@overload
+def div(dst: Local, src0: Local, src1: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def div(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+        repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def div(*args: Any, **keywords: Any) -> None:
     """dst = src0 / src1; floats are within 1 ulp, and subnormals flush to zero."""
 
 
-@_binary
-def max() -> None:
+@overload
+def max(dst: Local, src0: Local, src1: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def max(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+        repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def max(*args: Any, **keywords: Any) -> None:
     """dst = the greater of src0 and src1; NaN propagates."""
 
 
-@_binary
-def min() -> None:
+@overload
+def min(dst: Local, src0: Local, src1: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def min(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+        repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def min(*args: Any, **keywords: Any) -> None:
     """dst = the lesser of src0 and src1; NaN propagates."""
 
 
-@_binary
-def bitwise_and() -> None:
+@overload
+def bitwise_and(dst: Local, src0: Local, src1: Local, count: Integer,
+                is_set_mask: bool = True) -> None: ...
+@overload
+def bitwise_and(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+                repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def bitwise_and(*args: Any, **keywords: Any) -> None:
     """dst = src0 & src1"""
 
 
-@_binary
-def bitwise_or() -> None:
+@overload
+def bitwise_or(dst: Local, src0: Local, src1: Local, count: Integer,
+               is_set_mask: bool = True) -> None: ...
+@overload
+def bitwise_or(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+               repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def bitwise_or(*args: Any, **keywords: Any) -> None:
     """dst = src0 | src1"""
 
 
-@_binary
-def add_relu() -> None:
+@overload
+def add_relu(dst: Local, src0: Local, src1: Local, count: Integer,
+             is_set_mask: bool = True) -> None: ...
+@overload
+def add_relu(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+             repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def add_relu(*args: Any, **keywords: Any) -> None:
     """dst = max(src0 + src1, 0)"""
 
 
-@_binary
-def sub_relu() -> None:
+@overload
+def sub_relu(dst: Local, src0: Local, src1: Local, count: Integer,
+             is_set_mask: bool = True) -> None: ...
+@overload
+def sub_relu(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+             repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def sub_relu(*args: Any, **keywords: Any) -> None:
     """dst = max(src0 - src1, 0)"""
 
 
-@_binary
-def fused_mul_add() -> None:
+@overload
+def fused_mul_add(dst: Local, src0: Local, src1: Local, count: Integer,
+                  is_set_mask: bool = True) -> None: ...
+@overload
+def fused_mul_add(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+                  repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def fused_mul_add(*args: Any, **keywords: Any) -> None:
     """dst = src0 * dst + src1, rounded once."""
 
 
-@_binary
-def fused_mul_add_relu() -> None:
+@overload
+def fused_mul_add_relu(dst: Local, src0: Local, src1: Local, count: Integer,
+                       is_set_mask: bool = True) -> None: ...
+@overload
+def fused_mul_add_relu(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+                       repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def fused_mul_add_relu(*args: Any, **keywords: Any) -> None:
     """dst = max(src0 * dst + src1, 0), rounded once."""
 
 
-@_binary
-def mul_add_dst() -> None:
+@overload
+def mul_add_dst(dst: Local, src0: Local, src1: Local, count: Integer,
+                is_set_mask: bool = True) -> None: ...
+@overload
+def mul_add_dst(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+                repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def mul_add_dst(*args: Any, **keywords: Any) -> None:
     """dst = src0 * src1 + dst, rounded once."""
 
 
-@_binary
-def mul_cast() -> None:
+@overload
+def mul_cast(dst: Local, src0: Local, src1: Local, count: Integer,
+             is_set_mask: bool = True) -> None: ...
+@overload
+def mul_cast(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+             repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def mul_cast(*args: Any, **keywords: Any) -> None:
     """dst = src0 * src1, rounded to nearest even and saturated to dst's dtype."""
 
 
-@_binary
-def add_deq_relu() -> None:
+@overload
+def add_deq_relu(dst: Local, src0: Local, src1: Local, count: Integer,
+                 is_set_mask: bool = True) -> None: ...
+@overload
+def add_deq_relu(dst: Local, src0: Local, src1: Local, mask: Mask, repeat_times: Integer,
+                 repeat_params: BinaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def add_deq_relu(*args: Any, **keywords: Any) -> None:
     """dst = max((src0 + src1) * scale, 0), with the scale of `set_deq_scale`."""
 
 
-@intrinsic[signatures.Bilinear]()
-def bilinear_interpolation() -> None:
+@intrinsic
+def bilinear_interpolation(dst: Local, src0: Local, src0_offset: Local, src1: Local, mask: Mask,
+                           h_repeat: Integer, repeat_mode: Integer, dst_blk_stride: Integer,
+                           v_r_offset: Integer, v_repeat: Integer,
+                           shared_tmp_buffer: Local) -> None:
     """Each of `v_repeat` rows of dst sums `h_repeat` gathered rows of src0, weighted by src1.
 
     `src0_offset` holds a byte offset for each 32-byte block. With `repeat_mode`, each block has
@@ -100,109 +198,220 @@ def bilinear_interpolation() -> None:
     """
 
 
-@_unary
-def abs() -> None:
-    """dst = |src|"""
+@overload
+def abs(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def abs(dst: Local, src: Local, mask: Mask, repeat_times: Integer, repeat_params: UnaryRepeatParams,
+        is_set_mask: bool = True) -> None: ...
+@overload
+def abs(x: Operand, /) -> Tile: ...
+@shows_forms
+def abs(*args: Any, **keywords: Any) -> Tile | None:
+    """dst = |src|; with one argument, returns that of a tile."""
+    return _of_tensor_or_tile("abs", args, keywords)
 
 
-@_unary
-def exp() -> None:
-    """dst = e ** src"""
+@overload
+def exp(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def exp(dst: Local, src: Local, mask: Mask, repeat_times: Integer, repeat_params: UnaryRepeatParams,
+        is_set_mask: bool = True) -> None: ...
+@overload
+def exp(x: Operand, /) -> Tile: ...
+@shows_forms
+def exp(*args: Any, **keywords: Any) -> Tile | None:
+    """dst = e ** src; with one argument, returns that of a tile."""
+    return _of_tensor_or_tile("exp", args, keywords)
 
 
-@_unary
-def ln() -> None:
-    """dst = the natural logarithm of src"""
+@overload
+def ln(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def ln(dst: Local, src: Local, mask: Mask, repeat_times: Integer, repeat_params: UnaryRepeatParams,
+       is_set_mask: bool = True) -> None: ...
+@overload
+def ln(x: Operand, /) -> Tile: ...
+@shows_forms
+def ln(*args: Any, **keywords: Any) -> Tile | None:
+    """dst = the natural logarithm of src; with one argument, returns that of a tile."""
+    return _of_tensor_or_tile("ln", args, keywords)
 
 
-@_unary
-def sqrt() -> None:
-    """dst = the square root of src"""
+@overload
+def sqrt(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def sqrt(dst: Local, src: Local, mask: Mask, repeat_times: Integer,
+         repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@overload
+def sqrt(x: Operand, /) -> Tile: ...
+@shows_forms
+def sqrt(*args: Any, **keywords: Any) -> Tile | None:
+    """dst = the square root of src; with one argument, returns that of a tile."""
+    return _of_tensor_or_tile("sqrt", args, keywords)
 
 
-@_unary
-def rsqrt() -> None:
-    """dst = 1 / sqrt(src)"""
+@overload
+def rsqrt(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def rsqrt(dst: Local, src: Local, mask: Mask, repeat_times: Integer,
+          repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@overload
+def rsqrt(x: Operand, /) -> Tile: ...
+@shows_forms
+def rsqrt(*args: Any, **keywords: Any) -> Tile | None:
+    """dst = 1 / sqrt(src); with one argument, returns that of a tile."""
+    return _of_tensor_or_tile("rsqrt", args, keywords)
 
 
-@_unary
-def reciprocal() -> None:
+@overload
+def reciprocal(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def reciprocal(dst: Local, src: Local, mask: Mask, repeat_times: Integer,
+               repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def reciprocal(*args: Any, **keywords: Any) -> None:
     """dst = 1 / src"""
 
 
-@_unary
-def bitwise_not() -> None:
+@overload
+def bitwise_not(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def bitwise_not(dst: Local, src: Local, mask: Mask, repeat_times: Integer,
+                repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def bitwise_not(*args: Any, **keywords: Any) -> None:
     """dst = ~src"""
 
 
-@_unary
-def relu() -> None:
+@overload
+def relu(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def relu(dst: Local, src: Local, mask: Mask, repeat_times: Integer,
+         repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def relu(*args: Any, **keywords: Any) -> None:
     """dst = max(src, 0)"""
 
 
-@_with_scalar
-def adds() -> None:
+@overload
+def adds(dst: Local, src: Local, scalar: Number, count: Integer,
+         is_set_mask: bool = True) -> None: ...
+@overload
+def adds(dst: Local, src: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+         repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def adds(*args: Any, **keywords: Any) -> None:
     """dst = src + scalar"""
 
 
-@_with_scalar
-def muls() -> None:
+@overload
+def muls(dst: Local, src: Local, scalar: Number, count: Integer,
+         is_set_mask: bool = True) -> None: ...
+@overload
+def muls(dst: Local, src: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+         repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def muls(*args: Any, **keywords: Any) -> None:
     """dst = src * scalar"""
 
 
-@_with_scalar
-def maxs() -> None:
+@overload
+def maxs(dst: Local, src: Local, scalar: Number, count: Integer,
+         is_set_mask: bool = True) -> None: ...
+@overload
+def maxs(dst: Local, src: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+         repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def maxs(*args: Any, **keywords: Any) -> None:
     """dst = max(src, scalar)"""
 
 
-@_with_scalar
-def mins() -> None:
+@overload
+def mins(dst: Local, src: Local, scalar: Number, count: Integer,
+         is_set_mask: bool = True) -> None: ...
+@overload
+def mins(dst: Local, src: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+         repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def mins(*args: Any, **keywords: Any) -> None:
     """dst = min(src, scalar)"""
 
 
-@_with_scalar
-def leaky_relu() -> None:
+@overload
+def leaky_relu(dst: Local, src: Local, scalar: Number, count: Integer,
+               is_set_mask: bool = True) -> None: ...
+@overload
+def leaky_relu(dst: Local, src: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+               repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def leaky_relu(*args: Any, **keywords: Any) -> None:
     """dst = src where that is positive, else src * scalar"""
 
 
-@_with_scalar
-def shift_left() -> None:
+@overload
+def shift_left(dst: Local, src: Local, scalar: Number, count: Integer,
+               is_set_mask: bool = True) -> None: ...
+@overload
+def shift_left(dst: Local, src: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+               repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def shift_left(*args: Any, **keywords: Any) -> None:
     """dst = src << scalar"""
 
 
-@_with_scalar
-def shift_right() -> None:
+@overload
+def shift_right(dst: Local, src: Local, scalar: Number, count: Integer,
+                is_set_mask: bool = True) -> None: ...
+@overload
+def shift_right(dst: Local, src: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+                repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def shift_right(*args: Any, **keywords: Any) -> None:
     """dst = src >> scalar, keeping the sign of a signed dtype."""
 
 
-@_with_scalar
-def axpy() -> None:
+@overload
+def axpy(dst: Local, src: Local, scalar: Number, count: Integer,
+         is_set_mask: bool = True) -> None: ...
+@overload
+def axpy(dst: Local, src: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+         repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def axpy(*args: Any, **keywords: Any) -> None:
     """dst += src * scalar. dst may be float32 for a float16 src; bfloat16 rounds the product."""
 
 
-@intrinsic[signatures.Duplicate]()
-def duplicate() -> None:
+@overload
+def duplicate(dst: Local, scalar: Number, count: Integer, is_set_mask: bool = True) -> None: ...
+@overload
+def duplicate(dst: Local, scalar: Number, mask: Mask, repeat_times: Integer,
+              dst_block_stride: Integer, dst_repeat_stride: Integer,
+              is_set_mask: bool = True) -> None: ...
+@intrinsic
+def duplicate(*args: Any, **keywords: Any) -> None:
     """dst = scalar"""
 
 
-@intrinsic[signatures.Cast]()
-def cast() -> None:
+@overload
+def cast(dst: Local, src: Local, round_mode: RoundMode, count: Integer,
+         is_set_mask: bool = True) -> None: ...
+@overload
+def cast(dst: Local, src: Local, round_mode: RoundMode, mask: Mask, repeat_times: Integer,
+         repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
+@intrinsic
+def cast(*args: Any, **keywords: Any) -> None:
     """dst = src, converted with a `RoundMode` that the 950 has for the pair of dtypes."""
 
 
-@intrinsic[signatures.SetVectorMask]()
-def set_vector_mask() -> None:
+@overload
+def set_vector_mask(length: Integer, dtype: DataType, mode: MaskMode = MaskMode.NORMAL) -> None: ...
+@overload
+def set_vector_mask(mask_high: Integer, mask_low: Integer, dtype: DataType,
+                    mode: MaskMode = MaskMode.NORMAL) -> None: ...
+@intrinsic
+def set_vector_mask(*args: Any, **keywords: Any) -> None:
     """Sets the mask state to a length or to two words, the high one first."""
-
-
-@intrinsic[signatures.SetDeqScale]()
-def set_deq_scale() -> None:
-    """A scale alone is the float16 of `add_deq_relu`, and of any cast from int32 to float16.
-
-    The other forms are for `cast_deq` from int16. Their scales keep 10 fraction bits, offsets are
-    0 to 255, and `sign_mode` picks int8 over uint8. The 16 of a `VdeqInfo` are written to `vdeq`,
-    128 bytes that must stay untouched until the last `cast_deq`.
-    """
+# fmt: on
 
 
 def set_mask_count() -> None:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ascpy.runtime.config import Backend, selected_backend, selected_device
+from ascpy import runtime
+from ascpy.runtime.backend import Backend, selected_backend, selected_device
 
 
 def is_model() -> bool:
@@ -20,9 +21,7 @@ def synchronize(stream_handle: Any = None) -> None:
     if stream_handle is not None:
         stream_handle.synchronize()
     elif not is_model():
-        from ascpy.runtime.npu.device import require_torch_npu
-
-        require_torch_npu().npu.synchronize(selected_device())
+        runtime.require_torch_npu().npu.synchronize(selected_device())
 
 
 def __getattr__(name: str) -> Any:

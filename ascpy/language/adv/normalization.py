@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ascpy.dialects.intrinsics.advanced import RMSNORM_FIELDS, SOFTMAX_FIELDS
-from ascpy.language.adv.calling import record, require_local
+from ascpy.dialects.intrinsics import RMSNORM_FIELDS, SOFTMAX_FIELDS
+from ascpy.language.adv.arguments import record, require_local
 from ascpy.language.adv.tiling import RmsNormTiling, SoftmaxTiling
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Number

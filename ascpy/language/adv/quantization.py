@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ascpy.language.adv.calling import count_or_size, record
+from ascpy.language.adv.arguments import count_or_size, record
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Number
 from ascpy.language.tensors import LocalTensor
@@ -24,7 +24,7 @@ def quant(
     src: LocalTensor,
     scale: Number,
     offset: Number,
-    count: "Integer | None" = None,
+    count: Integer | None = None,
     temp_buffer: LocalTensor | None = None,
     reuse_source: bool = False,
     config: QuantConfig | None = None,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ascpy.language.builder import tracing
-from ascpy.language.dtypes import float32, uint32
+from ascpy.language.named_dtypes import float32, uint32
 from ascpy.language.structs import Field, Struct
 
 

@@ -1,8 +1,6 @@
 """Where pyasc programs find dtypes."""
 
-import ascpy
-from ascpy.language import dtypes as KnownTypes
-from ascpy.language.dtypes import DataType
+from ascpy.language import named_dtypes
+from ascpy.language.named_dtypes import *  # noqa: F403
 
-__all__ = ["DataType", "KnownTypes"]
-__getattr__ = vars(ascpy)["__getattr__"]
+KnownTypes = named_dtypes

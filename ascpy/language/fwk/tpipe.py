@@ -1,5 +1,6 @@
 """Where pyasc programs find queues and buffers."""
 
-from ascpy.language.pipes import TBuf, TPipe, TQue, TQueBind, get_tpipe_ptr
+from ascpy.language.pipes import TPipe, get_tpipe_ptr
+from ascpy.language.queues import TBuf, TQue, TQueBind
 
 __all__ = ["TBuf", "TPipe", "TQue", "TQueBind", "get_tpipe_ptr"]

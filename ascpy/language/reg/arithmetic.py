@@ -1,31 +1,34 @@
 """Lane-by-lane arithmetic, conversions and reductions."""
 
-from typing import Any
+from typing import Any, overload
 
-from ascpy.language.enums import RoundMode
+from ascpy.dialects.enums import (
+    MaskMergeMode,
+    RegLayout,
+    RoundMode,
+    SatMode,
+)
 from ascpy.language.params import Record
-from ascpy.language.reg.registers import MaskMergeMode, MaskReg, RegLayout, RegTensor, SatMode
-from ascpy.language.reg.signatures import binary, several_forms, unary, with_scalar
+from ascpy.language.reg.registers import (
+    MaskReg,
+    RegTensor,
+    reg_intrinsic,
+)
+from ascpy.language.scalar import Number
 from ascpy.language.traced import call
 
 
-class CastTrait(Record):
+class CastTrait(Record, row="reg_cast_trait"):
     """How `cast` rounds, and which slot of each wide lane the narrow element takes.
 
     `sat_mode` counts only after `asc.set_ctrl_spr(60, 60, 0)`.
     """
 
-    _row = "reg_cast_trait"
     storable = False
-
-    def __init__(
-        self,
-        layout: Any = RegLayout.ZERO,
-        sat_mode: Any = SatMode.NO_SAT,
-        merge_mode: Any = MaskMergeMode.ZEROING,
-        round_mode: Any = RoundMode.CAST_RINT,
-    ) -> None:
-        self._make(locals())
+    layout: RegLayout = RegLayout.ZERO
+    sat_mode: SatMode = SatMode.NO_SAT
+    merge_mode: MaskMergeMode = MaskMergeMode.ZEROING
+    round_mode: RoundMode = RoundMode.CAST_RINT
 
 
 def cast(dst: RegTensor, src: RegTensor, mask: MaskReg, trait: CastTrait | None = None) -> None:
@@ -34,222 +37,254 @@ def cast(dst: RegTensor, src: RegTensor, mask: MaskReg, trait: CastTrait | None 
 
 
 def truncate(
-    dst: RegTensor, src: RegTensor, mask: MaskReg, round_mode: Any = RoundMode.CAST_TRUNC
+    dst: RegTensor, src: RegTensor, mask: MaskReg, round_mode: RoundMode = RoundMode.CAST_TRUNC
 ) -> None:
     """dst = src, rounded to a whole number of the same float dtype."""
     call("reg_truncate", dst, src, mask, round_mode)
 
 
-@binary
-def add() -> None:
+# fmt: off
+@reg_intrinsic
+def add(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg,
+        mode: MaskMergeMode = MaskMergeMode.ZEROING) -> None:
     """dst = src0 + src1; `mode=MERGING` keeps dst's other lanes."""
 
 
-@binary
-def sub() -> None:
+@reg_intrinsic
+def sub(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 - src1"""
 
 
-@binary
-def mul() -> None:
+@reg_intrinsic
+def mul(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 * src1"""
 
 
-@binary
-def div() -> None:
+@reg_intrinsic
+def div(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 / src1"""
 
 
-@binary
-def max() -> None:
+@reg_intrinsic
+def max(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg,
+        mode: MaskMergeMode = MaskMergeMode.ZEROING) -> None:
     """dst = max(src0, src1); `mode=MERGING` keeps dst's other lanes."""
 
 
-@binary
-def min() -> None:
+@reg_intrinsic
+def min(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg,
+        mode: MaskMergeMode = MaskMergeMode.ZEROING) -> None:
     """dst = min(src0, src1); `mode=MERGING` keeps dst's other lanes."""
 
 
-@binary
-def prelu() -> None:
+@reg_intrinsic
+def prelu(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 where that is positive, else src0 * src1"""
 
 
-@binary
-def abs_sub() -> None:
+@reg_intrinsic
+def abs_sub(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = |src0 - src1|"""
 
 
-@binary
-def exp_sub() -> None:
+@reg_intrinsic
+def exp_sub(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = e ** (src0 - src1)"""
 
 
-@binary
-def bitwise_and() -> None:
+@overload
+def bitwise_and(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None: ...
+@overload
+def bitwise_and(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None: ...
+@reg_intrinsic
+def bitwise_and(*args: Any, **keywords: Any) -> None:
     """dst = src0 & src1, of registers or of masks."""
 
 
-@binary
-def bitwise_or() -> None:
+@overload
+def bitwise_or(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None: ...
+@overload
+def bitwise_or(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None: ...
+@reg_intrinsic
+def bitwise_or(*args: Any, **keywords: Any) -> None:
     """dst = src0 | src1, of registers or of masks."""
 
 
-@binary
-def bitwise_xor() -> None:
+@overload
+def bitwise_xor(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None: ...
+@overload
+def bitwise_xor(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None: ...
+@reg_intrinsic
+def bitwise_xor(*args: Any, **keywords: Any) -> None:
     """dst = src0 ^ src1, of registers or of masks."""
 
 
-@binary
-def shift_left() -> None:
+@reg_intrinsic
+def shift_left(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 << src1; the amounts are signed, as wide as src0, and not negative."""
 
 
-@binary
-def shift_right() -> None:
+@reg_intrinsic
+def shift_right(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 >> src1; the amounts are signed, as wide as src0, and not negative."""
 
 
-@binary
-def mul_add_dst() -> None:
+@reg_intrinsic
+def mul_add_dst(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 * src1 + dst, rounded once."""
 
 
-@binary
-def mul_dst_add() -> None:
+@reg_intrinsic
+def mul_dst_add(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = dst * src0 + src1, rounded once."""
 
 
-@unary
-def abs() -> None:
+@reg_intrinsic
+def abs(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst = |src|"""
 
 
-@unary
-def neg() -> None:
+@reg_intrinsic
+def neg(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst = -src"""
 
 
-@unary
-def relu() -> None:
+@reg_intrinsic
+def relu(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst = max(src, 0)"""
 
 
-@unary
-def exp() -> None:
+@reg_intrinsic
+def exp(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst = e ** src"""
 
 
-@unary
-def ln() -> None:
+@reg_intrinsic
+def ln(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst = the natural logarithm of src"""
 
 
-@unary
-def log2() -> None:
+@reg_intrinsic
+def log2(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst = the base-2 logarithm of src"""
 
 
-@unary
-def log10() -> None:
+@reg_intrinsic
+def log10(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst = the base-10 logarithm of src"""
 
 
-@unary
-def sqrt() -> None:
+@reg_intrinsic
+def sqrt(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst = the square root of src"""
 
 
-@unary
-def bitwise_not() -> None:
+@overload
+def bitwise_not(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None: ...
+@overload
+def bitwise_not(dst: MaskReg, src: MaskReg, mask: MaskReg) -> None: ...
+@reg_intrinsic
+def bitwise_not(*args: Any, **keywords: Any) -> None:
     """dst = ~src, of a register or of a mask."""
 
 
-@unary
-def reduce_sum() -> None:
+@reg_intrinsic
+def reduce_sum(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst[0] = the sum of the mask's lanes, 32 bits wide for 16-bit integers; the rest is zero."""
 
 
-@unary
-def reduce_max() -> None:
+@reg_intrinsic
+def reduce_max(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst[0] = the largest of the mask's lanes; dst[1] holds the bits of its index."""
 
 
-@unary
-def reduce_min() -> None:
+@reg_intrinsic
+def reduce_min(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst[0] = the smallest of the mask's lanes; dst[1] holds the bits of its index."""
 
 
-@unary
-def reduce_block_sum() -> None:
+@reg_intrinsic
+def reduce_block_sum(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst[i] = the sum of the mask's lanes in the 32-byte block i of src."""
 
 
-@unary
-def reduce_block_max() -> None:
+@reg_intrinsic
+def reduce_block_max(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst[i] = the largest of the mask's lanes in the 32-byte block i of src."""
 
 
-@unary
-def reduce_block_min() -> None:
+@reg_intrinsic
+def reduce_block_min(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst[i] = the smallest of the mask's lanes in the 32-byte block i of src."""
 
 
-@unary
-def reduce_pair_sum() -> None:
+@reg_intrinsic
+def reduce_pair_sum(dst: RegTensor, src: RegTensor, mask: MaskReg) -> None:
     """dst[i] = src[2 * i] + src[2 * i + 1]"""
 
 
-@with_scalar
-def adds() -> None:
+@reg_intrinsic
+def adds(dst: RegTensor, src: RegTensor, scalar: Number, mask: MaskReg) -> None:
     """dst = src + scalar"""
 
 
-@with_scalar
-def muls() -> None:
+@reg_intrinsic
+def muls(dst: RegTensor, src: RegTensor, scalar: Number, mask: MaskReg) -> None:
     """dst = src * scalar"""
 
 
-@with_scalar
-def maxs() -> None:
+@reg_intrinsic
+def maxs(dst: RegTensor, src: RegTensor, scalar: Number, mask: MaskReg) -> None:
     """dst = max(src, scalar)"""
 
 
-@with_scalar
-def mins() -> None:
+@reg_intrinsic
+def mins(dst: RegTensor, src: RegTensor, scalar: Number, mask: MaskReg) -> None:
     """dst = min(src, scalar)"""
 
 
-@with_scalar
-def leaky_relu() -> None:
+@reg_intrinsic
+def leaky_relu(dst: RegTensor, src: RegTensor, scalar: Number, mask: MaskReg) -> None:
     """dst = src where that is positive, else src * scalar"""
 
 
-@with_scalar
-def axpy() -> None:
+@reg_intrinsic
+def axpy(dst: RegTensor, src: RegTensor, scalar: Number, mask: MaskReg) -> None:
     """dst = src * scalar + dst"""
 
 
-@with_scalar
-def shift_lefts() -> None:
+@reg_intrinsic
+def shift_lefts(dst: RegTensor, src: RegTensor, scalar: Number, mask: MaskReg) -> None:
     """dst = src << scalar"""
 
 
-@with_scalar
-def shift_rights() -> None:
+@reg_intrinsic
+def shift_rights(dst: RegTensor, src: RegTensor, scalar: Number, mask: MaskReg) -> None:
     """dst = src >> scalar"""
 
 
-@several_forms
-def add_carry() -> None:
-    """`(carry, dst, src0, src1[, carry_in], mask)`: dst = src0 + src1, and the carry out."""
+@overload
+def add_carry(carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor,
+              mask: MaskReg) -> None: ...
+@overload
+def add_carry(carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, carry_in: MaskReg,
+              mask: MaskReg) -> None: ...
+@reg_intrinsic
+def add_carry(*args: Any, **keywords: Any) -> None:
+    """dst = src0 + src1, and the carry out."""
 
 
-@several_forms
-def sub_carry() -> None:
-    """`(carry, dst, src0, src1[, carry_in], mask)`: dst = src0 - src1; a borrow clears carry."""
+@overload
+def sub_carry(carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor,
+              mask: MaskReg) -> None: ...
+@overload
+def sub_carry(carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, carry_in: MaskReg,
+              mask: MaskReg) -> None: ...
+@reg_intrinsic
+def sub_carry(*args: Any, **keywords: Any) -> None:
+    """dst = src0 - src1; a borrow clears carry."""
 
 
-@several_forms
-def mull() -> None:
-    """`(low, high, src0, src1, mask)`: the two halves of the 64-bit product."""
+@reg_intrinsic
+def mull(low: RegTensor, high: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
+    """The two halves of the 64-bit product."""

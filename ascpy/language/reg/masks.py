@@ -1,25 +1,23 @@
 """Making masks, by pattern, count or comparison."""
 
-from typing import Any
-
 from ascpy.dialects.asc import types
+from ascpy.dialects.enums import CMPMODE, MaskPattern
 from ascpy.language.builder import block_of, current
 from ascpy.language.dtypes import DataType
-from ascpy.language.enums import CMPMODE as CMPMODE
 from ascpy.language.location import refusal
-from ascpy.language.reg.registers import Counter, MaskPattern, MaskReg, RegTensor
+from ascpy.language.reg.registers import Counter, MaskReg, RegTensor
 from ascpy.language.scalar import Integer, Number, Scalar
 from ascpy.language.traced import call
 
 _MASK = types.ObjectType.of("MaskReg")
 
 
-def create_mask(dtype: DataType, pattern: Any = MaskPattern.ALL) -> MaskReg:
+def create_mask(dtype: DataType, pattern: MaskPattern = MaskPattern.ALL) -> MaskReg:
     """A mask for lanes of `dtype` in a fixed pattern."""
     return MaskReg.of(call("reg_create_mask", dtype, pattern, result=_MASK))
 
 
-def update_mask(dtype: DataType, count: "Counter | Integer") -> MaskReg:
+def update_mask(dtype: DataType, count: Counter | Integer) -> MaskReg:
     """A mask of the first `count` lanes, or of all if there are fewer.
 
     A `Counter` goes down by the lanes taken, as the argument does in C++. An integer cannot.
@@ -38,11 +36,11 @@ def update_mask(dtype: DataType, count: "Counter | Integer") -> MaskReg:
     return MaskReg.of(call("reg_update_mask", dtype, count, result=_MASK))
 
 
-def compare(dst: MaskReg, src0: RegTensor, src1: RegTensor, mask: MaskReg, mode: Any) -> None:
+def compare(dst: MaskReg, src0: RegTensor, src1: RegTensor, mask: MaskReg, mode: CMPMODE) -> None:
     """dst = the lanes of `mask` where src0 and src1 compare as `mode`, a `CMPMODE`, says."""
     call("reg_compare", dst, src0, src1, mask, mode)
 
 
-def compares(dst: MaskReg, src: RegTensor, scalar: Number, mask: MaskReg, mode: Any) -> None:
+def compares(dst: MaskReg, src: RegTensor, scalar: Number, mask: MaskReg, mode: CMPMODE) -> None:
     """dst = the lanes of `mask` where src and the scalar compare as `mode`, a `CMPMODE`, says."""
     call("reg_compares", dst, src, scalar, mask, mode)

@@ -1,11 +1,25 @@
 """Loads and stores."""
 
-from typing import Any
+from typing import Any, overload
 
 from ascpy.dialects.asc import types
+from ascpy.dialects.enums import (
+    LoadDist,
+    MaskDist,
+    MemType,
+    StoreDist,
+)
 from ascpy.language.dtypes import DataType
-from ascpy.language.reg.registers import AddrReg, MemType
-from ascpy.language.reg.signatures import several_forms
+from ascpy.language.reg.registers import (
+    Address,
+    AddrReg,
+    Cursor,
+    MaskReg,
+    RegTensor,
+    UnalignRegForLoad,
+    UnalignRegForStore,
+    reg_intrinsic,
+)
 from ascpy.language.scalar import Integer
 from ascpy.language.traced import call
 
@@ -16,101 +30,163 @@ def create_addr_reg(dtype: DataType, *indices_and_strides: Integer) -> AddrReg:
     return AddrReg.of(call("reg_create_addr_reg", dtype, *indices_and_strides, result=kind))
 
 
-def local_mem_bar(src: Any = MemType.VEC_STORE, dst: Any = MemType.VEC_LOAD) -> None:
+def local_mem_bar(src: MemType = MemType.VEC_STORE, dst: MemType = MemType.VEC_LOAD) -> None:
     """Makes later accesses of kind `dst` wait for earlier ones of kind `src`."""
     call("reg_local_mem_bar", src, dst)
 
 
-@several_forms
-def load_align() -> None:
-    """`(dst, src[, offset], dist=DIST_NORM)`: loads from a 32-byte aligned address, unmasked.
+# fmt: off
+@overload
+def load_align(dst: RegTensor, src: Address, dist: LoadDist = LoadDist.DIST_NORM) -> None: ...
+@overload
+def load_align(dst: RegTensor, src: Address, offset: AddrReg,
+               dist: LoadDist = LoadDist.DIST_NORM) -> None: ...
+@overload
+def load_align(dst: RegTensor, cursor: Cursor, stride: Integer,
+               dist: LoadDist = LoadDist.DIST_NORM) -> None: ...
+@overload
+def load_align(dst0: RegTensor, dst1: RegTensor, src: Address, dist: LoadDist) -> None: ...
+@overload
+def load_align(dst0: RegTensor, dst1: RegTensor, src: Address, offset: AddrReg,
+               dist: LoadDist) -> None: ...
+@overload
+def load_align(dst0: RegTensor, dst1: RegTensor, cursor: Cursor, stride: Integer,
+               dist: LoadDist) -> None: ...
+@overload
+def load_align(dst: MaskReg, src: Address, dist: MaskDist = MaskDist.DIST_NORM) -> None: ...
+@overload
+def load_align(dst: MaskReg, src: Address, offset: AddrReg,
+               dist: MaskDist = MaskDist.DIST_NORM) -> None: ...
+@overload
+def load_align(dst: MaskReg, cursor: Cursor, stride: Integer,
+               dist: MaskDist = MaskDist.DIST_NORM) -> None: ...
+@reg_intrinsic
+def load_align(*args: Any, **keywords: Any) -> None:
+    """Loads from a 32-byte aligned address, unmasked. A cursor then moves on `stride` elements.
 
-    `(dst, cursor, stride, dist)` then moves the cursor on by `stride` elements.
-    `(dst0, dst1, ...)` takes a DINTLV distribution. A MaskReg as dst takes a `MaskDist`, and
-    its stride is in bytes.
+    Two registers take a DINTLV distribution. For a MaskReg, the stride is in bytes.
     """
 
 
-@several_forms
-def store_align() -> None:
-    """`(dst, src[, offset], mask, dist=DIST_NORM)`: stores the mask's lanes, 32-byte aligned.
+@overload
+def store_align(dst: Address, src: RegTensor, mask: MaskReg,
+                dist: StoreDist = StoreDist.DIST_NORM) -> None: ...
+@overload
+def store_align(dst: Address, src: RegTensor, offset: AddrReg, mask: MaskReg,
+                dist: StoreDist = StoreDist.DIST_NORM) -> None: ...
+@overload
+def store_align(cursor: Cursor, src: RegTensor, stride: Integer, mask: MaskReg,
+                dist: StoreDist = StoreDist.DIST_NORM) -> None: ...
+@overload
+def store_align(dst: Address, src0: RegTensor, src1: RegTensor, mask: MaskReg,
+                dist: StoreDist) -> None: ...
+@overload
+def store_align(dst: Address, src0: RegTensor, src1: RegTensor, offset: AddrReg, mask: MaskReg,
+                dist: StoreDist) -> None: ...
+@overload
+def store_align(dst: Address, src: MaskReg, dist: MaskDist = MaskDist.DIST_NORM) -> None: ...
+@overload
+def store_align(dst: Address, src: MaskReg, offset: AddrReg,
+                dist: MaskDist = MaskDist.DIST_NORM) -> None: ...
+@overload
+def store_align(cursor: Cursor, src: MaskReg, stride: Integer,
+                dist: MaskDist = MaskDist.DIST_NORM) -> None: ...
+@reg_intrinsic
+def store_align(*args: Any, **keywords: Any) -> None:
+    """Stores the mask's lanes, 32-byte aligned. A cursor then moves on `stride` elements.
 
-    `(cursor, src, stride, mask, dist)` then moves the cursor on by `stride` elements.
-    `(dst, src0, src1[, offset], mask, dist)` takes an INTLV distribution, and ignores the mask.
-    A MaskReg as src takes no mask but a `MaskDist`, and its stride is in bytes.
+    Two registers take an INTLV distribution, and ignore the mask. For a MaskReg as src, the stride
+    is in bytes.
     """
 
 
-@several_forms
-def load_blocks() -> None:
-    """`(dst, src, block_stride, mask)`: block i of dst = block `i * block_stride` of src.
+@overload
+def load_blocks(dst: RegTensor, src: Address, block_stride: Integer, mask: MaskReg) -> None: ...
+@overload
+def load_blocks(dst: RegTensor, cursor: Cursor, block_stride: Integer, repeat_stride: Integer,
+                mask: MaskReg) -> None: ...
+@reg_intrinsic
+def load_blocks(*args: Any, **keywords: Any) -> None:
+    """Block i of dst = block `i * block_stride` of src. A cursor moves `repeat_stride` blocks."""
 
-    `(dst, cursor, block_stride, repeat_stride, mask)` then moves on `repeat_stride` blocks.
+
+@overload
+def store_blocks(dst: Address, src: RegTensor, block_stride: Integer, mask: MaskReg) -> None: ...
+@overload
+def store_blocks(cursor: Cursor, src: RegTensor, block_stride: Integer, repeat_stride: Integer,
+                 mask: MaskReg) -> None: ...
+@reg_intrinsic
+def store_blocks(*args: Any, **keywords: Any) -> None:
+    """Block `i * block_stride` of dst = block i of src. A cursor moves `repeat_stride` blocks."""
+
+
+@reg_intrinsic
+def load(dst: RegTensor, src: Address) -> None:
+    """Loads a register from any element's address."""
+
+
+@overload
+def store(dst: Address, src: RegTensor) -> None: ...
+@overload
+def store(dst: Address, src: RegTensor, count: Integer) -> None: ...
+@reg_intrinsic
+def store(*args: Any, **keywords: Any) -> None:
+    """Stores the first `count` lanes, or all, at any element's address."""
+
+
+@reg_intrinsic
+def load_unalign_pre(ureg: UnalignRegForLoad, src: Address) -> None:
+    """Starts a run of `load_unalign` at any element's address."""
+
+
+@overload
+def load_unalign(dst: RegTensor, ureg: UnalignRegForLoad, cursor: Cursor,
+                 stride: Integer) -> None: ...
+@overload
+def load_unalign(dst: RegTensor, ureg: UnalignRegForLoad, src: Address) -> None: ...
+@reg_intrinsic
+def load_unalign(*args: Any, **keywords: Any) -> None:
+    """Loads a register. A cursor then moves on `stride` elements.
+
+    The address must lie in the block where `load_unalign_pre` or the load before left `ureg`.
     """
 
 
-@several_forms
-def store_blocks() -> None:
-    """`(dst, src, block_stride, mask)`: block `i * block_stride` of dst = block i of src.
+@overload
+def store_unalign(cursor: Cursor, src: RegTensor, ureg: UnalignRegForStore,
+                  count: Integer) -> None: ...
+@overload
+def store_unalign(cursor: Cursor, src: MaskReg, ureg: UnalignRegForStore) -> None: ...
+@reg_intrinsic
+def store_unalign(*args: Any, **keywords: Any) -> None:
+    """Appends `count` lanes, or of a mask one bit for each lane of the cursor's dtype.
 
-    `(cursor, src, block_stride, repeat_stride, mask)` then moves on `repeat_stride` blocks.
+    End with `store_unalign_post`.
     """
 
 
-@several_forms
-def load() -> None:
-    """`(dst, src)`: loads a register from any element's address."""
+@reg_intrinsic
+def store_unalign_post(cursor: Cursor, ureg: UnalignRegForStore, stride: Integer = 0) -> None:
+    """Writes what `ureg` holds, then moves on `stride` elements."""
 
 
-@several_forms
-def store() -> None:
-    """`(dst, src[, count])`: stores the first `count` lanes, or all, at any element's address."""
-
-
-@several_forms
-def load_unalign_pre() -> None:
-    """`(ureg, src)`: starts a run of `load_unalign` at any element's address."""
-
-
-@several_forms
-def load_unalign() -> None:
-    """`(dst, ureg, cursor, stride)`: loads a register, then moves on `stride` elements.
-
-    `(dst, ureg, src)` takes a plain address. Either must start in the block where
-    `load_unalign_pre` or the load before left `ureg`.
-    """
-
-
-@several_forms
-def store_unalign() -> None:
-    """`(cursor, src, ureg, count)`: appends `count` lanes. End with `store_unalign_post`.
-
-    `(cursor, mask, ureg)` appends one bit for each lane of the cursor's dtype.
-    """
-
-
-@several_forms
-def store_unalign_post() -> None:
-    """`(cursor, ureg, stride=0)`: writes what `ureg` holds, then moves on `stride` elements."""
-
-
-@several_forms
-def gather() -> None:
-    """`(dst, src, index, mask)`: dst[i] = src[index[i]]; src is 32-byte aligned.
+@reg_intrinsic
+def gather(dst: RegTensor, src: Address, index: RegTensor, mask: MaskReg) -> None:
+    """dst[i] = src[index[i]]; src is 32-byte aligned.
 
     Indices are uint16 up to 16-bit elements, else uint32. Bytes land in 16-bit lanes, with zeros
     above.
     """
 
 
-@several_forms
-def gather_blocks() -> None:
-    """`(dst, src, index, mask)`: block i of dst = the aligned block at byte index[i] of src."""
+@reg_intrinsic
+def gather_blocks(dst: RegTensor, src: Address, index: RegTensor, mask: MaskReg) -> None:
+    """Block i of dst = the aligned block at byte index[i] of src."""
 
 
-@several_forms
-def scatter() -> None:
-    """`(dst, src, index, mask)`: dst[index[i]] = src[i]; dst is 32-byte aligned.
+@reg_intrinsic
+def scatter(dst: Address, src: RegTensor, index: RegTensor, mask: MaskReg) -> None:
+    """dst[index[i]] = src[i]; dst is 32-byte aligned.
 
     Indices are distinct, and as for `gather`. Of 8-bit lanes, the even ones are stored.
     """

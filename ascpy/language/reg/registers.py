@@ -1,6 +1,6 @@
 """What a vector function holds its state in, and the options of its calls."""
 
-from typing import Any, overload
+from typing import Any, TypeAlias, overload
 
 from xdsl.ir import SSAValue
 
@@ -8,23 +8,15 @@ from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import DeclareOp, LoadOp, VarOp
 from ascpy.language.builder import Builder, current
 from ascpy.language.dtypes import DataType, require_dtype
-from ascpy.language.enums import enumeration
+from ascpy.language.intrinsic import Function, intrinsic
 from ascpy.language.location import refusal
-from ascpy.language.pipes import declare
 from ascpy.language.scalar import Integer, bounds_of, convert, is_number
 from ascpy.language.tensors import UbAddress
-from ascpy.language.traced import Traced, call, plain
+from ascpy.language.traced import Traced, call, declare, plain
 
-HighLowPart = enumeration("HighLowPart")
-IndexOrder = enumeration("IndexOrder")
-LoadDist = enumeration("LoadDist")
-MaskDist = enumeration("MaskDist")
-MaskMergeMode = enumeration("MaskMergeMode")
-MaskPattern = enumeration("MaskPattern")
-MemType = enumeration("MemType")
-RegLayout = enumeration("RegLayout")
-SatMode = enumeration("SatMode")
-StoreDist = enumeration("StoreDist")
+
+def reg_intrinsic(function: Function) -> Function:
+    return intrinsic(function, "reg_")
 
 
 def _register_type(dtype: DataType) -> types.RegisterType:
@@ -120,6 +112,10 @@ class Cursor(Traced):
     def operand(self, builder: Builder) -> SSAValue:
         pointer = types.UbPointerType.of(self.dtype.name)
         return builder.add(LoadOp, [builder.use(self.ssa)], pointer).result
+
+
+# Wherever a UB address will do, so will a cursor, which stays where it is.
+Address: TypeAlias = UbAddress | Cursor
 
 
 @overload

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from ascpy.language.dtypes import bfloat16, float16, float32, uint16, uint32
+from ascpy.dialects.enums import LoadDist, StoreDist
 from ascpy.language.location import refusal
+from ascpy.language.named_dtypes import bfloat16, float16, float32, uint16, uint32
 from ascpy.language.reg.arithmetic import cast
 from ascpy.language.reg.memory import gather, load_align, store_align
-from ascpy.language.reg.registers import LoadDist, MaskReg, RegTensor, StoreDist, view
+from ascpy.language.reg.registers import MaskReg, RegTensor, view
 from ascpy.language.tensors import UbAddress
 
 

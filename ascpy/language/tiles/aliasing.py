@@ -13,8 +13,8 @@ from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc.types import BOOL, INT64, dtype_of
 from ascpy.dialects.dtypes import ELEMENTS
+from ascpy.dialects.enums import HardEvent
 from ascpy.language.builder import Builder, current
-from ascpy.language.enums import HardEvent
 from ascpy.language.scalar import Scalar
 from ascpy.language.tensors import GlobalTensor
 from ascpy.language.tiles.splitting import branch

@@ -19,10 +19,11 @@ from ascpy.dialects.asc.base import AscOp, erase
 from ascpy.dialects.asc.control import FuncOp, InvokeOp
 from ascpy.dialects.asc.values import AddressOfOp, ConvertOp, LoadOp, MemberOp, constant_of
 from ascpy.dialects.dtypes import INT_RANGES
+from ascpy.dialects.enums import RoundMode
+from ascpy.dialects.target import CoreKind
 from ascpy.language import reg
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType
-from ascpy.language.enums import RoundMode
 from ascpy.language.scalar import Integer, Scalar, convert
 from ascpy.language.tensors import UbAddress
 from ascpy.language.tiles.graph import Buffer, Node, Write, ancestry
@@ -71,7 +72,7 @@ def name_of(value: SSAValue, default: str) -> str:
     if owner.label is not None:
         return str(owner.label)
     if isinstance(owner, MemberOp):
-        return str(owner.prop("field"))
+        return owner.field.data
     is_derived = isinstance(owner, ConvertOp | LoadOp) or owner.name == "asc.offset"
     return name_of(owner.inputs[0], default) if is_derived else default
 
@@ -147,7 +148,16 @@ def fuse(name: str, writes: Sequence[Write], walk: type[Walk], sizes: dict[str, 
         _Body(nodes, writes, arguments, walk(_lane_dtype(nodes, walk is Flat), **inner)).build()
     symbol, location = f"{name}.{len(builder.functions)}", writes[0].location
     builder.functions.append(
-        FuncOp.make((), None, location, [body], symbol=symbol, kind="vf", arg_names=tuple(names))
+        FuncOp.make(
+            (),
+            None,
+            location,
+            [body],
+            symbol=symbol,
+            kind="vf",
+            core=CoreKind.VECTOR,
+            arg_names=tuple(names),
+        )
     )
     builder.add(InvokeOp, passed, location=location, symbol=symbol)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ascpy.language.dtypes import uint8
+from ascpy.language.named_dtypes import uint8
 from ascpy.language.scalar import Scalar
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.tiles.steps import Extent

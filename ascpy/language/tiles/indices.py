@@ -1,11 +1,13 @@
 """`asc.tiles` and `asc.rows`, and the indices that their loops give."""
 
-from typing import Any, NoReturn
+from collections.abc import Iterator
+from typing import Any, Generic, NoReturn
 
+from typing_extensions import TypeVar
 from xdsl.ir import Block, SSAValue
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.intrinsics.tiles import TILE_MULTIPLE
+from ascpy.dialects.intrinsics import TILE_MULTIPLE
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
@@ -16,12 +18,14 @@ from ascpy.language.tiles.steps import Extent, TileType, add_step
 from ascpy.language.tiles.values import Operand, Tile, as_tile, require_tile_dtype, spread
 from ascpy.language.traced import plain
 
+Index = TypeVar("Index", bound="TileIndex", default=Any)
 
-class Tiles(Split):
+
+class Tiles(Split, Generic[Index]):
     """What `asc.tiles` and `asc.rows` return. `length` is that of a row, or None."""
 
     def __init__(
-        self, count: Integer, length: "Integer | None", max_size: int | None, split: bool
+        self, count: Integer, length: Integer | None, max_size: int | None, split: bool
     ) -> None:
         self.count, self.length, self.max_size, self.split = count, length, max_size, plain(split)
         if type(self.split) is not bool:
@@ -30,7 +34,7 @@ class Tiles(Split):
                 "pass a constant, or write the loop in each branch of an `if`",
             )
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Index]:
         raise refusal(
             "asc.tiles and asc.rows can only be the iterable of a `for` statement",
             "write `for t in asc.tiles(n)` in a function with @asc.jit; `t.start` is its position",
@@ -45,7 +49,7 @@ def _size(name: str, value: Any) -> Integer:
     return checked if isinstance(value, Scalar) else max(int(value), 0)
 
 
-def tiles(n: Integer, max_size: int | None = None, *, split: bool = True) -> Tiles:
+def tiles(n: Integer, max_size: int | None = None, *, split: bool = True) -> Tiles["ElementsIndex"]:
     """Loops over this core's share of `n` elements, a tile at a time: `out[t] = x[t] + 1`.
 
     No tile is longer than `max_size`, which lets a LocalTensor of that size hold it.
@@ -60,7 +64,7 @@ def tiles(n: Integer, max_size: int | None = None, *, split: bool = True) -> Til
     return Tiles(_size("n", n), None, max_size, split)
 
 
-def rows(count: Integer, length: Integer, *, split: bool = True) -> Tiles:
+def rows(count: Integer, length: Integer, *, split: bool = True) -> Tiles["RowsIndex"]:
     """Loops over this core's share of `count` rows of `length` elements, a batch at a time.
 
     With `split=False`, each core that reaches the loop runs all of it.

@@ -12,10 +12,11 @@ from xdsl.ir import Block, SSAValue
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import control, types
-from ascpy.dialects.asc.base import PURE, AscOp, all_ops, dissolve, erase, move_before, ops_in
+from ascpy.dialects.asc.attributes import attribute_of, literal_of
+from ascpy.dialects.asc.base import AscOp, all_ops, dissolve, erase, move_before, ops_in
 from ascpy.dialects.asc.calls import CallOp
-from ascpy.dialects.asc.literal import Literal
-from ascpy.dialects.asc.values import LoadOp, OffsetOp, StoreOp, VarOp
+from ascpy.dialects.asc.traits import PURE
+from ascpy.dialects.asc.values import ArithOp, ConvertOp, LoadOp, OffsetOp, StoreOp, VarOp
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.language.builder import block_of, current
 from ascpy.language.dtypes import DataType
@@ -93,13 +94,9 @@ def _simplify(body: Block) -> None:
     """Inlines the helpers that work on tiles, and drops the steps that nothing needs."""
     for op in reversed(_ops_under(body)):
         if isinstance(op, control.HelperOp):
-            kept = [
-                pair
-                for pair in zip(op.prop("arg_names"), op.inputs, strict=True)
-                if not is_tile(pair[1])
-            ]
+            kept = [pair for pair in zip(op.names, op.inputs, strict=True) if not is_tile(pair[1])]
             op.operands = [value for _, value in kept]
-            op.properties["arg_names"] = Literal(tuple(name for name, _ in kept))
+            op.properties["arg_names"] = attribute_of(tuple(name for name, _ in kept))
             if not control.returns_of(op) and any(map(_is_tile_op, all_ops(op))):
                 dissolve(op)
         elif isinstance(op, StoreOp) and is_tile(op.place) and not _is_inside(op.place, body):
@@ -124,7 +121,7 @@ def _splitting(tiles: Tiles, ops: list[AscOp]) -> Splitting:
     moved = [
         DataType(types.dtype_of(op.inputs[0]))
         for op in steps
-        if op.prop("action") in ("load", "store") and op.prop("detail") == Extent.FULL.value
+        if op.action.data in ("load", "store") and literal_of(op.detail) == Extent.FULL.value
     ]
     per_row = [op for op in steps if _gives_tile(op) and _type_of(op).extent is Extent.PER_ROW]
     if tiles.length is None:
@@ -138,7 +135,7 @@ def _splitting(tiles: Tiles, ops: list[AscOp]) -> Splitting:
     # Only control flow and other calls make a value wait in a buffer of its own.
     may_wait = any(not _is_tile_op(op) and _ends_segment(op) for op in ops)
     held = [DataType(_type_of(op).dtype) for op in steps if may_wait and _gives_tile(op)]
-    row_copies = any(op.prop("detail") == Extent.PER_ROW.value for op in steps)
+    row_copies = any(literal_of(op.detail) == Extent.PER_ROW.value for op in steps)
     narrowest = min((dtype.sizeof() for dtype in moved + held), default=4)
     return RowSplitting(tiles, moved, narrowest, row_copies or (may_wait and bool(per_row)))
 
@@ -161,14 +158,14 @@ def _ends_segment(op: AscOp) -> bool:
 
 def _is_observable(op: AscOp) -> bool:
     if isinstance(op, CallOp):
-        return any(form.effect != PURE for form in INTRINSICS[op.prop("callee")].forms)
+        return any(PURE not in form.keys for form in INTRINSICS[op.callee.data].forms)
     return isinstance(op, control.JumpOp | control.ConditionOp | control.InvokeOp)
 
 
 def _identity(address: SSAValue) -> Any:
     """Equal for two addresses that are spelt alike."""
     owner: Any = address.owner
-    if isinstance(owner, OffsetOp) or getattr(owner, "name", "") in ("asc.arith", "asc.convert"):
+    if isinstance(owner, OffsetOp | ArithOp | ConvertOp):
         return owner.name, *owner.properties.values(), address.type, *map(_identity, owner.inputs)
     return address
 
@@ -177,11 +174,11 @@ def _root(address: SSAValue) -> SSAValue:
     return _root(address.owner.base) if isinstance(address.owner, OffsetOp) else address
 
 
-def _global_accesses(ops: list[AscOp]) -> list[AscOp]:
+def _global_accesses(ops: list[AscOp]) -> list[StepOp]:
     return [
         op
         for op in ops
-        if isinstance(op, StepOp) and op.prop("action") in ("load", "store")
+        if isinstance(op, StepOp) and op.action.data in ("load", "store")
         if not isinstance(op.inputs[0].type, types.LocalType)
     ]
 
@@ -191,7 +188,7 @@ def _arguments(ops: list[AscOp]) -> dict[SSAValue, bool]:
     found: dict[SSAValue, bool] = {}
     for op in _global_accesses(ops):
         root = _root(op.inputs[0])
-        found[root] = found.get(root, False) or op.prop("action") == "store"
+        found[root] = found.get(root, False) or op.action.data == "store"
     return found
 
 
@@ -212,14 +209,15 @@ class _Lowering:
         for op in accesses:
             if not _is_inside(_root(op.inputs[0]), self.body):
                 self.tensor_at(_root(op.inputs[0]))
-        stored = {_root(op.inputs[0]) for op in accesses if op.prop("action") == "store"}
+        stored = {_root(op.inputs[0]) for op in accesses if op.action.data == "store"}
         if any(map(_is_observable, ops)):
             return
         transfers = []
         for op in accesses:
             address = op.inputs[0]
             is_fixed = not _is_inside(address, self.body) and _root(address) not in stored
-            if op.prop("detail") == Extent.PER_COLUMN.value and op.parent is self.body and is_fixed:
+            is_row = literal_of(op.detail) == Extent.PER_COLUMN.value
+            if is_row and op.parent is self.body and is_fixed:
                 array = self.array_of(op)
                 if array not in self.shared_rows:
                     with located(op.location):
@@ -251,9 +249,9 @@ class _Lowering:
         self.tensors[key] = tensor
         return tensor
 
-    def array_of(self, op: AscOp) -> Array:
+    def array_of(self, op: StepOp) -> Array:
         address = op.inputs[0]
-        tensor, extent = self.tensor_at(address), Extent(op.prop("detail"))
+        tensor, extent = self.tensor_at(address), Extent(literal_of(op.detail))
         name = name_of(address, "array").removesuffix("_gm")
         array = Array(tensor, name, extent, self.tensor_at(_root(address)))
         return self.arrays.setdefault((tensor.ssa, extent), array)
@@ -285,7 +283,7 @@ class _Lowering:
     def expect_stores(self, loop: AscOp) -> None:
         """An inner loop's stores come before the loads of its next iteration."""
         for op in all_ops(loop):
-            is_store = isinstance(op, StepOp) and op.prop("action") == "store"
+            is_store = isinstance(op, StepOp) and op.action.data == "store"
             if is_store and (argument := self.tensors.get(_root(op.inputs[0]))) is not None:
                 self.traffic.stored[argument] = None
 
@@ -306,30 +304,34 @@ class _Lowering:
         elif isinstance(op, LoadOp):
             buffer, dtype = self.buffers[op.place], _type_of(op).dtype
             self.nodes[op.result] = segment.read_buffer(buffer, dtype, op.location)
-        elif op.prop("action") in ("size", "length"):
-            number = getattr(self.splitting, op.prop("action"))
+        elif isinstance(op, StepOp):
+            self.record_step(op, segment)
+
+    def record_step(self, op: StepOp, segment: Segment) -> None:
+        if op.action.data in ("size", "length"):
+            number = getattr(self.splitting, op.action.data)
             op.results[0].replace_all_uses_with(convert(number, "int64").ssa)
-        elif op.prop("action") == "store":
+        elif op.action.data == "store":
             segment.write(self.memory_of(op), self.nodes[op.inputs[1]], op.location)
         else:
             node = self.nodes[op.results[0]] = self.node_of(op, segment)
             node.name = node.name or op.label
 
-    def memory_of(self, op: AscOp) -> Array | Buffer:
+    def memory_of(self, op: StepOp) -> Array | Buffer:
         address = op.inputs[0]
         if not isinstance(address.type, types.LocalType):
             array = self.array_of(op)
             with located(op.location):
                 tensor = named(array.tensor, f"{array.name}_part")
-                call("tile_access", tensor, array.extent.value, op.prop("action") == "store")
+                call("tile_access", tensor, array.extent.value, op.action.data == "store")
             return array
         if address not in self.buffers:
-            name, extent = name_of(address, "local"), Extent(op.prop("detail"))
+            name, extent = name_of(address, "local"), Extent(literal_of(op.detail))
             self.buffers[address] = Buffer(LocalTensor.of(address), name, extent, True, True)
         return self.buffers[address]
 
-    def node_of(self, op: AscOp, segment: Segment) -> Node:
-        action, dtype = op.prop("action"), _type_of(op).dtype
+    def node_of(self, op: StepOp, segment: Segment) -> Node:
+        action, dtype = op.action.data, _type_of(op).dtype
         if action == "spread":
             return self.nodes[op.inputs[0]]
         if action == "duplicate":
@@ -339,7 +341,7 @@ class _Lowering:
             is_alone = op.inputs[0].has_one_use() and inputs[0].name is None
             if action == "exp" and inputs[0].action == "sub" and is_alone:
                 action, inputs = "exp_sub", list(inputs[0].inputs)
-            return Node(action, dtype, inputs, op.prop("detail"), op.location)
+            return Node(action, dtype, inputs, literal_of(op.detail), op.location)
         memory = self.memory_of(op)
         if isinstance(memory, Buffer):
             return segment.read_buffer(memory, dtype, op.location)

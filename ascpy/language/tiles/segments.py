@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from ascpy.dialects.enums import HardEvent
 from ascpy.language.automatic import LocalTensorAuto
 from ascpy.language.copies import data_copy_pad
 from ascpy.language.dtypes import DataType
-from ascpy.language.enums import HardEvent
 from ascpy.language.params import DataCopyPadExtParams
 from ascpy.language.scalar import Scalar, convert
 from ascpy.language.tensors import GlobalTensor

@@ -8,7 +8,7 @@ from xdsl.ir import Block
 from ascpy.dialects import target
 from ascpy.dialects.asc.control import IfOp, YieldOp
 from ascpy.dialects.asc.types import INT64
-from ascpy.dialects.intrinsics.tiles import TILE_MULTIPLE
+from ascpy.dialects.intrinsics import TILE_MULTIPLE
 from ascpy.language.automatic import largest_tile
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType

@@ -3,11 +3,13 @@
 from enum import Flag
 from typing import Any
 
+from xdsl.dialects.builtin import IntAttr, StringAttr
 from xdsl.ir import SSAValue
+from xdsl.irdl import base, irdl_op_definition, opt_result_def, prop_def, var_operand_def
 
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.types import AscType
-from ascpy.dialects.intrinsics.tiles import BY_COLUMN, BY_ROW
+from ascpy.dialects.intrinsics import BY_COLUMN, BY_ROW
 from ascpy.language.builder import current
 
 
@@ -42,16 +44,24 @@ class TileType(AscType):
         return nouns.get(self.extent, "a tile of {}").format(self.dtype)
 
 
+@irdl_op_definition
 class StepOp(AscOp):
     """One register instruction, named as in `asc.reg`, or a `load`, `store` or `reduce`."""
 
     name = "asc.tile_step"
+    action = prop_def(StringAttr)
+    # The value of an `Extent`, the name of a mode, or nothing.
+    detail = prop_def(base(IntAttr) | base(StringAttr))
+    args = var_operand_def()
+    result = opt_result_def()
 
 
 def add_step(
     action: str, operands: list[SSAValue], result: Any = None, detail: Any = None
 ) -> StepOp:
-    return current().add(StepOp, operands, result, action=action, detail=detail)
+    return current().add(
+        StepOp, operands, result, action=action, detail="" if detail is None else detail
+    )
 
 
 def is_tile(value: SSAValue) -> bool:

@@ -10,17 +10,17 @@ from ascpy.dialects.dtypes import INT_RANGES
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, as_dtype, require_dtype
 from ascpy.language.integer_bounds import within
-from ascpy.language.intrinsic import Elementwise
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
 from ascpy.language.tiles import promotion
 from ascpy.language.tiles.promotion import FLOATS, bits, is_unsigned, kind
 from ascpy.language.tiles.steps import Extent, TileType, add_step
-from ascpy.language.traced import plain
+from ascpy.language.traced import Traced, plain
 
-Operand: TypeAlias = "Tile | Scalar | int | float"
+_Operator: TypeAlias = Callable[["Tile", "Operand"], "Tile"]
 
 _MAX_EXPONENT = 64
+_SIGN_BIT = 2**31
 _PYTHON_TYPES = {bool: "bool", int: "int64", float: "float32"}
 _WHAT_TILES_HAVE = (
     "use operators, astype, sum, mean, max and min, or asc.where, exp, log, sqrt, rsqrt, abs, "
@@ -36,16 +36,16 @@ _REFLECTED = {
 _ON_MASKS = {"add": "bitwise_or", "max": "bitwise_or", "mul": "bitwise_and", "min": "bitwise_and"}
 
 
-def _operator(
-    compute: Callable[..., "Tile"], *name: str, reflected: bool = False
-) -> Callable[["Tile", Any], Any]:
+def _operator(compute: Callable[..., "Tile"], *name: str, reflected: bool = False) -> _Operator:
     def method(self: "Tile", other: Any) -> Any:
         return compute(*name, other, self) if reflected else compute(*name, self, other)
 
     return method
 
 
-def _operators(compute: Callable[..., "Tile"], *name: str) -> tuple[Any, Any, Any]:
+def _operators(
+    compute: Callable[..., "Tile"], *name: str
+) -> tuple[_Operator, _Operator, _Operator]:
     """`a + b`, `b + a` and `a += b`, which keeps the dtype of `a`."""
 
     def augmented(self: "Tile", other: Any) -> "Tile":
@@ -86,7 +86,7 @@ def _number_kind(value: Any) -> str:
     return "float" if bounds_of(number) is None else kind(kind_of(number))
 
 
-def common_dtype(*operands: Operand) -> str:
+def common_dtype(*operands: "Operand") -> str:
     """Tiles and NumPy scalars decide the dtype; other numbers only its kind."""
     dtype, numbers = "bool", []
     for operand in operands:
@@ -98,7 +98,7 @@ def common_dtype(*operands: Operand) -> str:
     return reduce(promotion.with_number, numbers, dtype)
 
 
-def as_tile(value: Operand, dtype: str) -> "Tile":
+def as_tile(value: "Operand", dtype: str) -> "Tile":
     if isinstance(value, Tile):
         return value.astype(DataType(dtype))
     is_float, number = _number_kind(value) == "float", plain(value)
@@ -110,7 +110,7 @@ def as_tile(value: Operand, dtype: str) -> "Tile":
     return Tile.of(add_step("duplicate", [scalar], TileType.of(dtype, 0)).results[0])
 
 
-def _together(a: Operand, b: Operand, dtype: str | None = None) -> tuple["Tile", "Tile", str]:
+def _together(a: "Operand", b: "Operand", dtype: str | None = None) -> tuple["Tile", "Tile", str]:
     dtype = dtype or common_dtype(a, b)
     return as_tile(a, dtype), as_tile(b, dtype), dtype
 
@@ -121,7 +121,7 @@ def _in_float32(action: str, *operands: "Tile") -> "Tile":
     return step(action, "float32", *wide).astype(operands[0].dtype)
 
 
-def arithmetic(action: str, a: Operand, b: Operand) -> "Tile":
+def arithmetic(action: str, a: "Operand", b: "Operand") -> "Tile":
     """Add, subtract, multiply, and the greater or lesser."""
     a, b, dtype = _together(a, b)
     if dtype == "bool":
@@ -133,12 +133,12 @@ def arithmetic(action: str, a: Operand, b: Operand) -> "Tile":
     return step(action, dtype, a, b)
 
 
-def _divide(a: Operand, b: Operand) -> "Tile":
+def _divide(a: "Operand", b: "Operand") -> "Tile":
     dtype = common_dtype(a, b)
     return _in_float32("div", *_together(a, b, dtype if dtype in FLOATS else "float32")[:2])
 
 
-def _floor_divide(wanted: str, a: Operand, b: Operand) -> "Tile":
+def _floor_divide(wanted: str, a: "Operand", b: "Operand") -> "Tile":
     dtype = common_dtype(a, b)
     if dtype in FLOATS:
         raise refusal(
@@ -166,13 +166,13 @@ def _require_integers(dtype: str) -> None:
         )
 
 
-def _bitwise(action: str, a: Operand, b: Operand) -> "Tile":
+def _bitwise(action: str, a: "Operand", b: "Operand") -> "Tile":
     a, b, dtype = _together(a, b)
     _require_integers(dtype)
     return step(action, dtype, a, b)
 
 
-def _shift(action: str, value: Operand, count: Operand) -> "Tile":
+def _shift(action: str, value: "Operand", count: "Operand") -> "Tile":
     if isinstance(count, Tile):
         raise refusal("a shift count must be a number, not a tile", "multiply or use `//` instead")
     dtype = common_dtype(value, count)
@@ -183,7 +183,7 @@ def _shift(action: str, value: Operand, count: Operand) -> "Tile":
     return step(action, dtype, as_tile(value, dtype), as_tile(count, "int16"))
 
 
-def compare(mode: str, a: "Tile", b: Operand) -> "Tile":
+def compare(mode: str, a: "Tile", b: "Operand") -> "Tile":
     dtype = common_dtype(a, b)
     bounds = None if isinstance(b, Tile) else bounds_of(plain(b))
     if dtype in INT_RANGES and bits(dtype) < 32 and bounds and not within(bounds, dtype):
@@ -192,12 +192,11 @@ def compare(mode: str, a: "Tile", b: Operand) -> "Tile":
     return step("compare", "bool", a, b, detail=mode)
 
 
-def select(condition: Operand, a: Operand, b: Operand) -> "Tile":
+def select(condition: "Operand", a: "Operand", b: "Operand") -> "Tile":
     mask = as_tile(condition, "bool")
     a, b, dtype = _together(a, b)
     if dtype == "bool":
-        either: Tile = (mask & a) | (~mask & b)
-        return either
+        return (mask & a) | (~mask & b)
     return step("select", dtype, a, b, mask)
 
 
@@ -209,7 +208,7 @@ def _require_last_axis(axis: Any, keepdims: Any) -> None:
         )
 
 
-class Tile(Elementwise):
+class Tile(Traced):
     """The elements that one step of a tile loop works on. It is a value, and never changes."""
 
     storable = _is_value = True
@@ -239,7 +238,7 @@ class Tile(Elementwise):
     __rshift__, __rrshift__, __irshift__ = _operators(_shift, "shift_rights")
     __lt__, __le__ = _operator(compare, "LT"), _operator(compare, "LE")
     __gt__, __ge__ = _operator(compare, "GT"), _operator(compare, "GE")
-    __eq__, __ne__ = _operator(compare, "EQ"), _operator(compare, "NE")
+    __eq__, __ne__ = _operator(compare, "EQ"), _operator(compare, "NE")  # type: ignore[assignment]
 
     def __array_ufunc__(self, function: Any, method: str, *inputs: Any, **options: Any) -> Any:
         """NumPy calls this for its functions, and for an operator with its scalar on the left."""
@@ -310,10 +309,8 @@ class Tile(Elementwise):
 
     def astype(self, dtype: Any) -> "Tile":
         """Converts as NumPy does: an integer keeps its low bits, and a float is truncated."""
-        from ascpy.language.tiles.conversions import converted
-
         wanted = _PYTHON_TYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype
-        return converted(self, require_tile_dtype(require_dtype(wanted)))
+        return _converted(self, require_tile_dtype(require_dtype(wanted)))
 
     def sum(self, axis: int = -1, keepdims: bool = True) -> "Tile":
         """The sum of each row. It is added in 32 bits, which an integer result keeps."""
@@ -367,6 +364,9 @@ class Tile(Elementwise):
         raise refusal("a tile cannot be changed", "write `v = asc.where(mask, value, v)`")
 
 
+Operand: TypeAlias = Tile | Scalar | int | float
+
+
 def _power(base: Tile, exponent: int) -> Tile:
     if exponent == 0:
         return spread(as_tile(1, base.type.dtype), base.type.extent)
@@ -381,3 +381,66 @@ def spread(value: Tile, extent: Extent) -> Tile:
     """The same value as one of a larger extent, which costs no instruction."""
     result = TileType.of(value.type.dtype, extent.value)
     return Tile.of(add_step("spread", [value.operand(current())], result).results[0])
+
+
+def _converted(value: Tile, to: str) -> Tile:
+    """`astype`, as a route through the casts that the register unit has.
+
+    A narrow element sits in the low bytes of its lane. Narrowing an integer is therefore no more
+    than reading the register as another dtype, which wraps whatever the saturation mode.
+    """
+    source = value.type.dtype
+    if source == to:
+        return value
+    if to == "bool":
+        return compare("NE", value, 0)
+    if source == "bool":
+        return select(value, as_tile(1, to), as_tile(0, to))
+    if source not in FLOATS and to not in FLOATS:
+        return _between_integers(value, to)
+    if "uint64" in (source, to):
+        raise refusal(
+            f"the vector unit cannot convert {source} to {to}",
+            "go through int64 with astype, if the values fit it",
+        )
+    if to == "float32":
+        return _to_float32(value)
+    if to == "float16" and bits(source) == 8:
+        return _cast(value, to)
+    if source != "float32":
+        return _converted(_to_float32(value), to)
+    return _cast(value, to) if to in FLOATS else _truncated(value, to)
+
+
+def _cast(value: Tile, to: str, rounding: str = "CAST_RINT") -> Tile:
+    return step("cast", to, value, detail=rounding)
+
+
+def _between_integers(value: Tile, to: str) -> Tile:
+    source = value.type.dtype
+    if bits(to) == 64 and bits(source) < 64:
+        value = _cast(_converted(value, "int32"), "int64")
+        if source == "uint32":
+            value = value & 2 * _SIGN_BIT - 1
+    elif bits(to) > bits(source):
+        value = _cast(value, f"{'u' * is_unsigned(source)}int{bits(to)}")
+    return value if value.type.dtype == to else step("reinterpret", to, value)
+
+
+def _to_float32(value: Tile) -> Tile:
+    source = value.type.dtype
+    if source == "uint32":
+        # Both halves convert exactly, so their sum is the only rounding.
+        high, low = (_converted(half, "int32") for half in (value >> 16, value & 0xFFFF))
+        return _to_float32(high) * 65536.0 + _to_float32(low)
+    if source in ("int8", "uint8", "uint16"):
+        value = _converted(value, "int32")
+    return _cast(value, "float32")
+
+
+def _truncated(value: Tile, to: str) -> Tile:
+    if to != "uint32":
+        return _converted(_cast(value, "int64" if to == "int64" else "int32", "CAST_TRUNC"), to)
+    is_high = value >= float(_SIGN_BIT)
+    low = _converted(_truncated(select(is_high, value - float(_SIGN_BIT), value), "int32"), to)
+    return select(is_high, low | _SIGN_BIT, low)

@@ -17,7 +17,8 @@ from ascpy.dialects.asc.types import ScalarType
 from ascpy.dialects.asc.values import ConstantOp, LoadOp
 from ascpy.language import reg
 from ascpy.language.builder import current
-from ascpy.language.dtypes import DataType, int32, uint16, uint32
+from ascpy.language.dtypes import DataType
+from ascpy.language.named_dtypes import int32, uint16, uint32
 from ascpy.language.scalar import Integer, Scalar, ceildiv, convert
 from ascpy.language.tensors import UbAddress
 from ascpy.language.tiles.steps import Extent

@@ -51,14 +51,14 @@ _ROUTES = [
     ("complex32", "float16 complex64", ""),
 ]
 # What a register holds each of these as.
-_HELD_AS = {
+_HELD_AS: dict[asc.DataType, asc.DataType] = {
     asc.bool_: asc.int8,
     asc.uint1: asc.uint8,
     asc.float64: asc.uint64,
     asc.complex32: asc.uint32,
     asc.complex64: asc.uint64,
 }
-_PARTS = {asc.complex32: asc.float16, asc.complex64: asc.float32}
+_PARTS: dict[asc.DataType, asc.DataType] = {asc.complex32: asc.float16, asc.complex64: asc.float32}
 
 # The distributions, by an element's bits and its pitch. Four-bit elements move in pairs.
 _LOADS = {
@@ -99,8 +99,8 @@ class Step(NamedTuple):
     # The pitch that it needs, and the pitch that it leaves.
     pitch: int
     result_pitch: int
-    round_mode: Any
-    sat_mode: Any
+    round_mode: asc.RoundMode
+    sat_mode: reg.SatMode
 
 
 class Access(NamedTuple):

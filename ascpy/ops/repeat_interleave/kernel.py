@@ -71,7 +71,7 @@ def repeat_interleave_kernel(
     x: "asc.GlobalAddress | None",
     repeats: asc.GlobalAddress,
     y: asc.GlobalAddress,
-    workspace: asc.GlobalAddress[asc.int64],  # type: ignore[type-arg, valid-type]
+    workspace: asc.GlobalAddress[asc.int64],
     tiling: RepeatInterleaveTiling,
     key: asc.ConstExpr[int],
 ) -> None:

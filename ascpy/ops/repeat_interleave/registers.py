@@ -212,7 +212,7 @@ def gather_rows(y: Any, x: Any, table: Any, rows: int, base: int, row_units: int
 
 
 @asc.vf
-def count_up(x: Any, first: asc.int64, count: int) -> None:  # type: ignore[valid-type]
+def count_up(x: Any, first: asc.int64, count: int) -> None:
     """x[i] = first + i"""
     lanes, value = reg.lanes(x.dtype), reg.RegTensor(x.dtype)
     every = reg.create_mask(x.dtype)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ascpy.language import dtypes
 from ascpy.language.location import refusal
+from ascpy.language.named_dtypes import uint8
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import record_call, refuse_in_vector_function
 
@@ -24,8 +24,6 @@ def require_local(call: str, name: str, tensor: object, fix: str) -> None:
 def record(name: str, *args: Any, temp_buffer: LocalTensor | None, **options: Any) -> None:
     if temp_buffer is not None:
         require_local(name, "temp_buffer", temp_buffer, "pass a tensor of uint8, or leave it out")
-        is_bytes = temp_buffer.dtype == dtypes.uint8
-        options["temp_buffer"] = (
-            temp_buffer if is_bytes else temp_buffer.reinterpret_cast(dtypes.uint8)
-        )
+        is_bytes = temp_buffer.dtype == uint8
+        options["temp_buffer"] = temp_buffer if is_bytes else temp_buffer.reinterpret_cast(uint8)
     record_call(f"adv_{name}", args, options)

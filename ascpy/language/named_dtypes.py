@@ -1,0 +1,27 @@
+"""Each dtype under its names."""
+
+from ascpy.language.dtypes import DataType
+
+void = DataType("void")
+bool_ = DataType("bool")
+int4 = DataType("int4")
+int8 = DataType("int8")
+int16 = DataType("int16")
+int32 = int_ = DataType("int32")
+int64 = DataType("int64")
+uint1 = DataType("uint1")
+uint8 = DataType("uint8")
+uint16 = DataType("uint16")
+uint32 = DataType("uint32")
+uint64 = DataType("uint64")
+float16 = half = DataType("float16")
+bfloat16 = DataType("bfloat16")
+float32 = float_ = DataType("float32")
+float64 = double = DataType("float64")
+complex32 = DataType("complex32")
+complex64 = DataType("complex64")
+float8_e4m3fn = DataType("float8_e4m3fn")
+float8_e5m2 = DataType("float8_e5m2")
+hifloat8 = DataType("hifloat8")
+float4_e2m1fn = DataType("float4_e2m1fn")
+float4_e1m2 = DataType("float4_e1m2")
