@@ -10,7 +10,10 @@ from ascpy.language.traced import Traced, call, declare, plain
 
 
 class LocalMemAllocator(Traced):
-    """Hands out UB from its first byte on, in a kernel that takes none from a TPipe."""
+    """Hands out UB from its first byte on, in a kernel that takes none from a TPipe.
+
+    Automatic synchronisation works beside it if it gives all of the kernel's UB.
+    """
 
     def __init__(self, hard: Hardware = Hardware.UB) -> None:
         if plain(hard) != Hardware.UB:

@@ -29,6 +29,14 @@ def compare(*args: Any, **keywords: Any) -> None:
 
     Each repeat's bits follow the last one's, whatever dst's strides, and lanes outside the count
     or mask give 0. Without dst, one repeat is compared into the compare-mask register.
+
+    It writes whole repeats: 16 bytes for 16-bit elements, and 8 for wider ones. The vendor
+    documents only counts that fill a multiple of 256 bytes, so any other constant draws a warning,
+    though the 950 handles it. The bit of a lane that held no value holds none either, and must not
+    reach GM. In counter mode the 950 ignores `is_set_mask=False`, so that is refused.
+
+    The 16-byte register is kept in software, and holds no value until it is set. A comparison into
+    it stalls the scalar unit, so keep the bits in a tensor for speed.
     """
 
 
@@ -66,6 +74,11 @@ def select(*args: Any, **keywords: Any) -> None:
 
     The forms without a count or mask use the mask state. They take the missing operand from the
     compare-mask register: the number, the bits, or in the tensor mode the address of the bits.
+
+    The 950 ignores `is_set_mask=False`, and `VSEL_CMPMASK_SPR` beside a number, so both are
+    refused. In counter mode, a select of 32-bit elements that takes 3, 5, 7... repeats writes all
+    of the last one, past the count, except with `VSEL_CMPMASK_SPR`. The count form stops at the
+    count.
     """
 # fmt: on
 

@@ -59,7 +59,8 @@ def data_copy(*args: Any, **keywords: Any) -> None:
     """Copies whole 32-byte blocks, or with `NdDmaParams` any strided pattern of elements.
 
     `slice_list1` and `slice_list2` are the `SliceInfo` of `dst` and of `src`, innermost first.
-    `Nd2NzParams` and `Nz2NdParamsFull` change between rows and columns of blocks.
+    `Nd2NzParams` and `Nz2NdParamsFull` change between rows and columns of blocks. A copy that
+    converts, or that writes to L1, is a cube core's work and is refused.
     """
     record_on_tensors("data_copy", *copy_arguments(args, keywords))
 
@@ -105,7 +106,11 @@ def nd_dma_dci() -> None:
 
 
 def set_atomic_add(dtype: DataType = float32) -> None:
-    """Makes later stores to GM add to what is there."""
+    """Makes later stores to GM add to what is there.
+
+    It lasts until `set_atomic_none`. `dtype` is int8, int16, int32, float16, bfloat16 or float32,
+    and every store must be of that dtype.
+    """
     call("set_atomic_add", dtype)
 
 

@@ -23,6 +23,9 @@ class SliceInfo(Record, row="slice_info"):
     In the first, innermost, dimension it takes runs of `burst_len` 32-byte blocks that lie `stride`
     elements apart. In the others `burst_len` is 1, and `stride` rows are skipped after each row.
     If the source's first `shape_value` is 0, both shapes come from the tensors' `ShapeInfo`.
+
+    In UB every run starts on a block. Shapes from a `ShapeInfo` are read innermost first too. Each
+    row, of at most 1,536, is an instruction of its own, so `NdDmaParams` suits a load better.
     """
 
     start_index: Integer = 0
@@ -40,7 +43,10 @@ class Nd2NzParams(Record, row="nd2nz_params"):
     """A load of `n_value` rows of `d_value` elements, `src_d_value` apart, as columns of blocks.
 
     The columns start `dst_nz_c0_stride` blocks apart. Into UB, the 950 loads one matrix a call:
-    `nd_num` and `dst_nz_n_stride` are 1, and both matrix strides 0.
+    `nd_num` and `dst_nz_n_stride` are 1, and both matrix strides 0. The 950's library steps by
+    `d_value` after 255 rows, so more rows need `src_d_value` to equal it. It counts in 16 bits, so
+    no column may start past element 65,535. The columns are as wide as those of `Nz2NdParamsFull`
+    only for 16-bit elements.
     """
 
     nd_num: Integer
@@ -57,7 +63,9 @@ class Nz2NdParamsFull(Record, row="nz2nd_params_full"):
     """A store of `nd_num` matrices of `n_value` by `d_value`, held as columns 16 elements wide.
 
     Strides are start to start: `src_nd_matrix_stride` in units of 256 elements, `src_n_stride`
-    between columns in units of 16, and those of `dst` in elements.
+    between columns in units of 16, and those of `dst` in elements. 8-bit elements are refused, and
+    so are 64-bit ones unless `d_value` is a multiple of 16, because the 950's library reads their
+    rows at the wrong pitch.
     """
 
     nd_num: Integer
@@ -91,7 +99,10 @@ class pad_t(AscEnum):
 
 @dataclass(frozen=True, eq=False)
 class DataCopyEnhancedParams:
-    """What a cube core does to data as it copies. A vector core ignores all of it."""
+    """What a cube core does to data as it copies. A vector core ignores all of it.
+
+    A copy with one is therefore a plain copy, and is refused if it asks for more.
+    """
 
     block_mode: BlockMode = BlockMode.BLOCK_MODE_NORMAL
     deq_scale: DeqScale = DeqScale.DEQ_NONE

@@ -11,7 +11,8 @@ def cross_core_set_flag(flag_id: Integer, mode_id: int, pipe: PipeID) -> None:
     """Tells the other cores, once `pipe` has done all that it was given. It does not wait.
 
     `mode_id` is 0: every core sets the flag, and every core waits for it. `sync_all` takes ids 11
-    to 14.
+    to 14. Modes 1, 2 and 4 need cube cores in the launch, and are refused. Every core sets and
+    waits equally often, and is at most 15 sets ahead of its waits.
     """
     call("cross_core_set_flag", flag_id, mode_id, pipe)
 
@@ -19,7 +20,8 @@ def cross_core_set_flag(flag_id: Integer, mode_id: int, pipe: PipeID) -> None:
 def cross_core_wait_flag(flag_id: Integer, mode_id: int, pipe: PipeID) -> None:
     """Holds `pipe` until every core has set the flag.
 
-    On the Ascend 950 the other pipes run on; `PIPE_S` holds them all.
+    On the Ascend 950 the other pipes run on; `PIPE_S` holds them all. The CPU model suspends the
+    whole core, so a core must set a flag before it waits for it.
     """
     call("cross_core_wait_flag", flag_id, mode_id, pipe)
 

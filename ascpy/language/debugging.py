@@ -19,7 +19,8 @@ def dump_tensor(
 ) -> None:
     """Prints the first `dump_size` elements under the label `desc`, in a shape if one is given.
 
-    It needs no synchronisation. On the CPU, an element that nothing has written shows as `?`.
+    It needs no synchronisation. On the CPU, an element that nothing has written shows as `?`. A
+    dump of UB starts on a 32-byte block. By default the device skips one of more than 30 KiB.
     """
     call("dump_tensor", tensor, desc, dump_size, *([] if shape_info is None else [shape_info]))
 

@@ -109,7 +109,9 @@ def get_tpipe_ptr() -> TPipe:
 class TBufPool(MemoryOwner):
     """A stretch of UB that hands out at most `buf_id_size` buffers, and can take them all back.
 
-    `init_buf_pool` of the TPipe, or of another pool, gives it its memory.
+    `init_buf_pool` of the TPipe, or of another pool, gives it its memory. `buf_id_size` is up to
+    16, and the pool reserves that many of the core's 28 queue buffers, used or not. A pool that
+    lies over another asks for no more bytes or buffers than that one has.
     """
 
     _row_prefix = "pool_"
@@ -142,5 +144,11 @@ class TBufPool(MemoryOwner):
         self._give_pool(buf_pool, len, share_buf)
 
     def reset(self) -> None:
-        """Waits for the pipes and takes every buffer back. The bytes stay as they are."""
+        """Waits for the pipes and takes every buffer back. The bytes stay as they are.
+
+        Call `init_buffer` again on each queue and TBuf that is still wanted. The device library
+        does not give back the mutex ids of the pool's queues. So let `buf_id_size` cover every
+        queue buffer that the pool ever hands out, or call `init_buf_pool` anew after
+        `pipe.reset()`.
+        """
         call("pool_reset", self)

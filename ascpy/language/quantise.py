@@ -79,6 +79,11 @@ def cast_deq(*args: Any, **keywords: Any) -> None:
     form zeroes it, and the rest of its last 256 bytes.
 
     From int32, dst is dense float16, and the scale is that of `set_deq_scale(scale)`.
+
+    Without the matching form of `set_deq_scale` before it, it is refused or faults. From int16 it
+    gives `clip(rint(src * scale), -256, 255) + offset`, saturated, and element `i` takes entry `i %
+    16` of a table. To pack the bytes densely, make two masked calls with a `src_blk_stride` of 2:
+    one from `src`, and one from `src[16:]` with `half_block`.
     """
 
 
@@ -95,4 +100,9 @@ def set_deq_scale(*args: Any, **keywords: Any) -> None:
     The other forms are for `cast_deq` from int16. Their scales keep 10 fraction bits, offsets are
     0 to 255, and `sign_mode` picks int8 over uint8. The 16 of a `VdeqInfo` are written to `vdeq`,
     128 bytes that must stay untouched until the last `cast_deq`.
+
+    `sign_mode` must suit the dtype of dst, unless a table mixes both signs. The vendor documents a
+    signed offset, but the 950's library drops the sign, so a negative one is refused. Making or
+    resetting a TPipe forgets the scale for int32. A plain `cast` takes that scale as 1 until it is
+    set, whereas `cast_deq` and `add_deq_relu` need it set.
     """

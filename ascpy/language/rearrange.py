@@ -69,7 +69,10 @@ def copy(*args: Any, **keywords: Any) -> None:
 
 @intrinsic
 def brcb(dst: Local, src0: Local, repeat_times: Integer, repeat_params: BrcbRepeatParams) -> None:
-    """Fills each 32-byte block of dst with the next element of src0, eight to a repeat."""
+    """Fills each 32-byte block of dst with the next element of src0, eight to a repeat.
+
+    What it writes must not overlap the elements that it reads.
+    """
 
 
 @overload
@@ -83,14 +86,18 @@ def gather(*args: Any, **keywords: Any) -> None:
     """`dst[i]` is the element of src at byte `src_base + src_offset[i]`.
 
     The offsets are uint32, and reach 65,536 elements of 8 or 16 bits. dst must not overlap what is
-    read. Both mask forms overwrite the mask state.
+    read. Both mask forms overwrite the mask state. Each offset is a whole number of elements, and
+    stays inside src.
     """
 
 
 @intrinsic
 def gatherb(dst: Local, src0: Local, offset: Local, repeat_times: Integer,
             repeat_params: GatherRepeatParams) -> None:
-    """Block `i` of dst is the 32-byte block at byte `offset[i]` of src0, eight to a repeat."""
+    """Block `i` of dst is the 32-byte block at byte `offset[i]` of src0, eight to a repeat.
+
+    Each offset is a whole number of blocks inside src0. dst must not overlap what is read.
+    """
 
 
 @overload
@@ -103,7 +110,9 @@ def scatter(dst: Local, src: Local, dst_offset: Local, dst_base: Integer, mask: 
 def scatter(*args: Any, **keywords: Any) -> None:
     """Writes `src[i]` to byte `dst_base + dst_offset[i]` of dst.
 
-    The offsets are uint32 and distinct, and reach 65,536 elements of 8 or 16 bits.
+    The offsets are uint32 and distinct, and reach 65,536 elements of 8 or 16 bits. Each is a whole
+    number of elements, and stays inside dst. What it writes must not overlap the elements that it
+    reads.
     """
 # fmt: on
 
@@ -122,7 +131,7 @@ def gather_mask(
     The pattern is a tensor with a bit for each element, unsigned and as wide as the data, or a
     number: 1 and 2 keep the even and the odd elements, 3 to 6 one of every four, and 7 all. Numbers
     up to 6 overwrite the mask state. A repeat covers 256 bytes, or with `reduce_mode` `mask`
-    elements.
+    elements. It may pack in place.
     """
     kept = named_variable("rsvd_cnt", types.UINT64)
     operands = dst, src0, src1_pattern, reduce_mode, mask, params, gather_mask_mode

@@ -101,7 +101,8 @@ def get_program_counter() -> Scalar:
 def get_system_cycle() -> Scalar:
     """A counter of nanoseconds, read without waiting for the other pipes.
 
-    On the CPU it counts the core's instructions instead; `asc.profile` gives modelled times.
+    On the CPU it counts the core's instructions instead; `asc.profile` gives modelled times. To
+    include the other pipes, call `pipe_barrier(PIPE_ALL)` first.
     """
     return Scalar.of(call("get_system_cycle", result=INT64))
 
@@ -125,7 +126,10 @@ def data_sync_barrier(arg0: MemDsbT) -> None:
 
 
 def data_cache_preload(src: GlobalTensor, cache_offset: Integer) -> None:
-    """Starts loading the line `cache_offset` bytes into `src` into the scalar unit's cache."""
+    """Starts loading the line `cache_offset` bytes into `src` into the scalar unit's cache.
+
+    Like `icache_preload`, it changes only the time on the device.
+    """
     call("data_cache_preload", src, cache_offset)
 
 

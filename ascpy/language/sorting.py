@@ -21,7 +21,10 @@ from ascpy.language.traced import call, plain, refuse_in_vector_function
 def sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, repeat_time: Integer) -> None:
     """Sorts each 32 scores of `src0`, with their uint32 indices from `src1`, into pairs.
 
-    Equal scores keep their order. A repeat writes 256 bytes of `dst`.
+    Equal scores keep their order. A repeat writes 256 bytes of `dst`. The scores are float16 or
+    float32, and the greatest comes first. A pair is 8 bytes: the score, two unused bytes after a
+    float16, then the index. To sort a count that is not a multiple of 32, pad with -inf; to sort
+    upwards, negate. The vendor does not say where a NaN goes, and the CPU model puts it first.
     """
     call("sort32", dst, src0, src1, repeat_time)
     _note_scores(dst.dtype)
@@ -206,7 +209,10 @@ def mrg_sort(dst: LocalTensor, sort_list: MrgSortSrcList, *args: Any, **keywords
     """Merges up to four sorted lists of pairs into `dst`, which must overlap none of them.
 
     On a tie the earlier list goes first. After a merge that stops when a list runs out,
-    `get_mrg_sort_result` says how far it got; so does `sorted_num` if it is an `asc.array`.
+    `get_mrg_sort_result` says how far it got; so does `sorted_num` if it is an `asc.array`. A list
+    has at most 4,095 pairs, and `dst` starts on a 32-byte block. A list that is out of order is a
+    fault on the CPU model. For lists that do not fit in UB, load a part of each and merge with
+    `if_exhausted_suspension`.
     """
     refuse_in_vector_function("asc.mrg_sort")
     merge: Any = _merge_by_info if len(args) + len(keywords) == 1 else _merge_by_lists

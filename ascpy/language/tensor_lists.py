@@ -91,7 +91,11 @@ class TensorDesc(Traced):
 
 
 class ListTensorDesc(Traced):
-    """Reads the list of tensors at `data`, an argument for which a launch passes a Python list."""
+    """Reads the list of tensors at `data`, an argument for which a launch passes a Python list.
+
+    The list has 1 to 4,096 arrays. To copy from the argument itself is a fault, and so is a
+    `ListTensorDesc` of an array. An operator cannot declare a list as an input.
+    """
 
     def __init__(
         self,

@@ -203,7 +203,10 @@ class Tensor(Memory):
         return Scalar.of(call(f"{self._space}_get_value", self, index, result=kind))
 
     def set_shape_info(self, shape_info: ShapeInfo) -> None:
-        """Gives it a shape, for the calls that read one. Later views `t[n:]` inherit it."""
+        """Gives it a shape, for the calls that read one. Later views `t[n:]` inherit it.
+
+        The shape is not kept with the buffer, so set it again after `deque` or `reinterpret_cast`.
+        """
         self.prepare_change()
         call(f"{self._space}_set_shape_info", self, shape_info)
 
@@ -266,7 +269,10 @@ class GlobalTensor(Tensor):
         return self._element(offset)
 
     def set_value(self, offset: Integer, value: Number) -> None:
-        """Writes element `offset`. It stays in this core's cache until that is cleaned."""
+        """Writes element `offset`. It stays in this core's cache until that is cleaned.
+
+        It takes any dtype but float4 and the complex ones.
+        """
         call("global_set_value", self, offset, value)
 
     def get_size(self) -> Scalar:
@@ -327,7 +333,10 @@ class LocalTensor(Tensor):
         return builder.use(self.ssa)
 
     def get_value(self, index: Integer) -> Scalar:
-        """Element `index`, read by the scalar unit."""
+        """Element `index`, read by the scalar unit.
+
+        It takes any dtype but float4, as `set_value` does.
+        """
         return self._element(index)
 
     def set_value(self, index: Integer, value: Number) -> None:
@@ -363,7 +372,10 @@ class LocalTensor(Tensor):
         call("local_set_user_tag", self, tag)
 
     def set_size(self, size: Integer = 0) -> None:
-        """Makes it `size` elements long, within its buffer."""
+        """Makes it `size` elements long, within its buffer.
+
+        It may grow again after it has shrunk.
+        """
         self.prepare_change()
         call("local_set_size", self, size)
 
@@ -373,7 +385,10 @@ class LocalTensor(Tensor):
         call("local_set_buffer_len", self, data_len)
 
     def set_addr_with_offset(self, src: "LocalTensor", offset: Integer) -> None:
-        """Points it at element `offset` of `src`. Ascend C deprecates it: use `src[offset:]`."""
+        """Points it at element `offset` of `src`. Ascend C deprecates it: use `src[offset:]`.
+
+        The offset counts elements of `src`, and the length stays that of all `src`.
+        """
         was_untyped, self._is_untyped = self._is_untyped, False
         if was_untyped and isinstance(src, LocalTensor):
             made: Any = self.ssa.owner

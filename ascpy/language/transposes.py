@@ -65,6 +65,11 @@ def transpose(*args: Any, **keywords: Any) -> None:
     For those, `h_size * w_size` elements are whole 32-byte blocks, and no two tensors overlap.
     `shared_tmp_buffer` takes `512 * (c_size + 2)` bytes to NHWC and `512 * (2 * c_size + 1)` to
     NCHW, and twice that for 8-bit dtypes.
+
+    `h_size * w_size` is at most 4,095, and to NHWC `c_size` is at most 255. The vendor's library
+    converts one element at a time, so prefer `trans_data_to_5hd` where speed matters.
+    `TRANSPOSE_ND2ND_B16` takes int16, uint16 or float16, with `h_size` and `w_size` of 16, and
+    needs no scratch space.
     """
 
 
@@ -81,6 +86,15 @@ def trans_data_to_5hd(*args: Any, dtype: DataType | None = None, **keywords: Any
     Each side is sixteen LocalTensors, or sixteen addresses from `get_phy_addr` in a list, an
     `asc.array` or a uint64 LocalTensor. `dtype` is that of the data, where addresses do not tell.
     A 32-bit column fills two blocks, and an 8-bit one half a block.
+
+    So column `j` goes to `dst_list[j]`, or for 32 bits to entries `2 * j` and `2 * j + 1`. An 8-bit
+    row is the low or the high 16 elements of its block. Unlike Ascend C's overload, the call leaves
+    a tensor of addresses unchanged.
+
+    Automatic synchronisation counts a listed tensor as touched throughout its buffer. It follows
+    addresses through arithmetic, variables, arrays and `set_value`, and refuses any other. A
+    `LocalTensorAuto` that is reached by address is not double-buffered, so prefer lists of tensors
+    in a streaming loop.
     """
     refuse_in_vector_function("asc.trans_data_to_5hd")
     names = [[spelling.format(side) for spelling in _SPELLINGS] for side in ("dst", "src")]

@@ -26,7 +26,11 @@ def acosh(dst: Local, src: Local, count: Integer | None = None, temp_buffer: Loc
 
 def asin(dst: Local, src: Local, count: Integer | None = None, temp_buffer: Local | None = None,
          is_reuse_source: bool = False) -> None:
-    """The arc sine, for `src` in [-1, 1]. It is a short series, good to about 6e-5."""
+    """The arc sine, for `src` in [-1, 1]. It is a short series, good to about 6e-5.
+
+    At exactly 0 the float16 routine, like that of `acos`, divides by a subnormal, which gives NaN
+    if the device flushes it. The CPU model gives the true value.
+    """
     _unary("asin", dst, src, count, temp_buffer, is_reuse_source)
 
 
@@ -44,7 +48,10 @@ def atan(dst: Local, src: Local, count: Integer | None = None, temp_buffer: Loca
 
 def atanh(dst: Local, src: Local, count: Integer | None = None, temp_buffer: Local | None = None,
           is_reuse_source: bool = False) -> None:
-    """The inverse hyperbolic tangent. The vendor vouches for 0.001 < |src| < 0.99."""
+    """The inverse hyperbolic tangent. The vendor vouches for 0.001 < |src| < 0.99.
+
+    Near 0 the error is absolute, about 1e-7.
+    """
     _unary("atanh", dst, src, count, temp_buffer, is_reuse_source)
 
 
@@ -125,7 +132,10 @@ def sign(dst: Local, src: Local, count: Integer | None = None, temp_buffer: Loca
 
 def sin(dst: Local, src: Local, count: Integer | None = None, temp_buffer: Local | None = None,
         is_reuse_source: bool = False) -> None:
-    """The sine of radians within ±65504."""
+    """The sine of radians within ±65504.
+
+    A larger finite angle is a `bad-argument` fault, as it is for `cos` and `tan`.
+    """
     _unary("sin", dst, src, count, temp_buffer, is_reuse_source)
 
 
@@ -170,7 +180,8 @@ def power(dst: Local, src0: Local, src1: Local, count: Integer | None = None,
     """src0 ** src1. Floats go through exp(src1 * ln|src0|), with C's special cases.
 
     Integers wrap, and a negative exponent gives 0 unless the base is 1 or -1. They need a TPipe,
-    and those of 16 or 32 bits cannot be computed in place.
+    and those of 16 or 32 bits cannot be computed in place. Those keep a working value in `dst[0]`,
+    so with a count of 0 they leave it undefined.
     """
     arguments = dst, src0, src1, count_or_size(count, src0)
     record("power", *arguments, temp_buffer=temp_buffer, is_reuse_source=is_reuse_source)

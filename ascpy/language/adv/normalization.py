@@ -45,6 +45,9 @@ def softmax(
     be `src`. M rows of K need at most 4 * (M * (K + 16) + 192) bytes of temporary space.
     `basic_block` needs rows of a multiple of 64. Rows of 8 or 16, and padded NZ ones, overwrite
     the vector mask.
+
+    `sum`, `max` and the temporary space must be apart from `dst`. A tensor from a queue or a TBuf
+    starts without a shape.
     """
     record(
         "softmax",
@@ -69,7 +72,8 @@ def rmsnorm(
     """src * gamma / sqrt(mean(src ** 2) + epsilon) for each row that `tiling` describes.
 
     It computes in float32, but `epsilon` has the dtype of `src`. `dst` may be `src`. It needs 4
-    bytes of temporary space for each row of a batch.
+    bytes of temporary space for each row of a batch. It ignores shapes. `gamma` and the temporary
+    space must be apart from `dst`.
     """
     fields = _fields(tiling, RmsNormTiling, RMSNORM_FIELDS)
     arguments = *_tensors("rmsnorm", dst=dst, src=src, gamma=gamma), epsilon, *fields

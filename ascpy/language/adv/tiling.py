@@ -40,8 +40,9 @@ class RmsNormTiling(Struct):
     """The rows of rmsnorm: `loop_round` batches of `main_bs_length`, then `tail_bs_length` more.
 
     Batches start `main_bsh_length` elements apart, and the tail at `input_tail_pos`. Rows start
-    `h_length` apart and hold `original_h_length`, whose reciprocal is `reciprocal_of_h_length`.
-    The Ascend 950 reads no other field.
+    `h_length` apart and hold `original_h_length`, whose reciprocal is `reciprocal_of_h_length`. The
+    Ascend 950 reads no other field. The simplest is one batch of all the rows: `loop_round=1`, with
+    `main_bs_length` the number of rows. A kernel can build one, or take it as an argument.
     """
 
     b_length = Field(uint32, name="bLength")
