@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 from ascpy.analysis.overflow import Overflows
 from ascpy.analysis.reaching_definitions import Definitions
 from ascpy.analysis.rounding import deciding_floats
+from ascpy.analysis.value_names import ValueNames
 from ascpy.dialects.asc import control
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS
 from ascpy.dialects.intrinsics.traits import Gives, Result
@@ -60,6 +61,7 @@ class FileScope:
         self.cast_traits: dict[str, Braces] = {}
         definitions = Definitions(functions)
         self.programs = {program.function: program for program in definitions.programs}
+        self.names = ValueNames(definitions.programs)
         self.overflows = Overflows(definitions, given_bounds)
         self.deciding = deciding_floats(definitions) if self.checks else set()
 

@@ -1,7 +1,7 @@
 """Every C++ identifier and string literal that comes from a user's text is made here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -65,9 +65,9 @@ class Scope:
     def _has(self, name: str) -> bool:
         return name in self.taken or (self.parent is not None and self.parent._has(name))
 
-    def claim(self, wanted: str, is_global: bool = False) -> str:
+    def claim(self, wanted: str, is_global: bool = False, avoid: Container[object] = ()) -> str:
         name = base = identifier(wanted, is_global)
-        while self._has(name):
+        while self._has(name) or name in avoid:
             self.last_suffix[base] = self.last_suffix.get(base, 1) + 1
             name = identifier(f"{base}_{self.last_suffix[base]}")
         self.taken.add(name)

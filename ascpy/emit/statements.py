@@ -5,6 +5,7 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.analysis.value_names import python_name
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
@@ -15,7 +16,6 @@ from ascpy.emit.cpp import Definition, Expression, If, Infix, Jump, Name, Statem
 from ascpy.emit.expressions import Expressions
 from ascpy.emit.file_scope import FileScope
 from ascpy.emit.identifiers import Scope
-from ascpy.emit.naming import name_of
 from ascpy.emit.nesting import Nesting
 from ascpy.emit.scalar_operators import SYMBOLS, bare_beside
 from ascpy.emit.spelling import ZERO
@@ -26,11 +26,19 @@ class Body(Expressions):
         super().__init__(file, function.kind.data == "vf")
         self.scope = Scope(file.scope)
         self.nesting = Nesting(file.programs[function], file.callees, self.in_vf)
-        self.parameters = list(map(self.name, function.body.args, function.names))
+        # A made-up name leaves these to the values that Python calls so.
+        self.python_names = {*function.names, *[op.label for op in file.programs[function].ops]}
+        self.parameters = list(map(self.name, function.body.args))
         self.statements = self.block(function.body, self.scope)
 
-    def name(self, value: SSAValue, wanted: str) -> str:
-        name = self.scope.claim(wanted)
+    def name(self, value: SSAValue, is_saved: bool = False) -> str:
+        if own := python_name(value):
+            name = self.scope.claim(own)
+        else:
+            # A read that is saved before a store is called after its variable.
+            named: Any = value.owner.operands[0] if is_saved else value  # type: ignore[union-attr]
+            wanted = "old_" * is_saved + self.file.names.name(named)
+            name = self.scope.claim(wanted, avoid=self.python_names)
         self.known[value] = Name(name)
         return name
 
@@ -42,8 +50,7 @@ class Body(Expressions):
             if op in nested:
                 continue
             for read in saved_before.get(op, ()):
-                source = str(self.of(read.results[0])).rpartition(".")[2]
-                statements.append(self.definition(read, read.label or f"old_{source}"))
+                statements.append(self.definition(read, is_saved=True))
             statements += self.statements_of(op)
         self.scope = outer
         return statements
@@ -87,22 +94,22 @@ class Body(Expressions):
             case control.ReturnOp():
                 return [Jump("return", where, *map(self.bare, op.inputs))]
         if op.results and op.results[0].first_use:
-            return [self.definition(op, name_of(op))]
+            return [self.definition(op)]
         return [cpp.Evaluation(self.computed(op), where)]
 
     def declaration(self, op: AscOp, value: Expression | None = None) -> Definition:
         result = op.results[0]
         # A struct takes its name before the variable can.
         self.file.types.of(result.type)
-        variable = self.file.types.variable(result.type, self.name(result, name_of(op)))
+        variable = self.file.types.variable(result.type, self.name(result))
         return Definition(variable, op.location, value)
 
-    def definition(self, op: AscOp, wanted: str) -> Definition:
+    def definition(self, op: AscOp, is_saved: bool = False) -> Definition:
         result = op.results[0]
         arguments = self.arguments(op) if isinstance(op, IntrinsicOp) and op.FORM.constructs else []
         value = None if arguments else self.computed(op)
         const = ["const"] * isinstance(result.type, types.ScalarType | types.RecordType)
-        variable = self.file.types.variable(result.type, self.name(result, wanted), *const)
+        variable = self.file.types.variable(result.type, self.name(result, is_saved), *const)
         return Definition(variable, op.location, value, arguments)
 
     def variable(self, op: values.VarOp) -> list[Statement]:
@@ -149,7 +156,7 @@ class Body(Expressions):
         start, stop = self.bare(op.start), bare_beside(self.of(op.stop), "int64")
         step, counter = self.bare(op.step), op.body.args[0]
         outer, self.scope = self.scope, Scope(self.scope)
-        variable = self.file.types.variable(counter.type, self.name(counter, name_of(op)))
+        variable = self.file.types.variable(counter.type, self.name(counter))
         up, down = (Infix(self.of(counter), symbol, stop) for symbol in "<>")
         test = {1: up, -1: down, 0: cpp.Conditional(Infix(step, ">", ZERO), up, down)}
         is_unknown = constant_of(op.step) is None

@@ -115,7 +115,6 @@ class KernelUnit(Unit):
         self.cores_meet = not found.isdisjoint(traits.MEETS_CORES)
         self.has_time_stamps = traits.Prints(traits.Output.TIME_STAMP) in found
         self.has_verbatim = traits.Verbatim in found
-        self.called = {"inline"} if self.has_verbatim else ()
         # The C++ that `asc.inline` puts above the functions, each text once.
         above: dict[str, Verbatim] = {}
         for op in calls:

@@ -1,6 +1,7 @@
 """What the names of one traced call hold, as its branches and loops part and meet."""
 
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any
 
 from ascpy.dialects.asc.base import AscOp
@@ -15,17 +16,27 @@ _MAX_NAMED_ITEMS = 16
 
 
 def label(name: str, value: Any) -> Any:
-    """Gives a value the Python name that it is first assigned to."""
+    """Gives a value the Python name that it is first assigned to, and its parts names from that."""
     if isinstance(value, Traced):
         owner = getattr(vars(value).get("ssa"), "owner", None)
         if isinstance(owner, AscOp) and owner.name != "asc.constant":
             was_returned = vars(value).pop("_was_returned", False)
             owner.label = name if was_returned else owner.label or name
-    elif type(value) in (list, tuple) and len(value) <= _MAX_NAMED_ITEMS:
-        for index, item in enumerate(value):
-            if isinstance(item, Traced) and not isinstance(item, Scalar):
+    elif type(value) in (list, tuple):
+        for index, item in enumerate(value if len(value) <= _MAX_NAMED_ITEMS else ()):
+            if _is_object(item):
                 label(f"{name}{index}", item)
+    elif type(value).__dictoffset__ and not isinstance(value, type | ModuleType):
+        # The methods of a plain class are not traced from their source, so they name nothing.
+        for field, held in object.__getattribute__(value, "__dict__").items():
+            if _is_object(held) or type(held) in (list, tuple):
+                label(f"{name}_{field}", held)
     return value
+
+
+def _is_object(value: Any) -> bool:
+    """A number that gets no name stays inside the expression that uses it."""
+    return issubclass(type(value), Traced) and not isinstance(value, Scalar)
 
 
 class Names:

@@ -25,7 +25,6 @@ from ascpy.operator.host_values import (
     LIMITS,
     PRINTS_TEXT,
     RECORDS,
-    SHAPE,
     SHAPE_MARK,
     HostOp,
 )
@@ -142,11 +141,6 @@ class _HostBody(Body):
         text = constant_of(operands[0]).replace("{", "{{")
         text = _FIELD.sub(field, text.removesuffix("\n") if strip else text)
         return [quoted(text), *arguments]
-
-    def declaration(self, op: AscOp, value: Expression | None = None) -> cpp.Definition:
-        if op.label is None and op.results[0].type is SHAPE:
-            op.label = "shape"
-        return super().declaration(op, value)
 
 
 class HostUnit(Unit):
