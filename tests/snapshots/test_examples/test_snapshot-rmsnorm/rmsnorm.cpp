@@ -196,7 +196,7 @@ extern "C" __global__ __vector__ void rmsnorm(__gm__ half* x, __gm__ half* weigh
         uint8_t x_mutex = slot + 1;
         uint8_t out_mutex = slot + 3;
         AscendC::LocalTensor<half> x_local(AscendC::TPosition::VECIN, 50688 + slot * 50688, 25344);
-        const float value = static_cast<float>(row_length);
+        const float row_length_float32 = static_cast<float>(row_length);
         AscendC::LocalTensor<half> out_local(AscendC::TPosition::VECOUT, 152064 + slot * 50688,
                 25344);
         if (has_short_rows) {
@@ -209,7 +209,8 @@ extern "C" __global__ __vector__ void rmsnorm(__gm__ half* x, __gm__ half* weigh
             AscendC::Mutex::Lock<PIPE_V>(x_mutex);
             asc_vf_call<detail::rmsnorm_rows_short>((__ubuf__ half*)out_local.GetPhyAddr(),
                     (__ubuf__ half*)x_local.GetPhyAddr(), (__ubuf__ half*)weight_local.GetPhyAddr(),
-                    value, epsilon, static_cast<int32_t>(r_size), static_cast<int32_t>(row_length));
+                    row_length_float32, epsilon, static_cast<int32_t>(r_size),
+                    static_cast<int32_t>(row_length));
             AscendC::Mutex::Unlock<PIPE_V>(x_mutex);
             AscendC::Mutex::Unlock<PIPE_V>(out_mutex);
             AscendC::Mutex::Lock<PIPE_MTE3>(out_mutex);
@@ -226,8 +227,8 @@ extern "C" __global__ __vector__ void rmsnorm(__gm__ half* x, __gm__ half* weigh
             AscendC::Mutex::Lock<PIPE_V>(x_mutex);
             asc_vf_call<detail::rmsnorm_rows>((__ubuf__ half*)out_local.GetPhyAddr(),
                     (__ubuf__ half*)x_local.GetPhyAddr(), (__ubuf__ half*)weight_local.GetPhyAddr(),
-                    value, epsilon, static_cast<int32_t>(r_size), static_cast<int32_t>(row_length),
-                    static_cast<int32_t>(pitch));
+                    row_length_float32, epsilon, static_cast<int32_t>(r_size),
+                    static_cast<int32_t>(row_length), static_cast<int32_t>(pitch));
             AscendC::Mutex::Unlock<PIPE_V>(x_mutex);
             AscendC::Mutex::Unlock<PIPE_V>(out_mutex);
             AscendC::Mutex::Lock<PIPE_MTE3>(out_mutex);

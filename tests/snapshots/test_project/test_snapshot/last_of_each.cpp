@@ -12,19 +12,19 @@ extern "C" __global__ __vector__ void last_of_each(__gm__ float* xs, __gm__ floa
     AscendC::TensorDesc<float> desc;
     uint64_t dims[8] = {};
     desc.SetShapeAddr(dims);
-    uint64_t result[2] = {};
-    desc.SetShapeAddr(result);
-    const uint32_t value = inputs.GetSize();
-    for (int64_t index = 0; index < value; ++index) {
+    uint64_t shape_ptr[2] = {};
+    desc.SetShapeAddr(shape_ptr);
+    const uint32_t inputs_size = inputs.GetSize();
+    for (int64_t index = 0; index < inputs_size; ++index) {
         inputs.GetDesc(desc, index);
         AscendC::GlobalTensor<float> x_gm = desc.GetDataObj();
         const float last = x_gm.GetValue(
                 static_cast<int64_t>(desc.GetShape(0)) * static_cast<int64_t>(desc.GetShape(1)) -
                 1);
-        __gm__ float* value_2 = outputs.GetDataPtr<float>(index);
-        AscendC::GlobalTensor<float> tensor;
-        tensor.SetGlobalBuffer(value_2);
-        tensor.SetValue(0, last);
+        __gm__ float* outputs_data_ptr = outputs.GetDataPtr<float>(index);
+        AscendC::GlobalTensor<float> outputs_data_ptr_gm;
+        outputs_data_ptr_gm.SetGlobalBuffer(outputs_data_ptr);
+        outputs_data_ptr_gm.SetValue(0, last);
     }
     AscendC::PipeBarrier<PIPE_ALL>();
 }

@@ -9,11 +9,11 @@ extern "C" __schedmode__(1) __global__ __mix__(0, 1) void rotate(__gm__ int32_t*
     AscendC::LocalTensor<int32_t> row(AscendC::TPosition::VECIN, 0, 64);
     AscendC::GlobalTensor<int32_t> shared_gm;
     shared_gm.SetGlobalBuffer(shared);
-    AscendC::GlobalTensor<int32_t> tensor;
-    tensor.SetGlobalBuffer(x);
+    AscendC::GlobalTensor<int32_t> x_gm;
+    x_gm.SetGlobalBuffer(x);
     uint8_t row_mutex = 0;
     AscendC::Mutex::Lock<PIPE_MTE2>(row_mutex);
-    AscendC::DataCopy(row, tensor[core * 64], 64);
+    AscendC::DataCopy(row, x_gm[core * 64], 64);
     AscendC::Mutex::Unlock<PIPE_MTE2>(row_mutex);
     AscendC::Mutex::Lock<PIPE_MTE3>(row_mutex);
     AscendC::DataCopy(shared_gm[core * 64], row, 64);
@@ -22,10 +22,10 @@ extern "C" __schedmode__(1) __global__ __mix__(0, 1) void rotate(__gm__ int32_t*
     AscendC::Mutex::Lock<PIPE_MTE2>(row_mutex);
     AscendC::DataCopy(row, shared_gm[(core + 1) % AscendC::GetBlockNum() * 64], 64);
     AscendC::Mutex::Unlock<PIPE_MTE2>(row_mutex);
-    AscendC::GlobalTensor<int32_t> tensor_2;
-    tensor_2.SetGlobalBuffer(y);
+    AscendC::GlobalTensor<int32_t> y_gm;
+    y_gm.SetGlobalBuffer(y);
     AscendC::Mutex::Lock<PIPE_MTE3>(row_mutex);
-    AscendC::DataCopy(tensor_2[core * 64], row, 64);
+    AscendC::DataCopy(y_gm[core * 64], row, 64);
     AscendC::Mutex::Unlock<PIPE_MTE3>(row_mutex);
     AscendC::PipeBarrier<PIPE_ALL>();
 }

@@ -5,8 +5,8 @@
 extern "C" __global__ __vector__ void kernel(__gm__ float* out, Tiling tiling, Packed packed)
 {
     AscendC::InitSocState();
-    AscendC::GlobalTensor<float> tensor;
-    tensor.SetGlobalBuffer(out);
-    tensor.SetValue(0, tiling.delete_);
+    AscendC::GlobalTensor<float> out_gm;
+    out_gm.SetGlobalBuffer(out);
+    out_gm.SetValue(0, tiling.delete_);
     AscendC::PipeBarrier<PIPE_ALL>();
 }

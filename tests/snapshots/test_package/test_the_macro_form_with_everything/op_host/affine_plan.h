@@ -39,10 +39,10 @@ inline Shapes split_shapes(const Tensor& x, const Tensor& bias)
 
 inline Launch split_tiling(const Tensor& x, float factor, bool negate)
 {
-    Count result = {};
-    result.count = x.shape.Size();
-    result.factor = factor;
-    return Launch{result, 1, 7 * static_cast<int64_t>(negate), 8};
+    Count count = {};
+    count.count = x.shape.Size();
+    count.factor = factor;
+    return Launch{count, 1, 7 * static_cast<int64_t>(negate), 8};
 }
 
 struct Combination {

@@ -71,8 +71,8 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
             static_cast<uint32_t>(run * stride), every);
     AscendC::Reg::Move(index, start);
     AscendC::Reg::Move(total, zero);
-    const uint16_t end = static_cast<uint16_t>(py::VfMax(run, 0));
-    for (uint16_t i = 0; i < end; ++i) {
+    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax(run, 0));
+    for (uint16_t i = 0; i < loop_end; ++i) {
         AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::LT>(active, index,
                 static_cast<uint32_t>(count * stride), every);
         AscendC::Reg::Gather(value, counts, index, active);
@@ -84,22 +84,22 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
     AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::GE>(active,
             reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane), static_cast<uint32_t>(1),
             every);
-    AscendC::Reg::RegTensor<uint32_t> reg;
-    AscendC::Reg::Duplicate(reg, static_cast<uint32_t>(1));
-    AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane), reg,
+    AscendC::Reg::RegTensor<uint32_t> one_reg;
+    AscendC::Reg::Duplicate(one_reg, static_cast<uint32_t>(1));
+    AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane), one_reg,
             active);
     AscendC::Reg::Gather(value, total, index);
     AscendC::Reg::Select(value, value, carried, active);
     AscendC::Reg::Move(total, value);
     for (uint16_t level = 0; level < 6; ++level) {
-        const int32_t value_2 = 1 << level;
+        const int32_t one_shl_level = 1 << level;
         AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::GE>(active,
                 reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane),
-                static_cast<uint32_t>(value_2), every);
-        AscendC::Reg::RegTensor<uint32_t> reg_2;
-        AscendC::Reg::Duplicate(reg_2, static_cast<uint32_t>(value_2));
-        AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane), reg_2,
-                active);
+                static_cast<uint32_t>(one_shl_level), every);
+        AscendC::Reg::RegTensor<uint32_t> one_shl_level_reg;
+        AscendC::Reg::Duplicate(one_shl_level_reg, static_cast<uint32_t>(one_shl_level));
+        AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane),
+                one_shl_level_reg, active);
         AscendC::Reg::Gather(value, total, index);
         AscendC::Reg::Select(value, value, zero, active);
         AscendC::Reg::Mins(value, value, static_cast<uint32_t>(limit), every);
@@ -112,8 +112,8 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
             static_cast<uint32_t>(run), every);
     AscendC::Reg::Adds(target, target, static_cast<uint32_t>(1), every);
     AscendC::Reg::Move(index, start);
-    const uint16_t end_2 = static_cast<uint16_t>(py::VfMax(run, 0));
-    for (uint16_t i = 0; i < end_2; ++i) {
+    const uint16_t loop_end_2 = static_cast<uint16_t>(py::VfMax(run, 0));
+    for (uint16_t i = 0; i < loop_end_2; ++i) {
         AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::LT>(active, index,
                 static_cast<uint32_t>(count * stride), every);
         AscendC::Reg::Gather(value, counts, index, active);
@@ -170,8 +170,8 @@ static __aicore__ inline int64_t find(int64_t row, int64_t count, RepeatInterlea
     int64_t low = 0;
     while (high - low > 1) {
         const int64_t middle = (low + high) >> 1;
-        const int64_t result = detail::item(middle, tiling, count_sums);
-        if (result + middle * 0 <= row) {
+        const int64_t item_result = detail::item(middle, tiling, count_sums);
+        if (item_result + middle * 0 <= row) {
             low = middle;
         } else {
             high = middle;
@@ -218,8 +218,8 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         AscendC::LocalTensor<uint64_t> local = queue.DeQue<uint64_t>();
         if (tiling.wide) {
             AscendC::LocalTensor<int64_t> signed_ = local.ReinterpretCast<int64_t>();
-            const int64_t result = detail::item(first, tiling, count_sums);
-            int64_t total = result;
+            const int64_t initial_total = detail::item(first, tiling, count_sums);
+            int64_t total = initial_total;
             for (int64_t index = 0; index < length; ++index) {
                 total += py::Min(py::Max(signed_.GetValue(index), 0), limit - total);
                 detail::set_item(first + index + 1, total, tiling, count_sums);
@@ -259,8 +259,8 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
         AscendC::LocalTensor<int64_t> local = queue.DeQue<int64_t>();
         if (tiling.wide) {
             AscendC::LocalTensor<int64_t> signed_ = local.ReinterpretCast<int64_t>();
-            const int64_t result = detail::item(first, tiling, chunk_sums);
-            int64_t total = result;
+            const int64_t initial_total = detail::item(first, tiling, chunk_sums);
+            int64_t total = initial_total;
             for (int64_t index = 0; index < length; ++index) {
                 total += py::Min(py::Max(signed_.GetValue(index), 0), limit - total);
                 detail::set_item(first + index + 1, total, tiling, chunk_sums);
@@ -307,8 +307,8 @@ static __aicore__ inline void expand(int64_t first_batch, int64_t batches, int64
         int64_t row = start;
         while (row < stop) {
             const int64_t index = detail::find(row, high, tiling, count_sums);
-            const int64_t result = detail::item(index + 1, tiling, count_sums);
-            const int64_t end = py::Min(stop, result);
+            const int64_t item_result = detail::item(index + 1, tiling, count_sums);
+            const int64_t end = py::Min(stop, item_result);
             const int64_t source = batch * tiling.slices + first_slice + index;
             detail::load_3(pieces, x_gm[source * tiling.row + column], shape);
             AscendC::LocalTensor<uint16_t> piece = pieces.DeQue<uint16_t>();
@@ -370,8 +370,8 @@ static __aicore__ inline int64_t find_2(int64_t row, int64_t count, int64_t extr
     int64_t low = 0;
     while (high - low > 1) {
         const int64_t middle = (low + high) >> 1;
-        const int64_t result = detail::item(middle, tiling, chunk_sums);
-        if (result + middle * extra <= row) {
+        const int64_t item_result = detail::item(middle, tiling, chunk_sums);
+        if (item_result + middle * extra <= row) {
             low = middle;
         } else {
             high = middle;
@@ -384,8 +384,8 @@ static __aicore__ inline void discard(int64_t preloaded,
         AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
 {
     if (preloaded > 0) {
-        AscendC::LocalTensor<uint16_t> local = inputs.DeQue<uint16_t>();
-        inputs.FreeTensor(local);
+        AscendC::LocalTensor<uint16_t> inputs_deque_local = inputs.DeQue<uint16_t>();
+        inputs.FreeTensor(inputs_deque_local);
     }
 }
 
@@ -428,15 +428,15 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm_
     AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> mail;
     pipe.InitBuffer(mail, 1, 960);
-    AscendC::TBuf<AscendC::TPosition::VECCALC> buffer;
-    pipe.InitBuffer(buffer, 32);
-    AscendC::LocalTensor<int64_t> message = buffer.Get<int64_t>();
-    AscendC::TBuf<AscendC::TPosition::VECCALC> buffer_2;
-    pipe.InitBuffer(buffer_2, 88064);
-    AscendC::LocalTensor<uint32_t> count_sums = buffer_2.Get<uint32_t>();
-    AscendC::TBuf<AscendC::TPosition::VECCALC> buffer_3;
-    pipe.InitBuffer(buffer_3, 968);
-    AscendC::LocalTensor<uint32_t> chunk_sums = buffer_3.Get<uint32_t>();
+    AscendC::TBuf<AscendC::TPosition::VECCALC> message_buf;
+    pipe.InitBuffer(message_buf, 32);
+    AscendC::LocalTensor<int64_t> message = message_buf.Get<int64_t>();
+    AscendC::TBuf<AscendC::TPosition::VECCALC> count_sums_buf;
+    pipe.InitBuffer(count_sums_buf, 88064);
+    AscendC::LocalTensor<uint32_t> count_sums = count_sums_buf.Get<uint32_t>();
+    AscendC::TBuf<AscendC::TPosition::VECCALC> chunk_sums_buf;
+    pipe.InitBuffer(chunk_sums_buf, 968);
+    AscendC::LocalTensor<uint32_t> chunk_sums = chunk_sums_buf.Get<uint32_t>();
     detail::set_item_3(tiling, count_sums);
     detail::set_item_3(tiling, chunk_sums);
     AscendC::TQueBind<AscendC::TPosition::VECIN, AscendC::TPosition::VECOUT, 1> pieces;
@@ -455,36 +455,36 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm_
         const int64_t own_slices = py::Min(py::Max(tiling.slices - own, 0), tiling.chunk);
         detail::sum_chunk(own, own_slices, tiling, count_sums, counts, inputs);
         preloaded = 0;
-        const int64_t result = detail::item(own_slices, tiling, count_sums);
-        detail::exchange(result, turn % 2, members, tiling, chunk_sums, message, mailboxes, member,
-                mail);
+        const int64_t item_result = detail::item(own_slices, tiling, count_sums);
+        detail::exchange(item_result, turn % 2, members, tiling, chunk_sums, message, mailboxes,
+                member, mail);
         const int64_t round_rows = detail::item(members, tiling, chunk_sums);
         const int64_t work = round_rows + members * cost;
-        const int64_t result_2 = detail::item(member, tiling, chunk_sums);
-        int64_t start = result_2 + member * cost;
+        const int64_t item_result_2 = detail::item(member, tiling, chunk_sums);
+        int64_t start = item_result_2 + member * cost;
         const int64_t even = py::FloorDiv(work * member, members);
         const int64_t share = py::FloorDiv(work, members);
         const int64_t count_cost = cost - tiling.chunk;
         int64_t owner = member;
         if (py::Abs(start - even) > py::Min(py::FloorDiv(share, 8),
                 py::FloorDiv(share, 32) + count_cost)) {
-            const int64_t result_3 = detail::find_2(even, members, cost, tiling, chunk_sums);
+            const int64_t new_owner = detail::find_2(even, members, cost, tiling, chunk_sums);
             start = even;
-            owner = result_3;
+            owner = new_owner;
         }
         first = owner;
         const int64_t owner_2 = member + 1;
-        const int64_t result_3 = detail::item(owner_2, tiling, chunk_sums);
-        int64_t start_2 = result_3 + owner_2 * cost;
+        const int64_t item_result_3 = detail::item(owner_2, tiling, chunk_sums);
+        int64_t start_2 = item_result_3 + owner_2 * cost;
         const int64_t even_2 = py::FloorDiv(work * owner_2, members);
         const int64_t share_2 = py::FloorDiv(work, members);
         const int64_t count_cost_2 = cost - tiling.chunk;
         int64_t owner_3 = owner_2;
         if (py::Abs(start_2 - even_2) > py::Min(py::FloorDiv(share_2, 8),
                 py::FloorDiv(share_2, 32) + count_cost_2)) {
-            const int64_t result_4 = detail::find_2(even_2, members, cost, tiling, chunk_sums);
+            const int64_t new_owner = detail::find_2(even_2, members, cost, tiling, chunk_sums);
             start_2 = even_2;
-            owner_3 = result_4;
+            owner_3 = new_owner;
         }
         const int64_t owners = py::Min(owner_3 + 1, members) - first;
         for (int64_t step = 0; step < owners; ++step) {
@@ -492,8 +492,8 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm_
             const int64_t before = detail::item(owner_4, tiling, chunk_sums);
             const int64_t origin = before + (owner_4 + 1) * cost;
             const int64_t first_row = rows_done + before;
-            const int64_t result_4 = detail::item(owner_4 + 1, tiling, chunk_sums);
-            const int64_t room = py::Min(result_4 - before, tiling.out_rows - first_row);
+            const int64_t item_result_4 = detail::item(owner_4 + 1, tiling, chunk_sums);
+            const int64_t room = py::Min(item_result_4 - before, tiling.out_rows - first_row);
             const int64_t row = py::Max(start - origin, 0);
             const int64_t end = py::Min(start_2 - origin, room);
             if (row < end) {

@@ -78,8 +78,8 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
             static_cast<uint32_t>(run * stride), every);
     AscendC::Reg::Move(index, start);
     AscendC::Reg::Move(total, zero);
-    const uint16_t end = static_cast<uint16_t>(py::VfMax(run, 0));
-    for (uint16_t i = 0; i < end; ++i) {
+    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax(run, 0));
+    for (uint16_t i = 0; i < loop_end; ++i) {
         AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::LT>(active, index,
                 static_cast<uint32_t>(count * stride), every);
         AscendC::Reg::Gather(value, counts, index, active);
@@ -91,22 +91,22 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
     AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::GE>(active,
             reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane), static_cast<uint32_t>(1),
             every);
-    AscendC::Reg::RegTensor<uint32_t> reg;
-    AscendC::Reg::Duplicate(reg, static_cast<uint32_t>(1));
-    AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane), reg,
+    AscendC::Reg::RegTensor<uint32_t> one_reg;
+    AscendC::Reg::Duplicate(one_reg, static_cast<uint32_t>(1));
+    AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane), one_reg,
             active);
     AscendC::Reg::Gather(value, total, index);
     AscendC::Reg::Select(value, value, carried, active);
     AscendC::Reg::Move(total, value);
     for (uint16_t level = 0; level < 6; ++level) {
-        const int32_t value_2 = 1 << level;
+        const int32_t one_shl_level = 1 << level;
         AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::GE>(active,
                 reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane),
-                static_cast<uint32_t>(value_2), every);
-        AscendC::Reg::RegTensor<uint32_t> reg_2;
-        AscendC::Reg::Duplicate(reg_2, static_cast<uint32_t>(value_2));
-        AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane), reg_2,
-                active);
+                static_cast<uint32_t>(one_shl_level), every);
+        AscendC::Reg::RegTensor<uint32_t> one_shl_level_reg;
+        AscendC::Reg::Duplicate(one_shl_level_reg, static_cast<uint32_t>(one_shl_level));
+        AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane),
+                one_shl_level_reg, active);
         AscendC::Reg::Gather(value, total, index);
         AscendC::Reg::Select(value, value, zero, active);
         AscendC::Reg::Mins(value, value, static_cast<uint32_t>(limit), every);
@@ -119,8 +119,8 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
             static_cast<uint32_t>(run), every);
     AscendC::Reg::Adds(target, target, static_cast<uint32_t>(1), every);
     AscendC::Reg::Move(index, start);
-    const uint16_t end_2 = static_cast<uint16_t>(py::VfMax(run, 0));
-    for (uint16_t i = 0; i < end_2; ++i) {
+    const uint16_t loop_end_2 = static_cast<uint16_t>(py::VfMax(run, 0));
+    for (uint16_t i = 0; i < loop_end_2; ++i) {
         AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::LT>(active, index,
                 static_cast<uint32_t>(count * stride), every);
         AscendC::Reg::Gather(value, counts, index, active);
@@ -150,112 +150,122 @@ static __simd_vf__ inline void count_up(__ubuf__ int32_t* x, int64_t first, int3
 static __simd_vf__ inline void find_longest(__ubuf__ uint16_t* result, __ubuf__ uint16_t* sums,
         int32_t stride, int32_t first, int32_t last, int32_t origin, int32_t rows)
 {
-    const int32_t value = first * stride;
-    const int32_t value_2 = last * stride;
-    AscendC::Reg::MaskReg mask =
+    const int32_t first_times_stride = first * stride;
+    const int32_t last_times_stride = last * stride;
+    AscendC::Reg::MaskReg runs_every =
             AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<uint16_t> reg;
-    AscendC::Reg::RegTensor<uint16_t> reg_2;
-    AscendC::Reg::Duplicate(reg_2, static_cast<uint16_t>(origin));
-    AscendC::Reg::RegTensor<uint16_t> reg_3;
-    AscendC::Reg::Duplicate(reg_3, static_cast<uint16_t>(rows));
-    AscendC::Reg::RegTensor<int16_t> reg_4;
-    AscendC::Reg::Arange(reg_4, static_cast<int16_t>(0));
-    AscendC::Reg::Muls(reg, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg_4),
-            static_cast<uint16_t>(stride), mask);
-    AscendC::Reg::Adds(reg, reg, static_cast<uint16_t>(value), mask);
+    AscendC::Reg::RegTensor<uint16_t> runs_index;
+    AscendC::Reg::RegTensor<uint16_t> runs_origin;
+    AscendC::Reg::Duplicate(runs_origin, static_cast<uint16_t>(origin));
+    AscendC::Reg::RegTensor<uint16_t> runs_rows;
+    AscendC::Reg::Duplicate(runs_rows, static_cast<uint16_t>(rows));
+    AscendC::Reg::RegTensor<int16_t> arange_reg;
+    AscendC::Reg::Arange(arange_reg, static_cast<int16_t>(0));
+    AscendC::Reg::Muls(runs_index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg),
+            static_cast<uint16_t>(stride), runs_every);
+    AscendC::Reg::Adds(runs_index, runs_index, static_cast<uint16_t>(first_times_stride),
+            runs_every);
     const int32_t slices = last + 1 - first;
     AscendC::Reg::RegTensor<uint16_t> longest;
     AscendC::Reg::Duplicate(longest, static_cast<uint16_t>(0));
     uint32_t remaining = slices;
-    const uint16_t end = static_cast<uint16_t>(py::VfMax((slices + 127) / 128, 0));
-    for (uint16_t step = 0; step < end; ++step) {
-        AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<uint16_t>(remaining);
-        AscendC::Reg::MaskReg mask_3;
+    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax((slices + 127) / 128, 0));
+    for (uint16_t step = 0; step < loop_end; ++step) {
+        AscendC::Reg::MaskReg update_mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
+        AscendC::Reg::MaskReg runs_index_compares_mask;
         AscendC::Reg::RegTensor<uint16_t> start;
-        AscendC::Reg::RegTensor<uint16_t> reg_5;
+        AscendC::Reg::RegTensor<uint16_t> runs_index_adds_reg;
         AscendC::Reg::RegTensor<uint16_t> length;
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(mask_3, reg,
-                static_cast<uint16_t>(value), mask_2);
-        AscendC::Reg::Gather(start, sums, reg, mask_3);
-        AscendC::Reg::Sub(start, start, reg_2, mask_3);
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(mask_3, reg,
-                static_cast<uint16_t>(value_2), mask_2);
-        AscendC::Reg::Adds(reg_5, reg, static_cast<uint16_t>(stride), mask_3);
-        AscendC::Reg::Gather(reg_5, sums, reg_5, mask_3);
-        AscendC::Reg::Sub(reg_5, reg_5, reg_2, mask_3);
-        AscendC::Reg::Select(reg_5, reg_5, reg_3, mask_3);
-        AscendC::Reg::Sub(length, reg_5, start, mask_2);
-        AscendC::Reg::Adds(reg, reg, static_cast<uint16_t>(128 * stride), mask);
-        AscendC::Reg::Max(longest, longest, length, mask);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(runs_index_compares_mask, runs_index,
+                static_cast<uint16_t>(first_times_stride), update_mask);
+        AscendC::Reg::Gather(start, sums, runs_index, runs_index_compares_mask);
+        AscendC::Reg::Sub(start, start, runs_origin, runs_index_compares_mask);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(runs_index_compares_mask, runs_index,
+                static_cast<uint16_t>(last_times_stride), update_mask);
+        AscendC::Reg::Adds(runs_index_adds_reg, runs_index, static_cast<uint16_t>(stride),
+                runs_index_compares_mask);
+        AscendC::Reg::Gather(runs_index_adds_reg, sums, runs_index_adds_reg,
+                runs_index_compares_mask);
+        AscendC::Reg::Sub(runs_index_adds_reg, runs_index_adds_reg, runs_origin,
+                runs_index_compares_mask);
+        AscendC::Reg::Select(runs_index_adds_reg, runs_index_adds_reg, runs_rows,
+                runs_index_compares_mask);
+        AscendC::Reg::Sub(length, runs_index_adds_reg, start, update_mask);
+        AscendC::Reg::Adds(runs_index, runs_index, static_cast<uint16_t>(128 * stride), runs_every);
+        AscendC::Reg::Max(longest, longest, length, runs_every);
     }
-    AscendC::Reg::Reduce<AscendC::Reg::ReduceType::MAX>(longest, longest, mask);
-    AscendC::Reg::StoreAlign(result, longest, mask);
+    AscendC::Reg::Reduce<AscendC::Reg::ReduceType::MAX>(longest, longest, runs_every);
+    AscendC::Reg::StoreAlign(result, longest, runs_every);
 }
 
 static __simd_vf__ inline void scatter_runs(__ubuf__ uint16_t* y, __ubuf__ uint16_t* x,
         __ubuf__ uint16_t* sums, int32_t stride, int32_t first, int32_t last, int32_t origin,
         int32_t rows, int32_t base, int32_t row_units, int32_t longest)
 {
-    const int32_t value = first * stride;
-    const int32_t value_2 = last * stride;
-    AscendC::Reg::MaskReg every =
+    const int32_t first_times_stride = first * stride;
+    const int32_t last_times_stride = last * stride;
+    AscendC::Reg::MaskReg runs_every =
             AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<uint16_t> reg;
-    AscendC::Reg::RegTensor<uint16_t> reg_2;
-    AscendC::Reg::Duplicate(reg_2, static_cast<uint16_t>(origin));
-    AscendC::Reg::RegTensor<uint16_t> reg_3;
-    AscendC::Reg::Duplicate(reg_3, static_cast<uint16_t>(rows));
-    AscendC::Reg::RegTensor<int16_t> reg_4;
-    AscendC::Reg::Arange(reg_4, static_cast<int16_t>(0));
-    AscendC::Reg::Muls(reg, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg_4),
-            static_cast<uint16_t>(stride), every);
-    AscendC::Reg::Adds(reg, reg, static_cast<uint16_t>(value), every);
+    AscendC::Reg::RegTensor<uint16_t> runs_index;
+    AscendC::Reg::RegTensor<uint16_t> runs_origin;
+    AscendC::Reg::Duplicate(runs_origin, static_cast<uint16_t>(origin));
+    AscendC::Reg::RegTensor<uint16_t> runs_rows;
+    AscendC::Reg::Duplicate(runs_rows, static_cast<uint16_t>(rows));
+    AscendC::Reg::RegTensor<int16_t> arange_reg;
+    AscendC::Reg::Arange(arange_reg, static_cast<int16_t>(0));
+    AscendC::Reg::Muls(runs_index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg),
+            static_cast<uint16_t>(stride), runs_every);
+    AscendC::Reg::Adds(runs_index, runs_index, static_cast<uint16_t>(first_times_stride),
+            runs_every);
     const int32_t slices = last + 1 - first;
     AscendC::Reg::RegTensor<uint16_t> source;
     AscendC::Reg::RegTensor<uint16_t> index;
-    AscendC::Reg::RegTensor<uint16_t> value_3;
+    AscendC::Reg::RegTensor<uint16_t> value;
     AscendC::Reg::RegTensor<uint16_t> target;
     AscendC::Reg::MaskReg active;
     uint32_t remaining = slices;
-    AscendC::Reg::RegTensor<int16_t> reg_5;
-    AscendC::Reg::Arange(reg_5, static_cast<int16_t>(0));
-    AscendC::Reg::Muls(source, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg_5),
-            static_cast<uint16_t>(row_units), every);
-    AscendC::Reg::Adds(source, source, static_cast<uint16_t>(base), every);
-    const uint16_t end = static_cast<uint16_t>(py::VfMax((slices + 127) / 128, 0));
-    for (uint16_t step = 0; step < end; ++step) {
+    AscendC::Reg::RegTensor<int16_t> arange_reg_2;
+    AscendC::Reg::Arange(arange_reg_2, static_cast<int16_t>(0));
+    AscendC::Reg::Muls(source, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg_2),
+            static_cast<uint16_t>(row_units), runs_every);
+    AscendC::Reg::Adds(source, source, static_cast<uint16_t>(base), runs_every);
+    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax((slices + 127) / 128, 0));
+    for (uint16_t step = 0; step < loop_end; ++step) {
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
-        AscendC::Reg::MaskReg mask_2;
+        AscendC::Reg::MaskReg runs_index_compares_mask;
         AscendC::Reg::RegTensor<uint16_t> start;
-        AscendC::Reg::RegTensor<uint16_t> reg_6;
+        AscendC::Reg::RegTensor<uint16_t> runs_index_adds_reg;
         AscendC::Reg::RegTensor<uint16_t> length;
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(mask_2, reg,
-                static_cast<uint16_t>(value), mask);
-        AscendC::Reg::Gather(start, sums, reg, mask_2);
-        AscendC::Reg::Sub(start, start, reg_2, mask_2);
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(mask_2, reg,
-                static_cast<uint16_t>(value_2), mask);
-        AscendC::Reg::Adds(reg_6, reg, static_cast<uint16_t>(stride), mask_2);
-        AscendC::Reg::Gather(reg_6, sums, reg_6, mask_2);
-        AscendC::Reg::Sub(reg_6, reg_6, reg_2, mask_2);
-        AscendC::Reg::Select(reg_6, reg_6, reg_3, mask_2);
-        AscendC::Reg::Sub(length, reg_6, start, mask);
-        AscendC::Reg::Adds(reg, reg, static_cast<uint16_t>(128 * stride), every);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(runs_index_compares_mask, runs_index,
+                static_cast<uint16_t>(first_times_stride), mask);
+        AscendC::Reg::Gather(start, sums, runs_index, runs_index_compares_mask);
+        AscendC::Reg::Sub(start, start, runs_origin, runs_index_compares_mask);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(runs_index_compares_mask, runs_index,
+                static_cast<uint16_t>(last_times_stride), mask);
+        AscendC::Reg::Adds(runs_index_adds_reg, runs_index, static_cast<uint16_t>(stride),
+                runs_index_compares_mask);
+        AscendC::Reg::Gather(runs_index_adds_reg, sums, runs_index_adds_reg,
+                runs_index_compares_mask);
+        AscendC::Reg::Sub(runs_index_adds_reg, runs_index_adds_reg, runs_origin,
+                runs_index_compares_mask);
+        AscendC::Reg::Select(runs_index_adds_reg, runs_index_adds_reg, runs_rows,
+                runs_index_compares_mask);
+        AscendC::Reg::Sub(length, runs_index_adds_reg, start, mask);
+        AscendC::Reg::Adds(runs_index, runs_index, static_cast<uint16_t>(128 * stride), runs_every);
         AscendC::Reg::Muls(start, start, static_cast<uint16_t>(row_units), mask);
         const uint16_t unit_end = static_cast<uint16_t>(py::VfMax(row_units, 0));
         for (uint16_t unit = 0; unit < unit_end; ++unit) {
             AscendC::Reg::Adds(index, source, unit, mask);
-            AscendC::Reg::Gather(value_3, x, index, mask);
+            AscendC::Reg::Gather(value, x, index, mask);
             AscendC::Reg::Adds(target, start, unit, mask);
             const uint16_t copy_end = static_cast<uint16_t>(longest);
             for (uint16_t copy = 0; copy < copy_end; ++copy) {
                 AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(active, length, copy, mask);
-                AscendC::Reg::Scatter(y, value_3, target, active);
+                AscendC::Reg::Scatter(y, value, target, active);
                 AscendC::Reg::Adds(target, target, static_cast<uint16_t>(row_units), mask);
             }
         }
-        AscendC::Reg::Adds(source, source, static_cast<uint16_t>(128 * row_units), every);
+        AscendC::Reg::Adds(source, source, static_cast<uint16_t>(128 * row_units), runs_every);
     }
 }
 
@@ -294,8 +304,8 @@ static __simd_vf__ inline void mark_starts(__ubuf__ uint16_t* table, __ubuf__ ui
     AscendC::Reg::Muls(value, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
             static_cast<uint16_t>(step), every);
     AscendC::Reg::Adds(value, value, static_cast<uint16_t>(source + step), every);
-    const uint16_t end_2 = static_cast<uint16_t>(py::VfMax((last - first + 127) / 128, 0));
-    for (uint16_t step_2 = 0; step_2 < end_2; ++step_2) {
+    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax((last - first + 127) / 128, 0));
+    for (uint16_t step_2 = 0; step_2 < loop_end; ++step_2) {
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
         AscendC::Reg::Gather(start, sums, index, mask);
         AscendC::Reg::Adds(end, index, static_cast<uint16_t>(stride), mask);
@@ -315,8 +325,8 @@ static __simd_vf__ inline void mark_starts(__ubuf__ uint16_t* table, __ubuf__ ui
 
 static __simd_vf__ inline void spread_marks(__ubuf__ uint16_t* table, int32_t rows)
 {
-    AscendC::Reg::RegTensor<uint16_t> reg;
-    AscendC::Reg::Duplicate(reg, static_cast<uint16_t>(0));
+    AscendC::Reg::RegTensor<uint16_t> zero_reg;
+    AscendC::Reg::Duplicate(zero_reg, static_cast<uint16_t>(0));
     AscendC::Reg::MaskReg every =
             AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
     AscendC::Reg::MaskReg active;
@@ -333,8 +343,8 @@ static __simd_vf__ inline void spread_marks(__ubuf__ uint16_t* table, int32_t ro
             static_cast<uint16_t>(run), every);
     AscendC::Reg::Move(index, start);
     AscendC::Reg::Move(total, zero);
-    const uint16_t end = static_cast<uint16_t>(py::VfMax(run, 0));
-    for (uint16_t i = 0; i < end; ++i) {
+    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax(run, 0));
+    for (uint16_t i = 0; i < loop_end; ++i) {
         AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(active, index,
                 static_cast<uint16_t>(rows), every);
         AscendC::Reg::Gather(value, table, index, active);
@@ -344,22 +354,22 @@ static __simd_vf__ inline void spread_marks(__ubuf__ uint16_t* table, int32_t ro
     AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(active,
             reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane), static_cast<uint16_t>(1),
             every);
-    AscendC::Reg::RegTensor<uint16_t> reg_2;
-    AscendC::Reg::Duplicate(reg_2, static_cast<uint16_t>(1));
-    AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane), reg_2,
+    AscendC::Reg::RegTensor<uint16_t> one_reg;
+    AscendC::Reg::Duplicate(one_reg, static_cast<uint16_t>(1));
+    AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane), one_reg,
             active);
     AscendC::Reg::Gather(value, total, index);
-    AscendC::Reg::Select(value, value, reg, active);
+    AscendC::Reg::Select(value, value, zero_reg, active);
     AscendC::Reg::Move(total, value);
     for (uint16_t level = 0; level < 7; ++level) {
-        const int32_t value_2 = 1 << level;
+        const int32_t one_shl_level = 1 << level;
         AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(active,
                 reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
-                static_cast<uint16_t>(value_2), every);
-        AscendC::Reg::RegTensor<uint16_t> reg_3;
-        AscendC::Reg::Duplicate(reg_3, static_cast<uint16_t>(value_2));
-        AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane), reg_3,
-                active);
+                static_cast<uint16_t>(one_shl_level), every);
+        AscendC::Reg::RegTensor<uint16_t> one_shl_level_reg;
+        AscendC::Reg::Duplicate(one_shl_level_reg, static_cast<uint16_t>(one_shl_level));
+        AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
+                one_shl_level_reg, active);
         AscendC::Reg::Gather(value, total, index);
         AscendC::Reg::Select(value, value, zero, active);
         AscendC::Reg::Max(total, total, value, every);
@@ -370,8 +380,8 @@ static __simd_vf__ inline void spread_marks(__ubuf__ uint16_t* table, int32_t ro
             static_cast<uint16_t>(run), every);
     AscendC::Reg::Adds(target, target, static_cast<uint16_t>(0), every);
     AscendC::Reg::Move(index, start);
-    const uint16_t end_2 = static_cast<uint16_t>(py::VfMax(run, 0));
-    for (uint16_t i = 0; i < end_2; ++i) {
+    const uint16_t loop_end_2 = static_cast<uint16_t>(py::VfMax(run, 0));
+    for (uint16_t i = 0; i < loop_end_2; ++i) {
         AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(active, index,
                 static_cast<uint16_t>(rows), every);
         AscendC::Reg::Gather(value, table, index, active);
@@ -385,108 +395,112 @@ static __simd_vf__ inline void spread_marks(__ubuf__ uint16_t* table, int32_t ro
 static __simd_vf__ inline void gather_rows(__ubuf__ uint16_t* y, __ubuf__ uint16_t* x,
         __ubuf__ uint16_t* table, int32_t rows, int32_t base, int32_t row_units)
 {
-    AscendC::Reg::MaskReg mask =
+    AscendC::Reg::MaskReg at_every =
             AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<int16_t> reg;
-    AscendC::Reg::Arange(reg, static_cast<int16_t>(0));
-    AscendC::Reg::RegTensor<uint16_t> reg_2;
-    AscendC::Reg::RegTensor<uint16_t> reg_3;
-    AscendC::Reg::RegTensor<uint16_t> reg_4;
-    AscendC::Reg::Duplicate(reg_4, static_cast<uint16_t>(row_units));
-    AscendC::Reg::Div(reg_2, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg), reg_4,
-            mask);
-    AscendC::Reg::Muls(reg_3, reg_2, static_cast<uint16_t>(row_units), mask);
-    AscendC::Reg::Sub(reg_3, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg), reg_3,
-            mask);
-    AscendC::Reg::Adds(reg_3, reg_3, static_cast<uint16_t>(base), mask);
-    AscendC::Reg::Muls(reg_2, reg_2, static_cast<uint16_t>(1), mask);
-    const int32_t value = py::VfFloorDiv(128, row_units);
-    const int32_t value_2 = py::VfMod(128, row_units);
-    const int32_t value_3 = row_units - value_2 + base;
-    AscendC::Reg::RegTensor<uint16_t> reg_5;
-    AscendC::Reg::Duplicate(reg_5, static_cast<uint16_t>((value + 1) & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_6;
-    AscendC::Reg::Duplicate(reg_6, static_cast<uint16_t>(value & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_7;
-    AscendC::Reg::Duplicate(reg_7,
+    AscendC::Reg::RegTensor<int16_t> arange_reg;
+    AscendC::Reg::Arange(arange_reg, static_cast<int16_t>(0));
+    AscendC::Reg::RegTensor<uint16_t> at_row;
+    AscendC::Reg::RegTensor<uint16_t> at_column;
+    AscendC::Reg::RegTensor<uint16_t> row_units_reg;
+    AscendC::Reg::Duplicate(row_units_reg, static_cast<uint16_t>(row_units));
+    AscendC::Reg::Div(at_row, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg),
+            row_units_reg, at_every);
+    AscendC::Reg::Muls(at_column, at_row, static_cast<uint16_t>(row_units), at_every);
+    AscendC::Reg::Sub(at_column, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg),
+            at_column, at_every);
+    AscendC::Reg::Adds(at_column, at_column, static_cast<uint16_t>(base), at_every);
+    AscendC::Reg::Muls(at_row, at_row, static_cast<uint16_t>(1), at_every);
+    const int32_t quotient = py::VfFloorDiv(128, row_units);
+    const int32_t remainder = py::VfMod(128, row_units);
+    const int32_t sum = row_units - remainder + base;
+    AscendC::Reg::RegTensor<uint16_t> at_row_steps0;
+    AscendC::Reg::Duplicate(at_row_steps0, static_cast<uint16_t>((quotient + 1) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_row_steps1;
+    AscendC::Reg::Duplicate(at_row_steps1, static_cast<uint16_t>(quotient & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_column_steps0;
+    AscendC::Reg::Duplicate(at_column_steps0,
             static_cast<uint16_t>(
-            static_cast<int32_t>(static_cast<uint32_t>(value_2) - row_units) & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_8;
-    AscendC::Reg::Duplicate(reg_8, static_cast<uint16_t>(value_2 & 65535));
+            static_cast<int32_t>(static_cast<uint32_t>(remainder) - row_units) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_column_steps1;
+    AscendC::Reg::Duplicate(at_column_steps1, static_cast<uint16_t>(remainder & 65535));
     AscendC::Reg::RegTensor<uint16_t> source;
     uint32_t remaining = rows * row_units;
     const uint16_t offset_end = static_cast<uint16_t>(py::VfMax((rows * row_units + 127) / 128, 0));
     for (uint16_t offset_step = 0; offset_step < offset_end; ++offset_step) {
         const int32_t offset = offset_step * 128;
-        AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<uint16_t>(remaining);
-        AscendC::Reg::Gather(source, table, reg_2, mask_2);
-        AscendC::Reg::Add(source, source, reg_3, mask_2);
-        AscendC::Reg::RegTensor<uint16_t> value_4;
-        AscendC::Reg::Gather(value_4, x, source, mask_2);
-        AscendC::Reg::StoreAlign(y + offset, value_4, mask_2);
-        AscendC::Reg::MaskReg mask_3;
-        AscendC::Reg::RegTensor<uint16_t> reg_9;
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(mask_3, reg_3,
-                static_cast<uint16_t>(value_3), mask);
-        AscendC::Reg::Select(reg_9, reg_5, reg_6, mask_3);
-        AscendC::Reg::Add(reg_2, reg_2, reg_9, mask);
-        AscendC::Reg::Select(reg_9, reg_7, reg_8, mask_3);
-        AscendC::Reg::Add(reg_3, reg_3, reg_9, mask);
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
+        AscendC::Reg::Gather(source, table, at_row, mask);
+        AscendC::Reg::Add(source, source, at_column, mask);
+        AscendC::Reg::RegTensor<uint16_t> value;
+        AscendC::Reg::Gather(value, x, source, mask);
+        AscendC::Reg::StoreAlign(y + offset, value, mask);
+        AscendC::Reg::MaskReg at_column_compares_mask;
+        AscendC::Reg::RegTensor<uint16_t> at_row_steps0_select_reg;
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(at_column_compares_mask, at_column,
+                static_cast<uint16_t>(sum), at_every);
+        AscendC::Reg::Select(at_row_steps0_select_reg, at_row_steps0, at_row_steps1,
+                at_column_compares_mask);
+        AscendC::Reg::Add(at_row, at_row, at_row_steps0_select_reg, at_every);
+        AscendC::Reg::Select(at_row_steps0_select_reg, at_column_steps0, at_column_steps1,
+                at_column_compares_mask);
+        AscendC::Reg::Add(at_column, at_column, at_row_steps0_select_reg, at_every);
     }
 }
 
 static __simd_vf__ inline void extend_table(__ubuf__ uint16_t* table,
         __ubuf__ uint16_t* first_batch, int32_t rows, int32_t batches, int32_t batch_units)
 {
-    AscendC::Reg::MaskReg mask =
+    AscendC::Reg::MaskReg at_every =
             AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<int16_t> reg;
-    AscendC::Reg::Arange(reg, static_cast<int16_t>(0));
-    AscendC::Reg::RegTensor<uint16_t> reg_2;
-    AscendC::Reg::RegTensor<uint16_t> reg_3;
-    AscendC::Reg::RegTensor<uint16_t> reg_4;
-    AscendC::Reg::Duplicate(reg_4, static_cast<uint16_t>(rows));
-    AscendC::Reg::Div(reg_2, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg), reg_4,
-            mask);
-    AscendC::Reg::Muls(reg_3, reg_2, static_cast<uint16_t>(rows), mask);
-    AscendC::Reg::Sub(reg_3, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(reg), reg_3,
-            mask);
-    AscendC::Reg::Adds(reg_3, reg_3, static_cast<uint16_t>(0), mask);
-    AscendC::Reg::Muls(reg_2, reg_2, static_cast<uint16_t>(batch_units), mask);
-    const int32_t value = py::VfFloorDiv(128, rows);
-    const int32_t value_2 = py::VfMod(128, rows);
-    const int32_t value_3 = rows - value_2;
-    AscendC::Reg::RegTensor<uint16_t> reg_5;
-    AscendC::Reg::Duplicate(reg_5,
+    AscendC::Reg::RegTensor<int16_t> arange_reg;
+    AscendC::Reg::Arange(arange_reg, static_cast<int16_t>(0));
+    AscendC::Reg::RegTensor<uint16_t> at_row;
+    AscendC::Reg::RegTensor<uint16_t> at_column;
+    AscendC::Reg::RegTensor<uint16_t> rows_reg;
+    AscendC::Reg::Duplicate(rows_reg, static_cast<uint16_t>(rows));
+    AscendC::Reg::Div(at_row, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg),
+            rows_reg, at_every);
+    AscendC::Reg::Muls(at_column, at_row, static_cast<uint16_t>(rows), at_every);
+    AscendC::Reg::Sub(at_column, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg),
+            at_column, at_every);
+    AscendC::Reg::Adds(at_column, at_column, static_cast<uint16_t>(0), at_every);
+    AscendC::Reg::Muls(at_row, at_row, static_cast<uint16_t>(batch_units), at_every);
+    const int32_t quotient = py::VfFloorDiv(128, rows);
+    const int32_t remainder = py::VfMod(128, rows);
+    const int32_t difference = rows - remainder;
+    AscendC::Reg::RegTensor<uint16_t> at_row_steps0;
+    AscendC::Reg::Duplicate(at_row_steps0,
             static_cast<uint16_t>(
-            static_cast<int32_t>(static_cast<uint32_t>(value + 1) * batch_units) & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_6;
-    AscendC::Reg::Duplicate(reg_6,
+            static_cast<int32_t>(static_cast<uint32_t>(quotient + 1) * batch_units) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_row_steps1;
+    AscendC::Reg::Duplicate(at_row_steps1,
             static_cast<uint16_t>(
-            static_cast<int32_t>(static_cast<uint32_t>(value) * batch_units) & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_7;
-    AscendC::Reg::Duplicate(reg_7,
+            static_cast<int32_t>(static_cast<uint32_t>(quotient) * batch_units) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_column_steps0;
+    AscendC::Reg::Duplicate(at_column_steps0,
             static_cast<uint16_t>(
-            static_cast<int32_t>(static_cast<uint32_t>(value_2) - rows) & 65535));
-    AscendC::Reg::RegTensor<uint16_t> reg_8;
-    AscendC::Reg::Duplicate(reg_8, static_cast<uint16_t>(value_2 & 65535));
+            static_cast<int32_t>(static_cast<uint32_t>(remainder) - rows) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_column_steps1;
+    AscendC::Reg::Duplicate(at_column_steps1, static_cast<uint16_t>(remainder & 65535));
     AscendC::Reg::RegTensor<uint16_t> source;
     uint32_t remaining = batches * rows;
     const uint16_t offset_end = static_cast<uint16_t>(py::VfMax((batches * rows + 127) / 128, 0));
     for (uint16_t offset_step = 0; offset_step < offset_end; ++offset_step) {
         const int32_t offset = offset_step * 128;
-        AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<uint16_t>(remaining);
-        AscendC::Reg::Gather(source, first_batch, reg_3, mask_2);
-        AscendC::Reg::Add(source, source, reg_2, mask_2);
-        AscendC::Reg::StoreAlign(table + offset, source, mask_2);
-        AscendC::Reg::MaskReg mask_3;
-        AscendC::Reg::RegTensor<uint16_t> reg_9;
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(mask_3, reg_3,
-                static_cast<uint16_t>(value_3), mask);
-        AscendC::Reg::Select(reg_9, reg_5, reg_6, mask_3);
-        AscendC::Reg::Add(reg_2, reg_2, reg_9, mask);
-        AscendC::Reg::Select(reg_9, reg_7, reg_8, mask_3);
-        AscendC::Reg::Add(reg_3, reg_3, reg_9, mask);
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
+        AscendC::Reg::Gather(source, first_batch, at_column, mask);
+        AscendC::Reg::Add(source, source, at_row, mask);
+        AscendC::Reg::StoreAlign(table + offset, source, mask);
+        AscendC::Reg::MaskReg at_column_compares_mask;
+        AscendC::Reg::RegTensor<uint16_t> at_row_steps0_select_reg;
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(at_column_compares_mask, at_column,
+                static_cast<uint16_t>(difference), at_every);
+        AscendC::Reg::Select(at_row_steps0_select_reg, at_row_steps0, at_row_steps1,
+                at_column_compares_mask);
+        AscendC::Reg::Add(at_row, at_row, at_row_steps0_select_reg, at_every);
+        AscendC::Reg::Select(at_row_steps0_select_reg, at_column_steps0, at_column_steps1,
+                at_column_compares_mask);
+        AscendC::Reg::Add(at_column, at_column, at_row_steps0_select_reg, at_every);
     }
 }
 
@@ -506,8 +520,8 @@ static __aicore__ inline int64_t find(int64_t row, int64_t count, RepeatInterlea
     int64_t low = 0;
     while (high - low > 1) {
         const int64_t middle = (low + high) >> 1;
-        const int64_t result = detail::item(middle, tiling, count_sums);
-        if (result + middle * 0 <= row) {
+        const int64_t item_result = detail::item(middle, tiling, count_sums);
+        if (item_result + middle * 0 <= row) {
             low = middle;
         } else {
             high = middle;
@@ -614,11 +628,11 @@ static __aicore__ inline void expand_window(AscendC::LocalTensor<uint32_t> x, in
     const int64_t target = first_row + start;
     AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
     const int64_t stride = tiling.wide ? 4 : 2;
-    const int64_t value = start & 65535;
+    const int64_t start_and_65535 = start & 65535;
     asc_vf_call<detail::find_longest>((__ubuf__ uint16_t*)table.GetPhyAddr(),
             (__ubuf__ uint16_t*)sums.GetPhyAddr(), static_cast<int32_t>(stride),
-            static_cast<int32_t>(first), static_cast<int32_t>(last), static_cast<int32_t>(value),
-            static_cast<int32_t>(rows));
+            static_cast<int32_t>(first), static_cast<int32_t>(last),
+            static_cast<int32_t>(start_and_65535), static_cast<int32_t>(rows));
     AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
     AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
     const uint16_t longest = table.GetValue(0);
@@ -633,9 +647,9 @@ static __aicore__ inline void expand_window(AscendC::LocalTensor<uint32_t> x, in
         asc_vf_call<detail::scatter_runs>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
                 (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)sums.GetPhyAddr(),
                 static_cast<int32_t>(stride), static_cast<int32_t>(first),
-                static_cast<int32_t>(last), static_cast<int32_t>(value), static_cast<int32_t>(rows),
-                static_cast<int32_t>(base), static_cast<int32_t>(row_units),
-                static_cast<int32_t>(longest));
+                static_cast<int32_t>(last), static_cast<int32_t>(start_and_65535),
+                static_cast<int32_t>(rows), static_cast<int32_t>(base),
+                static_cast<int32_t>(row_units), static_cast<int32_t>(longest));
         detail::store(y, target, rows, outputs, tiling, row_bytes, y_gm);
     } else {
         detail::build_table(table, loaded_from, first, start, rows, high, tiling, count_sums,
@@ -733,20 +747,21 @@ static __aicore__ inline void stream(int64_t last, int64_t stop, int64_t row_byt
         }
         AscendC::LocalTensor<uint32_t> x = inputs.DeQue<uint32_t>();
         const int64_t beyond = source + slices;
-        const int64_t result = detail::item(beyond, tiling, count_sums);
-        const int64_t end = py::Min(stop, result);
+        const int64_t item_result = detail::item(beyond, tiling, count_sums);
+        const int64_t end = py::Min(stop, item_result);
         slices = py::Min(tile_slices, last + 1 - beyond);
         const int64_t old_source = source;
         while (start < end) {
             const int64_t wanted =
                     -py::FloorDiv(-(end - start), -py::FloorDiv(-(end - start), most_rows));
             int64_t final = source + py::FloorDiv((beyond - 1 - source) * wanted, end - start);
-            const int64_t result_2 = detail::item(final + 1, tiling, count_sums);
-            int64_t rows = result_2 - start;
+            const int64_t item_result_2 = detail::item(final + 1, tiling, count_sums);
+            int64_t rows = item_result_2 - start;
             if (py::Abs(rows - wanted) > py::FloorDiv(wanted, 8) ||
                     rows > py::Min(limit, end - start)) {
-                const int64_t result_3 = detail::find(start + wanted - 1, high, tiling, count_sums);
-                final = result_3;
+                const int64_t new_final =
+                        detail::find(start + wanted - 1, high, tiling, count_sums);
+                final = new_final;
                 rows = wanted;
             }
             detail::expand_window(x, old_source, source, final, start, rows, first_row, count_sums,
@@ -841,8 +856,8 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         AscendC::LocalTensor<uint32_t> local = queue.DeQue<uint32_t>();
         if (tiling.wide) {
             AscendC::LocalTensor<int32_t> signed_ = local.ReinterpretCast<int32_t>();
-            const int64_t result = detail::item(first, tiling, count_sums);
-            int64_t total = result;
+            const int64_t initial_total = detail::item(first, tiling, count_sums);
+            int64_t total = initial_total;
             for (int64_t index = 0; index < length; ++index) {
                 total += py::Min(py::Max(signed_.GetValue(index), 0), limit - total);
                 detail::set_item(first + index + 1, total, tiling, count_sums);
@@ -882,8 +897,8 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
         AscendC::LocalTensor<int64_t> local = queue.DeQue<int64_t>();
         if (tiling.wide) {
             AscendC::LocalTensor<int64_t> signed_ = local.ReinterpretCast<int64_t>();
-            const int64_t result = detail::item(first, tiling, chunk_sums);
-            int64_t total = result;
+            const int64_t initial_total = detail::item(first, tiling, chunk_sums);
+            int64_t total = initial_total;
             for (int64_t index = 0; index < length; ++index) {
                 total += py::Min(py::Max(signed_.GetValue(index), 0), limit - total);
                 detail::set_item(first + index + 1, total, tiling, chunk_sums);
@@ -921,19 +936,19 @@ static __aicore__ inline void expand(int64_t first_batch, int64_t batches, int64
         AscendC::LocalTensor<uint16_t> table, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
         int64_t row_units, AscendC::GlobalTensor<uint32_t> y_gm, int64_t first_slice)
 {
-    int64_t chosen;
+    int64_t initial_first;
     if (start == 0) {
-        chosen = 0;
+        initial_first = 0;
     } else {
-        const int64_t result = detail::find(start, high, tiling, count_sums);
-        chosen = result;
+        const int64_t find_result = detail::find(start, high, tiling, count_sums);
+        initial_first = find_result;
     }
-    int64_t first = chosen;
+    int64_t first = initial_first;
     int64_t last = high - 1;
-    const int64_t result = detail::item(high, tiling, count_sums);
-    if (stop < result) {
-        const int64_t result_2 = detail::find(stop - 1, high, tiling, count_sums);
-        last = result_2;
+    const int64_t item_result = detail::item(high, tiling, count_sums);
+    if (stop < item_result) {
+        const int64_t new_last = detail::find(stop - 1, high, tiling, count_sums);
+        last = new_last;
     }
     if (slices > 0) {
         detail::stream(last, stop, row_bytes, slices, inputs, tiling, count_sums, high, first_row,
@@ -945,16 +960,16 @@ static __aicore__ inline void expand(int64_t first_batch, int64_t batches, int64
     int64_t start_2 = start;
     while (start_2 < stop) {
         const int64_t slices_2 = py::Min(tile_slices, last + 1 - first);
-        const int64_t result_2 = detail::item(first + slices_2, tiling, count_sums);
-        const int64_t end = py::Min(stop, result_2);
+        const int64_t item_result_2 = detail::item(first + slices_2, tiling, count_sums);
+        const int64_t end = py::Min(stop, item_result_2);
         if (start_2 < end) {
             detail::expand_tile(first_batch, batches, first, slices_2, start_2, end, row_bytes,
                     tiling, first_slice, inputs, table, high, count_sums, row_units, outputs,
                     first_row, y_gm);
         }
-        const int64_t result_3 = detail::find(end, high, tiling, count_sums);
+        const int64_t new_first = detail::find(end, high, tiling, count_sums);
         start_2 = end;
-        first = result_3;
+        first = new_first;
     }
 }
 
@@ -1018,8 +1033,8 @@ static __aicore__ inline int64_t find_2(int64_t row, int64_t count, int64_t extr
     int64_t low = 0;
     while (high - low > 1) {
         const int64_t middle = (low + high) >> 1;
-        const int64_t result = detail::item(middle, tiling, chunk_sums);
-        if (result + middle * extra <= row) {
+        const int64_t item_result = detail::item(middle, tiling, chunk_sums);
+        if (item_result + middle * extra <= row) {
             low = middle;
         } else {
             high = middle;
@@ -1032,8 +1047,8 @@ static __aicore__ inline void discard(int64_t preloaded,
         AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
 {
     if (preloaded > 0) {
-        AscendC::LocalTensor<uint32_t> local = inputs.DeQue<uint32_t>();
-        inputs.FreeTensor(local);
+        AscendC::LocalTensor<uint32_t> inputs_deque_local = inputs.DeQue<uint32_t>();
+        inputs.FreeTensor(inputs_deque_local);
     }
 }
 
@@ -1075,21 +1090,21 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
     AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> mail;
     pipe.InitBuffer(mail, 1, 960);
-    AscendC::TBuf<AscendC::TPosition::VECCALC> buffer;
-    pipe.InitBuffer(buffer, 32);
-    AscendC::LocalTensor<int64_t> message = buffer.Get<int64_t>();
-    AscendC::TBuf<AscendC::TPosition::VECCALC> buffer_2;
-    pipe.InitBuffer(buffer_2, 88064);
-    AscendC::LocalTensor<uint32_t> count_sums = buffer_2.Get<uint32_t>();
-    AscendC::TBuf<AscendC::TPosition::VECCALC> buffer_3;
-    pipe.InitBuffer(buffer_3, 968);
-    AscendC::LocalTensor<uint32_t> chunk_sums = buffer_3.Get<uint32_t>();
+    AscendC::TBuf<AscendC::TPosition::VECCALC> message_buf;
+    pipe.InitBuffer(message_buf, 32);
+    AscendC::LocalTensor<int64_t> message = message_buf.Get<int64_t>();
+    AscendC::TBuf<AscendC::TPosition::VECCALC> count_sums_buf;
+    pipe.InitBuffer(count_sums_buf, 88064);
+    AscendC::LocalTensor<uint32_t> count_sums = count_sums_buf.Get<uint32_t>();
+    AscendC::TBuf<AscendC::TPosition::VECCALC> chunk_sums_buf;
+    pipe.InitBuffer(chunk_sums_buf, 968);
+    AscendC::LocalTensor<uint32_t> chunk_sums = chunk_sums_buf.Get<uint32_t>();
     detail::set_item_3(tiling, count_sums);
     detail::set_item_3(tiling, chunk_sums);
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> outputs;
-    AscendC::TBuf<AscendC::TPosition::VECCALC> buffer_4;
-    pipe.InitBuffer(buffer_4, 32768);
-    AscendC::LocalTensor<uint16_t> table = buffer_4.Get<uint16_t>();
+    AscendC::TBuf<AscendC::TPosition::VECCALC> table_buf;
+    pipe.InitBuffer(table_buf, 32768);
+    AscendC::LocalTensor<uint16_t> table = table_buf.Get<uint16_t>();
     pipe.InitBuffer(inputs, 2, 32768);
     pipe.InitBuffer(outputs, 2, 32768);
     const int64_t row_bytes = tiling.row * 4;
@@ -1108,39 +1123,40 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
         detail::sum_chunk(own, own_slices, tiling, count_sums, counts, inputs);
         preloaded = 0;
         if (members == AscendC::GetBlockNum()) {
-            const int64_t result = detail::preload(own, own_slices, tiling, row_bytes, inputs);
-            preloaded = result;
+            const int64_t new_preloaded =
+                    detail::preload(own, own_slices, tiling, row_bytes, inputs);
+            preloaded = new_preloaded;
         }
-        const int64_t result = detail::item(own_slices, tiling, count_sums);
-        detail::exchange(result, turn % 2, members, tiling, chunk_sums, message, mailboxes, member,
-                mail);
+        const int64_t item_result = detail::item(own_slices, tiling, count_sums);
+        detail::exchange(item_result, turn % 2, members, tiling, chunk_sums, message, mailboxes,
+                member, mail);
         const int64_t round_rows = detail::item(members, tiling, chunk_sums);
         const int64_t work = round_rows + members * cost;
-        const int64_t result_2 = detail::item(member, tiling, chunk_sums);
-        int64_t start = result_2 + member * cost;
+        const int64_t item_result_2 = detail::item(member, tiling, chunk_sums);
+        int64_t start = item_result_2 + member * cost;
         const int64_t even = py::FloorDiv(work * member, members);
         const int64_t share = py::FloorDiv(work, members);
         const int64_t count_cost = cost - tiling.chunk;
         int64_t owner = member;
         if (py::Abs(start - even) > py::Min(py::FloorDiv(share, 8),
                 py::FloorDiv(share, 32) + count_cost)) {
-            const int64_t result_3 = detail::find_2(even, members, cost, tiling, chunk_sums);
+            const int64_t new_owner = detail::find_2(even, members, cost, tiling, chunk_sums);
             start = even;
-            owner = result_3;
+            owner = new_owner;
         }
         first = owner;
         const int64_t owner_2 = member + 1;
-        const int64_t result_3 = detail::item(owner_2, tiling, chunk_sums);
-        int64_t start_2 = result_3 + owner_2 * cost;
+        const int64_t item_result_3 = detail::item(owner_2, tiling, chunk_sums);
+        int64_t start_2 = item_result_3 + owner_2 * cost;
         const int64_t even_2 = py::FloorDiv(work * owner_2, members);
         const int64_t share_2 = py::FloorDiv(work, members);
         const int64_t count_cost_2 = cost - tiling.chunk;
         int64_t owner_3 = owner_2;
         if (py::Abs(start_2 - even_2) > py::Min(py::FloorDiv(share_2, 8),
                 py::FloorDiv(share_2, 32) + count_cost_2)) {
-            const int64_t result_4 = detail::find_2(even_2, members, cost, tiling, chunk_sums);
+            const int64_t new_owner = detail::find_2(even_2, members, cost, tiling, chunk_sums);
             start_2 = even_2;
-            owner_3 = result_4;
+            owner_3 = new_owner;
         }
         const int64_t owners = py::Min(owner_3 + 1, members) - first;
         for (int64_t step = 0; step < owners; ++step) {
@@ -1148,8 +1164,8 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
             const int64_t before = detail::item(owner_4, tiling, chunk_sums);
             const int64_t origin = before + (owner_4 + 1) * cost;
             const int64_t first_row = rows_done + before;
-            const int64_t result_4 = detail::item(owner_4 + 1, tiling, chunk_sums);
-            const int64_t room = py::Min(result_4 - before, tiling.out_rows - first_row);
+            const int64_t item_result_4 = detail::item(owner_4 + 1, tiling, chunk_sums);
+            const int64_t room = py::Min(item_result_4 - before, tiling.out_rows - first_row);
             const int64_t row = py::Max(start - origin, 0);
             const int64_t end = py::Min(start_2 - origin, room);
             if (row < end) {

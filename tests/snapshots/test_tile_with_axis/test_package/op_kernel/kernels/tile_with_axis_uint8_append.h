@@ -57,8 +57,8 @@ static __simd_vf__ inline void append_rows(__ubuf__ uint8_t* dst, __ubuf__ uint8
     const int32_t rest = py::VfMod(row, 256);
     const uint16_t index_end = static_cast<uint16_t>(py::VfMax(rows, 0));
     for (uint16_t index = 0; index < index_end; ++index) {
-        const uint16_t end = static_cast<uint16_t>(py::VfMax(copies, 0));
-        for (uint16_t i = 0; i < end; ++i) {
+        const uint16_t loop_end = static_cast<uint16_t>(py::VfMax(copies, 0));
+        for (uint16_t i = 0; i < loop_end; ++i) {
             const uint16_t part_end = static_cast<uint16_t>(py::VfMax(whole, 0));
             for (uint16_t part = 0; part < part_end; ++part) {
                 AscendC::Reg::Load(data, src + (index * row + part * 256));

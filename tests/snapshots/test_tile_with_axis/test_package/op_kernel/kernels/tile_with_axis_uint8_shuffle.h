@@ -68,8 +68,8 @@ static __simd_vf__ inline void append_rows(__ubuf__ uint8_t* dst, __ubuf__ uint8
     const int32_t rest = py::VfMod(row, 256);
     const uint16_t index_end = static_cast<uint16_t>(py::VfMax(rows, 0));
     for (uint16_t index = 0; index < index_end; ++index) {
-        const uint16_t end = static_cast<uint16_t>(py::VfMax(copies, 0));
-        for (uint16_t i = 0; i < end; ++i) {
+        const uint16_t loop_end = static_cast<uint16_t>(py::VfMax(copies, 0));
+        for (uint16_t i = 0; i < loop_end; ++i) {
             const uint16_t part_end = static_cast<uint16_t>(py::VfMax(whole, 0));
             for (uint16_t part = 0; part < part_end; ++part) {
                 AscendC::Reg::Load(data, src + (index * row + part * 256));
@@ -96,8 +96,8 @@ static __simd_vf__ inline void shuffle_rows(__ubuf__ uint8_t* dst, __ubuf__ uint
     for (uint16_t step = 0; step < step_end; ++step) {
         AscendC::Reg::Load(data, src + step * stride);
         AscendC::Reg::Gather(spread, data, index);
-        const uint16_t end = static_cast<uint16_t>(py::VfMax(whole, 0));
-        for (uint16_t i = 0; i < end; ++i) {
+        const uint16_t loop_end = static_cast<uint16_t>(py::VfMax(whole, 0));
+        for (uint16_t i = 0; i < loop_end; ++i) {
             AscendC::Reg::StoreUnAlign(out, spread, held, span);
         }
         AscendC::Reg::StoreUnAlign(out, spread, held, rest);
