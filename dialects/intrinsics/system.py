@@ -71,7 +71,8 @@ def _bits_are_settable(call: Call) -> None:
     if not (6 <= start <= end <= 10 or (start == end and start in _SETTABLE_BITS)):
         fix = f"set bits within 6 to 10, or one of {listing(_SETTABLE_BITS)}"
         raise Mistake(f"bits {start} to {end} cannot be set", fix)
-    if not 0 <= call.value < (limit := 2 << end - start):
+    limit = 2 << end - start
+    if not 0 <= call.value < limit:
         fix = f"use 0 to {limit - 1}; the value is shifted into place for you"
         raise Mistake(f"{call.value:,} does not fit in bits {start} to {end}", fix)
 
