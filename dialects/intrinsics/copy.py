@@ -299,7 +299,7 @@ ROWS = [
         "DataCopyExtParams",
         integer("block_count", "uint16", high=4095, default=1),
         integer("block_len", "uint32", high=2**21 - 1, default=0),
-        integer("src_stride", "int64", -(2**21), 2**40 - 1, default=0),
+        integer("src_stride", "int64", 1 - 2**21, 2**40 - 1, default=0),
         integer("dst_stride", "int64", 0, 2**40 - 1, default=0),
         integer("rsv", "uint32", default=0),
     ),

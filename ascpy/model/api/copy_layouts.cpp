@@ -164,13 +164,15 @@ void LoadColumns(const UbRef& dst, const GmRef& src, const AscendC::Nd2NzParams&
         !CheckField(kCopy, "dValue", width, 0, kMax16Bits, site) ||
         !CheckField(kCopy, "srcDValue", params.srcDValue, std::min(width, lanes), kMax16Bits,
                     site) ||
+        !CheckField(kCopy, "dstNzC0Stride", params.dstNzC0Stride, 0, 16384, site) ||
+        !CheckField(kCopy, "dstNzNStride", params.dstNzNStride, 1, 16384, site) ||
         !CheckField(kCopy, "start of the last column",
                     (width - 1) / lanes * params.dstNzC0Stride * lanes, 0, kMax16Bits, site) ||
         !Require(params.ndNum == 1 && !params.srcNdMatrixStride && !params.dstNzMatrixStride,
                  "the Ascend 950 adds the matrix strides of an Nd2NzParams once, to every matrix\n"
                  "load one matrix a call, with both matrix strides 0",
                  site) ||
-        !Require(params.dstNzNStride == 1 || (rows == 1 && params.dstNzNStride != 0),
+        !Require(params.dstNzNStride == 1 || rows == 1,
                  "the Ascend 950 does not space rows in UB by dstNzNStride\nset it to 1", site) ||
         !Require(rows <= kRowsACopy || params.srcDValue == width,
                  "past row 255, the Ascend 950 takes dValue for srcDValue\n"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/reg/registers.h"
+#include "checks/fault.h"
 
 namespace ascpy::model {
 
@@ -36,10 +37,11 @@ T* PostUpdate(T*& pointer, int64_t bytes) {
 
 // The block-strided accesses also have a mode that offsets the address and leaves the pointer.
 template <AscendC::Reg::PostLiteral mode, typename T>
-T* StepBlocks(T*& pointer, uint32_t blocks) {
+T* StepBlocks(T*& pointer, uint32_t blocks, Site site) {
     if constexpr (mode == AscendC::Reg::PostLiteral::POST_MODE_NORMAL) {
         return PlusBytes(pointer, int64_t{blocks} * kBlockBytes);
     } else {
+        CheckField("a block-strided access", "repeatStride", blocks, 0, UINT16_MAX, site);
         return PostUpdate<mode>(pointer, int64_t{static_cast<uint16_t>(blocks)} * kBlockBytes);
     }
 }
@@ -98,7 +100,7 @@ namespace AscendC::Reg {
     template <typename T = DefaultType, DataCopyMode dataMode, PostLiteral postMode, typename U>   \
     void Name(U& dstReg, T*& srcAddr, uint32_t dataBlockStride, uint32_t repeatStride,             \
               MaskReg& mask, ASCPY_SITE) {                                                         \
-        Name<T, dataMode>(dstReg, ascpy::model::StepBlocks<postMode>(srcAddr, repeatStride),       \
+        Name<T, dataMode>(dstReg, ascpy::model::StepBlocks<postMode>(srcAddr, repeatStride, site), \
                           dataBlockStride, mask, site);                                            \
     }                                                                                              \
     template <typename T, MaskDist dist = MaskDist::DIST_NORM>                                     \
@@ -152,8 +154,8 @@ namespace AscendC::Reg {
     template <typename T = DefaultType, DataCopyMode dataMode, PostLiteral postMode, typename U>  \
     void Name(T*& dstAddr, U& srcReg, uint32_t dataBlockStride, uint32_t repeatStride,            \
               MaskReg& mask, ASCPY_SITE) {                                                        \
-        Name<T, dataMode>(ascpy::model::StepBlocks<postMode>(dstAddr, repeatStride), srcReg,      \
-                          dataBlockStride, mask, site);                                           \
+        Name<T, dataMode>(ascpy::model::StepBlocks<postMode>(dstAddr, repeatStride, site),        \
+                          srcReg, dataBlockStride, mask, site);                                   \
     }                                                                                             \
     template <typename T, MaskDist dist = MaskDist::DIST_NORM>                                    \
     void Name(T* dstAddr, MaskReg& mask, ASCPY_SITE) {                                            \

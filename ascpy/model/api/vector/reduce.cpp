@@ -184,7 +184,8 @@ void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder orde
     }
     KeepBitMask(extent);
     Sweep sweep(name, extent, BitsOf(src.type), site);
-    if (!(CheckField(name, "dstRepStride", dst.repeat_stride, 0, UINT16_MAX, site) &&
+    if (!(CheckField(name, "repeatTime", extent.repeats, 0, kMaxRepeats, site) &&
+          CheckField(name, "dstRepStride", dst.repeat_stride, 0, UINT16_MAX, site) &&
           sweep.Reads(src, "src")))
         return;
     sweep.ChargeArithmetic(rates::kReduce);

@@ -16,11 +16,13 @@ inline constexpr int32_t MRG_SORT_ELEMENT_LEN = 4;
 struct MrgSort4Info {
     MrgSort4Info() {}
     MrgSort4Info(const uint16_t lengths[MRG_SORT_ELEMENT_LEN], bool suspends, uint16_t valid,
-                 uint16_t repeats)
+                 uint16_t repeats, ASCPY_SITE)
         : elementLengths{lengths[0], lengths[1], lengths[2], lengths[3]},
           ifExhaustedSuspension(suspends),
           validBit(valid),
-          repeatTimes(repeats) {}
+          repeatTimes(repeats) {
+        ascpy::model::CheckField("MrgSort4Info", "repeatTimes", repeats, 0, UINT8_MAX, site);
+    }
 
     uint16_t elementLengths[MRG_SORT_ELEMENT_LEN] = {};
     bool ifExhaustedSuspension = false;
