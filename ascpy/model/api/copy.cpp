@@ -46,8 +46,8 @@ struct Fill {
 template <typename Visitor>
 void ForEachRow(const Rows& rows, bool loads, Visitor visit) {
     const LoopModeParams& loops = loads ? core->copy.load_loops : core->copy.store_loops;
-    core->issued.bursts = rows.count * loops.loop1Size * loops.loop2Size;
-    core->issued.burst_bytes = rows.bytes;
+    core->issued.copy.bursts = rows.count * loops.loop1Size * loops.loop2Size;
+    core->issued.copy.burst_bytes = rows.bytes;
     for (uint64_t outer = 0; outer < loops.loop2Size; ++outer) {
         for (uint64_t inner = 0; inner < loops.loop1Size; ++inner) {
             AbandonIfInterrupted();
@@ -74,6 +74,7 @@ void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site 
     if (rows.count == 0 || rows.bytes == 0) return;
     WatchForPolling(src, site);
     Instruction copy(Pipe::kMte2, rows.name, site);
+    core->issued.copy.bypasses_l2 = src.bypasses_l2;
     // Padding may run to the end of the tensor's last block, which no aligned tensor can share.
     const UbRef exact = dst;
     if (dst.addr % kBlockBytes == 0) dst.bytes = RoundUpToBlock(dst.bytes);
@@ -84,8 +85,13 @@ void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site 
         if (!copy.Writes(data.end <= exact.bytes ? dst : exact, "dst", ub, end - ub)) return false;
         const GmSpan span = DeclareGm(src, false, gm, rows.bytes);
         if (span.bytes != rows.bytes) std::memset(Tags(dst) + data.begin, kPastTheEnd, rows.bytes);
-        std::copy_n(span.host, span.bytes, Data(dst) + data.begin + span.skipped);
-        std::memset(Tags(dst) + data.begin + span.skipped, kDefined, span.bytes);
+        const uint64_t first = data.begin + span.skipped;
+        if (SkipsLoad(src.argument, span.host, span.bytes)) {
+            timing::SkipUb({dst.addr + first, dst.addr + first + span.bytes});
+        } else {
+            std::copy_n(span.host, span.bytes, Data(dst) + first);
+            std::memset(Tags(dst) + first, kDefined, span.bytes);
+        }
         Pad(dst, {ub, data.begin}, fill);
         Pad(dst, {data.end, end}, fill);
         return true;
@@ -96,11 +102,15 @@ void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site 
 void Store(const GmRef& dst, const UbRef& src, const Rows& rows, Site site) {
     if (rows.count == 0 || rows.bytes == 0) return;
     Instruction copy(Pipe::kMte3, rows.name, site);
+    const bool atomic = core->copy.atomic_type != Type::kNone;
+    core->issued.copy.bypasses_l2 = dst.bypasses_l2;
+    core->issued.copy.is_atomic = atomic;
+    const bool checks_values = !core->launch.skipped;
     const Tag* undefined = nullptr;
     // A race explains garbage better than the garbage does, so nothing moves until it is checked.
     ForEachRow(rows, false, [&](int64_t, uint64_t ub, uint64_t) {
         if (!copy.Reads(src, "src", ub, rows.bytes)) return false;
-        if (!undefined && WorstTag(Tags(src) + ub, rows.bytes) != kDefined)
+        if (checks_values && !undefined && WorstTag(Tags(src) + ub, rows.bytes) != kDefined)
             undefined = Tags(src) + ub;
         return true;
     });
@@ -111,7 +121,6 @@ void Store(const GmRef& dst, const UbRef& src, const Rows& rows, Site site) {
         moves.emplace_back(DeclareGm(dst, true, gm, rows.bytes), ub);
         return true;
     });
-    const bool atomic = core->copy.atomic_type != Type::kNone;
     CheckGmAccesses(atomic ? GmUse::kAtomicStore : GmUse::kStore, rows.name, site, core->issued.gm);
     if (undefined && dst.argument >= 0) {
         const std::string use = Format("in a store to argument '%s'",
@@ -119,7 +128,9 @@ void Store(const GmRef& dst, const UbRef& src, const Rows& rows, Site site) {
         RequireDefined(undefined, rows.bytes, use.c_str(), site);
     }
     for (const auto& [span, ub] : moves) {
-        if (span.bytes != 0) StoreAtomically(span.host, Data(src) + ub + span.skipped, span.bytes);
+        const uint64_t first = ub + span.skipped;
+        if (span.bytes != 0 && !SkipsStore(dst.argument, span.host, span.bytes, Tags(src) + first))
+            StoreAtomically(span.host, Data(src) + first, span.bytes);
     }
 }
 

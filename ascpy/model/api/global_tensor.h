@@ -14,6 +14,7 @@ namespace ascpy::model {
 struct GmRef {
     uint64_t address = 0;
     int argument = -1;  // the one that the address was derived from
+    bool bypasses_l2 = false;
 };
 
 GmRef GmRefOf(const void* pointer);
@@ -45,7 +46,11 @@ public:
 
     GlobalTensor() {}
 
-    void SetGlobalBuffer(T* buffer) { ref_ = ascpy::model::GmRefOf(buffer); }
+    // The cache hint outlasts the address.
+    void SetGlobalBuffer(T* buffer) {
+        const ascpy::model::GmRef ref = ascpy::model::GmRefOf(buffer);
+        ref_ = {ref.address, ref.argument, ref_.bypasses_l2};
+    }
     // The device never checks bufferSize; accesses are checked against the whole argument.
     void SetGlobalBuffer(T* buffer, uint64_t bufferSize) {
         SetGlobalBuffer(buffer);
@@ -95,9 +100,11 @@ public:
         return *GetPhyAddr(offset.value);
     }
 
-    // L2 is not modelled.
+    // The manual reserves rwMode, and has no mode yet that pins a tensor in L2.
     template <CacheRwMode rwMode = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode) {}
+    void SetL2CacheHint(CacheMode mode) {
+        ref_.bypasses_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
+    }
 
     // For the model alone.
     const ascpy::model::GmRef& ModelRef() const { return ref_; }

@@ -118,6 +118,16 @@ void MoveAs(const NdCopy& copy, uint8_t* to, const uint8_t* from) {
     Mover<Element>(copy).Move(NdCopy::kDimensions - 1, reinterpret_cast<Element*>(to), from);
 }
 
+// A burst is a run of the innermost loop that is dense in UB, and in GM dense or one element.
+CopyShape BurstsOf(const NdCopy& copy) {
+    uint64_t elements = 1;
+    for (const Dimension& dimension : copy.dimensions) elements *= dimension.size;
+    const Dimension* inner = std::find_if(copy.dimensions, std::end(copy.dimensions) - 1,
+                                          [](const Dimension& each) { return each.size > 1; });
+    const uint64_t run = inner->dst_stride == 1 && inner->src_stride <= 1 ? inner->size : 1;
+    return {elements / run, run * copy.element_bytes};
+}
+
 bool CheckFields(const NdCopy& copy, Site site) {
     bool pads = false;
     for (const Dimension& dimension : copy.dimensions) {
@@ -169,24 +179,26 @@ void CopyNd(const UbRef& dst, const GmRef& src, const NdCopy& copy, Site site) {
     const Range part = CheckGmRange(src, kNdCopy, false, 0, read.Span(), site);
     if (part.size() != read.Span()) return;
 
+    const uint8_t* from = core->launch.arguments[src.argument].host + part.begin;
+    const bool skips = SkipsLoad(src.argument, from, part.size());
     written.ForEachRun([&](uint64_t offset, uint64_t bytes) {
         load.Writes(dst, "dst", offset, bytes);
         std::memset(Tags(dst) + offset, kDefined, bytes);
+        if (skips) timing::SkipUb({dst.addr + offset, dst.addr + offset + bytes});
     });
     read.ForEachRun([&](uint64_t offset, uint64_t bytes) { DeclareGm(src, false, offset, bytes); });
     CheckGmAccesses(GmUse::kLoad, kNdCopy, site, core->issued.gm);
     for (const GmAccess& access : core->issued.gm) CheckNdDmaCache(access, site);
 
-    core->issued.burst_bytes = copy.dimensions[0].size * copy.element_bytes;
-    core->issued.bursts = 1;
-    for (int axis = 1; axis < NdCopy::kDimensions; ++axis)
-        core->issued.bursts *= copy.dimensions[axis].size;
+    core->issued.copy = BurstsOf(copy);
+    core->issued.copy.bypasses_l2 = src.bypasses_l2;
+    if (skips) return;
 
     const auto move = copy.element_bytes == 1   ? MoveAs<uint8_t>
                       : copy.element_bytes == 2 ? MoveAs<uint16_t>
                       : copy.element_bytes == 4 ? MoveAs<uint32_t>
                                                 : MoveAs<uint64_t>;
-    move(copy, Data(dst), core->launch.arguments[src.argument].host + part.begin);
+    move(copy, Data(dst), from);
 }
 
 }  // namespace ascpy::model

@@ -28,6 +28,7 @@ public:
         const uint64_t bytes = count * kBlockBytes;
         const Range part = CheckGmRange(gm_, name, true, offset_, bytes, site_);
         if (part.size() != bytes || !CheckUb(bytes)) StopAtWorkspace();
+        RequireGmValues(gm_.argument, part, true, true, site_);
         host_ = core->launch.arguments[gm_.argument].host + part.begin;
     }
     ~Slots() { core->ordering.BarrierAll(); }
@@ -110,8 +111,7 @@ private:
         {
             const bool stores = pipe == Pipe::kMte3;
             Instruction copy(pipe, name_, site_);
-            core->issued.bursts = 1;
-            core->issued.burst_bytes = count * kBlockBytes;
+            core->issued.copy = {1, uint64_t(count) * kBlockBytes};
             DeclareGm(gm_, stores, offset_ + first * kBlockBytes, count * kBlockBytes);
             CheckGmAccesses(stores ? GmUse::kAtomicStore : GmUse::kPoll, name_, site_,
                             core->issued.gm);

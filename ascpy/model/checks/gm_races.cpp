@@ -331,11 +331,15 @@ Range CacheLinesOf(const GmAccess& access) {
 
 void CheckGmAccesses(GmUse use, const char* name, Site site,
                      const std::vector<GmAccess>& accesses) {
-    CheckAgainstOtherSteps(use, name, site, accesses);
-    const size_t kind = KindOf(use);
-    for (const GmAccess& access : accesses) Check(use, kind, name, site, access).Run();
-    for (const GmAccess& access : accesses) Remember(use, kind, name, site, access);
-    Compact(kind);
+    // A history of every row would take longer than all the rest of a launch without values. But
+    // whether a barrier has scalar stores to wait for changes the time.
+    if (!core->launch.skipped || use == GmUse::kScalarWrite || use == GmUse::kUncachedWrite) {
+        CheckAgainstOtherSteps(use, name, site, accesses);
+        const size_t kind = KindOf(use);
+        for (const GmAccess& access : accesses) Check(use, kind, name, site, access).Run();
+        for (const GmAccess& access : accesses) Remember(use, kind, name, site, access);
+        Compact(kind);
+    }
     if (accesses.empty()) return;
     const bool writes = kUseTraits[static_cast<int>(use)].writes;
     const bool reads = !writes || use == GmUse::kScalarAtomic;

@@ -17,6 +17,7 @@ std::string DescribeOrigin(Tag tag) {
     if (tag == kUnsetCompareMask) return "the compare-mask register, which nothing has set";
     if (tag == kUnsetSum) return "the register of the last sum, which nothing has set";
     if (tag == kUndefinedPadding) return "padding that was given no value";
+    if (tag == kSkipped) return "a load whose values were skipped";
     if (tag == kPastTheEnd) return "a load past the end of its tensor";
     if (tag == kUnsetOverflowMode)
         return "an infinity or NaN, which is kept or not as an earlier kernel left bit 48 of CTRL";

@@ -21,7 +21,8 @@ inline constexpr Tag kUnsetSum = 131;
 inline constexpr Tag kUndefinedPadding = 132;
 inline constexpr Tag kPastTheEnd = 133;
 inline constexpr Tag kUnsetOverflowMode = 134;
-inline constexpr Tag kFirstBufferTag = 135;
+inline constexpr Tag kSkipped = 135;  // by a launch that is only timed
+inline constexpr Tag kFirstBufferTag = 136;
 inline constexpr Tag kRacingLoad = 255;
 
 constexpr bool IsPartial(Tag tag) { return tag != kDefined && tag <= kLastPartialTag; }

@@ -213,6 +213,8 @@ TileStep::TileStep(int64_t start, int64_t size, Site site) {
     RunningLoop& loop = core->tile_loops.loop;
     loop.start = start;
     loop.size = size;
+    if (Observer* observer = core->launch.observer)
+        observer->OnTileStep(site, loop.sharing != LoopSharing::kWhole);
 }
 
 TileStep::~TileStep() {

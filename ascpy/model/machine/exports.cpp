@@ -1,5 +1,4 @@
 // The C interface that ascpy/runtime/cpu/model.py calls.
-#include <algorithm>
 #include <cstdint>
 
 #include "machine/launch.h"
@@ -21,7 +20,9 @@ extern "C" {
 Launch* ascpy_create(const Entry* entry, int32_t cores, bool warn, Observer* observer) {
     return new Launch(*entry, cores, warn, observer);
 }
-bool ascpy_start(Launch* launch, const Argument* arguments) { return launch->Start(arguments); }
+bool ascpy_start(Launch* launch, const Argument* arguments, bool skips_values) {
+    return launch->Start(arguments, skips_values);
+}
 bool ascpy_wait(Launch* launch, uint32_t milliseconds) { return launch->Wait(milliseconds); }
 // Returns only when the launch is over, so that the arrays may be freed.
 void ascpy_stop(Launch* launch) { launch->Stop(); }
@@ -30,12 +31,14 @@ void ascpy_destroy(Launch* launch) {
     delete launch;
 }
 
-// Whether it stored to the argument of these bytes.
-bool ascpy_wrote(const Launch* launch, const void* data, uint64_t bytes) {
-    const auto is_it = [&](const GmArgument& argument) {
-        return argument.written && argument.host == data && argument.bytes == bytes;
-    };
-    return std::any_of(launch->arguments.begin(), launch->arguments.end(), is_it);
+// For the argument of these bytes: bit 0 if it stored to it, and bit 1 if it missed its values.
+uint8_t ascpy_use_of(const Launch* launch, const void* data, uint64_t bytes) {
+    uint8_t use = 0;
+    for (const GmArgument& argument : launch->arguments) {
+        if (argument.host == data && argument.bytes == bytes)
+            use |= argument.written | argument.missed << 1;
+    }
+    return use;
 }
 
 // What the kernel has printed since the last call; valid until the next.

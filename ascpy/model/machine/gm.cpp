@@ -13,12 +13,21 @@ namespace ascpy::model {
 
 namespace {
 
+Range RangeAt(const uint8_t* host, uint64_t bytes) {
+    return {reinterpret_cast<uint64_t>(host), reinterpret_cast<uint64_t>(host) + bytes};
+}
+
 // The host bytes of a scalar access, or null if it must not be made.
 uint8_t* AccessScalar(const GmRef& ref, const char* name, GmUse use, uint32_t bytes, Site site) {
     const bool writes = use != GmUse::kScalarRead && use != GmUse::kUncachedRead;
     if (!writes || use == GmUse::kScalarAtomic) WatchForPolling(ref, site);
     Instruction scalar(Pipe::kS, name, site);
     const GmSpan span = DeclareGm(ref, writes, 0, bytes);
+    if (span.bytes != 0) {
+        const uint64_t first = span.host - core->launch.arguments[ref.argument].host;
+        RequireGmValues(ref.argument, {first, first + span.bytes},
+                        !writes || use == GmUse::kScalarAtomic, writes, site);
+    }
     if (use == GmUse::kScalarRead && !core->issued.gm.empty())
         core->gm_history.tensor_read = core->issued.gm.front().range;
     CheckGmAccesses(use, name, site, core->issued.gm);
@@ -79,6 +88,24 @@ Range CheckGmRange(const GmRef& ref, const char* call, bool writes, int64_t offs
                : "check the offset, and the size of the array");
     const int64_t first = std::clamp<int64_t>(begin, 0, size);
     return {static_cast<uint64_t>(first), static_cast<uint64_t>(std::clamp(end, first, size))};
+}
+
+void RequireGmValues(int index, Range part, bool reads, bool writes, Site site) {
+    if (!core->launch.skipped) return;
+    GmArgument& argument = core->launch.arguments[index];
+    const Range host{argument.HostAddress(part.begin), argument.HostAddress(part.end)};
+    core->launch.skipped->Require(argument, host, reads, writes, site);
+}
+
+bool SkipsLoad(int argument, const uint8_t* host, uint64_t bytes) {
+    return core->launch.skipped && bytes != 0 &&
+           core->launch.skipped->SkipsLoad(core->launch.arguments[argument], RangeAt(host, bytes));
+}
+
+bool SkipsStore(int argument, const uint8_t* host, uint64_t bytes, const Tag* tags) {
+    return core->launch.skipped &&
+           core->launch.skipped->SkipsStore(core->launch.arguments[argument], RangeAt(host, bytes),
+                                            tags, core->issued.copy.is_atomic);
 }
 
 void RequireArray(int argument, const char* call, Site site) {

@@ -94,7 +94,7 @@ void BeginInstruction(Pipe pipe, const char* name, Site site) {
     core->issued.site = site;
     core->issued.ub.clear();
     core->issued.gm.clear();
-    core->issued.bursts = core->issued.burst_bytes = 0;
+    core->issued.copy = {};
     core->checked_accesses = 0;
     std::fill_n(core->issued.cycles, kUnits, 0);
 }

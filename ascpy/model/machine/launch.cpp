@@ -21,11 +21,12 @@ size_t Launch::IndexOf(const Argument& argument) {
             return i;
         }
     }
-    arguments.push_back({argument.name, argument.data, argument.bytes, argument.writable});
+    arguments.push_back(
+        {argument.name, argument.data, argument.bytes, argument.writable, argument.profiled});
     return arguments.size() - 1;
 }
 
-bool Launch::Start(const Argument* given) {
+bool Launch::Start(const Argument* given, bool skips_values) {
     const std::lock_guard<std::mutex> lock(wait_mutex_);
     std::vector<size_t> indices(entry_.count);
     for (uint32_t i = 0; i < entry_.count; ++i) {
@@ -44,6 +45,7 @@ bool Launch::Start(const Argument* given) {
                                       IndexOf(*member++));
         }
     }
+    if (skips_values) skipped.emplace(arguments);
     if (!windows.Reserve(arguments)) return false;
     for (const auto& [word, index] : member_words) {
         std::memcpy(word, &arguments[index].window, sizeof(uint64_t));

@@ -22,6 +22,7 @@
 #include "machine/raw_pointers.h"
 #include "machine/scheduler.h"
 #include "numeric/type_set.h"
+#include "timing/skipped_values.h"
 
 namespace ascpy::model {
 
@@ -34,6 +35,7 @@ struct Argument {
     bool writable;
     // The table of a list ends in a word for each member. Members follow the last parameter.
     uint32_t member_count;
+    Profiled profiled;
 };
 
 // A process runs one at a time, since each takes over its signal handlers.
@@ -43,7 +45,7 @@ public:
         : size(size), warns(warns), observer(observer), entry_(entry) {}
 
     // False if the system has no address space or thread for it.
-    bool Start(const Argument* given);
+    bool Start(const Argument* given, bool skips_values);
     // True once it is over. Any thread may call these.
     bool Wait(uint32_t milliseconds);
     void Stop();
@@ -58,6 +60,7 @@ public:
     Scheduler scheduler{*this};
 
     std::vector<GmArgument> arguments;
+    std::optional<timing::SkippedValues> skipped;  // if it is only timed
     RawWindows windows;
     std::vector<Finding> findings;
     Output output;

@@ -28,6 +28,14 @@ struct GmAccess {
     int argument;
 };
 
+// A copy to or from GM moves `bursts` runs of `burst_bytes` each.
+struct CopyShape {
+    uint64_t bursts = 0;
+    uint64_t burst_bytes = 0;
+    bool bypasses_l2 = false;
+    bool is_atomic = false;
+};
+
 struct Issued {
     Pipe pipe = Pipe::kS;
     const char* name = "";
@@ -37,9 +45,7 @@ struct Issued {
     Clock after{};
     std::vector<UbAccess> ub;
     std::vector<GmAccess> gm;
-    // A copy to or from GM moves `bursts` runs of `burst_bytes` each.
-    uint64_t bursts = 0;
-    uint64_t burst_bytes = 0;
+    CopyShape copy{};
     uint64_t cycles[kUnits] = {};  // on the V pipe, by Unit
     // The signal between cores, numbered from 1, that it contributes to or waits for.
     uint32_t posts = 0;
@@ -54,6 +60,7 @@ public:
     virtual ~Observer() = default;
     virtual void OnBuffer(int core, const Buffer& buffer) = 0;
     virtual void OnInstruction(int core, const Issued& instruction) = 0;
+    virtual void OnTileStep(Site site, bool is_shared) = 0;
     // The core has drained its pipes and waits for the others.
     virtual void OnSyncAll(int core, Site site) = 0;
     virtual void OnCoreEnd(int core) = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <iterator>
 #include <map>
+#include <vector>
 
 namespace ascpy::model {
 
@@ -14,7 +15,25 @@ struct Range {
 
     uint64_t size() const { return end - begin; }
     bool Overlaps(const Range& other) const { return begin < other.end && other.begin < end; }
+    bool operator==(const Range& other) const { return begin == other.begin && end == other.end; }
 };
+
+// Puts the ranges in order, and joins those that touch.
+inline void Unite(std::vector<Range>& ranges) {
+    const auto by_start = [](const Range& a, const Range& b) { return a.begin < b.begin; };
+    if (!std::is_sorted(ranges.begin(), ranges.end(), by_start)) {
+        std::sort(ranges.begin(), ranges.end(), by_start);
+    }
+    size_t kept = 0;
+    for (const Range& range : ranges) {
+        if (kept != 0 && range.begin <= ranges[kept - 1].end) {
+            ranges[kept - 1].end = std::max(ranges[kept - 1].end, range.end);
+        } else {
+            ranges[kept++] = range;
+        }
+    }
+    ranges.resize(kept);
+}
 
 template <typename Value>
 class RangeMap {

@@ -68,6 +68,7 @@ void FillFromUb(const Page& page, uint8_t* copy) {
 
 void OrderUbAccess(const UbRef& ref, uint64_t bytes, bool writes) {
     const UbAccess access{{ref.addr, ref.addr + bytes}, writes, ref.buffer, "UB", core->last_site};
+    if (auto& skipped = core->launch.skipped) skipped->RequireUb(access.range, writes, access.site);
     if (!InVectorFunction()) IssueScalar(kRawAccess, access);
     CheckUbAccess(ScalarPipe(), kRawAccess, access);
     RememberUbAccess(ScalarPipe(), kRawAccess, access);
@@ -95,6 +96,8 @@ uint64_t AccessGm(int index, int64_t offset, uint64_t bytes, bool writes) {
     const Range part =
         CheckGmRange({argument.window, index}, kRawAccess, writes, offset, bytes, core->last_site);
     if (part.size() != bytes) return 0;
+    // A store takes along the bytes in its gaps, so it too needs them known.
+    RequireGmValues(index, part, true, writes, core->last_site);
     const Range host{argument.HostAddress(part.begin), argument.HostAddress(part.end)};
     CheckGmAccesses(writes ? GmUse::kScalarWrite : GmUse::kScalarRead, kRawAccess, core->last_site,
                     {{host, writes, index}});

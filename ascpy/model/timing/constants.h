@@ -1,34 +1,53 @@
-// Every constant of the timing model, for an Ascend 950PR. Times are in cycles.
+// The constants of launches, the scalar pipe and memory, for an Ascend 950PR. Times are in cycles.
 //
-// published: stated by the vendor. fitted: chosen to match the vendor's measurements, which
-// benchmarks/timing_fit.py repeats. assumed: no measurement settles it.
+// published: stated by the vendor. fitted: chosen to match the vendor's measurements in the example
+// that is named, which benchmarks/timing_fit repeats. assumed: no measurement settles it.
 #pragma once
 
 #include <cstdint>
 
 namespace ascpy::model::rates {
 
-// The chip.
-inline constexpr double kCyclesPerUs = 1650;    // published
-inline constexpr int kCores = 64;               // published
-inline constexpr double kGmBytesPerUs = 1.6e6;  // published: shared by all reads and writes
-inline constexpr double kLaunch = 1500;         // fitted: a task's time outside its cores
-inline constexpr double kNextBlock = 200;       // assumed: a core turns to a waiting block
-inline constexpr double kSyncAll = 500;         // assumed: a round trip through GM
+inline constexpr double kCyclesPerUs = 1650;  // published: add_high_performance
+
+// A launch. One dispatcher starts its blocks, one after another.
+inline constexpr double kLaunch = 1930;      // fitted: grid_dim_config, before the first block
+inline constexpr double kBlockStart = 24.4;  // fitted: grid_dim_config, for each block
+inline constexpr double kNextBlock = 200;    // assumed: a core turns from one block to another
+inline constexpr double kCoreSignal = 500;   // assumed: SyncAll or a signal, about one trip to GM
 
 // The scalar pipe.
-inline constexpr double kDispatch = 12;          // fitted: prepares and queues one instruction
-inline constexpr uint32_t kQueueDepth = 32;      // assumed: instructions waiting for one pipe
-inline constexpr double kScalarAccess = 10;      // fitted: one element of UB, or of cached GM
-inline constexpr uint32_t kCacheLineBytes = 64;  // published
-inline constexpr uint32_t kCacheLines = 256;     // assumed; a miss waits kGmLatency
+inline constexpr double kDispatch = 12;      // fitted: gelu_high_performance, for each instruction
+inline constexpr double kScalarAccess = 10;  // fitted: add_high_performance, case 0
+inline constexpr uint32_t kQueueDepth = 32;  // assumed: instructions that wait for one pipe
+inline constexpr uint32_t kScalarCacheLines = 256;  // assumed
 
-// The copy pipes.
-inline constexpr double kCopyStart = 31;          // fitted
-inline constexpr double kBurstStart = 0.25;       // fitted
-inline constexpr uint64_t kShortestBurst = 128;   // assumed: bytes that any burst costs
-inline constexpr double kPipeBytesPerCycle = 32;  // fitted: one core, each way
-inline constexpr double kGmLatency = 240;         // fitted: the next copy runs meanwhile
+// One core's copy pipes.
+inline constexpr double kCopyStart = 37;           // fitted: data_copy, loads of one row of 128 B
+inline constexpr double kPipeBytesPerCycle = 128;  // fitted: trait, each way
+// assumed: the slowest at which rows of 128 B, which the vendor advises, still reach L2's rate.
+inline constexpr double kShortestBurst = 2;
+
+// How long a copy's last byte takes to arrive. The pipe's next copy runs meanwhile.
+inline constexpr double kGmLatency = 570;       // fitted: add_high_performance, case 1, and trait
+inline constexpr double kBusyGmLatency = 1800;  // fitted: the same, case 2; while GM is never idle
+inline constexpr double kBusyGmWindow = 1800;   // assumed: how far back "never" looks
+inline constexpr double kStoreLatency = 85;     // fitted: trait
+inline constexpr double kL2Latency = 285;       // assumed: half of GM's
+
+// GM and L2, which all cores share.
+inline constexpr double kGmBytesPerUs = 1.6e6;  // published: data_copy
+inline constexpr double kL2BytesPerUs = 5.2e6;  // published: data_copy
+// fitted: add_ and gelu_high_performance. Writing a byte takes GM as long as reading this many.
+inline constexpr double kGmWriteCost = 1.4;
+// fitted: data_copy, loads of 64 rows of 128 B. Fetching part of a line costs this many bytes more.
+inline constexpr double kPartLineBytes = 12;
+inline constexpr uint64_t kL2Bytes = 128 << 20;  // published: the guide to L2's CacheMode
+inline constexpr uint32_t kL2LineBytes = 512;    // published: the guide to same-address access
+inline constexpr uint32_t kL2SectorBytes = 128;  // fitted: data_copy, whose L2 counters count these
+inline constexpr uint32_t kL2Ways = 16;          // fitted: add_high_performance, case 5
+// assumed: a line serves one core at a time, at a core's share of L2's rate.
+inline constexpr double kLineTurn = 10.4;
 
 // The vector pipe.
 inline constexpr double kVectorStart = 32;     // fitted: a call or a vector function

@@ -1,13 +1,12 @@
-// The C interface that ascpy/runtime/profile/launch.py calls, around one launch at a time.
-#include <utility>
+// The C interface that ascpy/runtime/profile/launch.py calls, and the structs that it mirrors.
 #include <vector>
 
 #include "timing/constants.h"
+#include "timing/l2_cache.h"
 #include "timing/recorder.h"
 #include "timing/schedule.h"
 
 namespace ascpy::model::timing {
-namespace {
 
 template <typename Item>
 struct ArrayView {
@@ -15,13 +14,6 @@ struct ArrayView {
 
     const Item* data;
     uint64_t size;
-};
-
-struct CallView {
-    const char* name;
-    Site site;
-    CallTimes times;
-    Pipe pipe;
 };
 
 struct BufferView {
@@ -32,58 +24,48 @@ struct BufferView {
 
 struct LaunchView {
     Traffic traffic;
-    double time;
-    double launch_time;
-    double gm_bytes_per_us;
-    double pipe_bytes_per_us;
+    TileLoop tile_loop;
+    LaunchTimes times;
+    double cycles_per_us;
     ArrayView<CoreTimes> cores;
-    ArrayView<CallView> calls;
+    ArrayView<Call> calls;
+    ArrayView<CallTimes> call_times;
+    ArrayView<VectorLoss> vector_lines;
     ArrayView<BufferView> buffers;
     ArrayView<Slice> slices;
 };
 
-struct Session {
-    explicit Session(int blocks) : recorder(blocks) {}
+// One launch's recorder, and what a view of it points to.
+struct Timing {
+    explicit Timing(int blocks) : recorder(blocks) {}
 
     Recorder recorder;
     Schedule schedule;
-    std::vector<CallView> calls;
     std::vector<BufferView> buffers;
 };
 
-// Not destroyed at exit, when a daemon thread's launch may still be using it.
-Session* session = nullptr;
+extern "C" {
 
-}  // namespace
+L2Cache* ascpy_l2_create() { return new L2Cache; }
+void ascpy_l2_destroy(L2Cache* l2) { delete l2; }
 
-extern "C" Observer* ascpy_profile_begin(int32_t blocks) {
-    session = new Session(blocks);
-    return &session->recorder;
-}
+Timing* ascpy_timing_create(int32_t blocks) { return new Timing(blocks); }
+void ascpy_timing_destroy(Timing* timing) { delete timing; }
+Observer* ascpy_timing_observer(Timing* timing) { return &timing->recorder; }
 
-// Fills `view`, which lasts until ascpy_profile_end. False if the launch did not run to its end.
-extern "C" bool ascpy_profile_play(uint64_t max_slices, LaunchView* view) {
-    auto& [recorder, schedule, calls, buffers] = *session;
+// Fills `view`, which lasts as long as `timing`. False if the launch did not run to its end.
+bool ascpy_timing_play(Timing* timing, L2Cache* l2, uint64_t max_slices, LaunchView* view) {
+    auto& [recorder, schedule, buffers] = *timing;
     if (!recorder.finished()) return false;
-    schedule = Play(recorder.recording, max_slices);
-    for (const Call& call : recorder.recording.calls) {
-        calls.push_back({call.name, call.site, schedule.calls[calls.size()], call.pipe});
-    }
+    schedule = Play(recorder.recording, *l2, max_slices);
     for (const Buffer& buffer : recorder.ub_map) {
         buffers.push_back({buffer.range, buffer.site, buffer.position});
     }
-    *view = {recorder.traffic,
-             schedule.time,
-             rates::kLaunch / rates::kCyclesPerUs,
-             rates::kGmBytesPerUs,
-             rates::kPipeBytesPerCycle * rates::kCyclesPerUs,
-             schedule.cores,
-             calls,
-             buffers,
-             schedule.slices};
+    *view = {recorder.traffic, recorder.tile_loop,       schedule.times, rates::kCyclesPerUs,
+             schedule.cores,   recorder.recording.calls, schedule.calls, recorder.vector_lines,
+             buffers,          schedule.slices};
     return true;
 }
-
-extern "C" void ascpy_profile_end() { delete std::exchange(session, nullptr); }
+}
 
 }  // namespace ascpy::model::timing

@@ -1,6 +1,7 @@
 #include "timing/recorder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "machine/core.h"
@@ -24,18 +25,7 @@ double VectorCycles(const Issued& instruction) {
            std::max(cycles(Unit::kArithmetic) / rates::kArithmeticSlots, accesses);
 }
 
-uint64_t UnionSize(std::vector<Range>& ranges) {
-    const auto by_start = [](const Range& a, const Range& b) { return a.begin < b.begin; };
-    if (!std::is_sorted(ranges.begin(), ranges.end(), by_start)) {
-        std::sort(ranges.begin(), ranges.end(), by_start);
-    }
-    uint64_t bytes = 0, covered = 0;
-    for (const Range& range : ranges) {
-        if (range.end > covered) bytes += range.end - std::max(covered, range.begin);
-        covered = std::max(covered, range.end);
-    }
-    return bytes;
-}
+constexpr uint64_t Mixed(uint64_t hash, uint64_t word) { return (hash ^ word) * 0x100000001B3; }
 
 uint64_t TotalBytes(const std::vector<Buffer>& buffers) {
     uint64_t bytes = 0;
@@ -46,18 +36,22 @@ uint64_t TotalBytes(const std::vector<Buffer>& buffers) {
 }  // namespace
 
 size_t Recorder::StepKey::operator()(const Step& step) const {
-    uint64_t hash = step.call;
-    const auto mix = [&](uint64_t word) { hash = (hash ^ word) * 0x100000001B3; };
-    mix(step.cycles);
-    mix(step.gm_bytes);
-    mix(step.posts | uint64_t{step.awaits} << 32);
-    for (const uint64_t wait : step.waits) mix(wait);
+    uint64_t hash = Mixed(Mixed(step.call, step.cycles), reinterpret_cast<uint64_t>(step.transfer));
+    hash = Mixed(hash, step.posts | uint64_t{step.awaits} << 32);
+    for (const uint64_t wait : step.waits) hash = Mixed(hash, wait);
     return hash;
 }
 
 bool Recorder::StepKey::operator()(const Step& a, const Step& b) const {
-    return a.call == b.call && a.cycles == b.cycles && a.gm_bytes == b.gm_bytes &&
-           a.waits == b.waits && a.posts == b.posts && a.awaits == b.awaits;
+    return a.call == b.call && a.cycles == b.cycles && a.assumed == b.assumed &&
+           a.transfer == b.transfer && a.waits == b.waits && a.posts == b.posts &&
+           a.awaits == b.awaits;
+}
+
+size_t Recorder::TransferHash::operator()(const Transfer& transfer) const {
+    uint64_t hash = transfer.writes;
+    for (const Range& run : transfer.runs) hash = Mixed(hash, run.begin + (run.end << 32));
+    return hash;
 }
 
 Recorder::Recorder(int blocks) : running_(blocks) { recording.blocks.resize(blocks); }
@@ -77,7 +71,7 @@ uint32_t Recorder::CallOf(const char* name, Site site, Pipe pipe) {
 void Recorder::Append(int block, const Step& step) {
     const auto [known, added] = step_ids_.try_emplace(step, recording.steps.size());
     if (added) recording.steps.push_back(step);
-    recording.blocks[block].push_back(known->second);
+    recording.blocks[block].steps.push_back(known->second);
 }
 
 void Recorder::FlushScalars(int block) {
@@ -86,11 +80,56 @@ void Recorder::FlushScalars(int block) {
     scalars.reset();
 }
 
-void Recorder::Count(const Issued& instruction) {
-    if (instruction.gm.empty()) return;
-    ranges_.clear();
-    for (const GmAccess& access : instruction.gm) ranges_.push_back(access.range);
-    (instruction.gm[0].writes ? traffic.write_bytes : traffic.read_bytes) += UnionSize(ranges_);
+// Counts the instruction's bytes, and leaves them in `transfer_`. Returns the modelled address of
+// the first.
+uint64_t Recorder::DescribeTransfer(const Issued& instruction) {
+    std::vector<Range>& runs = transfer_.runs;
+    runs.clear();
+    for (const GmAccess& access : instruction.gm) runs.push_back(access.range);
+    Unite(runs);
+    const uint64_t first = runs.front().begin;
+    transfer_.bytes = 0;
+    for (Range& run : runs) {
+        run = {run.begin - first, run.end - first};
+        transfer_.bytes += run.size();
+    }
+    const GmAccess& access = instruction.gm.front();
+    transfer_.writes = access.writes;
+    // The scalar cache fetches a line before it stores to it.
+    transfer_.reads = !access.writes || instruction.copy.is_atomic || instruction.pipe == Pipe::kS;
+    transfer_.bypasses_l2 = instruction.copy.bypasses_l2;
+    (access.writes ? traffic.write_bytes : traffic.read_bytes) += transfer_.bytes;
+    const GmArgument& argument = core->launch.arguments[access.argument];
+    return argument.profiled.address + first - argument.HostAddress(0);
+}
+
+void Recorder::AddTransfer(int block, uint64_t address, Step& step) {
+    step.transfer = &*transfers_.insert(transfer_).first;
+    recording.blocks[block].addresses.push_back(address);
+}
+
+void Recorder::CostCopy(const Issued& instruction, Step& step) {
+    const CopyShape& copy = instruction.copy;
+    const double moving = copy.burst_bytes / rates::kPipeBytesPerCycle;
+    const double burst = std::max(std::ceil(moving), rates::kShortestBurst);
+    step.cycles = rates::kCopyStart + copy.bursts * burst;
+    step.assumed = copy.bursts * (burst - moving);
+    Call& call = recording.calls[step.call];
+    call.bypasses_l2 = copy.bypasses_l2;
+    call.cycles += step.cycles;
+    call.setup += step.cycles - copy.bursts * moving;
+    ++traffic.transfers;
+}
+
+void Recorder::CostVector(const Issued& instruction, Step& step) {
+    step.cycles = VectorCycles(instruction);
+    step.assumed = instruction.vector.assumed;
+    for (const VectorLoss& loss : instruction.vector.losses) {
+        const auto [known, added] = vector_line_ids_.try_emplace(
+            {loss.site.line, loss.site.file, loss.cause}, vector_lines.size());
+        if (added) vector_lines.push_back({loss.site, loss.cause, 0});
+        vector_lines[known->second].cycles += loss.cycles;
+    }
 }
 
 // The device compiler makes a scalar access wait for the other pipes' use of the same tensor.
@@ -117,23 +156,22 @@ Clock Recorder::OrderScalars(Running& state, const Issued& instruction) {
     return after;
 }
 
-double Recorder::ScalarCycles(Running& state, const Issued& instruction) {
-    if (instruction.gm.empty() || instruction.gm[0].argument < 0) return rates::kScalarAccess;
+bool Recorder::MissesScalarCache(Running& state, const GmAccess& access) {
     // Lines are counted from the argument's start, so that no host address changes a time.
-    const GmAccess& access = instruction.gm[0];
-    const auto start = reinterpret_cast<uint64_t>(core->launch.arguments[access.argument].host);
-    const uint64_t line = (access.range.begin - start) / rates::kCacheLineBytes;
+    const uint64_t start = core->launch.arguments[access.argument].HostAddress(0);
+    const uint64_t line = (access.range.begin - start) / kCacheLineBytes;
     const uint64_t tag = (uint64_t(access.argument) + 1) << 48 | line;
     constexpr uint64_t kArgumentSpacing = 37;
     uint64_t& slot =
-        state.cached_lines[(line + access.argument * kArgumentSpacing) % rates::kCacheLines];
-    return rates::kScalarAccess + (std::exchange(slot, tag) == tag ? 0 : rates::kGmLatency);
+        state.cached_lines[(line + access.argument * kArgumentSpacing) % rates::kScalarCacheLines];
+    return std::exchange(slot, tag) != tag;
 }
 
 void Recorder::OnInstruction(int block, const Issued& instruction) {
     Running& state = StateOf(block);
     const int pipe = Index(instruction.pipe);
-    Count(instruction);
+    const bool uses_gm = !instruction.gm.empty();
+    const uint64_t address = uses_gm ? DescribeTransfer(instruction) : 0;
 
     Step step;
     step.pipe = instruction.pipe;
@@ -153,27 +191,28 @@ void Recorder::OnInstruction(int block, const Issued& instruction) {
     if (step.posts != 0) ++recording.posters[step.posts];
 
     if (instruction.pipe == Pipe::kS && !step.signals()) {
-        if (waits) FlushScalars(block);
+        // Its miss starts a run of scalar accesses, as a wait does, and also ends it.
+        const bool misses = uses_gm && MissesScalarCache(state, instruction.gm.front());
+        if (waits || misses) FlushScalars(block);
         if (!state.scalars) {
             step.call = CallOf("scalar accesses", instruction.site, Pipe::kS);
+            if (misses) AddTransfer(block, address, step);
             state.scalars = step;
         }
-        state.scalars->cycles += ScalarCycles(state, instruction);
+        state.scalars->cycles += rates::kScalarAccess;
+        if (misses) FlushScalars(block);
         return;
     }
     FlushScalars(block);
+    step.call = CallOf(instruction.name, instruction.site, instruction.pipe);
     if (step.signals()) {
         step.cycles = rates::kDispatch;
     } else if (instruction.pipe == Pipe::kV) {
-        step.cycles = VectorCycles(instruction);
+        CostVector(instruction, step);
     } else {
-        step.cycles = rates::kCopyStart + instruction.bursts * rates::kBurstStart;
-        step.gm_bytes =
-            instruction.bursts * std::max(instruction.burst_bytes, rates::kShortestBurst);
-        traffic.charged_bytes += step.gm_bytes;
-        ++traffic.transfers;
+        CostCopy(instruction, step);
+        if (uses_gm) AddTransfer(block, address, step);
     }
-    step.call = CallOf(instruction.name, instruction.site, instruction.pipe);
     if (instruction.pipe != Pipe::kS) ++state.issued[pipe];
     Append(block, step);
 }
@@ -183,10 +222,15 @@ void Recorder::OnBuffer(int block, const Buffer& buffer) {
     if (buffers.size() < kMaxMappedBuffers) buffers.push_back(buffer);
 }
 
+void Recorder::OnTileStep(Site site, bool is_shared) {
+    const uint64_t steps = ++tile_steps_[{site.line, site.file}];
+    if (steps > tile_loop.steps) tile_loop = {site, steps, is_shared};
+}
+
 void Recorder::OnSyncAll(int block, Site site) {
     FlushScalars(block);
     Step step;
-    step.cycles = rates::kSyncAll;
+    step.cycles = step.assumed = rates::kCoreSignal;
     step.call = CallOf("SyncAll", site, Pipe::kS);
     step.meets_other_cores = true;
     Append(block, step);
@@ -194,7 +238,8 @@ void Recorder::OnSyncAll(int block, Site site) {
 
 void Recorder::OnCoreEnd(int block) {
     FlushScalars(block);
-    recording.blocks[block].shrink_to_fit();
+    recording.blocks[block].steps.shrink_to_fit();
+    recording.blocks[block].addresses.shrink_to_fit();
     std::vector<Buffer>& buffers = StateOf(block).buffers;
     if (TotalBytes(buffers) > TotalBytes(ub_map)) ub_map = std::move(buffers);
     running_[block].reset();

@@ -2,31 +2,41 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <queue>
 #include <tuple>
 #include <utility>
 
 #include "checks/ordering.h"
 #include "timing/constants.h"
-#include "timing/shared_gm.h"
+#include "timing/shared_path.h"
 
 namespace ascpy::model::timing {
 namespace {
 
 constexpr int kScalar = Index(Pipe::kS);
 
-constexpr double Microseconds(double cycles) { return cycles / rates::kCyclesPerUs; }
+// For each block, what each of its transfers asked of memory.
+using Demands = std::vector<std::vector<Demand>>;
+
+// A step of a block, and which of that block's transfers it is, if it has one.
+struct Work {
+    const Step* step = nullptr;
+    uint32_t transfer = 0;
+};
 
 struct Queued {
-    const Step* step;
+    Work work;
     Clock needs;  // how many instructions of each pipe must have finished
 };
 
 struct PipeState {
     std::array<Queued, rates::kQueueDepth> queue;
     uint64_t started = 0;
-    const Step* running = nullptr;
+    Work running;
+    // A transfer holds its pipe until its own cycles and each shared path are done with it.
+    int unfinished_parts = 0;
+    bool misses = false;
+    double last_arrival = 0;
     // The latest slice, which stays open while a copy's last bytes are on their way.
     bool open = false;
     double open_since = 0;
@@ -34,8 +44,10 @@ struct PipeState {
 };
 
 struct CoreState {
+    size_t block = 0;
     const uint32_t* next = nullptr;
     const uint32_t* end = nullptr;
+    uint32_t transfers = 0;
     bool has_block = false;
     bool waits_for_cores = false;
     Clock issued{};
@@ -61,62 +73,81 @@ struct Event {
 
 class Player {
 public:
-    Player(const Recording& recording, uint64_t max_slices)
-        : recording_(recording), missing_posts_(recording.posters) {
+    // With `memory`, it fills `demands`. Without, it plays them again. Each assumed cost is taken
+    // `doubt` times.
+    Player(const Recording& recording, MemorySystem* memory, Demands& demands, double doubt,
+           uint64_t max_slices)
+        : recording_(recording),
+          memory_(memory),
+          demands_(demands),
+          doubt_(doubt),
+          missing_posts_(recording.posters) {
         // Blocks that meet must all be on the chip, which the launch has checked is possible.
         const bool meet =
             std::any_of(recording.steps.begin(), recording.steps.end(),
                         [](const Step& step) { return step.meets_other_cores || step.signals(); });
         const size_t blocks = recording.blocks.size();
-        cores_.resize(meet ? blocks : std::min<size_t>(blocks, rates::kCores));
+        cores_.resize(meet ? blocks : std::min<size_t>(blocks, kVectorCore.count));
         result_.cores.resize(cores_.size());
         result_.calls.resize(recording.calls.size());
         slices_per_core_ = max_slices / cores_.size();
     }
 
     Schedule Run() {
-        for (size_t core = 0; core < cores_.size(); ++core) OfferBlock(core, rates::kLaunch);
+        for (size_t core = 0; core < cores_.size(); ++core) OfferBlock(core, 0);
         do {
             while (RunNextEvent()) {
             }
         } while (ReleaseWaitingCores());
-        result_.time = Microseconds(now_);
+        result_.times.total = now_;
+        result_.times.empty = rates::kLaunch + cores_.size() * rates::kBlockStart;
         return std::move(result_);
     }
 
+    bool has_assumed() const { return has_assumed_; }
+
 private:
+    double Assumed(double cycles) {
+        has_assumed_ |= cycles != 0;
+        return doubt_ * cycles;
+    }
+
     bool RunNextEvent() {
-        const double copy_end = gm_.NextEnd();
-        if (!events_.empty() && events_.top().time < copy_end) {
+        SharedPath& path = store_path_.NextEnd() < read_path_.NextEnd() ? store_path_ : read_path_;
+        const double path_end = path.NextEnd();
+        if (!events_.empty() && events_.top().time < path_end) {
             const Event event = events_.top();
             events_.pop();
             now_ = event.time;
             Handle(event);
             Advance(event.core);
-        } else if (copy_end != std::numeric_limits<double>::infinity()) {
-            now_ = copy_end;
-            const uint32_t owner = gm_.EndNext();
-            const int core = owner / kPipes, pipe = owner % kPipes;
-            cores_[core].pipes[pipe].running = nullptr;
-            Expect(rates::kGmLatency, core, pipe, Happening::kBytesArrived);
-            Advance(core);
+        } else if (path_end != kNever) {
+            now_ = path_end;
+            const uint32_t owner = path.EndNext();
+            FinishPart(owner / kPipes, owner % kPipes);
+            Advance(owner / kPipes);
         } else {
             return false;
         }
         return true;
     }
 
-    void Expect(double cycles, int core, int pipe, Happening what, uint32_t signal = 0) {
-        events_.push(
-            {now_ + cycles, static_cast<uint16_t>(core), static_cast<uint8_t>(pipe), what, signal});
+    void Expect(double time, int core, int pipe, Happening what, uint32_t signal = 0) {
+        events_.push({time, static_cast<uint16_t>(core), static_cast<uint8_t>(pipe), what, signal});
     }
 
     void OfferBlock(int index, double delay) {
         if (next_block_ == recording_.blocks.size()) return;
-        const std::vector<uint32_t>& block = recording_.blocks[next_block_++];
-        cores_[index].next = block.data();
-        cores_[index].end = block.data() + block.size();
-        Expect(delay, index, kScalar, Happening::kBlockStarts);
+        CoreState& core = cores_[index];
+        core.block = next_block_++;
+        const Block& block = recording_.blocks[core.block];
+        core.next = block.steps.data();
+        core.end = core.next + block.steps.size();
+        core.transfers = 0;
+        demands_[core.block].resize(block.addresses.size());
+        last_block_start_ = std::max(now_ + Assumed(delay), last_block_start_ + rates::kBlockStart);
+        if (core.block < cores_.size()) result_.cores[index].start = last_block_start_;
+        Expect(last_block_start_, index, kScalar, Happening::kBlockStarts);
     }
 
     void Handle(const Event& event) {
@@ -124,29 +155,68 @@ private:
         PipeState& pipe = core.pipes[event.pipe];
         if (event.what == Happening::kBlockStarts) {
             core.has_block = true;
-        } else if (event.what == Happening::kBytesArrived) {
-            if (++core.finished[event.pipe] == pipe.started) CloseSlice(event.core, event.pipe);
         } else if (event.what == Happening::kSignalArrives) {
             if (--missing_posts_[event.signal] != 0) return;
             for (size_t index = 0; index < cores_.size(); ++index) Advance(index);
-        } else if ((event.pipe == Index(Pipe::kMte2) || event.pipe == Index(Pipe::kMte3)) &&
-                   !pipe.running->signals()) {
-            gm_.Start(now_, pipe.running->gm_bytes, event.core * kPipes + event.pipe);
+        } else if (event.what == Happening::kBytesArrived && event.pipe != kScalar) {
+            if (++core.finished[event.pipe] == pipe.started) CloseSlice(event.core, event.pipe);
+        } else if (pipe.unfinished_parts != 0) {
+            FinishPart(event.core, event.pipe);
         } else {
-            const Step& step = *std::exchange(pipe.running, nullptr);
-            CloseSlice(event.core, event.pipe);
-            if (step.posts != 0 && event.pipe == Index(step.pipe)) {
-                Expect(rates::kSyncAll, event.core, event.pipe, Happening::kSignalArrives,
-                       step.posts);
-            }
-            if (event.pipe != kScalar) {
-                ++core.finished[event.pipe];
-            } else if (const int target = Index(step.pipe); target != kScalar) {
-                core.pipes[target].queue[core.issued[target] % rates::kQueueDepth] = {
-                    &step, Needs(core, step)};
-                ++core.issued[target];
-            }
+            FinishWork(event.core, event.pipe);
         }
+    }
+
+    void FinishWork(int index, int pipe) {
+        CoreState& core = cores_[index];
+        const Work work = std::exchange(core.pipes[pipe].running, {});
+        const Step& step = *work.step;
+        CloseSlice(index, pipe);
+        if (step.posts != 0 && pipe == Index(step.pipe)) {
+            Expect(now_ + Assumed(rates::kCoreSignal), index, pipe, Happening::kSignalArrives,
+                   step.posts);
+        }
+        if (pipe != kScalar) {
+            ++core.finished[pipe];
+        } else if (const int target = Index(step.pipe); target != kScalar) {
+            core.pipes[target].queue[core.issued[target] % rates::kQueueDepth] = {
+                work, Needs(core, step)};
+            ++core.issued[target];
+        }
+    }
+
+    // Returns how long the transfer waits for its turn.
+    double StartTransfer(int index, int pipe, Work work) {
+        const size_t block = cores_[index].block;
+        Demand& demand = demands_[block][work.transfer];
+        if (memory_) {
+            demand = memory_->Serve(now_, index, *work.step->transfer,
+                                    recording_.blocks[block].addresses[work.transfer],
+                                    result_.calls[work.step->call].memory);
+        }
+        PipeState& state = cores_[index].pipes[pipe];
+        state.misses = demand.misses;
+        state.unfinished_parts = 1 + (demand.read_path != 0) + (demand.store_path != 0);
+        const uint32_t owner = index * kPipes + pipe;
+        if (demand.read_path != 0) read_path_.Start(now_, demand.read_path, owner);
+        if (demand.store_path != 0) store_path_.Start(now_, demand.store_path, owner);
+        return Assumed(demand.turn);
+    }
+
+    void FinishPart(int index, int pipe) {
+        PipeState& state = cores_[index].pipes[pipe];
+        if (--state.unfinished_parts != 0) return;
+        state.last_arrival = std::max(state.last_arrival, now_ + Latency(state));
+        Expect(state.last_arrival, index, pipe, Happening::kBytesArrived);
+        // The scalar pipe waits for its bytes, where a copy pipe starts its next copy.
+        if (pipe != kScalar) state.running = {};
+    }
+
+    double Latency(const PipeState& state) {
+        if (!state.running.step->transfer->reads) return rates::kStoreLatency;
+        if (!state.misses) return Assumed(rates::kL2Latency);
+        return rates::kGmLatency +
+               (rates::kBusyGmLatency - rates::kGmLatency) * read_path_.Load(now_);
     }
 
     static Clock Needs(const CoreState& core, const Step& step) {
@@ -170,15 +240,15 @@ private:
         CoreState& core = cores_[index];
         for (int pipe = kScalar + 1; pipe < kPipes; ++pipe) {
             PipeState& state = core.pipes[pipe];
-            if (state.running || state.started == core.issued[pipe]) continue;
+            if (state.running.step || state.started == core.issued[pipe]) continue;
             const Queued& head = state.queue[state.started % rates::kQueueDepth];
-            if (!Met(core, head.needs) || !HasArrived(*head.step)) continue;
+            if (!Met(core, head.needs) || !HasArrived(*head.work.step)) continue;
             // A signal does not overtake the bytes that are still on their way.
-            if (head.step->signals() && core.finished[pipe] != state.started) continue;
+            if (head.work.step->signals() && core.finished[pipe] != state.started) continue;
             ++state.started;
-            Start(index, pipe, *head.step);
+            Start(index, pipe, head.work);
         }
-        if (core.has_block && !core.pipes[kScalar].running) AdvanceScalar(index);
+        if (core.has_block && !core.pipes[kScalar].running.step) AdvanceScalar(index);
     }
 
     void AdvanceScalar(int index) {
@@ -186,7 +256,7 @@ private:
         if (core.next == core.end) {
             if (!Met(core, core.issued)) return;
             core.has_block = false;
-            result_.cores[index].end = Microseconds(now_);
+            result_.cores[index].end = now_;
             return OfferBlock(index, rates::kNextBlock);
         }
         const Step& step = recording_.steps[*core.next];
@@ -197,7 +267,7 @@ private:
                        ? Met(core, Needs(core, step)) && HasArrived(step)
                        : core.issued[pipe] - core.pipes[pipe].started < rates::kQueueDepth) {
             ++core.next;
-            Start(index, kScalar, step);
+            Start(index, kScalar, {&step, step.transfer ? core.transfers++ : 0});
         }
     }
 
@@ -206,53 +276,79 @@ private:
         for (size_t index = 0; index < cores_.size(); ++index) {
             CoreState& core = cores_[index];
             if (std::exchange(core.waits_for_cores, false)) {
-                Start(index, kScalar, recording_.steps[*core.next++]);
+                Start(index, kScalar, {&recording_.steps[*core.next++]});
             }
         }
         return !events_.empty();
     }
 
-    void Start(int core, int pipe, const Step& step) {
+    void Start(int core, int pipe, Work work) {
         CloseSlice(core, pipe);
+        const Step& step = *work.step;
         const bool dispatches = pipe != Index(step.pipe);
         PipeState& state = cores_[core].pipes[pipe];
-        state.running = &step;
+        state.running = work;
         state.open = true;
         state.open_since = now_;
         state.open_call = dispatches ? kDispatching : step.call;
-        Expect(dispatches ? rates::kDispatch : step.cycles, core, pipe, Happening::kCyclesSpent);
+        double cycles = rates::kDispatch;
+        if (!dispatches) {
+            cycles = step.cycles - step.assumed + Assumed(step.assumed);
+            if (step.transfer) cycles += StartTransfer(core, pipe, work);
+        }
+        Expect(now_ + cycles, core, pipe, Happening::kCyclesSpent);
     }
 
     void CloseSlice(int core, int pipe) {
         PipeState& state = cores_[core].pipes[pipe];
         if (!std::exchange(state.open, false)) return;
-        const double start = Microseconds(state.open_since), end = Microseconds(now_);
-        result_.cores[core].busy[pipe] += end - start;
+        const double start = state.open_since;
+        result_.cores[core].busy[pipe] += now_ - start;
         if (state.open_call != kDispatching) {
-            result_.calls[state.open_call].busy += end - start;
+            result_.calls[state.open_call].busy += now_ - start;
             ++result_.calls[state.open_call].count;
         }
         // Past the limit, only the slices that straddle the cut are kept.
         double& traced_until = result_.cores[core].traced_until;
-        if (cores_[core].slices++ < slices_per_core_) traced_until = end;
-        if (start < traced_until) result_.slices.push_back({start, end, state.open_call, core});
+        if (cores_[core].slices++ < slices_per_core_) traced_until = now_;
+        if (start < traced_until) result_.slices.push_back({start, now_, state.open_call, core});
     }
 
     const Recording& recording_;
+    MemorySystem* const memory_;
+    Demands& demands_;
+    const double doubt_;
+    bool has_assumed_ = false;
     std::vector<uint32_t> missing_posts_;
     std::vector<CoreState> cores_;
     std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
-    SharedGm gm_;
+    SharedPath read_path_;
+    SharedPath store_path_;
     double now_ = 0;
     size_t next_block_ = 0;
+    double last_block_start_ = rates::kLaunch;
     uint64_t slices_per_core_;
     Schedule result_;
 };
 
 }  // namespace
 
-Schedule Play(const Recording& recording, uint64_t max_slices) {
-    return Player(recording, max_slices).Run();
+Schedule Play(const Recording& recording, L2Cache& l2, uint64_t max_slices) {
+    MemorySystem memory(l2);
+    Demands demands(recording.blocks.size());
+    Player player(recording, &memory, demands, 1, max_slices);
+    Schedule schedule = player.Run();
+    LaunchTimes& times = schedule.times;
+    const auto time_with = [&](double doubt) {
+        if (!player.has_assumed()) return times.total;
+        return Player(recording, nullptr, demands, doubt, 0).Run().times.total;
+    };
+    // Cores that contend can by chance finish later when one of them is quicker.
+    times.least = std::min(times.total, time_with(0));
+    times.most = std::max(times.total, time_with(2));
+    times.distinct_read_bytes = memory.distinct_bytes(false);
+    times.distinct_written_bytes = memory.distinct_bytes(true);
+    return schedule;
 }
 
 }  // namespace ascpy::model::timing

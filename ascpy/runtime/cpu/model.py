@@ -4,6 +4,7 @@ import atexit
 import codecs
 import contextlib
 import ctypes
+import enum
 import itertools
 import os
 import sys
@@ -11,6 +12,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple
 
 from ascpy.runtime.arguments import Buffer, HostBuffer, address_of, mark_changed
 from ascpy.runtime.build.model_build import built_model
@@ -19,13 +21,49 @@ from ascpy.runtime.cpu.entry import Entry, load_entry
 from ascpy.runtime.cpu.findings import Finding
 from ascpy.runtime.faults import FAULT_KINDS
 
-Watcher = Callable[[ctypes.CDLL, int], contextlib.AbstractContextManager[int]]
-"""Given the model and the number of cores. Its context spans one launch, and gives its Observer."""
 
-watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
+class Job(NamedTuple):
+    """A launch that is yet to run. `values` suit the entry's parameters."""
+
+    entry: Entry
+    cores: int
+    values: Sequence[Buffer | bytes | None]
+    warn: bool
+
+
+watchers: ContextVar[tuple[Callable[["Model", Job], list[Finding]], ...]] = ContextVar(
+    "watchers", default=()
+)
+"""One for each open profile. The innermost runs each job, in the place of `Model.run`."""
 
 # How long Ctrl-C and a kernel's printf may have to wait.
 _POLL_MILLISECONDS = 20
+
+
+class Profiled(ctypes.Structure):
+    """What a profile says of an argument, as in the model's machine/gm.h."""
+
+    _fields_ = (
+        ("address", ctypes.c_uint64),
+        ("is_known", ctypes.c_bool),
+        ("is_copy", ctypes.c_bool),
+    )
+
+
+class ProfiledBuffer(HostBuffer):
+    """Stands for `buffer` in a profiled launch, with the bytes at `address`."""
+
+    __slots__ = ("profiled",)
+
+    def __init__(self, buffer: HostBuffer, profiled: Profiled, address: int, owner: object) -> None:
+        super().__init__(buffer.name, address, buffer.nbytes, buffer.dtype, buffer.writable, owner)
+        self.profiled = profiled
+
+
+class Use(enum.Flag):
+    WRITTEN = 1
+    # The launch wanted its values, and had to skip them.
+    MISSED = 2
 
 
 class _Argument(ctypes.Structure):
@@ -36,6 +74,7 @@ class _Argument(ctypes.Structure):
         ("in_gm", ctypes.c_bool),
         ("writable", ctypes.c_bool),
         ("member_count", ctypes.c_uint32),
+        ("profiled", Profiled),
     )
 
 
@@ -51,16 +90,22 @@ class _FindingView(ctypes.Structure):
 
 
 _POINTER = ctypes.c_void_p
-# The result and the parameters of each function in the model's machine/exports.cpp.
+# The result and the parameters of each function in machine/exports.cpp and timing/exports.cpp.
 _EXPORTS = {
     "ascpy_create": (_POINTER, _POINTER, ctypes.c_int32, ctypes.c_bool, _POINTER),
-    "ascpy_start": (ctypes.c_bool, _POINTER, ctypes.POINTER(_Argument)),
+    "ascpy_start": (ctypes.c_bool, _POINTER, ctypes.POINTER(_Argument), ctypes.c_bool),
     "ascpy_wait": (ctypes.c_bool, _POINTER, ctypes.c_uint32),
     "ascpy_stop": (None, _POINTER),
     "ascpy_destroy": (None, _POINTER),
-    "ascpy_wrote": (ctypes.c_bool, _POINTER, _POINTER, ctypes.c_uint64),
+    "ascpy_use_of": (ctypes.c_uint8, _POINTER, _POINTER, ctypes.c_uint64),
     "ascpy_take_output": (_POINTER, _POINTER, ctypes.POINTER(ctypes.c_uint64)),
     "ascpy_finding": (ctypes.c_bool, _POINTER, ctypes.c_uint32, ctypes.POINTER(_FindingView)),
+    "ascpy_l2_create": (_POINTER,),
+    "ascpy_l2_destroy": (None, _POINTER),
+    "ascpy_timing_create": (_POINTER, ctypes.c_int32),
+    "ascpy_timing_destroy": (None, _POINTER),
+    "ascpy_timing_observer": (_POINTER, _POINTER),
+    "ascpy_timing_play": (ctypes.c_bool, _POINTER, _POINTER, ctypes.c_uint64, _POINTER),
 }
 
 
@@ -74,28 +119,34 @@ class _Launch:
     def __del__(self) -> None:
         self._library.ascpy_destroy(self._handle)
 
-    def run(self, values: Sequence[Buffer | bytes | None]) -> list[Finding]:
+    def run(
+        self, values: Sequence[Buffer | bytes | None], skips_values: bool = False
+    ) -> list[Finding]:
         library, handle = self._library, self._handle
         listed = [*values, *(each for value in values for each in getattr(value, "members", ()))]
+        arguments = (_Argument * len(listed))(*map(_argument, listed))
         try:
-            if not library.ascpy_start(handle, (_Argument * len(listed))(*map(_argument, listed))):
+            if not library.ascpy_start(handle, arguments, skips_values):
                 raise MemoryError("the system has no address space or thread for this launch")
             while not library.ascpy_wait(handle, _POLL_MILLISECONDS):
-                self._print()
+                self._print(skips_values)
         finally:
             library.ascpy_stop(handle)
             arrays = (each for each in listed if isinstance(each, Buffer))
-            mark_changed(a for a in arrays if library.ascpy_wrote(handle, a.address, a.nbytes))
-            self._print()
+            mark_changed(each for each in arrays if Use.WRITTEN in self.use_of(each))
+            self._print(skips_values)
         return list(self._findings())
+
+    def use_of(self, buffer: Buffer) -> Use:
+        return Use(self._library.ascpy_use_of(self._handle, buffer.address, buffer.nbytes))
 
     def stop(self) -> None:
         self._library.ascpy_stop(self._handle)
 
-    def _print(self) -> None:
+    def _print(self, discard: bool) -> None:
         size = ctypes.c_uint64()
         address = self._library.ascpy_take_output(self._handle, size)
-        if size.value:
+        if size.value and not discard:
             sys.stdout.write(self._decoder.decode(ctypes.string_at(address, size.value)))
 
     def _findings(self) -> Iterator[Finding]:
@@ -110,9 +161,9 @@ class Model:
 
     def __init__(self, compiler: Compiler) -> None:
         with built_model(compiler) as path:
-            self._library = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+            self.library = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
         for name, (result, *parameters) in _EXPORTS.items():
-            function = getattr(self._library, name)
+            function = getattr(self.library, name)
             function.restype, function.argtypes = result, parameters
         self._running: _Launch | None = None
         # A daemon thread's kernel must not run on while the process is taken down.
@@ -127,12 +178,20 @@ class Model:
         self, entry: Entry, cores: int, values: Sequence[Buffer | bytes | None], warn: bool
     ) -> list[Finding]:
         """Runs `entry` on values that suit its parameters, and returns what the checks found."""
-        library, watch = self._library, next(iter(watchers.get()), None)
-        with _lock, watch(library, cores) if watch else contextlib.nullcontext() as observer:
-            launch = _Launch(library, library.ascpy_create(entry.address, cores, warn, observer))
+        job = Job(entry, cores, values, warn)
+        if watching := watchers.get():
+            return watching[-1](self, job)
+        with self.launch(job) as launch:
+            return launch.run(values)
+
+    @contextlib.contextmanager
+    def launch(self, job: Job, observer: int | None = None) -> Iterator[_Launch]:
+        """A launch to run, while no other can."""
+        with _lock:
+            handle = self.library.ascpy_create(job.entry.address, job.cores, job.warn, observer)
             try:
-                self._running = launch
-                return launch.run(values)
+                self._running = _Launch(self.library, handle)
+                yield self._running
             finally:
                 self._running = None
 
@@ -161,7 +220,8 @@ def load_model(compiler: Compiler) -> Model:
 def _argument(value: Buffer | bytes | None) -> _Argument:
     if isinstance(value, HostBuffer):
         name, count = os.fsencode(value.name), len(value.members)
-        return _Argument(name, value.address, value.nbytes, True, value.writable, count)
+        profiled = value.profiled if isinstance(value, ProfiledBuffer) else Profiled()
+        return _Argument(name, value.address, value.nbytes, True, value.writable, count, profiled)
     if value is None:
         return _Argument()
     if isinstance(value, Buffer):

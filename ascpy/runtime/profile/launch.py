@@ -1,35 +1,77 @@
-"""One launch as the timing model saw it, read through ascpy/model/timing/exports.cpp."""
+"""One launch as the timing model saw it."""
 
-import contextlib
-import ctypes
-import os
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-PIPES = ("S", "V", "MTE2", "MTE3")
+from ascpy.dialects.target import GROUPS, VECTOR_CORE, Pipe
+
+CHIP_CORES = GROUPS * VECTOR_CORE.per_group
 
 MAX_SLICES = 200_000
 """How many instructions a launch keeps for traces and plots, shared between its cores."""
 
-_POSITIONS = {9: "VECIN", 10: "VECOUT", 11: "VECCALC"}
+SLICE = struct.Struct("ddii")
 
-_CORE = struct.Struct("6d")
-_CALL = struct.Struct("PPidQB7x")
-_BUFFER = struct.Struct("QQPi4xB7x")
-_SLICE = struct.Struct("ddii")
+
+class MemoryUse(NamedTuple):
+    """What one call's transfers ask of L2 and GM. The times are of paths that all cores share."""
+
+    hit_bytes: int = 0
+    fetched_bytes: int = 0
+    written_back_bytes: int = 0
+    # The read path. A refetch or a reread is of bytes that the launch has used before.
+    first_fetch_us: float = 0
+    first_hit_us: float = 0
+    refetch_us: float = 0
+    reread_us: float = 0
+    write_back_us: float = 0
+    unwanted_us: float = 0
+    store_path_us: float = 0
+    # Over all cores, behind others that use the same lines.
+    turn_us: float = 0
+
+    @property
+    def hit_us(self) -> float:
+        return self.first_hit_us + self.reread_us
+
+    @property
+    def read_path_us(self) -> float:
+        fetch_us = self.first_fetch_us + self.refetch_us
+        return fetch_us + self.hit_us + self.write_back_us + self.unwanted_us
 
 
 class Call(NamedTuple):
-    """A call in the kernel's source. `busy_us` and `runs` are over all cores."""
+    """A call in the kernel's source. Its times and `runs` are over all cores."""
 
     name: str
-    pipe: str
+    pipe: Pipe
+    file: str = ""
+    line: int = 0
+    busy_us: float = 0
+    runs: int = 0
+    # Of a copy: its time if memory kept up, and the part that longer transfers would not take.
+    own_us: float = 0
+    setup_us: float = 0
+    bypasses_l2: bool = False
+    memory: MemoryUse = MemoryUse()
+
+
+class VectorLine(NamedTuple):
+    """The time that a line takes on pipe V for one cause, over all cores."""
+
     file: str
     line: int
-    busy_us: float
-    runs: int
+    cause: int
+    time_us: float
+
+
+class TileLoop(NamedTuple):
+    file: str
+    line: int
+    steps: int
+    is_shared: bool
 
 
 class Buffer(NamedTuple):
@@ -41,9 +83,14 @@ class Buffer(NamedTuple):
 
 
 class Core(NamedTuple):
-    busy_us: dict[str, float]
+    busy_us: dict[Pipe, float]
+    start_us: float
     end_us: float
     traced_until_us: float
+
+    @property
+    def work_us(self) -> float:
+        return max(self.busy_us.values())
 
 
 class Slice(NamedTuple):
@@ -55,7 +102,7 @@ class Slice(NamedTuple):
     core: int
 
 
-DISPATCH = Call("dispatch", "S", "", 0, 0.0, 0)
+DISPATCH = Call("dispatch", Pipe.S)
 """The scalar pipe preparing an instruction for another pipe."""
 
 
@@ -65,95 +112,47 @@ class Launch:
     gm_read_bytes: int
     gm_write_bytes: int
     transfers: int
-    # What GM's time is spent on: short bursts are rounded up, and repeated ones count again.
-    charged_bytes: int
+    # Each byte that is read, and each that is written, once.
+    needed_bytes: int
     time_us: float
-    overhead_us: float
-    gm_bytes_per_us: float
-    pipe_bytes_per_us: float
+    # With every assumed cost at nothing, and doubled.
+    time_range_us: tuple[float, float]
+    # If its cores did nothing.
+    empty_us: float
+    tile_loop: TileLoop | None
     cores: tuple[Core, ...]
     calls: tuple[Call, ...]
+    vector_lines: tuple[VectorLine, ...]
     buffers: tuple[Buffer, ...]
     packed_slices: bytes
+    cycles_per_us: float
 
     @property
     def gm_bytes(self) -> int:
         return self.gm_read_bytes + self.gm_write_bytes
 
     @property
+    def memory(self) -> MemoryUse:
+        return MemoryUse(*map(sum, zip(*(call.memory for call in self.calls), strict=True)))
+
+    @property
     def slowest_core(self) -> int:
         return max(range(len(self.cores)), key=lambda index: round(self.cores[index].end_us, 6))
 
     @property
-    def slice_count(self) -> int:
-        return len(self.packed_slices) // _SLICE.size
+    def busiest_core(self) -> Core:
+        return max(self.cores, key=lambda core: round(core.work_us, 6))
 
-    def busy_us(self, pipe: str) -> float:
-        """The mean over the cores."""
-        return sum(core.busy_us[pipe] for core in self.cores) / len(self.cores)
+    @property
+    def slice_count(self) -> int:
+        return len(self.packed_slices) // SLICE.size
+
+    def busy_us(self, pipe: Pipe) -> float:
+        """The mean over the cores, or 0 if they have no such pipe."""
+        return sum(core.busy_us.get(pipe, 0.0) for core in self.cores) / len(self.cores)
 
     def slices(self) -> Iterator[Slice]:
         """In the order in which they end."""
-        calls = (*self.calls, DISPATCH)
-        for start, end, call, core in _SLICE.iter_unpack(self.packed_slices):
-            yield Slice(start, end, calls[call], core)
-
-
-class _ArrayView(ctypes.Structure):
-    _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_uint64))
-
-    def read(self, item: struct.Struct) -> bytes:
-        return ctypes.string_at(self.data, self.size * item.size)
-
-    def items(self, item: struct.Struct) -> Iterator[tuple[Any, ...]]:
-        return item.iter_unpack(self.read(item))
-
-
-_COUNTS = ("gm_read_bytes", "gm_write_bytes", "transfers", "charged_bytes")
-_FIGURES = ("time_us", "overhead_us", "gm_bytes_per_us", "pipe_bytes_per_us")
-
-
-class _LaunchView(ctypes.Structure):
-    _fields_ = (
-        *((name, ctypes.c_uint64) for name in _COUNTS),
-        *((name, ctypes.c_double) for name in _FIGURES),
-        *((name, _ArrayView) for name in ("cores", "calls", "buffers", "slices")),
-    )
-
-
-@contextlib.contextmanager
-def watch(model: ctypes.CDLL, blocks: int, keep: Callable[[Launch], None]) -> Iterator[int]:
-    """Spans one launch, and hands it to `keep` unless it stopped early."""
-    try:
-        model.ascpy_profile_begin.restype = ctypes.c_void_p
-        yield model.ascpy_profile_begin(blocks)
-        view = _LaunchView()
-        model.ascpy_profile_play.restype = ctypes.c_bool
-        if model.ascpy_profile_play(ctypes.c_uint64(MAX_SLICES), ctypes.byref(view)):
-            keep(_read(view, blocks))
-    finally:
-        model.ascpy_profile_end()
-
-
-def _read(view: _LaunchView, blocks: int) -> Launch:
-    return Launch(
-        blocks=blocks,
-        **{name: getattr(view, name) for name in (*_COUNTS, *_FIGURES)},
-        cores=tuple(
-            Core(dict(zip(PIPES, busy, strict=True)), end, traced)
-            for *busy, end, traced in view.cores.items(_CORE)
-        ),
-        calls=tuple(
-            Call(_text(name), PIPES[pipe], _text(file), line, busy, runs)
-            for name, file, line, busy, runs, pipe in view.calls.items(_CALL)
-        ),
-        buffers=tuple(
-            Buffer(begin, end, _POSITIONS.get(position, "UB"), _text(file), line)
-            for begin, end, file, line, position in view.buffers.items(_BUFFER)
-        ),
-        packed_slices=view.slices.read(_SLICE),
-    )
-
-
-def _text(address: int) -> str:
-    return os.fsdecode(ctypes.string_at(address))
+        calls, rate = (*self.calls, DISPATCH), self.cycles_per_us
+        for start, end, call, core in SLICE.iter_unpack(self.packed_slices):
+            yield Slice(start / rate, end / rate, calls[call], core)

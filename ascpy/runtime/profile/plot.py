@@ -5,10 +5,11 @@ import linecache
 import math
 from typing import NamedTuple
 
-from ascpy.dialects.target import UB_BYTES
+from ascpy.dialects.target import UB_BYTES, Pipe
 from ascpy.runtime.profile.diagnosis import diagnose
 from ascpy.runtime.profile.launch import DISPATCH, Buffer, Launch, Slice
-from ascpy.runtime.profile.summary import count_of, format_bytes, format_place, gm_limit, printable
+from ascpy.runtime.profile.summary import gm_limit
+from ascpy.runtime.profile.wording import count_of, format_bytes, format_place, printable
 from ascpy.templates import template_environment
 
 # Both charts span this many pixels.
@@ -21,7 +22,7 @@ MAX_UB_ROWS = 4
 _CHARACTER_WIDTH = 6.4
 _MAX_CODE_LENGTH = 90
 _MAX_PLACE_LENGTH = 28
-_LANES = {"S": "scalar", "MTE2": "load", "V": "vector", "MTE3": "store"}
+_LANES = {Pipe.S: "scalar", Pipe.MTE2: "load", Pipe.V: "vector", Pipe.MTE3: "store"}
 _UB_COLOURS = 6
 
 
@@ -35,7 +36,7 @@ class Bar(NamedTuple):
 
 
 class Lane(NamedTuple):
-    pipe: str
+    pipe: Pipe
     role: str
     busy: str
     bars: list[Bar]
@@ -76,7 +77,7 @@ def plot(launch: Launch, launch_count: int) -> str:
         gm_limit=gm_limit([launch]).replace(" us ", " µs "),
         core=core,
         window="" if whole else f"the first {span_us:,.2f} µs",
-        overhead=round(launch.overhead_us / span_us * WIDTH, 1),
+        overhead=round(launch.cores[core].start_us / span_us * WIDTH, 1),
         lanes=[_lane(launch, pipe, slices, span_us) for pipe in _LANES],
         time_ticks=_time_ticks(span_us),
         ub_used=f"{format_bytes(_used_bytes(launch.buffers))} of {format_bytes(UB_BYTES)}",
@@ -98,10 +99,10 @@ def _bar(begin: float, end: float, span: float, label: str, tooltip: str) -> Bar
     return Bar(x, round(max(width, 0.5), 1), label if fits else "", tooltip)
 
 
-def _lane(launch: Launch, pipe: str, slices: list[Slice], span_us: float) -> Lane:
+def _lane(launch: Launch, pipe: Pipe, slices: list[Slice], span_us: float) -> Lane:
     bars = []
     for start, end, call, _ in slices:
-        if call.pipe == pipe and start < span_us:
+        if call.pipe is pipe and start < span_us:
             label = "" if call is DISPATCH else call.name.removeprefix("a ")
             tooltip = f"{call.name} {format_place(call.file, call.line)}".rstrip()
             bars.append(_bar(start, end, span_us, label, f"{tooltip}, {end - start:.3f} µs"))

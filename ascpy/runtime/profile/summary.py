@@ -1,45 +1,30 @@
 """A profile as text."""
 
-import os
 from collections.abc import Sequence
 
+from ascpy.runtime.cpu.chip import PIPES
 from ascpy.runtime.profile.diagnosis import diagnose
-from ascpy.runtime.profile.launch import PIPES, Launch
+from ascpy.runtime.profile.launch import Launch
+from ascpy.runtime.profile.limit import GM_BYTES_PER_US, memory_limit_us
+from ascpy.runtime.profile.losses import summed
+from ascpy.runtime.profile.wording import count_of, format_bytes, format_place
 
-_LISTED_CALLS = 5
+_LISTED_LINES = 5
+# A loss of less of the time than this is not worth a line.
+_LISTED_SHARE = 0.02
 _BAR_LENGTH = 20
-
-
-def format_bytes(count: float) -> str:
-    for unit, size in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if count >= size:
-            return f"{count / size:.4g} {unit}"
-    return f"{count:.4g} B"
-
-
-def format_place(file: str, line: int) -> str:
-    """Safe to print whatever the file's name holds."""
-    return f"{printable(os.path.basename(file))}:{line}" if line else ""
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def count_of(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 def gm_limit(launches: Sequence[Launch]) -> str:
     """How far the launches are from the time that their bytes need."""
-    moved = sum(launch.gm_bytes for launch in launches)
-    time_us = sum(launch.time_us for launch in launches)
-    limit = launches[0].gm_bytes_per_us
-    if moved == 0:
+    needed = sum(launch.needed_bytes for launch in launches)
+    if needed == 0:
         return "no traffic"
+    time_us = sum(launch.time_us for launch in launches)
+    limit_us = memory_limit_us(needed, len(launches))
     return (
-        f"{moved / time_us / 1e3:,.1f} GB/s, {moved / limit / time_us:.0%} of {limit / 1e6:g} TB/s;"
-        f" {time_us * limit / moved:,.2f} times the {moved / limit:,.2f} us that these bytes need"
+        f"{time_us / limit_us:,.2f} times the {limit_us:,.2f} us to launch and to move "
+        f"{format_bytes(needed)} once at {GM_BYTES_PER_US / 1e6:g} TB/s"
     )
 
 
@@ -57,15 +42,44 @@ def report(launches: Sequence[Launch]) -> str:
         ("Time", f"{time_us:,.2f} us modelled; {count_of(len(launches), 'launch', 'es')}, {cores}"),
         ("Bound by", f"{bound.name}{whose}: {bound.advice}"),
         ("GM limit", gm_limit(launches)),
+        ("Assumed", _assumed(launches, time_us)),
         ("Counted", _traffic(launches)),
+        ("L2", _l2(launches)),
         *_labelled("Busy", _busy_pipes(launches, time_us)),
         *_labelled("Costliest", _costliest_calls(launches)),
+        *_labelled("Lost to", _losses(launches, time_us)),
     ]
     return "\n".join(f"{label:<11}{text}" for label, text in rows)
 
 
 def _labelled(label: str, lines: list[str]) -> list[tuple[str, str]]:
     return [("" if index else label, line) for index, line in enumerate(lines)]
+
+
+def _assumed(launches: Sequence[Launch], time_us: float) -> str:
+    least, most = (sum(launch.time_range_us[end] for launch in launches) for end in (0, 1))
+    return (
+        f"{1 - least / time_us:.0%} of the time rests on assumed costs: {least:,.2f} us without "
+        f"them, {most:,.2f} us with them doubled"
+    )
+
+
+def _l2(launches: Sequence[Launch]) -> str:
+    uses = [launch.memory for launch in launches]
+    return (
+        f"{format_bytes(sum(use.hit_bytes for use in uses))} of the reads hit; GM gave "
+        f"{format_bytes(sum(use.fetched_bytes for use in uses))} and took "
+        f"{format_bytes(sum(use.written_back_bytes for use in uses))}"
+    )
+
+
+def _losses(launches: Sequence[Launch], time_us: float) -> list[str]:
+    found = summed([loss for launch in launches for loss in diagnose(launch).losses])
+    return [
+        f"{lost_us:>15,.2f} us  {cause.value}  {format_place(file, line)}".rstrip()
+        for cause, _, file, line, lost_us in found[:_LISTED_LINES]
+        if lost_us >= _LISTED_SHARE * time_us
+    ]
 
 
 def _traffic(launches: Sequence[Launch]) -> str:
@@ -94,7 +108,7 @@ def _costliest_calls(launches: Sequence[Launch]) -> list[str]:
         for call in launch.calls:
             key = (call.pipe, call.name, call.file, call.line)
             busy[key] = busy.get(key, 0) + call.busy_us / len(launch.cores)
-    ranked = sorted(busy.items(), key=lambda item: -item[1])[:_LISTED_CALLS]
+    ranked = sorted(busy.items(), key=lambda item: -item[1])[:_LISTED_LINES]
     return [
         f"{pipe:<4} {time_us:>10,.2f} us  {name}  {format_place(file, line)}".rstrip()
         for (pipe, name, file, line), time_us in ranked

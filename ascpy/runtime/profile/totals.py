@@ -1,18 +1,25 @@
 """`asc.profile()`: counted traffic and modelled time for launches on the CPU model."""
 
 import contextlib
-import ctypes
 import dataclasses
 import os
 from collections.abc import Iterator
-from contextvars import ContextVar
 from pathlib import Path
 
+from ascpy.dialects.target import CoreKind
 from ascpy.output import replace_generated
-from ascpy.runtime.cpu.model import watchers
-from ascpy.runtime.profile.launch import MAX_SLICES, PIPES, Launch, watch
+from ascpy.runtime.cpu.findings import Finding
+from ascpy.runtime.cpu.model import Job, Model, Profiled, ProfiledBuffer, watchers
+from ascpy.runtime.profile.launch import MAX_SLICES, Launch
+from ascpy.runtime.profile.losses import Cause, losses
+from ascpy.runtime.profile.placement import Placement
+from ascpy.runtime.profile.plot import plot
+from ascpy.runtime.profile.skipping import Unwritten, time_without_values
 from ascpy.runtime.profile.summary import report
+from ascpy.runtime.profile.timing_model import L2Cache
 from ascpy.runtime.profile.trace import chrome_trace
+
+_ALL_PIPES = tuple(dict.fromkeys(pipe for kind in CoreKind for pipe in kind.core.pipes))
 
 
 class Profile:
@@ -49,11 +56,31 @@ class Profile:
         return sum((launch.time_us for launch in self._launches), 0.0)
 
     @property
+    def time_range_us(self) -> tuple[float, float]:
+        """The time if every cost that the model assumes were nothing, and if it were double."""
+        least, most = (
+            sum((launch.time_range_us[end] for launch in self._launches), 0.0) for end in (0, 1)
+        )
+        return least, most
+
+    @property
     def busy_us(self) -> dict[str, float]:
-        """How long each of the pipes S, V, MTE2 and MTE3 works, as a mean over the cores."""
+        """How long each pipe works, as a mean over the cores that have it."""
         return {
-            pipe: sum((launch.busy_us(pipe) for launch in self._launches), 0.0) for pipe in PIPES
+            pipe.value: sum((launch.busy_us(pipe) for launch in self._launches), 0.0)
+            for pipe in _ALL_PIPES
         }
+
+    @property
+    def l2_hit_bytes(self) -> int:
+        """Those of `gm_read_bytes` that the modelled L2 already held."""
+        return sum(launch.memory.hit_bytes for launch in self._launches)
+
+    @property
+    def bank_conflict_us(self) -> float:
+        """The part of `busy_us["V"]` that goes on conflicts between the banks of UB."""
+        found = (loss for launch in self._launches for loss in losses(launch))
+        return sum((loss.time_us for loss in found if loss.cause is Cause.BANK_CONFLICTS), 0.0)
 
     def __str__(self) -> str:
         return report(self._launches)
@@ -66,9 +93,6 @@ class Profile:
 
     def save_plot(self, path: str | os.PathLike[str]) -> None:
         """Draws the longest launch as SVG: its slowest core's pipes, and its map of UB."""
-        # Jinja is slow to import, and most profiles are never drawn.
-        from ascpy.runtime.profile.plot import plot
-
         if self._longest is None:
             raise ValueError("there is nothing to plot: launch a kernel inside the `with` block")
         _save(Path(path), plot(self._longest, len(self._launches)))
@@ -87,27 +111,59 @@ def _save(path: Path, text: str) -> None:
     replace_generated(path.parent, {path.name: text})
 
 
-_open: ContextVar[tuple[Profile, ...]] = ContextVar("open_profiles", default=())
+class _Memory:
+    """The modelled L2 and GM. A profile within another starts them anew for both."""
+
+    def __init__(self) -> None:
+        self.l2: L2Cache | None = None
+        self.placement = Placement()
+
+    def clear(self) -> None:
+        self.l2, self.placement = None, Placement()
+
+
+class _Watcher:
+    """Runs the launches inside a `with` block, and adds them to its profile and those around it."""
+
+    def __init__(self, profile: Profile, values: bool, outer: "_Watcher | None") -> None:
+        self._profiles: tuple[Profile, ...] = (*(outer._profiles if outer else ()), profile)
+        self._memory: _Memory = outer._memory if outer else _Memory()
+        self._memory.clear()
+        # None while values are computed.
+        self._unwritten: Unwritten | None = outer._unwritten if outer else None
+        if not values and self._unwritten is None:
+            self._unwritten = Unwritten()
+
+    def __call__(self, model: Model, job: Job) -> list[Finding]:
+        places = self._memory.placement.places(job.values)
+        l2 = self._memory.l2 = self._memory.l2 or L2Cache(model)
+        if self._unwritten is None:
+            given = {
+                buffer: ProfiledBuffer(buffer, Profiled(place), buffer.address, buffer.owner)
+                for buffer, place in places.items()
+            }
+            attempt = l2.time(job, given, skips_values=False)
+        else:
+            attempt = time_without_values(job, l2, places, self._unwritten)
+        if attempt.launch:
+            for each in self._profiles:
+                each._add(attempt.launch)
+        return attempt.findings
 
 
 @contextlib.contextmanager
-def profile() -> Iterator[Profile]:
-    """Sums the launches that this thread makes inside the `with` block. Profiles may nest."""
-    result = Profile()
-    # The model has room for one observer, so nested profiles share the outermost's.
-    watching = watchers.set(tuple(dict.fromkeys([*watchers.get(), _watch])))
-    opened = _open.set((*_open.get(), result))
+def profile(*, values: bool = True) -> Iterator[Profile]:
+    """Sums the launches that this thread makes inside the `with` block. Profiles may nest.
+
+    L2 is empty at the start. With `values=False` the launches are only timed: they write and print
+    nothing, and compute only what their time depends on.
+    """
+    if not isinstance(values, bool):
+        raise TypeError(f"values must be True or False, not {values!r}")
+    result, around = Profile(), watchers.get()
+    outer = next((each for each in reversed(around) if isinstance(each, _Watcher)), None)
+    watching = watchers.set((*around, _Watcher(result, values, outer)))
     try:
         yield result
     finally:
-        _open.reset(opened)
         watchers.reset(watching)
-
-
-def _watch(model: ctypes.CDLL, blocks: int) -> contextlib.AbstractContextManager[int]:
-    return watch(model, blocks, _keep)
-
-
-def _keep(launch: Launch) -> None:
-    for each in _open.get():
-        each._add(launch)

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from ascpy.runtime.profile.launch import PIPES, Launch
+from ascpy.runtime.cpu.chip import PIPES
+from ascpy.runtime.profile.launch import Launch
 
 # Nanoseconds are all that viewers keep. Rounding both ends keeps neighbours from overlapping.
 _DIGITS = 3

@@ -5,6 +5,7 @@ import pytest
 from support.timed_snippets import Snippets
 
 WORK = "for (int i = 0; i < 8; ++i) Duplicate(b, 1.0f, 16384);"
+LONG_WORK = "for (int i = 0; i < 128; ++i) Duplicate(b, 1.0f, 16384);"
 ND_ROWS = """
     NdDmaParams<float, 2> rows{{{1, %d}, {1, uint32_t(n)}, {uint32_t(n), 64}, {0, 0}, {0, 0}}, 0};
     DataCopy<float, 2>(a, x, rows);
@@ -13,8 +14,8 @@ ND_ROWS = """
 snippets = Snippets(
     nothing="",
     load="DataCopy(a, x[core % 64 * 16384], 16384);",
-    hinted="x.SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE); DataCopy(a, x[core * 16384], 16384);",
     compute=WORK,
+    long_work=LONG_WORK,
     both="DataCopy(a, x, 16384);" + WORK,
     flag="DataCopy(a, x, 16384); Order<HardEvent::MTE2_V>();" + WORK,
     mutex="""
@@ -32,10 +33,7 @@ snippets = Snippets(
     bursts="DataCopyPad(a, x, DataCopyExtParams(64, n, 4096, 0, 0), {false, 0, 0, 0});",
     nd_rows=ND_ROWS % 1024,
     nd_broadcast=ND_ROWS % 0,
-    copy="""
-        Duplicate(b, 1.0f, 16384); Order<HardEvent::V_MTE3>();
-        DataCopy(a, x[core * 16384], 16384); DataCopy(z[core * 16384], b, 16384);""",
-    staggered="if (core == 0) {" + WORK + "} if (n) SyncAll(); if (core == 1) {" + WORK + "}",
+    staggered=f"if (core == 0) {LONG_WORK} if (n) SyncAll(); if (core == 1) {LONG_WORK}",
     count_form="Duplicate(a, 1.0f, 16384); Add(b, a, a, 8192);",
     mask_form="Duplicate(a, 1.0f, 16384); Add(b, a, a, 64, 128, {1, 1, 1, 8, 8, 8});",
     scalar_gm="for (int i = 0; i < 1024; ++i) x.GetValue(i * n);",
@@ -43,7 +41,8 @@ snippets = Snippets(
 
 
 def work_us(name, n=0, cores=1):
-    return snippets.profile(name, n, cores).time_us - snippets.profile("nothing").time_us
+    empty = snippets.profile("nothing", cores=min(cores, 64))
+    return snippets.profile(name, n, cores).time_us - empty.time_us
 
 
 def near(value):
@@ -61,11 +60,10 @@ def test_synchronisation_serialises(name):
 
 
 def test_few_cores_have_their_own_limit_and_many_share_gm():
-    assert work_us("load", cores=16) == pytest.approx(work_us("load"))
-    for name in ("load", "copy"):
-        profile = snippets.profile(name, cores=64)
-        least_us = (profile.gm_read_bytes + profile.gm_write_bytes) / 1.6e6
-        assert least_us < work_us(name, cores=64) < 1.1 * least_us
+    assert work_us("load", cores=2) == near(work_us("load"))
+    profile = snippets.profile("load", cores=64)
+    least_us = profile.gm_read_bytes / 1.6e6
+    assert least_us < profile.time_us < least_us + 3
 
 
 def test_short_and_drained_copies_cost_more():
@@ -80,26 +78,27 @@ def test_a_short_burst_costs_what_128_bytes_do():
 @pytest.mark.parametrize("name", ["nd_rows", "nd_broadcast"])
 @pytest.mark.parametrize("elements", [2, 32, 64])
 def test_each_innermost_nddma_run_is_a_burst(name, elements):
-    assert work_us(name, elements) == work_us("bursts", 4 * elements)
+    assert work_us(name, elements) == near(work_us("bursts", 4 * elements))
 
 
-def test_the_l2_hint_changes_nothing():
-    assert work_us("hinted", cores=64) == work_us("load", cores=64)
+def test_a_launch_costs_more_for_each_core():
+    times = [snippets.profile("nothing", cores=cores).time_us for cores in (1, 2, 32, 64)]
+    assert times == sorted(set(times))
 
 
 @pytest.mark.parametrize(("blocks", "waves"), [(64, 1), (65, 2), (128, 2), (129, 3)])
 def test_blocks_beyond_the_cores_run_in_waves(blocks, waves):
-    assert work_us("compute", cores=blocks) == pytest.approx(waves * work_us("compute"), rel=0.1)
+    assert work_us("long_work", cores=blocks) == near(waves * work_us("long_work"))
 
 
 @pytest.mark.parametrize("cores", [2, 72])
 def test_sync_all_waits_for_the_slowest_core(cores):
-    assert work_us("staggered", 0, 2) == pytest.approx(work_us("compute"))
-    assert 2 * work_us("compute") < work_us("staggered", 1, cores) < 2.5 * work_us("compute")
+    assert work_us("staggered", 0, cores) == near(work_us("long_work"))
+    assert work_us("staggered", 1, cores) == near(2 * work_us("long_work"))
 
 
 def test_busy_time_is_a_mean_over_the_cores():
-    alone = snippets.profile("compute").busy_us["V"]
+    alone = snippets.profile("long_work").busy_us["V"]
     assert snippets.profile("staggered", cores=8).busy_us["V"] == pytest.approx(alone / 4)
 
 

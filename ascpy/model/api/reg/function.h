@@ -3,6 +3,7 @@
 
 #include "api/reg/registers.h"
 #include "api/vector/state.h"
+#include "timing/function_calls.h"
 
 #define __simd_vf__
 #define __simd_callee__
@@ -26,20 +27,36 @@ struct SitedArgument {
 template <typename First, typename... Rest>
 SitedArgument<First> FirstParameter(void (*)(First, Rest...));
 
+// GCC instantiates a template that is named as `function` only if it is called by that name.
+template <auto function, typename... Parameters>
+void CallFunction(void (*)(Parameters...), Site site,
+                  std::enable_if_t<true, Parameters>... arguments) {
+    const timing::FunctionArgument described[] = {
+        {&arguments, sizeof(Parameters), std::is_pointer_v<Parameters>,
+         std::is_reference_v<Parameters>}...,
+        {}};
+    if (timing::RepeatFunction(reinterpret_cast<const void*>(function), described,
+                               sizeof...(Parameters), site))
+        return;
+    {
+        const VectorScope scope(site);
+        function(arguments...);
+    }
+    timing::FunctionIsOver();
+}
+
 void OrderVectorAccesses(AscendC::Reg::MemType before, AscendC::Reg::MemType after);
 
 }  // namespace ascpy::model
 
-#define ASCPY_VF_CALL(Name)                                                             \
-    template <auto function, typename... Rest>                                          \
-    void Name(decltype(ascpy::model::FirstParameter(function)) first, Rest&&... rest) { \
-        const ascpy::model::VectorScope scope(first.site);                              \
-        function(first.value, rest...);                                                 \
-    }                                                                                   \
-    template <void (*function)()>                                                       \
-    void Name(ASCPY_SITE) {                                                             \
-        const ascpy::model::VectorScope scope(site);                                    \
-        function();                                                                     \
+#define ASCPY_VF_CALL(Name)                                                               \
+    template <auto function, typename... Rest>                                            \
+    void Name(decltype(ascpy::model::FirstParameter(function)) first, Rest&&... rest) {   \
+        ascpy::model::CallFunction<function>(function, first.site, first.value, rest...); \
+    }                                                                                     \
+    template <void (*function)()>                                                         \
+    void Name(ASCPY_SITE) {                                                               \
+        ascpy::model::CallFunction<function>(function, site);                             \
     }
 
 ASCPY_VF_CALL(asc_vf_call)

@@ -65,6 +65,7 @@ void RunElementwise(const char* name, const Formula& formula, const Extent& exte
     if (sweep.repeats() != 0 && (formula.op == Op::kDequantize || formula.op == Op::kAddDeqRelu))
         RequireScale(name, site);
     sweep.ChargeArithmetic(rates::Cycles(formula));
+    if (timing::SkipsInstruction()) return;
 
     LaneBuffer inputs[3], result;
     bool checking = HasDomain(formula);

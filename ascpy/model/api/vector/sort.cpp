@@ -226,6 +226,8 @@ void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSor
         }
         WritePairs(dst, offset, pairs.data() + total, count, order);
         core->special.merged_tag = order;
+        if (core->launch.skipped && params.ifExhaustedSuspension)
+            RequireDefined(&order, 1, "to see where a merge stops", site);
         Charge(Unit::kIrregular, count * rates::kMergePair);
     }
 }

@@ -46,9 +46,15 @@ __aicore__ inline void Stream(int64_t share, int32_t tile, int buffers, Load loa
     PipeBarrier<PIPE_ALL>();
 }
 
+__global__ __vector__ void empty() {}
+
 __global__ __vector__ void add(__gm__ half* x, __gm__ half* y, __gm__ half* z, int64_t share,
-                               int32_t tile, int32_t buffers, bool by_scalars) {
-    const GlobalTensor<half> xs = OwnShare(x, share), ys = OwnShare(y, share);
+                               int32_t tile, int32_t buffers, bool by_scalars, bool hint) {
+    GlobalTensor<half> xs = OwnShare(x, share), ys = OwnShare(y, share);
+    if (hint) {
+        xs.SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE);
+        ys.SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE);
+    }
     const GlobalTensor<half> zs = OwnShare(z, share);
     const uint32_t length = tile * buffers, bytes = length * sizeof(half);
     LocalTensor<half> a(TPosition::VECIN, 0, length);
@@ -69,28 +75,36 @@ __global__ __vector__ void add(__gm__ half* x, __gm__ half* y, __gm__ half* z, i
         [&](int32_t ub, int64_t at, int32_t count) { DataCopy(zs[at], sum[ub], count); });
 }
 
-// Reads `rows` rows of a matrix in tiles, `passes` times: its own rows, or the same as every core.
+// Reads its own `rows` rows of a matrix in tiles. It cuts them into `strips` of columns, and reads
+// each strip `passes` times before the next.
 __global__ __vector__ void load(__gm__ half* x, int32_t rows, int32_t columns, int32_t tile_rows,
-                                int32_t tile_columns, int32_t passes, bool shared) {
+                                int32_t tile_columns, int32_t passes, int32_t strips) {
     InitSocState();
     GlobalTensor<half> matrix;
-    matrix.SetGlobalBuffer(x + (shared ? 0 : GetBlockIdx() * rows * columns));
+    matrix.SetGlobalBuffer(x + GetBlockIdx() * rows * columns);
     // The vendor's loads overwrite each other unordered. These take turns over all of UB and
     // drain the pipe when it is full, which is the least that the race check accepts.
     constexpr uint32_t kLength = 248 * 1024 / sizeof(half);
     LocalTensor<half> ub(TPosition::VECIN, 0, kLength);
     const uint32_t tile = tile_rows * tile_columns;
     uint32_t free = 0;
-    for (int32_t row = 0; row < rows * passes; row += tile_rows) {
-        for (int32_t column = 0; column < columns; column += tile_columns, free += tile) {
-            if (free + tile > kLength) {
-                PipeBarrier<PIPE_MTE2>();
-                free = 0;
+    const auto load_tile = [&](int32_t row, int32_t column) {
+        if (free + tile > kLength) {
+            PipeBarrier<PIPE_MTE2>();
+            free = 0;
+        }
+        const int32_t width = columns - column < tile_columns ? columns - column : tile_columns;
+        const DataCopyExtParams bursts{uint16_t(tile_rows), uint32_t(width * sizeof(half)),
+                                       int64_t((columns - width) * sizeof(half)), 0, 0};
+        DataCopyPad(ub[free], matrix[row * columns + column], bursts, {false, 0, 0, 0});
+        free += tile;
+    };
+    const int32_t strip = columns / strips;
+    for (int32_t first = 0; first < columns; first += strip) {
+        for (int32_t row = 0; row < rows * passes; row += tile_rows) {
+            for (int32_t column = first; column < first + strip; column += tile_columns) {
+                load_tile(row % rows, column);
             }
-            const int32_t width = columns - column < tile_columns ? columns - column : tile_columns;
-            const DataCopyExtParams bursts{uint16_t(tile_rows), uint32_t(width * sizeof(half)),
-                                           int64_t((columns - width) * sizeof(half)), 0, 0};
-            DataCopyPad(ub[free], matrix[row % rows * columns + column], bursts, {false, 0, 0, 0});
         }
     }
     PipeBarrier<PIPE_ALL>();
@@ -112,33 +126,15 @@ __simd_callee__ inline void Gelu(Floats& y, Floats& x, Reg::MaskReg& mask) {
     Reg::Div(y, x, y, mask);
 }
 
-// Five more operations, one of them slow.
-__simd_callee__ inline void Bell(Floats& y, Reg::MaskReg& mask) {
-    Reg::Adds(y, y, -1.0f, mask);
-    Reg::Mul(y, y, y, mask);
-    Reg::Muls(y, y, -0.5f, mask);
-    Reg::Adds(y, y, 0.25f, mask);
-    Reg::Exp(y, y, mask);
-}
+enum Form { kCalls, kFused };
 
-enum Form { kCalls, kFused, kWithBell, kWithBellOnHalfTheLanes, kWithBellInASecondLoop };
-
-__simd_vf__ inline void Fused(__ubuf__ float* to, __ubuf__ float* from, int32_t count, int form) {
-    const uint32_t lanes = form == kWithBellOnHalfTheLanes ? 32 : 64;
-    uint32_t active = lanes;
-    Reg::MaskReg mask = Reg::UpdateMask<float>(active);
+__simd_vf__ inline void Fused(__ubuf__ float* to, __ubuf__ float* from, int32_t count) {
+    Reg::MaskReg mask = Reg::CreateMask<float>();
     Floats x, y;
-    for (uint16_t i = 0; i < count / lanes; ++i) {
-        Reg::LoadAlign(x, from + i * lanes);
+    for (uint16_t i = 0; i < count / 64; ++i) {
+        Reg::LoadAlign(x, from + i * 64);
         Gelu(y, x, mask);
-        if (form == kWithBell || form == kWithBellOnHalfTheLanes) Bell(y, mask);
-        Reg::StoreAlign(to + i * lanes, y, mask);
-    }
-    if (form != kWithBellInASecondLoop) return;
-    for (uint16_t i = 0; i < count / lanes; ++i) {
-        Reg::LoadAlign(y, to + i * lanes);
-        Bell(y, mask);
-        Reg::StoreAlign(to + i * lanes, y, mask);
+        Reg::StoreAlign(to + i * 64, y, mask);
     }
 }
 
@@ -164,7 +160,7 @@ __global__ __vector__ void gelu(__gm__ float* x, __gm__ float* y, int64_t share,
         [&](int32_t ub, int32_t count) {
             if (form == kCalls) return Calls(out[ub], in[ub], count);
             asc_vf_call<Fused>((__ubuf__ float*)out[ub].GetPhyAddr(),
-                               (__ubuf__ float*)in[ub].GetPhyAddr(), count, form);
+                               (__ubuf__ float*)in[ub].GetPhyAddr(), count);
         },
         [&](int32_t ub, int64_t at, int32_t count) { DataCopy(ys[at], out[ub], count); });
 }

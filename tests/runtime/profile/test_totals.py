@@ -11,6 +11,8 @@ from ascpy.runtime.cpu.model import watchers
 from ascpy.runtime.profile.launch import MAX_SLICES
 from support.timed_snippets import Snippets
 
+PIPES = ("S", "V", "MTE2", "MTE3", "M", "MTE1", "FIX")
+
 snippets = Snippets(
     nothing="",
     copy="""
@@ -71,9 +73,7 @@ def test_launches_add_up_and_profiles_nest():
     assert counts(outer) == tuple(np.add(counts(first), counts(second)))
     assert (first.cores, second.cores, outer.cores) == (100, 3, 100)
     assert outer.time_us == first.time_us + second.time_us
-    assert outer.busy_us == {
-        pipe: first.busy_us[pipe] + second.busy_us[pipe] for pipe in ("S", "V", "MTE2", "MTE3")
-    }
+    assert outer.busy_us == {pipe: first.busy_us[pipe] + second.busy_us[pipe] for pipe in PIPES}
     assert "2 launches" in str(outer)
     assert watchers.get() == ()
 
@@ -92,7 +92,7 @@ def test_a_faulting_launch_and_another_threads_are_left_out():
 def test_an_empty_profile(tmp_path):
     profile = snippets.profile("copy", 8, cores=0)
     assert (*counts(profile), profile.cores, profile.time_us) == (0, 0, 0, 0, 0)
-    assert profile.busy_us == {"S": 0, "V": 0, "MTE2": 0, "MTE3": 0}
+    assert profile.busy_us == dict.fromkeys(PIPES, 0)
     assert str(profile) == "No kernel was launched."
     assert trace_of(profile, tmp_path) == []
     with pytest.raises(ValueError, match="nothing to plot"):
@@ -104,12 +104,12 @@ def test_an_empty_profile(tmp_path):
     [
         ("nothing", 0, 1, "the launch itself", "too little work"),
         ("copy", 16384, 64, "GM bandwidth", "fewer bytes"),
-        ("broadcast", 0, 64, "short or repeated bursts", "8192.0 times"),
+        ("broadcast", 0, 64, "the MTE2 pipe", "short transfers at run.cpp"),
         ("first_core_only", 0, 8, "uneven work", "core 0"),
         ("in_turns", 0, 1, "synchronisation", "two buffers"),
         ("vector", 64, 1, "the V pipe", "vector function"),
         ("scalars", 1024, 1, "the S pipe", "scalar accesses"),
-        ("pieces", 16384, 1, "the MTE2 pipe", "use more cores"),
+        ("pieces", 256, 1, "the MTE2 pipe", "use more cores"),
         ("pieces", 32, 64, "the MTE2 pipe", "longer copies"),
     ],
 )
@@ -121,8 +121,7 @@ def test_the_report_names_the_bound(name, n, cores, bound, advice):
 
 def test_the_report_gives_the_distance_from_the_gm_limit():
     profile = snippets.profile("copy", 16384, cores=64)
-    least_us = 8 * 2**20 / 1.6e6
-    assert f"{least_us / profile.time_us:.0%} of 1.6 TB/s" in str(profile)
+    least_us = 2.2 + 8 * 2**20 / 1.6e6
     assert f"{profile.time_us / least_us:.2f} times the {least_us:.2f} us" in str(profile)
     assert "4 MiB read, 4 MiB written, 128 transfers of 64 KiB" in str(profile)
 
