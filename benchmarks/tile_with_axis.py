@@ -4,7 +4,7 @@ import sys
 from functools import partial
 
 import numpy as np
-from traffic import Table, measure
+from traffic import GROWTH, Table, measure
 
 from ascpy import ops
 
@@ -24,18 +24,31 @@ CASES = [
     ("one row of 16 KiB", "float32", (4_096,), 0, 977),
     ("three rows of 13 KB", "float16", (3, 6_501), 1, 411),
     ("rows larger than UB", "float32", (3, 333_337), 1, 3),
+    ("one row just over 8 KiB", "uint8", (1, 8_193), 1, 1_953),
     ("a scalar", "int32", (), 0, 4_000_001),
     ("a plain copy", "float16", (2_001, 2_001), 1, 1),
 ]
 
 
+def grown(shape: tuple[int, ...], tiles: int) -> tuple[tuple[int, ...], int]:
+    """The case at the large size: with more rows, or with more copies where rows are few."""
+    if len(shape) < 2 or shape[0] < tiles:
+        return shape, GROWTH * tiles
+    return (GROWTH * shape[0] + 1, *shape[1:]), tiles
+
+
 def main() -> int:
-    rng, table = np.random.default_rng(0), Table(len(CASES))
-    for title, dtype, shape, axis, tiles in CASES:
-        x = rng.integers(0, 128, shape).astype(dtype)
-        expected = np.tile(x, [tiles if n == axis else 1 for n in range(max(1, x.ndim))])
-        measured = measure(partial(ops.tile_with_axis, x, axis, tiles), [x], expected)
-        table.add(f"{title}: {dtype} {list(shape)}, axis {axis}, {tiles} tiles", measured)
+    rng, table = np.random.default_rng(0), Table(2 * len(CASES))
+    for is_large in (False, True):
+        for title, dtype, shape, axis, tiles in CASES:
+            if is_large:
+                shape, tiles = grown(shape, tiles)
+                x, expected = np.zeros(shape, dtype), None
+            else:
+                x = rng.integers(0, 128, shape).astype(dtype)
+                expected = np.tile(x, [tiles if n == axis else 1 for n in range(max(1, x.ndim))])
+            measured = measure(partial(ops.tile_with_axis, x, axis, tiles), [x], expected)
+            table.add(f"{title}: {dtype} {list(shape)}, axis {axis}, {tiles} tiles", measured)
     return table.finish()
 
 

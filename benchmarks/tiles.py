@@ -5,12 +5,12 @@ with words such as `softmax float16`, it runs only the cases that have them.
 """
 
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from traffic import Array, Measurement, Table, marked, measure
+from traffic import GROWTH, SMALL_BYTES, Array, Measurement, Table, marked, measure
 
 import ascpy as asc
 from ascpy import reg
@@ -22,7 +22,6 @@ import rmsnorm
 import softmax
 
 CORES = 64
-MOVED_BYTES = 16_800_000
 MAX_VECTOR_TIME = 1.10
 ROW_LENGTHS = (3, 32, 129, 193, 1001, 4096)
 TOLERANCES = {"float32": 2e-5, "float16": 1e-3}
@@ -32,58 +31,55 @@ def random(dtype: str, *shape: int) -> Array:
     return np.random.default_rng(0).standard_normal(shape, np.float32).astype(dtype)
 
 
-def measured(
-    kernel: asc.JitFunction,
-    cores: int,
-    inputs: list[Array],
-    scalars: tuple[float, ...],
-    expected: Array,
-) -> Measurement:
-    out = np.empty_like(inputs[0])
+class Case(NamedTuple):
+    """`shape` is that of the output. The inputs have it too, or are one row."""
+
+    kernel: str
+    dtype: str
+    shape: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.kernel} {self.dtype} {list(self.shape)}"
+
+
+def run(case: Case, checked: bool) -> Measurement:
+    def array(*shape: int) -> Array:
+        return random(case.dtype, *shape) if checked else np.zeros(shape, case.dtype)
+
+    x, out = array(*case.shape), np.empty(case.shape, case.dtype)
+    inputs, scalars = [x], list[float](case.shape)
+    if case.kernel == "axpy":
+        kernel, reference = axpy.axpy, lambda x, y: x * 1.5 + y
+        inputs, scalars = list(array(2, *case.shape)), [1.5, *scalars]
+    elif case.kernel == "rmsnorm":
+        kernel, reference = rmsnorm.rmsnorm, rmsnorm.reference
+        inputs.append(array(case.shape[1]))
+    elif case.kernel == "softmax":
+        kernel, reference = softmax.softmax, softmax.reference
+    else:
+        kernel, reference = gelu.gelu, gelu.reference
 
     def launch() -> Array:
-        kernel[cores](*inputs, out, *scalars)
+        kernel[CORES](*inputs, out, *scalars)
         return out
 
-    tolerance = TOLERANCES[out.dtype.name]
-    close = partial(np.testing.assert_allclose, desired=expected, rtol=tolerance, atol=1e-7)
-    return measure(launch, inputs, close)
+    def check(result: Array) -> None:
+        tolerance = TOLERANCES[case.dtype]
+        np.testing.assert_allclose(result, reference(*inputs), rtol=tolerance, atol=1e-7)
+
+    return measure(launch, inputs, check if checked else None)
 
 
-def run_axpy(dtype: str, n: int) -> Measurement:
-    x, y = random(dtype, 2, n)
-    return measured(axpy.axpy, CORES, [x, y], (1.5, n), x * 1.5 + y)
-
-
-def run_gelu(dtype: str, n: int) -> Measurement:
-    x = random(dtype, n)
-    return measured(gelu.gelu, CORES, [x], (n,), gelu.reference(x))
-
-
-def run_softmax(dtype: str, rows: int, cols: int) -> Measurement:
-    x = random(dtype, rows, cols)
-    return measured(softmax.softmax, CORES, [x], (rows, cols), softmax.reference(x))
-
-
-def run_rmsnorm(dtype: str, rows: int, cols: int) -> Measurement:
-    x, weight = random(dtype, rows, cols), random(dtype, cols)
-    # Every core reads the weights, so each needs some rows to spread that over.
-    cores = min(CORES, rows // 11)
-    return measured(rmsnorm.rmsnorm, cores, [x, weight], (rows, cols), rmsnorm.reference(x, weight))
-
-
-def cases() -> Iterator[tuple[str, Callable[[], Measurement]]]:
+def cases(growth: int) -> Iterator[Case]:
     for dtype in TOLERANCES:
-        elements = MOVED_BYTES // np.dtype(dtype).itemsize
-        for name, run, arrays in [("axpy", run_axpy, 3), ("gelu", run_gelu, 2)]:
-            n = elements // arrays + 1
-            yield f"{name} {dtype} [{n}]", partial(run, dtype, n)
-        for name, run_rows in [("softmax", run_softmax), ("rmsnorm", run_rmsnorm)]:
+        elements = growth * SMALL_BYTES // np.dtype(dtype).itemsize
+        yield Case("axpy", dtype, (elements // 3 + 1,))
+        yield Case("gelu", dtype, (elements // 2 + 1,))
+        for kernel in ("softmax", "rmsnorm"):
             for cols in ROW_LENGTHS:
-                rows = elements // 2 // cols
-                yield f"{name} {dtype} [{rows}, {cols}]", partial(run_rows, dtype, rows, cols)
-    # Near the longest row that fits, where a core has only two or three.
-    yield "softmax float16 [140, 30000]", partial(run_softmax, "float16", 140, 30000)
+                yield Case(kernel, dtype, (elements // 2 // cols + 1, cols))
+    # Near the longest row that fits, where at the small size a core has only two or three.
+    yield Case("softmax", "float16", (growth * 134, 30000))
 
 
 @asc.vf
@@ -136,10 +132,11 @@ def compare_gelu() -> bool:
 
 
 def main(wanted: list[str]) -> int:
-    chosen = [(name, run) for name, run in cases() if all(word in name for word in wanted)]
+    sized = [(case, growth == 1) for growth in (1, GROWTH) for case in cases(growth)]
+    chosen = [pair for pair in sized if all(word in str(pair[0]) for word in wanted)]
     table = Table(len(chosen))
-    for name, run in chosen:
-        table.add(name, run())
+    for case, checked in chosen:
+        table.add(str(case), run(case, checked), kind=case.kernel)
     status = table.finish()
     return status | (not compare_gelu())
 
