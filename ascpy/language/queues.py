@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 from ascpy.diagnostics import listing
 from ascpy.dialects import target
 from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import retype
 from ascpy.dialects.enums import UB_POSITIONS, TPosition
 from ascpy.language.builder import Builder
 from ascpy.language.dtypes import DataType
@@ -94,7 +95,7 @@ class TQueBind(Traced):
         *kind, depth = self.ssa.type.data  # type: ignore[attr-defined]
         if self._is_depth_open and in_place:
             # No call so far depends on the depth, so the type is still free.
-            self.ssa._type, depth = types.ObjectType.of(*kind, 0), 0
+            retype(self.ssa, types.ObjectType.of(*kind, depth := 0))
         self._is_depth_open = False
         if in_place and depth:
             raise refusal(

@@ -7,6 +7,7 @@ from xdsl.ir import SSAValue
 
 from ascpy.dialects import target
 from ascpy.dialects.asc import types
+from ascpy.dialects.asc.base import retype
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.values import DeclareOp, OffsetOp
 from ascpy.dialects.enums import CacheMode, CacheRwMode, TPosition
@@ -254,7 +255,7 @@ class GlobalTensor(Tensor):
             self._is_set = True
             if isinstance(buffer, GlobalAddress):
                 # Nothing has used the declaration yet, so its type is still free.
-                self.ssa._type = types.GlobalType.of(buffer.dtype.name)
+                retype(self.ssa, types.GlobalType.of(buffer.dtype.name))
         call("set_global_buffer", self, buffer, *([] if buffer_size is None else [buffer_size]))
 
     def set_l2_cache_hint(
@@ -392,7 +393,8 @@ class LocalTensor(Tensor):
         was_untyped, self._is_untyped = self._is_untyped, False
         if was_untyped and isinstance(src, LocalTensor):
             made: Any = self.ssa.owner
-            made.operands[0], self.ssa._type = operand(current(), src.dtype), src.ssa.type
+            made.operands[0] = operand(current(), src.dtype)
+            retype(self.ssa, src.ssa.type)
         self.prepare_change()
         call("local_set_addr_with_offset", self, src, offset)
 

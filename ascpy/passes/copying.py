@@ -14,7 +14,7 @@ def copy_of(op: AscOp, copies: dict[SSAValue, SSAValue]) -> AscOp:
         for inner in ops_in(region.block):
             block.add_op(copy_of(inner, copies))
     operands = [copies.get(value, value) for value in op.inputs]
-    made = op.make(operands, op.result_types, op.location, blocks)
+    made = op.make(operands, tuple(op.result_types), op.location, blocks)
     made.properties, made.attributes = dict(op.properties), dict(op.attributes)
     copies.update(zip(op.results, made.results, strict=True))
     return made

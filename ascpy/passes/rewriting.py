@@ -15,7 +15,7 @@ from ascpy.dialects.dtypes import INT_RANGES, fits, holds, to_float32
 
 
 class _Rewriter(PatternRewriter):
-    """Where one op replaces another, it keeps the location and the name."""
+    """What replaces an op takes its location, and a single op its name too."""
 
     matched: Operation
 
@@ -27,7 +27,10 @@ class _Rewriter(PatternRewriter):
         safe_erase: bool = True,
     ) -> None:
         if new_results is not None or not isinstance(new_ops, AscOp):
-            return super().replace(op, new_ops, new_results, safe_erase)
+            for new in [new_ops] if isinstance(new_ops, Operation) else new_ops:
+                new.location = op.location
+            super().replace(op, new_ops, new_results, safe_erase)
+            return
         replace(op, new_ops)
         self.has_done_action = True
         if op is self.matched:

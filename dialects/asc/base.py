@@ -34,9 +34,6 @@ if TYPE_CHECKING:
     from xdsl.parser import Parser
     from xdsl.printer import Printer
 
-# What running an op may do, which decides whether it can be dropped or moved.
-PURE, READS, WRITES = range(3)
-
 _NO_RESULTS: SSAValues[OpResult] = SSAValues()
 _UNKNOWN = UnknownLoc()
 _set_operands = vars(Operation)["operands"].fset
@@ -83,10 +80,12 @@ class AscOp(IRDLOperation, metaclass=Nominal):
     ) -> Self:
         """The one fast builder: it does what `create` does, at half the cost."""
         op = cls.__new__(cls)
-        if type(result) is tuple:
+        if result is None:
+            op.results = _NO_RESULTS
+        elif isinstance(result, tuple):
             op.results = SSAValues([OpResult(kind, op, n) for n, kind in enumerate(result)])
         else:
-            op.results = _NO_RESULTS if result is None else SSAValues((OpResult(result, op, 0),))
+            op.results = SSAValues((OpResult(result, op, 0),))
         op.properties = {
             key: cls.property_of(key, value)
             for key, value in properties.items()
@@ -112,9 +111,6 @@ class AscOp(IRDLOperation, metaclass=Nominal):
             raise VerifyException(f"unknown {key} {value!r}; the {key} must be one of {known}")
         return members[value]
 
-    def prop(self, key: str) -> Any:
-        return literal_of(self.properties[key]) if key in self.properties else None
-
     @property
     def operands(self) -> OpOperands:
         return _Operands(self)
@@ -138,8 +134,8 @@ class AscOp(IRDLOperation, metaclass=Nominal):
     @property
     def label(self) -> str | None:
         """The Python name of the result, or of a loop's counter."""
-        literal: Any = self.attributes.get("label")
-        return None if literal is None else str(literal.data)
+        held = self.attributes.get("label")
+        return held.data if type(held) is StringAttr else None
 
     @label.setter
     def label(self, name: str | None) -> None:
@@ -216,8 +212,8 @@ def _enumerations(kind: type[AscOp]) -> dict[str, dict[Literal, Attribute]]:
     """For each property that is declared as an enumeration, the attribute of each member."""
     found = {}
     for key, declared in getattr(kind.get_irdl_definition(), "properties", {}).items():
-        held = declared.constr.attr if isinstance(declared.constr, BaseAttr) else Attribute
-        if issubclass(held, EnumAttr):
+        if isinstance(declared.constr, BaseAttr) and issubclass(declared.constr.attr, EnumAttr):
+            held: Any = declared.constr.attr
             found[key] = {member: held(member) for member in held.HOLDS}
     return found
 
@@ -286,8 +282,8 @@ def insert_after(anchor: Operation, op: Operation) -> None:
 
 
 def move_before(anchor: Operation, op: Operation) -> None:
-    op.detach()
-    insert_before(anchor, op)
+    assert op.parent is not None
+    insert_before(anchor, op.parent.detach_op(op))
 
 
 def erase(op: Operation) -> None:

@@ -106,19 +106,9 @@ class LocalType(ElementType):
     name = "asc.local"
     noun = "a LocalTensor of {}"
 
-    def __new__(cls, data: tuple[Any, ...]) -> Self:
-        return super().__new__(cls, data if len(data) > 1 else (*data, "ub"))
-
-    def __init__(self, data: tuple[Any, ...]) -> None:
-        super().__init__(data if len(data) > 1 else (*data, "ub"))
-
-    @classmethod
-    def new(cls, params: Any) -> Self:
-        return cls(params)
-
     @classmethod
     def accepts(cls, data: tuple[Any, ...]) -> bool:
-        return super().accepts(data[:1]) and (len(data) == 1 or data[1:] in [(m,) for m in Memory])
+        return super().accepts(data[:1]) and data[1:] in [(memory,) for memory in Memory]
 
     @property
     def memory(self) -> Memory:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from xdsl.traits import MemoryEffect, OpTrait
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.traits import PURE, READS, WRITES
+from ascpy.dialects.asc.traits import PURE, WRITES
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.dialects.enums import ENUMS
 from ascpy.dialects.intrinsics.traits import Reads, State, Trait
@@ -210,7 +210,7 @@ class Form:
         self.optional_template, self.arguments, self.ignored = optional_template, arguments, ignored
         self.constructs = cpp == CONSTRUCTOR
         self.is_method = self.cpp.startswith("{") and not self.constructs
-        self.pipe, self.returns, self.effect = pipe, returns, (PURE, READS, WRITES).index(effect)
+        self.pipe, self.returns = pipe, returns
         self.elementwise, self.on_model = elementwise, on_model
         self.is_model_only = bool(on_model) and not cpp
         self.traits: tuple[OpTrait, ...] = (effect, *traits)

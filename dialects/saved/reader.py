@@ -122,11 +122,12 @@ class _Parser(Parser):
 def _context(is_former: bool) -> Context:
     context = Context()
     dialects = [load() for load in DIALECTS.values()]
-    attributes = [IntAttr, *[each for dialect in dialects for each in dialect.attributes]]
-    attributes += migration.FORMER_ATTRIBUTES * is_former
+    attributes = [each for dialect in dialects for each in dialect.attributes]
+    attributes += (IntAttr, *migration.FORMER_ATTRIBUTES * is_former)
     for attribute in {each.name: each for each in attributes}.values():
         context.load_attr_or_type(attribute)
-    for op in (ModuleOp, *[each for dialect in dialects for each in dialect.operations]):
+    context.load_op(ModuleOp)
+    for op in [each for dialect in dialects for each in dialect.operations]:
         context.load_op(op)
     return context
 

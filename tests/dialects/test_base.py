@@ -1,10 +1,12 @@
 """The edits that every pass makes keep xDSL's uses, and the user's lines and names."""
 
 from xdsl.ir import Block
+from xdsl.pattern_rewriter import RewritePattern
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import location, ops_in, replace, retype
 from ascpy.dialects.asc.values import ArithOp, ConstantOp
+from ascpy.passes.rewriting import rewrite
 
 
 def negated_constant():
@@ -37,3 +39,13 @@ def test_the_fast_builder_makes_what_xdsl_makes():
     )
     assert created.inputs == made.inputs
     assert made.clone().is_structurally_equivalent(created)
+
+
+def test_every_op_that_a_pattern_puts_in_its_place_takes_the_line():
+    class Twice(RewritePattern):
+        def match_and_rewrite(self, op, rewriter):
+            rewriter.replace(op, [ConstantOp.make((), types.INT64, value=n) for n in (2, 3)])
+
+    old, _, block = negated_constant()
+    assert rewrite([old], Twice())
+    assert [op.location for op in ops_in(block)[:2]] == [location("k.py", 3, 5)] * 2

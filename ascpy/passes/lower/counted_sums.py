@@ -38,7 +38,7 @@ class SumByMask(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: IntrinsicOp, rewriter: PatternRewriter) -> None:
         def call(row: Intrinsic, *operands: SSAValue, level: str = "") -> IntrinsicOp:
-            return form_class(row, level).make(operands, None, op.location)
+            return form_class(row, level).make(operands)
 
         one, dense, event_id = (
             constant_before(op, number, _INT32) for number in (1, VECTOR_BYTES // BLOCK_BYTES, 0)

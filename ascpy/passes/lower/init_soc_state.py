@@ -54,7 +54,8 @@ def _initialise(module: ModuleOp, kernel: FuncOp) -> None:
     if (needing := _lacking_pipe(kernel)) and not sum_without_pipe(module, needing):
         pipe = DeclareOp.make((), PIPE, kernel.location)
         pipe.label = "pipe"
-        return Rewriter.insert_op(pipe, InsertPoint.at_start(kernel.body))
+        Rewriter.insert_op(pipe, InsertPoint.at_start(kernel.body))
+        return
     for op in ops_in(kernel.body):
         if has(op, intrinsics.INIT_SOC_STATE) or declares_pipe(op):
             return

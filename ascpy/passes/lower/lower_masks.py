@@ -198,7 +198,8 @@ class SplitRepeats(_MaskPattern):
             return
         if op in self.state.counts:
             once = _operands(op, type(op), {"repeat_times": constant_before(op, 1)})
-            return rewriter.replace(op, op.make(once))
+            rewriter.replace(op, op.make(once))
+            return
         strides = {name: strides_of(op, name) for name in _tensor_names(op)}
         if obstacle := self.obstacle(op, repeats, None in strides.values()):
             raise CompileError(

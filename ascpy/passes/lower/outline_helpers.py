@@ -113,12 +113,14 @@ class _Outliner:
                 blocks=[body],
                 symbol=self.symbols[key],
                 kind="helper",
-                core=kernel.core and kernel.core.data,
+                core=None if kernel.core is None else kernel.core.data,
                 arg_names=tuple(names.get(value) or _name_of(value) for value in captured),
             )
             _isolate(function, captured)
             insert_before(kernel, function)
-        replace(helper, InvokeOp.make(captured, helper.result_types, symbol=self.symbols[key]))
+        replace(
+            helper, InvokeOp.make(captured, tuple(helper.result_types), symbol=self.symbols[key])
+        )
 
 
 def _depth(op: Any) -> int:

@@ -63,7 +63,7 @@ class ResolveCall(RewritePattern):
             if param.kind in ("int", "ints", "element"):
                 value = _converted(call, kind.FORM, param, value, operands)
             operands.append(value)
-        rewriter.replace(call, kind.make(operands, call.result_types))
+        rewriter.replace(call, kind.make(operands, tuple(call.result_types)))
 
     def default(self, param: Param) -> SSAValue:
         """Each is made once, at the top of the function."""
