@@ -1,6 +1,6 @@
 """Random kernels with no addresses or flags run without a fault and equal NumPy.
 
-`ASCPY_RANDOM_KERNELS=5000 pytest tests/passes/test_random_kernels.py` runs more of them.
+`ASCPY_RANDOM_KERNELS=5000 pytest tests/passes/sync/test_random_kernels.py` runs more of them.
 """
 
 import os
