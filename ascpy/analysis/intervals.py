@@ -3,6 +3,8 @@
 import operator
 from collections.abc import Callable
 
+from ascpy.dialects.dtypes import INT_RANGES
+
 # The least and the greatest value.
 Interval = tuple[int, int]
 
@@ -13,6 +15,10 @@ def hull(*intervals: Interval) -> Interval:
 
 def within(inner: Interval, outer: Interval) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def fits_in(interval: Interval, dtype: str) -> bool:
+    return within(interval, INT_RANGES[dtype])
 
 
 def _truncated(a: int, b: int) -> int:

@@ -7,17 +7,18 @@ from typing import Any, NoReturn, TypeAlias
 
 from xdsl.ir import SSAValue
 
+from ascpy.analysis.intervals import Interval, computed, fits_in
 from ascpy.dialects.asc.types import ObjectType, PlaceType, RegisterType, ScalarType, dtype_of
 from ascpy.dialects.asc.values import COMPARISONS, ArithOp, ConvertOp, OffsetOp
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS, INT_RANGES, NUMBERS, fits, holds, to_float32
 from ascpy.dialects.enums import AscEnum
 from ascpy.language.builder import current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
-from ascpy.language.integer_bounds import Bounds, result_bounds, within, working_dtype
 from ascpy.language.location import refusal
 from ascpy.language.quotients import Quotient, combined
 from ascpy.language.stand_in import StandIn
 from ascpy.language.traced import Traced, literal_dtype, plain
+from ascpy.language.working_dtype import working_dtype
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 # Up to these, a float holds every integer.
@@ -44,11 +45,11 @@ class Scalar(StandIn):
     storable = _is_value = True
     # Makes a NumPy scalar on the left defer to the reflected operator.
     __array_ufunc__ = None
-    _bounds: Bounds | None = None
+    _bounds: Interval | None = None
     _quotient: Quotient | None = None
 
     @classmethod
-    def bounded(cls, ssa: SSAValue, bounds: Bounds | None) -> "Scalar":
+    def bounded(cls, ssa: SSAValue, bounds: Interval | None) -> "Scalar":
         made = cls.of(ssa)
         made._bounds = bounds
         return made
@@ -77,8 +78,7 @@ class Scalar(StandIn):
         return self if kind_of(self) != "bool" else convert(self, "int64")
 
     def __neg__(self) -> "Scalar":
-        low, high = bounds_of(self) or (0, 0)
-        made = _unary("neg", self, (-high, -low))
+        made = _unary("neg", self)
         made._quotient = self._quotient and self._quotient.mapped(operators.neg)
         return made
 
@@ -87,11 +87,10 @@ class Scalar(StandIn):
         if kind_of(self) == "uint64":
             # This uses the whole number, so it cannot be a negative one that has wrapped.
             return _apply("max", "uint64", (low, high), self, 0)
-        return +self if low >= 0 else _unary("abs", self, (0, max(-low, high)))
+        return +self if low >= 0 else _unary("abs", self)
 
     def __invert__(self) -> "Scalar":
-        low, high = bounds_of(self) or _needs_integers("~")
-        return _unary("invert", self, (~high, ~low))
+        return _unary("invert", self) if bounds_of(self) else _needs_integers("~")
 
     def __pow__(self, exponent: Any) -> Any:
         exponent = plain(exponent)
@@ -174,7 +173,7 @@ def kind_of(value: Number) -> str:
     return "float32" if isinstance(value, float) else literal_dtype(value)
 
 
-def bounds_of(value: Number) -> Bounds | None:
+def bounds_of(value: Number) -> Interval | None:
     """The least and greatest value of an integer; None for a float."""
     if isinstance(value, Scalar):
         return value._bounds or INT_RANGES.get(dtype_of(value.ssa))
@@ -185,7 +184,7 @@ def convert(value: Number, dtype: str, wrap: bool = False) -> Scalar:
     """Without `wrap`, a value that does not fit an integer dtype is a mistake."""
     builder, target = current(), ScalarType.of(dtype)
     bounds = bounds_of(value)
-    if bounds is None or dtype not in INT_RANGES or not within(bounds, dtype):
+    if bounds is None or dtype not in INT_RANGES or not fits_in(bounds, dtype):
         bounds = None
     if not isinstance(value, Scalar):
         if wrap and isinstance(value, int) and dtype in ("int64", "uint64"):
@@ -214,7 +213,7 @@ def convert(value: Number, dtype: str, wrap: bool = False) -> Scalar:
     return made
 
 
-def _converted(value: Scalar, dtype: str, mode: str, bounds: Bounds | None) -> Scalar:
+def _converted(value: Scalar, dtype: str, mode: str, bounds: Interval | None) -> Scalar:
     builder = current()
     op = builder.add(ConvertOp, [value.operand(builder)], ScalarType.of(dtype), mode=mode)
     return Scalar.bounded(op.result, bounds)
@@ -228,7 +227,7 @@ def _on_purpose(value: Scalar) -> Scalar:
 def _operand(operator: str, value: Number, dtype: str) -> Scalar:
     is_bitwise = operator in ("and", "or", "xor", "invert")
     bounds = bounds_of(value)
-    if bounds is None or dtype in FLOATS or within(bounds, dtype):
+    if bounds is None or dtype in FLOATS or fits_in(bounds, dtype):
         return convert(value, dtype)
     if not is_bitwise and operator not in ("add", "sub", "mul", "neg"):
         return convert(value, dtype)
@@ -238,7 +237,7 @@ def _operand(operator: str, value: Number, dtype: str) -> Scalar:
     return _converted(convert(value, kind_of(value)), dtype, "operand", None)
 
 
-def _apply(operator: str, dtype: str, bounds: Bounds | None, *operands: Number) -> Scalar:
+def _apply(operator: str, dtype: str, bounds: Interval | None, *operands: Number) -> Scalar:
     converted = [_operand(operator, value, dtype).ssa for value in operands]
     result = ScalarType.of("bool" if operator in COMPARISONS else dtype)
     return Scalar.bounded(
@@ -246,13 +245,18 @@ def _apply(operator: str, dtype: str, bounds: Bounds | None, *operands: Number) 
     )
 
 
-def _unary(operator: str, value: Scalar, bounds: Bounds) -> Scalar:
+def _unary(operator: str, value: Scalar) -> Scalar:
     given = bounds_of(value)
     if given is None:
         return _apply(operator, float_dtype(value), None, value)
     # `~mask` keeps a uint64 unsigned.
     dtype = working_dtype("xor" if operator == "invert" else "sub", given, given, _in_vf())
-    return _apply(operator, dtype, bounds if within(bounds, dtype) else None, value)
+    return _apply(operator, dtype, _kept(computed(operator, given), dtype), value)
+
+
+def _kept(bounds: Interval | None, dtype: str) -> Interval | None:
+    """Bounds let the output drop sign fix-ups and range checks, unless the result may not fit."""
+    return bounds if bounds is not None and fits_in(bounds, dtype) else None
 
 
 def _in_vf() -> bool:
@@ -345,7 +349,7 @@ def binary(operator: str, a: Number, b: Number) -> Any:
     if (kept := _identity(operator, a, b)) is not None:
         return +kept
     dtype = working_dtype(operator, left, right, _in_vf())
-    bounds = result_bounds(operator, left, right, dtype)
+    bounds = _kept(computed(operator, left, right), dtype)
     if operator in ("shl", "shr"):
         b = _shift_count(operator, b, right, ELEMENTS[dtype].bits)
         if operator == "shr" and dtype == "uint64" and right[1] > 63:
@@ -374,7 +378,7 @@ def _identity(operator: str, a: Number, b: Number) -> Any:
     return None
 
 
-def _shift_count(operator: str, count: Number, bounds: Bounds, bits: int) -> Any:
+def _shift_count(operator: str, count: Number, bounds: Interval, bits: int) -> Any:
     if bounds[1] < 0 or (operator == "shl" and bounds[0] >= bits):
         raise refusal(f"a shift count must be from 0 to {bits - 1}", "shift by less")
     # Python shifts everything out, where C++ is undefined.
@@ -400,7 +404,7 @@ def _compare(operator: str, a: Number, b: Number) -> Any:
     if left is None or right is None:
         return _compare_floats(operator, a, b)
     dtype = working_dtype("max", left, right, _in_vf())
-    if within(left, dtype) and within(right, dtype):
+    if fits_in(left, dtype) and fits_in(right, dtype):
         return _apply(operator, dtype, None, a, b)
     # A uint64 beside a value that may be negative.
     if left[0] >= 0:

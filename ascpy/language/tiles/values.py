@@ -5,11 +5,11 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
+from ascpy.analysis.intervals import fits_in
 from ascpy.dialects.asc.types import ScalarType
 from ascpy.dialects.dtypes import INT_RANGES
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, as_dtype, require_dtype
-from ascpy.language.integer_bounds import within
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
 from ascpy.language.tiles import promotion
@@ -186,7 +186,7 @@ def _shift(action: str, value: "Operand", count: "Operand") -> "Tile":
 def compare(mode: str, a: "Tile", b: "Operand") -> "Tile":
     dtype = common_dtype(a, b)
     bounds = None if isinstance(b, Tile) else bounds_of(plain(b))
-    if dtype in INT_RANGES and bits(dtype) < 32 and bounds and not within(bounds, dtype):
+    if dtype in INT_RANGES and bits(dtype) < 32 and bounds and not fits_in(bounds, dtype):
         dtype = "int32"
     a, b, _ = _together(a, b, "uint8" if dtype == "bool" else dtype)
     return step("compare", "bool", a, b, detail=mode)
