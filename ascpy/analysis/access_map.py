@@ -21,15 +21,7 @@ from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.dialects.intrinsics.traits import (
-    Awaits,
-    Channel,
-    Draws,
-    Sets,
-    State,
-    Storage,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Awaits, Channel, Draws, Sets, State, Storage, has
 from ascpy.dialects.target import Event, Pipe
 from ascpy.dialects.target.pipes import QUEUE_PIPES
 

@@ -27,6 +27,8 @@ from ascpy.dialects.intrinsics.traits import (
     has,
 )
 
+IN_GM = types.GlobalType, types.GmPointerType
+
 _VIEW, _UB_ADDRESS = Gives(Result.VIEW), Gives(Result.UB_ADDRESS)
 # Any two tensors of a list may be one, so the list's own argument stands for them all.
 _MEMBER = Gives(Result.MEMBER)
@@ -155,8 +157,6 @@ class Aliases:
                     seen.update(earlier)
             self._roots[tensor] = list(roots)
         return self._roots[tensor]
-
-    __call__ = roots
 
     def _sources(self, value: SSAValue) -> list[SSAValue] | None:
         if value in self.leaders:

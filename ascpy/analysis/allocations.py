@@ -15,15 +15,7 @@ from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import ObjectType, dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.dialects.intrinsics.traits import (
-    Allocates,
-    Releases,
-    Restart,
-    Sets,
-    State,
-    Storage,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Allocates, Releases, Restart, Sets, State, Storage, has
 
 PIPE = ObjectType.of("TPipe")
 

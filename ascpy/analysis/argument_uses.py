@@ -6,14 +6,12 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, SSAValue
 
-from ascpy.analysis.aliases import Aliases, binding
+from ascpy.analysis.aliases import IN_GM, Aliases, binding
 from ascpy.analysis.control_flow import Program
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
+from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.intrinsics.traits import Verbatim, has
-
-_IN_GM = (types.GlobalType, types.GmPointerType)
 
 
 def listed_arguments(module: ModuleOp) -> set[int]:
@@ -37,7 +35,7 @@ def _arguments_behind(module: ModuleOp, used: Callable[[AscOp], Iterable[SSAValu
     """The kernel's addresses that the `used` operands of any op may come from."""
     behind: dict[str, set[int]] = {}
     # A helper stands before its callers, and the kernel comes last.
-    for function in ops_in(module.body.block):
+    for function in control.functions_of(module):
         program = Program(function)
         operands = [value for op in program.ops for value in used(op)]
         for op in program.ops:
@@ -45,7 +43,7 @@ def _arguments_behind(module: ModuleOp, used: Callable[[AscOp], Iterable[SSAValu
                 operands += [op.inputs[index] for index in behind[op.symbol.data]]
         aliases, parameters = Aliases(program), program.body.args
         roots = {root for value in operands for root in aliases.roots(value)}
-        is_unknown = any(isinstance(root.type, _IN_GM) for root in roots.difference(parameters))
+        is_unknown = any(isinstance(root.type, IN_GM) for root in roots.difference(parameters))
         found = {each.index for each in parameters if is_unknown or each in roots}
         behind[function.symbol.data] = found
     return _addresses(module) & found
@@ -57,7 +55,7 @@ def _lists(op: AscOp) -> list[SSAValue]:
 
 
 def _targets(call: AscOp) -> list[SSAValue]:
-    if type(call) is values.StoreOp and isinstance(call.inputs[1].type, _IN_GM):
+    if type(call) is values.StoreOp and isinstance(call.inputs[1].type, IN_GM):
         # A helper hands a tensor back through its caller's variable.
         is_handed_back = isinstance(values.root_of(call.inputs[0]).owner, Block)
         return [call.inputs[1]] if is_handed_back else []
@@ -69,5 +67,5 @@ def _targets(call: AscOp) -> list[SSAValue]:
     return [
         value
         for param, value in zip(call.FORM.params, call.inputs, strict=False)
-        if isinstance(value.type, _IN_GM) and "w" in (param.access or "w" * bool(call.FORM.pipe))
+        if isinstance(value.type, IN_GM) and "w" in (param.access or "w" * bool(call.FORM.pipe))
     ]

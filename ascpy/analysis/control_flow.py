@@ -26,6 +26,13 @@ def common_loops(first: Loops, second: Loops) -> Loops:
     return tuple(a for a, b in zip(first, second, strict=False) if a is b)
 
 
+def statement_of(op: Any) -> Any:
+    """The op itself, or the outermost of the inlined helpers that are directly around it."""
+    while type(op.parent_op()) is control.HelperOp:
+        op = op.parent_op()
+    return op
+
+
 def results_of(op: AscOp) -> list[SSAValue]:
     """The values that the result of an `if` or a helper is one of."""
     ends: Any = [region.block.last_op for region in op.regions]
@@ -81,11 +88,7 @@ class Program:
 
     def calls(self, *traits: object) -> list[IntrinsicOp]:
         """Those that have one of these traits, or are of one of these rows, in program order."""
-        kinds = [
-            kind
-            for kind in self._calls
-            if not kind.KEYS.isdisjoint(traits) or kind.INTRINSIC.name in traits
-        ]
+        kinds = [kind for kind in self._calls if not kind.KEYS.isdisjoint(traits)]
         found = [op for kind in kinds for op in self._calls[kind]]
         return sorted(found, key=self.position.__getitem__) if len(kinds) > 1 else found
 
@@ -217,32 +220,3 @@ def _reached(
     blocked = set(stops)
     firsts = (op for start in starts for op in edges[start])
     return set(closure(firsts, lambda op: () if op in blocked else edges[op]))
-
-
-def successors(root: Operation) -> Edges:
-    edges = dict(Program(root)._successors)
-    del edges[root]
-    return edges
-
-
-def reversed_edges(edges: Edges) -> Edges:
-    result: Edges = defaultdict(list)
-    for source, targets in edges.items():
-        for target in targets:
-            result[target].append(source)
-    return result
-
-
-def reachable(
-    edges: Edges, starts: Iterable[Operation], stops: Callable[[Operation], bool]
-) -> set[Operation]:
-    """The ops one or more steps from a start, with no op that `stops` in between."""
-    found: set[Operation] = set()
-    pending = list(starts)
-    while pending:
-        for op in edges.get(pending.pop(), ()):
-            if op not in found:
-                found.add(op)
-                if not stops(op):
-                    pending.append(op)
-    return found

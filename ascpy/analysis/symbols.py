@@ -32,7 +32,7 @@ class Symbols:
 
     def __init__(self, program: Program, ranges: Ranges | None = None) -> None:
         self.program, self.aliases = program, Aliases(program)
-        self.ranges = self.intervals = ranges or Ranges(program)
+        self.ranges = ranges or Ranges(program)
         self.known: dict[SSAValue, Polynomial] = {}
         # Equal computations share an atom.
         self.atoms: dict[Any, Atom] = {}
@@ -96,7 +96,8 @@ class Symbols:
         return self.atoms[key]
 
     def _arithmetic(self, op: values.ArithOp, operands: Sequence[Polynomial]) -> Polynomial:
-        name, a, b = op.operator.data, operands[0], operands[-1]
+        name: str = op.operator.data
+        a, b = operands[0], operands[-1]
         if name == "shl" and 0 <= (b.constant or -1) < 32:
             name, b = "mul", Polynomial.of(1 << (b.constant or 0))
         if name in ("add", "sub", "mul", "neg") and dtype_of(op.result) in ("int64", "uint64"):

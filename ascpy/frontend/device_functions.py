@@ -28,13 +28,12 @@ from ascpy.frontend.source import Source, as_function, definition_position, safe
 from ascpy.frontend.specialise import Specialisation, specialise
 from ascpy.frontend.tracing import trace_kernel
 from ascpy.frontend.wrappers import bind_as_given, passes_arguments_on, signature_of
-from ascpy.language.automatic import request_sync
+from ascpy.language.automatic import mark_for_sync, request_sync
 from ascpy.language.builder import current, tracing
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
 from ascpy.language.origins import way_to_constant
 from ascpy.language.scalar import Scalar
-from ascpy.passes.sync.synchronised import mark_for_sync
 
 
 class DeviceFunction:

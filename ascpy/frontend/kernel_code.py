@@ -6,7 +6,8 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ascpy import analysis, frontend, runtime
+from ascpy import frontend, runtime
+from ascpy.analysis.argument_uses import listed_arguments, written_arguments
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.emit.files import emit, files_of
 from ascpy.emit.unit import KernelUnit
@@ -64,12 +65,12 @@ class KernelCode:
     @cached_property
     def written(self) -> set[int]:
         """The positions of the parameters that it may write through."""
-        return analysis.written_arguments(self.module)
+        return written_arguments(self.module)
 
     @cached_property
     def listed(self) -> set[int] | None:
         """The positions of the parameters that it reads as lists; None if C++ of its own may."""
-        return None if self.unit.has_verbatim else analysis.listed_arguments(self.module)
+        return None if self.unit.has_verbatim else listed_arguments(self.module)
 
     @cached_property
     def on_cpu(self) -> "runtime.CpuKernel":

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from ascpy import analysis
 from ascpy.analysis.aliases import Alias, declare_aliases
+from ascpy.analysis.argument_reach import Reach
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.values import is_integer
@@ -113,7 +113,7 @@ class SharedMemory:
             for argument, value in zip(arguments, values, strict=True)
             if is_integer(argument)
         }
-        reach = analysis.Reach(self._resolved, numbers, cores)
+        reach = Reach(self._resolved, numbers, cores)
         for a, b in self._overlaps(values, written):
             if not (
                 _is_in_place(a, b) or reach.stays_within(arguments[a.position], b.start - a.start)

@@ -3,8 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ascpy.dialects import target
+from xdsl.ir import Block
+
+from ascpy.dialects import intrinsics, target
+from ascpy.dialects.asc.base import insert_before
+from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.types import INT64
+from ascpy.dialects.intrinsics.traits import has
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType
 from ascpy.language.location import refusal
@@ -12,11 +17,16 @@ from ascpy.language.places import Array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
 from ascpy.language.tensors import LocalTensor, constant_shape, local_type
 from ascpy.language.traced import call, plain
-from ascpy.passes.sync.synchronised import mark_for_sync
 
 # UB holds no more elements than this, even of 4 bits.
 _MAX_ELEMENTS = 2 * target.UB_BYTES
 _SHAPES = tuple, list, range, Array
+
+
+def mark_for_sync(body: Block) -> None:
+    first = body.first_op
+    if first is not None and not has(first, intrinsics.INSERT_SYNC):
+        insert_before(first, form_class(intrinsics.INSERT_SYNC).make())
 
 
 def request_sync() -> None:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, overload
 
 from xdsl.ir import Block, SSAValue
 
-from ascpy.analysis.addresses import pointees
+from ascpy.analysis.aliases import pointees
 from ascpy.diagnostics import listing
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.control import ForOp

@@ -57,6 +57,10 @@ class Inserter:
         result = make_before(self.anchor, values.ArithOp, operands, kind, operator=operator)
         return labelled(result, label)
 
+    def either(self, a: Integer, b: Integer) -> SSAValue:
+        """Of two comparisons."""
+        return make_before(self.anchor, values.ArithOp, [a, b], types.BOOL, operator="or")
+
     def rounded_to_block(self, size: Integer) -> Integer:
         blocks = self.arith("div", self.arith("add", size, BLOCK_BYTES - 1), BLOCK_BYTES)
         return self.arith("mul", blocks, BLOCK_BYTES)

@@ -1,5 +1,7 @@
 """Quick tests of whether a pass has anything to do, so that a plain kernel need not load it."""
 
+from itertools import takewhile
+
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
@@ -9,9 +11,18 @@ from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.dialects import intrinsics
 from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.asc.control import FuncOp, kernels_of
 from ascpy.dialects.asc.values import constant_of
-from ascpy.dialects.intrinsics.traits import Allocates, Awaits, Channel, Storage, has
+from ascpy.dialects.intrinsics.traits import (
+    Allocates,
+    Awaits,
+    Channel,
+    Clears,
+    Releases,
+    State,
+    Storage,
+    has,
+)
 
 
 def _calls(root: Operation, *traits: object) -> bool:
@@ -52,6 +63,19 @@ def needs_plan(module: ModuleOp) -> bool:
     return is_synchronised(module) or any(
         has(op, Allocates(Storage.TEMPORARY)) or takes_at_run_time(op) for op in allocations
     )
+
+
+def cleans_cache(module: ModuleOp) -> bool:
+    return _calls(module, Clears(State.DATA_CACHE))
+
+
+def may_leave_work(module: ModuleOp) -> bool:
+    """A TPipe that every path creates, and that is never reset, drains the pipes by itself."""
+
+    def opens_with_pipe(kernel: FuncOp) -> bool:
+        return any(map(declares_pipe, takewhile(lambda op: not op.regions, kernel.body.ops)))
+
+    return not all(map(opens_with_pipe, kernels_of(module))) or _calls(module, Releases)
 
 
 def takes_beside_pipe(root: Operation) -> bool:

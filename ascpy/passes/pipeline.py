@@ -48,11 +48,11 @@ PIPELINE = (
     Step("dead-code", lambda: passes.DeadCode),
     Step("check-doubles", lambda: passes.CheckDoubles),
     Step("insert-sync", lambda: passes.InsertSync, when=conditions.is_synchronised),
-    Step("settle-stores", lambda: passes.SettleStores),
+    Step("settle-stores", lambda: passes.SettleStores, when=conditions.cleans_cache),
     Step("keep-control-bits", lambda: passes.KeepControlBits),
     Step("init-soc-state", lambda: passes.InitSocState),
     Step("join-pipe", lambda: passes.JoinPipe, when=conditions.takes_beside_pipe),
-    Step("drain-pipes", lambda: passes.DrainPipes),
+    Step("drain-pipes", lambda: passes.DrainPipes, when=conditions.may_leave_work),
     Step("outline-helpers", lambda: passes.OutlineHelpers),
     Step("flatten-chains", lambda: passes.FlattenChains),
 )

@@ -13,13 +13,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from ascpy.analysis.aliases import pointees
-from ascpy.analysis.allocations import (
-    GIVING,
-    pipe_bytes,
-    pipe_calls,
-    placed_range,
-    placed_tensors,
-)
+from ascpy.analysis.allocations import GIVING, pipe_bytes, pipe_calls, placed_range, placed_tensors
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.value_ranges import Ranges
 from ascpy.diagnostics import CompileError
@@ -29,11 +23,7 @@ from ascpy.dialects.asc.base import insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import functions_of
 from ascpy.dialects.asc.values import unconverted
-from ascpy.dialects.intrinsics.traits import (
-    Gives,
-    Result,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Gives, Result, has
 from ascpy.passes.building import Inserter
 from ascpy.passes.rewriting import labelled, make_before, rewrite
 
@@ -42,10 +32,10 @@ class CheckPlacedTensors(ModulePass):
     name = "check-placed-tensors"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for program in map(Program, functions_of(op)):
-            if pipe_calls(program, *GIVING):
+        for function in functions_of(op):
+            if pipe_calls(program := Program(function), *GIVING):
                 used = [tensor for tensor in placed_tensors(program) if tensor.results[0].first_use]
-                rewrite(used, _ViewAtAddress(Inserter(program.function)))
+                rewrite(used, _ViewAtAddress(Inserter(function)))
                 _check_apart([tensor for tensor in used if tensor.parent], Ranges(program))
 
 

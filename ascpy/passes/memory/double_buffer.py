@@ -12,9 +12,7 @@ from xdsl.passes import ModulePass
 
 from ascpy.analysis.accesses import Access, accesses_of, by_root
 from ascpy.analysis.aliases import Aliases
-from ascpy.analysis.allocations import (
-    AUTOMATIC,
-)
+from ascpy.analysis.allocations import AUTOMATIC
 from ascpy.analysis.control_flow import Program, common_loops
 from ascpy.analysis.footprints import Extent, Footprints
 from ascpy.analysis.polynomials import Prover
@@ -26,9 +24,7 @@ from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.base import AscOp, insert_after, move_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import LocalType
-from ascpy.dialects.intrinsics.traits import (
-    has,
-)
+from ascpy.dialects.intrinsics.traits import has
 from ascpy.passes.building import Inserter
 
 # How many of a tensor's writes are tried against each read.

@@ -15,11 +15,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ascpy.analysis.aliases import element_bits
-from ascpy.analysis.allocations import (
-    AUTOMATIC,
-    GIVES_QUEUE,
-    PLACES,
-)
+from ascpy.analysis.allocations import AUTOMATIC, GIVES_QUEUE, PLACES
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.searches import operands_first
 from ascpy.analysis.symbols import Symbols
@@ -32,15 +28,7 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import functions_of
 from ascpy.dialects.asc.traits import is_pure
 from ascpy.dialects.asc.values import unconverted
-from ascpy.dialects.intrinsics.traits import (
-    Allocates,
-    Reads,
-    Sets,
-    State,
-    Storage,
-    Verbatim,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Allocates, Reads, Sets, State, Storage, Verbatim, has
 from ascpy.dialects.target.pipes import QUEUE_PIPES
 from ascpy.passes.building import Inserter, Integer
 from ascpy.passes.conditions import takes_at_run_time
@@ -75,21 +63,13 @@ def _plan(kernel: AscOp) -> None:
     guard_allocations(kernel, placer.ends)
 
 
-def _statement(tensor: Tensor) -> Any:
-    """The tensor's op, or the call of the helper that creates it."""
-    op: Any = tensor.op
-    while type(op.parent_op()) is control.HelperOp:
-        op = op.parent_op()
-    return op
-
-
 class _Placer:
     def __init__(self, planner: Planner, places: Mapping[Tensor, Place]) -> None:
         self.planner, self.program, self.places = planner, planner.program, places
         self.insert = Inserter(self.program.function)
         # Which half is in use, for the tensors that one block creates.
         self.slots: dict[Any, SSAValue] = {}
-        self.openers = {op.parent: op for op in map(_statement, reversed(planner.tensors))}
+        self.openers = {t.statement.parent: t.statement for t in reversed(planner.tensors)}
         # The tensors of run-time size that may still be in use, and where each ends.
         self.stack: list[tuple[Tensor, Integer]] = []
         self.lowered: list[tuple[Tensor, AscOp]] = []
@@ -184,7 +164,7 @@ class _Placer:
             )
 
     def _slot(self, tensor: Tensor, toggle: Integer = 1) -> SSAValue:
-        block = _statement(tensor).parent
+        block = tensor.statement.parent
         if block in self.slots:
             return self.slots[block]
         loops: Any = self.program.loops[block]
@@ -265,7 +245,7 @@ class _Placer:
     def _stream(self, loop: AscOp, tensors: Sequence[Tensor]) -> bool:
         """Places a loop's tensors before it, twice if a run finds room, where their sizes allow."""
         streamed = [tensor for tensor in tensors if tensor.is_streamed]
-        blocks = {_statement(tensor).parent for tensor in tensors}
+        blocks = {tensor.statement.parent for tensor in tensors}
         if not streamed or len(blocks) > 1:
             return False
         if not all(self._hoist(unconverted(tensor.op.arg("size")), loop) for tensor in tensors):

@@ -18,16 +18,15 @@ from ascpy.analysis.allocations import (
     placed_range,
     round_to_block,
 )
-from ascpy.analysis.control_flow import Program
+from ascpy.analysis.control_flow import Program, statement_of
+from ascpy.analysis.intervals import Interval
 from ascpy.analysis.value_ranges import Ranges
 from ascpy.diagnostics import CompileError, position_of
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.dialects.intrinsics.traits import (
-    has,
-)
+from ascpy.dialects.intrinsics.traits import has
 from ascpy.passes.memory.packing import Range, Request, pack, peak
 
 # How long a tensor that a copy touches keeps its bytes. Reusing them sooner saves UB, but makes one
@@ -45,6 +44,7 @@ _TYPE_LIMITS = (2**15 - 1, 2**16 - 1)
 class Tensor:
     def __init__(self, program: Program, op: IntrinsicOp, accesses: Sequence[Access]) -> None:
         self.op, self.name = op, op.label or "(unnamed)"
+        self.statement = statement_of(op)
         self.is_streamed = any(
             has(use.operation, intrinsics.STREAMED) for use in op.results[0].uses
         )
@@ -98,7 +98,7 @@ class Planner:
                 self.unbounded.append(op)
 
     def _with(self, sizes: Mapping[IntrinsicOp, int]) -> Ranges:
-        given: dict[SSAValue, Range] = {op.results[0]: (n, n) for op, n in sizes.items()}
+        given: dict[SSAValue, Interval] = {op.results[0]: (n, n) for op, n in sizes.items()}
         return Ranges(self.program, given)
 
     def _is_bounded(self, tensor: Tensor) -> bool:

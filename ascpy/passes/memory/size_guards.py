@@ -30,14 +30,9 @@ from ascpy.dialects.asc.base import AscOp, erase, insert_after, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.traits import may_write
 from ascpy.dialects.asc.values import unconverted
-from ascpy.dialects.intrinsics.traits import (
-    Releases,
-    Sets,
-    State,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Releases, Sets, State, has
 from ascpy.passes.building import Inserter, Integer
-from ascpy.passes.rewriting import labelled, make_before
+from ascpy.passes.rewriting import labelled
 
 # Where a planned tensor ends: a run-time number, and a constant above it.
 End = tuple[Integer, int]
@@ -48,7 +43,7 @@ _BOOKKEEPING = values.DeclareOp, values.VarOp, values.StoreOp
 
 def guard_allocations(kernel: AscOp, planned: Mapping[AscOp, End | None]) -> None:
     """`planned` has the tensors that the planner placed; None is for those that surely fit."""
-    guards = _Guards(Program(kernel), planned)
+    guards = _Guards(kernel, planned)
     for run in guards.runs():
         guards.guard(run)
 
@@ -92,9 +87,9 @@ class _Tally:
 
 
 class _Guards:
-    def __init__(self, program: Program, planned: Mapping[AscOp, End | None]) -> None:
-        self.program, self.planned = program, planned
-        self.symbols, self.insert = Symbols(program), Inserter(program.function)
+    def __init__(self, kernel: AscOp, planned: Mapping[AscOp, End | None]) -> None:
+        self.program, self.planned = (program := Program(kernel)), planned
+        self.symbols, self.insert = Symbols(program), Inserter(kernel)
         self.ops = {op for op in program.calls(PLACES) if self._may_overrun(op)}
         takers: _ByOwner = defaultdict(list)
         givers: _ByOwner = defaultdict(list)
@@ -218,7 +213,7 @@ class _Guards:
             if not (isinstance(number, int) and isinstance(limit, int) and number <= limit):
                 failures.append(insert.arith("gt", number, limit))
         if failures:
-            failed = reduce(self._either, failures)
+            failed = reduce(insert.either, failures)
             arms = [Block([insert.make_call(intrinsics.TRAP_FOR_UB)]), Block()]
             insert_before(mark, control.IfOp.make([failed], None, mark.location, arms))  # type: ignore[list-item]
         erase(mark)
@@ -236,9 +231,6 @@ class _Guards:
                 )
             total = insert.arith("add", total, insert.arith("mul", self._bytes(ops[0]), count))
         return total
-
-    def _either(self, a: Integer, b: Integer) -> Integer:
-        return make_before(self.insert.anchor, values.ArithOp, [a, b], types.BOOL, operator="or")
 
     def _test_tensor(self, op: IntrinsicOp, tests: dict[Any, tuple[Integer, Integer]]) -> None:
         if (end := self.planned.get(op)) is None:

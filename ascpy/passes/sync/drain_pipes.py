@@ -17,14 +17,7 @@ from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.control import InvokeOp
 from ascpy.dialects.asc.traits import may_write
-from ascpy.dialects.intrinsics.traits import (
-    Awaits,
-    Channel,
-    Releases,
-    Restart,
-    Verbatim,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Awaits, Channel, Releases, Restart, Verbatim, has
 from ascpy.dialects.target import Pipe
 from ascpy.passes.exits import closed_kernels
 from ascpy.passes.rewriting import constant_before

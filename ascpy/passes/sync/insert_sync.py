@@ -10,7 +10,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
 from ascpy.analysis.access_map import AccessMap
-from ascpy.analysis.aliases import pointees
+from ascpy.analysis.aliases import IN_GM, pointees
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import types, values
@@ -24,8 +24,7 @@ from ascpy.passes.sync.hazards import Fence, Fences, contended_areas
 from ascpy.passes.sync.mutexes import Locker, assign_mutexes
 
 _EVENT_IDS = range(target.MAX_STATIC_EVENT_ID + 1)
-_IN_GM = (types.GlobalType, types.GmPointerType)
-_MEMORY = (*_IN_GM, types.LocalType, types.ObjectType)
+_MEMORY = (*IN_GM, types.LocalType, types.ObjectType)
 _MARKERS = intrinsics.INSERT_SYNC, intrinsics.DOUBLE_BUFFERED, intrinsics.ORDER_PIPES
 
 
@@ -77,7 +76,7 @@ class _FenceVerbatimCode(RewritePattern):
             return
         insert = self.insert.before(op)
         fence: list[tuple[Any, ...]] = [(intrinsics.PIPE_BARRIER, Pipe.ALL.pipe_id)]
-        if in_gm := [value for value in op.operands if isinstance(value.type, _IN_GM)]:
+        if in_gm := [value for value in op.operands if isinstance(value.type, IN_GM)]:
             tensor = _global_tensor(in_gm[0], insert)
             fence.insert(0, (intrinsics.DATA_CACHE_CLEAN, "ENTIRE_DATA_CACHE", tensor))
             fence += [(intrinsics.ND_DMA_DCI,)] * self.has_nddma

@@ -10,14 +10,10 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ascpy.analysis.access_map import AccessMap, Area
 from ascpy.analysis.allocations import GIVES_QUEUE, pipe_calls, queue_mutexes
-from ascpy.analysis.control_flow import Program
+from ascpy.analysis.control_flow import Program, statement_of
 from ascpy.dialects import intrinsics, target
-from ascpy.dialects.asc import control
 from ascpy.dialects.asc.base import AscOp, insert_after, ops_in
-from ascpy.dialects.intrinsics.traits import (
-    Awaits,
-    Channel,
-)
+from ascpy.dialects.intrinsics.traits import Awaits, Channel
 from ascpy.dialects.target import Pipe
 from ascpy.passes.building import Inserter
 
@@ -50,9 +46,7 @@ def _alike(memory: AccessMap, areas: Iterable[Area]) -> Iterable[list[Area]]:
     phases: list[int] = []
     previous: Any = None
     for access in memory.accesses:
-        block = access.op.parent
-        while type(block.parent_op()) is control.HelperOp:  # type: ignore[union-attr]
-            block = block.parent_block()  # type: ignore[union-attr]
+        block = statement_of(access.op).parent
         phases.append((phases[-1] if phases else 0) + ((block, access.pipe) != previous))
         previous = block, access.pipe
     groups: dict[Any, list[Area]] = {}

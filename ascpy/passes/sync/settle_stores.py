@@ -12,18 +12,9 @@ from xdsl.rewriter import InsertPoint
 from ascpy.analysis.control_flow import Program
 from ascpy.dialects import intrinsics
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.traits import may_write
-from ascpy.dialects.intrinsics.traits import (
-    Awaits,
-    Channel,
-    Clears,
-    Sets,
-    State,
-    Verbatim,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Awaits, Channel, Clears, Sets, State, Verbatim, has
 from ascpy.passes.rewriting import constant_before, rewrite
 
 _CLEANS = Clears(State.DATA_CACHE)
@@ -33,10 +24,9 @@ class SettleStores(ModulePass):
     name = "settle-stores"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if cleans := [call for call in all_ops(op) if has(call, _CLEANS)]:
-            program = Program(op)
-            after_store = program.after(program.calls(Sets(State.DATA_CACHE), Verbatim))
-            rewrite(filter(after_store.__contains__, cleans), _AwaitStores())
+        program = Program(op)
+        after_store = program.after(program.calls(Sets(State.DATA_CACHE), Verbatim))
+        rewrite(filter(after_store.__contains__, program.calls(_CLEANS)), _AwaitStores())
 
 
 class _AwaitStores(RewritePattern):

@@ -7,7 +7,7 @@ model checks every byte. This adds what protects a device: a refusal, or else an
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 from xdsl.context import Context
@@ -28,7 +28,7 @@ from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.intrinsics import BY_COLUMN, BY_ROW, TILE_MULTIPLE
 from ascpy.passes.building import Inserter, Integer
-from ascpy.passes.rewriting import labelled, make_before
+from ascpy.passes.rewriting import labelled
 from ascpy.passes.tile.loops import TileLoop, tile_loops
 
 # An access is compared with this many before it, which keeps unrolled loops linear.
@@ -284,15 +284,11 @@ class _Assertions:
             tests.insert(0, ("eq", shift, 0))
         elif a.const("extent") != b.const("extent"):
             tests.append(("le", self.tiles.head.arg("length"), 0))
-        test: Any = reduce(partial(_either, b), (insert.arith(*each) for each in tests))
+        test: Any = reduce(insert.either, (insert.arith(*each) for each in tests))
         names = dict.fromkeys(_name(each).removesuffix("_part") for each in (a, b))
         cause = f", since {' and '.join(names)} share memory" * (len(names) > 1)
         text = insert.constant(f"{_PROBLEM}{cause}; {_FIX}\n", types.TEXT)
         insert_before(b, form_class(intrinsics.ASSERT).make([test, text], None, b.location))
-
-
-def _either(anchor: AscOp, a: Integer, b: Integer) -> SSAValue:
-    return make_before(anchor, values.ArithOp, [a, b], types.BOOL, operator="or")
 
 
 def _name(access: IntrinsicOp) -> str:

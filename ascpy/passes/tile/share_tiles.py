@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from ascpy.analysis.aliases import path_to
+from ascpy.analysis.aliases import IN_GM, path_to
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.dependence import Dependence, Graph, Node, Runs, node_of, tainted
 from ascpy.analysis.synchronised import synchronised_kernels
@@ -18,20 +18,12 @@ from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.base import AscOp, erase, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.traits import is_pure
-from ascpy.dialects.intrinsics.traits import (
-    Clears,
-    Sets,
-    State,
-    Verbatim,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Clears, Sets, State, Verbatim, has
 from ascpy.dialects.target import Pipe
 from ascpy.passes.building import Inserter
 from ascpy.passes.copying import copy_of
 from ascpy.passes.tile.loops import Sharing, TileLoop, tile_loops
 from ascpy.passes.tile.teams import Team, admits_one_core, detours, is_core_index
-
-_IN_GM = (types.GlobalType, types.GmPointerType)
 
 
 class _Verdict(NamedTuple):
@@ -89,7 +81,7 @@ def _is_opaque(node: Any) -> bool:
 
 def _address_of(call: IntrinsicOp) -> list[SSAValue]:
     """The operands that say where in GM it goes."""
-    tensors = [value for value in call.inputs if isinstance(value.type, _IN_GM)]
+    tensors = [value for value in call.inputs if isinstance(value.type, IN_GM)]
     return [*tensors, *call.inputs[1:2]] if tensors and call.FORM.pipe is Pipe.S else tensors
 
 
@@ -186,7 +178,7 @@ class _Shares:
             for value in op.inputs:
                 root = values.root_of(value)
                 held = op.results[0] if type(op) is values.LoadOp else value
-                is_comparable = isinstance(held.type, (types.ScalarType, *_IN_GM))
+                is_comparable = isinstance(held.type, (types.ScalarType, *IN_GM))
                 if not is_comparable or program.contains(loop, node_of(root)):
                     continue
                 needed = self.dependence.operand(op, value)
@@ -214,5 +206,5 @@ def _may_differ(node: Any) -> bool:
     """A number from UB, a register or inline C++, rather than from GM, which all cores share."""
     if not _is_opaque(node):
         return False
-    is_shared = any(isinstance(v.type, (types.ObjectType, *_IN_GM)) for v in node.inputs)
+    is_shared = any(isinstance(v.type, (types.ObjectType, *IN_GM)) for v in node.inputs)
     return has(node, Verbatim) or not is_shared

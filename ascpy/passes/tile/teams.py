@@ -1,21 +1,18 @@
 """Shares a loop among the cores that conditions on their index let through to it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
 from ascpy.analysis.control_flow import Program, repeats
 from ascpy.analysis.dependence import Dependence, Node, Runs, node_of
+from ascpy.analysis.searches import closure
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, all_ops, erase, insert_before
 from ascpy.dialects.asc.traits import is_pure
 from ascpy.dialects.asc.values import unconverted
-from ascpy.dialects.intrinsics.traits import (
-    Gives,
-    Result,
-    has,
-)
+from ascpy.dialects.intrinsics.traits import Gives, Result, has
 from ascpy.passes.building import Inserter
 from ascpy.passes.copying import copy_of
 
@@ -95,16 +92,15 @@ class Team:
 
     def _steps(self, wanted: Sequence[SSAValue], done: Collection[Any]) -> list[AscOp]:
         """The ops to do again, in program order."""
-        found: set[AscOp] = set()
-        pending = list(wanted)
-        while pending:
-            value = pending.pop()
-            op = node_of(value)
-            if op not in found and value not in done and not self._is_at_hand(value):
-                found.add(op)
-                operands = [v for inner in (op, *all_ops(op)) for v in inner.inputs]
-                pending += [v for v in operands if not op.is_ancestor(node_of(v))]
-        return sorted(found, key=self.program.position.__getitem__)
+
+        def makers(needed: Iterable[SSAValue]) -> list[AscOp]:
+            return [node_of(v) for v in needed if v not in done and not self._is_at_hand(v)]
+
+        def earlier(op: AscOp) -> list[AscOp]:
+            operands = (v for inner in (op, *all_ops(op)) for v in inner.inputs)
+            return makers(v for v in operands if not op.is_ancestor(node_of(v)))
+
+        return sorted(closure(makers(wanted), earlier), key=self.program.position.__getitem__)
 
     def can_count(self) -> bool:
         return all(self._is_repeatable(o) for op in self.steps for o in (op, *all_ops(op)))
@@ -114,8 +110,7 @@ class Team:
             place = values.root_of(op.place)
             return isinstance(place.owner, Block) and not self.program.stores.get(place)
         is_choice = isinstance(op, control.IfOp | control.HelperOp | control.YieldOp)
-        is_plain = is_pure(op)
-        return is_choice or is_plain or type(op) is control.ReturnOp
+        return is_choice or is_pure(op) or type(op) is control.ReturnOp
 
     def count(self, cores: SSAValue, insert: Inserter) -> None:
         """Has the loop's shares go by a core's rank among those that come, and their number."""

@@ -1,3 +1,0 @@
-"""Moved to aliases."""
-
-from ascpy.analysis.aliases import pointees as pointees
