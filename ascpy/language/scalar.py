@@ -308,7 +308,7 @@ def _whole(rounding: str, value: Scalar) -> Any:
     if bounds_of(value):
         return +value
     if value._quotient is None:
-        return convert(value if rounding == "trunc" else _unary(rounding, value, (0, 0)), "int64")
+        return convert(value if rounding == "trunc" else _unary(rounding, value), "int64")
     current().use(value.ssa)
     return _divided(rounding, value._quotient.numerator(), value._quotient.denominator())
 

@@ -69,8 +69,8 @@ class JoinPipe(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in filter(takes_beside_pipe, kernels_of(op)):
-            allocators = dict.fromkeys(o.inputs[0].owner for o in all_ops(kernel) if has(o, STACKS))
-            rewrite(allocators, _ReplaceAllocator(Inserter(kernel)))
+            allocators: Any = [o.inputs[0].owner for o in all_ops(kernel) if has(o, STACKS)]
+            rewrite(dict.fromkeys(allocators), _ReplaceAllocator(Inserter(kernel)))
             _join(kernel)
 
 

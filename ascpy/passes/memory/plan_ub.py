@@ -5,7 +5,7 @@ buffers fit, the kernel tests that.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from xdsl.context import Context
@@ -32,7 +32,7 @@ from ascpy.dialects.intrinsics.traits import Allocates, Reads, Sets, State, Stor
 from ascpy.dialects.target.pipes import QUEUE_PIPES
 from ascpy.passes.building import Inserter, Integer
 from ascpy.passes.conditions import takes_at_run_time
-from ascpy.passes.memory.planner import LAST_USE, OUTER_LOOP, Place, Planner, Tensor
+from ascpy.passes.memory.planner import LAST_USE, OUTER_LOOP, Planner, Tensor
 from ascpy.passes.memory.size_guards import End, guard_allocations
 from ascpy.passes.memory.temporaries import provide_temporaries
 from ascpy.passes.rewriting import labelled
@@ -57,16 +57,16 @@ def _plan(kernel: AscOp) -> None:
     planner = Planner(Program(kernel))
     if planner.tiles:
         planner.choose_tile_sizes()
-    placer = _Placer(planner, planner.place())
+    placer = _Placer(planner, Inserter(kernel))
     placer.place_all()
     placer.fold_tile_sizes()
     guard_allocations(kernel, placer.ends)
 
 
 class _Placer:
-    def __init__(self, planner: Planner, places: Mapping[Tensor, Place]) -> None:
-        self.planner, self.program, self.places = planner, planner.program, places
-        self.insert = Inserter(self.program.function)
+    def __init__(self, planner: Planner, insert: Inserter) -> None:
+        self.planner, self.program, self.insert = planner, planner.program, insert
+        self.places = places = planner.place()
         # Which half is in use, for the tensors that one block creates.
         self.slots: dict[Any, SSAValue] = {}
         self.openers = {t.statement.parent: t.statement for t in reversed(planner.tensors)}
