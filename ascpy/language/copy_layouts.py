@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.enums import AscEnum
-from ascpy.dialects.intrinsics import MAX_SLICE_DIMENSIONS
+from ascpy.dialects.target import MAX_DIMENSIONS
 from ascpy.language.absent import VECTOR_ONLY
 from ascpy.language.builder import current
 from ascpy.language.location import refusal
@@ -138,9 +138,9 @@ def _ignore(params: DataCopyEnhancedParams, dst: Any, src: Any) -> None:
 
 def _slices(name: str, items: Sequence[object]) -> Traced:
     slices = [item for item in items if isinstance(item, SliceInfo)]
-    if len(slices) != len(items) or not 1 <= len(slices) <= MAX_SLICE_DIMENSIONS:
+    if len(slices) != len(items) or not 1 <= len(slices) <= MAX_DIMENSIONS:
         raise refusal(
-            f"a slice is a list of 1 to {MAX_SLICE_DIMENSIONS} SliceInfo",
+            f"a slice is a list of 1 to {MAX_DIMENSIONS} SliceInfo",
             "give one for each dimension, innermost first",
         )
     kind = types.ArrayType.of(types.RecordType.of("SliceInfo"), len(items))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NoReturn, overload
 from ascpy.dialects import target
 from ascpy.dialects.asc import types
 from ascpy.dialects.enums import UB_POSITIONS, HardEvent, TPosition
-from ascpy.dialects.intrinsics import MAX_POOL_BUFFERS
+from ascpy.dialects.target import MAX_POOL_BUFFERS
 from ascpy.language.builder import current
 from ascpy.language.intrinsic import shows_forms
 from ascpy.language.location import refusal

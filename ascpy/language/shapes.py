@@ -6,7 +6,7 @@ from typing import Any
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import VarOp, constant_of
 from ascpy.dialects.enums import DataFormat
-from ascpy.dialects.intrinsics import MAX_DIMENSIONS
+from ascpy.dialects.target import MAX_DIMENSIONS
 from ascpy.language.builder import current
 from ascpy.language.location import refusal
 from ascpy.language.named_dtypes import uint32

@@ -4,7 +4,8 @@ from typing import Any
 
 from ascpy.diagnostics import warn
 from ascpy.dialects.asc import types
-from ascpy.dialects.intrinsics import MAX_DIMENSIONS, UNCHECKED
+from ascpy.dialects.intrinsics import UNCHECKED
+from ascpy.dialects.target import MAX_DIMENSIONS
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import here, refusal

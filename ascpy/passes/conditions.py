@@ -19,6 +19,7 @@ from ascpy.dialects.intrinsics.traits import (
     Channel,
     Clears,
     Releases,
+    Sets,
     State,
     Storage,
     has,
@@ -80,5 +81,5 @@ def may_leave_work(module: ModuleOp) -> bool:
 
 def takes_beside_pipe(root: Operation) -> bool:
     """Whether it has a TPipe, and UB or mutex ids that do not come from that."""
-    by_hand = PLACES, STACKS, Awaits(Channel.MUTEX), intrinsics.AUTOMATIC_FLOOR
+    by_hand = PLACES, STACKS, Awaits(Channel.MUTEX), Sets(State.FLOOR)
     return _calls(root, *by_hand) and any(map(declares_pipe, all_ops(root)))

@@ -15,9 +15,7 @@ from xdsl.irdl import (
 )
 
 from ascpy.dialects.asc.base import AscOp, require
-from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.asc.values import constant_of
-from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic
 from ascpy.dialects.intrinsics.traits import Sets, State, Verbatim, has
@@ -62,9 +60,6 @@ class IntrinsicOp(AscOp):
     def optional_const(self, name: str) -> Any:
         """As `const`, and None too where this form has no such parameter."""
         return self.const(name) if name in self.FORM.positions else None
-
-    def element_bytes(self, tensor: str) -> int:
-        return byte_size(dtype_of(self.arg(tensor)), 1)
 
     def changes(self, tensor: SSAValue) -> bool:
         """Whether it may change the address, size or shape that one of its operands holds."""

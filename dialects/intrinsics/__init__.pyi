@@ -4,14 +4,17 @@ from .advanced import TEMP as TEMP
 from .atomics import SET_ATOMIC_NONE as SET_ATOMIC_NONE
 from .automatic import AUTOMATIC_FLOOR as AUTOMATIC_FLOOR
 from .automatic import DOUBLE_BUFFERED as DOUBLE_BUFFERED
-from .automatic import INSERT_SYNC as INSERT_SYNC
 from .automatic import LARGEST_TILE as LARGEST_TILE
 from .automatic import LOCAL_TENSOR_AUTO as LOCAL_TENSOR_AUTO
 from .automatic import STREAMED as STREAMED
 from .copy import ND_DMA_DCI as ND_DMA_DCI
-from .copy_layouts import MAX_SLICE_DIMENSIONS as MAX_SLICE_DIMENSIONS
+from .copy_layouts import ND2NZ as ND2NZ
+from .copy_layouts import NZ2ND as NZ2ND
+from .copy_layouts import SLICES as SLICES
 from .cores import GET_SYS_WORKSPACE as GET_SYS_WORKSPACE
 from .debugging import TRAP_FOR_UB as TRAP_FOR_UB
+from .footprints import BY_COLUMN as BY_COLUMN
+from .footprints import BY_ROW as BY_ROW
 from .memory import BUFFER_GET_WITH_OFFSET as BUFFER_GET_WITH_OFFSET
 from .memory import INIT_BUFFER as INIT_BUFFER
 from .memory import LOCAL_GET_SIZE as LOCAL_GET_SIZE
@@ -19,7 +22,6 @@ from .memory import LOCAL_SET_SIZE as LOCAL_SET_SIZE
 from .memory import LOCAL_TENSOR as LOCAL_TENSOR
 from .memory import REINTERPRET_CAST as REINTERPRET_CAST
 from .memory import SET_GLOBAL_BUFFER as SET_GLOBAL_BUFFER
-from .pools import MAX_POOL_BUFFERS as MAX_POOL_BUFFERS
 from .pools import PIPE_RESET as PIPE_RESET
 from .pools import REUSE as REUSE
 from .quantise import TABLE_ENTRIES as TABLE_ENTRIES
@@ -28,7 +30,6 @@ from .reduce import REDUCE_SUM as REDUCE_SUM
 from .scalar_unit import DATA_SYNC_BARRIER as DATA_SYNC_BARRIER
 from .shapes import GET_SHAPE_SIZE as GET_SHAPE_SIZE
 from .shapes import LOCAL_GET_SHAPE_INFO as LOCAL_GET_SHAPE_INFO
-from .shapes import MAX_DIMENSIONS as MAX_DIMENSIONS
 from .sorting import LISTS as LISTS
 from .sorting import PAIR_BYTES as PAIR_BYTES
 from .system import ALLOC_MUTEX_ID as ALLOC_MUTEX_ID
@@ -36,6 +37,7 @@ from .system import ASSERT as ASSERT
 from .system import DATA_CACHE_CLEAN as DATA_CACHE_CLEAN
 from .system import GET_CTRL_SPR as GET_CTRL_SPR
 from .system import INIT_SOC_STATE as INIT_SOC_STATE
+from .system import INSERT_SYNC as INSERT_SYNC
 from .system import MUTEX_LOCK as MUTEX_LOCK
 from .system import MUTEX_UNLOCK as MUTEX_UNLOCK
 from .system import PIPE_BARRIER as PIPE_BARRIER
@@ -45,8 +47,6 @@ from .system import WAIT_FLAG as WAIT_FLAG
 from .table import INTRINSICS as INTRINSICS
 from .tensor_lists import UNCHECKED as UNCHECKED
 from .tiles import BEGIN_TILES as BEGIN_TILES
-from .tiles import BY_COLUMN as BY_COLUMN
-from .tiles import BY_ROW as BY_ROW
 from .tiles import ENTER_TILE as ENTER_TILE
 from .tiles import GM_ADDRESS as GM_ADDRESS
 from .tiles import ORDER_PIPES as ORDER_PIPES

@@ -2,7 +2,7 @@
 
 from ascpy.dialects.asc.traits import PURE
 from ascpy.dialects.intrinsics.schema import DTYPE, Form, integer, local, method, row
-from ascpy.dialects.intrinsics.traits import Allocates, Storage
+from ascpy.dialects.intrinsics.traits import Allocates, Sets, State, Storage
 
 LOCAL_TENSOR_AUTO = method(
     "local_tensor_auto",
@@ -18,19 +18,16 @@ LARGEST_TILE = row(
         effect=PURE,
     ),
 )
-# Asks `insert-sync` to run on this kernel.
-INSERT_SYNC = row("insert_sync", Form(""))
 # Says that each iteration may have a tensor of its own, if UB allows.
 STREAMED = row("streamed", Form("", local("tensor")))
 # Says where the automatic tensors start, above buffers of a TPipe that only a run can size.
-AUTOMATIC_FLOOR = row("automatic_floor", Form("", integer("address", "int64")))
+AUTOMATIC_FLOOR = row("automatic_floor", Form("", integer("address", "int64"))).having(
+    Sets(State.FLOOR)
+)
 # Says that a tensor is half `slot` of the bytes from `start` to `end`.
 DOUBLE_BUFFERED = row(
     "double_buffered",
     Form("", local("tensor"), *[integer(name, "int64") for name in ("slot", "start", "end")]),
 )
 
-ROWS = [
-    *(LOCAL_TENSOR_AUTO, LARGEST_TILE, INSERT_SYNC),
-    *(STREAMED, AUTOMATIC_FLOOR, DOUBLE_BUFFERED),
-]
+ROWS = [LOCAL_TENSOR_AUTO, LARGEST_TILE, STREAMED, AUTOMATIC_FLOOR, DOUBLE_BUFFERED]

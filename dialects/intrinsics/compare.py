@@ -28,6 +28,7 @@ from ascpy.dialects.intrinsics.schema import (
     B16_32,
     B64,
     COMPLEX,
+    COUNT,
     F16_32,
     FLOATS,
     Form,
@@ -42,7 +43,6 @@ from ascpy.dialects.intrinsics.symbolic import ceildiv
 from ascpy.dialects.intrinsics.traits import Gives, MaskQuirk, Masks, Reads, Result, State, Trait
 from ascpy.dialects.intrinsics.vector import (
     BINARY_STRIDES,
-    COUNT,
     IS_SET_MASK,
     MASKS,
     REPEATS,

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from ascpy.dialects import intrinsics
 from ascpy.dialects.asc.types import RecordType
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
-from ascpy.dialects.intrinsics import copy_layouts as layouts
 from ascpy.dialects.intrinsics.arguments import Call, Operand
 from ascpy.dialects.intrinsics.footprints import Footprint, Touches, at_least, counted
 from ascpy.dialects.intrinsics.rules import Mistake, Requires, Test, refuses
@@ -32,7 +32,7 @@ from ascpy.dialects.intrinsics.schema import (
 )
 from ascpy.dialects.intrinsics.symbolic import Number, ceildiv, known
 from ascpy.dialects.intrinsics.traits import Clears, Copies, Reads, Sets, State
-from ascpy.dialects.target import BLOCK_BYTES, Pipe
+from ascpy.dialects.target import BLOCK_BYTES, MAX_DIMENSIONS, Pipe
 from ascpy.dialects.wording import listing
 
 _WHOLE_BYTES = f"bool {INTEGERS} {FLOATS} float64 {COMPLEX} {FP8}"
@@ -172,7 +172,7 @@ def _pad_value_suits(call: Call) -> None:
     if padding.is_pad or not (known(padding.left_padding) or padding.right_padding):
         return
 
-    def suits(setter: Call) -> bool:
+    def suits(setter: Call) -> object:
         are_integers = setter.dtype in INT_RANGES and dtype in INT_RANGES
         has_bits = are_integers and call.dst.bits <= ELEMENTS[setter.dtype].bits
         return setter.dtype == dtype or has_bits or known(setter.padding_value, None) == 0
@@ -213,7 +213,7 @@ _EXTENDED = _params("data_copy_params", "DataCopyExtParams")
 _BASIC = _params("data_copy_params", "DataCopyParams")
 _SLICES = [
     *[Param(f"slice_list{n}", "array", "SliceInfo") for n in (1, 2)],
-    integer("dim_value", "uint32", 1, 8),
+    integer("dim_value", "uint32", 1, MAX_DIMENSIONS),
 ]
 _PADDING = [
     integer("is_pad", "bool", default=False),
@@ -243,19 +243,19 @@ ROWS = [
             _dimensions, Reads(State.NDDMA_CACHE), _zero_if_wide(lambda c: c.params.constant_value)
         ),
         # The vendor's load makes a pad value from an integer, which an 8-bit float cannot be.
-        _copy("DataCopy", "load", "slices", *_SLICES, dtypes=_WHOLE_BYTES.removesuffix(FP8)).having(
-            *layouts.SLICES
-        ),
-        _copy("DataCopy", "store", "slices", *_SLICES).having(*layouts.SLICES),
+        _copy(
+            "DataCopy", "load", "slices", *_SLICES, dtypes=_WHOLE_BYTES.removesuffix(FP8)
+        ).having_on_use(lambda: intrinsics.SLICES),
+        _copy("DataCopy", "store", "slices", *_SLICES).having_on_use(lambda: intrinsics.SLICES),
         _copy(
             *("DataCopy", "load", "nd2nz", _params("intri_params", "Nd2NzParams")),
             dtypes=f"bool {B8} {B16_32} {FLOATS} complex32 {FP8}",
-        ).having(*layouts.ND2NZ),
+        ).having_on_use(lambda: intrinsics.ND2NZ),
         # Its columns are 16 elements wide, so rows of bytes would not start on a block.
         _copy(
             *("DataCopy", "store", "nz2nd", _params("intri_params", "Nz2NdParamsFull")),
             dtypes=f"{B16_32} {B64} {FLOATS} float64 {COMPLEX}",
-        ).having(*layouts.NZ2ND),
+        ).having_on_use(lambda: intrinsics.NZ2ND),
     ),
     row(
         "data_copy_pad",

@@ -14,7 +14,6 @@ from ascpy.dialects.intrinsics.schema import integer, record
 from ascpy.dialects.intrinsics.symbolic import Number, Unknown, known
 from ascpy.dialects.target import BLOCK_BYTES, Pipe
 
-MAX_SLICE_DIMENSIONS = 8
 _MAX_SLICE_ROWS = 1536
 _NZ_COLUMNS = 16
 _ROWS_A_COPY = 255

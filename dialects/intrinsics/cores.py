@@ -4,7 +4,7 @@ from ascpy.dialects.asc.traits import READS
 from ascpy.dialects.intrinsics.arguments import Call
 from ascpy.dialects.intrinsics.footprints import fixed
 from ascpy.dialects.intrinsics.rules import ALWAYS_NEEDS_PIPE, Mistake, Requires
-from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, integer, row
+from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, integer, one_pipe, row
 from ascpy.dialects.intrinsics.system import AIV_ONLY, WORKSPACE_DTYPES, WORKSPACES
 from ascpy.dialects.intrinsics.traits import (
     MEETS_CORES,
@@ -16,10 +16,7 @@ from ascpy.dialects.intrinsics.traits import (
     Signals,
     State,
 )
-from ascpy.dialects.target import BLOCK_BYTES, MAX_CROSS_CORE_FLAG_ID, Pipe
-
-_SETTING_PIPES = ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3")
-
+from ascpy.dialects.target import BLOCK_BYTES, MAX_CROSS_CORE_FLAG_ID, VECTOR_CORE, Pipe
 
 _PARTNERS = {
     1: "the two vector cores of one AI core, which only a launch with cube cores pairs",
@@ -40,13 +37,9 @@ def _joins_vector_cores(call: Call) -> None:
         )
 
 
-def _flag(name: str, cpp: str, pipes: tuple[str, ...]) -> Intrinsic:
+def _flag(name: str, cpp: str, pipes: tuple[Pipe, ...]) -> Intrinsic:
     mode = Param("mode_id", "int", "uint8", compile_time=True)
-    params = (
-        integer("flag_id", "uint16", 0, MAX_CROSS_CORE_FLAG_ID),
-        mode,
-        enum("pipe", "PipeID", pipes),
-    )
+    params = integer("flag_id", "uint16", 0, MAX_CROSS_CORE_FLAG_ID), mode, one_pipe(pipes)
     return row(name, Form((f"AscendC::{cpp}", "{mode_id}", "{pipe}"), *params)).having(
         _joins_vector_cores
     )
@@ -77,8 +70,10 @@ GET_SYS_WORKSPACE = row(
 ).having(Reads(State.WORKSPACE))
 
 ROWS = [
-    _flag("cross_core_set_flag", "CrossCoreSetFlag", _SETTING_PIPES).having(Signals(Channel.CORES)),
-    _flag("cross_core_wait_flag", "CrossCoreWaitFlag", ("PIPE_S", *_SETTING_PIPES)).having(
+    _flag("cross_core_set_flag", "CrossCoreSetFlag", VECTOR_CORE.issued).having(
+        Signals(Channel.CORES)
+    ),
+    _flag("cross_core_wait_flag", "CrossCoreWaitFlag", VECTOR_CORE.pipes).having(
         Awaits(Channel.CORES)
     ),
     _slot("ib_set", "IBSet"),

@@ -8,6 +8,9 @@ from ascpy.dialects.intrinsics.symbolic import Number
 from ascpy.dialects.intrinsics.traits import Trait
 from ascpy.dialects.target import BLOCK_BYTES
 
+# The directions in which a tile varies, as the bits of a `tile_access`'s extent.
+BY_ROW, BY_COLUMN = 1, 2
+
 
 class Footprint(NamedTuple):
     # From the start of the operand to the end of the last bit that is surely touched.

@@ -15,7 +15,6 @@ from ascpy.dialects.intrinsics.traits import (
     Storage,
 )
 
-MAX_POOL_BUFFERS = 16
 REUSE = "LocalTensorAuto reuses UB by itself, so use that"
 
 _POOL = Param("pool", "object", "TBufPool", access="rw")

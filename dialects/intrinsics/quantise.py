@@ -7,6 +7,7 @@ from ascpy.dialects.intrinsics.footprints import Footprint, ReadsThrough, Touche
 from ascpy.dialects.intrinsics.masks import Span, bytes_reached, span_of
 from ascpy.dialects.intrinsics.rules import Mistake, Requires, refuses
 from ascpy.dialects.intrinsics.schema import (
+    COUNT,
     Dtypes,
     Form,
     Param,
@@ -21,7 +22,6 @@ from ascpy.dialects.intrinsics.schema import (
 from ascpy.dialects.intrinsics.symbolic import Number, known
 from ascpy.dialects.intrinsics.traits import Sets, State, Verbatim
 from ascpy.dialects.intrinsics.vector import (
-    COUNT,
     IS_SET_MASK,
     REPEATS,
     SIGNED_MASKS,

@@ -26,6 +26,7 @@ from ascpy.dialects.intrinsics.schema import (
     B16_32,
     B64,
     BITWISE,
+    COUNT,
     DTYPE,
     FLOATS,
     FP8,
@@ -43,7 +44,7 @@ from ascpy.dialects.intrinsics.schema import (
 )
 from ascpy.dialects.intrinsics.symbolic import Number, Unknown, ceildiv, known
 from ascpy.dialects.intrinsics.traits import Trait
-from ascpy.dialects.intrinsics.vector import COUNT, IS_SET_MASK, MASKS, REPEATS
+from ascpy.dialects.intrinsics.vector import IS_SET_MASK, MASKS, REPEATS
 from ascpy.dialects.target import BLOCK_BYTES, MAX_REPEATS, VECTOR_BYTES, Pipe
 from ascpy.dialects.wording import listing
 

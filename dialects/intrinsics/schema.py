@@ -1,6 +1,6 @@
 """The shape of a row in the intrinsic table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -126,6 +126,10 @@ def enum(name: str, kind: str, allowed: Sequence[str] = (), default: Any = REQUI
     return Param(name, "enum", kind, default, "", tuple(allowed or ENUMS[kind].members), True)
 
 
+def one_pipe(pipes: Iterable[Pipe]) -> Param:
+    return enum("pipe", "PipeID", [pipe.pipe_id for pipe in pipes])
+
+
 def local(name: str, access: str = "") -> Param:
     return Param(name, "local", access=access)
 
@@ -213,20 +217,30 @@ class Form:
         self.pipe, self.returns = pipe, returns
         self.elementwise, self.on_model = elementwise, on_model
         self.is_model_only = bool(on_model) and not cpp
-        self.traits: tuple[OpTrait, ...] = (effect, *traits)
+        self._traits: tuple[OpTrait, ...] = (effect, *traits)
+        self._deferred: Callable[[], Sequence[OpTrait]] = tuple
         # A row with several sets of forms tells them apart by a prefix, as in `scalar_l0`.
         self.prefix, _, last = level.rpartition("_")
         self.masking = last if last in (CONTINUOUS, BITWISE) else None
         self.positions = {param.name: index for index, param in enumerate(params)}
 
     def having(self, *traits: Trait[Any]) -> Self:
-        self.traits += traits
+        self._traits += traits
         return self
+
+    def having_on_use(self, traits: Callable[[], Sequence[Trait[Any]]]) -> Self:
+        """For those of a rare form of a common row, which another family holds."""
+        self._deferred = traits
+        return self
+
+    @cached_property
+    def traits(self) -> tuple[OpTrait, ...]:
+        return (*self._traits, *self._deferred())
 
     @cached_property
     def keys(self) -> frozenset[object]:
         """Its row, its traits and their classes: all that `has` answers to."""
-        return frozenset((self.row, *self.traits, *map(type, self.traits)))
+        return _keys(self.row, self.traits)
 
     @cached_property
     def _objects(self) -> dict[type, list[Any]]:
@@ -255,6 +269,10 @@ class Form:
         return self.dtypes is None or self.dtypes_in(given) in self.dtypes.combinations
 
 
+def _keys(row: "Intrinsic", traits: Sequence[OpTrait]) -> frozenset[object]:
+    return frozenset((row, *traits, *map(type, traits)))
+
+
 class Intrinsic:
     def __init__(
         self, name: str, title: str, forms: Sequence[Form], in_vector_function: bool = False
@@ -273,7 +291,7 @@ class Intrinsic:
 
     @cached_property
     def keys(self) -> frozenset[object]:
-        return frozenset.intersection(*[form.keys for form in self.forms])
+        return frozenset.intersection(*[_keys(self, form._traits) for form in self.forms])
 
     def form(self, level: str = "") -> Form:
         return next(form for form in self.forms if form.level == level)

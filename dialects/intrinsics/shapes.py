@@ -17,8 +17,7 @@ from ascpy.dialects.intrinsics.schema import (
 )
 from ascpy.dialects.intrinsics.symbolic import Number, Unknown
 from ascpy.dialects.intrinsics.traits import Reads, Sets, State
-
-MAX_DIMENSIONS = 8
+from ascpy.dialects.target import MAX_DIMENSIONS
 
 _INFO = Param("shape_info", "record", "ShapeInfo")
 _SHAPE = integer("shape_dim", "uint8", 1, MAX_DIMENSIONS), Param("shape", "array", "uint32")

@@ -15,6 +15,7 @@ from ascpy.dialects.intrinsics.schema import (
     integer,
     local,
     method,
+    one_pipe,
     row,
     same,
 )
@@ -42,10 +43,7 @@ _FLAG = [
     enum("event", "HardEvent", VECTOR_EVENTS),
     integer("event_id", "int32", 0, target.MAX_EVENT_ID, default=0),
 ]
-_MUTEX = [
-    enum("pipe", "PipeID", ("PIPE_S", "PIPE_V", "PIPE_MTE2", "PIPE_MTE3")),
-    integer("mutex_id", "uint8", 0, target.MAX_MUTEX_ID),
-]
+_MUTEX = [one_pipe(target.VECTOR_CORE.pipes), integer("mutex_id", "uint8", 0, target.MAX_MUTEX_ID)]
 _BITS = [
     integer(name, "int8", 0, 63)._replace(compile_time=True) for name in ("start_bit", "end_bit")
 ]
@@ -55,14 +53,6 @@ _CACHE_LINE = enum("entire_type", "CacheLine")
 WORKSPACES = gm("gm_workspace", "rw"), local("ub_workspace", "rw")
 WORKSPACE_DTYPES = same("gm_workspace ub_workspace", "int32")
 AIV_ONLY = flag("is_aiv_only", True)
-
-# The rows through which cores hear of each other. All but the flags drain the core's pipes.
-CROSS_CORE_FLAGS = ("cross_core_set_flag", "cross_core_wait_flag")
-_POLLING = (
-    *("ib_set", "ib_wait"),
-    *("init_determine_compute_workspace", "wait_pre_block", "notify_next_block"),
-)
-BETWEEN_CORES = ("sync_all", *CROSS_CORE_FLAGS, *_POLLING)
 
 
 @Requires
@@ -97,11 +87,10 @@ WAIT_FLAG = row("wait_flag", Form(("AscendC::WaitFlag", "{event}"), *_FLAG)).hav
 )
 PIPE_BARRIER = row(
     "pipe_barrier",
-    Form(
-        ("AscendC::PipeBarrier", "{pipe}"),
-        enum("pipe", "PipeID", ("PIPE_V", "PIPE_MTE2", "PIPE_MTE3", "PIPE_ALL")),
-    ),
+    Form(("AscendC::PipeBarrier", "{pipe}"), one_pipe([*target.VECTOR_CORE.issued, Pipe.ALL])),
 ).having(Awaits(Channel.PIPE))
+# Asks `insert-sync` to run on this kernel.
+INSERT_SYNC = row("insert_sync", Form(""))
 ALLOC_MUTEX_ID = row("alloc_mutex_id", Form("AscendC::AllocMutexID", returns=True))
 MUTEX_LOCK = row("mutex_lock", Form(("AscendC::Mutex::Lock", "{pipe}"), *_MUTEX)).having(
     Awaits(Channel.MUTEX)
@@ -135,6 +124,7 @@ ROWS = [
     SET_FLAG,
     WAIT_FLAG,
     PIPE_BARRIER,
+    INSERT_SYNC,
     ALLOC_MUTEX_ID,
     MUTEX_LOCK,
     MUTEX_UNLOCK,

@@ -36,7 +36,6 @@ class _Table(Mapping[str, Intrinsic]):
 
     def __init__(self) -> None:
         self._rows: dict[str, Intrinsic] = {}
-        self._families: dict[str, str] = {}
         self._loaded: set[str] = set()
 
     def _load(self, wanted: str = "") -> dict[str, Intrinsic]:
@@ -45,7 +44,6 @@ class _Table(Mapping[str, Intrinsic]):
                 break
             if family not in self._loaded:
                 rows = import_module(f"{__package__}.{family}").ROWS
-                self._families |= dict.fromkeys((row.name for row in rows), family)
                 self._rows |= {row.name: row for row in rows}
                 self._loaded.add(family)
         return self._rows
@@ -58,9 +56,6 @@ class _Table(Mapping[str, Intrinsic]):
 
     def __len__(self) -> int:
         return len(self._load())
-
-    def family_of(self, name: str) -> str:
-        return self._families[self[name].name]
 
 
 INTRINSICS = _Table()

@@ -6,8 +6,6 @@ from ascpy.dialects.intrinsics.schema import Form, Intrinsic, Param, enum, flag,
 
 # The lanes of the register with the most of them; every tile but a core's last is a multiple.
 TILE_MULTIPLE = 256
-# The bits of an extent: the directions in which a value varies.
-BY_ROW, BY_COLUMN = 1, 2
 
 
 def _numbers(names: str) -> list[Param]:

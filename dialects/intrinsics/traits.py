@@ -56,6 +56,8 @@ class State(Enum):
     DATA_CACHE = auto()
     NDDMA_CACHE = auto()
     WORKSPACE = auto()
+    # The address in UB at which the automatic tensors start.
+    FLOOR = auto()
     # Of the operand `tensor`: its size counts elements, and its length bytes.
     ADDRESS = auto()
     SIZE = auto()

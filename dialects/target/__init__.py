@@ -28,6 +28,9 @@ MAX_MUTEX_ID = 27
 MAX_CROSS_CORE_FLAG_ID = 15
 MAX_BUFFERS = 64
 MAX_QUEUE_BUFFERS = 28
+MAX_POOL_BUFFERS = 16
+# Of a ShapeInfo, and so of a slice.
+MAX_DIMENSIONS = 8
 # The blocks of one launch, which take turns on the cores that there are.
 MAX_CORES = 65_535
 

@@ -16,6 +16,11 @@ class Core(NamedTuple):
     # A group is one cube core and the vector cores that it can signal.
     per_group: int
 
+    @property
+    def issued(self) -> tuple[Pipe, ...]:
+        """The pipes that run behind the scalar unit, which issues their instructions."""
+        return tuple(pipe for pipe in self.pipes if pipe is not Pipe.S)
+
 
 def _events(names: str) -> tuple[Event, ...]:
     return tuple(map(Event.named, names.split()))

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import ascpy
 from ascpy.cli.main import main
+from ascpy.dialects.intrinsics.table import FAMILIES
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 KERNEL = """\
@@ -219,4 +220,4 @@ def test_a_compile_imports_no_numpy_and_help_no_xdsl():
 def test_a_compile_imports_no_family_that_its_kernel_does_not_call():
     imports = python("-v", "-m", "ascpy", "compile", str(EXAMPLES / "vadd.py"))[1].decode()
     families = re.findall(r"^import 'ascpy\.dialects\.intrinsics\.(\w+)'", imports, re.M)
-    assert set(families) == {"schema", "vector", "casts", "copy", "memory", "system"}
+    assert set(families) & set(FAMILIES) == {"vector", "copy", "memory", "system"}

@@ -10,7 +10,7 @@ from ascpy.analysis.aliases import constant_offset, views
 from ascpy.analysis.buffers import Buffers
 from ascpy.diagnostics import CompileError, warn
 from ascpy.dialects.asc import control, types
-from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
+from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.values import (
     DeclareOp,
@@ -39,7 +39,7 @@ class CheckVectorFunctions(ModulePass):
     name = "check-vector-functions"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        functions = {f.symbol.data: (f, all_ops(f)) for f in ops_in(op.body.block)}
+        functions = {f.symbol.data: (f, all_ops(f)) for f in control.functions_of(op)}
         for function, ops in functions.values():
             if function.kind.data == "vf":
                 _check_inside(ops)
