@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from ascpy.dialects.asc.base import AscOp
+from ascpy.dialects.asc.values import ConstantOp
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.merging import same
 from ascpy.frontend.variables import UNBOUND, Home, Widenings
@@ -19,7 +20,7 @@ def label(name: str, value: Any) -> Any:
     """Gives a value the Python name that it is first assigned to, and its parts names from that."""
     if isinstance(value, Traced):
         owner = getattr(vars(value).get("ssa"), "owner", None)
-        if isinstance(owner, AscOp) and owner.name != "asc.constant":
+        if isinstance(owner, AscOp) and type(owner) is not ConstantOp:
             was_returned = vars(value).pop("_was_returned", False)
             owner.label = name if was_returned else owner.label or name
     elif type(value) in (list, tuple):

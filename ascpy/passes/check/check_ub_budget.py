@@ -194,10 +194,10 @@ def _check_initialised(op: IntrinsicOp, given: dict[SSAValue, Path]) -> None:
         return
     is_given_to_cpp = any(has(use.operation, Verbatim) for use in owner.uses)
     if isinstance(owner.owner, AscOp) and not given[owner] and not is_given_to_cpp:
-        giver = "init_buf_pool" if _kind(owner) == "TBufPool" else "init_buffer"
+        giver = "pipe.init_buf_pool" if _kind(owner) == "TBufPool" else "pipe.init_buffer"
         raise CompileError(
             f"{_name(owner)} has no memory",
-            f"give it some with pipe.{giver}(...) first",
+            f"give it some with {giver}(...) first",
             op.location,
         )
 
