@@ -4,10 +4,10 @@ import inspect
 import re
 from difflib import get_close_matches
 from enum import EnumMeta
-from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import ascpy
 from ascpy.diagnostics import listing
 from ascpy.language.params import untyped
 from ascpy.language.traced import Traced
@@ -52,11 +52,8 @@ def _other_names(owner: Any, wrong: str) -> str | None:
     spelt = {_spelling(name): name for name in reversed(names)}
     if _spelling(wrong) in spelt:
         return f"write {spelt[_spelling(wrong)]}"
-    if isinstance(owner, Traced) and (
-        kinds := [
-            kind for kind in _CLASSES if hasattr(getattr(import_module("ascpy"), kind), wrong)
-        ]
-    ):
+    kinds = [kind for kind in _CLASSES if hasattr(getattr(ascpy, kind), wrong)]
+    if kinds and isinstance(owner, Traced):
         return f"call it on a {listing(kinds)}"
     if close := get_close_matches(_spelling(wrong), spelt, cutoff=0.8):
         return f"did you mean {listing(spelt[name] for name in close)}?"
@@ -67,8 +64,8 @@ def _other_names(owner: Any, wrong: str) -> str | None:
 
 
 def _right_call(name: str, method: str | None, line: str) -> str | None:
-    for module, prefix in reversed(_NAMESPACES.items()):
-        found = getattr(import_module(module), name, None)
+    for module in (ascpy.reg, ascpy.adv, ascpy):
+        prefix, found = _NAMESPACES[module.__name__], getattr(module, name, None)
         # The error gives a bare name, which a function of the user's or of NumPy's may have too.
         is_spelt_out = re.search(rf"\b{prefix.rpartition('.')[2]}(py)?\.{name}\(", line)
         if not (method or is_spelt_out):
