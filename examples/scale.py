@@ -113,10 +113,11 @@ if __name__ == "__main__":
     import numpy as np
 
     rng = np.random.default_rng(0)
-    x = rng.standard_normal((1000, 1001)).astype(np.float16)
-    factor, bias = rng.standard_normal((2, 1001)).astype(np.float16)
+    rows, cols = 1000, 1001
+    x = rng.standard_normal((rows, cols)).astype(np.float16)
+    factor, bias = rng.standard_normal((2, cols)).astype(np.float16)
     y = np.empty_like(x)
-    scale[8](x, factor, bias, y, make_tiling(*x.shape, x.itemsize))
+    scale[8](x, factor, bias, y, make_tiling(rows, cols, x.itemsize))
     # The product of two float16 is exact in float32, so NumPy rounds as the fused kernel does.
     expected = (x.astype(np.float32) * factor + bias).astype(np.float16)
     np.testing.assert_array_equal(y, expected)

@@ -140,13 +140,13 @@ def scale_tile(
         start, index = col if fetch == Fetch.CONTIGUOUS else 0, None
         if fetch == Fetch.GATHER:
             index = channel_indices(skipped + col, step, channels, mask)
-        factor = reg.load_wide(scale + start, mask, index, fetch == Fetch.BROADCAST)
-        if bias is not None:
-            addend = reg.load_wide(bias + start, mask, index, fetch == Fetch.BROADCAST)
+        is_broadcast = fetch == Fetch.BROADCAST
+        factor = reg.load_wide(scale + start, mask, index, is_broadcast)
+        addend = None if bias is None else reg.load_wide(bias + start, mask, index, is_broadcast)
         for row in range(rows):
             offset = row * pitch + col
             value = reg.load_wide(x + offset, mask)
-            if bias is not None:
+            if addend is not None:
                 reg.mul_dst_add(value, factor, addend, mask)
             else:
                 reg.mul(value, value, factor, mask)
@@ -177,8 +177,8 @@ def scale_kernel(
     x_queue, scale_queue, bias_queue = (asc.TQue(asc.TPosition.VECIN) for _ in range(3))
     for queue in (x_queue, y_queue, scale_queue):
         pipe.init_buffer(queue, BUFFERS, tiling.buffer_bytes)
-    if bias is not None:
-        bias_gm = asc.GlobalTensor(bias)
+    bias_gm = None if bias is None else asc.GlobalTensor(bias)
+    if bias_gm is not None:
         pipe.init_buffer(bias_queue, BUFFERS, tiling.buffer_bytes)
     overflow_mode = asc.get_ctrl_spr(48, 48)
     asc.set_ctrl_spr(48, 48, 1)  # Narrowing keeps infinity and NaN.
@@ -193,7 +193,7 @@ def scale_kernel(
         channels = min((col + cols - 1) // inner - channel + 1, tiling.channels)
         shape = asc.DataCopyExtParams(1, channels * size)
         factors = copy_in(scale_queue, scale_gm[channel:], shape)
-        addends = None if bias is None else copy_in(bias_queue, bias_gm[channel:], shape)
+        addends = None if bias_gm is None else copy_in(bias_queue, bias_gm[channel:], shape)
         # A channel longer than the tile looks the same in it as one of the tile's length.
         run = min(inner, cols)
         skipped = max(col % inner - (inner - run), 0)

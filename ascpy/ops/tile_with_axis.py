@@ -155,6 +155,7 @@ def tile_with_axis_kernel(
     if key != Method.DIRECT:
         ready = asc.TQue(asc.TPosition.VECOUT)
         pipe.init_buffer(ready, BUFFERS, tiling.tile + REGISTER)
+    pattern = None
     if key == Method.SHUFFLE:
         # Tiling the bytes 0 to 255 gives the indices that tile any register.
         indices = asc.TBuf()

@@ -39,6 +39,8 @@ def cast_kernel(
     tail_loops = tiling.last_core_tail_loops if is_last_core else tiling.tail_loops
 
     pipe = asc.TPipe()
+    old_override: asc.Scalar | int = 0
+    old_overflow: asc.Scalar | int = 0
     if policy.is_copy:
         x_queue = y_queue = asc.TQueBind(asc.TPosition.VECIN, asc.TPosition.VECOUT)
         pipe.init_buffer(x_queue, BUFFERS, byte_count(tiling.tile, x_dtype))

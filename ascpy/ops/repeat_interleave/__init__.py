@@ -73,7 +73,8 @@ def repeat_interleave(
         x = np.ravel(x) if isinstance(x, np.ndarray) else x.reshape(-1)
     REPEAT_INTERLEAVE.plan(x, repeats, axis, output_size=0)
 
-    counts = np.ravel(repeats.numpy(force=True) if hasattr(repeats, "numpy") else repeats)
+    to_numpy = getattr(repeats, "numpy", None)
+    counts = np.ravel(to_numpy(force=True) if to_numpy else repeats)
     if counts.min(initial=0) < 0:
         index = int(np.argmax(counts < 0))
         raise ValueError(f"a count cannot be negative, but repeats[{index}] is {counts[index]}")
