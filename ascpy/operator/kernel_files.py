@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +10,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc import types
-from ascpy.emit.cpp import Call, Evaluation, Function, Name, Parenthesised, Prefix, Variable
+from ascpy.emit import cpp
+from ascpy.emit.cpp import Call, Expression, Name, Parenthesised, Prefix, Variable, joined
 from ascpy.emit.files import render
 from ascpy.emit.identifiers import Scope, identifier
 from ascpy.emit.spelling import TypeNames
@@ -133,8 +134,8 @@ class KernelFiles:
             else Name(names[name])
             for name, kind in given.items()
         ]
-        call = Evaluation(Call(unit.entry, *arguments))
-        run = Function(unit.specifiers, Name("void"), "Run", [*parameters, tiling], [call])
+        call = cpp.Evaluation(Call(unit.entry, *arguments))
+        run = cpp.Function(unit.specifiers, Name("void"), "Run", [*parameters, tiling], [call])
         kernel = unit.kernel._replace(specifiers=unit.specifiers)
         text = render("operator/kernel.j2", unit=unit, kernel=kernel, run=run)
         return Code(text, unit.cores_meet, unit.has_time_stamps, unit.types.has_lists)
@@ -150,19 +151,19 @@ class KernelFiles:
         return {f"{self.op.snake_name}_tiling.h": text}
 
     @cached_property
-    def _branches(self) -> list[tuple[list[str], dict[int, str]]]:
+    def _branches(self) -> list[tuple[list[Expression], dict[int, str]]]:
         """The conditions on DTYPE_<ARG> that share their kernels, and each key's kernel."""
         op, columns = self.op, list(zip(*self.op.combinations, strict=True))
         # A tensor that always has the dtype of a required one adds nothing to a condition.
         deciding: dict[tuple[str, ...], int] = {}
         for index in sorted(range(len(columns)), key=lambda n: op.tensors[n].optional):
             deciding.setdefault(columns[index], index)
-        branches: dict[tuple[tuple[int, str], ...], list[str]] = {}
+        branches: dict[tuple[tuple[int, str], ...], list[Expression]] = {}
         for row in op.by_preference:
             tests = [_test(op.tensors[index], row[index]) for index in deciding.values()]
             names = tuple((key, self.name_of(each)) for key, each in self.variants(row).items())
-            branches.setdefault(names, []).append(" && ".join(tests))
-        return [(_bracketed(tests), dict(names)) for names, tests in branches.items()]
+            branches.setdefault(names, []).append(joined(tests, "&&"))
+        return [(tests, dict(names)) for names, tests in branches.items()]
 
     def entry_source(self, cores_meet: bool) -> str:
         used = dict.fromkeys(itertools.chain(*self.op.combinations))
@@ -210,12 +211,8 @@ def _address_dtype(tensor: Any, dtype: str) -> str:
     return dtype_name(tensor.raw) if tensor.raw else dtype
 
 
-def _test(tensor: Any, dtype: str) -> str:
+def _test(tensor: Any, dtype: str) -> Expression:
     macro = f"DTYPE_{tensor.name.upper()}"
-    test = f"ASCPY_IS({macro}, {DTYPES[dtype].macro})"
-    return f"(!defined({macro}) || {test})" if tensor.optional else test
-
-
-def _bracketed(alternatives: Iterable[str]) -> list[str]:
-    listed = list(alternatives)
-    return [f"({each})" if len(listed) > 1 and " && " in each else each for each in listed]
+    test = Call("ASCPY_IS", macro, DTYPES[dtype].macro)
+    is_absent = Prefix("!", Call("defined", macro))
+    return Parenthesised(cpp.Infix(is_absent, "||", test)) if tensor.optional else test
