@@ -6,6 +6,7 @@ an operation wraps; any other that may overflow is checked.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from xdsl.ir import SSAValue
@@ -70,7 +71,8 @@ class Overflows:
         # The masks that are trusted not to be negative, by their `&`.
         self.masks: dict[Any, SSAValue] = {}
         self._must_fit: set[Any] = set()
-        self._follow(v for op in definitions.users for v in self._used_whole(op) if is_integer(v))
+        used = dict.fromkeys(chain.from_iterable(map(self._used_whole, definitions.users)))
+        self._follow(filter(is_integer, used))
 
     def bounds(self, value: SSAValue) -> Interval:
         return self._ranges[value.owner](value)

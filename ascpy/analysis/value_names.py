@@ -171,8 +171,8 @@ class ValueNames:
 
     def _passed_as(self, use: Use, reach: int) -> str:
         user: Any = use.operation
-        if type(user) is control.YieldOp:
-            return python_name(user.parent_op().results[0])
+        if type(user) is control.YieldOp and (choice := user.parent_op()):
+            return python_name(choice.results[0])
         for result in user.results if use.index == 0 else ():
             if viewed(result) is not None or has(user, Draws) or type(user) is values.ConvertOp:
                 return self._stem(result, reach)

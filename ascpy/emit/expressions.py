@@ -1,11 +1,8 @@
 """Spells values as C++ expressions."""
 
-from collections.abc import Sequence
 from functools import cache
 from string import Formatter
 from typing import Any
-
-from xdsl.ir import SSAValue
 
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.calls import IntrinsicOp
@@ -121,10 +118,14 @@ class Expressions(ScalarOperators):
             return Call(self.file.types.of(op.results[0].type), *arguments)
         if not form.cpp:
             return arguments[0]
-        is_usual = all(op.const(param.name) == param.default for param in _roles(form)[0])
-        template = form.template if is_usual else form.template or form.optional_template
-        spelt = [self.spliced(op, each) for each in (form.cpp, *template)]
-        call = Call(Template(*spelt), *arguments)
+        template = form.template
+        if form.optional_template and not template:
+            is_usual = all(op.const(param.name) == param.default for param in _roles(form)[0])
+            template = () if is_usual else form.optional_template
+        callee = self.spliced(op, form.cpp)
+        if template:
+            callee = Template(callee, *[self.spliced(op, each) for each in template])
+        call = Call(callee, *arguments)
         if self.file.checked and has(op, _UB_ADDRESS):
             return self.check("UbAddress", call)
         return call
@@ -135,12 +136,15 @@ class Expressions(ScalarOperators):
         return [each for param in _roles(op.FORM)[1] for each in self.passed(op, param)]
 
     def passed(self, op: IntrinsicOp, param: schema.Param) -> list[Expression]:
-        given: Sequence[SSAValue] = op.inputs[op.FORM.positions[param.name] :]
-        if param.kind in ("rest", "element"):
-            return list(map(self.exact, given if param.kind == "rest" else given[:1]))
-        if op.INTRINSIC.in_vector_function and isinstance(given[0].type, types.DtypeType):
-            return [spelling.scalar_type(given[0].type.dtype, in_registers=True)]
-        spelt = self.bare(given[0])
+        position = op.FORM.positions[param.name]
+        if param.kind == "rest":
+            return list(map(self.exact, op.inputs[position:]))
+        given = op.inputs[position]
+        if param.kind == "element":
+            return [self.exact(given)]
+        if op.INTRINSIC.in_vector_function and isinstance(given.type, types.DtypeType):
+            return [spelling.scalar_type(given.type.dtype, in_registers=True)]
+        spelt = self.of(given).bare
         # A plain 0 would fit the bit-mask overload's pointer just as well.
         is_ambiguous = param.name == "mask" and param.detail != "uint32" and spelt == ZERO
         return [Braces([ZERO], "uint64_t") if is_ambiguous else spelt]
@@ -149,6 +153,8 @@ class Expressions(ScalarOperators):
         """What a row spells, with the operands that it names."""
         if isinstance(spelt, schema.Braced):
             return Braces([self.spliced(op, item) for item in spelt.items], spelt.type)
+        if "{" not in spelt:
+            return Name(spelt)
         parts: list[cpp.Part] = []
         for text, name, is_dtype in _holes(spelt):
             parts.append(text)

@@ -6,7 +6,7 @@ if nothing in between writes what it reads.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -47,12 +47,12 @@ def _is_variable_read(op: AscOp) -> bool:
     )
 
 
-def changes(op: Operation, index: int, callees: Mapping[str, Callee]) -> bool:
-    """Whether a call changes the tensor object that is one of its operands."""
+def changed_by(op: Operation, callees: Mapping[str, Callee]) -> Sequence[SSAValue]:
+    """The tensor objects among its operands that a call changes."""
     if type(op) is control.InvokeOp:
-        return index in callees[op.symbol.data].changed
-    value = op.operands[index]
-    return isinstance(op, IntrinsicOp) and type(value.type) in _TENSORS and op.changes(value)
+        return [op.inputs[index] for index in callees[op.symbol.data].changed]
+    changed = op.changed() if isinstance(op, IntrinsicOp) else ()
+    return changed and [value for value in changed if type(value.type) in _TENSORS]
 
 
 class Nesting:
@@ -108,7 +108,7 @@ class Nesting:
         user = use.operation
         if isinstance(user, IntrinsicOp) and user.FORM.param_at(use.index).by_reference:
             return False
-        if changes(user, use.index, self.callees):
+        if op.results[0] in changed_by(user, self.callees):
             return False
         # A hardware loop takes a fixed bound.
         return not (self.is_vf and type(user) is control.ForOp)
@@ -119,9 +119,9 @@ class Nesting:
             self.writes[_root(op.place)].append(position)
             return
         self.writes[_MEMORY].append(position)
-        for index, value in enumerate(op.inputs):
-            if type(value.type) is types.PlaceType or changes(op, index, self.callees):
-                self.writes[_root(value)].append(position)
+        lent = [value for value in op.inputs if type(value.type) is types.PlaceType]
+        for value in (*lent, *changed_by(op, self.callees)):
+            self.writes[_root(value)].append(position)
 
     def _reads(self, op: AscOp) -> list[Any]:
         if op.regions:

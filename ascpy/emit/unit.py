@@ -14,7 +14,7 @@ from ascpy.dialects.intrinsics import traits
 from ascpy.emit.cpp import Function, Name, Pointer, Type, Variable, Verbatim
 from ascpy.emit.file_scope import Callee, FileScope
 from ascpy.emit.identifiers import Scope
-from ascpy.emit.nesting import changes
+from ascpy.emit.nesting import changed_by
 from ascpy.emit.spelling import TypeNames, element_type
 from ascpy.emit.statements import Body
 
@@ -69,7 +69,7 @@ class Unit(FileScope):
 
     def _is_changed(self, argument: SSAValue) -> bool:
         """Whether a helper changes a tensor, which it could otherwise take by value."""
-        return any(changes(use.operation, use.index, self.callees) for use in argument.uses)
+        return any(argument in changed_by(use.operation, self.callees) for use in argument.uses)
 
     @headroom()
     def _function(self, function: control.FuncOp, specifiers: str, name: str) -> Function:

@@ -18,9 +18,9 @@ from ascpy.dialects.asc.base import AscOp, require
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import Form, Intrinsic
-from ascpy.dialects.intrinsics.traits import Sets, State, Verbatim, has
+from ascpy.dialects.intrinsics.traits import Sets, State, Verbatim
 
-_CHANGING = Verbatim, *map(Sets, (State.ADDRESS, State.SIZE, State.SHAPE, State.CACHE_HINT))
+_CHANGING = {Verbatim, *map(Sets, (State.ADDRESS, State.SIZE, State.SHAPE, State.CACHE_HINT))}
 
 
 @irdl_op_definition
@@ -61,11 +61,11 @@ class IntrinsicOp(AscOp):
         """As `const`, and None too where this form has no such parameter."""
         return self.const(name) if name in self.FORM.positions else None
 
-    def changes(self, tensor: SSAValue) -> bool:
-        """Whether it may change the address, size or shape that one of its operands holds."""
-        if not has(self, *_CHANGING):
-            return False
-        return "tensor" not in self.FORM.positions or self.arg("tensor") is tensor
+    def changed(self) -> tuple[SSAValue, ...]:
+        """The operands whose address, size or shape it may change, if they are tensors."""
+        if self.KEYS.isdisjoint(_CHANGING):
+            return ()
+        return (self.arg("tensor"),) if "tensor" in self.FORM.positions else self.inputs
 
     def verify_(self) -> None:
         form = self.FORM

@@ -98,7 +98,7 @@ def _renewal(
     """Where, in a loop, a tensor from before that loop may just as well be created."""
     users: list[Any] = [use.operation for use in root.uses] + [access.op for access in accesses]
     # What a setter gives the tensor object must last into the next iteration.
-    if not accesses or any(isinstance(op, IntrinsicOp) and op.changes(root) for op in users):
+    if not accesses or any(isinstance(op, IntrinsicOp) and root in op.changed() for op in users):
         return None
     first, last = (pick(users, key=program.position.__getitem__) for pick in (min, max))
     loops = common_loops(program.loops[first], program.loops[last])
