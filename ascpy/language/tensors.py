@@ -173,8 +173,6 @@ class Tensor(Memory):
             self._refuse_change()
         since = builder.blocks[builder.blocks.index(block_of(self.ssa)) + 1 :]  # type: ignore[arg-type]
         self._changing_loops |= {block for block in since if block in builder.loop_blocks}
-        if not isinstance(made, DeclareOp):
-            made.label = made.label or "tensor"
 
     def _advanced(self, offset: Any) -> Self:
         view = super()._advanced(offset)

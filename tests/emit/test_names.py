@@ -69,3 +69,12 @@ def test_the_attributes_of_a_plain_object_keep_their_names():
         count(asc.LocalTensor(asc.int32, asc.TPosition.VECCALC, 0, 64))
 
     assert declared(kernel)[:2] == ["rows_every", "rows_index"]
+
+
+def test_a_number_for_a_tile_loop_is_called_after_its_arithmetic():
+    @asc.jit
+    def kernel(x: asc.GlobalAddress, n: int, gain: float, trim: float):
+        for t in asc.tiles(n):
+            x[t] = x[t] * (gain + trim)
+
+    assert "float gain_plus_trim" in kernel.compile(asc.float32, 0, 0.0, 0.0).source

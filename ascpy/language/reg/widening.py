@@ -32,7 +32,6 @@ def load_wide(
         load_align(loaded, src, LoadDist.DIST_NORM if is_wide else LoadDist.DIST_UNPACK_B16)
     if is_wide:
         return loaded
-    _name(loaded)
     wide = RegTensor(float32)
     cast(wide, loaded, mask)
     return wide
@@ -45,14 +44,8 @@ def store_narrow(dst: UbAddress, src: RegTensor, mask: MaskReg) -> None:
         store_align(dst, src, mask)
     else:
         narrow = RegTensor(dst.dtype)
-        _name(narrow)
         cast(narrow, src, mask)
         store_align(dst, narrow, mask, StoreDist.DIST_PACK_B32)
-
-
-def _name(narrow: RegTensor) -> None:
-    declaration: Any = narrow.ssa.owner
-    declaration.label = "narrow"
 
 
 def _is_wide(call: str, address: Any) -> bool:

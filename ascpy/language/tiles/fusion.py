@@ -135,8 +135,9 @@ def fuse(name: str, writes: Sequence[Write], walk: type[Walk], sizes: dict[str, 
         if isinstance(node.detail, Scalar) and (ssa := node.detail.ssa) not in arguments:
             known = constant_of(ssa)
             if known is None:
-                label = name_of(ssa, "number")
-                known, node.name = Scalar.of(declare(label, ssa)), f"{label}_reg"
+                # The emitter names what is left as "".
+                label = name_of(ssa, "")
+                known, node.name = Scalar.of(declare(label, ssa)), label and f"{label}_reg"
             arguments[ssa] = known
     inner = {
         label: Scalar.bounded(declare(label, convert(size, "int32").ssa), (0, 2**20))

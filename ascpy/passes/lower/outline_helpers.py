@@ -11,9 +11,10 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Block, SSAValue
 from xdsl.passes import ModulePass
 
+from ascpy.analysis.value_names import python_name
 from ascpy.dialects.asc.base import all_ops, dissolve, erase, insert_before, ops_in, replace
 from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, ScopeOp, functions_of, returns_of
-from ascpy.dialects.asc.values import ConstantOp, LoadOp, MemberOp
+from ascpy.dialects.asc.values import ConstantOp, LoadOp
 from ascpy.passes.copying import copy_of
 from ascpy.passes.lower.dead_code import DeadCode
 
@@ -128,16 +129,9 @@ def _depth(op: Any) -> int:
 
 
 def _name_of(value: SSAValue) -> str:
-    owner: Any = value.owner
-    if isinstance(owner, Block):
-        owner = owner.parent_op()
-        if isinstance(owner, FuncOp):
-            return str(owner.names[owner.body.args.index(value)])
-    elif type(owner) is LoadOp and owner.label is None:
-        return _name_of(owner.place)
-    elif type(owner) is MemberOp:
-        return owner.field.data
-    return owner.label or "value"
+    """Where Python gave it none, the emitter calls the parameter after its argument."""
+    owner = value.owner
+    return python_name(value) or (_name_of(owner.place) if type(owner) is LoadOp else "")
 
 
 def _isolate(function: FuncOp, captured: list[SSAValue]) -> None:
