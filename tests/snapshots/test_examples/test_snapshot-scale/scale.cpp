@@ -36,28 +36,30 @@ static __simd_vf__ inline void scale_rows(__ubuf__ half* y, __ubuf__ half* x, __
     for (uint16_t col_step = 0; col_step < col_end; ++col_step) {
         const int32_t col = col_step * 64;
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
-        AscendC::Reg::RegTensor<half> narrow;
-        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow, scale + col);
+        AscendC::Reg::RegTensor<half> scale_reg;
+        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(scale_reg,
+                scale + col);
         AscendC::Reg::RegTensor<float> factor;
-        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(factor, narrow, mask);
-        AscendC::Reg::RegTensor<half> narrow_2;
-        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow_2,
+        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(factor, scale_reg, mask);
+        AscendC::Reg::RegTensor<half> bias_reg;
+        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(bias_reg,
                 bias + col);
         AscendC::Reg::RegTensor<float> addend;
-        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(addend, narrow_2, mask);
+        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(addend, bias_reg, mask);
         const uint16_t row_end = static_cast<uint16_t>(py::VfMax(rows, 0));
         for (uint16_t row = 0; row < row_end; ++row) {
             const int32_t offset = row * pitch + col;
-            AscendC::Reg::RegTensor<half> narrow_3;
-            AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow_3,
+            AscendC::Reg::RegTensor<half> x_reg;
+            AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg,
                     x + offset);
             AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, narrow_3, mask);
+            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, x_reg, mask);
             AscendC::Reg::MulDstAdd(value, factor, addend, mask);
-            AscendC::Reg::RegTensor<half> narrow_4;
-            AscendC::Reg::Cast<half, float, detail::kCastZeroNoSatRint>(narrow_4, value, mask);
+            AscendC::Reg::RegTensor<half> value_cast_reg;
+            AscendC::Reg::Cast<half, float, detail::kCastZeroNoSatRint>(value_cast_reg, value,
+                    mask);
             AscendC::Reg::StoreAlign<half, AscendC::Reg::StoreDist::DIST_PACK_B32>(y + offset,
-                    narrow_4, mask);
+                    value_cast_reg, mask);
         }
     }
 }

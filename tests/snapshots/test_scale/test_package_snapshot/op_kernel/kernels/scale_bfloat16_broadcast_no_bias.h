@@ -53,25 +53,24 @@ static __simd_vf__ inline void scale_tile(__ubuf__ bfloat16_t* y, __ubuf__ bfloa
     for (uint16_t col_step = 0; col_step < col_end; ++col_step) {
         const int32_t col = col_step * 64;
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
-        AscendC::Reg::RegTensor<bfloat16_t> narrow;
-        AscendC::Reg::LoadAlign<bfloat16_t, AscendC::Reg::LoadDist::DIST_BRC_B16>(narrow, scale);
+        AscendC::Reg::RegTensor<bfloat16_t> scale_reg;
+        AscendC::Reg::LoadAlign<bfloat16_t, AscendC::Reg::LoadDist::DIST_BRC_B16>(scale_reg, scale);
         AscendC::Reg::RegTensor<float> factor;
-        AscendC::Reg::Cast<float, bfloat16_t, detail::kCastZeroNoSatRint>(factor, narrow, mask);
+        AscendC::Reg::Cast<float, bfloat16_t, detail::kCastZeroNoSatRint>(factor, scale_reg, mask);
         const uint16_t row_end = static_cast<uint16_t>(py::VfMax(rows, 0));
         for (uint16_t row = 0; row < row_end; ++row) {
             const int32_t offset = row * pitch + col;
-            AscendC::Reg::RegTensor<bfloat16_t> narrow_2;
-            AscendC::Reg::LoadAlign<bfloat16_t, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow_2,
+            AscendC::Reg::RegTensor<bfloat16_t> x_reg;
+            AscendC::Reg::LoadAlign<bfloat16_t, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg,
                     x + offset);
             AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::Cast<float, bfloat16_t, detail::kCastZeroNoSatRint>(value, narrow_2,
-                    mask);
+            AscendC::Reg::Cast<float, bfloat16_t, detail::kCastZeroNoSatRint>(value, x_reg, mask);
             AscendC::Reg::Mul(value, value, factor, mask);
-            AscendC::Reg::RegTensor<bfloat16_t> narrow_3;
-            AscendC::Reg::Cast<bfloat16_t, float, detail::kCastZeroNoSatRint>(narrow_3, value,
+            AscendC::Reg::RegTensor<bfloat16_t> value_cast_reg;
+            AscendC::Reg::Cast<bfloat16_t, float, detail::kCastZeroNoSatRint>(value_cast_reg, value,
                     mask);
             AscendC::Reg::StoreAlign<bfloat16_t, AscendC::Reg::StoreDist::DIST_PACK_B32>(y + offset,
-                    narrow_3, mask);
+                    value_cast_reg, mask);
         }
     }
 }

@@ -62,29 +62,30 @@ static __simd_vf__ inline void scale_tile(__ubuf__ half* y, __ubuf__ half* x, __
         AscendC::Reg::Muls(phase, phase, step, mask);
         AscendC::Reg::Duplicate(count, static_cast<uint32_t>(channels));
         AscendC::Reg::Mull(low, index, phase, count, mask);
-        AscendC::Reg::RegTensor<half> narrow;
-        AscendC::Reg::Gather(narrow, scale,
+        AscendC::Reg::RegTensor<half> scale_gather_reg;
+        AscendC::Reg::Gather(scale_gather_reg, scale,
                 reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(index), mask);
         AscendC::Reg::RegTensor<float> factor;
-        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(factor, narrow, mask);
-        AscendC::Reg::RegTensor<half> narrow_2;
-        AscendC::Reg::Gather(narrow_2, bias,
+        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(factor, scale_gather_reg, mask);
+        AscendC::Reg::RegTensor<half> bias_gather_reg;
+        AscendC::Reg::Gather(bias_gather_reg, bias,
                 reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(index), mask);
         AscendC::Reg::RegTensor<float> addend;
-        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(addend, narrow_2, mask);
+        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(addend, bias_gather_reg, mask);
         const uint16_t row_end = static_cast<uint16_t>(py::VfMax(rows, 0));
         for (uint16_t row = 0; row < row_end; ++row) {
             const int32_t offset = row * pitch + col;
-            AscendC::Reg::RegTensor<half> narrow_3;
-            AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(narrow_3,
+            AscendC::Reg::RegTensor<half> x_reg;
+            AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg,
                     x + offset);
             AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, narrow_3, mask);
+            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, x_reg, mask);
             AscendC::Reg::MulDstAdd(value, factor, addend, mask);
-            AscendC::Reg::RegTensor<half> narrow_4;
-            AscendC::Reg::Cast<half, float, detail::kCastZeroNoSatRint>(narrow_4, value, mask);
+            AscendC::Reg::RegTensor<half> value_cast_reg;
+            AscendC::Reg::Cast<half, float, detail::kCastZeroNoSatRint>(value_cast_reg, value,
+                    mask);
             AscendC::Reg::StoreAlign<half, AscendC::Reg::StoreDist::DIST_PACK_B32>(y + offset,
-                    narrow_4, mask);
+                    value_cast_reg, mask);
         }
     }
 }
