@@ -249,6 +249,7 @@ from .language.vector import mins as mins
 from .language.vector import mul as mul
 from .language.vector import mul_add_dst as mul_add_dst
 from .language.vector import mul_cast as mul_cast
+from .language.vector import mull as mull
 from .language.vector import muls as muls
 from .language.vector import reciprocal as reciprocal
 from .language.vector import relu as relu

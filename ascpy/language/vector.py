@@ -175,6 +175,11 @@ def mul_cast(*args: Any, **keywords: Any) -> None:
     """dst = src0 * src1, rounded to nearest even and saturated to dst's dtype."""
 
 
+@intrinsic
+def mull(dst0: Local, dst1: Local, src0: Local, src1: Local, count: Integer) -> None:
+    """The 64-bit product src0 * src1: dst0 gets its low half, and dst1 its high half."""
+
+
 @overload
 def add_deq_relu(dst: Local, src0: Local, src1: Local, count: Integer,
                  is_set_mask: bool = True) -> None: ...

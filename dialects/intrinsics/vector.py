@@ -275,6 +275,16 @@ ROWS = saturating(
     ),
 )
 ROWS += [
+    row(
+        "mull",
+        Form(
+            "AscendC::Mull",
+            *(local("dst0", "w"), local("dst1", "w"), local("src0", "r"), local("src1", "r")),
+            integer("count", "uint32"),
+            dtypes=same("dst0 dst1 src0 src1", "int32 uint32"),
+            pipe=Pipe.V,
+        ),
+    ).having(Touches(same_lanes)),
     vector_row(
         "duplicate",
         "Duplicate",

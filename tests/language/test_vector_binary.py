@@ -8,6 +8,7 @@ import pytest
 import ascpy as asc
 from support.bench import Bench
 from support.elements import DTYPES, SHORT_NAMES, draw, dtypes, epsilon, is_integer, rounded
+from support.kernels import gm
 from support.vector_forms import COUNT_FORMS, MASK_FORMS, NBYTES, PATTERN, add_cases, refusal_of
 
 SCALE = 2.0**-17
@@ -157,3 +158,34 @@ def test_bilinear_interpolation(mask, each_block, by_keyword):
     for row in range(2):
         expected[272 * row + lanes // 16 * 32 + lanes % 16] = sums[row, lanes]
     np.testing.assert_array_equal(INTERPOLATIONS[mask, each_block, by_keyword](), expected)
+
+
+@asc.jit
+def long_product(x: asc.GlobalAddress, count: int, places: asc.ConstExpr):
+    """Each row of `x` is a tensor, and `places` says which is each operand."""
+    rows = [asc.LocalTensorAuto(x.dtype, 1200) for _ in asc.static_range(4)]
+    for n, row in enumerate(rows):
+        asc.data_copy(row, gm(x + 1200 * n), 1200)
+    asc.mull(*[rows[place] for place in places], count)
+    for n, row in enumerate(rows):
+        asc.data_copy(gm(x + 1200 * n), row, 1200)
+
+
+@pytest.mark.parametrize("places", [(0, 1, 2, 3), (3, 2, 2, 3)], ids=["apart", "in place"])
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32])
+def test_mull_gives_both_halves_of_the_product(dtype, places):
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    before = np.random.default_rng(0).integers(least, most, (4, 1200), dtype, endpoint=True)
+    before[2:, :4] = [least, least, most, 0], [least, most, most, most]
+    products = before[2].astype(np.int64 if least else np.uint64) * before[3]
+    for count in (0, 1, 65, 1199):
+        x, expected = before.copy(), before.copy()
+        long_product[1](x, count, places)
+        expected[places[0], :count] = products[:count].astype(dtype)
+        expected[places[1], :count] = products[:count] >> 32
+        np.testing.assert_array_equal(x, expected)
+
+
+def test_mull_faults_where_its_results_overlap():
+    with pytest.raises(asc.KernelFault, match="dst0 overlaps dst1"):
+        long_product[1](np.ones((4, 1200), np.int32), 8, (0, 0, 2, 3))

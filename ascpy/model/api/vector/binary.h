@@ -4,6 +4,13 @@
 #include "api/vector/elementwise.h"
 #include "api/vector/shorthand.h"
 
+namespace ascpy::model {
+
+void RunMull(uint32_t count, const Operand& low, const Operand& high, const Operand& a,
+             const Operand& b, Site site);
+
+}  // namespace ascpy::model
+
 namespace AscendC {
 
 #define ASCPY_BINARY(Name, op, mask_types, more_count_types)                                       \
@@ -105,6 +112,14 @@ void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<int32_t>& src0,
 }
 
 // These have a count form alone.
+template <typename T>
+void Mull(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
+          const LocalTensor<T>& src1, uint32_t count, ASCPY_SITE) {
+    using namespace ascpy::model;
+    ASCPY_TAKES(Mull, T, kInt32s);
+    RunMull(count, Tensor(dst0), Tensor(dst1), Tensor(src0), Tensor(src1), site);
+}
+
 #define ASCPY_COUNTED(Name, op)                                                                  \
     template <typename T>                                                                        \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, \

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "api/vector/binary.h"
+#include "api/vector/overlap.h"
 #include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "machine/core.h"
@@ -74,6 +76,33 @@ void RunElementwise(const char* name, const Formula& formula, const Extent& exte
         checking = checking && CheckDomains(sweep, formula, step, first, second);
         EvaluateStep(formula, result, first, second, sweep.Load(d, step, inputs[2]), step.lanes);
         sweep.Store(dst, step, result);
+    });
+}
+
+void RunMull(uint32_t count, const Operand& low, const Operand& high, const Operand& a,
+             const Operand& b, Site site) {
+    Sweep sweep("Mull", Counted(count), 32, site);
+    if (!(sweep.Reads(a, "src0") && sweep.Reads(b, "src1") && sweep.Writes(low, "dst0") &&
+          sweep.Writes(high, "dst1")))
+        return;
+    const uint64_t bytes = 4 * sweep.span();
+    CheckApart(sweep.name, {"dst0", low.ref, bytes}, {"dst1", high.ref, bytes}, site);
+    for (const Operand* dst : {&low, &high}) {
+        CheckOverlap(sweep, *dst, a, "src0");
+        CheckOverlap(sweep, *dst, b, "src1");
+    }
+    sweep.ChargeArithmetic(rates::kInteger);
+    if (timing::SkipsInstruction()) return;
+
+    const Type wide = a.type == Type::kS32 ? Type::kS64 : Type::kU64;
+    LaneBuffer inputs[2], products, halves[2];
+    sweep.ForEachStep([&](Step step) {
+        Evaluate({Op::kMul, wide, wide, a.type}, products.data, products.tags,
+                 sweep.Load(a, step, inputs[0]), sweep.Load(b, step, inputs[1]), {}, step.lanes);
+        for (uint32_t word = 0; word < 2 * step.lanes; ++word)
+            halves[word % 2].Put(word / 2 * 4, Lanes(products).From(word * 4), 4);
+        sweep.Store(low, step, halves[0]);
+        sweep.Store(high, step, halves[1]);
     });
 }
 
