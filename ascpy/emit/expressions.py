@@ -1,5 +1,6 @@
 """Spells values as C++ expressions."""
 
+from collections.abc import Sequence
 from functools import cache
 from string import Formatter
 from typing import Any
@@ -118,7 +119,7 @@ class Expressions(ScalarOperators):
             return Call(self.file.types.of(op.results[0].type), *arguments)
         if not form.cpp:
             return arguments[0]
-        template = form.template
+        template: Sequence[str] = form.template
         if form.optional_template and not template:
             is_usual = all(op.const(param.name) == param.default for param in _roles(form)[0])
             template = () if is_usual else form.optional_template
