@@ -57,8 +57,6 @@ class Program:
         self.target: dict[Operation, Operation] = {}
         self.jumps: dict[Operation, list[AscOp]] = defaultdict(list)
         self.stores: dict[SSAValue, list[values.StoreOp]] = defaultdict(list)
-        # The variables that a call is given, and so may change without a store.
-        self.lent: set[SSAValue] = set()
         self._calls: dict[type[IntrinsicOp], list[IntrinsicOp]] = defaultdict(list)
         self._visit(self.body, (), function, function)
         self.end[function] = len(self.ops)
@@ -70,7 +68,6 @@ class Program:
             self.ops.append(op)
             if isinstance(op, IntrinsicOp):
                 self._calls[type(op)].append(op)
-                self.lent.update(values.root_of(v) for v in op.inputs if type(v.type) is PlaceType)
             elif type(op) is values.StoreOp:
                 self.stores[values.root_of(op.inputs[0])].append(op)
             elif isinstance(op, (control.JumpOp, control.ConditionOp)):
@@ -91,6 +88,12 @@ class Program:
         kinds = [kind for kind in self._calls if not kind.KEYS.isdisjoint(traits)]
         found = [op for kind in kinds for op in self._calls[kind]]
         return sorted(found, key=self.position.__getitem__) if len(kinds) > 1 else found
+
+    @cached_property
+    def lent(self) -> set[SSAValue]:
+        """The variables that a call is given, and so may change without a store."""
+        given = {value for calls in self._calls.values() for op in calls for value in op.inputs}
+        return {values.root_of(value) for value in given if type(value.type) is PlaceType}
 
     @cached_property
     def callees(self) -> dict[str, control.FuncOp]:

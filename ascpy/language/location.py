@@ -17,7 +17,7 @@ _PYTHONS_FILES = (os.path.dirname(os.__file__) + os.sep, "<frozen ", "<string>")
 _MAX_REMEMBERED = 512
 
 # By id, as hashing a long function's code is slow. Each entry keeps its code, and so its id, alive.
-_positions: dict[int, tuple[CodeType, list[Any]]] = {}
+_positions: dict[int, tuple[CodeType, list[Any], dict[int, FileLineColLoc]]] = {}
 
 
 def is_internal(frame: FrameType) -> bool:
@@ -43,9 +43,13 @@ def location_in(code: CodeType, instruction: int) -> FileLineColLoc:
     if known is None:
         if len(_positions) >= _MAX_REMEMBERED:
             _positions.clear()
-        known = _positions[id(code)] = code, list(code.co_positions())
-    line, _, column, _ = known[1][instruction // 2]
-    return location(code.co_filename, line or code.co_firstlineno, (column or 0) + 1)
+        known = _positions[id(code)] = code, list(code.co_positions()), {}
+    _, positions, made = known
+    if instruction not in made:
+        line, _, column, _ = positions[instruction // 2]
+        line, column = line or code.co_firstlineno, (column or 0) + 1
+        made[instruction] = location(code.co_filename, line, column)
+    return made[instruction]
 
 
 def user_frame() -> FrameType:

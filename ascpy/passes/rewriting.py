@@ -34,7 +34,7 @@ class _Rewriter(PatternRewriter):
         replace(op, new_ops)
         self.has_done_action = True
         if op is self.matched:
-            self.matched, self.insertion_point = new_ops, InsertPoint.before(new_ops)
+            self.matched = new_ops
 
 
 def rewrite(ops: Iterable[Operation], *patterns: RewritePattern) -> bool:
@@ -45,11 +45,11 @@ def rewrite(ops: Iterable[Operation], *patterns: RewritePattern) -> bool:
     """
     rewriter = _Rewriter(InsertPoint(Block()))
     for op in ops:
-        if op.parent is not None:
-            rewriter.matched, rewriter.insertion_point = op, InsertPoint(op.parent, op)
-            for pattern in patterns:
-                if rewriter.matched.parent is not None:
-                    pattern.match_and_rewrite(rewriter.matched, rewriter)
+        rewriter.matched = op
+        for pattern in patterns:
+            if (block := rewriter.matched.parent) is not None:
+                rewriter.insertion_point = InsertPoint(block, rewriter.matched)
+                pattern.match_and_rewrite(rewriter.matched, rewriter)
     return rewriter.has_done_action
 
 

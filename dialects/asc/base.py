@@ -69,6 +69,9 @@ class AscOp(IRDLOperation, metaclass=Nominal):
         # IRDL would take the annotation for a field.
         inputs: tuple[SSAValue, ...]
 
+    # What xDSL's do, without a Python call for each look-up of an op.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     @classmethod
     def make(
         cls,
@@ -86,11 +89,10 @@ class AscOp(IRDLOperation, metaclass=Nominal):
             op.results = SSAValues([OpResult(kind, op, n) for n, kind in enumerate(result)])
         else:
             op.results = SSAValues((OpResult(result, op, 0),))
-        op.properties = {
-            key: cls.property_of(key, value)
-            for key, value in properties.items()
-            if value is not None
-        }
+        op.properties = {}
+        for key, value in properties.items():
+            if value is not None:
+                op.properties[key] = cls.property_of(key, value)
         op.attributes = {}
         op.location = location or _UNKNOWN
         op.regions = ()
@@ -292,11 +294,17 @@ def erase(op: Operation) -> None:
 
 
 def replace(old: Operation, new: Operation) -> None:
-    """Puts `new` in the place of `old`, with its location and name, which xDSL would drop."""
+    """Puts `new` in the place of `old`, with its location and name, which xDSL would drop.
+
+    The results of `old` live on as those of `new`: a tensor may have thousands of uses to move.
+    """
     new.location, new.attributes = old.location, old.attributes
     insert_before(old, new)
     for result, stand_in in zip(old.results, new.results, strict=True):
-        result.replace_all_uses_with(stand_in)
+        stand_in.replace_all_uses_with(result)
+        result.op, stand_in.op = new, old
+        retype(result, stand_in.type)
+    old.results, new.results = new.results, old.results
     erase(old)
 
 

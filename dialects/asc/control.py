@@ -205,7 +205,7 @@ class ReturnOp(JumpOp):
 
 
 def functions_of(module: ModuleOp) -> list[FuncOp]:
-    return [op for op in module.ops if isinstance(op, FuncOp)]
+    return [op for op in ops_in(module.regions[0].block) if isinstance(op, FuncOp)]
 
 
 def kernels_of(module: ModuleOp) -> list[FuncOp]:

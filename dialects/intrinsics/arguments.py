@@ -88,7 +88,7 @@ class Call:
         if name not in self.form.positions:
             raise AttributeError(f"this form of {self.title} has no parameter {name}")
         index = self.form.positions[name]
-        kind, value = self.form.params[index].kind, self.op.operands[index]
+        kind, value = self.form.params[index].kind, self.op.inputs[index]
         if kind in _HOLDERS:
             argument: Any = Operand(name, value)
         elif kind in _LISTS:

@@ -91,10 +91,11 @@ def _converted(
             for v in items
         ]
         return make_before(call, ListOp, kept, types.LIST)
-    if type(constant_of(value)) is bool and param.detail != "bool":
+    constant = constant_of(value)
+    if type(constant) is bool and param.detail != "bool":
         return converted_before(call, value, "int64")
     # A constant stays as written, for `lower-masks` to split or `check-constants` to refuse.
-    if constant_of(value) is not None or holds(param.detail, types.dtype_of(value)):
+    if constant is not None or holds(param.detail, types.dtype_of(value)):
         return value
     return converted_before(call, value, param.detail)
 
