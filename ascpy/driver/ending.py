@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from types import ModuleType
@@ -14,16 +15,21 @@ def released_at_exit() -> list[ModuleType]:
     # What is loaded so far is ascpy's, and no collection need walk it.
     gc.freeze()
     # Before any handler of the kernel file, and so run after them.
-    atexit.register(_release, modules)
+    atexit.register(_release, modules, _packages())
     return modules
 
 
-def _release(modules: list[ModuleType]) -> None:
+def _release(modules: list[ModuleType], preloaded: set[str]) -> None:
     """Runs the finalisers of what the modules hold, as Python's exit would, the newest first.
 
     The collector finalises a cycle in any order, and could close a descriptor before the buffer
     above it is written. So open files are held meanwhile.
     """
+    # A library's native objects may act as they are freed, with no `__del__` to show it.
+    libraries = _packages() - preloaded - {module.__name__ for module in modules}
+    if not libraries and not _has_finalisers():
+        # Freeing the IR of a long kernel would add a tenth to its compile.
+        return
     files = _open_files()
     for names in map(vars, reversed(modules)):
         while names:
@@ -34,6 +40,15 @@ def _release(modules: list[ModuleType]) -> None:
     layered = [file for file in files if type(file).__module__ != "_io"]
     _each("close", (file for file in layered if isinstance(file, io.BufferedIOBase)))
     _each("flush", files)
+
+
+def _packages() -> set[str]:
+    return {name for name in sys.modules if "." not in name}
+
+
+def _has_finalisers() -> bool:
+    kinds = set(map(type, gc.get_objects()))
+    return any("__del__" in vars(base) for kind in kinds for base in kind.__mro__)
 
 
 def _open_files() -> list[io.IOBase]:

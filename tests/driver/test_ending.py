@@ -82,3 +82,19 @@ def test_a_crash_loses_nothing_of_the_file_before(tmp_path, monkeypatch):
     write({"a.py": kernel("a", log), "b.py": "import os\nos._exit(3)\n"})
     assert "exited with status 3" in compile_("a.py", "b.py").stderr
     assert Path("log").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "class Held:\n    log = open('log', 'w')\nHeld.log.write('kept')",
+        "class Last:\n    def __del__(self, open=open):\n"
+        "        with open('log', 'w') as log:\n            log.write('kept')\n"
+        "Last.only = Last()",
+    ],
+)
+def test_a_file_that_imports_no_library_loses_nothing_either(text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write({"a.py": kernel("a", text)})
+    assert compile_("a.py").returncode == 0
+    assert Path("log").read_text() == "kept"
