@@ -16,6 +16,7 @@ from xdsl.irdl import (
     var_operand_def,
 )
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
+from xdsl.utils.exceptions import VerifyException
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.attributes import (
@@ -104,7 +105,9 @@ class ArithOp(AscOp):
         is_alike = is_integer(self.args[0]) if operator == "order" else self.args[0].type is kind
         require(is_alike, "the operands differ in type")
         expected = types.BOOL if operator in COMPARISONS else kind
-        require(self.result.type is expected, f"the result must be {expected}")
+        # Spelling a type loads xDSL's printer, so the message is made only when needed.
+        if self.result.type is not expected:
+            raise VerifyException(f"the result must be {expected}")
 
 
 @irdl_op_definition
@@ -131,7 +134,8 @@ class VarOp(AscOp):
         content = self.result.type.content
         item, length = content.data if isinstance(content, types.ArrayType) else (content, 1)
         require(len(self.initial) <= length, "too many initial values")
-        require(all(v.type is item for v in self.initial), f"initial values must be {item}")
+        if any(value.type is not item for value in self.initial):
+            raise VerifyException(f"initial values must be {item}")
 
 
 @irdl_op_definition
