@@ -120,7 +120,7 @@ class Bench:
 
     def first_launch(self) -> float:
         """The model is built by a first kernel; each later tile size is a new kernel."""
-        import numpy as np
+        import numpy as np  # noqa: PLC0415 - the children would inherit its memory as their peak.
 
         self.write(written_out(1))
         os.environ["ASCPY_CACHE_DIR"] = str(self.folder / "cache")

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ascpy import frontend, runtime
 from ascpy.analysis.argument_uses import listed_arguments, written_arguments
 from ascpy.analysis.synchronised import synchronised_kernels
+from ascpy.dialects import saved
 from ascpy.emit.files import emit, files_of
 from ascpy.emit.unit import KernelUnit
 from ascpy.float_mode import in_default_float_mode
@@ -58,9 +59,7 @@ class KernelCode:
     @cached_property
     @in_default_float_mode
     def ir(self) -> str:
-        from ascpy.dialects.saved import print_module
-
-        return print_module(self.module)
+        return saved.print_module(self.module)
 
     @cached_property
     def written(self) -> set[int]:

@@ -234,7 +234,7 @@ def test_a_module_imported_in_the_kernel_is_seen(monkeypatch):
 
     @asc.jit
     def kernel(out: asc.GlobalAddress):
-        from kernel_settings import n
+        from kernel_settings import n  # noqa: PLC0415 - the import is what is tested.
 
         gm(out).set_value(0, n)
 

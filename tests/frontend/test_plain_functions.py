@@ -96,7 +96,7 @@ def test_a_module_that_the_kernel_itself_imports(tmp_path, monkeypatch):
 
     @asc.jit
     def kernel(n: int):
-        from late_kinds import kind
+        from late_kinds import kind  # noqa: PLC0415 - the import is what is tested.
 
         print(kind(n))
 

@@ -56,7 +56,7 @@ def repeat_interleave(
     counts alone, it repeats their indices. `output_size`, if given, must be the length that the
     counts make.
     """
-    import numpy as np  # Emitting the package needs no NumPy.
+    import numpy as np  # noqa: PLC0415 - emitting the package needs no NumPy.
 
     if repeats is None:
         x, repeats = None, x
