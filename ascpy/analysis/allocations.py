@@ -30,7 +30,7 @@ TAKING = *GIVING, STACKS
 
 
 def declares_pipe(op: Operation) -> bool:
-    return type(op) is values.DeclareOp and op.result.type is PIPE
+    return type(op) is values.DeclareOp and op.results[0].type is PIPE
 
 
 def pipe_calls(program: Program, *traits: object) -> list[IntrinsicOp]:

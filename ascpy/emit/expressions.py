@@ -51,8 +51,9 @@ class Expressions(ScalarOperators):
     def computed(self, op: Any) -> Expression:
         match op:
             case values.ConstantOp():
-                spelt = spelling.constant(constant_of(op.result), op.result.type)
-                return self.known.setdefault(op.result, spelt)
+                (result,) = op.results
+                spelt = spelling.constant(constant_of(result), result.type)
+                return self.known.setdefault(result, spelt)
             case IntrinsicOp():
                 return self.intrinsic(op)
             case values.ArithOp():
@@ -88,7 +89,7 @@ class Expressions(ScalarOperators):
         return Call(callee.name, *map(self.bare, op.inputs))
 
     def offset(self, op: values.OffsetOp) -> Expression:
-        base, offset, kind = self.of(op.base), self.bare(op.offset), type(op.result.type)
+        base, offset, kind = self.of(op.inputs[0]), self.bare(op.inputs[1]), type(op.result.type)
         if kind is types.GmPointerType or kind is types.UbPointerType:
             if self.file.checks:
                 offset = self.in_range(op.offset, offset, -_MAX_OFFSET, _MAX_OFFSET, "an offset")

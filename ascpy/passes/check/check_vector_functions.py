@@ -45,7 +45,7 @@ class CheckVectorFunctions(ModulePass):
                 _check_inside(ops)
                 _check_unaligned_count(ops)
                 continue
-            buffers = Buffers(ops)
+            buffers = Buffers(ops if len(functions) > 1 else [])
             for inner in ops:
                 if isinstance(inner, control.InvokeOp):
                     _check_alignment(inner, *functions[inner.symbol.data], buffers)
