@@ -221,9 +221,7 @@ void CopyBlocks(const UbRef& dst, const UbRef& src, const DataCopyParams& params
         std::memmove(Data(dst) + to, Data(src) + from, rows.bytes);
         std::memmove(Tags(dst) + to, Tags(src) + from, rows.bytes);
     }
-    const uint64_t registers = rows.count * ((rows.bytes + kVectorBytes - 1) / kVectorBytes);
-    Charge(Unit::kLoad, registers);
-    Charge(Unit::kStore, registers);
+    ChargeCopy(rows.count * ((rows.bytes + kVectorBytes - 1) / kVectorBytes));
 }
 
 void CopyBytes(const UbRef& dst, const GmRef& src, const DataCopyExtParams& params,

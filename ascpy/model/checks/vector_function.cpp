@@ -73,6 +73,9 @@ void OrderLoad(const char* name, Range range, uint32_t buffer, Tag* tags, const 
     for (uint64_t block = first; block * kBlockBytes < end; ++block) {
         BlockHistory& past = blocks[block];
         past.read_back |= Lineage{1} << load.number % 64;
+        // The hardware makes a load wait for a store of the same register.
+        if (IsTimed() && past.store.number > function.start && past.store.reg == load.reg)
+            core->launch.vector_meter.Follow(past.store.operation);
         if (past.store.number <= function.store_load_fence || past.store.reg == load.reg) continue;
         const uint32_t racing = past.unsafe_to_load & BitsOf(range, block);
         if (racing == 0) continue;
@@ -170,13 +173,14 @@ bool Check(const UbRef& ref, const char* name, bool writes, Range range, uint32_
 
 bool InVectorFunction() { return core->function.scopes > 0; }
 
-VectorScope::VectorScope(Site site) {
+VectorScope::VectorScope(Site site, bool is_register) {
     if (core->function.scopes++ > 0) return;
     ApiCall call(site);
     BeginInstruction(Pipe::kV, "a vector function", site);
     VectorHistory& history = core->launch.vector_history;
     history.blocks.resize(kUbBytes / kBlockBytes);
     core->function = {1, history.touches};
+    if (IsTimed() && is_register) core->launch.vector_meter.MayBePart();
 }
 
 VectorScope::VectorScope(const VectorScope&) { ++core->function.scopes; }
@@ -219,7 +223,8 @@ void VfStore(const char* name, void* to, uint32_t bytes, const uint64_t* active,
              const void* data, const Tag* tags, Lineage lineage, const void* reg, Site site) {
     ApiCall call(site);
     const UbRef ref = Resolve(name, to, site);
-    const Touch store{++core->launch.vector_history.touches, reg, site.file, site.line};
+    const Touch store{++core->launch.vector_history.touches, reg, site.file, site.line,
+                      IsTimed() ? core->launch.vector_meter.latest() : 0};
     Range run = NextRun(active, 0, bytes);
     core->function.has_partial_store |= run.size() < (active ? bytes : kBlockBytes);
     for (; run.size() != 0; run = NextRun(active, run.end, bytes)) {
@@ -236,17 +241,15 @@ void VfStore(const char* name, void* to, uint32_t bytes, const uint64_t* active,
     }
 }
 
-void VfBarrier(VfAccess before, VfAccess after) {
+void VfBarrier(timing::Accesses before, timing::Accesses after) {
     VectorFunction& function = core->function;
     const uint64_t touches = core->launch.vector_history.touches;
-    const auto has = [](VfAccess set, VfAccess kind) {
-        return set == kind || set == VfAccess::kAll;
-    };
-    if (has(before, VfAccess::kStore) && has(after, VfAccess::kLoad))
+    using timing::Accesses;
+    if (Includes(before, Accesses::kStores) && Includes(after, Accesses::kLoads))
         function.store_load_fence = touches;
-    if (has(before, VfAccess::kLoad) && has(after, VfAccess::kStore))
+    if (Includes(before, Accesses::kLoads) && Includes(after, Accesses::kStores))
         function.load_store_fence = touches;
-    if (has(before, VfAccess::kStore) && has(after, VfAccess::kStore))
+    if (Includes(before, Accesses::kStores) && Includes(after, Accesses::kStores))
         function.store_store_fence = touches;
 }
 

@@ -5,6 +5,7 @@
 
 #include "machine/site.h"
 #include "machine/ub.h"
+#include "timing/vector/work.h"
 
 namespace ascpy::model {
 
@@ -13,7 +14,7 @@ namespace ascpy::model {
 // the only sign of it.
 class VectorScope {
 public:
-    explicit VectorScope(Site site = Site::Here());
+    explicit VectorScope(Site site = Site::Here(), bool is_register = false);
     VectorScope(const VectorScope&);
     VectorScope& operator=(const VectorScope&) { return *this; }
     ~VectorScope();
@@ -39,9 +40,7 @@ Lineage VfLoad(const char* name, const void* from, uint32_t bytes, uint32_t need
 void VfStore(const char* name, void* to, uint32_t bytes, const uint64_t* active, uint32_t align,
              const void* data, const Tag* tags, Lineage lineage, const void* reg, Site site);
 
-enum class VfAccess : uint8_t { kLoad = 1, kStore = 2, kAll = 3 };
-
 // LocalMemBar: orders the earlier vector accesses of kind `before` ahead of later ones of `after`.
-void VfBarrier(VfAccess before, VfAccess after);
+void VfBarrier(timing::Accesses before, timing::Accesses after);
 
 }  // namespace ascpy::model

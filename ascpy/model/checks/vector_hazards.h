@@ -14,7 +14,8 @@ struct Touch {
     const void* reg = nullptr;
     // Not a Site, whose padding stalls each of the many copies of a Touch.
     const char* file = nullptr;
-    int64_t line = 0;
+    int32_t line = 0;
+    uint32_t operation = 0;  // a store's, for the profile
 
     Site site() const { return Site::Here(file, line); }
 };

@@ -144,6 +144,8 @@ struct Core {
 // The one that is running; null between launches.
 extern Core* core;
 
+inline bool IsTimed() { return core->launch.observer != nullptr; }
+
 inline uint8_t* Data(const UbRef& ref) { return core->ub_data + ref.addr; }
 inline Tag* Tags(const UbRef& ref) { return core->ub_tags + ref.addr; }
 inline Lanes LanesOf(const UbRef& ref) { return {Data(ref), Tags(ref)}; }

@@ -6,6 +6,7 @@
 #include "checks/ub_races.h"
 #include "machine/core.h"
 #include "machine/text.h"
+#include "timing/vector/instructions.h"
 
 namespace ascpy::model {
 
@@ -96,7 +97,7 @@ void BeginInstruction(Pipe pipe, const char* name, Site site) {
     core->issued.gm.clear();
     core->issued.copy = {};
     core->checked_accesses = 0;
-    std::fill_n(core->issued.cycles, kUnits, 0);
+    if (IsTimed() && pipe == Pipe::kV) core->launch.vector_meter.Begin();
 }
 
 void CheckDeclaredAccesses(bool by_pointers) {
@@ -126,6 +127,8 @@ void CheckDeclaredAccesses(bool by_pointers) {
 void EndInstruction() {
     CheckDeclaredAccesses();
     if (!core->launch.observer) return;
+    if (core->issued.pipe == Pipe::kV)
+        core->launch.vector_meter.Finish(core->issued.vector, core->issued.site);
     core->issued.after = core->ordering.Before(core->issued.pipe);
     core->launch.observer->OnInstruction(core->index, core->issued);
 }
@@ -139,7 +142,14 @@ void IssueScalar(const char* name, const UbAccess& access) {
                                          {Pipe::kS, name, access.site, after, {access}, {}});
 }
 
-void Charge(Unit unit, uint64_t cycles) { core->issued.cycles[static_cast<int>(unit)] += cycles; }
+void Charge(const timing::Work& work, uint64_t passes, uint32_t each) {
+    if (IsTimed()) core->launch.vector_meter.Charge(work, passes, each);
+}
+
+void ChargeCopy(uint64_t registers) {
+    Charge(rates::kLoad, registers);
+    Charge(rates::kStore, registers);
+}
 
 Instruction::Instruction(Pipe pipe, const char* name, Site site) {
     EnterModel(site);

@@ -5,6 +5,7 @@
 
 #include "machine/site.h"
 #include "machine/ub.h"
+#include "timing/vector/work.h"
 
 namespace ascpy::model {
 
@@ -26,18 +27,10 @@ public:
                 uint32_t align = kBlockBytes);
 };
 
-// What the current V instruction or vector function issues, in cycles at the hardware's published
-// rates: a 64-lane float Add is 1 of kArithmetic, a 64-lane Exp 4. Start-up costs and dual issue
-// belong to the timing model.
-enum class Unit : uint8_t {
-    kArithmetic,  // dual-issues with kLoad
-    kLoad,        // contiguous register loads
-    kStore,       // contiguous register stores
-    kIrregular,   // block-strided and gathering loads and stores
-    kBarrier,     // counts memory barriers, not cycles
-};
-inline constexpr int kUnits = 5;
-
-void Charge(Unit unit, uint64_t cycles);
+// Times a call on tensors, which the library runs as a vector function. It does `work` `each` times
+// in each of `passes` passes of a loop. Charges in a row with the same `passes` share one loop, in
+// which the loads feed the arithmetic, in order, and that feeds the stores.
+void Charge(const timing::Work& work, uint64_t passes, uint32_t each = 1);
+void ChargeCopy(uint64_t registers);
 
 }  // namespace ascpy::model

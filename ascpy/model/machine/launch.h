@@ -23,6 +23,7 @@
 #include "machine/scheduler.h"
 #include "numeric/type_set.h"
 #include "timing/skipped_values.h"
+#include "timing/vector/meter.h"
 
 namespace ascpy::model {
 
@@ -69,6 +70,7 @@ public:
     CoreSignals signals;
     std::optional<CoreVisits> first_visits;  // those of the first core to end
     VectorHistory vector_history;
+    timing::VectorMeter vector_meter;
     PartialTags partial_tags;
     std::map<std::pair<Type, Type>, std::vector<uint64_t>> widenings;  // by result and source
     uint64_t idle_work = 0;  // since any core last made progress

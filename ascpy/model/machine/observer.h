@@ -46,7 +46,6 @@ struct Issued {
     std::vector<UbAccess> ub;
     std::vector<GmAccess> gm;
     CopyShape copy{};
-    uint64_t cycles[kUnits] = {};  // on the V pipe, by Unit
     // The signal between cores, numbered from 1, that it contributes to or waits for.
     uint32_t posts = 0;
     uint32_t awaits = 0;

@@ -83,7 +83,7 @@ void EvaluateData(const Formula& formula, uint8_t* data, Lanes a, Lanes b, Lanes
     const Op op = formula.op;
     if (op == Op::kDequantize || op == Op::kAddDeqRelu)
         return Dequantize(op == Op::kAddDeqRelu, data, a, b, count);
-    Arithmetic how = {op, formula.type, formula.keep_subnormals, formula.round};
+    Arithmetic how = {op, formula.type, formula.precision.keeps_subnormals, formula.round};
     if (op == Op::kRoundToIntegral && how.type == Type::kC64) {
         how.type = Type::kF32;
         return Compute(how, data, a.data, nullptr, nullptr, 2 * count);

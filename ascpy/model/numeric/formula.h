@@ -15,14 +15,14 @@ struct Formula {
     Type dst;
     Type type;
     Type src;
-    bool keep_subnormals = false;
+    Precision precision = {};
     RoundMode round = RoundMode::CAST_RINT;
     bool asks_saturation = true;  // the cast's own flag, which counts when CTRL[60] is 0
 };
 
 template <typename T>
-constexpr Formula Uniform(Op op, bool keep_subnormals = false) {
-    return {op, kTypeOf<T>, kTypeOf<T>, kTypeOf<T>, keep_subnormals};
+constexpr Formula Uniform(Op op, Precision precision = {}) {
+    return {op, kTypeOf<T>, kTypeOf<T>, kTypeOf<T>, precision};
 }
 
 template <typename Dst, typename Src>
@@ -32,7 +32,7 @@ constexpr Formula WidenedFirst(Op op) {
 
 template <typename Dst, typename Src>
 constexpr Formula CastAfter(Op op, RoundMode round = RoundMode::CAST_RINT) {
-    return {op, kTypeOf<Dst>, kTypeOf<Src>, kTypeOf<Src>, false, round};
+    return {op, kTypeOf<Dst>, kTypeOf<Src>, kTypeOf<Src>, {}, round};
 }
 
 // Dense elements and the tags of their bytes.

@@ -89,6 +89,23 @@ constexpr bool KeepsSubnormals(Algo algo) {
     }
 }
 
+// What is asked of Div, Exp, Ln or Sqrt, beyond the plain instruction.
+struct Precision {
+    bool keeps_subnormals = false;
+    bool is_exact = false;  // which takes longer on the device; the model always rounds so
+};
+
+template <typename Algo>
+constexpr Precision PrecisionOf(Algo algo) {
+    if constexpr (kIsRootAlgo<Algo> || std::is_same_v<Algo, AscendC::DivAlgo>) {
+        return {KeepsSubnormals(algo), algo != Algo::INTRINSIC &&
+                                           algo != Algo::PRECISION_1ULP_FTZ_TRUE &&
+                                           algo != Algo::PRECISION_1ULP_FTZ_FALSE};
+    } else {
+        return {KeepsSubnormals(algo)};
+    }
+}
+
 // Whether `algo` is written for elements of type T.
 template <typename T, typename Algo>
 constexpr bool AlgoTakes(Algo algo) {

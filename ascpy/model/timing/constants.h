@@ -49,31 +49,4 @@ inline constexpr uint32_t kL2Ways = 16;          // fitted: add_high_performance
 // assumed: a line serves one core at a time, at a core's share of L2's rate.
 inline constexpr double kLineTurn = 10.4;
 
-// The vector pipe.
-inline constexpr double kVectorStart = 32;     // fitted: a call or a vector function
-inline constexpr double kArithmeticSlots = 2;  // published: dual issue
-inline constexpr double kMemoryBarrier = 20;   // assumed: drains the loads and stores
-
-// Its instructions, each for one 256-byte register.
-inline constexpr uint32_t kLoad = 1;            // published
-inline constexpr uint32_t kStore = 1;           // published
-inline constexpr uint32_t kStridedAccess = 2;   // published: block-strided, Gather and Scatter
-inline constexpr uint32_t kSimple = 1;          // published: float arithmetic, logic, compare, move
-inline constexpr uint32_t kInteger = 2;         // published: add, multiply, negate, Abs, Arange
-inline constexpr uint32_t kSlowLanes = 16;      // published: Div, Exp, Ln, Sqrt, in lanes a cycle
-inline constexpr uint32_t kFloatCast = 1;       // published: between float and half or bfloat16_t
-inline constexpr uint32_t kOtherCast = 2;       // published: every other cast, and Truncate
-inline constexpr uint32_t kReduce = 1;          // published
-inline constexpr uint32_t kShuffle = 1;         // published: interleave, pack, mask logic
-inline constexpr uint32_t kRegisterGather = 4;  // published: also Unsqueeze, MaskGenWithRegTensor
-inline constexpr uint32_t kSqueeze = 5;         // published
-inline constexpr uint32_t kHistogram = 8;       // published
-inline constexpr uint32_t kSortRepeat = 16;     // assumed: sorts 32 pairs
-inline constexpr uint32_t kMergePair = 1;       // assumed: for each pair that a merge writes
-inline constexpr uint32_t kMakeMask = 0;        // assumed: issues beside the arithmetic
-inline constexpr uint32_t kWideFactor = 2;      // assumed: software 64-bit and complex arithmetic
-inline constexpr uint32_t kIntegerDivide = 30;  // assumed: software
-inline constexpr uint32_t kSubnormalSteps = 8;  // assumed: software scaling around the instruction
-inline constexpr uint32_t kDoubleCast = 60;     // assumed: software
-
 }  // namespace ascpy::model::rates

@@ -13,18 +13,6 @@ namespace {
 // A kernel that places a tensor at a new address in every iteration has no map worth drawing.
 constexpr size_t kMaxMappedBuffers = 256;
 
-// Arithmetic overlaps the UB accesses. UB serves a plain load beside a store, or beside a strided
-// or gathering access; those take turns.
-double VectorCycles(const Issued& instruction) {
-    const auto cycles = [&](Unit unit) -> double {
-        return instruction.cycles[static_cast<int>(unit)];
-    };
-    const double accesses =
-        std::max(cycles(Unit::kLoad), cycles(Unit::kStore) + cycles(Unit::kIrregular));
-    return rates::kVectorStart + cycles(Unit::kBarrier) * rates::kMemoryBarrier +
-           std::max(cycles(Unit::kArithmetic) / rates::kArithmeticSlots, accesses);
-}
-
 constexpr uint64_t Mixed(uint64_t hash, uint64_t word) { return (hash ^ word) * 0x100000001B3; }
 
 uint64_t TotalBytes(const std::vector<Buffer>& buffers) {
@@ -122,7 +110,7 @@ void Recorder::CostCopy(const Issued& instruction, Step& step) {
 }
 
 void Recorder::CostVector(const Issued& instruction, Step& step) {
-    step.cycles = VectorCycles(instruction);
+    step.cycles = instruction.vector.cycles;
     step.assumed = instruction.vector.assumed;
     for (const VectorLoss& loss : instruction.vector.losses) {
         const auto [known, added] = vector_line_ids_.try_emplace(

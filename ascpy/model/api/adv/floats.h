@@ -11,7 +11,7 @@ namespace ascpy::model {
 // `saturates` is the cast's own flag, which the global saturation mode usually overrides.
 inline void Cast(Type to, LaneBuffer& out, Type from, Lanes in, uint32_t lanes,
                  bool saturates = true) {
-    Evaluate({Op::kCopy, to, from, from, false, RoundMode::CAST_RINT, saturates}, out.data,
+    Evaluate({Op::kCopy, to, from, from, {}, RoundMode::CAST_RINT, saturates}, out.data,
              out.tags, in, {}, {}, lanes);
 }
 

@@ -6,10 +6,10 @@
 
 #include "api/adv/floats.h"
 #include "api/queues.h"
-#include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
 #include "machine/core.h"
+#include "timing/vector/routines.h"
 
 namespace ascpy::model {
 namespace {
@@ -57,7 +57,7 @@ uint32_t FloatCycles(Function function, uint32_t terms) {
 // The functions that are one instruction, in the element's own type.
 std::optional<Formula> AsInstruction(Function function, Type type, uint32_t terms) {
     const auto one = [&](Op op, RoundMode round = RoundMode::CAST_RINT) {
-        return Formula{op, type, type, type, false, round};
+        return Formula{op, type, type, type, {}, round};
     };
     switch (function) {
         case Function::kCeil:
@@ -178,10 +178,13 @@ void RunMath(const char* name, Function function, const Operand& dst, const Oper
     }
     CheckOverlap(sweep, dst, src, role);
     CheckOverlap(sweep, dst, other, "src1");
-    sweep.ChargeArithmetic(formula ? rates::Cycles(*formula)
-                           : loops ? 20 + 9 * std::min(BitsOf(type), 16u)
-                                   : FloatCycles(function, terms) +
-                                         2 * rates::kFloatCast * (widens && type == Type::kF16));
+    if (formula) {
+        sweep.Charge(*formula);
+    } else {
+        sweep.Charge(rates::kSimple.Assumed(),
+                     loops ? 20 + 9 * std::min(BitsOf(type), 16u) : FloatCycles(function, terms));
+        if (widens && type == Type::kF16) sweep.Charge(rates::kFloatCast, 2);
+    }
 
     LaneBuffer inputs[2], result;
     sweep.ForEachStep([&](Step step) {
@@ -206,8 +209,9 @@ void RunQuant(const Operand& dst, const Operand& src, const Temporary& temporary
         return;
     }
     CheckOverlap(sweep, dst, src, "src");
-    sweep.ChargeArithmetic(rates::CastCycles(Type::kF16, src.type) + 2 * rates::kSimple +
-                           rates::kOtherCast);
+    if (src.type != Type::kF16) sweep.Charge(rates::kFloatCast);
+    sweep.Charge(rates::kSimple, 2);
+    sweep.Charge(rates::kOtherCast);
 
     LaneBuffer input, scales, offsets, even, odd;
     sweep.ForEachStep([&](Step step) {

@@ -7,10 +7,10 @@
 
 #include "api/adv/floats.h"
 #include "api/adv/functions.h"
-#include "api/vector/rates.h"
 #include "api/vector/state.h"
 #include "checks/fault.h"
 #include "machine/core.h"
+#include "timing/vector/instructions.h"
 
 namespace ascpy::model {
 namespace {
@@ -19,7 +19,7 @@ using AscendC::SoftMaxShapeInfo;
 
 constexpr uint32_t kFloatLanes = kVectorBytes / sizeof(float);
 constexpr uint32_t kNzColumns = 16;
-constexpr uint32_t kSlowCycles = kFloatLanes / rates::kSlowLanes;
+constexpr uint32_t kSlowCycles = rates::kSlowFloats.cycles;
 
 constexpr uint64_t Parts(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
 
@@ -92,10 +92,10 @@ float Sum(const std::vector<float>& terms) {
 
 // Assumed: from a count of the library's instructions for each register of a row.
 void ChargePasses(uint64_t registers, uint32_t arithmetic, uint32_t loads, uint32_t stores) {
-    Charge(Unit::kArithmetic, registers * arithmetic);
-    Charge(Unit::kLoad, registers * loads * rates::kLoad);
-    Charge(Unit::kStore, registers * stores * rates::kStore);
-    Charge(Unit::kBarrier, 1);
+    Charge(rates::kLoad, registers, loads);
+    Charge(rates::kSimple.Assumed(), registers, arithmetic);
+    Charge(rates::kStore, registers, stores);
+    Charge(rates::kStoresThenLoads, 1);
 }
 
 bool CheckWholeBlocks(const char* name, const char* what, uint64_t elements, Type type, Site site) {

@@ -6,6 +6,7 @@
 #include "api/reg/lanes.h"
 #include "api/reg/mask_bits.h"
 #include "checks/fault.h"
+#include "timing/vector/banks.h"
 
 namespace ascpy::model {
 namespace {
@@ -73,10 +74,18 @@ void MarkStored(const LaneMask& mask, uint32_t size, RegisterPair& lanes, uint64
     }
 }
 
+// A bit for each block of a register that has a marked byte.
+uint32_t BlocksOf(const uint64_t* marked) {
+    uint32_t blocks = 0;
+    for (uint32_t block = 0; block < kBlocksARegister; ++block)
+        blocks |= (static_cast<uint32_t>(marked[block / 2] >> block % 2 * kBlockBytes) != 0)
+                  << block;
+    return blocks;
+}
+
 void StoreWhole(void* to, Lanes lanes, uint32_t bytes, const uint64_t* stored, uint32_t align,
                 Lineage lineage, const Register* reg, Site site) {
     for (uint32_t at = 0; at < bytes; at += kVectorBytes) {
-        Charge(Unit::kStore, rates::kStore);
         VfStore(kStore, PlusBytes(to, at), std::min(bytes, kVectorBytes),
                 stored ? stored + at / 64 : nullptr, align, lanes.data + at, lanes.tags + at,
                 lineage, reg, site);
@@ -88,7 +97,7 @@ void StoreWhole(void* to, Lanes lanes, uint32_t bytes, const uint64_t* stored, u
 void LoadRegister(LoadDist dist, RegRef dst, Register* second, const void* from, Site site) {
     const LoadShape shape =
         dst.count == 2 ? LoadShape{LoadShape::kPlain, 1, 512} : kLoadShapes[static_cast<int>(dist)];
-    Charge(Unit::kLoad, shape.bytes > kVectorBytes ? 2 * rates::kLoad : rates::kLoad);
+    IssuePair(shape.bytes > kVectorBytes ? rates::kWideLoad : rates::kLoad, site, dst, second);
     RegisterPair loaded, spread;
     const Lineage lineage =
         VfLoad(kLoad, from, shape.bytes, shape.unit, std::min<uint32_t>(shape.bytes, kBlockBytes),
@@ -100,6 +109,8 @@ void LoadRegister(LoadDist dist, RegRef dst, Register* second, const void* from,
 
 void StoreRegister(StoreDist dist, void* to, RegRef src, const Register* second,
                    const Register& mask, Site site) {
+    Issue(second || src.count == 2 ? rates::kWideStore : rates::kStore, site, nullptr, src, second,
+          mask);
     StoreShape shape = kStoreShapes[static_cast<int>(dist)];
     RegisterPair scratch;
     const Lineage lineage = LineageOf(src) | mask.lineage;
@@ -127,11 +138,14 @@ void StoreRegister(StoreDist dist, void* to, RegRef src, const Register* second,
 
 void LoadBlocks(RegRef dst, const void* from, uint32_t block_stride, const Register& mask,
                 Site site) {
-    Charge(Unit::kIrregular, rates::kStridedAccess);
     CheckField(kLoad, "dataBlockStride", block_stride, 0, UINT16_MAX, site);
     RegisterPair loaded;
     uint64_t wanted[4] = {};
     MarkStored(LaneMask(mask, dst.lanes()), dst.size(), loaded, wanted);
+    if (IsTimed())
+        Issue(rates::kStridedLoad.InBeats(
+                  timing::StridedBeats(block_stride, false, BlocksOf(wanted))),
+              site, dst, mask);
     loaded.Clear(0, kVectorBytes);
     Lineage lineage = mask.lineage;
     for (uint32_t block = 0, at = 0; block < kBlocksARegister; ++block, at += kBlockBytes) {
@@ -144,12 +158,15 @@ void LoadBlocks(RegRef dst, const void* from, uint32_t block_stride, const Regis
 }
 
 void StoreBlocks(void* to, RegRef src, uint32_t block_stride, const Register& mask, Site site) {
-    Charge(Unit::kIrregular, rates::kStridedAccess);
     CheckField(kStore, "dataBlockStride", block_stride, 0, UINT16_MAX, site);
     RegisterPair lanes;
     uint64_t stored[4] = {};
     lanes.Put(0, *src.reg, kVectorBytes);
     MarkStored(LaneMask(mask, src.lanes()), src.size(), lanes, stored);
+    if (IsTimed())
+        Issue(rates::kStridedStore.InBeats(
+                  timing::StridedBeats(block_stride, true, BlocksOf(stored))),
+              site, nullptr, src, mask);
     for (uint32_t block = 0, at = 0; block < kBlocksARegister; ++block, at += kBlockBytes) {
         const uint64_t in_block[4] = {static_cast<uint32_t>(stored[at / 64] >> at % 64)};
         if (in_block[0] == 0) continue;
@@ -160,7 +177,7 @@ void StoreBlocks(void* to, RegRef src, uint32_t block_stride, const Register& ma
 }
 
 void LoadMask(MaskDist dist, Register& dst, const void* from, Site site) {
-    Charge(Unit::kLoad, rates::kLoad);
+    Issue(rates::kLoad, site, dst);
     const uint32_t bytes = dist == MaskDist::DIST_NORM ? 32 : dist == MaskDist::DIST_US ? 16 : 64;
     RegisterPair packed, bits, scratch;
     const Lineage lineage = VfLoad(kLoad, from, bytes, 1, std::min(bytes, kBlockBytes), packed.data,
@@ -171,6 +188,7 @@ void LoadMask(MaskDist dist, Register& dst, const void* from, Site site) {
 }
 
 void StoreMask(MaskDist dist, void* to, const Register& src, Site site) {
+    Issue(rates::kStore, site, nullptr, src);
     const uint32_t stride = dist == MaskDist::DIST_PACK ? 2 : 1;
     const uint32_t bytes = kBlockBytes / stride;
     RegisterPair packed;
@@ -178,17 +196,29 @@ void StoreMask(MaskDist dist, void* to, const Register& src, Site site) {
     StoreWhole(to, packed, bytes, nullptr, bytes, src.lineage, &src, site);
 }
 
-void OrderVectorAccesses(AscendC::Reg::MemType before, AscendC::Reg::MemType after) {
+AscendC::Reg::AddrReg SetAddress(int64_t bytes) {
+    AscendC::Reg::AddrReg offset{bytes};
+    if (InVectorFunction()) Issue(rates::kAddress, Site::Unknown(), offset.value);
+    return offset;
+}
+
+int64_t UseAddress(const AscendC::Reg::AddrReg& offset, Site site) {
+    if (InVectorFunction()) Issue(rates::kAddress, site, nullptr, offset.value);
+    return offset.bytes;
+}
+
+void OrderVectorAccesses(AscendC::Reg::MemType before, AscendC::Reg::MemType after, Site site) {
     using AscendC::Reg::MemType;
+    using timing::Accesses;
     const auto kind = [](MemType type) {
-        return type == MemType::VEC_STORE  ? VfAccess::kStore
-               : type == MemType::VEC_LOAD ? VfAccess::kLoad
-                                           : VfAccess::kAll;
+        return type == MemType::VEC_STORE  ? Accesses::kStores
+               : type == MemType::VEC_LOAD ? Accesses::kLoads
+                                           : Accesses::kAll;
     };
     const auto is_vector = [](MemType type) {
         return type <= MemType::VEC_LOAD || type == MemType::VEC_ALL;
     };
-    Charge(Unit::kBarrier, 1);
+    if (InVectorFunction()) Issue(timing::Barrier(kind(before), kind(after)), site, nullptr);
     if (is_vector(before) && is_vector(after)) VfBarrier(kind(before), kind(after));
 }
 

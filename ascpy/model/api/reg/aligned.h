@@ -20,6 +20,9 @@ void StoreBlocks(void* to, RegRef src, uint32_t block_stride, const Register& ma
 void LoadMask(MaskDist dist, Register& dst, const void* from, Site site);
 void StoreMask(MaskDist dist, void* to, const Register& src, Site site);
 
+// Its bytes, for an access.
+int64_t UseAddress(const AscendC::Reg::AddrReg& offset, Site site);
+
 template <typename T>
 T* PlusBytes(T* pointer, int64_t bytes) {
     return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(pointer) + bytes);
@@ -74,7 +77,9 @@ namespace AscendC::Reg {
     template <typename T = DefaultType, LoadDist dist = LoadDist::DIST_NORM, typename U>           \
     void Name(U& dstReg, T* srcAddr, AddrReg offset, ASCPY_SITE) {                                 \
         static_assert(U::REG_NUM == 1, "an address register does not go with RegTraitNumTwo");     \
-        Name<T, dist>(dstReg, ascpy::model::PlusBytes(srcAddr, offset.bytes), site);               \
+        Name<T, dist>(dstReg,                                                                      \
+                      ascpy::model::PlusBytes(srcAddr, ascpy::model::UseAddress(offset, site)),    \
+                      site);                                                                       \
     }                                                                                              \
     template <typename T = DefaultType, LoadDist dist, typename U>                                 \
     void Name(U& dstReg0, U& dstReg1, T* srcAddr, ASCPY_SITE) {                                    \
@@ -89,7 +94,9 @@ namespace AscendC::Reg {
     }                                                                                              \
     template <typename T = DefaultType, LoadDist dist, typename U>                                 \
     void Name(U& dstReg0, U& dstReg1, T* srcAddr, AddrReg offset, ASCPY_SITE) {                    \
-        Name<T, dist>(dstReg0, dstReg1, ascpy::model::PlusBytes(srcAddr, offset.bytes), site);     \
+        Name<T, dist>(dstReg0, dstReg1,                                                            \
+                      ascpy::model::PlusBytes(srcAddr, ascpy::model::UseAddress(offset, site)),    \
+                      site);                                                                       \
     }                                                                                              \
     template <typename T = DefaultType, DataCopyMode dataMode, typename U>                         \
     void Name(U& dstReg, T* srcAddr, uint32_t dataBlockStride, MaskReg& mask, ASCPY_SITE) {        \
@@ -109,7 +116,8 @@ namespace AscendC::Reg {
     }                                                                                              \
     template <typename T, MaskDist dist = MaskDist::DIST_NORM>                                     \
     void Name(MaskReg& mask, T* srcAddr, AddrReg offset, ASCPY_SITE) {                             \
-        Name<T, dist>(mask, ascpy::model::PlusBytes(srcAddr, offset.bytes), site);                 \
+        Name<T, dist>(                                                                             \
+            mask, ascpy::model::PlusBytes(srcAddr, ascpy::model::UseAddress(offset, site)), site); \
     }                                                                                              \
     template <typename T, PostLiteral postMode, MaskDist dist = MaskDist::DIST_NORM>               \
     void Name(MaskReg& mask, T*& srcAddr, int32_t bytes, ASCPY_SITE) {                             \
@@ -132,7 +140,8 @@ namespace AscendC::Reg {
     template <typename T = DefaultType, StoreDist dist = StoreDist::DIST_NORM, typename U>        \
     void Name(T* dstAddr, U& srcReg, AddrReg offset, MaskReg& mask, ASCPY_SITE) {                 \
         static_assert(U::REG_NUM == 1, "an address register does not go with RegTraitNumTwo");    \
-        Name<T, dist>(ascpy::model::PlusBytes(dstAddr, offset.bytes), srcReg, mask, site);        \
+        Name<T, dist>(ascpy::model::PlusBytes(dstAddr, ascpy::model::UseAddress(offset, site)),   \
+                      srcReg, mask, site);                                                        \
     }                                                                                             \
     template <typename T = DefaultType, StoreDist dist, typename U>                               \
     void Name(T* dstAddr, U& srcReg0, U& srcReg1, MaskReg& mask, ASCPY_SITE) {                    \
@@ -142,8 +151,8 @@ namespace AscendC::Reg {
     }                                                                                             \
     template <typename T = DefaultType, StoreDist dist, typename U>                               \
     void Name(T* dstAddr, U& srcReg0, U& srcReg1, AddrReg offset, MaskReg& mask, ASCPY_SITE) {    \
-        Name<T, dist>(ascpy::model::PlusBytes(dstAddr, offset.bytes), srcReg0, srcReg1, mask,     \
-                      site);                                                                      \
+        Name<T, dist>(ascpy::model::PlusBytes(dstAddr, ascpy::model::UseAddress(offset, site)),   \
+                      srcReg0, srcReg1, mask, site);                                              \
     }                                                                                             \
     template <typename T = DefaultType, DataCopyMode dataMode, typename U>                        \
     void Name(T* dstAddr, U& srcReg, uint32_t dataBlockStride, MaskReg& mask, ASCPY_SITE) {       \
@@ -164,7 +173,8 @@ namespace AscendC::Reg {
     }                                                                                             \
     template <typename T, MaskDist dist = MaskDist::DIST_NORM>                                    \
     void Name(T* dstAddr, MaskReg& mask, AddrReg offset, ASCPY_SITE) {                            \
-        Name<T, dist>(ascpy::model::PlusBytes(dstAddr, offset.bytes), mask, site);                \
+        Name<T, dist>(ascpy::model::PlusBytes(dstAddr, ascpy::model::UseAddress(offset, site)),   \
+                      mask, site);                                                                \
     }                                                                                             \
     template <typename T, PostLiteral postMode, MaskDist dist = MaskDist::DIST_NORM>              \
     void Name(T*& dstAddr, MaskReg& mask, int32_t bytes, ASCPY_SITE) {                            \

@@ -25,7 +25,6 @@ Lineage LineageOf(const Source& source) {
 template <typename Combine>
 void CombineWords(RegisterPair& low, RegisterPair& high, RegRef a, RegRef b, const Register& mask,
                   Combine combine) {
-    Charge(Unit::kArithmetic, rates::kInteger);
     for (uint32_t lane = 0; lane < a.lanes(); ++lane) {
         Tag tag = std::max(LaneTag(*a.reg, lane, 4), LaneTag(*b.reg, lane, 4));
         const uint64_t both =
@@ -42,9 +41,21 @@ void CombineWords(RegisterPair& low, RegisterPair& high, RegRef a, RegRef b, con
 
 void ComputeLanes(const char* name, const Formula& formula, RegRef dst, const Source& a,
                   const Source& b, const Register* mask, bool merging, Site site) {
-    const uint32_t merge_cycles = merging && formula.op != Op::kCopy ? rates::kSimple : 0;
-    Charge(Unit::kArithmetic,
-           dst.count * (std::max(rates::Cycles(formula), rates::kSimple) + merge_cycles));
+    if (IsTimed()) {
+        const timing::Work work =
+            timing::WorkOf(formula.op, formula.type, dst.count, formula.precision);
+        if (merging && formula.op != Op::kCopy) {
+            IssueMerging(work, site, dst, mask, a.ref, b.ref);
+        } else {
+            Issue(work, site, dst, mask, a.ref, b.ref,
+                  merging || ReadsDestination(formula.op) ? dst : RegRef{});
+        }
+    }
+    ApplyFormula(name, formula, dst, a, b, mask, merging, site);
+}
+
+void ApplyFormula(const char* name, const Formula& formula, RegRef dst, const Source& a,
+                  const Source& b, const Register* mask, bool merging, Site site) {
     RegisterPair scratch[3], result;
     const bool keeps_old = merging || ReadsDestination(formula.op);
     const Lanes first = Read(a, dst, scratch[0]);
@@ -67,9 +78,9 @@ void ComputeLanes(const char* name, const Formula& formula, RegRef dst, const So
     Assign(dst, result, lineage);
 }
 
-void CompareRegisters(CMPMODE mode, Register& dst, RegRef a, const Source& b,
-                      const Register& mask) {
-    Charge(Unit::kArithmetic, a.count * rates::kSimple * (a.size() == 8 ? rates::kWideFactor : 1));
+void CompareRegisters(CMPMODE mode, Register& dst, RegRef a, const Source& b, const Register& mask,
+                      Site site) {
+    if (IsTimed()) Issue(timing::CompareWork(mode, a.type, a.count), site, dst, a, b.ref, mask);
     RegisterPair scratch[2], result;
     const Lanes first = Read(a, scratch[0]), second = Read(b, a, scratch[1]);
     uint8_t truth[kVectorBytes];
@@ -89,7 +100,8 @@ void CompareRegisters(CMPMODE mode, Register& dst, RegRef a, const Source& b,
 }
 
 void AddWithCarry(bool subtract, Register& carry, RegRef dst, RegRef a, RegRef b,
-                  const Register* carry_in, const Register& mask) {
+                  const Register* carry_in, const Register& mask, Site site) {
+    IssuePair(rates::kInteger, site, dst, carry, a, b, carry_in, mask);
     RegisterPair sums, carries;
     CombineWords(sums, carries, a, b, mask, [&](uint32_t lane, uint64_t x, uint64_t y, Tag& tag) {
         const bool carried = carry_in != nullptr ? carry_in->data[4 * lane] != 0 : subtract;
@@ -103,7 +115,8 @@ void AddWithCarry(bool subtract, Register& carry, RegRef dst, RegRef a, RegRef b
     Assign(carry, carries, lineage);
 }
 
-void MultiplyLong(RegRef low, RegRef high, RegRef a, RegRef b, const Register& mask) {
+void MultiplyLong(RegRef low, RegRef high, RegRef a, RegRef b, const Register& mask, Site site) {
+    IssuePair(rates::kInteger, site, low, high, a, b, mask);
     const uint64_t sign = a.type == Type::kS32 ? 1ULL << 31 : 0;
     RegisterPair lows, highs;
     CombineWords(lows, highs, a, b, mask, [&](uint32_t, uint64_t x, uint64_t y, Tag&) {

@@ -24,10 +24,14 @@ Source ScalarFor(U value) {
 // Inactive lanes of dst become zero, or keep their value if `merging`. A null mask is all on.
 void ComputeLanes(const char* name, const Formula& formula, RegRef dst, const Source& a,
                   const Source& b, const Register* mask, bool merging, Site site);
-void CompareRegisters(CMPMODE mode, Register& dst, RegRef a, const Source& b, const Register& mask);
+// The same, as the last part of an instruction that has been timed.
+void ApplyFormula(const char* name, const Formula& formula, RegRef dst, const Source& a,
+                  const Source& b, const Register* mask, bool merging, Site site);
+void CompareRegisters(CMPMODE mode, Register& dst, RegRef a, const Source& b, const Register& mask,
+                      Site site);
 void AddWithCarry(bool subtract, Register& carry, RegRef dst, RegRef a, RegRef b,
-                  const Register* carry_in, const Register& mask);
-void MultiplyLong(RegRef low, RegRef high, RegRef a, RegRef b, const Register& mask);
+                  const Register* carry_in, const Register& mask, Site site);
+void MultiplyLong(RegRef low, RegRef high, RegRef a, RegRef b, const Register& mask, Site site);
 
 // The `mode` of Div, Exp and their like is a merge mode, or points to a struct with an algorithm.
 template <typename T, auto mode>
@@ -40,13 +44,16 @@ constexpr bool ModeTakes() {
 }
 
 template <auto mode>
-constexpr bool ModeKeepsSubnormals() {
+constexpr Precision PrecisionOfMode() {
     if constexpr (std::is_same_v<decltype(mode), const AscendC::Reg::SqrtSpecificMode*>) {
-        return mode->precisionMode || KeepsSubnormals(mode->algo);
+        return mode->precisionMode ? Precision{true, true} : PrecisionOf(mode->algo);
+    } else if constexpr (std::is_same_v<decltype(mode), const AscendC::Reg::DivSpecificMode*>) {
+        const Precision asked = PrecisionOf(mode->algo);
+        return {asked.keeps_subnormals, asked.is_exact || mode->precisionMode};
     } else if constexpr (std::is_pointer_v<decltype(mode)>) {
-        return KeepsSubnormals(mode->algo);
+        return PrecisionOf(mode->algo);
     } else {
-        return false;
+        return {};
     }
 }
 
@@ -55,8 +62,8 @@ void ComputeZeroing(const char* name, Op op, R& dst, const Source& a, const Sour
                     const AscendC::Reg::MaskReg& mask, Site site) {
     static_assert(ModeTakes<typename R::ActualT, mode>(),
                   "this operation has no MERGING mode, or no such algorithm for this type");
-    ComputeLanes(name, Uniform<typename R::ActualT>(op, ModeKeepsSubnormals<mode>()), Ref(dst), a,
-                 b, &mask.bits, false, site);
+    ComputeLanes(name, Uniform<typename R::ActualT>(op, PrecisionOfMode<mode>()), Ref(dst), a, b,
+                 &mask.bits, false, site);
 }
 
 }  // namespace ascpy::model
@@ -172,21 +179,21 @@ ASCPY_REG_SHIFTS(ShiftLeft)
 ASCPY_REG_SHIFTS(ShiftRight)
 #undef ASCPY_REG_SHIFTS
 
-#define ASCPY_REG_CARRY(Name, WithCarryIn, subtract)                                         \
-    template <typename T = DefaultType, typename U>                                          \
-    void Name(MaskReg& carry, U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask) {            \
-        using namespace ascpy::model;                                                        \
-        ASCPY_HOLDS(Name, T, U, kInt32s);                                                    \
-        AddWithCarry(subtract, carry.bits, Ref(dstReg), Ref(srcReg0), Ref(srcReg1), nullptr, \
-                     mask.bits);                                                             \
-    }                                                                                        \
-    template <typename T = DefaultType, typename U>                                          \
-    void WithCarryIn(MaskReg& carry, U& dstReg, U& srcReg0, U& srcReg1, MaskReg& carrySrc,   \
-                     MaskReg& mask) {                                                        \
-        using namespace ascpy::model;                                                        \
-        ASCPY_HOLDS(WithCarryIn, T, U, kInt32s);                                             \
-        AddWithCarry(subtract, carry.bits, Ref(dstReg), Ref(srcReg0), Ref(srcReg1),          \
-                     &carrySrc.bits, mask.bits);                                             \
+#define ASCPY_REG_CARRY(Name, WithCarryIn, subtract)                                          \
+    template <typename T = DefaultType, typename U>                                           \
+    void Name(MaskReg& carry, U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask, ASCPY_SITE) { \
+        using namespace ascpy::model;                                                         \
+        ASCPY_HOLDS(Name, T, U, kInt32s);                                                     \
+        AddWithCarry(subtract, carry.bits, Ref(dstReg), Ref(srcReg0), Ref(srcReg1), nullptr,  \
+                     mask.bits, site);                                                        \
+    }                                                                                         \
+    template <typename T = DefaultType, typename U>                                           \
+    void WithCarryIn(MaskReg& carry, U& dstReg, U& srcReg0, U& srcReg1, MaskReg& carrySrc,    \
+                     MaskReg& mask, ASCPY_SITE) {                                             \
+        using namespace ascpy::model;                                                         \
+        ASCPY_HOLDS(WithCarryIn, T, U, kInt32s);                                              \
+        AddWithCarry(subtract, carry.bits, Ref(dstReg), Ref(srcReg0), Ref(srcReg1),           \
+                     &carrySrc.bits, mask.bits, site);                                        \
     }
 
 ASCPY_REG_CARRY(Add, AddC, false)
@@ -196,25 +203,25 @@ ASCPY_REG_CARRY(SubCarryOut, SubCarryOuts, true)
 #undef ASCPY_REG_CARRY
 
 template <typename T = DefaultType, typename U>
-void Mull(U& dstReg0, U& dstReg1, U& srcReg0, U& srcReg1, MaskReg& mask) {
+void Mull(U& dstReg0, U& dstReg1, U& srcReg0, U& srcReg1, MaskReg& mask, ASCPY_SITE) {
     using namespace ascpy::model;
     ASCPY_HOLDS(Mull, T, U, kInt32s);
-    MultiplyLong(Ref(dstReg0), Ref(dstReg1), Ref(srcReg0), Ref(srcReg1), mask.bits);
+    MultiplyLong(Ref(dstReg0), Ref(dstReg1), Ref(srcReg0), Ref(srcReg1), mask.bits, site);
 }
 
 template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U>
-void Compare(MaskReg& dst, U& srcReg0, U& srcReg1, MaskReg& mask) {
+void Compare(MaskReg& dst, U& srcReg0, U& srcReg1, MaskReg& mask, ASCPY_SITE) {
     using namespace ascpy::model;
     ASCPY_HOLDS(Compare, T, U, kReals);
-    CompareRegisters(mode, dst.bits, Ref(srcReg0), {Ref(srcReg1)}, mask.bits);
+    CompareRegisters(mode, dst.bits, Ref(srcReg0), {Ref(srcReg1)}, mask.bits, site);
 }
 
-#define ASCPY_REG_COMPARES(Name)                                                             \
-    template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U, typename S>  \
-    void Name(MaskReg& dst, U& srcReg, S scalarValue, MaskReg& mask) {                       \
-        using namespace ascpy::model;                                                        \
-        ASCPY_HOLDS(Name, T, U, kReals);                                                     \
-        CompareRegisters(mode, dst.bits, Ref(srcReg), ScalarFor<U>(scalarValue), mask.bits); \
+#define ASCPY_REG_COMPARES(Name)                                                                   \
+    template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U, typename S>        \
+    void Name(MaskReg& dst, U& srcReg, S scalarValue, MaskReg& mask, ASCPY_SITE) {                 \
+        using namespace ascpy::model;                                                              \
+        ASCPY_HOLDS(Name, T, U, kReals);                                                           \
+        CompareRegisters(mode, dst.bits, Ref(srcReg), ScalarFor<U>(scalarValue), mask.bits, site); \
     }
 
 ASCPY_REG_COMPARES(Compares)

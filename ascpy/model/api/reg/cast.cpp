@@ -6,7 +6,20 @@
 
 namespace ascpy::model {
 
-void CastLanes(const CastTrait& trait, RegRef dst, RegRef src, const Register* mask) {
+void CastLanes(const CastTrait& trait, RegRef dst, RegRef src, const Register* mask, Site site) {
+    if (mask == nullptr) {
+        // It is part of a fused instruction, which is timed as one.
+        dst.reg->value = src.reg->value;
+    } else if (IsTimed()) {
+        const timing::Work work =
+            timing::CastWork(dst.type, src.type).Times(std::max(dst.count, src.count));
+        if (trait.mrgMode == MaskMergeMode::MERGING) {
+            IssueMerging(work, site, dst, mask, src);
+        } else {
+            Issue(work, site, dst, src, mask);
+        }
+    }
+
     const bool widens = BitsOf(dst.type) > BitsOf(src.type);
     const RegRef wide = widens ? dst : src;
     // Two wide registers pair with one full narrow one, so there are no slots.
@@ -17,7 +30,7 @@ void CastLanes(const CastTrait& trait, RegRef dst, RegRef src, const Register* m
                              dst.type,
                              src.type,
                              src.type,
-                             false,
+                             {},
                              trait.roundMode,
                              trait.satMode != AscendC::Reg::SatMode::NO_SAT};
 
@@ -29,12 +42,10 @@ void CastLanes(const CastTrait& trait, RegRef dst, RegRef src, const Register* m
 
     Lineage lineage = LineageOf(src);
     if (mask != nullptr) {
-        Charge(Unit::kArithmetic, wide.count * rates::CastCycles(dst.type, src.type));
         const uint32_t groups = kVectorBytes / (unit * slots);
         LaneMask(*mask, groups, widens ? slot * unit : 0).Apply(result, dst.bytes() / groups);
         lineage |= mask->lineage;
         if (trait.mrgMode == MaskMergeMode::MERGING) {
-            Charge(Unit::kArithmetic, dst.count * rates::kSimple);
             LaneMask(*mask, dst.lanes()).Apply(result, dst.size(), Read(dst, scratch));
             lineage |= LineageOf(dst);
         }

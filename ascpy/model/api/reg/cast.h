@@ -10,7 +10,7 @@ namespace ascpy::model {
 using AscendC::Reg::CastTrait;
 
 // The mask is read at the source's elements. A null one is all on, and charges nothing.
-void CastLanes(const CastTrait& trait, RegRef dst, RegRef src, const Register* mask);
+void CastLanes(const CastTrait& trait, RegRef dst, RegRef src, const Register* mask, Site site);
 
 // How many narrow elements, or four-bit pairs, have room in one wide lane or pair of lanes.
 constexpr int SlotsOf(Type a, Type b) {
@@ -29,7 +29,7 @@ namespace AscendC::Reg {
 
 template <typename T = DefaultType, typename U = DefaultType, const CastTrait& trait, typename S,
           typename V>
-void Cast(S& dstReg, V& srcReg, MaskReg& mask) {
+void Cast(S& dstReg, V& srcReg, MaskReg& mask, ASCPY_SITE) {
     using namespace ascpy::model;
     constexpr Type to = kTypeOf<typename S::ActualT>, from = kTypeOf<typename V::ActualT>;
     constexpr ModeSet modes = RegisterCastModes(to, from);
@@ -50,7 +50,7 @@ void Cast(S& dstReg, V& srcReg, MaskReg& mask) {
                       (trait.mrgMode == MaskMergeMode::MERGING && slot <= 0 &&
                        !IsIn(to, kNibbles) && !IsIn(from, kNibbles)),
                   "Reg::Cast needs ZEROING, or MERGING with layout ZERO and no four-bit type");
-    CastLanes(trait, Ref(dstReg), Ref(srcReg), &mask.bits);
+    CastLanes(trait, Ref(dstReg), Ref(srcReg), &mask.bits, site);
 }
 
 template <typename T = DefaultType, RoundMode roundMode = RoundMode::CAST_NONE,
@@ -76,8 +76,8 @@ void Truncate(S& dstReg, S& srcReg, MaskReg& mask, ASCPY_SITE) {
                           (layout == RegLayout::ZERO || layout == RegLayout::ONE),                 \
                       "Reg::ExpSub gives float from half or float, in layout ZERO or ONE");        \
         S wide0, wide1;                                                                            \
-        CastLanes({layout}, Ref(wide0), Ref(srcReg0), nullptr);                                    \
-        CastLanes({layout}, Ref(wide1), Ref(srcReg1), nullptr);                                    \
+        CastLanes({layout}, Ref(wide0), Ref(srcReg0), nullptr, site);                              \
+        CastLanes({layout}, Ref(wide1), Ref(srcReg1), nullptr, site);                              \
         ComputeZeroing<mode>("Reg::ExpSub", Op::kExpSub, dstReg, {Ref(wide0)}, {Ref(wide1)}, mask, \
                              site);                                                                \
     }                                                                                              \
@@ -92,7 +92,7 @@ void Truncate(S& dstReg, S& srcReg, MaskReg& mask, ASCPY_SITE) {
         T4 product;                                                                                \
         Muls(product, srcReg, scalarValue, mask, site);                                            \
         CastLanes({layout, SatMode::SAT, MaskMergeMode::ZEROING, RoundMode::CAST_ROUND},           \
-                  Ref(dstReg), Ref(product), nullptr);                                             \
+                  Ref(dstReg), Ref(product), nullptr, site);                                       \
     }
 
 ASCPY_REG_FUSED(ExpSub, MulsCast)

@@ -45,7 +45,19 @@ void CallFunction(void (*)(Parameters...), Site site,
     timing::FunctionIsOver();
 }
 
-void OrderVectorAccesses(AscendC::Reg::MemType before, AscendC::Reg::MemType after);
+void OrderVectorAccesses(AscendC::Reg::MemType before, AscendC::Reg::MemType after, Site site);
+AscendC::Reg::AddrReg SetAddress(int64_t bytes);
+
+template <typename T>
+int64_t BytesOfLoops() {
+    return 0;
+}
+
+template <typename T, typename... Outer>
+int64_t BytesOfLoops(uint16_t index, uint32_t stride, Outer... outer) {
+    return static_cast<int64_t>(sizeof(T)) * index * static_cast<int32_t>(stride) +
+           BytesOfLoops<T>(outer...);
+}
 
 }  // namespace ascpy::model
 
@@ -74,7 +86,7 @@ constexpr uint32_t GetVecLen() { return VECTOR_REG_WIDTH; }
 namespace AscendC::Reg {
 
 template <MemType src, MemType dst>
-void LocalMemBar() {
+void LocalMemBar(ASCPY_SITE) {
     constexpr auto is_vector = [](MemType type) {
         return type <= MemType::VEC_LOAD || type == MemType::VEC_ALL;
     };
@@ -84,20 +96,13 @@ void LocalMemBar() {
     static_assert((is_vector(src) || is_vector(dst)) && !(is_load(src) && is_load(dst)) &&
                       (src >= MemType::VEC_ALL) == (dst >= MemType::VEC_ALL),
                   "LocalMemBar does not take this pair of access kinds");
-    ascpy::model::OrderVectorAccesses(src, dst);
-}
-
-template <typename T>
-AddrReg CreateAddrReg(uint16_t index0, uint32_t stride0) {
-    return {static_cast<int64_t>(sizeof(T)) * index0 * static_cast<int32_t>(stride0)};
+    ascpy::model::OrderVectorAccesses(src, dst, site);
 }
 
 template <typename T, typename... Outer>
-AddrReg CreateAddrReg(uint16_t index0, uint32_t stride0, uint16_t index1, uint32_t stride1,
-                      Outer... outer) {
-    static_assert(sizeof...(Outer) <= 4, "an address register follows at most four loops");
-    return {CreateAddrReg<T>(index0, stride0).bytes +
-            CreateAddrReg<T>(index1, stride1, outer...).bytes};
+AddrReg CreateAddrReg(uint16_t index0, uint32_t stride0, Outer... outer) {
+    static_assert(sizeof...(Outer) <= 6, "an address register follows at most four loops");
+    return ascpy::model::SetAddress(ascpy::model::BytesOfLoops<T>(index0, stride0, outer...));
 }
 
 using AscendC::ClearSpr;

@@ -5,6 +5,7 @@
 #include "api/reg/aligned.h"
 #include "api/reg/lanes.h"
 #include "checks/fault.h"
+#include "timing/vector/banks.h"
 
 namespace ascpy::model {
 namespace {
@@ -14,7 +15,6 @@ class Targets {
 public:
     // Leaves none if the base, the mask or an index is at fault.
     Targets(const char* name, const void* base, RegRef index, const LaneMask& mask, Site site) {
-        Charge(Unit::kIrregular, index.count * rates::kStridedAccess);
         if (const uint32_t offset = reinterpret_cast<uintptr_t>(base) % kBlockBytes; offset != 0) {
             Report(Fault::kMisaligned, site,
                    "%s's base address is %u bytes past a 32-byte boundary\nalign it, and add the "
@@ -41,6 +41,14 @@ public:
 
     int64_t Index(uint32_t i) const { return keys_[i] >> 8; }
     uint32_t Lane(uint32_t i) const { return keys_[i] & 0xFF; }
+
+    // `access` is for one register, without conflicts.
+    timing::Work Timed(const timing::Work& access, uint32_t element_bytes,
+                       uint32_t registers) const {
+        timing::SubBanks banks;
+        for (uint32_t i = 0; i < count_; ++i) banks.Add(Index(i) * element_bytes);
+        return access.Times(registers).InBeats(banks.beats());
+    }
 
     // Visits [first, last) for each run of equal or consecutive indices, at most `most` long.
     template <typename Visit>
@@ -72,6 +80,8 @@ inline void CopyElement(RegisterPair& to, uint32_t at, Lanes from, uint32_t size
 void GatherElements(RegRef dst, const void* base, uint32_t element_bytes, RegRef index,
                     const Register& mask, Site site) {
     const Targets targets("Gather", base, index, LaneMask(mask, dst.lanes()), site);
+    if (IsTimed())
+        Issue(targets.Timed(rates::kGather, element_bytes, dst.count), site, dst, index, mask);
     RegisterPair result, run;
     result.Clear(0, dst.bytes());
     Lineage lineage = LineageOf(index) | mask.lineage;
@@ -91,8 +101,14 @@ void GatherElements(RegRef dst, const void* base, uint32_t element_bytes, RegRef
 
 void GatherBlocks(RegRef dst, const void* base, const Register& offsets, const Register& mask,
                   Site site) {
-    Charge(Unit::kIrregular, rates::kStridedAccess);
     const LaneMask active(mask, kVectorBytes / 4);
+    if (IsTimed()) {
+        timing::Blocks blocks;
+        for (uint32_t block = 0; block < kBlocksARegister; ++block) {
+            if (active.IsOn(block)) blocks.Add(LaneBits(offsets, block, 4));
+        }
+        Issue(rates::kStridedLoad.InBeats(blocks.beats()), site, dst, offsets, mask);
+    }
     RegisterPair result;
     result.Clear(0, kVectorBytes);
     Lineage lineage = offsets.lineage | mask.lineage;
@@ -110,6 +126,8 @@ void ScatterElements(void* base, RegRef src, RegRef index, const Register& mask,
     // Of 8-bit elements only the even ones are stored.
     const uint32_t size = src.size(), lane_bytes = std::max(size, 2u);
     const Targets targets("Scatter", base, index, LaneMask(mask, src.bytes() / lane_bytes), site);
+    if (IsTimed())
+        Issue(targets.Timed(rates::kScatter, size, src.count), site, nullptr, src, index, mask);
     RegisterPair scratch, run;
     const Lanes lanes = Read(src, scratch);
     targets.ForEachRun(kVectorBytes / size, [&](uint32_t first, uint32_t last) {

@@ -1,9 +1,8 @@
 // Moving bytes between registers and lanes: what the register instructions are built from.
 #pragma once
 
+#include "api/reg/issue.h"
 #include "api/reg/registers.h"
-#include "api/vector/rates.h"
-#include "machine/instruction.h"
 
 namespace ascpy::model {
 

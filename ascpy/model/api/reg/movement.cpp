@@ -8,15 +8,21 @@
 
 namespace ascpy::model {
 
-void BroadcastLane(RegRef dst, RegRef src, bool highest) {
+void BroadcastLane(RegRef dst, RegRef src, bool highest, const Register& mask, bool merging,
+                   Site site) {
+    Issue(rates::kShuffle.Times(dst.count), site, dst, src, mask, merging ? dst : RegRef{});
     RegisterPair result;
     result.Put(0, Read(src, result).From(highest ? src.bytes() - src.size() : 0), src.size());
     result.Repeat(src.size(), src.bytes());
-    Assign(dst, result, LineageOf(src));
+    Register halves[2];
+    const RegRef filled{halves, dst.type, dst.count};
+    Assign(filled, result, LineageOf(src));
+    ApplyFormula("Reg::Duplicate", {Op::kCopy, dst.type, dst.type, dst.type}, dst, {filled}, {},
+                 &mask, merging, site);
 }
 
-void FillRamp(RegRef dst, uint64_t start_bits, bool decreasing) {
-    Charge(Unit::kArithmetic, dst.count * rates::OpCycles(Op::kAdd, dst.type));
+void FillRamp(RegRef dst, uint64_t start_bits, bool decreasing, Site site) {
+    if (IsTimed()) Issue(timing::WorkOf(Op::kAdd, dst.type, dst.count), site, dst);
     const bool integer = IsIn(dst.type, kInts);
     // A 64-bit ramp is built over two registers' lanes, and cut short for one.
     const uint32_t last = dst.size() == 8 ? 63 : dst.lanes() - 1;
@@ -34,16 +40,16 @@ void FillRamp(RegRef dst, uint64_t start_bits, bool decreasing) {
     Assign(dst, result, 0);
 }
 
-void PackLanes(RegRef dst, RegRef src, bool highest) {
-    Charge(Unit::kArithmetic, rates::kShuffle);
+void PackLanes(RegRef dst, RegRef src, bool highest, Site site) {
+    Issue(rates::kShuffle, site, dst, src);
     if (src.count == 2) return Assign(dst, *src.reg, LineageOf(src));
     RegisterPair result;
     Unzip(result, highest ? Zeros() : *src.reg, highest ? *src.reg : Zeros(), dst.size());
     Assign(dst, result, LineageOf(src));
 }
 
-void UnpackLanes(RegRef dst, RegRef src, bool highest) {
-    Charge(Unit::kArithmetic, dst.count * rates::kShuffle);
+void UnpackLanes(RegRef dst, RegRef src, bool highest, Site site) {
+    Issue(rates::kShuffle.Times(dst.count), site, dst, src);
     const Lanes source = Lanes(*src.reg).From(highest && dst.count == 1 ? kVectorBytes / 2 : 0);
     RegisterPair result;
     Evaluate({Op::kCopy, dst.type, src.type, src.type}, result.data, result.tags, source, {}, {},
@@ -51,8 +57,8 @@ void UnpackLanes(RegRef dst, RegRef src, bool highest) {
     Assign(dst, result, LineageOf(src));
 }
 
-void PermuteLanes(RegRef dst, RegRef src, RegRef index) {
-    Charge(Unit::kArithmetic, rates::kRegisterGather);
+void PermuteLanes(RegRef dst, RegRef src, RegRef index, Site site) {
+    Issue(rates::kPermute, site, dst, src, index);
     const uint32_t size = dst.size(), lanes = dst.lanes();
     RegisterPair result;
     for (uint32_t lane = 0; lane < lanes; ++lane) {
@@ -68,7 +74,7 @@ void PermuteLanes(RegRef dst, RegRef src, RegRef index) {
 }
 
 void SqueezeLanes(RegRef dst, RegRef src, const Register& mask, bool remember_size, Site site) {
-    Charge(Unit::kArithmetic, rates::kSqueeze);
+    Issue(rates::kSqueeze, site, dst, src, mask);
     const LaneMask active(mask, src.lanes());
     active.RequireDefined(site);
     RegisterPair result;
@@ -84,8 +90,8 @@ void SqueezeLanes(RegRef dst, RegRef src, const Register& mask, bool remember_si
     Assign(dst, result, LineageOf(src) | mask.lineage);
 }
 
-void CountEarlierLanes(RegRef dst, const Register& mask) {
-    Charge(Unit::kArithmetic, rates::kRegisterGather);
+void CountEarlierLanes(RegRef dst, const Register& mask, Site site) {
+    Issue(rates::kPermute, site, dst, mask);
     const LaneMask active(mask, dst.lanes());
     RegisterPair result;
     Tag worst = kDefined;

@@ -6,9 +6,9 @@
 
 namespace ascpy::model {
 
-void ReduceGroups(ReduceType kind, RegRef dst, RegRef src, uint32_t group, const Register& mask) {
-    Charge(Unit::kArithmetic,
-           src.count * rates::kReduce * (src.size() == 8 ? rates::kWideFactor : 1));
+void ReduceGroups(ReduceType kind, RegRef dst, RegRef src, uint32_t group, const Register& mask,
+                  Site site) {
+    if (IsTimed()) Issue(timing::ReduceWork(kind, src.type, src.count), site, dst, src, mask);
     const LaneMask active(mask, src.lanes());
     RegisterPair scratch, result;
     const Lanes lanes = Read(src, scratch);
@@ -31,8 +31,8 @@ void ReduceGroups(ReduceType kind, RegRef dst, RegRef src, uint32_t group, const
 }
 
 void CountBytes(Register& dst, const Register& src, uint32_t first, bool cumulative,
-                const Register& mask) {
-    Charge(Unit::kArithmetic, rates::kHistogram);
+                const Register& mask, Site site) {
+    Issue(rates::kHistogram, site, dst, dst, src, mask);
     uint32_t counts[256] = {};
     Tag worst = WorstTag(mask.tags, kVectorBytes);
     for (uint32_t lane = 0; lane < kVectorBytes; ++lane) {

@@ -15,6 +15,7 @@ struct Register : LaneStore<kVectorBytes> {
     Register();
 
     Lineage lineage;
+    timing::Value value;
 };
 
 // A RegTensor without its static type. With two registers, each holds one half of every element.
@@ -61,19 +62,22 @@ struct RegTensor : ascpy::model::VectorScope {
     static constexpr RegTrait trait = regTrait;
     static constexpr int REG_NUM = regTrait.REG_NUM;
 
-    RegTensor(ASCPY_SITE) : VectorScope(site) {}
+    RegTensor(ASCPY_SITE) : VectorScope(site, true) {}
 
     ascpy::model::Register reg[REG_NUM];
 };
 
 struct MaskReg : ascpy::model::VectorScope {
-    MaskReg(ASCPY_SITE) : VectorScope(site) {}
+    MaskReg(ASCPY_SITE) : VectorScope(site, true) {
+        bits.value.file = ascpy::model::timing::File::kMask;
+    }
 
     ascpy::model::Register bits;
 };
 
 struct AddrReg {
     int64_t bytes = 0;
+    ascpy::model::timing::Value value = {0, ascpy::model::timing::File::kAddress};
 };
 
 }  // namespace AscendC::Reg

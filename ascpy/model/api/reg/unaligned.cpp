@@ -42,14 +42,14 @@ void UnalignedRegister::Claim(bool for_stores, Site site) {
            kUnalignedRegisters, for_stores ? "Store" : "Load");
 }
 
-void UnalignedRegister::Prime(const void* address) {
-    Charge(Unit::kLoad, rates::kLoad);
+void UnalignedRegister::Prime(const void* address, Site site) {
+    Issue(rates::kUnalignedStart, site, {value_, 0});
     block_ = BlockOf(address);
 }
 
 void UnalignedRegister::Read(RegRef dst, const void* from, uint64_t advance, Site site) {
     Claim(false, site);
-    Charge(Unit::kLoad, dst.count * rates::kLoad);
+    Issue(dst.count == 2 ? rates::kWideLoad : rates::kLoad, site, dst, value_);
     if (block_ == 0 || (block_ != BlockOf(from) && OffsetInBlock(from) != 0)) {
         Report(Fault::kBadArgument, site,
                "LoadUnAlign starts in a block that its unaligned register does not hold\ncall "
@@ -75,7 +75,7 @@ bool UnalignedRegister::ContinuesAt(const char* name, const void* address, Site 
 void UnalignedRegister::Append(void* to, Lanes lanes, uint32_t bytes, Lineage lineage,
                                const Register* reg, Site site) {
     Claim(true, site);
-    Charge(Unit::kStore, bytes > kVectorBytes ? 2 * rates::kStore : rates::kStore);
+    Issue(bytes > kVectorBytes ? rates::kWideStore : rates::kStore, site, nullptr, reg);
     ContinuesAt(kUnalignedStore, to, site);
     uint8_t* const end = PlusBytes(static_cast<uint8_t*>(to), bytes);
     const uint32_t held_back = std::min(OffsetInBlock(end), bytes);
@@ -128,7 +128,7 @@ void UnalignedRegister::WriteMask(void* to, const Register& mask, uint32_t lane_
 }
 
 void UnalignedRegister::Flush(void* end, Site site) {
-    Charge(Unit::kStore, rates::kStore);
+    Issue(rates::kUnalignedEnd, site, nullptr);
     if (held_bytes_ == 0 || !ContinuesAt("StoreUnAlignPost", end, site)) return;
     VfStore("StoreUnAlignPost", held_end_ - held_bytes_, held_bytes_, nullptr, 1, held_.data,
             held_.tags, held_lineage_, held_from_, site);

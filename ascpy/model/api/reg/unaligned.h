@@ -11,7 +11,7 @@ public:
     UnalignedRegister(const UnalignedRegister&) = delete;
     ~UnalignedRegister();
 
-    void Prime(const void* address);
+    void Prime(const void* address, Site site);
     // `advance` is how far on, in bytes, the next load starts.
     void Read(RegRef dst, const void* from, uint64_t advance, Site site);
 
@@ -35,6 +35,8 @@ private:
     Lineage held_lineage_ = 0;
     const Register* held_from_ = nullptr;
     Site held_site_ = Site::Unknown();
+    // The latest instruction that changed it. It is no register that the compiler could spill.
+    timing::Value value_;
 };
 
 }  // namespace ascpy::model
@@ -45,73 +47,75 @@ using UnalignReg = ascpy::model::UnalignedRegister;
 using UnalignRegForLoad = UnalignReg;
 using UnalignRegForStore = UnalignReg;
 
-#define ASCPY_UNALIGNED(Pre, Load, Store, Post)                                                   \
-    template <typename T>                                                                         \
-    void Pre(UnalignReg& ureg, T* srcAddr) {                                                      \
-        ureg.Prime(srcAddr);                                                                      \
-    }                                                                                             \
-    template <typename T>                                                                         \
-    void Pre(UnalignReg& ureg, T* srcAddr, AddrReg& areg) {                                       \
-        ureg.Prime(ascpy::model::PlusBytes(srcAddr, areg.bytes));                                 \
-    }                                                                                             \
-    template <typename T = DefaultType, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE,     \
-              typename U>                                                                         \
-    void Load(U& dstReg, UnalignReg& ureg, T*& srcAddr, uint32_t stride, ASCPY_SITE) {            \
-        using namespace ascpy::model;                                                             \
-        ureg.Read(Moved<T>(dstReg), PostUpdate<postMode>(srcAddr, stride * sizeof(T)),            \
-                  stride * sizeof(T), site);                                                      \
-    }                                                                                             \
-    template <typename T = DefaultType, typename U>                                               \
-    void Load(U& dstReg, UnalignReg& ureg, T* srcAddr, ASCPY_SITE) {                              \
-        using namespace ascpy::model;                                                             \
-        ureg.Read(Moved<T, U, 1>(dstReg), srcAddr, kVectorBytes, site);                           \
-    }                                                                                             \
-    template <typename T = DefaultType, typename U>                                               \
-    void Load(U& dstReg, UnalignReg& ureg, T*& srcAddr, AddrReg& areg, uint32_t, ASCPY_SITE) {    \
-        Load(dstReg, ureg, ascpy::model::PlusBytes(srcAddr, areg.bytes), site);                   \
-    }                                                                                             \
-    template <typename T = DefaultType, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE,     \
-              typename U>                                                                         \
-    void Store(T*& dstAddr, U& srcReg, UnalignReg& ureg, uint32_t count, ASCPY_SITE) {            \
-        using namespace ascpy::model;                                                             \
-        ureg.Write(PostUpdate<postMode>(dstAddr, count * sizeof(T)), Moved<T>(srcReg),            \
-                   count * sizeof(T), site);                                                      \
-    }                                                                                             \
-    template <typename T = DefaultType, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE,     \
-              typename U>                                                                         \
-    void Store(T*& dstAddr, U& srcReg, UnalignReg& ureg, AddrReg& areg, ASCPY_SITE) {             \
-        using namespace ascpy::model;                                                             \
-        ureg.Write(PlusBytes(dstAddr, areg.bytes), Moved<T, U, 1>(srcReg), kVectorBytes, site);   \
-        areg.bytes += kVectorBytes;                                                               \
-    }                                                                                             \
-    template <typename T = DefaultType, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE,     \
-              typename U>                                                                         \
-    void Store(T* dstAddr, U& srcReg, UnalignReg& ureg, ASCPY_SITE) {                             \
-        ureg.WriteSqueezed(dstAddr, ascpy::model::Moved<T, U, 1>(srcReg),                         \
-                           postMode == PostLiteral::POST_MODE_UPDATE, site);                      \
-    }                                                                                             \
-    template <typename T>                                                                         \
-    void Store(T*& dstAddr, MaskReg& mask, UnalignReg& ureg, ASCPY_SITE) {                        \
-        using namespace ascpy::model;                                                             \
-        static_assert(sizeof(T) == 2 || sizeof(T) == 4,                                           \
-                      "a mask is stored for 16- or 32-bit lanes");                                \
-        ureg.WriteMask(                                                                           \
-            PostUpdate<PostLiteral::POST_MODE_UPDATE>(dstAddr, kBlockBytes / sizeof(T)),          \
-            mask.bits, sizeof(T), site);                                                          \
-    }                                                                                             \
-    template <typename T, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE>                   \
-    void Post(T*& dstAddr, UnalignReg& ureg, int32_t stride, ASCPY_SITE) {                        \
-        ureg.Flush(postMode == PostLiteral::POST_MODE_UPDATE ? dstAddr : dstAddr + stride, site); \
-        if (postMode == PostLiteral::POST_MODE_UPDATE) dstAddr += stride;                         \
-    }                                                                                             \
-    template <typename T>                                                                         \
-    void Post(T*& dstAddr, UnalignReg& ureg, AddrReg& areg, ASCPY_SITE) {                         \
-        ureg.Flush(ascpy::model::PlusBytes(dstAddr, areg.bytes), site);                           \
-    }                                                                                             \
-    template <typename T>                                                                         \
-    void Post(T* dstAddr, UnalignReg& ureg, ASCPY_SITE) {                                         \
-        using namespace ascpy::model;                                                             \
-        ureg.Flush(PlusBytes(dstAddr, AddressRegister(#Post, site)), site);                       \
+#define ASCPY_UNALIGNED(Pre, Load, Store, Post)                                                    \
+    template <typename T>                                                                          \
+    void Pre(UnalignReg& ureg, T* srcAddr, ASCPY_SITE) {                                           \
+        ureg.Prime(srcAddr, site);                                                                 \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    void Pre(UnalignReg& ureg, T* srcAddr, AddrReg& areg, ASCPY_SITE) {                            \
+        ureg.Prime(ascpy::model::PlusBytes(srcAddr, ascpy::model::UseAddress(areg, site)), site);  \
+    }                                                                                              \
+    template <typename T = DefaultType, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE,      \
+              typename U>                                                                          \
+    void Load(U& dstReg, UnalignReg& ureg, T*& srcAddr, uint32_t stride, ASCPY_SITE) {             \
+        using namespace ascpy::model;                                                              \
+        ureg.Read(Moved<T>(dstReg), PostUpdate<postMode>(srcAddr, stride * sizeof(T)),             \
+                  stride * sizeof(T), site);                                                       \
+    }                                                                                              \
+    template <typename T = DefaultType, typename U>                                                \
+    void Load(U& dstReg, UnalignReg& ureg, T* srcAddr, ASCPY_SITE) {                               \
+        using namespace ascpy::model;                                                              \
+        ureg.Read(Moved<T, U, 1>(dstReg), srcAddr, kVectorBytes, site);                            \
+    }                                                                                              \
+    template <typename T = DefaultType, typename U>                                                \
+    void Load(U& dstReg, UnalignReg& ureg, T*& srcAddr, AddrReg& areg, uint32_t, ASCPY_SITE) {     \
+        Load(dstReg, ureg, ascpy::model::PlusBytes(srcAddr, ascpy::model::UseAddress(areg, site)), \
+             site);                                                                                \
+    }                                                                                              \
+    template <typename T = DefaultType, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE,      \
+              typename U>                                                                          \
+    void Store(T*& dstAddr, U& srcReg, UnalignReg& ureg, uint32_t count, ASCPY_SITE) {             \
+        using namespace ascpy::model;                                                              \
+        ureg.Write(PostUpdate<postMode>(dstAddr, count * sizeof(T)), Moved<T>(srcReg),             \
+                   count * sizeof(T), site);                                                       \
+    }                                                                                              \
+    template <typename T = DefaultType, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE,      \
+              typename U>                                                                          \
+    void Store(T*& dstAddr, U& srcReg, UnalignReg& ureg, AddrReg& areg, ASCPY_SITE) {              \
+        using namespace ascpy::model;                                                              \
+        ureg.Write(PlusBytes(dstAddr, ascpy::model::UseAddress(areg, site)),                       \
+                   Moved<T, U, 1>(srcReg), kVectorBytes, site);                                    \
+        areg.bytes += kVectorBytes;                                                                \
+    }                                                                                              \
+    template <typename T = DefaultType, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE,      \
+              typename U>                                                                          \
+    void Store(T* dstAddr, U& srcReg, UnalignReg& ureg, ASCPY_SITE) {                              \
+        ureg.WriteSqueezed(dstAddr, ascpy::model::Moved<T, U, 1>(srcReg),                          \
+                           postMode == PostLiteral::POST_MODE_UPDATE, site);                       \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    void Store(T*& dstAddr, MaskReg& mask, UnalignReg& ureg, ASCPY_SITE) {                         \
+        using namespace ascpy::model;                                                              \
+        static_assert(sizeof(T) == 2 || sizeof(T) == 4,                                            \
+                      "a mask is stored for 16- or 32-bit lanes");                                 \
+        ureg.WriteMask(                                                                            \
+            PostUpdate<PostLiteral::POST_MODE_UPDATE>(dstAddr, kBlockBytes / sizeof(T)),           \
+            mask.bits, sizeof(T), site);                                                           \
+    }                                                                                              \
+    template <typename T, PostLiteral postMode = PostLiteral::POST_MODE_UPDATE>                    \
+    void Post(T*& dstAddr, UnalignReg& ureg, int32_t stride, ASCPY_SITE) {                         \
+        ureg.Flush(postMode == PostLiteral::POST_MODE_UPDATE ? dstAddr : dstAddr + stride, site);  \
+        if (postMode == PostLiteral::POST_MODE_UPDATE) dstAddr += stride;                          \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    void Post(T*& dstAddr, UnalignReg& ureg, AddrReg& areg, ASCPY_SITE) {                          \
+        ureg.Flush(ascpy::model::PlusBytes(dstAddr, ascpy::model::UseAddress(areg, site)), site);  \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    void Post(T* dstAddr, UnalignReg& ureg, ASCPY_SITE) {                                          \
+        using namespace ascpy::model;                                                              \
+        ureg.Flush(PlusBytes(dstAddr, AddressRegister(#Post, site)), site);                        \
     }
 
 ASCPY_UNALIGNED(LoadUnAlignPre, LoadUnAlign, StoreUnAlign, StoreUnAlignPost)
@@ -121,7 +125,7 @@ ASCPY_UNALIGNED(DataCopyUnAlignPre, DataCopyUnAlign, DataCopyUnAlign, DataCopyUn
 template <typename T = DefaultType, typename U>
 void Load(U& dstReg, T* srcAddr, ASCPY_SITE) {
     UnalignReg ureg;
-    LoadUnAlignPre(ureg, srcAddr);
+    LoadUnAlignPre(ureg, srcAddr, site);
     LoadUnAlign(dstReg, ureg, srcAddr, site);
 }
 

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
 #include "machine/core.h"
+#include "timing/vector/instructions.h"
 
 namespace ascpy::model {
 namespace {
@@ -98,9 +98,10 @@ void RunBilinear(const Bilinear& call, const Extent& rows, Site site) {
         return;
     const auto [begin, end] = SourceSpan(call, kBlocksARegister * terms);
     CheckRows(sweep, call, begin, end);
-    Charge(Unit::kLoad, 2 * rates::kLoad * terms);
-    Charge(Unit::kIrregular, rates::kStridedAccess * terms);
-    Charge(Unit::kArithmetic, 2 * rates::kSimple * terms);
+    Charge(rates::kLoad, terms, 2);
+    Charge(rates::kStridedLoad, terms);
+    Charge(rates::kSimple, terms);
+    Charge(rates::kSimple.Accumulating(), terms);
 
     for (uint32_t row = 0; row < sweep.repeats(); ++row) {
         Row sum, values, weights, product;

@@ -51,7 +51,7 @@ void Div(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTenso
     using namespace ascpy::model;
     ASCPY_TAKES(Div, T,
                 AlgoTakes<T>(config.algo) ? kMidInts | kIeeeFloats | kInt64s | kComplexes : 0);
-    RunBinary("Div", Uniform<T>(Op::kDiv, KeepsSubnormals(config.algo)), Counted(count), dst, src0,
+    RunBinary("Div", Uniform<T>(Op::kDiv, PrecisionOf(config.algo)), Counted(count), dst, src0,
               src1, {}, site);
 }
 
@@ -61,7 +61,7 @@ void Div(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTenso
          ASCPY_SITE) {
     using namespace ascpy::model;
     ASCPY_TAKES(Div, T, AlgoTakes<T>(config.algo) ? kMidInts | kIeeeFloats : 0);
-    RunBinary("Div", Uniform<T>(Op::kDiv, KeepsSubnormals(config.algo)),
+    RunBinary("Div", Uniform<T>(Op::kDiv, PrecisionOf(config.algo)),
               mask.Repeated(repeatTime, isSetMask), dst, src0, src1, repeatParams, site);
 }
 

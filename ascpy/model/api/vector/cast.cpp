@@ -65,7 +65,7 @@ void RunCast(RoundMode mode, const Extent& extent, const Operand& dst, const Ope
     const Op op = dst.type == src.type                               ? Op::kRoundToIntegral
                   : dst.type == Type::kF16 && src.type == Type::kS32 ? Op::kDequantize
                                                                      : Op::kCopy;
-    RunElementwise("Cast", {op, dst.type, src.type, src.type, false, mode}, extent, dst, src, {},
+    RunElementwise("Cast", {op, dst.type, src.type, src.type, {}, mode}, extent, dst, src, {},
                    site);
 }
 

@@ -3,10 +3,10 @@
 #include <cstring>
 
 #include "api/queues.h"
-#include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
 #include "machine/core.h"
+#include "timing/vector/routines.h"
 
 namespace ascpy::model {
 namespace {
@@ -33,9 +33,9 @@ void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const 
         std::memset(bits, 0, written);
         std::memset(tags, kDefined, written);
     }
-    sweep.ChargeArithmetic(rates::kSimple);
+    sweep.Charge(timing::CompareWork(mode, a.type, size == 8 ? 2 : 1));
+    sweep.Charge(rates::kStore);
     LaneBuffer inputs[2], result;
-    Charge(Unit::kStore, sweep.repeats() * rates::kStore);
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         const Step step = sweep.Repeat(repeat);
         const Lanes first = sweep.Load(a, step, inputs[0]), second = sweep.Load(b, step, inputs[1]);
@@ -80,7 +80,11 @@ void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const
     if (!(sweep.Reads(a, "src0") && sweep.Reads(b, "src1") && sweep.Writes(dst, "dst"))) return;
     CheckOverlap(sweep, dst, a, "src0");
     CheckOverlap(sweep, dst, b, "src1");
-    sweep.ChargeArithmetic(rates::kSimple + rates::kShuffle);
+    if (advance != 0) {
+        sweep.Charge(rates::kLoad);
+        sweep.Charge(rates::kShuffle);
+    }
+    sweep.Charge(timing::SelectWork(dst.type, SizeOf(dst.type) == 8 ? 2 : 1));
     LaneBuffer inputs[2], result;
     const Lanes all_bits =
         choices != nullptr ? LanesOf(*choices) : Lanes{CompareMask(), CompareMaskTags()};
@@ -106,8 +110,7 @@ void CopyCompareMask(bool to_tensor, const UbRef& tensor, Site site) {
     if (!(to_tensor ? move.Writes(tensor, "dst", 0, kCompareMaskBytes)
                     : move.Reads(tensor, "src", 0, kCompareMaskBytes)))
         return;
-    Charge(Unit::kLoad, rates::kLoad);
-    Charge(Unit::kStore, rates::kStore);
+    ChargeCopy(1);
     const auto copy = [&](uint8_t* in_tensor, uint8_t* in_register) {
         std::memcpy(to_tensor ? in_tensor : in_register, to_tensor ? in_register : in_tensor,
                     kCompareMaskBytes);

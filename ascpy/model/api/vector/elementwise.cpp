@@ -4,9 +4,9 @@
 
 #include "api/vector/binary.h"
 #include "api/vector/overlap.h"
-#include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "machine/core.h"
+#include "timing/vector/routines.h"
 
 namespace ascpy::model {
 namespace {
@@ -66,7 +66,10 @@ void RunElementwise(const char* name, const Formula& formula, const Extent& exte
     CheckOverlap(sweep, dst, b, "src1", accumulates ? Sharing::kAccumulating : sharing);
     if (sweep.repeats() != 0 && (formula.op == Op::kDequantize || formula.op == Op::kAddDeqRelu))
         RequireScale(name, site);
-    sweep.ChargeArithmetic(rates::Cycles(formula));
+    sweep.Charge(formula);
+    // In the library's masked forms, a repeat may read or overwrite what the last one wrote.
+    if (!sweep.dense())
+        sweep.Charge(formula.dst == formula.src ? rates::kStoresThenLoads : rates::kStoresInOrder);
     if (timing::SkipsInstruction()) return;
 
     LaneBuffer inputs[3], result;
@@ -91,7 +94,7 @@ void RunMull(uint32_t count, const Operand& low, const Operand& high, const Oper
         CheckOverlap(sweep, *dst, a, "src0");
         CheckOverlap(sweep, *dst, b, "src1");
     }
-    sweep.ChargeArithmetic(rates::kInteger);
+    sweep.Charge(rates::kInteger);
     if (timing::SkipsInstruction()) return;
 
     const Type wide = a.type == Type::kS32 ? Type::kS64 : Type::kU64;

@@ -3,12 +3,13 @@
 #include <cstring>
 
 #include "api/vector/elementwise.h"
-#include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
 #include "machine/core.h"
 #include "numeric/convert.h"
 #include "numeric/float16.h"
+#include "timing/vector/banks.h"
+#include "timing/vector/instructions.h"
 
 namespace ascpy::model {
 namespace {
@@ -18,10 +19,6 @@ constexpr int kOffsetShift = 37;
 constexpr int kSignShift = 46;
 // A scale keeps ten bits of its fraction.
 constexpr uint32_t kScaleBits = 0xFFFFE000;
-
-// Assumed: the library's instructions for one repeat, each at its published rate.
-constexpr uint32_t kQuantiseCycles =
-    6 * rates::kOtherCast + 5 * rates::kSimple + rates::kInteger + 3 * rates::kShuffle;
 
 uint64_t ScaleEntry(float scale, int16_t offset, bool is_signed, Site site) {
     if (offset < 0 || offset > UINT8_MAX) {
@@ -94,10 +91,10 @@ void ForEachResult(const Sweep& sweep, const Operand& dst, bool upper_half, uint
 
 bool DeclareResults(Sweep& sweep, const Operand& dst, bool upper_half) {
     if (sweep.dense()) {
-        Charge(Unit::kStore, sweep.repeats() * rates::kStore);
+        sweep.Charge(rates::kStore);
         return sweep.instruction.Writes(dst.ref, "dst", 0, sweep.repeats() * kVectorBytes);
     }
-    Charge(Unit::kIrregular, sweep.repeats() * rates::kStridedAccess);
+    sweep.Charge(rates::kStridedStore.InBeats(timing::StridedBeats(dst.block_stride, true)));
     bool allowed = true;
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         ForEachResult(sweep, dst, upper_half, repeat, [&](uint32_t, uint64_t offset) {
@@ -136,7 +133,11 @@ void RunCastDeq(const char* name, bool by_table, bool upper_half, const Extent& 
     Operand whole_blocks = dst;
     whole_blocks.type = src.type;
     CheckOverlap(sweep, whole_blocks, src, "src");
-    sweep.ChargeArithmetic(kQuantiseCycles);
+    // Assumed: the order of the library's instructions.
+    sweep.Charge(rates::kOtherCast.Assumed(), 6);
+    sweep.Charge(rates::kSimple.Assumed(), 5);
+    sweep.Charge(rates::kInteger.Assumed());
+    sweep.Charge(rates::kShuffle.Assumed(), 3);
     for (uint32_t repeat = 0; repeat < sweep.repeats(); ++repeat) {
         LaneBuffer unquantised;
         LaneStore<kVectorBytes> values;

@@ -5,12 +5,13 @@
 #include <cstring>
 
 #include "api/vector/overlap.h"
-#include "api/vector/rates.h"
 #include "api/vector/state.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
 #include "machine/core.h"
 #include "numeric/convert.h"
+#include "timing/vector/banks.h"
+#include "timing/vector/routines.h"
 
 namespace ascpy::model {
 namespace {
@@ -82,8 +83,6 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
           sweep.Reads(listed, scatter ? "dstOffset" : "srcOffset") &&
           (scatter ? sweep.Reads(regular, "src") : sweep.Writes(regular, "dst"))))
         return;
-    Charge(Unit::kIrregular, sweep.repeats() * rates::kStridedAccess);
-    sweep.ChargeArithmetic(rates::kSimple);
     Elements in_order, scattered;
     LaneBuffer lanes, scratch;
     sweep.ForEachStep([&](Step step) {
@@ -93,6 +92,7 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
         });
     });
     bool going = true;
+    timing::MeanBeats beats;
     sweep.ForEachStep([&](Step step) {
         if (!going) return;
         const Lanes places = sweep.Load(listed, step, scratch);
@@ -101,6 +101,7 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
             uint64_t offset = 0;
             if (!ReadOffset(sweep.name, places, lane, size, offset, site)) return false;
             offset += base;
+            if (IsTimed()) beats.Add(step.repeat + lane / sweep.lanes(), offset);
             if (!((scatter ? sweep.instruction.Writes(table, "dst", offset, size)
                            : sweep.instruction.Reads(table, "src", offset, size)) &&
                   CheckUnmoved(sweep.name, in_order, table.addr + offset, site)))
@@ -115,6 +116,8 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
         });
         if (going && !scatter) sweep.Store(regular, step, lanes);
     });
+    sweep.Charge(rates::kSimple);
+    sweep.Charge((scatter ? rates::kScatter : rates::kGather).InBeats(beats.Mean()));
 }
 
 void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint32_t repeats,
@@ -126,8 +129,9 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
           (offsets != nullptr ? fill.Reads(*offsets, "offset", 0, 4 * blocks)
                               : fill.Reads(src, "src", 0, size * blocks))))
         return;
-    Charge(Unit::kLoad, repeats * rates::kLoad);
-    Charge(Unit::kIrregular, repeats * rates::kStridedAccess * (offsets != nullptr ? 2 : 1));
+    Charge(rates::kLoad, repeats);
+    if (offsets != nullptr) Charge(rates::kStridedLoad, repeats);
+    Charge(rates::kStridedStore.InBeats(timing::StridedBeats(dst.block_stride, true)), repeats);
     const auto place = [&](uint32_t block) {
         return (uint64_t{block / kBlocksARegister} * dst.repeat_stride +
                 block % kBlocksARegister * dst.block_stride) *
@@ -155,7 +159,7 @@ void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint
 void NumberLanes(const Extent& extent, const Operand& dst, uint64_t first_bits, Site site) {
     Sweep sweep("CreateVecIndex", extent, BitsOf(dst.type), site);
     if (!sweep.Writes(dst, "dst")) return;
-    sweep.ChargeArithmetic(rates::OpCycles(Op::kAdd, dst.type));
+    sweep.Charge(timing::WorkOf(Op::kAdd, dst.type, sweep.registers()).Accumulating());
     // The first repeat is a ramp, and each later one adds the lane count to the one before.
     const uint32_t size = SizeOf(dst.type), count = sweep.lanes();
     LaneBuffer lanes, scratch;
@@ -190,9 +194,10 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
     }
     const uint64_t bytes = counted ? uint64_t{count} * size : kVectorBytes;
     const uint64_t registers = params.repeatTimes * ((bytes + kVectorBytes - 1) / kVectorBytes);
-    Charge(Unit::kIrregular, registers * rates::kStridedAccess);
-    Charge(Unit::kArithmetic, registers * rates::kSqueeze);
-    Charge(Unit::kStore, registers * rates::kStore);
+    Charge(rates::kStridedLoad.InBeats(timing::StridedBeats(params.src0BlockStride, false)),
+           registers);
+    Charge(rates::kSqueeze, registers);
+    Charge(rates::kStore, registers);
     uint64_t kept = 0;
     Elements in_order;
     for (uint64_t repeat = 0; repeat < params.repeatTimes; ++repeat) {
@@ -247,9 +252,9 @@ void InterleaveTensors(bool undo, Type type, const UbRef& dst0, const UbRef& dst
             CheckApart(name, {"dst", result, bytes}, {"a source", source, bytes}, site);
     }
     const uint64_t registers = (bytes + kVectorBytes - 1) / kVectorBytes;
-    Charge(Unit::kLoad, 2 * registers * rates::kLoad);
-    Charge(Unit::kArithmetic, registers * rates::kShuffle);
-    Charge(Unit::kStore, 2 * registers * rates::kStore);
+    Charge(rates::kLoad, registers, 2);
+    Charge(rates::kShuffle, registers);
+    Charge(rates::kStore, registers, 2);
     for (uint32_t mixed = 0; mixed < 2 * each; ++mixed) {
         const uint32_t apart = mixed % 2 * each + mixed / 2;
         const uint32_t to = undo ? apart : mixed, from = undo ? mixed : apart;

@@ -3,11 +3,11 @@
 #include <cstring>
 
 #include "api/queues.h"
-#include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
 #include "machine/core.h"
 #include "numeric/float16.h"
+#include "timing/vector/routines.h"
 
 namespace ascpy::model {
 namespace {
@@ -122,6 +122,34 @@ Reduced ReduceInLevels(const Sweep& sweep, ReduceType kind, const Operand& src, 
     return reduced;
 }
 
+// As the library does it: a long sum reduces each repeat, and then those results. Any other keeps
+// one register of partial results, which it reduces at the end.
+void ChargeReduction(const Sweep& sweep, ReduceType kind, Type type, bool with_index, bool few) {
+    const bool sums = kind == ReduceType::SUM;
+    const timing::Work reduce = timing::ReduceWork(kind, type, sweep.registers());
+    if (sums && !few && !timing::IsPaired(type)) {
+        sweep.Charge(reduce);
+        sweep.Charge(rates::kStore);
+        for (uint32_t count = sweep.repeats(); count > 1;) {
+            count = (count + sweep.lanes() - 1) / sweep.lanes();
+            Charge(rates::kUnalignedEnd, 1);
+            Charge(rates::kStoresThenLoads, count);
+            Charge(rates::kLoad, count);
+            Charge(reduce, count);
+            Charge(rates::kStore, count);
+        }
+        return;
+    }
+    sweep.Charge(
+        timing::WorkOf(sums ? Op::kAdd : Op::kMax, type, sweep.registers()).Accumulating());
+    if (with_index) sweep.Charge(rates::kSimple, 3);
+    if (!sums && sweep.dense())
+        sweep.Charge(timing::SelectWork(type, sweep.registers()).Accumulating());
+    Charge(reduce, 1, with_index ? 2 : 1);
+    Charge(rates::kStore, 1);
+    if (!sums) Charge(rates::kUnalignedEnd, 1);
+}
+
 void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Extent& extent,
                  const UbRef& dst, const Operand& src, const UbRef& scratch, Site site) {
     // The library has one routine for the count form and for counter mode.
@@ -151,7 +179,7 @@ void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Exten
           sweep.instruction.Writes(scratch, "sharedTmpBuffer", 0, scratch_bytes) &&
           sweep.instruction.Writes(dst, "dst", 0, with_index ? 2 * size : size, size)))
         return;
-    sweep.ChargeArithmetic(rates::kReduce);
+    if (IsTimed()) ChargeReduction(sweep, kind, src.type, with_index, few);
     std::vector<Row>& partials = core->Scratch<Row>();
     partials.resize(sweep.repeats() / sweep.lanes() + 1);
     Reduced reduced =
@@ -188,8 +216,8 @@ void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder orde
           CheckField(name, "dstRepStride", dst.repeat_stride, 0, UINT16_MAX, site) &&
           sweep.Reads(src, "src")))
         return;
-    sweep.ChargeArithmetic(rates::kReduce);
-    Charge(Unit::kStore, sweep.repeats() * rates::kStore);
+    sweep.Charge(rates::kReduce);
+    sweep.Charge(rates::kStore);
     const uint32_t size = SizeOf(src.type);
     const uint32_t members = group == Group::kPair    ? 2
                              : group == Group::kBlock ? kBlockBytes / size

@@ -11,7 +11,7 @@
 #include "machine/core.h"
 #include "machine/instruction.h"
 #include "machine/range_map.h"
-#include "timing/constants.h"
+#include "timing/vector/instructions.h"
 
 namespace ascpy::model {
 namespace {
@@ -92,10 +92,8 @@ void CheckOrder(const char* name, const Stream& out, const Stream& in, uint64_t 
 void ChargeFullSort(uint64_t repeats) {
     uint64_t passes = 0;
     for (uint64_t lists = repeats; lists > 1; lists = (lists + 3) / 4) ++passes;
-    Charge(Unit::kIrregular, passes * repeats * kPairsARepeat * rates::kMergePair);
-    Charge(Unit::kLoad, (passes + 1) * repeats);
-    Charge(Unit::kStore, (passes + 1) * repeats);
-    Charge(Unit::kBarrier, 2 * passes + 1);
+    Charge(rates::kMergePair, passes * repeats * kPairsARepeat);
+    ChargeCopy((passes + 1) * repeats);
 }
 
 bool CheckMerge(const UbRef (&lists)[4], const AscendC::MrgSort4Info& params, Site site) {
@@ -169,7 +167,7 @@ void SortPairs(const char* name, const UbRef& dst, const UbRef& scores, const Ub
         std::stable_sort(pairs.begin(), pairs.end(), Precedes);
         WritePairs(dst, start * kPairBytes, pairs.data(), group, order);
     }
-    Charge(Unit::kIrregular, repeats * rates::kSortRepeat);
+    Charge(rates::kSortRepeat, repeats);
     if (!scratch) return;
     std::memset(Tags(*scratch), Buffers::TagOf(scratch->buffer), bytes);
     core->special.merge_stopped = false;
@@ -228,7 +226,7 @@ void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSor
         core->special.merged_tag = order;
         if (core->launch.skipped && params.ifExhaustedSuspension)
             RequireDefined(&order, 1, "to see where a merge stops", site);
-        Charge(Unit::kIrregular, count * rates::kMergePair);
+        Charge(rates::kMergePair, count);
     }
 }
 
@@ -267,9 +265,9 @@ void SplitPairs(const UbRef& scores, const UbRef& indices, const UbRef& sorted, 
         pairs[n].Put(kIndexOffset, indices, n * kIndexBytes, kIndexBytes);
     }
     const uint64_t steps = (repeats + 1) / 2;
-    Charge(Unit::kLoad, 2 * steps);
-    Charge(Unit::kStore, 2 * steps);
-    if (score_bytes == sizeof(half)) Charge(Unit::kArithmetic, steps * rates::kSqueeze);
+    Charge(rates::kWideLoad, steps);
+    if (score_bytes == sizeof(half)) Charge(rates::kSqueeze, steps);
+    Charge(rates::kStore, steps, 2);
 }
 
 }  // namespace ascpy::model

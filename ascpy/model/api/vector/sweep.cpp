@@ -3,9 +3,10 @@
 #include <cinttypes>
 #include <cstring>
 
-#include "api/vector/rates.h"
 #include "checks/fault.h"
 #include "machine/core.h"
+#include "timing/vector/banks.h"
+#include "timing/vector/routines.h"
 
 namespace ascpy::model {
 namespace {
@@ -31,7 +32,7 @@ Sweep::Sweep(const char* name, const Extent& extent, uint32_t widest_bits, Site 
     } else {
         TakeCountOfState();
     }
-    if (!dense_) Charge(Unit::kBarrier, repeats_);
+    if (dense_) Charge(rates::kMakeMask);
 }
 
 void Sweep::TakeCount(int64_t count) {
@@ -101,6 +102,19 @@ void Sweep::FollowClampedMask(const Operand& operand) {
     clamped_mask_ = 0;
 }
 
+void Sweep::ChargeAccess(const Operand& operand, bool writes) const {
+    const uint32_t bits = BitsOf(operand.type),
+                   each = (lanes_ * bits / 8 + kVectorBytes - 1) / kVectorBytes;
+    if (dense_) return Charge(writes ? rates::kStore : rates::kLoad, each);
+    uint32_t active = 0;
+    ForEachRun(Repeat(0), [&](uint32_t first, uint32_t count) {
+        const uint32_t last = ((first + count) * bits - 1) / 8 / kBlockBytes;
+        active |= (2u << last) - (1u << first * bits / 8 / kBlockBytes);
+    });
+    const uint32_t beats = timing::StridedBeats(operand.block_stride, writes, active);
+    Charge((writes ? rates::kStridedStore : rates::kStridedLoad).InBeats(beats), each);
+}
+
 bool Sweep::Declare(const Operand& operand, const char* role, bool writes) {
     const auto declare = writes ? &Instruction::Writes : &Instruction::Reads;
     if (operand.kind == Operand::kFirstElement) {
@@ -109,13 +123,11 @@ bool Sweep::Declare(const Operand& operand, const char* role, bool writes) {
     }
     if (operand.kind != Operand::kTensor) return true;
     FollowClampedMask(operand);
+    if (IsTimed() && repeats_ != 0) ChargeAccess(operand, writes);
     if (dense_) {
-        Charge(writes ? Unit::kStore : Unit::kLoad,
-               repeats_ * (writes ? rates::kStore : rates::kLoad));
         return (instruction.*declare)(operand.ref, role, 0, (span() * BitsOf(operand.type) + 7) / 8,
                                       kBlockBytes);
     }
-    Charge(Unit::kIrregular, repeats_ * rates::kStridedAccess);
     bool allowed = CheckField(name, "block stride", operand.block_stride, 0, UINT16_MAX, site) &&
                    CheckField(name, "repeat stride", operand.repeat_stride, 0, UINT16_MAX, site);
     ForEachStep([&](Step step) {
@@ -146,8 +158,20 @@ bool Sweep::Writes(const Operand& operand, const char* role) {
     return Declare(operand, role, true);
 }
 
-void Sweep::ChargeArithmetic(uint32_t cycles_a_repeat) const {
-    Charge(Unit::kArithmetic, uint64_t{repeats_} * cycles_a_repeat);
+void Sweep::Charge(const timing::Work& work, uint32_t each) const {
+    if (!IsTimed()) return;
+    const uint32_t together = registers();
+    model::Charge(work, (repeats_ + together - 1) / together,
+                  work.routine ? each : each * together);
+}
+
+void Sweep::Charge(const Formula& formula) const {
+    if (!IsTimed()) return;
+    if (formula.src != formula.type)
+        Charge(timing::CastWork(formula.type, formula.src), ReadsSecond(formula.op) ? 2 : 1);
+    if (formula.op != Op::kCopy)
+        Charge(timing::WorkOf(formula.op, formula.type, registers(), formula.precision));
+    if (formula.dst != formula.type) Charge(timing::CastWork(formula.dst, formula.type));
 }
 
 void Sweep::MarkActive(Step repeat, uint8_t* active) const {

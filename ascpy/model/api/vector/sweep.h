@@ -37,7 +37,12 @@ public:
     // Declare and charge the active bytes of an operand. False means that the call must stop.
     bool Reads(const Operand& operand, const char* role);
     bool Writes(const Operand& operand, const char* role);
-    void ChargeArithmetic(uint32_t cycles_a_repeat) const;
+    // In each repeat. Counted 64-bit elements go two repeats at a time, for which a routine runs
+    // once.
+    void Charge(const timing::Work& work, uint32_t each = 1) const;
+    void Charge(const Formula& formula) const;
+    // How many registers hold the elements that a routine works on.
+    uint32_t registers() const { return dense_ && lanes_ == kVectorBytes / 8 ? 2 : 1; }
 
     template <typename Visit>
     void ForEachStep(Visit visit) const {
@@ -99,6 +104,7 @@ private:
     void TakeMask(const Extent& extent);
     void TakeBits(const uint64_t* bits);
     void FollowClampedMask(const Operand& operand);
+    void ChargeAccess(const Operand& operand, bool writes) const;
     bool Declare(const Operand& operand, const char* role, bool writes);
 
     bool dense_;

@@ -5,10 +5,11 @@
 
 #include "api/queues.h"
 #include "api/vector/overlap.h"
-#include "api/vector/rates.h"
 #include "api/vector/sweep.h"
 #include "checks/fault.h"
 #include "machine/core.h"
+#include "timing/vector/banks.h"
+#include "timing/vector/instructions.h"
 
 namespace ascpy::model {
 namespace {
@@ -22,9 +23,16 @@ constexpr uint32_t kSquareBytes = kListed * kBlockBytes;
 constexpr uint32_t kMaxImageSide = 4095;
 
 // Assumed: sixteen blocks cost what two registers of block-strided loads and of stores do.
-void ChargeSquares(uint64_t squares) {
-    Charge(Unit::kIrregular, 2 * squares * rates::kStridedAccess);
-    Charge(Unit::kStore, 2 * squares * rates::kStore);
+void ChargeSquares(uint64_t squares, uint32_t load_beats = 1, uint32_t store_beats = 1) {
+    Charge(rates::kStridedLoad.InBeats(load_beats).Assumed(), 2 * squares);
+    Charge(rates::kStridedStore.InBeats(store_beats).Assumed(), 2 * squares);
+}
+
+// The worse of the list's two registers.
+uint32_t BeatsOfList(const UbRef* list, bool writes) {
+    timing::Blocks halves[] = {timing::Blocks(writes), timing::Blocks(writes)};
+    for (uint32_t row = 0; row < kListed; ++row) halves[row / kBlocksARegister].Add(list[row].addr);
+    return std::max(halves[0].beats(), halves[1].beats());
 }
 
 // The library repeats an instruction once for each channel, and keeps that count in 8 bits.
@@ -81,8 +89,7 @@ void TransposeImages(Type type, const UbRef& dst, const UbRef& src, const UbRef&
                         transpose.Writes(dst, "dst", 0, bytes)))
         return;
     if (channels == 1) {
-        Charge(Unit::kLoad, (bytes + kVectorBytes - 1) / kVectorBytes * rates::kLoad);
-        Charge(Unit::kStore, (bytes + kVectorBytes - 1) / kVectorBytes * rates::kStore);
+        ChargeCopy((bytes + kVectorBytes - 1) / kVectorBytes);
         return CopyTo(dst, 0, LanesOf(src), bytes);
     }
     const uint32_t squares = to_last ? channels + 2 : 2 * channels + 1;
@@ -96,7 +103,8 @@ void TransposeImages(Type type, const UbRef& dst, const UbRef& src, const UbRef&
         return;
     // The library spreads each element over a block, and moves that block between barriers.
     ChargeSquares(2 * bytes / kBlockBytes);
-    Charge(Unit::kBarrier, elements);
+    Charge(rates::kStoresThenLoads, elements);
+    ChargeCopy(elements);
     const uint64_t rows = to_last ? channels : pixels, columns = image / rows;
     for (uint64_t from = 0; from < elements; ++from) {
         const uint64_t at = from % image, to = from - at + at % columns * rows + at / columns;
@@ -108,7 +116,7 @@ void TransposeImages(Type type, const UbRef& dst, const UbRef& src, const UbRef&
 void TransposeBlocks(uint32_t size, const UbRef* dst, const UbRef* src,
                      const AscendC::TransDataTo5HDParams& params, Site site) {
     Instruction transpose(Pipe::kV, kListing, site);
-    ChargeSquares(params.repeatTimes);
+    ChargeSquares(params.repeatTimes, BeatsOfList(src, false), BeatsOfList(dst, true));
     if (params.repeatTimes == 1 && (params.srcRepStride != 0 || params.dstRepStride != 0)) {
         Report(Fault::kBadArgument, site,
                "%s has one repeat, which the hardware starts a stride past each listed block\n"

@@ -33,15 +33,15 @@ ASCPY_UNARY(Relu, kIeeeFloats | kSetOf<int32_t>, kSetOf<int64_t>)
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count, ASCPY_SITE) { \
         using namespace ascpy::model;                                                            \
         ASCPY_TAKES(Name, T, AlgoTakes<T>(config.algo) ? kIeeeFloats | more_count_types : 0);    \
-        RunUnary(#Name, Uniform<T>(Op::k##Name, KeepsSubnormals(config.algo)), Counted(count),   \
-                 dst, src, {}, {}, site);                                                        \
+        RunUnary(#Name, Uniform<T>(Op::k##Name, PrecisionOf(config.algo)), Counted(count), dst,  \
+                 src, {}, {}, site);                                                             \
     }                                                                                            \
     template <typename T, bool isSetMask = true, const Name##Config& config = kDefault>          \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascpy::model::Mask mask,     \
               uint8_t repeatTime, const UnaryRepeatParams& repeatParams, ASCPY_SITE) {           \
         using namespace ascpy::model;                                                            \
         ASCPY_TAKES(Name, T, AlgoTakes<T>(config.algo) ? kIeeeFloats : 0);                       \
-        RunUnary(#Name, Uniform<T>(Op::k##Name, KeepsSubnormals(config.algo)),                   \
+        RunUnary(#Name, Uniform<T>(Op::k##Name, PrecisionOf(config.algo)),                       \
                  mask.Repeated(repeatTime, isSetMask), dst, src, {}, repeatParams, site);        \
     }
 
