@@ -1,4 +1,4 @@
-"""Snapshot tests of emitted code: `ascpy_snapshot(kernel.compile(...))`."""
+"""Fixtures for kernels' tests: `ascpy_snapshot` of emitted code, and `ascpy_timing` on an NPU."""
 
 import hashlib
 import re
@@ -10,10 +10,12 @@ from typing import Any
 
 import pytest
 
+from ascpy import runtime
 from ascpy.diagnostics import listing
 from ascpy.output import differences, is_generated, write_files
 
 _MAX_NAME = 100
+_TIMING = "ascpy_timing"
 
 
 class _AsWritten:
@@ -83,3 +85,37 @@ def ascpy_snapshot(request: pytest.FixtureRequest) -> Callable[[Any], None]:
             )
 
     return compare
+
+
+@pytest.fixture
+def ascpy_timing(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """`ascpy_timing(launch, *arrays)` times `launch(*arrays)` on the model and on the NPU."""
+
+    def record(launch: Callable[..., object], *arrays: object) -> None:
+        times = tuple(runtime.time_both_ways(launch, *arrays))
+        # As a property of the test, it also comes back from a worker of pytest-xdist.
+        request.node.user_properties.append((_TIMING, times))
+
+    return record
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    reports = (each for kind in ("passed", "failed") for each in terminalreporter.getreports(kind))
+    rows = [
+        (report.nodeid.partition("::")[2], *times)
+        for report in reports
+        for name, times in report.user_properties
+        if name == _TIMING
+    ]
+    if not rows:
+        return
+    terminalreporter.section(f"modelled and measured time on {rows[0][1]}")
+    width = max(len(row[0]) for row in rows)
+    titles = f"{'modelled us':>13}{'measured us':>13}{'error':>8}  range over assumed costs"
+    terminalreporter.line(" " * width + titles)
+    for test, _, modelled, least, most, measured in rows:
+        error = f"{modelled / measured - 1:+.0%}" if measured else "none"
+        terminalreporter.line(
+            f"{test:<{width}}{modelled:>13,.2f}{measured:>13,.2f}{error:>8}  "
+            f"{least:,.2f} to {most:,.2f}"
+        )

@@ -1,3 +1,9 @@
+import numpy as np
+from axpy import axpy
+
+import ascpy as asc
+from ascpy.runtime.profile import device_time
+
 TEST = """
 import pytest
 import ascpy as asc
@@ -39,3 +45,28 @@ def test_an_update_keeps_a_file_that_may_be_no_snapshot(pytester):
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["*would remove *notes.md*"])
     assert [*notes.parent.iterdir()] == [notes]
+
+
+TIMED = """
+import numpy as np
+from axpy import axpy
+
+def test_axpy(ascpy_timing):
+    x = np.ones(4096, np.float32)
+    ascpy_timing(lambda x, out: axpy[2](x, x, out, 1.5, 4096), x, x.copy())
+
+def test_nothing(ascpy_timing):
+    ascpy_timing(lambda: None)
+"""
+
+
+def test_modelled_time_is_printed_beside_measured(pytester, mock_npu, monkeypatch):
+    monkeypatch.setattr(device_time, "EVICTING_BYTES", 1024)
+    x = np.ones(4096, np.float32)
+    with asc.profile() as profile:
+        axpy[2](x, x, x.copy(), 1.5, 4096)
+    pytester.makepyfile(TIMED)
+    result = pytester.runpytest()
+    result.assert_outcomes(passed=1, failed=1)
+    row = f"test_axpy * {profile.time_us:.2f} * 10.00 * {profile.time_us / 10 - 1:+.0%} *"
+    result.stdout.fnmatch_lines(["*launched no kernel", "*on Ascend950PR_9579, 56 vector*", row])

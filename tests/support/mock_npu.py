@@ -126,6 +126,24 @@ class Stream:
         other.synchronize()
 
 
+class Event:
+    """The mock's clock gains 10 us at each launch."""
+
+    def __init__(self, mock, enable_timing=False):
+        assert enable_timing
+        self._mock, self._is_over = mock, False
+
+    def record(self):
+        self._launches = len(self._mock.launches)
+
+    def synchronize(self):
+        self._is_over = True
+
+    def elapsed_time(self, end):
+        assert end._is_over
+        return 0.01 * (end._launches - self._launches)
+
+
 class MockNpu(MockCann):
     """Two devices, behind the part of torch_npu that ascpy and its tests use."""
 
@@ -149,6 +167,7 @@ class MockNpu(MockCann):
             device=self._device,
             stream=self._stream,
             Stream=functools.partial(Stream, self),
+            Event=functools.partial(Event, self),
         )
         module = SimpleNamespace(
             npu=npu, get_npu_format=lambda tensor: tensor.format, npu_format_cast=self._format_cast
