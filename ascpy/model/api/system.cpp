@@ -9,7 +9,11 @@ thread_local const int64_t ascpy_builtins::block_num = ascpy::model::CoreCount()
 
 namespace ascpy::model {
 
-int CoreIndex() { return core->index; }
+int CoreIndex() {
+    if (core->launch.skipped) core->launch.skipped->functions.Forgo();
+    return core->index;
+}
+
 int CoreCount() { return core->launch.size; }
 
 void ResetSocState() {

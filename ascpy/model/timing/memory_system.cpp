@@ -127,7 +127,12 @@ Demand MemorySystem::Serve(double now, int core, const Transfer& transfer, uint6
     use.unwanted += (first + again + hits + write_backs) * (1 - wanted) + parts;
     use.store_path += stores;
     use.turns += turn;
-    return {float(first + again + hits + parts + write_backs), float(stores), float(turn),
+    const double sectors = first + again + hits + write_backs;
+    // No measurement shows what part of a sector costs, or what an atomic store reads.
+    const double known = (transfer.reads && transfer.writes ? write_backs : sectors) * wanted;
+    return {{float(sectors + parts), float(sectors - known)},
+            {float(stores), float(stores * (1 - wanted))},
+            float(turn),
             tally.fetched != 0};
 }
 

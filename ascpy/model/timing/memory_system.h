@@ -14,9 +14,14 @@ namespace ascpy::model::timing {
 // In cycles. Like the vendor's own estimate, the read path takes misses at GM's rate and hits at
 // L2's, one after the other. What L2 writes to GM takes that path too.
 struct Demand {
-    float read_path = 0;
-    float store_path = 0;  // into L2
-    float turn = 0;        // behind other cores that use the same lines
+    struct Time {
+        float all = 0;
+        float assumed = 0;
+    };
+
+    Time read_path;
+    Time store_path;  // into L2
+    float turn = 0;   // behind other cores that use the same lines
     bool misses = false;
 };
 

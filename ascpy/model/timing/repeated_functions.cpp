@@ -12,6 +12,7 @@ namespace {
 
 // Past this, as where an argument counts the steps, everything is forgotten.
 constexpr uint64_t kMaxKeptBytes = 64 << 20;
+constexpr size_t kMaxRuns = 4;
 
 std::vector<Range> Touched(bool writes) {
     std::vector<Range> ranges;
@@ -33,17 +34,14 @@ void ForEachPiece(const std::vector<Range>& ranges, Visit visit) {
     }
 }
 
-}  // namespace
-
-void RepeatedFunctions::Snapshot::Take() {
-    bytes.clear();
+void Take(const std::vector<Range>& ranges, std::vector<uint8_t>& snapshot) {
+    snapshot.clear();
     ForEachPiece(ranges, [&](uint8_t* piece, uint64_t size) {
-        bytes.insert(bytes.end(), piece, piece + size);
+        snapshot.insert(snapshot.end(), piece, piece + size);
     });
 }
 
-bool RepeatedFunctions::Snapshot::IsCurrent() const {
-    const uint8_t* kept = bytes.data();
+bool IsCurrent(const std::vector<Range>& ranges, const uint8_t* kept) {
     bool same = true;
     ForEachPiece(ranges, [&](uint8_t* piece, uint64_t size) {
         same = same && std::memcmp(piece, std::exchange(kept, kept + size), size) == 0;
@@ -51,12 +49,25 @@ bool RepeatedFunctions::Snapshot::IsCurrent() const {
     return same;
 }
 
-void RepeatedFunctions::Snapshot::Restore() const {
-    const uint8_t* kept = bytes.data();
+void Restore(const std::vector<Range>& ranges, const uint8_t* kept) {
     ForEachPiece(ranges, [&](uint8_t* piece, uint64_t size) {
         std::memcpy(piece, std::exchange(kept, kept + size), size);
     });
 }
+
+// A repeated run is not checked for races, and its time needs only the buffers that it uses.
+std::vector<UbAccess> OneForEachUse(const std::vector<UbAccess>& accesses) {
+    std::vector<UbAccess> kept;
+    for (const UbAccess& access : accesses) {
+        const auto is_alike = [&](const UbAccess& other) {
+            return other.buffer == access.buffer && other.writes == access.writes;
+        };
+        if (std::none_of(kept.begin(), kept.end(), is_alike)) kept.push_back(access);
+    }
+    return kept;
+}
+
+}  // namespace
 
 bool RepeatedFunctions::Repeat(const void* function, const FunctionArgument* arguments,
                                uint32_t count, Site site) {
@@ -78,34 +89,36 @@ bool RepeatedFunctions::Repeat(const void* function, const FunctionArgument* arg
     }
     if (kept_bytes_ > kMaxKeptBytes) *this = {};
     Known& known = calls_[key];
-    if (known.core != core->index || !known.before.IsCurrent()) {
-        kept_bytes_ -= known.before.bytes.size() + known.after.bytes.size();
-        known.core = -1;
-        known.after.bytes.clear();
-        known.before.Take();
-        kept_bytes_ += known.before.bytes.size() + (known.has_run ? 0 : sizeof known);
-        running_ = &known;
-        return false;
+    for (const Run& run : known.runs) {
+        if (!IsCurrent(*known.read, run.before.data())) continue;
+        BeginInstruction(Pipe::kV, run.issued.name, site);
+        core->issued = run.issued;
+        Restore(run.written, run.after.data());
+        core->issued.after = core->ordering.Before(Pipe::kV);
+        core->launch.observer->OnInstruction(core->index, core->issued);
+        return true;
     }
-    BeginInstruction(Pipe::kV, known.issued.name, site);
-    core->issued = known.issued;
-    known.after.Restore();
-    CheckDeclaredAccesses(true);
-    core->issued.after = core->ordering.Before(Pipe::kV);
-    core->launch.observer->OnInstruction(core->index, core->issued);
-    return true;
+    if (known.read) Take(*known.read, before_);
+    running_ = &known;
+    return false;
 }
 
 void RepeatedFunctions::Remember() {
     if (!running_) return;
     Known& known = *std::exchange(running_, nullptr);
-    const std::vector<Range> foreseen = std::exchange(known.before.ranges, Touched(false));
-    if (!std::exchange(known.has_run, true) || foreseen != known.before.ranges) return;
-    known.after.ranges = Touched(true);
-    known.after.Take();
-    kept_bytes_ += known.after.bytes.size();
-    known.issued = core->issued;
-    known.core = core->index;
+    if (std::vector<Range> read = Touched(false); read != known.read) {
+        kept_bytes_ += sizeof known + read.size() * sizeof(Range);
+        known = {std::move(read), {}};
+        return;
+    }
+    if (known.runs.size() == kMaxRuns) {
+        kept_bytes_ -= known.runs.back().before.size() + known.runs.back().after.size();
+        known.runs.pop_back();
+    }
+    Run& run = known.runs.emplace_front(Run{std::move(before_), Touched(true), {}, core->issued});
+    run.issued.ub = OneForEachUse(run.issued.ub);
+    Take(run.written, run.after);
+    kept_bytes_ += run.before.size() + run.after.size();
 }
 
 bool RepeatFunction(const void* function, const FunctionArgument* arguments, uint32_t count,

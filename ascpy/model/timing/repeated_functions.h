@@ -1,8 +1,10 @@
 // Where values are skipped, a loop's vector function meets the same arguments and the same UB in
-// step after step. It then stores the same bytes and takes the same time, so it need not run.
+// step after step, on any core. It then stores the same bytes in the same time, so it need not run.
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -22,28 +24,26 @@ public:
     void Forgo() { running_ = nullptr; }
 
 private:
-    // Some ranges of UB with their tags, and the special registers.
-    struct Snapshot {
-        void Take();
-        bool IsCurrent() const;
-        void Restore() const;
+    // The bytes of some ranges of UB with their tags, and the special registers.
+    using Snapshot = std::vector<uint8_t>;
 
-        std::vector<Range> ranges;
-        std::vector<uint8_t> bytes;
+    struct Run {
+        Snapshot before;
+        std::vector<Range> written;
+        Snapshot after;
+        Issued issued;
     };
 
     struct Known {
-        Snapshot before;
-        Snapshot after;
-        Issued issued;
-        bool has_run = false;
-        // Of the run that `after` is from, since a function may ask which core it is on.
-        int core = -1;
+        std::optional<std::vector<Range>> read;
+        // The latest few, since a core's first steps find other bytes in UB than its later ones.
+        std::deque<Run> runs;
     };
 
     std::unordered_map<std::string, Known> calls_;  // by function, site and arguments
     uint64_t kept_bytes_ = 0;
     Known* running_ = nullptr;
+    Snapshot before_;  // of the run under way
 };
 
 }  // namespace ascpy::model::timing

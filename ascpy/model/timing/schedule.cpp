@@ -196,10 +196,15 @@ private:
         }
         PipeState& state = cores_[index].pipes[pipe];
         state.misses = demand.misses;
-        state.unfinished_parts = 1 + (demand.read_path != 0) + (demand.store_path != 0);
-        const uint32_t owner = index * kPipes + pipe;
-        if (demand.read_path != 0) read_path_.Start(now_, demand.read_path, owner);
-        if (demand.store_path != 0) store_path_.Start(now_, demand.store_path, owner);
+        state.unfinished_parts = 1;
+        const auto use = [&](SharedPath& path, Demand::Time time) {
+            const double cycles = double{time.all} - time.assumed + Assumed(time.assumed);
+            if (cycles <= 0) return;
+            ++state.unfinished_parts;
+            path.Start(now_, cycles, index * kPipes + pipe);
+        };
+        use(read_path_, demand.read_path);
+        use(store_path_, demand.store_path);
         return Assumed(demand.turn);
     }
 

@@ -9,6 +9,9 @@ from ascpy.runtime.profile.wording import count_of, format_place
 
 # A resource that is in use for this much of the time is the bound.
 _BOUNDING_SHARE = 0.75
+# The same for a launch in which each core makes only a few transfers.
+_SHORT_BOUNDING_SHARE = 0.6
+_FEW_TRANSFERS = 32
 # A loss of this much of the bounding resource's time is what to mend first.
 _BLAMED_SHARE = 0.25
 _WORTHWHILE_SHARE = 0.1
@@ -52,6 +55,7 @@ _REMEDIES = {
     * (
         "cores take turns on each 512 B; give each its own, or have them start at different places",
     ),
+    Cause.CORE_BARRIERS: 2 * ("do more between one `sync_all` and the next",),
     Cause.SCALAR_ACCESSES: (
         "replace scalar accesses with vector calls and copies",
         "replace scalar accesses with tiles",
@@ -68,26 +72,38 @@ class Bound(NamedTuple):
 
 def diagnose(launch: Launch) -> Bound:
     work_us = launch.time_us - launch.empty_us
-    if work_us <= launch.empty_us:
+    if work_us <= launch.empty_us or launch.starting_us >= _BOUNDING_SHARE * launch.time_us:
         return Bound("the launch itself", _launch_advice(launch), [])
     found = losses(launch)
     memory_us = max(launch.memory.read_path_us, launch.memory.store_path_us)
-    pipe, pipe_us = max(launch.busiest_core.busy_us.items(), key=lambda item: item[1])
-    # A copy pipe is also busy while it waits for memory, but the others never are.
-    computes_longer = pipe in (Pipe.S, Pipe.V) and pipe_us > memory_us
-    if memory_us >= _BOUNDING_SHARE * work_us and not computes_longer:
+    pipe, pipe_us = max(_own_work_us(launch).items(), key=lambda item: item[1])
+    # With few tiles, the first load and the last store overlap nothing, whatever the kernel does.
+    is_short = launch.transfers <= _FEW_TRANSFERS * launch.blocks
+    bounding_us = (_SHORT_BOUNDING_SHARE if is_short else _BOUNDING_SHARE) * work_us
+    if memory_us >= max(pipe_us, bounding_us):
         return _memory_bound(launch, [loss for loss in found if loss.resource == MEMORY])
 
     found = [loss for loss in found if loss.resource != MEMORY]
     if balance(launch) < _BOUNDING_SHARE:
         return Bound("uneven work", _sharing_advice(launch), found)
-    more_cores = _more_cores(launch)
-    if pipe_us < _BOUNDING_SHARE * work_us:
-        return Bound("synchronisation", _waiting_advice(launch) + more_cores, found)
+    if pipe_us < bounding_us:
+        pipe, busy_us = max(launch.busiest_core.busy_us.items(), key=lambda item: item[1])
+        if busy_us < _BOUNDING_SHARE * work_us:
+            return Bound("synchronisation", _waiting_advice(launch) + _more_cores(launch), found)
     found = [loss for loss in found if loss.resource in (pipe, CORES)]
     blamed = _blamed([loss for loss in found if loss.resource == pipe], launch.busy_us(pipe))
     advice = _remedy(launch, blamed) if blamed else _pipe_advice(launch, pipe)
-    return Bound(f"the {pipe} pipe", advice + more_cores, found)
+    return Bound(f"the {pipe} pipe", advice + _more_cores(launch), found)
+
+
+def _own_work_us(launch: Launch) -> dict[Pipe, float]:
+    """Of the busiest core's pipes. It leaves out the time for which a copy waits for memory."""
+    work_us = dict(launch.busiest_core.busy_us)
+    for pipe in (Pipe.MTE2, Pipe.MTE3):
+        copies = [call for call in launch.calls if call.pipe is pipe]
+        if busy_us := sum(call.busy_us for call in copies):
+            work_us[pipe] *= sum(call.own_us for call in copies) / busy_us
+    return work_us
 
 
 def _blamed(found: list[Loss], total_us: float) -> Loss | None:
@@ -119,8 +135,11 @@ def _memory_bound(launch: Launch, found: list[Loss]) -> Bound:
     name = "L2 bandwidth" if in_l2 else "GM bandwidth"
     if blamed := _blamed(found, total_us):
         return Bound(name, _remedy(launch, blamed), found)
-    if launch.tile_loop is None and _hint_gain_us(launch) > _WORTHWHILE_SHARE * total_us:
-        advice = "inputs push the output out of L2; keep them out with `set_l2_cache_hint`"
+    if _hint_gain_us(launch) > _WORTHWHILE_SHARE * total_us:
+        advice = (
+            "inputs push the output out of L2; read them through a `GlobalTensor` after "
+            "`set_l2_cache_hint(asc.CacheMode.CACHE_MODE_DISABLE)`"
+        )
         return Bound(name, advice, found)
     return Bound(name, "only moving fewer bytes can gain much", found)
 

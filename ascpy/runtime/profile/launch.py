@@ -136,6 +136,12 @@ class Launch:
         return MemoryUse(*map(sum, zip(*(call.memory for call in self.calls), strict=True)))
 
     @property
+    def starting_us(self) -> float:
+        """The time to start all its blocks, which start one after another."""
+        first, last = self.cores[0].start_us, self.cores[-1].start_us
+        return first + (last - first) * (self.blocks - 1) / max(1, len(self.cores) - 1)
+
+    @property
     def slowest_core(self) -> int:
         return max(range(len(self.cores)), key=lambda index: round(self.cores[index].end_us, 6))
 

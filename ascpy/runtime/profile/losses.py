@@ -22,6 +22,7 @@ class Cause(Enum):
     REREADS = "repeated reads"
     SAME_ADDRESS = "same-address waits"
     SCALAR_ACCESSES = "scalar accesses"
+    CORE_BARRIERS = "barriers between cores"
     IDLE_CORES = "idle cores"
 
 
@@ -88,6 +89,9 @@ def _losses_of(call: Call, cores: int) -> Iterator[tuple[Cause, str, float]]:
     memory = call.memory
     if call.name == "scalar accesses":
         yield Cause.SCALAR_ACCESSES, Pipe.S, call.busy_us / cores
+        return
+    if call.name == "SyncAll":
+        yield Cause.CORE_BARRIERS, Pipe.S, call.busy_us / cores
         return
     yield Cause.SHORT_TRANSFERS, call.pipe, call.setup_us / cores
     yield Cause.SAME_ADDRESS, call.pipe, memory.turn_us / cores

@@ -121,5 +121,10 @@ def test_gm_gives_whole_sectors_for_short_bursts():
     assert "GM gave 512 KiB" in str(dense) and "GM gave 1 MiB" in str(apart)
 
 
+def test_what_part_of_a_sector_costs_is_assumed():
+    profile = snippets.profile("isolated", 64, cores=64)
+    assert profile.time_range_us[0] < 0.5 * profile.time_us
+
+
 def test_cores_take_turns_on_one_address():
     assert work_us("polling", 0, 64) > 5 * work_us("polling", 128, 64)

@@ -81,6 +81,26 @@ def test_tiles():
     check(lambda x, out: softmax[8](x, out, *x.shape), x, np.ones_like(x))
 
 
+def test_a_vector_function_that_asks_for_its_core(tmp_path):
+    (tmp_path / "own.cpp").write_text("""
+        #include "kernel_operator.h"
+        using namespace AscendC;
+        __aicore__ inline void Fill(__ubuf__ float* to) {
+            Reg::MaskReg all = Reg::CreateMask<float>();
+            Reg::RegTensor<float> ones;
+            Reg::Duplicate(ones, 1.0f);
+            for (uint16_t i = 0; i < 50 * GetBlockIdx(); ++i)
+                Reg::StoreAlign(to + 64 * i, ones, all);
+        }
+        __global__ __vector__ void own() {
+            InitSocState();
+            LocalTensor<float> ub(TPosition::VECCALC, 0, 16384);
+            for (int i = 0; i < 8; ++i) VF_CALL<Fill>((__ubuf__ float*)ub.GetPhyAddr());
+            PipeBarrier<PIPE_ALL>();
+        }""")
+    check(asc.load_cpp(tmp_path / "own.cpp", "own")[4])
+
+
 def test_an_operator_whose_cores_share_counts():
     counts = rng.integers(0, 5, 200_000)
     check(lambda x, counts: ops.repeat_interleave(x, counts, 0), np.ones(200_000, "f4"), counts)

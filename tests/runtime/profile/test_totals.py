@@ -39,6 +39,8 @@ snippets = Snippets(
             DataCopy(z[i * 1024], b, 1024); Order<HardEvent::MTE3_MTE2>();
         }""",
     pieces="for (int i = 0; i < 16384; i += n) DataCopy(a[i], x[i], n);",
+    meetings="for (int i = 0; i < 64; ++i) SyncAll();",
+    one_line="for (int i = 0; i < 256; ++i) DataCopy(a[8 * i], x, 8);",
     faulty="DataCopy(a, x, 8); Muls(b, a, 2.0f, 8);",
 )
 
@@ -110,6 +112,9 @@ def test_an_empty_profile(tmp_path):
         ("vector", 64, 1, "the V pipe", "vector function"),
         ("scalars", 1024, 1, "the S pipe", "scalar accesses"),
         ("pieces", 256, 1, "the MTE2 pipe", "use more cores"),
+        ("meetings", 0, 64, "the S pipe", "barriers between cores at run.cpp"),
+        ("one_line", 0, 64, "the MTE2 pipe", "same-address waits at run.cpp"),
+        ("nothing", 0, 1024, "the launch itself", "launch 64"),
         ("pieces", 32, 64, "the MTE2 pipe", "longer copies"),
     ],
 )
@@ -124,6 +129,15 @@ def test_the_report_gives_the_distance_from_the_gm_limit():
     least_us = 2.2 + 8 * 2**20 / 1.6e6
     assert f"{profile.time_us / least_us:.2f} times the {least_us:.2f} us" in str(profile)
     assert "4 MiB read, 4 MiB written, 128 transfers of 64 KiB" in str(profile)
+
+
+def test_the_report_says_how_much_is_assumed():
+    fitted, assumed = snippets.profile("nothing"), snippets.profile("meetings", cores=2)
+    assert fitted.time_range_us == (fitted.time_us, fitted.time_us)
+    least, most = assumed.time_range_us
+    assert least == pytest.approx(snippets.profile("nothing", cores=2).time_us)
+    assert most - assumed.time_us == pytest.approx(assumed.time_us - least)
+    assert f"{1 - least / assumed.time_us:.0%} of the time rests on assumed" in str(assumed)
 
 
 def trace_of(profile, folder):
