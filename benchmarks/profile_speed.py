@@ -1,4 +1,4 @@
-"""The CPU time of `asc.profile(values=False)` on 1 GB of traffic: `python benchmarks/profile_speed.py`.
+"""The CPU time of `asc.profile(values=False)` on 1 GB of traffic.
 
 With `--check`, each kernel also runs in full, which must give the same modelled time.
 """

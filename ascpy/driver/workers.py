@@ -20,7 +20,10 @@ from ascpy.driver.compiling import compile_file
 from ascpy.driver.flags import FlagError
 from ascpy.driver.outcomes import FileOutcome, Request
 
-_PROCESSES = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")
+if sys.platform == "win32":
+    _PROCESSES = multiprocessing.get_context("spawn")
+else:
+    _PROCESSES = multiprocessing.get_context("fork")
 # Slow to import, and safe to fork with. Once a file has needed one, later files inherit it.
 _INHERITED = ("ml_dtypes", "numpy", "torch")
 

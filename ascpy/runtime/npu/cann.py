@@ -89,7 +89,7 @@ class Cann:
         def build(library: Path) -> None:
             sources.write(library.parent, _MAIN)
             # In the user's folder, which is what a relative path among the options means.
-            arguments = [library.parent / _MAIN, "-o", library, *flags]
+            arguments: list[str | Path] = [library.parent / _MAIN, "-o", library, *flags]
             self.bisheng.run(arguments, library.parent, Path.cwd())
             if not library.is_file():
                 raise BuildError(f"{self.bisheng} reported no error, but wrote no library")
