@@ -5,7 +5,7 @@ from typing import Any
 import ascpy as asc
 from ascpy import reg
 from ascpy.ops.cast.doubles import make_double, narrow_double, truncate_double
-from ascpy.ops.cast.policy import Method, Policy, Step
+from ascpy.ops.cast.policy import Access, Method, Policy, Step
 
 
 def unsigned(bits: int) -> asc.DataType:
@@ -41,15 +41,26 @@ def apply(step: Step, value: Any, mask: reg.MaskReg) -> Any:
         reg.compares(is_nonzero, value, 0, mask, reg.CMPMODE.NE)
         return reg.view(one_where(is_nonzero, unsigned(step.pitch)), step.dtype)
     if step.method is Method.NARROW_DOUBLE:
-        return narrow_double(value, step.dtype, mask)
+        return narrow_double(*value, step.dtype, mask)
     if step.method is Method.TRUNCATE_DOUBLE:
-        return truncate_double(value, mask)
+        return truncate_double(*value, step.dtype, mask)
     if step.method is Method.MAKE_DOUBLE:
-        return make_double(value, mask)
+        return make_double(*value, mask)
     converted = reg.RegTensor(step.dtype)
     trait = reg.CastTrait(sat_mode=step.sat_mode, round_mode=step.round_mode)
     reg.cast(converted, value, mask, trait)
     return converted
+
+
+@asc.vf
+def loaded(src: reg.Cursor, step: int, load: Access) -> Any:
+    if load.dist is reg.LoadDist.DIST_DINTLV_B32:
+        low, high = reg.RegTensor(load.dtype), reg.RegTensor(load.dtype)
+        reg.load_align(low, high, src, step, load.dist)
+        return low, high
+    value: Any = reg.MaskReg() if load.dist is reg.MaskDist.DIST_US else reg.RegTensor(load.dtype)
+    reg.load_align(value, src, step, load.dist)
+    return value
 
 
 @asc.vf
@@ -61,12 +72,14 @@ def convert(y: Any, x: Any, loops: Any, in_step: int, out_step: int, policy: Pol
     stored = everything
     if policy.lanes * store.pitch < 2048:
         stored = reg.create_mask(asc.uint8, reg.MaskPattern.H)
-    for _ in range(loops):
-        is_bits = load.dist is reg.MaskDist.DIST_US
-        loaded: Any = reg.MaskReg() if is_bits else reg.RegTensor(load.dtype)
-        reg.load_align(loaded, src, in_step, load.dist)
-        value, pitch = loaded, load.pitch
+    for turn in range(loops):
+        value, pitch = loaded(src, in_step, load), load.pitch
         for step in policy.steps:
             value = apply(step, respace(value, pitch, step.pitch), everything)
-            pitch = step.result_pitch
-        reg.store_align(dst, respace(value, pitch, store.pitch), out_step, stored, store.dist)
+            pitch = step.pitch
+        if isinstance(value, tuple):
+            # A store of two registers takes no cursor.
+            (low, high), address = value, reg.view(y, store.dtype) + turn * out_step
+            reg.store_align(address, low, high, stored, store.dist)
+        else:
+            reg.store_align(dst, respace(value, pitch, store.pitch), out_step, stored, store.dist)

@@ -64,6 +64,7 @@ def cast_kernel(
         x_local = x_queue.alloc_tensor(x.dtype)
         x_shape = asc.DataCopyExtParams(1, byte_count(count, x_dtype))
         x_gm = from_element(x, start, x_dtype)
+        x_gm.set_l2_cache_hint(asc.CacheMode.CACHE_MODE_DISABLE)
         asc.data_copy_pad(x_local, x_gm, x_shape, padding)
         x_queue.enque(x_local)
 

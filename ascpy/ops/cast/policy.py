@@ -43,8 +43,7 @@ _ROUTES = [
     ("uint32", _FLOATS, "int64 float32"),
     ("int32", "int4", "int16"),
     ("int64", "float64", ""),
-    ("float64", "float32 bfloat16 int64", ""),
-    ("float64", "int32", "int64"),
+    ("float64", "float32 bfloat16 int64 int32", ""),
     ("float32 bfloat16", "complex64", "float32"),
     ("complex64", "float32 bfloat16", "float32"),
     ("complex64", "complex32", ""),
@@ -96,9 +95,7 @@ class Method(Enum):
 class Step(NamedTuple):
     method: Method
     dtype: asc.DataType
-    # The pitch that it needs, and the pitch that it leaves.
     pitch: int
-    result_pitch: int
     round_mode: asc.RoundMode
     sat_mode: reg.SatMode
 
@@ -149,7 +146,6 @@ def _step(src: asc.DataType, dst: asc.DataType, pitch: int, saturates: bool) -> 
         method,
         _HELD_AS.get(dst, dst),
         pitch,
-        32 if method is Method.NARROW_DOUBLE else pitch,
         asc.RoundMode.CAST_TRUNC if src.is_float() and dst.is_int() else round_mode,
         reg.SatMode.SAT if saturates else reg.SatMode.NO_SAT,
     )
@@ -162,7 +158,18 @@ def _access(dtype: asc.DataType, table: dict[Any, Any], pitch: int, lanes: int) 
     return Access(_HELD_AS.get(dtype, dtype), pitch, table[dtype.bits, pitch], stride)
 
 
+def _double_policy(src: asc.DataType, dst: asc.DataType) -> Policy:
+    """A 64-bit element is a lane in each of two registers, since 64-bit lanes are slow."""
+    lanes = reg.lanes(asc.uint32)
+    load = Access(asc.uint32, 32, reg.LoadDist.DIST_DINTLV_B32, 2 * lanes)
+    interleaved = load._replace(dist=reg.StoreDist.DIST_INTLV_B32)
+    store = interleaved if dst.bits == 64 else _access(dst, _STORES, 32, lanes)
+    return Policy(load, (_step(src, dst, 32, False)._replace(pitch=32),), store, lanes, lanes)
+
+
 def _policy(route: list[asc.DataType]) -> Policy:
+    if asc.float64 in route:
+        return _double_policy(*route)
     parts = 2 if all(dtype in _PARTS for dtype in route) else 1
     route = [_PARTS[dtype] for dtype in route] if parts == 2 else route
     widest = max(dtype.bits for dtype in route)
@@ -172,10 +179,8 @@ def _policy(route: list[asc.DataType]) -> Policy:
     for src, dst in pairwise(route):
         # Floats clamp to int32 or int64, and only narrower integers then wrap.
         saturates = route[0].is_float() and dst in (asc.int32, asc.int64)
-        step = _step(src, dst, pitch, saturates)
-        is_clamp = saturates and step.method is Method.BITS
-        steps.append(step._replace(method=Method.INSTRUCTION) if is_clamp else step)
-        pitch = step.result_pitch
+        steps.append(_step(src, dst, pitch, saturates))
+        pitch = steps[-1].pitch
     store = _access(route[-1], _STORES, pitch, lanes)
     return Policy(load, tuple(steps), store, lanes, lanes // parts)
 
