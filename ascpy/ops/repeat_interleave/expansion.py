@@ -3,15 +3,13 @@
 from typing import Any, NamedTuple
 
 import ascpy as asc
-from ascpy.ops.repeat_interleave import registers, runs
+from ascpy.ops.repeat_interleave import registers
 from ascpy.ops.repeat_interleave.registers import LANES
-from ascpy.ops.repeat_interleave.sums import COMPACT, S_V, V_S, Sums, load, order
+from ascpy.ops.repeat_interleave.sums import COMPACT, Sums, load
 from ascpy.ops.repeat_interleave.tiling import TABLE_ROWS, TILE_BYTES
 
 MAX_BURSTS = 4095
 TINY_ROW_BYTES = 64
-# Scattering beats a table while it spends at most this many lanes on a row.
-SCATTER_WASTE = 4
 # About what loads while the last counts are summed. The barrier would wait for more.
 PRELOAD_BYTES = 10 * 1024
 
@@ -134,24 +132,19 @@ class ShortRows(NamedTuple):
     def expand_window(
         self, chunk: Chunk, x: Any, loaded_from: Any, first: Any, last: Any, start: Any, rows: Any
     ) -> None:
-        """Stores the `rows` of slices `first` to `last`, by a scatter if their counts are even."""
+        """Stores the `rows` of slices `first` to `last`. Rows of one unit need no table."""
         target = chunk.first_row + start
-        sums, stride = self.sums.words.reinterpret_cast(asc.uint16), 4 if self.tiling.wide else 2
-        window = (sums, stride, first, last, start & 0xFFFF, rows)
-        runs.find_longest(self.table, *window)
-        order(V_S)
-        longest = int(self.table.get_value(0))
-        order(S_V)
-        lanes = asc.ceildiv(last + 1 - first, LANES) * LANES
-        if lanes * (longest + 1) <= SCATTER_WASTE * rows:
+        if self.has_single_units():
             y = self.outputs.alloc_tensor(self.y.dtype)
-            y_units, x_units = y.reinterpret_cast(self.unit), x.reinterpret_cast(self.unit)
-            base = (first - loaded_from) * self.row_units
-            runs.scatter_runs(y_units, x_units, *window, base, self.row_units, longest)
+            self.spread(y, self.table, x, loaded_from, first, last, start, rows)
             self.store(y, target, 1, rows)
         else:
-            self.build_table(self.table, chunk, loaded_from, first, start, rows)
+            self.build_table(loaded_from, first, last, start, rows)
             self.emit(target, 1, rows, x, 0)
+
+    @asc.jit
+    def has_single_units(self) -> Any:
+        return self.y.dtype == self.unit and self.row_units == 1
 
     @asc.jit
     def expand_tile(
@@ -190,7 +183,8 @@ class ShortRows(NamedTuple):
                     length = min(window, stop - row)
                     if window < rows and (done > 0 or row > start):
                         source = self.sums.find(row, chunk.slices)
-                        self.build_table(self.table, chunk, first, source, row, length)
+                        last = self.sums.find(row + length - 1, chunk.slices)
+                        self.build_table(first, source, last, row, length)
                     target = (batch + done) * tiling.out_rows + chunk.first_row + row
                     self.emit(target, stored, length, x, done * slices * self.row_units)
             self.inputs.free_tensor(x)
@@ -213,38 +207,51 @@ class ShortRows(NamedTuple):
     def build_first_table(
         self, chunk: Chunk, first: Any, slices: Any, start: Any, rows: Any, batches: Any
     ) -> None:
+        last = self.sums.find(start + rows - 1, chunk.slices)
         if batches == 1:
-            self.build_table(self.table, chunk, first, first, start, rows)
+            self.build_table(first, first, last, start, rows)
         else:
             scratch = self.outputs.alloc_tensor(asc.uint16)
-            self.build_table(scratch, chunk, first, first, start, rows)
+            self.spread(scratch, self.table, None, first, first, last, start, rows)
             registers.extend_table(self.table, scratch, rows, batches, slices * self.row_units)
             self.outputs.free_tensor(scratch)
 
     @asc.jit
-    def build_table(
-        self, table: Any, chunk: Chunk, loaded_from: Any, first: Any, start: Any, rows: Any
+    def build_table(self, loaded_from: Any, first: Any, last: Any, start: Any, rows: Any) -> None:
+        scratch = self.outputs.alloc_tensor(asc.uint16)
+        self.spread(self.table, scratch, None, loaded_from, first, last, start, rows)
+        self.outputs.free_tensor(scratch)
+
+    @asc.jit
+    def spread(
+        self,
+        result: Any,
+        scratch: Any,
+        x: Any,
+        loaded_from: Any,
+        first: Any,
+        last: Any,
+        start: Any,
+        rows: Any,
     ) -> None:
-        last = self.sums.find(start + rows - 1, chunk.slices)
+        """Gives each of the `rows` from `start` on its source, or with `x` the unit there."""
+        sums, stride = self.sums.words.reinterpret_cast(asc.uint16), 4 if self.tiling.wide else 2
+        window = sums, stride, first, last, start & 0xFFFF, rows
         source = (first - loaded_from) * self.row_units
-        registers.fill_table(table, rows, source)
-        if last > first:
-            sums = self.sums.words.reinterpret_cast(asc.uint16)
-            stride = 4 if self.tiling.wide else 2
-            origin = start & 0xFFFF
-            registers.mark_starts(table, sums, stride, first, last, origin, source, self.row_units)
-            registers.spread_marks(table, rows)
+        registers.mark_starts(result, scratch, x, *window, source, self.row_units)
+        registers.spread_items(result, scratch, rows)
 
     @asc.jit
     def emit(self, target: Any, batches: Any, rows: Any, x: Any, base: Any) -> None:
         y = self.outputs.alloc_tensor(self.y.dtype)
         y_units, x_units = y.reinterpret_cast(self.unit), x.reinterpret_cast(self.unit)
-        if self.y.dtype == self.unit and self.row_units == 1:
-            registers.gather_units(y_units, x_units, self.table, batches * rows, base)
+        gathered = y_units, x_units, self.table, batches * rows, base
+        if self.has_single_units():
+            registers.gather_units(*gathered)
+        elif LANES % self.row_units == 0:
+            registers.gather_even_rows(*gathered, asc.scalar_get_sff_value(self.row_units, 1))
         else:
-            registers.gather_rows(
-                y_units, x_units, self.table, batches * rows, base, self.row_units
-            )
+            registers.gather_rows(*gathered, self.row_units)
         self.store(y, target, batches, rows)
 
     @asc.jit

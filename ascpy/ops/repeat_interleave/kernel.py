@@ -8,7 +8,7 @@ from typing import Any
 
 import ascpy as asc
 from ascpy.ops.repeat_interleave.expansion import Chunk, LongRows, ShortRows
-from ascpy.ops.repeat_interleave.sums import COUNT_TILE_BYTES, S_V, V_S, Sums, order, tensor_at
+from ascpy.ops.repeat_interleave.sums import S_V, V_S, Sums, order, tensor_at
 from ascpy.ops.repeat_interleave.tiling import (
     LONG_ROW_BYTES,
     MAX_CORES,
@@ -21,6 +21,8 @@ from ascpy.ops.repeat_interleave.tiling import (
 
 # A share may be uneven by one part in this many, if it then ends where the data does.
 SLACK = 8
+# Few bytes of an input this large are read twice, and in L2 it would push the output out.
+UNCACHED_BYTES = 16 << 20
 
 
 def reserve(pipe: asc.TPipe, size: int, dtype: asc.DataType) -> asc.LocalTensor:
@@ -79,10 +81,14 @@ def repeat_interleave_kernel(
         return  # The tiling never chooses these.
     x_gm = None if x is None else tensor_at(x)
     counts, y_gm, mailboxes = tensor_at(repeats), tensor_at(y), tensor_at(workspace)
+    for tensor, length in (x_gm, tiling.batches * tiling.row), (counts, 1):
+        if tensor is not None and length * tiling.slices * tensor.dtype.sizeof() > UNCACHED_BYTES:
+            tensor.set_l2_cache_hint(asc.CacheMode.CACHE_MODE_DISABLE)
     pipe, inputs = asc.TPipe(), asc.TQue(asc.TPosition.VECIN)
     # The totals have a queue of their own, to overtake the slices that wait in `inputs`.
     mail = asc.TQue(asc.TPosition.VECIN)
     pipe.init_buffer(mail, 1, 8 * MAX_CORES)
+    pipe.init_buffer(inputs, 2, TILE_BYTES)
     message = reserve(pipe, 32, asc.int64)
     count_sums = reserve(pipe, SUMS_BYTES, asc.uint32)
     chunk_sums = reserve(pipe, 8 * (MAX_CORES + 1), asc.uint32)
@@ -92,12 +98,10 @@ def repeat_interleave_kernel(
     expansion: LongRows | ShortRows
     if key == Rows.LONG:
         pieces = asc.TQueBind(asc.TPosition.VECIN, asc.TPosition.VECOUT)
-        pipe.init_buffer(inputs, 2, COUNT_TILE_BYTES)
         pipe.init_buffer(pieces, 4, 2 * LONG_ROW_BYTES)
         expansion = LongRows(x_gm, y_gm, sums, tiling, pieces)
     else:
         outputs, table = asc.TQue(asc.TPosition.VECOUT), reserve(pipe, 2 * TABLE_ROWS, asc.uint16)
-        pipe.init_buffer(inputs, 2, TILE_BYTES)
         pipe.init_buffer(outputs, 2, TILE_BYTES)
         unit = asc.uint8 if y.dtype == asc.uint8 else asc.uint16
         row_bytes = tiling.row * y.dtype.sizeof()

@@ -3,7 +3,6 @@
 A table has one uint16 for each output row of a tile: where its source starts in the input tile.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import ascpy as asc
@@ -18,34 +17,38 @@ def filled(dtype: asc.DataType, value: Any) -> reg.RegTensor:
     return register
 
 
-def lane_numbers(dtype: asc.DataType) -> reg.RegTensor:
+def lane_numbers(dtype: asc.DataType, start: int = 0) -> reg.RegTensor:
     # Arange exists only for signed types, and indices must be unsigned.
     lane = reg.RegTensor(asc.int16 if dtype == asc.uint16 else asc.int32)
-    reg.arange(lane, 0)
+    reg.arange(lane, start)
     return reg.view(lane, dtype)
 
 
 @asc.vf
-def scan(
-    dst: Any, src: Any, count: int, seed: Any, combine: Callable[..., None], stride: int, shift: int
-) -> None:
-    """dst[shift + i] = seed, src[0], src[stride] ... src[i * stride], all combined.
+def add_counts(sums: Any, counts: Any, count: int, stride: int, limit: int) -> None:
+    """Continues the running sum at sums[0]. It stops at `limit`, whatever the counts hold.
 
     Each lane walks a run of its own, twice: for the run's total, then for its results.
     """
-    dtype, lanes = dst.dtype, reg.lanes(dst.dtype)
+    dtype, lanes = asc.uint32, reg.lanes(asc.uint32)
     every, active = reg.create_mask(dtype), reg.MaskReg()
     lane, zero = lane_numbers(dtype), filled(dtype, 0)
-    start, index, value, total = (reg.RegTensor(dtype) for _ in range(4))
+    start, index, value, total, carried = (reg.RegTensor(dtype) for _ in range(5))
+    reg.load_align(carried, sums, reg.LoadDist.DIST_BRC_B32)
     # An odd length spreads the lanes over UB's banks.
     run = asc.ceildiv(count, lanes) | 1
     reg.muls(start, lane, run * stride, every)
 
+    def add_value() -> None:
+        reg.add(total, total, value, every)
+        reg.mins(total, total, limit, every)
+
     def take_next() -> None:
         reg.compares(active, index, count * stride, every, reg.CMPMODE.LT)
-        reg.gather(value, src, index, active)
+        reg.gather(value, counts, index, active)
         reg.adds(index, index, stride, every)
-        combine(total, value, every)
+        reg.mins(value, value, limit, every)
+        add_value()
 
     def look_back(distance: int, otherwise: reg.RegTensor) -> None:
         reg.compares(active, lane, distance, every, reg.CMPMODE.GE)
@@ -58,99 +61,144 @@ def scan(
     for _ in range(run):
         take_next()
 
-    look_back(1, seed)
+    look_back(1, carried)
     reg.move(total, value)
     for level in range(lanes.bit_length() - 1):
         look_back(1 << level, zero)
-        combine(total, value, every)
+        add_value()
 
-    reg.local_mem_bar(reg.MemType.VEC_LOAD, reg.MemType.VEC_STORE)
     target = reg.RegTensor(dtype)
     reg.muls(target, lane, run, every)
-    reg.adds(target, target, shift, every)
+    reg.adds(target, target, 1, every)
     reg.move(index, start)
     for _ in range(run):
         take_next()
-        reg.scatter(dst, total, target, active)
+        reg.scatter(sums, total, target, active)
         reg.adds(target, target, 1, every)
 
 
 @asc.vf
-def add_counts(sums: Any, counts: Any, count: int, stride: int, limit: int) -> None:
-    """Continues the running sum at sums[0]. It stops at `limit`, whatever the counts hold."""
-
-    def add_up_to_limit(total: reg.RegTensor, value: reg.RegTensor, mask: reg.MaskReg) -> None:
-        reg.mins(value, value, limit, mask)
-        reg.add(total, total, value, mask)
-        reg.mins(total, total, limit, mask)
-
-    carried = reg.RegTensor(asc.uint32)
-    reg.load_align(carried, sums, reg.LoadDist.DIST_BRC_B32)
-    scan(sums, counts, count, carried, add_up_to_limit, stride, 1)
+def store_units(y: Any, value: reg.RegTensor, mask: reg.MaskReg) -> None:
+    # Bytes too are held in 16-bit lanes.
+    if y.dtype == asc.uint16:
+        reg.store_align(y, value, mask)
+    else:
+        reg.store_align(y, reg.view(value, y.dtype), mask, reg.StoreDist.DIST_PACK_B16)
 
 
-@asc.vf
-def fill_table(table: Any, rows: int, source: int) -> None:
-    every, value = reg.create_mask(asc.uint16), filled(asc.uint16, source)
-    for at in range(0, rows, LANES):
-        reg.store_align(table + at, value, every)
+class Tally:
+    """Counts the chosen lanes of one register after another."""
+
+    def __init__(self) -> None:
+        self.every, self.earlier = reg.create_mask(asc.uint16), filled(asc.uint16, 0)
+
+    def through(self, ones: reg.RegTensor, chosen: reg.MaskReg) -> reg.RegTensor:
+        """How many are chosen up to each lane, itself included. `ones` is 1 in those, else 0."""
+        count, total = reg.RegTensor(asc.uint16), reg.RegTensor(asc.uint16)
+        reg.unsqueeze(count, chosen)
+        reg.add(count, count, ones, self.every)
+        reg.duplicate(total, count, self.every, reg.HighLowPart.HIGHEST)
+        reg.add(count, count, self.earlier, self.every)
+        reg.add(self.earlier, self.earlier, total, self.every)
+        return count
 
 
 @asc.vf
 def mark_starts(
-    table: Any, sums: Any, stride: int, first: int, last: int, origin: int, source: int, step: int
+    marks: Any,
+    items: Any,
+    x: Any,
+    sums: Any,
+    stride: int,
+    first: int,
+    last: int,
+    origin: int,
+    rows: int,
+    source: int,
+    step: int,
 ) -> None:
-    """Writes the source of each slice after `first`, up to `last`, at the row where it starts.
+    """Lists the slices from `first` to `last` that make rows, and marks where later ones start.
 
-    Those rows lie within a tile of `origin`, so the low 16 bits of `sums` place them.
+    An item is the slice's source, or with `x` the unit that is there. The `rows` lie within a tile
+    of `origin`, so the low 16 bits of `sums` place them.
     """
-    dtype = asc.uint16
-    every, lane = reg.create_mask(dtype), lane_numbers(dtype)
-    index, value, start, end = (reg.RegTensor(dtype) for _ in range(4))
-    appears, is_last = reg.MaskReg(), reg.MaskReg()
-    first_row, remaining = filled(dtype, origin), reg.Counter(last - first)
+    dtype, zero = asc.uint16, filled(marks.dtype, 0)
+    whole = reg.create_mask(marks.dtype)
+    for at in range(0, rows, reg.lanes(marks.dtype)):
+        reg.store_align(marks + at, zero, whole)
+    reg.local_mem_bar(reg.MemType.VEC_STORE, reg.MemType.VEC_STORE)
+
+    listed, lane = Tally(), lane_numbers(dtype)
+    index, sources, start, end, ones = (reg.RegTensor(dtype) for _ in range(5))
+    every, appears, is_edge, is_later = listed.every, *(reg.MaskReg() for _ in range(3))
+    first_row, one, remaining = (
+        filled(dtype, origin),
+        filled(dtype, 1),
+        reg.Counter(last + 1 - first),
+    )
     reg.muls(index, lane, stride, every)
-    reg.adds(index, index, (first + 1) * stride, every)
-    reg.muls(value, lane, step, every)
-    reg.adds(value, value, source + step, every)
-    for _ in range(0, last - first, LANES):
+    reg.adds(index, index, first * stride, every)
+    reg.muls(sources, lane, step, every)
+    reg.adds(sources, sources, source, every)
+    reg.duplicate(listed.earlier, 0xFFFF)  # The first item is number 0.
+    for _ in range(0, last + 1 - first, LANES):
         mask = reg.update_mask(dtype, remaining)
         reg.gather(start, sums, index, mask)
         reg.adds(end, index, stride, mask)
         reg.gather(end, sums, end, mask)
-        # Only the last count can be a multiple of 65,536 and not be zero.
+        # Only the first and the last count can be a multiple of 65,536 and not be zero.
         reg.compare(appears, start, end, mask, reg.CMPMODE.NE)
-        reg.compares(is_last, index, last * stride, mask, reg.CMPMODE.EQ)
-        reg.bitwise_or(appears, appears, is_last, mask)
+        reg.compares(is_edge, index, last * stride, mask, reg.CMPMODE.EQ)
+        reg.bitwise_or(appears, appears, is_edge, mask)
         reg.sub(start, start, first_row, mask)
-        reg.scatter(table, value, start, appears)
+        reg.compares(is_later, index, first * stride, appears, reg.CMPMODE.GT)
+        reg.compares(is_later, start, rows, is_later, reg.CMPMODE.LT)
+        reg.scatter(marks, reg.view(one, marks.dtype), start, is_later)
+
+        reg.compares(is_edge, index, first * stride, mask, reg.CMPMODE.EQ)
+        reg.bitwise_or(appears, is_later, is_edge, mask)
+        reg.duplicate(ones, 1, appears)
+        item = sources
+        if x is not None:
+            item = reg.RegTensor(dtype)
+            reg.gather(item, x, sources, appears)
+        reg.scatter(items, item, listed.through(ones, appears), appears)
         reg.adds(index, index, LANES * stride, every)
-        reg.adds(value, value, (LANES * step) & 0xFFFF, every)
+        reg.adds(sources, sources, (LANES * step) & 0xFFFF, every)
 
 
 @asc.vf
-def spread_marks(table: Any, rows: int) -> None:
-    """Gives each row the latest mark, which is also the greatest."""
-
-    def keep_greater(total: reg.RegTensor, value: reg.RegTensor, mask: reg.MaskReg) -> None:
-        reg.max(total, total, value, mask)
-
-    scan(table, table, rows, filled(asc.uint16, 0), keep_greater, 1, 0)
+def spread_items(marks: Any, items: Any, rows: int) -> None:
+    """Overwrites each row's mark with the item of its slice."""
+    passed, is_marked = Tally(), reg.MaskReg()
+    ones, item = reg.RegTensor(marks.dtype), reg.RegTensor(asc.uint16)
+    dist = reg.LoadDist.DIST_NORM if marks.dtype == asc.uint16 else reg.LoadDist.DIST_UNPACK_B8
+    for at in range(0, rows, LANES):
+        reg.load_align(ones, marks + at, dist)
+        reg.compares(is_marked, reg.view(ones, asc.uint16), 0, passed.every, reg.CMPMODE.NE)
+        numbers = passed.through(reg.view(ones, asc.uint16), is_marked)
+        reg.gather(item, items, numbers, passed.every)
+        store_units(marks + at, item, passed.every)
 
 
 class Position:
-    """Each lane's `i // length * scale` and `i % length + bias`, stepped with no division."""
+    """Each lane's `i // length * scale` and `i % length + bias`, stepped with no division.
 
-    def __init__(self, length: Any, scale: Any = 1, bias: Any = 0) -> None:
+    Lanes start at i = `start`, and move on by `step`.
+    """
+
+    def __init__(
+        self, length: Any, scale: Any = 1, bias: Any = 0, start: int = 0, step: int = LANES
+    ) -> None:
         dtype = asc.uint16
-        self.every, lane = reg.create_mask(dtype), lane_numbers(dtype)
+        self.every, lane = reg.create_mask(dtype), lane_numbers(dtype, start)
         row, column = reg.RegTensor(dtype), reg.RegTensor(dtype)
         reg.div(row, lane, filled(dtype, length), self.every)
         reg.muls(column, row, length, self.every)
         reg.sub(column, lane, column, self.every)
         reg.adds(column, column, bias, self.every)
         reg.muls(row, row, scale, self.every)
-        rows, columns = LANES // length, LANES % length
+        rows, columns = step // length, step % length
         self.row, self.column, self.wraps_from = row, column, length - columns + bias
         self.row_steps = [filled(dtype, (n * scale) & 0xFFFF) for n in (rows + 1, rows)]
         self.column_steps = [filled(dtype, n & 0xFFFF) for n in (columns - length, columns)]
@@ -178,13 +226,9 @@ def extend_table(table: Any, first_batch: Any, rows: int, batches: int, batch_un
 
 @asc.vf
 def move_units(y: Any, x: Any, source: reg.RegTensor, mask: reg.MaskReg) -> None:
-    # Bytes too are gathered into 16-bit lanes.
     value = reg.RegTensor(asc.uint16)
     reg.gather(value, x, source, mask)
-    if y.dtype == asc.uint16:
-        reg.store_align(y, value, mask)
-    else:
-        reg.store_align(y, reg.view(value, y.dtype), mask, reg.StoreDist.DIST_PACK_B16)
+    store_units(y, value, mask)
 
 
 @asc.vf
@@ -201,14 +245,34 @@ def gather_units(y: Any, x: Any, table: Any, rows: int, base: int) -> None:
 @asc.vf
 def gather_rows(y: Any, x: Any, table: Any, rows: int, base: int, row_units: int) -> None:
     """y[i * row_units + j] = x[base + table[i] + j]"""
-    at, source = Position(row_units, bias=base), reg.RegTensor(asc.uint16)
-    remaining = reg.Counter(rows * row_units)
-    for offset in range(0, rows * row_units, LANES):
-        mask = reg.update_mask(asc.uint16, remaining)
-        reg.gather(source, table, at.row, mask)
-        reg.add(source, source, at.column, mask)
+    # Each step of a position waits for the one before, so two take turns.
+    positions = [Position(row_units, bias=base, start=at, step=2 * LANES) for at in (0, LANES)]
+    source, remaining = reg.RegTensor(asc.uint16), reg.Counter(rows * row_units)
+    for offset in range(0, rows * row_units, 2 * LANES):
+        for turn, at in enumerate(positions):
+            mask = reg.update_mask(asc.uint16, remaining)
+            reg.gather(source, table, at.row, mask)
+            reg.add(source, source, at.column, mask)
+            move_units(y + offset + turn * LANES, x, source, mask)
+            at.advance()
+
+
+@asc.vf
+def gather_even_rows(y: Any, x: Any, table: Any, rows: int, base: int, shift: int) -> None:
+    """The same for rows of `1 << shift` units, which fill a register exactly."""
+    dtype = asc.uint16
+    every, lane = reg.create_mask(dtype), lane_numbers(dtype)
+    row, column, source = (reg.RegTensor(dtype) for _ in range(3))
+    reg.shift_rights(row, lane, shift, every)
+    reg.bitwise_and(column, lane, filled(dtype, (1 << shift) - 1), every)
+    reg.adds(column, column, base, every)
+    remaining = reg.Counter(rows << shift)
+    for offset in range(0, rows << shift, LANES):
+        mask = reg.update_mask(dtype, remaining)
+        reg.gather(source, table, row, mask)
+        reg.add(source, source, column, mask)
         move_units(y + offset, x, source, mask)
-        at.advance()
+        reg.adds(row, row, LANES >> shift, every)
 
 
 @asc.vf

@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import ascpy as asc
 from ascpy.ops.repeat_interleave.registers import add_counts
+from ascpy.ops.repeat_interleave.tiling import TILE_BYTES
 
 COMPACT = asc.PaddingMode.Compact
 V_S, S_V = asc.HardEvent.V_S, asc.HardEvent.S_V
-# Small, because the last tile is summed while nothing else runs.
-COUNT_TILE_BYTES = 10 * 1024
 
 
 def tensor_at(address: Any) -> asc.GlobalTensor:
@@ -73,8 +72,8 @@ class Sums(NamedTuple):
             order(V_S)
         else:
             order(S_V)
-        for first in range(0, count, COUNT_TILE_BYTES // size):
-            length = min(COUNT_TILE_BYTES // size, count - first)
+        for first in range(0, count, TILE_BYTES // size):
+            length = min(TILE_BYTES // size, count - first)
             load(queue, counts[first:], asc.DataCopyExtParams(1, length * size))
             local = queue.deque(counts.dtype)
             if self.tiling.wide:

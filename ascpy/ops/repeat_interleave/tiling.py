@@ -10,7 +10,7 @@ TABLE_ROWS = 16 * 1024
 SUMS_BYTES = 86 * 1024
 MAX_CORES = 120
 # Longer rows make efficient copies by themselves, in pieces of up to twice this.
-LONG_ROW_BYTES = 9 * 1024
+LONG_ROW_BYTES = 8 * 1024
 UB_BYTES = 4 * TILE_BYTES + 2 * TABLE_ROWS + SUMS_BYTES + 2048
 MIN_CORE_BYTES = 4 * 1024
 # A core sums this many counts in less time than it takes the cores to meet.
