@@ -129,7 +129,7 @@ inline Launch share_out(const Tensor& x, const Tensor& repeats, const Tensor& y,
     const int64_t chunk =
             CeilDiv(slices, checked::Mul(members,
             CeilDiv(slices, checked::Mul(members, longest_chunk))));
-    const int64_t pieces = (row_bytes + 18431) / 18432;
+    const int64_t pieces = (row_bytes + 16383) / 16384;
     const int64_t piece = py::FloorDiv(row + (pieces - 1), pieces);
     RepeatInterleaveTiling tiling = {};
     tiling.batches = batches;
@@ -144,7 +144,7 @@ inline Launch share_out(const Tensor& x, const Tensor& repeats, const Tensor& y,
             py::FloorDiv(checked::Mul(chunk * Bytes(repeats.dtype), teams),
             checked::Mul(batches, row_bytes)));
     tiling.wide = wide;
-    const int64_t key = row_bytes > 9216 ? 1 : 0;
+    const int64_t key = row_bytes > 8192 ? 1 : 0;
     return Launch{tiling, cores_2, key, members > 1 ? 16 * cores_2 : 0};
 }
 

@@ -30,20 +30,20 @@ static __simd_vf__ inline void convert(__ubuf__ uint8_t* y, __ubuf__ uint32_t* x
             AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::ALL>();
     AscendC::Reg::MaskReg stored =
             AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::H>();
-    for (uint16_t i = 0; i < loops; ++i) {
-        AscendC::Reg::RegTensor<float> loaded;
+    for (uint16_t turn = 0; turn < loops; ++turn) {
+        AscendC::Reg::RegTensor<float> value;
         AscendC::Reg::LoadAlign<float, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::LoadDist::DIST_NORM>(loaded, src, in_step);
-        AscendC::Reg::RegTensor<bfloat16_t> value;
-        AscendC::Reg::Cast<bfloat16_t, float, detail::kCastZeroNoSatRint>(value, loaded,
+                AscendC::Reg::LoadDist::DIST_NORM>(value, src, in_step);
+        AscendC::Reg::RegTensor<bfloat16_t> value_2;
+        AscendC::Reg::Cast<bfloat16_t, float, detail::kCastZeroNoSatRint>(value_2, value,
                 everything);
         AscendC::Reg::RegTensor<uint16_t> spaced;
-        AscendC::Reg::Pack(spaced, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(value));
-        AscendC::Reg::RegTensor<fp4x2_e2m1_t> value_2;
-        AscendC::Reg::Cast<fp4x2_e2m1_t, bfloat16_t, detail::kCastZeroNoSatRint>(value_2,
+        AscendC::Reg::Pack(spaced, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(value_2));
+        AscendC::Reg::RegTensor<fp4x2_e2m1_t> value_3;
+        AscendC::Reg::Cast<fp4x2_e2m1_t, bfloat16_t, detail::kCastZeroNoSatRint>(value_3,
                 reinterpret_cast<AscendC::Reg::RegTensor<bfloat16_t>&>(spaced), everything);
         AscendC::Reg::StoreAlign<fp4x2_e2m1_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::StoreDist::DIST_PACK4_B32>(dst, value_2, out_step, stored);
+                AscendC::Reg::StoreDist::DIST_PACK4_B32>(dst, value_3, out_step, stored);
     }
 }
 
@@ -83,6 +83,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint32_t* x, __gm__ uint8_t* y,
         const AscendC::DataCopyExtParams x_shape(1, count * 4, 0, 0, 0);
         AscendC::GlobalTensor<uint32_t> x_gm;
         x_gm.SetGlobalBuffer(x + start);
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
         AscendC::DataCopyPad(x_local, x_gm, x_shape, padding);
         x_queue.EnQue(x_local);
         AscendC::LocalTensor<uint32_t> x_tile = x_queue.DeQue<uint32_t>();

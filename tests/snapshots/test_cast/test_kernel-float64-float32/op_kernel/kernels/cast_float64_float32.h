@@ -10,21 +10,15 @@ namespace detail {
 static __simd_vf__ inline void convert(__ubuf__ uint32_t* y, __ubuf__ uint64_t* x, uint16_t loops,
         int32_t in_step, int32_t out_step)
 {
-    __ubuf__ uint64_t* src = x;
+    __ubuf__ uint32_t* src = reinterpret_cast<__ubuf__ uint32_t*>(x);
     __ubuf__ float* dst = reinterpret_cast<__ubuf__ float*>(y);
     AscendC::Reg::MaskReg everything =
             AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::MaskReg stored =
-            AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::H>();
-    for (uint16_t i = 0; i < loops; ++i) {
-        AscendC::Reg::RegTensor<uint64_t> loaded;
-        AscendC::Reg::LoadAlign<uint64_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::LoadDist::DIST_NORM>(loaded, src, in_step);
+    for (uint16_t turn = 0; turn < loops; ++turn) {
         AscendC::Reg::RegTensor<uint32_t> low;
         AscendC::Reg::RegTensor<uint32_t> high;
-        AscendC::Reg::DeInterleave(low, high,
-                reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(loaded),
-                reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(loaded));
+        AscendC::Reg::LoadAlign<uint32_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
+                AscendC::Reg::LoadDist::DIST_DINTLV_B32>(low, high, src, in_step);
         AscendC::Reg::RegTensor<uint32_t> magnitude;
         AscendC::Reg::ShiftLefts(magnitude, high, static_cast<int16_t>(1), everything);
         AscendC::Reg::ShiftRights(magnitude, magnitude, static_cast<int16_t>(1), everything);
@@ -56,9 +50,9 @@ static __simd_vf__ inline void convert(__ubuf__ uint32_t* y, __ubuf__ uint64_t* 
         AscendC::Reg::MaskReg rounds_up;
         AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::GT>(rounds_up, dropped,
                 static_cast<uint32_t>(2147483648), everything);
-        AscendC::Reg::RegTensor<uint32_t> next_up;
-        AscendC::Reg::Adds(next_up, value, static_cast<uint32_t>(1), everything);
-        AscendC::Reg::Select(value, next_up, value, rounds_up);
+        AscendC::Reg::RegTensor<uint32_t> result;
+        AscendC::Reg::Adds(result, value, static_cast<uint32_t>(1), rounds_up);
+        AscendC::Reg::Select(value, result, value, rounds_up);
         AscendC::Reg::Mins(low, low, static_cast<uint32_t>(1), everything);
         AscendC::Reg::Or(magnitude, magnitude, low, everything);
         AscendC::Reg::MaskReg chosen;
@@ -82,7 +76,7 @@ static __simd_vf__ inline void convert(__ubuf__ uint32_t* y, __ubuf__ uint64_t* 
         AscendC::Reg::Or(value, value, field_5, everything);
         AscendC::Reg::StoreAlign<float, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
                 AscendC::Reg::StoreDist::DIST_NORM>(dst,
-                reinterpret_cast<AscendC::Reg::RegTensor<float>&>(value), out_step, stored);
+                reinterpret_cast<AscendC::Reg::RegTensor<float>&>(value), out_step, everything);
     }
 }
 
@@ -122,6 +116,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint32_t* y
         const AscendC::DataCopyExtParams x_shape(1, count * 8, 0, 0, 0);
         AscendC::GlobalTensor<uint64_t> x_gm;
         x_gm.SetGlobalBuffer(x + start);
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
         AscendC::DataCopyPad(x_local, x_gm, x_shape, padding);
         x_queue.EnQue(x_local);
         AscendC::LocalTensor<uint64_t> x_tile = x_queue.DeQue<uint64_t>();

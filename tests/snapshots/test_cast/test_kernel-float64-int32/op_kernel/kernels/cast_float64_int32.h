@@ -7,65 +7,68 @@ namespace cast_float64_int32 {
 
 namespace detail {
 
-static constexpr AscendC::Reg::CastTrait kCastZeroSatRint =
-        {AscendC::Reg::RegLayout::ZERO, AscendC::Reg::SatMode::SAT,
-        AscendC::Reg::MaskMergeMode::ZEROING, AscendC::RoundMode::CAST_RINT};
-
 static __simd_vf__ inline void convert(__ubuf__ uint32_t* y, __ubuf__ uint64_t* x, uint16_t loops,
         int32_t in_step, int32_t out_step)
 {
-    __ubuf__ uint64_t* src = x;
+    __ubuf__ uint32_t* src = reinterpret_cast<__ubuf__ uint32_t*>(x);
     __ubuf__ int32_t* dst = reinterpret_cast<__ubuf__ int32_t*>(y);
     AscendC::Reg::MaskReg everything =
             AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::ALL>();
-    for (uint16_t i = 0; i < loops; ++i) {
-        AscendC::Reg::RegTensor<uint64_t> loaded;
-        AscendC::Reg::LoadAlign<uint64_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::LoadDist::DIST_NORM>(loaded, src, in_step);
-        AscendC::Reg::RegTensor<uint64_t> magnitude;
-        AscendC::Reg::ShiftLefts(magnitude, loaded, static_cast<int16_t>(1), everything);
+    for (uint16_t turn = 0; turn < loops; ++turn) {
+        AscendC::Reg::RegTensor<uint32_t> low;
+        AscendC::Reg::RegTensor<uint32_t> high;
+        AscendC::Reg::LoadAlign<uint32_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
+                AscendC::Reg::LoadDist::DIST_DINTLV_B32>(low, high, src, in_step);
+        AscendC::Reg::RegTensor<uint32_t> magnitude;
+        AscendC::Reg::ShiftLefts(magnitude, high, static_cast<int16_t>(1), everything);
         AscendC::Reg::ShiftRights(magnitude, magnitude, static_cast<int16_t>(1), everything);
-        AscendC::Reg::RegTensor<uint64_t> significand;
-        AscendC::Reg::ShiftLefts(significand, loaded, static_cast<int16_t>(11), everything);
-        AscendC::Reg::RegTensor<uint64_t> leading_one;
-        AscendC::Reg::Duplicate(leading_one, static_cast<uint64_t>(0x8000000000000000ULL));
-        AscendC::Reg::Or(significand, significand, leading_one, everything);
-        AscendC::Reg::MaskReg is_whole;
-        AscendC::Reg::Compares<uint64_t, AscendC::CMPMODE::GE>(is_whole, magnitude,
-                static_cast<uint64_t>(0x3ff0000000000000ULL), everything);
-        AscendC::Reg::MaskReg fits;
-        AscendC::Reg::Compares<uint64_t, AscendC::CMPMODE::LT>(fits, magnitude,
-                static_cast<uint64_t>(0x43e0000000000000ULL), is_whole);
-        AscendC::Reg::RegTensor<int64_t> places;
-        AscendC::Reg::Duplicate(places, static_cast<int64_t>(1086));
-        AscendC::Reg::RegTensor<uint64_t> field;
-        AscendC::Reg::ShiftRights(field, magnitude, static_cast<int16_t>(52), everything);
-        AscendC::Reg::Sub(places, places,
-                reinterpret_cast<AscendC::Reg::RegTensor<int64_t>&>(field), fits);
-        AscendC::Reg::RegTensor<int64_t> value;
-        AscendC::Reg::ShiftRight(reinterpret_cast<AscendC::Reg::RegTensor<uint64_t>&>(value),
-                significand, places, fits);
+        AscendC::Reg::RegTensor<uint32_t> field;
+        AscendC::Reg::ShiftLefts(field, high, static_cast<int16_t>(1), everything);
+        AscendC::Reg::ShiftRights(field, field, static_cast<int16_t>(21), everything);
         AscendC::Reg::MaskReg is_negative;
-        AscendC::Reg::Compares<int64_t, AscendC::CMPMODE::LT>(is_negative,
-                reinterpret_cast<AscendC::Reg::RegTensor<int64_t>&>(loaded),
-                static_cast<int64_t>(0), everything);
-        AscendC::Reg::RegTensor<int64_t> negated;
-        AscendC::Reg::Neg(negated, value, everything);
-        AscendC::Reg::MaskReg is_huge;
-        AscendC::Reg::Compares<uint64_t, AscendC::CMPMODE::GE>(is_huge, magnitude,
-                static_cast<uint64_t>(0x43e0000000000000ULL), everything);
+        AscendC::Reg::Compares<int32_t, AscendC::CMPMODE::LT>(is_negative,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(high), 0, everything);
+        AscendC::Reg::RegTensor<uint32_t> field_2;
+        AscendC::Reg::ShiftLefts(field_2, high, static_cast<int16_t>(11), everything);
+        AscendC::Reg::RegTensor<uint32_t> value;
+        AscendC::Reg::Duplicate(value, static_cast<uint32_t>(2147483648));
+        AscendC::Reg::RegTensor<uint32_t> upper;
+        AscendC::Reg::Or(upper, field_2, value, everything);
+        AscendC::Reg::RegTensor<uint32_t> field_3;
+        AscendC::Reg::ShiftRights(field_3, low, static_cast<int16_t>(21), everything);
+        AscendC::Reg::Or(upper, upper, field_3, everything);
+        AscendC::Reg::RegTensor<uint32_t> result;
+        AscendC::Reg::Mins(result, low, static_cast<uint32_t>(1), everything);
+        AscendC::Reg::Or(magnitude, magnitude, result, everything);
         AscendC::Reg::MaskReg overflows;
-        AscendC::Reg::Compares<uint64_t, AscendC::CMPMODE::LE>(overflows, magnitude,
-                static_cast<uint64_t>(0x7ff0000000000000ULL), is_huge);
-        AscendC::Reg::Duplicate<int64_t, AscendC::Reg::MaskMergeMode::MERGING>(value,
-                static_cast<int64_t>(9223372036854775807), overflows);
-        AscendC::Reg::Duplicate<int64_t, AscendC::Reg::MaskMergeMode::MERGING>(negated,
-                static_cast<int64_t>((-9223372036854775807 - 1)), overflows);
-        AscendC::Reg::Select(value, negated, value, is_negative);
+        AscendC::Reg::Compares<int32_t, AscendC::CMPMODE::GE>(overflows,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(field), 1054, everything);
+        AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::LE>(overflows, magnitude,
+                static_cast<uint32_t>(2146435072), overflows);
         AscendC::Reg::RegTensor<int32_t> value_2;
-        AscendC::Reg::Cast<int32_t, int64_t, detail::kCastZeroSatRint>(value_2, value, everything);
+        AscendC::Reg::Duplicate(value_2, 1054);
+        AscendC::Reg::RegTensor<int32_t> places;
+        AscendC::Reg::Sub(places, value_2,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(field), everything);
+        AscendC::Reg::MaskReg chosen;
+        AscendC::Reg::Compares<int32_t, AscendC::CMPMODE::GE>(chosen,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(field), 1023, everything);
+        AscendC::Reg::Compares<int32_t, AscendC::CMPMODE::LE>(chosen,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(field), 1053, chosen);
+        AscendC::Reg::RegTensor<uint32_t> value_3;
+        AscendC::Reg::ShiftRight(value_3, upper, places, chosen);
+        AscendC::Reg::Duplicate<uint32_t, AscendC::Reg::MaskMergeMode::MERGING>(value_3,
+                static_cast<uint32_t>(2147483647), overflows);
+        AscendC::Reg::RegTensor<uint32_t> value_4;
+        AscendC::Reg::Duplicate(value_4, static_cast<uint32_t>(0));
+        AscendC::Reg::RegTensor<uint32_t> negated;
+        AscendC::Reg::Sub(negated, value_4, value_3, everything);
+        AscendC::Reg::Duplicate<uint32_t, AscendC::Reg::MaskMergeMode::MERGING>(negated,
+                static_cast<uint32_t>(2147483648), overflows);
+        AscendC::Reg::Select(value_3, negated, value_3, is_negative);
         AscendC::Reg::StoreAlign<int32_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::StoreDist::DIST_PACK_B64>(dst, value_2, out_step, everything);
+                AscendC::Reg::StoreDist::DIST_NORM>(dst,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(value_3), out_step, everything);
     }
 }
 
@@ -105,6 +108,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint32_t* y
         const AscendC::DataCopyExtParams x_shape(1, count * 8, 0, 0, 0);
         AscendC::GlobalTensor<uint64_t> x_gm;
         x_gm.SetGlobalBuffer(x + start);
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
         AscendC::DataCopyPad(x_local, x_gm, x_shape, padding);
         x_queue.EnQue(x_local);
         AscendC::LocalTensor<uint64_t> x_tile = x_queue.DeQue<uint64_t>();

@@ -30,6 +30,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint32_t* x, __gm__ uint32_t* y
         const AscendC::DataCopyExtParams x_shape(1, count * 4, 0, 0, 0);
         AscendC::GlobalTensor<uint32_t> x_gm;
         x_gm.SetGlobalBuffer(x + start);
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
         AscendC::DataCopyPad(x_local, x_gm, x_shape, padding);
         x_queue.EnQue(x_local);
         AscendC::LocalTensor<uint32_t> y_local = x_queue.DeQue<uint32_t>();

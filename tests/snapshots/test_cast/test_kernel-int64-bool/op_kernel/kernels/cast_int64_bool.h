@@ -16,17 +16,17 @@ static __simd_vf__ inline void convert(__ubuf__ uint8_t* y, __ubuf__ uint64_t* x
             AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::ALL>();
     AscendC::Reg::MaskReg stored =
             AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::H>();
-    for (uint16_t i = 0; i < loops; ++i) {
-        AscendC::Reg::RegTensor<int64_t> loaded;
+    for (uint16_t turn = 0; turn < loops; ++turn) {
+        AscendC::Reg::RegTensor<int64_t> value;
         AscendC::Reg::LoadAlign<int64_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::LoadDist::DIST_NORM>(loaded, src, in_step);
+                AscendC::Reg::LoadDist::DIST_NORM>(value, src, in_step);
         AscendC::Reg::MaskReg is_nonzero;
-        AscendC::Reg::Compares<int64_t, AscendC::CMPMODE::NE>(is_nonzero, loaded,
+        AscendC::Reg::Compares<int64_t, AscendC::CMPMODE::NE>(is_nonzero, value,
                 static_cast<int64_t>(0), everything);
-        AscendC::Reg::RegTensor<uint64_t> value;
-        AscendC::Reg::Duplicate(value, static_cast<uint64_t>(1), is_nonzero);
+        AscendC::Reg::RegTensor<uint64_t> value_2;
+        AscendC::Reg::Duplicate(value_2, static_cast<uint64_t>(1), is_nonzero);
         AscendC::Reg::RegTensor<uint32_t> spaced;
-        AscendC::Reg::Pack(spaced, value);
+        AscendC::Reg::Pack(spaced, value_2);
         AscendC::Reg::StoreAlign<int8_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
                 AscendC::Reg::StoreDist::DIST_PACK4_B32>(dst,
                 reinterpret_cast<AscendC::Reg::RegTensor<int8_t>&>(spaced), out_step, stored);
@@ -69,6 +69,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint8_t* y,
         const AscendC::DataCopyExtParams x_shape(1, count * 8, 0, 0, 0);
         AscendC::GlobalTensor<uint64_t> x_gm;
         x_gm.SetGlobalBuffer(x + start);
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
         AscendC::DataCopyPad(x_local, x_gm, x_shape, padding);
         x_queue.EnQue(x_local);
         AscendC::LocalTensor<uint64_t> x_tile = x_queue.DeQue<uint64_t>();

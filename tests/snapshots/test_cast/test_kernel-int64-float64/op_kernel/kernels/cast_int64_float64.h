@@ -14,60 +14,105 @@ static constexpr AscendC::Reg::CastTrait kCastZeroNoSatTrunc =
 static __simd_vf__ inline void convert(__ubuf__ uint64_t* y, __ubuf__ uint64_t* x, uint16_t loops,
         int32_t in_step, int32_t out_step)
 {
-    __ubuf__ int64_t* src = reinterpret_cast<__ubuf__ int64_t*>(x);
-    __ubuf__ uint64_t* dst = y;
+    __ubuf__ uint32_t* src = reinterpret_cast<__ubuf__ uint32_t*>(x);
     AscendC::Reg::MaskReg everything =
             AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::ALL>();
-    for (uint16_t i = 0; i < loops; ++i) {
-        AscendC::Reg::RegTensor<int64_t> loaded;
-        AscendC::Reg::LoadAlign<int64_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::LoadDist::DIST_NORM>(loaded, src, in_step);
-        AscendC::Reg::RegTensor<float> truncated;
-        AscendC::Reg::Cast<float, int64_t, detail::kCastZeroNoSatTrunc>(truncated, loaded,
-                everything);
-        AscendC::Reg::RegTensor<uint64_t> exponent;
-        AscendC::Reg::ShiftLefts(exponent,
-                reinterpret_cast<AscendC::Reg::RegTensor<uint64_t>&>(truncated),
-                static_cast<int16_t>(33), everything);
-        AscendC::Reg::ShiftRights(exponent, exponent, static_cast<int16_t>(56), everything);
+    for (uint16_t turn = 0; turn < loops; ++turn) {
+        AscendC::Reg::RegTensor<uint32_t> low;
+        AscendC::Reg::RegTensor<uint32_t> high;
+        AscendC::Reg::LoadAlign<uint32_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
+                AscendC::Reg::LoadDist::DIST_DINTLV_B32>(low, high, src, in_step);
+        AscendC::Reg::RegTensor<uint32_t> value;
+        AscendC::Reg::Duplicate(value, static_cast<uint32_t>(2147483648));
+        AscendC::Reg::RegTensor<uint32_t> sign;
+        AscendC::Reg::And(sign, high, value, everything);
+        AscendC::Reg::MaskReg chosen;
+        AscendC::Reg::Compares<int32_t, AscendC::CMPMODE::LT>(chosen,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(high), 0, everything);
+        AscendC::Reg::RegTensor<uint32_t> zero;
+        AscendC::Reg::Duplicate(zero, static_cast<uint32_t>(0));
+        AscendC::Reg::RegTensor<uint32_t> borrow;
+        AscendC::Reg::Mins(borrow, low, static_cast<uint32_t>(1), chosen);
+        AscendC::Reg::RegTensor<uint32_t> result;
+        AscendC::Reg::Sub(result, zero, high, chosen);
+        AscendC::Reg::Sub(borrow, result, borrow, chosen);
+        AscendC::Reg::Select(high, borrow, high, chosen);
+        AscendC::Reg::RegTensor<uint32_t> result_2;
+        AscendC::Reg::Sub(result_2, zero, low, chosen);
+        AscendC::Reg::Select(low, result_2, low, chosen);
+        AscendC::Reg::MaskReg is_long;
+        AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::NE>(is_long, high,
+                static_cast<uint32_t>(0), everything);
+        AscendC::Reg::RegTensor<uint32_t> upper;
+        AscendC::Reg::Select(upper, high, low, is_long);
+        AscendC::Reg::RegTensor<uint32_t> lower;
+        AscendC::Reg::Adds(lower, low, static_cast<uint32_t>(0), is_long);
         AscendC::Reg::MaskReg is_nonzero;
-        AscendC::Reg::Compares<int64_t, AscendC::CMPMODE::NE>(is_nonzero, loaded,
-                static_cast<int64_t>(0), everything);
-        AscendC::Reg::RegTensor<int64_t> places;
-        AscendC::Reg::Duplicate(places, static_cast<int64_t>(190));
-        AscendC::Reg::Sub(places, places,
-                reinterpret_cast<AscendC::Reg::RegTensor<int64_t>&>(exponent), is_nonzero);
-        AscendC::Reg::RegTensor<uint64_t> significand;
-        AscendC::Reg::Abs(reinterpret_cast<AscendC::Reg::RegTensor<int64_t>&>(significand), loaded,
-                everything);
-        AscendC::Reg::ShiftLeft(significand, significand, places, everything);
-        AscendC::Reg::RegTensor<uint64_t> value;
-        AscendC::Reg::ShiftRights(value, significand, static_cast<int16_t>(11), everything);
-        AscendC::Reg::RegTensor<uint64_t> field;
-        AscendC::Reg::ShiftLefts(field, significand, static_cast<int16_t>(53), everything);
-        AscendC::Reg::RegTensor<uint64_t> field_2;
-        AscendC::Reg::ShiftLefts(field_2, value, static_cast<int16_t>(63), everything);
-        AscendC::Reg::ShiftRights(field_2, field_2, static_cast<int16_t>(63), everything);
-        AscendC::Reg::Or(field, field, field_2, everything);
-        AscendC::Reg::MaskReg rounds_up;
-        AscendC::Reg::Compares<uint64_t, AscendC::CMPMODE::GT>(rounds_up, field,
-                static_cast<uint64_t>(0x8000000000000000ULL), everything);
-        AscendC::Reg::RegTensor<uint64_t> next_up;
-        AscendC::Reg::Adds(next_up, value, static_cast<uint64_t>(1), everything);
-        AscendC::Reg::Select(value, next_up, value, rounds_up);
-        AscendC::Reg::Adds(exponent, exponent, static_cast<uint64_t>(895), everything);
-        AscendC::Reg::RegTensor<uint64_t> field_3;
-        AscendC::Reg::ShiftLefts(field_3, exponent, static_cast<int16_t>(52), everything);
-        AscendC::Reg::Add(value, value, field_3, is_nonzero);
-        AscendC::Reg::RegTensor<uint64_t> sign;
-        AscendC::Reg::ShiftRights(sign,
-                reinterpret_cast<AscendC::Reg::RegTensor<uint64_t>&>(loaded),
-                static_cast<int16_t>(63), everything);
-        AscendC::Reg::RegTensor<uint64_t> field_4;
-        AscendC::Reg::ShiftLefts(field_4, sign, static_cast<int16_t>(63), everything);
-        AscendC::Reg::Or(value, value, field_4, everything);
-        AscendC::Reg::StoreAlign<uint64_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::StoreDist::DIST_NORM>(dst, value, out_step, everything);
+        AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::NE>(is_nonzero, upper,
+                static_cast<uint32_t>(0), everything);
+        AscendC::Reg::RegTensor<float> truncated;
+        AscendC::Reg::Cast<float, int32_t, detail::kCastZeroNoSatTrunc>(truncated,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(upper), everything);
+        AscendC::Reg::RegTensor<uint32_t> exponent;
+        AscendC::Reg::ShiftRights(exponent,
+                reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(truncated),
+                static_cast<int16_t>(23), everything);
+        AscendC::Reg::Mins(exponent, exponent, static_cast<uint32_t>(158), everything);
+        AscendC::Reg::RegTensor<uint32_t> value_2;
+        AscendC::Reg::Duplicate(value_2, static_cast<uint32_t>(158));
+        AscendC::Reg::RegTensor<uint32_t> result_3;
+        AscendC::Reg::Sub(result_3, value_2, exponent, is_nonzero);
+        AscendC::Reg::RegTensor<int32_t> down;
+        AscendC::Reg::Adds(down, reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(exponent),
+                -127, is_nonzero);
+        AscendC::Reg::ShiftLeft(upper, upper,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(result_3), everything);
+        AscendC::Reg::RegTensor<uint32_t> field;
+        AscendC::Reg::ShiftRights(field, lower, static_cast<int16_t>(1), everything);
+        AscendC::Reg::RegTensor<uint32_t> carried;
+        AscendC::Reg::ShiftRight(carried, field, down, everything);
+        AscendC::Reg::Or(upper, upper, carried, everything);
+        AscendC::Reg::ShiftLeft(lower, lower,
+                reinterpret_cast<AscendC::Reg::RegTensor<int32_t>&>(result_3), everything);
+        AscendC::Reg::RegTensor<uint32_t> value_3;
+        AscendC::Reg::Duplicate(value_3, static_cast<uint32_t>(927));
+        AscendC::Reg::RegTensor<uint32_t> value_4;
+        AscendC::Reg::Duplicate(value_4, static_cast<uint32_t>(895));
+        AscendC::Reg::RegTensor<uint32_t> result_4;
+        AscendC::Reg::Select(result_4, value_3, value_4, is_long);
+        AscendC::Reg::Add(exponent, exponent, result_4, everything);
+        AscendC::Reg::RegTensor<uint32_t> field_2;
+        AscendC::Reg::ShiftLefts(field_2, exponent, static_cast<int16_t>(20), is_nonzero);
+        AscendC::Reg::Or(sign, sign, field_2, everything);
+        AscendC::Reg::RegTensor<uint32_t> field_3;
+        AscendC::Reg::ShiftRights(field_3, upper, static_cast<int16_t>(11), everything);
+        AscendC::Reg::Add(high, sign, field_3, everything);
+        AscendC::Reg::RegTensor<uint32_t> field_4;
+        AscendC::Reg::ShiftLefts(field_4, upper, static_cast<int16_t>(21), everything);
+        AscendC::Reg::RegTensor<uint32_t> field_5;
+        AscendC::Reg::ShiftRights(field_5, lower, static_cast<int16_t>(11), everything);
+        AscendC::Reg::Or(low, field_4, field_5, everything);
+        AscendC::Reg::RegTensor<uint32_t> field_6;
+        AscendC::Reg::ShiftLefts(field_6, lower, static_cast<int16_t>(21), everything);
+        AscendC::Reg::RegTensor<uint32_t> field_7;
+        AscendC::Reg::ShiftLefts(field_7, low, static_cast<int16_t>(31), everything);
+        AscendC::Reg::ShiftRights(field_7, field_7, static_cast<int16_t>(31), everything);
+        AscendC::Reg::Or(field_6, field_6, field_7, everything);
+        AscendC::Reg::MaskReg rose;
+        AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::GT>(rose, field_6,
+                static_cast<uint32_t>(2147483648), everything);
+        AscendC::Reg::RegTensor<uint32_t> result_5;
+        AscendC::Reg::Adds(result_5, low, static_cast<uint32_t>(1), rose);
+        AscendC::Reg::Select(low, result_5, low, rose);
+        AscendC::Reg::MaskReg chosen_2;
+        AscendC::Reg::Compares<uint32_t, AscendC::CMPMODE::EQ>(chosen_2, low,
+                static_cast<uint32_t>(0), rose);
+        AscendC::Reg::RegTensor<uint32_t> result_6;
+        AscendC::Reg::Adds(result_6, high, static_cast<uint32_t>(1), chosen_2);
+        AscendC::Reg::Select(high, result_6, high, chosen_2);
+        __ubuf__ uint32_t* address = reinterpret_cast<__ubuf__ uint32_t*>(y) + turn * out_step;
+        AscendC::Reg::StoreAlign<uint32_t, AscendC::Reg::StoreDist::DIST_INTLV_B32>(address, low,
+                high, everything);
     }
 }
 
@@ -107,6 +152,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint64_t* y
         const AscendC::DataCopyExtParams x_shape(1, count * 8, 0, 0, 0);
         AscendC::GlobalTensor<uint64_t> x_gm;
         x_gm.SetGlobalBuffer(x + start);
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
         AscendC::DataCopyPad(x_local, x_gm, x_shape, padding);
         x_queue.EnQue(x_local);
         AscendC::LocalTensor<uint64_t> x_tile = x_queue.DeQue<uint64_t>();

@@ -24,14 +24,14 @@ static __simd_vf__ inline void convert(__ubuf__ uint16_t* y, __ubuf__ uint8_t* x
     __ubuf__ half* dst = reinterpret_cast<__ubuf__ half*>(y);
     AscendC::Reg::MaskReg everything =
             AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::ALL>();
-    for (uint16_t i = 0; i < loops; ++i) {
-        AscendC::Reg::MaskReg loaded;
+    for (uint16_t turn = 0; turn < loops; ++turn) {
+        AscendC::Reg::MaskReg value;
         AscendC::Reg::LoadAlign<uint8_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::MaskDist::DIST_US>(loaded, src, in_step);
-        AscendC::Reg::RegTensor<half> value;
-        AscendC::Reg::Duplicate(value, static_cast<half>(1.0f), loaded);
+                AscendC::Reg::MaskDist::DIST_US>(value, src, in_step);
+        AscendC::Reg::RegTensor<half> value_2;
+        AscendC::Reg::Duplicate(value_2, static_cast<half>(1.0f), value);
         AscendC::Reg::StoreAlign<half, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::StoreDist::DIST_NORM>(dst, value, out_step, everything);
+                AscendC::Reg::StoreDist::DIST_NORM>(dst, value_2, out_step, everything);
     }
 }
 
@@ -70,6 +70,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint8_t* x, __gm__ uint16_t* y,
         const AscendC::DataCopyExtParams x_shape(1, py::FloorDiv(count + 7, 8), 0, 0, 0);
         AscendC::GlobalTensor<uint8_t> x_gm;
         x_gm.SetGlobalBuffer(x + py::FloorDiv(start, 8));
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
         AscendC::DataCopyPad(x_local, x_gm, x_shape, padding);
         x_queue.EnQue(x_local);
         AscendC::LocalTensor<uint8_t> x_tile = x_queue.DeQue<uint8_t>();

@@ -53,8 +53,6 @@ namespace detail {
 static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint32_t* counts,
         int32_t count, int32_t stride, int32_t limit)
 {
-    AscendC::Reg::RegTensor<uint32_t> carried;
-    AscendC::Reg::LoadAlign<uint32_t, AscendC::Reg::LoadDist::DIST_BRC_B32>(carried, sums);
     AscendC::Reg::MaskReg every =
             AscendC::Reg::CreateMask<uint32_t, AscendC::Reg::MaskPattern::ALL>();
     AscendC::Reg::MaskReg active;
@@ -66,6 +64,8 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
     AscendC::Reg::RegTensor<uint32_t> index;
     AscendC::Reg::RegTensor<uint32_t> value;
     AscendC::Reg::RegTensor<uint32_t> total;
+    AscendC::Reg::RegTensor<uint32_t> carried;
+    AscendC::Reg::LoadAlign<uint32_t, AscendC::Reg::LoadDist::DIST_BRC_B32>(carried, sums);
     const int32_t run = py::VfFloorDiv(count + 63, 64) | 1;
     AscendC::Reg::Muls(start, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane),
             static_cast<uint32_t>(run * stride), every);
@@ -102,11 +102,9 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
                 one_shl_level_reg, active);
         AscendC::Reg::Gather(value, total, index);
         AscendC::Reg::Select(value, value, zero, active);
-        AscendC::Reg::Mins(value, value, static_cast<uint32_t>(limit), every);
         AscendC::Reg::Add(total, total, value, every);
         AscendC::Reg::Mins(total, total, static_cast<uint32_t>(limit), every);
     }
-    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_LOAD, AscendC::Reg::MemType::VEC_STORE>();
     AscendC::Reg::RegTensor<uint32_t> target;
     AscendC::Reg::Muls(target, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane),
             static_cast<uint32_t>(run), every);
@@ -212,8 +210,8 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
         AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
     }
-    for (int64_t first = 0; first < count; first += 1280) {
-        const int64_t length = py::Min(1280, count - first);
+    for (int64_t first = 0; first < count; first += 4096) {
+        const int64_t length = py::Min(4096, count - first);
         detail::load(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
         AscendC::LocalTensor<uint64_t> local = queue.DeQue<uint64_t>();
         if (tiling.wide) {
@@ -253,8 +251,8 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
         AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
         AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
     }
-    for (int64_t first = 0; first < count; first += 1280) {
-        const int64_t length = py::Min(1280, count - first);
+    for (int64_t first = 0; first < count; first += 4096) {
+        const int64_t length = py::Min(4096, count - first);
         detail::load_2(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
         AscendC::LocalTensor<int64_t> local = queue.DeQue<int64_t>();
         if (tiling.wide) {
@@ -416,6 +414,7 @@ static __aicore__ inline void expand_share(int64_t first_row, int64_t rows,
 static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm__ uint64_t* repeats,
         __gm__ uint16_t* y, __gm__ int64_t* workspace, RepeatInterleaveTiling tiling)
 {
+    AscendC::InitSocState();
     AscendC::GlobalTensor<uint16_t> x_gm;
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<uint64_t> counts;
@@ -424,10 +423,18 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm_
     y_gm.SetGlobalBuffer(y);
     AscendC::GlobalTensor<int64_t> mailboxes;
     mailboxes.SetGlobalBuffer(workspace);
+    const int64_t length = tiling.batches * tiling.row;
+    if (length * tiling.slices * 2 > 16777216) {
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
+    if (tiling.slices * 8 > 16777216) {
+        counts.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     AscendC::TPipe pipe;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> mail;
     pipe.InitBuffer(mail, 1, 960);
+    pipe.InitBuffer(inputs, 2, 32768);
     AscendC::TBuf<AscendC::TPosition::VECCALC> message_buf;
     pipe.InitBuffer(message_buf, 32);
     AscendC::LocalTensor<int64_t> message = message_buf.Get<int64_t>();
@@ -440,8 +447,7 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint16_t* x, __gm_
     detail::set_item_3(tiling, count_sums);
     detail::set_item_3(tiling, chunk_sums);
     AscendC::TQueBind<AscendC::TPosition::VECIN, AscendC::TPosition::VECOUT, 1> pieces;
-    pipe.InitBuffer(inputs, 2, 10240);
-    pipe.InitBuffer(pieces, 4, 18432);
+    pipe.InitBuffer(pieces, 4, 16384);
     const int64_t members = tiling.members;
     const int64_t cost = tiling.chunk_cost;
     const int64_t member = py::Mod(AscendC::GetBlockIdx(), members);

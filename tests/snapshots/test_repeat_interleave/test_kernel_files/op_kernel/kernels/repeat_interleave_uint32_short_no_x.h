@@ -19,10 +19,22 @@ static __simd_callee__ inline int32_t VfMax(int32_t a, int32_t b)
     return b > a ? b : a;
 }
 
+static __simd_callee__ inline int32_t VfMin(int32_t a, int32_t b)
+{
+    return b < a ? b : a;
+}
+
 static __simd_callee__ inline int32_t VfMod(int32_t a, int32_t b)
 {
     // The least integer % -1 would overflow.
     const int32_t rest = b == -1 ? 0 : a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
+{
+    // The least integer % -1 would overflow.
+    const int64_t rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
@@ -46,13 +58,6 @@ static __aicore__ inline int64_t Max(int64_t a, int64_t b)
     return b > a ? b : a;
 }
 
-static __aicore__ inline int64_t Mod(int64_t a, int64_t b)
-{
-    // The least integer % -1 would overflow.
-    const int64_t rest = b == -1 ? 0 : a % b;
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
 }  // namespace py
 
 namespace detail {
@@ -60,8 +65,6 @@ namespace detail {
 static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint32_t* counts,
         int32_t count, int32_t stride, int32_t limit)
 {
-    AscendC::Reg::RegTensor<uint32_t> carried;
-    AscendC::Reg::LoadAlign<uint32_t, AscendC::Reg::LoadDist::DIST_BRC_B32>(carried, sums);
     AscendC::Reg::MaskReg every =
             AscendC::Reg::CreateMask<uint32_t, AscendC::Reg::MaskPattern::ALL>();
     AscendC::Reg::MaskReg active;
@@ -73,6 +76,8 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
     AscendC::Reg::RegTensor<uint32_t> index;
     AscendC::Reg::RegTensor<uint32_t> value;
     AscendC::Reg::RegTensor<uint32_t> total;
+    AscendC::Reg::RegTensor<uint32_t> carried;
+    AscendC::Reg::LoadAlign<uint32_t, AscendC::Reg::LoadDist::DIST_BRC_B32>(carried, sums);
     const int32_t run = py::VfFloorDiv(count + 63, 64) | 1;
     AscendC::Reg::Muls(start, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane),
             static_cast<uint32_t>(run * stride), every);
@@ -109,11 +114,9 @@ static __simd_vf__ inline void add_counts(__ubuf__ uint32_t* sums, __ubuf__ uint
                 one_shl_level_reg, active);
         AscendC::Reg::Gather(value, total, index);
         AscendC::Reg::Select(value, value, zero, active);
-        AscendC::Reg::Mins(value, value, static_cast<uint32_t>(limit), every);
         AscendC::Reg::Add(total, total, value, every);
         AscendC::Reg::Mins(total, total, static_cast<uint32_t>(limit), every);
     }
-    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_LOAD, AscendC::Reg::MemType::VEC_STORE>();
     AscendC::Reg::RegTensor<uint32_t> target;
     AscendC::Reg::Muls(target, reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lane),
             static_cast<uint32_t>(run), every);
@@ -147,248 +150,141 @@ static __simd_vf__ inline void count_up(__ubuf__ int32_t* x, int64_t first, int3
     }
 }
 
-static __simd_vf__ inline void find_longest(__ubuf__ uint16_t* result, __ubuf__ uint16_t* sums,
-        int32_t stride, int32_t first, int32_t last, int32_t origin, int32_t rows)
-{
-    const int32_t first_times_stride = first * stride;
-    const int32_t last_times_stride = last * stride;
-    AscendC::Reg::MaskReg runs_every =
-            AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<uint16_t> runs_index;
-    AscendC::Reg::RegTensor<uint16_t> runs_origin;
-    AscendC::Reg::Duplicate(runs_origin, static_cast<uint16_t>(origin));
-    AscendC::Reg::RegTensor<uint16_t> runs_rows;
-    AscendC::Reg::Duplicate(runs_rows, static_cast<uint16_t>(rows));
-    AscendC::Reg::RegTensor<int16_t> arange_reg;
-    AscendC::Reg::Arange(arange_reg, static_cast<int16_t>(0));
-    AscendC::Reg::Muls(runs_index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg),
-            static_cast<uint16_t>(stride), runs_every);
-    AscendC::Reg::Adds(runs_index, runs_index, static_cast<uint16_t>(first_times_stride),
-            runs_every);
-    const int32_t slices = last + 1 - first;
-    AscendC::Reg::RegTensor<uint16_t> longest;
-    AscendC::Reg::Duplicate(longest, static_cast<uint16_t>(0));
-    uint32_t remaining = slices;
-    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax((slices + 127) / 128, 0));
-    for (uint16_t step = 0; step < loop_end; ++step) {
-        AscendC::Reg::MaskReg update_mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
-        AscendC::Reg::MaskReg runs_index_compares_mask;
-        AscendC::Reg::RegTensor<uint16_t> start;
-        AscendC::Reg::RegTensor<uint16_t> runs_index_adds_reg;
-        AscendC::Reg::RegTensor<uint16_t> length;
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(runs_index_compares_mask, runs_index,
-                static_cast<uint16_t>(first_times_stride), update_mask);
-        AscendC::Reg::Gather(start, sums, runs_index, runs_index_compares_mask);
-        AscendC::Reg::Sub(start, start, runs_origin, runs_index_compares_mask);
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(runs_index_compares_mask, runs_index,
-                static_cast<uint16_t>(last_times_stride), update_mask);
-        AscendC::Reg::Adds(runs_index_adds_reg, runs_index, static_cast<uint16_t>(stride),
-                runs_index_compares_mask);
-        AscendC::Reg::Gather(runs_index_adds_reg, sums, runs_index_adds_reg,
-                runs_index_compares_mask);
-        AscendC::Reg::Sub(runs_index_adds_reg, runs_index_adds_reg, runs_origin,
-                runs_index_compares_mask);
-        AscendC::Reg::Select(runs_index_adds_reg, runs_index_adds_reg, runs_rows,
-                runs_index_compares_mask);
-        AscendC::Reg::Sub(length, runs_index_adds_reg, start, update_mask);
-        AscendC::Reg::Adds(runs_index, runs_index, static_cast<uint16_t>(128 * stride), runs_every);
-        AscendC::Reg::Max(longest, longest, length, runs_every);
-    }
-    AscendC::Reg::Reduce<AscendC::Reg::ReduceType::MAX>(longest, longest, runs_every);
-    AscendC::Reg::StoreAlign(result, longest, runs_every);
-}
-
-static __simd_vf__ inline void scatter_runs(__ubuf__ uint16_t* y, __ubuf__ uint16_t* x,
+static __simd_vf__ inline void mark_starts(__ubuf__ uint16_t* marks, __ubuf__ uint16_t* items,
         __ubuf__ uint16_t* sums, int32_t stride, int32_t first, int32_t last, int32_t origin,
-        int32_t rows, int32_t base, int32_t row_units, int32_t longest)
+        int32_t rows, int32_t source, int32_t step)
 {
-    const int32_t first_times_stride = first * stride;
-    const int32_t last_times_stride = last * stride;
-    AscendC::Reg::MaskReg runs_every =
+    AscendC::Reg::RegTensor<uint16_t> zero;
+    AscendC::Reg::Duplicate(zero, static_cast<uint16_t>(0));
+    AscendC::Reg::MaskReg whole =
             AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<uint16_t> runs_index;
-    AscendC::Reg::RegTensor<uint16_t> runs_origin;
-    AscendC::Reg::Duplicate(runs_origin, static_cast<uint16_t>(origin));
-    AscendC::Reg::RegTensor<uint16_t> runs_rows;
-    AscendC::Reg::Duplicate(runs_rows, static_cast<uint16_t>(rows));
-    AscendC::Reg::RegTensor<int16_t> arange_reg;
-    AscendC::Reg::Arange(arange_reg, static_cast<int16_t>(0));
-    AscendC::Reg::Muls(runs_index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg),
-            static_cast<uint16_t>(stride), runs_every);
-    AscendC::Reg::Adds(runs_index, runs_index, static_cast<uint16_t>(first_times_stride),
-            runs_every);
-    const int32_t slices = last + 1 - first;
-    AscendC::Reg::RegTensor<uint16_t> source;
-    AscendC::Reg::RegTensor<uint16_t> index;
-    AscendC::Reg::RegTensor<uint16_t> value;
-    AscendC::Reg::RegTensor<uint16_t> target;
-    AscendC::Reg::MaskReg active;
-    uint32_t remaining = slices;
-    AscendC::Reg::RegTensor<int16_t> arange_reg_2;
-    AscendC::Reg::Arange(arange_reg_2, static_cast<int16_t>(0));
-    AscendC::Reg::Muls(source, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg_2),
-            static_cast<uint16_t>(row_units), runs_every);
-    AscendC::Reg::Adds(source, source, static_cast<uint16_t>(base), runs_every);
-    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax((slices + 127) / 128, 0));
-    for (uint16_t step = 0; step < loop_end; ++step) {
-        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
-        AscendC::Reg::MaskReg runs_index_compares_mask;
-        AscendC::Reg::RegTensor<uint16_t> start;
-        AscendC::Reg::RegTensor<uint16_t> runs_index_adds_reg;
-        AscendC::Reg::RegTensor<uint16_t> length;
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(runs_index_compares_mask, runs_index,
-                static_cast<uint16_t>(first_times_stride), mask);
-        AscendC::Reg::Gather(start, sums, runs_index, runs_index_compares_mask);
-        AscendC::Reg::Sub(start, start, runs_origin, runs_index_compares_mask);
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(runs_index_compares_mask, runs_index,
-                static_cast<uint16_t>(last_times_stride), mask);
-        AscendC::Reg::Adds(runs_index_adds_reg, runs_index, static_cast<uint16_t>(stride),
-                runs_index_compares_mask);
-        AscendC::Reg::Gather(runs_index_adds_reg, sums, runs_index_adds_reg,
-                runs_index_compares_mask);
-        AscendC::Reg::Sub(runs_index_adds_reg, runs_index_adds_reg, runs_origin,
-                runs_index_compares_mask);
-        AscendC::Reg::Select(runs_index_adds_reg, runs_index_adds_reg, runs_rows,
-                runs_index_compares_mask);
-        AscendC::Reg::Sub(length, runs_index_adds_reg, start, mask);
-        AscendC::Reg::Adds(runs_index, runs_index, static_cast<uint16_t>(128 * stride), runs_every);
-        AscendC::Reg::Muls(start, start, static_cast<uint16_t>(row_units), mask);
-        const uint16_t unit_end = static_cast<uint16_t>(py::VfMax(row_units, 0));
-        for (uint16_t unit = 0; unit < unit_end; ++unit) {
-            AscendC::Reg::Adds(index, source, unit, mask);
-            AscendC::Reg::Gather(value, x, index, mask);
-            AscendC::Reg::Adds(target, start, unit, mask);
-            const uint16_t copy_end = static_cast<uint16_t>(longest);
-            for (uint16_t copy = 0; copy < copy_end; ++copy) {
-                AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(active, length, copy, mask);
-                AscendC::Reg::Scatter(y, value, target, active);
-                AscendC::Reg::Adds(target, target, static_cast<uint16_t>(row_units), mask);
-            }
-        }
-        AscendC::Reg::Adds(source, source, static_cast<uint16_t>(128 * row_units), runs_every);
-    }
-}
-
-static __simd_vf__ inline void fill_table(__ubuf__ uint16_t* table, int32_t rows, int32_t source)
-{
-    AscendC::Reg::MaskReg every =
-            AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<uint16_t> value;
-    AscendC::Reg::Duplicate(value, static_cast<uint16_t>(source));
     const uint16_t at_end = static_cast<uint16_t>(py::VfMax((rows + 127) / 128, 0));
     for (uint16_t at_step = 0; at_step < at_end; ++at_step) {
         const int32_t at = at_step * 128;
-        AscendC::Reg::StoreAlign(table + at, value, every);
+        AscendC::Reg::StoreAlign(marks + at, zero, whole);
     }
-}
-
-static __simd_vf__ inline void mark_starts(__ubuf__ uint16_t* table, __ubuf__ uint16_t* sums,
-        int32_t stride, int32_t first, int32_t last, int32_t origin, int32_t source, int32_t step)
-{
-    AscendC::Reg::MaskReg every =
+    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_STORE, AscendC::Reg::MemType::VEC_STORE>();
+    AscendC::Reg::MaskReg listed_every =
             AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::RegTensor<uint16_t> listed_earlier;
+    AscendC::Reg::Duplicate(listed_earlier, static_cast<uint16_t>(0));
     AscendC::Reg::RegTensor<int16_t> lane;
     AscendC::Reg::Arange(lane, static_cast<int16_t>(0));
     AscendC::Reg::RegTensor<uint16_t> index;
-    AscendC::Reg::RegTensor<uint16_t> value;
+    AscendC::Reg::RegTensor<uint16_t> sources;
     AscendC::Reg::RegTensor<uint16_t> start;
     AscendC::Reg::RegTensor<uint16_t> end;
+    AscendC::Reg::RegTensor<uint16_t> ones;
     AscendC::Reg::MaskReg appears;
-    AscendC::Reg::MaskReg is_last;
+    AscendC::Reg::MaskReg is_edge;
+    AscendC::Reg::MaskReg is_later;
     AscendC::Reg::RegTensor<uint16_t> first_row;
     AscendC::Reg::Duplicate(first_row, static_cast<uint16_t>(origin));
-    uint32_t remaining = last - first;
+    AscendC::Reg::RegTensor<uint16_t> one;
+    AscendC::Reg::Duplicate(one, static_cast<uint16_t>(1));
+    uint32_t remaining = last + 1 - first;
     AscendC::Reg::Muls(index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
-            static_cast<uint16_t>(stride), every);
-    AscendC::Reg::Adds(index, index, static_cast<uint16_t>((first + 1) * stride), every);
-    AscendC::Reg::Muls(value, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
-            static_cast<uint16_t>(step), every);
-    AscendC::Reg::Adds(value, value, static_cast<uint16_t>(source + step), every);
-    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax((last - first + 127) / 128, 0));
+            static_cast<uint16_t>(stride), listed_every);
+    AscendC::Reg::Adds(index, index, static_cast<uint16_t>(first * stride), listed_every);
+    AscendC::Reg::Muls(sources, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
+            static_cast<uint16_t>(step), listed_every);
+    AscendC::Reg::Adds(sources, sources, static_cast<uint16_t>(source), listed_every);
+    AscendC::Reg::Duplicate(listed_earlier, static_cast<uint16_t>(65535));
+    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax((last + 1 - first + 127) / 128, 0));
     for (uint16_t step_2 = 0; step_2 < loop_end; ++step_2) {
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
         AscendC::Reg::Gather(start, sums, index, mask);
         AscendC::Reg::Adds(end, index, static_cast<uint16_t>(stride), mask);
         AscendC::Reg::Gather(end, sums, end, mask);
         AscendC::Reg::Compare<uint16_t, AscendC::CMPMODE::NE>(appears, start, end, mask);
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::EQ>(is_last, index,
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::EQ>(is_edge, index,
                 static_cast<uint16_t>(last * stride), mask);
-        AscendC::Reg::Or(appears, appears, is_last, mask);
+        AscendC::Reg::Or(appears, appears, is_edge, mask);
         AscendC::Reg::Sub(start, start, first_row, mask);
-        AscendC::Reg::Scatter(table, value, start, appears);
-        AscendC::Reg::Adds(index, index, static_cast<uint16_t>(128 * stride), every);
-        AscendC::Reg::Adds(value, value,
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GT>(is_later, index,
+                static_cast<uint16_t>(first * stride), appears);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(is_later, start,
+                static_cast<uint16_t>(rows), is_later);
+        AscendC::Reg::Scatter(marks, one, start, is_later);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::EQ>(is_edge, index,
+                static_cast<uint16_t>(first * stride), mask);
+        AscendC::Reg::Or(appears, is_later, is_edge, mask);
+        AscendC::Reg::Duplicate(ones, static_cast<uint16_t>(1), appears);
+        AscendC::Reg::RegTensor<uint16_t> unsqueeze_reg;
+        AscendC::Reg::RegTensor<uint16_t> unsqueeze_duplicate_reg;
+        AscendC::Reg::Unsqueeze(unsqueeze_reg, appears);
+        AscendC::Reg::Add(unsqueeze_reg, unsqueeze_reg, ones, listed_every);
+        AscendC::Reg::Duplicate<uint16_t, AscendC::Reg::HighLowPart::HIGHEST,
+                AscendC::Reg::MaskMergeMode::ZEROING>(unsqueeze_duplicate_reg, unsqueeze_reg,
+                listed_every);
+        AscendC::Reg::Add(unsqueeze_reg, unsqueeze_reg, listed_earlier, listed_every);
+        AscendC::Reg::Add(listed_earlier, listed_earlier, unsqueeze_duplicate_reg, listed_every);
+        AscendC::Reg::Scatter(items, sources, unsqueeze_reg, appears);
+        AscendC::Reg::Adds(index, index, static_cast<uint16_t>(128 * stride), listed_every);
+        AscendC::Reg::Adds(sources, sources,
                 static_cast<uint16_t>(
-                static_cast<int32_t>(128 * static_cast<uint32_t>(step)) & 65535), every);
+                static_cast<int32_t>(128 * static_cast<uint32_t>(step)) & 65535), listed_every);
     }
 }
 
-static __simd_vf__ inline void spread_marks(__ubuf__ uint16_t* table, int32_t rows)
+static __simd_vf__ inline void spread_items(__ubuf__ uint16_t* marks, __ubuf__ uint16_t* items,
+        int32_t rows)
 {
-    AscendC::Reg::RegTensor<uint16_t> zero_reg;
-    AscendC::Reg::Duplicate(zero_reg, static_cast<uint16_t>(0));
+    AscendC::Reg::MaskReg passed_every =
+            AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::RegTensor<uint16_t> passed_earlier;
+    AscendC::Reg::Duplicate(passed_earlier, static_cast<uint16_t>(0));
+    AscendC::Reg::MaskReg is_marked;
+    AscendC::Reg::RegTensor<uint16_t> ones;
+    AscendC::Reg::RegTensor<uint16_t> item;
+    const uint16_t at_end = static_cast<uint16_t>(py::VfMax((rows + 127) / 128, 0));
+    for (uint16_t at_step = 0; at_step < at_end; ++at_step) {
+        const int32_t at = at_step * 128;
+        AscendC::Reg::LoadAlign(ones, marks + at);
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::NE>(is_marked, ones,
+                static_cast<uint16_t>(0), passed_every);
+        AscendC::Reg::RegTensor<uint16_t> numbers;
+        AscendC::Reg::RegTensor<uint16_t> numbers_duplicate_reg;
+        AscendC::Reg::Unsqueeze(numbers, is_marked);
+        AscendC::Reg::Add(numbers, numbers, ones, passed_every);
+        AscendC::Reg::Duplicate<uint16_t, AscendC::Reg::HighLowPart::HIGHEST,
+                AscendC::Reg::MaskMergeMode::ZEROING>(numbers_duplicate_reg, numbers, passed_every);
+        AscendC::Reg::Add(numbers, numbers, passed_earlier, passed_every);
+        AscendC::Reg::Add(passed_earlier, passed_earlier, numbers_duplicate_reg, passed_every);
+        AscendC::Reg::Gather(item, items, numbers, passed_every);
+        AscendC::Reg::StoreAlign(marks + at, item, passed_every);
+    }
+}
+
+static __simd_vf__ inline void gather_even_rows(__ubuf__ uint16_t* y, __ubuf__ uint16_t* x,
+        __ubuf__ uint16_t* table, int32_t rows, int32_t base, int32_t shift)
+{
     AscendC::Reg::MaskReg every =
             AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::MaskReg active;
     AscendC::Reg::RegTensor<int16_t> lane;
     AscendC::Reg::Arange(lane, static_cast<int16_t>(0));
-    AscendC::Reg::RegTensor<uint16_t> zero;
-    AscendC::Reg::Duplicate(zero, static_cast<uint16_t>(0));
-    AscendC::Reg::RegTensor<uint16_t> start;
-    AscendC::Reg::RegTensor<uint16_t> index;
-    AscendC::Reg::RegTensor<uint16_t> value;
-    AscendC::Reg::RegTensor<uint16_t> total;
-    const int32_t run = py::VfFloorDiv(rows + 127, 128) | 1;
-    AscendC::Reg::Muls(start, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
-            static_cast<uint16_t>(run), every);
-    AscendC::Reg::Move(index, start);
-    AscendC::Reg::Move(total, zero);
-    const uint16_t loop_end = static_cast<uint16_t>(py::VfMax(run, 0));
-    for (uint16_t i = 0; i < loop_end; ++i) {
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(active, index,
-                static_cast<uint16_t>(rows), every);
-        AscendC::Reg::Gather(value, table, index, active);
-        AscendC::Reg::Adds(index, index, static_cast<uint16_t>(1), every);
-        AscendC::Reg::Max(total, total, value, every);
-    }
-    AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(active,
-            reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane), static_cast<uint16_t>(1),
-            every);
-    AscendC::Reg::RegTensor<uint16_t> one_reg;
-    AscendC::Reg::Duplicate(one_reg, static_cast<uint16_t>(1));
-    AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane), one_reg,
-            active);
-    AscendC::Reg::Gather(value, total, index);
-    AscendC::Reg::Select(value, value, zero_reg, active);
-    AscendC::Reg::Move(total, value);
-    for (uint16_t level = 0; level < 7; ++level) {
-        const int32_t one_shl_level = 1 << level;
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(active,
-                reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
-                static_cast<uint16_t>(one_shl_level), every);
-        AscendC::Reg::RegTensor<uint16_t> one_shl_level_reg;
-        AscendC::Reg::Duplicate(one_shl_level_reg, static_cast<uint16_t>(one_shl_level));
-        AscendC::Reg::Sub(index, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
-                one_shl_level_reg, active);
-        AscendC::Reg::Gather(value, total, index);
-        AscendC::Reg::Select(value, value, zero, active);
-        AscendC::Reg::Max(total, total, value, every);
-    }
-    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_LOAD, AscendC::Reg::MemType::VEC_STORE>();
-    AscendC::Reg::RegTensor<uint16_t> target;
-    AscendC::Reg::Muls(target, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
-            static_cast<uint16_t>(run), every);
-    AscendC::Reg::Adds(target, target, static_cast<uint16_t>(0), every);
-    AscendC::Reg::Move(index, start);
-    const uint16_t loop_end_2 = static_cast<uint16_t>(py::VfMax(run, 0));
-    for (uint16_t i = 0; i < loop_end_2; ++i) {
-        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::LT>(active, index,
-                static_cast<uint16_t>(rows), every);
-        AscendC::Reg::Gather(value, table, index, active);
-        AscendC::Reg::Adds(index, index, static_cast<uint16_t>(1), every);
-        AscendC::Reg::Max(total, total, value, every);
-        AscendC::Reg::Scatter(table, total, target, active);
-        AscendC::Reg::Adds(target, target, static_cast<uint16_t>(1), every);
+    AscendC::Reg::RegTensor<uint16_t> row;
+    AscendC::Reg::RegTensor<uint16_t> column;
+    AscendC::Reg::RegTensor<uint16_t> source;
+    AscendC::Reg::ShiftRights(row, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
+            static_cast<int16_t>(shift), every);
+    AscendC::Reg::RegTensor<uint16_t> one_shl_shift_minus_one_reg;
+    AscendC::Reg::Duplicate(one_shl_shift_minus_one_reg,
+            static_cast<uint16_t>(static_cast<int32_t>((static_cast<uint32_t>(1) << shift) - 1)));
+    AscendC::Reg::And(column, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(lane),
+            one_shl_shift_minus_one_reg, every);
+    AscendC::Reg::Adds(column, column, static_cast<uint16_t>(base), every);
+    uint32_t remaining = rows << shift;
+    const uint16_t offset_end = static_cast<uint16_t>(py::VfMax(((rows << shift) + 127) / 128, 0));
+    for (uint16_t offset_step = 0; offset_step < offset_end; ++offset_step) {
+        const int32_t offset = offset_step * 128;
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
+        AscendC::Reg::Gather(source, table, row, mask);
+        AscendC::Reg::Add(source, source, column, mask);
+        AscendC::Reg::RegTensor<uint16_t> value;
+        AscendC::Reg::Gather(value, x, source, mask);
+        AscendC::Reg::StoreAlign(y + offset, value, mask);
+        AscendC::Reg::Adds(row, row, static_cast<uint16_t>(128 >> py::VfMin(shift, 31)), every);
     }
 }
 
@@ -410,8 +306,8 @@ static __simd_vf__ inline void gather_rows(__ubuf__ uint16_t* y, __ubuf__ uint16
             at_column, at_every);
     AscendC::Reg::Adds(at_column, at_column, static_cast<uint16_t>(base), at_every);
     AscendC::Reg::Muls(at_row, at_row, static_cast<uint16_t>(1), at_every);
-    const int32_t quotient = py::VfFloorDiv(128, row_units);
-    const int32_t remainder = py::VfMod(128, row_units);
+    const int32_t quotient = py::VfFloorDiv(256, row_units);
+    const int32_t remainder = py::VfMod(256, row_units);
     const int32_t sum = row_units - remainder + base;
     AscendC::Reg::RegTensor<uint16_t> at_row_steps0;
     AscendC::Reg::Duplicate(at_row_steps0, static_cast<uint16_t>((quotient + 1) & 65535));
@@ -423,11 +319,40 @@ static __simd_vf__ inline void gather_rows(__ubuf__ uint16_t* y, __ubuf__ uint16
             static_cast<int32_t>(static_cast<uint32_t>(remainder) - row_units) & 65535));
     AscendC::Reg::RegTensor<uint16_t> at_column_steps1;
     AscendC::Reg::Duplicate(at_column_steps1, static_cast<uint16_t>(remainder & 65535));
+    AscendC::Reg::MaskReg at_every_2 =
+            AscendC::Reg::CreateMask<uint16_t, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::RegTensor<int16_t> arange_reg_2;
+    AscendC::Reg::Arange(arange_reg_2, static_cast<int16_t>(128));
+    AscendC::Reg::RegTensor<uint16_t> at_row_2;
+    AscendC::Reg::RegTensor<uint16_t> at_column_2;
+    AscendC::Reg::RegTensor<uint16_t> row_units_reg_2;
+    AscendC::Reg::Duplicate(row_units_reg_2, static_cast<uint16_t>(row_units));
+    AscendC::Reg::Div(at_row_2, reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg_2),
+            row_units_reg_2, at_every_2);
+    AscendC::Reg::Muls(at_column_2, at_row_2, static_cast<uint16_t>(row_units), at_every_2);
+    AscendC::Reg::Sub(at_column_2,
+            reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(arange_reg_2), at_column_2,
+            at_every_2);
+    AscendC::Reg::Adds(at_column_2, at_column_2, static_cast<uint16_t>(base), at_every_2);
+    AscendC::Reg::Muls(at_row_2, at_row_2, static_cast<uint16_t>(1), at_every_2);
+    const int32_t quotient_2 = py::VfFloorDiv(256, row_units);
+    const int32_t remainder_2 = py::VfMod(256, row_units);
+    const int32_t sum_2 = row_units - remainder_2 + base;
+    AscendC::Reg::RegTensor<uint16_t> at_row_steps0_2;
+    AscendC::Reg::Duplicate(at_row_steps0_2, static_cast<uint16_t>((quotient_2 + 1) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_row_steps1_2;
+    AscendC::Reg::Duplicate(at_row_steps1_2, static_cast<uint16_t>(quotient_2 & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_column_steps0_2;
+    AscendC::Reg::Duplicate(at_column_steps0_2,
+            static_cast<uint16_t>(
+            static_cast<int32_t>(static_cast<uint32_t>(remainder_2) - row_units) & 65535));
+    AscendC::Reg::RegTensor<uint16_t> at_column_steps1_2;
+    AscendC::Reg::Duplicate(at_column_steps1_2, static_cast<uint16_t>(remainder_2 & 65535));
     AscendC::Reg::RegTensor<uint16_t> source;
     uint32_t remaining = rows * row_units;
-    const uint16_t offset_end = static_cast<uint16_t>(py::VfMax((rows * row_units + 127) / 128, 0));
+    const uint16_t offset_end = static_cast<uint16_t>(py::VfMax((rows * row_units + 255) / 256, 0));
     for (uint16_t offset_step = 0; offset_step < offset_end; ++offset_step) {
-        const int32_t offset = offset_step * 128;
+        const int32_t offset = offset_step * 256;
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<uint16_t>(remaining);
         AscendC::Reg::Gather(source, table, at_row, mask);
         AscendC::Reg::Add(source, source, at_column, mask);
@@ -444,6 +369,22 @@ static __simd_vf__ inline void gather_rows(__ubuf__ uint16_t* y, __ubuf__ uint16
         AscendC::Reg::Select(at_row_steps0_select_reg, at_column_steps0, at_column_steps1,
                 at_column_compares_mask);
         AscendC::Reg::Add(at_column, at_column, at_row_steps0_select_reg, at_every);
+        AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<uint16_t>(remaining);
+        AscendC::Reg::Gather(source, table, at_row_2, mask_2);
+        AscendC::Reg::Add(source, source, at_column_2, mask_2);
+        AscendC::Reg::RegTensor<uint16_t> value_2;
+        AscendC::Reg::Gather(value_2, x, source, mask_2);
+        AscendC::Reg::StoreAlign(y + offset + 128, value_2, mask_2);
+        AscendC::Reg::MaskReg at_column_compares_mask_2;
+        AscendC::Reg::RegTensor<uint16_t> at_row_steps0_select_reg_2;
+        AscendC::Reg::Compares<uint16_t, AscendC::CMPMODE::GE>(at_column_compares_mask_2,
+                at_column_2, static_cast<uint16_t>(sum_2), at_every_2);
+        AscendC::Reg::Select(at_row_steps0_select_reg_2, at_row_steps0_2, at_row_steps1_2,
+                at_column_compares_mask_2);
+        AscendC::Reg::Add(at_row_2, at_row_2, at_row_steps0_select_reg_2, at_every_2);
+        AscendC::Reg::Select(at_row_steps0_select_reg_2, at_column_steps0_2, at_column_steps1_2,
+                at_column_compares_mask_2);
+        AscendC::Reg::Add(at_column_2, at_column_2, at_row_steps0_select_reg_2, at_every_2);
     }
 }
 
@@ -504,6 +445,38 @@ static __simd_vf__ inline void extend_table(__ubuf__ uint16_t* table,
     }
 }
 
+static __aicore__ inline void spread(AscendC::LocalTensor<uint16_t> result,
+        AscendC::LocalTensor<uint16_t> scratch, int64_t loaded_from, int64_t first, int64_t last,
+        int64_t start, int64_t rows, AscendC::LocalTensor<uint32_t> count_sums,
+        RepeatInterleaveTiling& tiling, int64_t row_units)
+{
+    AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
+    const int64_t stride = tiling.wide ? 4 : 2;
+    const int64_t source = (first - loaded_from) * row_units;
+    asc_vf_call<detail::mark_starts>((__ubuf__ uint16_t*)result.GetPhyAddr(),
+            (__ubuf__ uint16_t*)scratch.GetPhyAddr(), (__ubuf__ uint16_t*)sums.GetPhyAddr(),
+            static_cast<int32_t>(stride), static_cast<int32_t>(first), static_cast<int32_t>(last),
+            static_cast<int32_t>(start & 65535), static_cast<int32_t>(rows),
+            static_cast<int32_t>(source), static_cast<int32_t>(row_units));
+    asc_vf_call<detail::spread_items>((__ubuf__ uint16_t*)result.GetPhyAddr(),
+            (__ubuf__ uint16_t*)scratch.GetPhyAddr(), static_cast<int32_t>(rows));
+}
+
+static __aicore__ inline void store(AscendC::LocalTensor<uint32_t> y, int64_t target, int64_t rows,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, RepeatInterleaveTiling& tiling,
+        int64_t row_bytes, AscendC::GlobalTensor<uint32_t> y_gm)
+{
+    outputs.EnQue(y);
+    AscendC::LocalTensor<uint32_t> y_2 = outputs.DeQue<uint32_t>();
+    const int64_t gap = (tiling.out_rows - rows) * row_bytes;
+    const int64_t bursts = gap > 0 ? 1 : 1;
+    const int64_t length = 1 / bursts * rows * row_bytes;
+    const AscendC::DataCopyExtParams shape(bursts, length, 0, bursts > 1 ? gap : 0, 0);
+    AscendC::DataCopyPad<uint32_t, AscendC::PaddingMode::Compact>(y_gm[target * tiling.row], y_2,
+            shape);
+    outputs.FreeTensor(y_2);
+}
+
 static __aicore__ inline int64_t item(int64_t index, RepeatInterleaveTiling& tiling,
         AscendC::LocalTensor<uint32_t> count_sums)
 {
@@ -511,6 +484,56 @@ static __aicore__ inline int64_t item(int64_t index, RepeatInterleaveTiling& til
         return count_sums.ReinterpretCast<int64_t>().GetValue(index);
     }
     return count_sums.GetValue(index);
+}
+
+static __aicore__ inline void spread_2(AscendC::LocalTensor<uint16_t> result,
+        AscendC::LocalTensor<uint16_t> scratch, int64_t loaded_from, int64_t last, int64_t start,
+        AscendC::LocalTensor<uint32_t> count_sums, RepeatInterleaveTiling& tiling,
+        int64_t row_units, int64_t rows)
+{
+    AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
+    const int64_t stride = tiling.wide ? 4 : 2;
+    const int64_t source = (loaded_from - loaded_from) * row_units;
+    asc_vf_call<detail::mark_starts>((__ubuf__ uint16_t*)result.GetPhyAddr(),
+            (__ubuf__ uint16_t*)scratch.GetPhyAddr(), (__ubuf__ uint16_t*)sums.GetPhyAddr(),
+            static_cast<int32_t>(stride), static_cast<int32_t>(loaded_from),
+            static_cast<int32_t>(last), static_cast<int32_t>(start & 65535),
+            static_cast<int32_t>(rows), static_cast<int32_t>(source),
+            static_cast<int32_t>(row_units));
+    asc_vf_call<detail::spread_items>((__ubuf__ uint16_t*)result.GetPhyAddr(),
+            (__ubuf__ uint16_t*)scratch.GetPhyAddr(), static_cast<int32_t>(rows));
+}
+
+static __aicore__ inline void build_table(int64_t loaded_from, int64_t first, int64_t last,
+        int64_t start, int64_t rows, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
+        AscendC::LocalTensor<uint16_t> table, AscendC::LocalTensor<uint32_t> count_sums,
+        RepeatInterleaveTiling& tiling, int64_t row_units)
+{
+    AscendC::LocalTensor<uint16_t> scratch = outputs.AllocTensor<uint16_t>();
+    detail::spread(table, scratch, loaded_from, first, last, start, rows, count_sums, tiling,
+            row_units);
+    outputs.FreeTensor(scratch);
+}
+
+static __aicore__ inline void emit(int64_t target, int64_t rows, AscendC::LocalTensor<uint32_t> x,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, int64_t row_units,
+        AscendC::LocalTensor<uint16_t> table, RepeatInterleaveTiling& tiling, int64_t row_bytes,
+        AscendC::GlobalTensor<uint32_t> y_gm)
+{
+    AscendC::LocalTensor<uint32_t> y = outputs.AllocTensor<uint32_t>();
+    AscendC::LocalTensor<uint16_t> y_units = y.ReinterpretCast<uint16_t>();
+    AscendC::LocalTensor<uint16_t> x_units = x.ReinterpretCast<uint16_t>();
+    if (py::Mod(128, row_units) == 0) {
+        asc_vf_call<detail::gather_even_rows>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
+                (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)table.GetPhyAddr(),
+                static_cast<int32_t>(rows), 0,
+                static_cast<int32_t>(AscendC::GetSFFValue<1>(static_cast<uint64_t>(row_units))));
+    } else {
+        asc_vf_call<detail::gather_rows>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
+                (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)table.GetPhyAddr(),
+                static_cast<int32_t>(rows), 0, static_cast<int32_t>(row_units));
+    }
+    detail::store(y, target, rows, outputs, tiling, row_bytes, y_gm);
 }
 
 static __aicore__ inline int64_t find(int64_t row, int64_t count, RepeatInterleaveTiling& tiling,
@@ -530,78 +553,14 @@ static __aicore__ inline int64_t find(int64_t row, int64_t count, RepeatInterlea
     return low;
 }
 
-static __aicore__ inline void store(AscendC::LocalTensor<uint32_t> y, int64_t target, int64_t rows,
-        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, RepeatInterleaveTiling& tiling,
-        int64_t row_bytes, AscendC::GlobalTensor<uint32_t> y_gm)
-{
-    outputs.EnQue(y);
-    AscendC::LocalTensor<uint32_t> y_2 = outputs.DeQue<uint32_t>();
-    const int64_t gap = (tiling.out_rows - rows) * row_bytes;
-    const int64_t bursts = gap > 0 ? 1 : 1;
-    const int64_t length = 1 / bursts * rows * row_bytes;
-    const AscendC::DataCopyExtParams shape(bursts, length, 0, bursts > 1 ? gap : 0, 0);
-    AscendC::DataCopyPad<uint32_t, AscendC::PaddingMode::Compact>(y_gm[target * tiling.row], y_2,
-            shape);
-    outputs.FreeTensor(y_2);
-}
-
-static __aicore__ inline void build_table(AscendC::LocalTensor<uint16_t> table, int64_t loaded_from,
-        int64_t first, int64_t start, int64_t rows, int64_t high, RepeatInterleaveTiling& tiling,
-        AscendC::LocalTensor<uint32_t> count_sums, int64_t row_units)
-{
-    const int64_t last = detail::find(start + rows - 1, high, tiling, count_sums);
-    const int64_t source = (first - loaded_from) * row_units;
-    asc_vf_call<detail::fill_table>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-            static_cast<int32_t>(rows), static_cast<int32_t>(source));
-    if (last > first) {
-        AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
-        const int64_t stride = tiling.wide ? 4 : 2;
-        const int64_t origin = start & 65535;
-        asc_vf_call<detail::mark_starts>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-                (__ubuf__ uint16_t*)sums.GetPhyAddr(), static_cast<int32_t>(stride),
-                static_cast<int32_t>(first), static_cast<int32_t>(last),
-                static_cast<int32_t>(origin), static_cast<int32_t>(source),
-                static_cast<int32_t>(row_units));
-        asc_vf_call<detail::spread_marks>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-                static_cast<int32_t>(rows));
-    }
-}
-
-static __aicore__ inline void emit(int64_t target, int64_t rows, AscendC::LocalTensor<uint32_t> x,
+static __aicore__ inline void build_table_2(int64_t loaded_from, int64_t last, int64_t start,
         AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
-        int64_t row_units, RepeatInterleaveTiling& tiling, int64_t row_bytes,
-        AscendC::GlobalTensor<uint32_t> y_gm)
+        AscendC::LocalTensor<uint32_t> count_sums, RepeatInterleaveTiling& tiling,
+        int64_t row_units, int64_t rows)
 {
-    AscendC::LocalTensor<uint32_t> y = outputs.AllocTensor<uint32_t>();
-    AscendC::LocalTensor<uint16_t> y_units = y.ReinterpretCast<uint16_t>();
-    AscendC::LocalTensor<uint16_t> x_units = x.ReinterpretCast<uint16_t>();
-    asc_vf_call<detail::gather_rows>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
-            (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)table.GetPhyAddr(),
-            static_cast<int32_t>(rows), 0, static_cast<int32_t>(row_units));
-    detail::store(y, target, rows, outputs, tiling, row_bytes, y_gm);
-}
-
-static __aicore__ inline void build_table_2(AscendC::LocalTensor<uint16_t> table,
-        int64_t loaded_from, int64_t start, int64_t rows, int64_t high,
-        RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> count_sums,
-        int64_t row_units)
-{
-    const int64_t last = detail::find(start + rows - 1, high, tiling, count_sums);
-    const int64_t source = (loaded_from - loaded_from) * row_units;
-    asc_vf_call<detail::fill_table>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-            static_cast<int32_t>(rows), static_cast<int32_t>(source));
-    if (last > loaded_from) {
-        AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
-        const int64_t stride = tiling.wide ? 4 : 2;
-        const int64_t origin = start & 65535;
-        asc_vf_call<detail::mark_starts>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-                (__ubuf__ uint16_t*)sums.GetPhyAddr(), static_cast<int32_t>(stride),
-                static_cast<int32_t>(loaded_from), static_cast<int32_t>(last),
-                static_cast<int32_t>(origin), static_cast<int32_t>(source),
-                static_cast<int32_t>(row_units));
-        asc_vf_call<detail::spread_marks>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-                static_cast<int32_t>(rows));
-    }
+    AscendC::LocalTensor<uint16_t> scratch = outputs.AllocTensor<uint16_t>();
+    detail::spread_2(table, scratch, loaded_from, last, start, count_sums, tiling, row_units, rows);
+    outputs.FreeTensor(scratch);
 }
 
 static __aicore__ inline void store_2(AscendC::LocalTensor<uint32_t> y, int64_t target,
@@ -621,41 +580,14 @@ static __aicore__ inline void store_2(AscendC::LocalTensor<uint32_t> y, int64_t 
 
 static __aicore__ inline void expand_window(AscendC::LocalTensor<uint32_t> x, int64_t loaded_from,
         int64_t first, int64_t last, int64_t start, int64_t rows, int64_t first_row,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
         AscendC::LocalTensor<uint32_t> count_sums, RepeatInterleaveTiling& tiling,
-        AscendC::LocalTensor<uint16_t> table, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
-        int64_t row_units, int64_t row_bytes, AscendC::GlobalTensor<uint32_t> y_gm, int64_t high)
+        int64_t row_units, int64_t row_bytes, AscendC::GlobalTensor<uint32_t> y_gm)
 {
     const int64_t target = first_row + start;
-    AscendC::LocalTensor<uint16_t> sums = count_sums.ReinterpretCast<uint16_t>();
-    const int64_t stride = tiling.wide ? 4 : 2;
-    const int64_t start_and_65535 = start & 65535;
-    asc_vf_call<detail::find_longest>((__ubuf__ uint16_t*)table.GetPhyAddr(),
-            (__ubuf__ uint16_t*)sums.GetPhyAddr(), static_cast<int32_t>(stride),
-            static_cast<int32_t>(first), static_cast<int32_t>(last),
-            static_cast<int32_t>(start_and_65535), static_cast<int32_t>(rows));
-    AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
-    AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
-    const uint16_t longest = table.GetValue(0);
-    AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
-    AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
-    const int64_t lanes = py::FloorDiv(last + 1 - first + 127, 128) * 128;
-    if (lanes * (static_cast<int64_t>(longest) + 1) <= 4 * rows) {
-        AscendC::LocalTensor<uint32_t> y = outputs.AllocTensor<uint32_t>();
-        AscendC::LocalTensor<uint16_t> y_units = y.ReinterpretCast<uint16_t>();
-        AscendC::LocalTensor<uint16_t> x_units = x.ReinterpretCast<uint16_t>();
-        const int64_t base = (first - loaded_from) * row_units;
-        asc_vf_call<detail::scatter_runs>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
-                (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)sums.GetPhyAddr(),
-                static_cast<int32_t>(stride), static_cast<int32_t>(first),
-                static_cast<int32_t>(last), static_cast<int32_t>(start_and_65535),
-                static_cast<int32_t>(rows), static_cast<int32_t>(base),
-                static_cast<int32_t>(row_units), static_cast<int32_t>(longest));
-        detail::store(y, target, rows, outputs, tiling, row_bytes, y_gm);
-    } else {
-        detail::build_table(table, loaded_from, first, start, rows, high, tiling, count_sums,
-                row_units);
-        detail::emit(target, rows, x, outputs, table, row_units, tiling, row_bytes, y_gm);
-    }
+    detail::build_table(loaded_from, first, last, start, rows, outputs, table, count_sums, tiling,
+            row_units);
+    detail::emit(target, rows, x, outputs, row_units, table, tiling, row_bytes, y_gm);
 }
 
 static __aicore__ inline void fetch(int64_t source, int64_t slices,
@@ -669,15 +601,18 @@ static __aicore__ inline void fetch(int64_t source, int64_t slices,
 }
 
 static __aicore__ inline void build_first_table(int64_t first, int64_t slices, int64_t start,
-        int64_t rows, int64_t batches, AscendC::LocalTensor<uint16_t> table, int64_t high,
-        RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> count_sums,
-        int64_t row_units, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs)
+        int64_t rows, int64_t batches, int64_t high, RepeatInterleaveTiling& tiling,
+        AscendC::LocalTensor<uint32_t> count_sums,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
+        int64_t row_units)
 {
+    const int64_t last = detail::find(start + rows - 1, high, tiling, count_sums);
     if (batches == 1) {
-        detail::build_table_2(table, first, start, rows, high, tiling, count_sums, row_units);
+        detail::build_table_2(first, last, start, outputs, table, count_sums, tiling, row_units,
+                rows);
     } else {
         AscendC::LocalTensor<uint16_t> scratch = outputs.AllocTensor<uint16_t>();
-        detail::build_table_2(scratch, first, start, rows, high, tiling, count_sums, row_units);
+        detail::spread_2(scratch, table, first, last, start, count_sums, tiling, row_units, rows);
         asc_vf_call<detail::extend_table>((__ubuf__ uint16_t*)table.GetPhyAddr(),
                 (__ubuf__ uint16_t*)scratch.GetPhyAddr(), static_cast<int32_t>(rows),
                 static_cast<int32_t>(batches), static_cast<int32_t>(slices * row_units));
@@ -687,17 +622,25 @@ static __aicore__ inline void build_first_table(int64_t first, int64_t slices, i
 
 static __aicore__ inline void emit_2(int64_t target, int64_t batches, int64_t rows,
         AscendC::LocalTensor<uint32_t> x, int64_t base,
-        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
-        int64_t row_units, RepeatInterleaveTiling& tiling, int64_t row_bytes,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, int64_t row_units,
+        AscendC::LocalTensor<uint16_t> table, RepeatInterleaveTiling& tiling, int64_t row_bytes,
         AscendC::GlobalTensor<uint32_t> y_gm)
 {
     AscendC::LocalTensor<uint32_t> y = outputs.AllocTensor<uint32_t>();
     AscendC::LocalTensor<uint16_t> y_units = y.ReinterpretCast<uint16_t>();
     AscendC::LocalTensor<uint16_t> x_units = x.ReinterpretCast<uint16_t>();
-    asc_vf_call<detail::gather_rows>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
-            (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)table.GetPhyAddr(),
-            static_cast<int32_t>(batches * rows), static_cast<int32_t>(base),
-            static_cast<int32_t>(row_units));
+    const int64_t batches_times_rows = batches * rows;
+    if (py::Mod(128, row_units) == 0) {
+        asc_vf_call<detail::gather_even_rows>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
+                (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)table.GetPhyAddr(),
+                static_cast<int32_t>(batches_times_rows), static_cast<int32_t>(base),
+                static_cast<int32_t>(AscendC::GetSFFValue<1>(static_cast<uint64_t>(row_units))));
+    } else {
+        asc_vf_call<detail::gather_rows>((__ubuf__ uint16_t*)y_units.GetPhyAddr(),
+                (__ubuf__ uint16_t*)x_units.GetPhyAddr(), (__ubuf__ uint16_t*)table.GetPhyAddr(),
+                static_cast<int32_t>(batches_times_rows), static_cast<int32_t>(base),
+                static_cast<int32_t>(row_units));
+    }
     detail::store_2(y, target, batches, rows, outputs, tiling, row_bytes, y_gm);
 }
 
@@ -732,7 +675,7 @@ static __aicore__ inline void load_2(AscendC::TQue<AscendC::TPosition::VECIN, 1>
 static __aicore__ inline void stream(int64_t last, int64_t stop, int64_t row_bytes, int64_t slices,
         AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs, RepeatInterleaveTiling& tiling,
         AscendC::LocalTensor<uint32_t> count_sums, int64_t high, int64_t first_row,
-        AscendC::LocalTensor<uint16_t> table, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
         int64_t row_units, AscendC::GlobalTensor<uint32_t> y_gm, int64_t first_slice)
 {
     const int64_t tile_slices = py::FloorDiv(16384, row_bytes);
@@ -764,8 +707,8 @@ static __aicore__ inline void stream(int64_t last, int64_t stop, int64_t row_byt
                 final = new_final;
                 rows = wanted;
             }
-            detail::expand_window(x, old_source, source, final, start, rows, first_row, count_sums,
-                    tiling, table, outputs, row_units, row_bytes, y_gm, high);
+            detail::expand_window(x, old_source, source, final, start, rows, first_row, outputs,
+                    table, count_sums, tiling, row_units, row_bytes, y_gm);
             start += rows;
             source = final;
             most_rows = py::Min(py::FloorDiv(most_rows * 3, 2), limit);
@@ -781,10 +724,10 @@ static __aicore__ inline void stream(int64_t last, int64_t stop, int64_t row_byt
 static __aicore__ inline void expand_tile(int64_t first_batch, int64_t batches, int64_t first,
         int64_t slices, int64_t start, int64_t stop, int64_t row_bytes,
         RepeatInterleaveTiling& tiling, int64_t first_slice,
-        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs, AscendC::LocalTensor<uint16_t> table,
-        int64_t high, AscendC::LocalTensor<uint32_t> count_sums, int64_t row_units,
-        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, int64_t first_row,
-        AscendC::GlobalTensor<uint32_t> y_gm)
+        AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs, int64_t high,
+        AscendC::LocalTensor<uint32_t> count_sums,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
+        int64_t row_units, int64_t first_row, AscendC::GlobalTensor<uint32_t> y_gm)
 {
     const int64_t rows = stop - start;
     int64_t tile_rows = py::Min(py::FloorDiv(32768, row_bytes), 16384);
@@ -806,8 +749,8 @@ static __aicore__ inline void expand_tile(int64_t first_batch, int64_t batches, 
         const int64_t loaded = py::Min(per_load, first_batch + batches - batch);
         detail::fetch(batch * tiling.slices + first_slice + first, slices, inputs);
         if (batch == first_batch || window < rows) {
-            detail::build_first_table(first, slices, start, window, per_store, table, high, tiling,
-                    count_sums, row_units, outputs);
+            detail::build_first_table(first, slices, start, window, per_store, high, tiling,
+                    count_sums, outputs, table, row_units);
         }
         AscendC::LocalTensor<uint32_t> x = inputs.DeQue<uint32_t>();
         for (int64_t done = 0; per_store > 0 ? done < loaded : done > loaded; done += per_store) {
@@ -816,12 +759,13 @@ static __aicore__ inline void expand_tile(int64_t first_batch, int64_t batches, 
                 const int64_t length = py::Min(window, stop - row);
                 if (window < rows && (done > 0 || row > start)) {
                     const int64_t source = detail::find(row, high, tiling, count_sums);
-                    detail::build_table(table, first, source, row, length, high, tiling, count_sums,
-                            row_units);
+                    const int64_t last = detail::find(row + length - 1, high, tiling, count_sums);
+                    detail::build_table(first, source, last, row, length, outputs, table,
+                            count_sums, tiling, row_units);
                 }
                 const int64_t target = (batch + done) * tiling.out_rows + first_row + row;
-                detail::emit_2(target, stored, length, x, done * slices * row_units, outputs, table,
-                        row_units, tiling, row_bytes, y_gm);
+                detail::emit_2(target, stored, length, x, done * slices * row_units, outputs,
+                        row_units, table, tiling, row_bytes, y_gm);
             }
         }
         inputs.FreeTensor(x);
@@ -850,8 +794,8 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
         AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
         AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
     }
-    for (int64_t first = 0; first < count; first += 2560) {
-        const int64_t length = py::Min(2560, count - first);
+    for (int64_t first = 0; first < count; first += 8192) {
+        const int64_t length = py::Min(8192, count - first);
         detail::load(queue, counts[first], AscendC::DataCopyExtParams(1, length * 4, 0, 0, 0));
         AscendC::LocalTensor<uint32_t> local = queue.DeQue<uint32_t>();
         if (tiling.wide) {
@@ -891,8 +835,8 @@ static __aicore__ inline void add_up_2(AscendC::TQue<AscendC::TPosition::VECIN, 
         AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
         AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
     }
-    for (int64_t first = 0; first < count; first += 1280) {
-        const int64_t length = py::Min(1280, count - first);
+    for (int64_t first = 0; first < count; first += 4096) {
+        const int64_t length = py::Min(4096, count - first);
         detail::load_2(queue, counts[first], AscendC::DataCopyExtParams(1, length * 8, 0, 0, 0));
         AscendC::LocalTensor<int64_t> local = queue.DeQue<int64_t>();
         if (tiling.wide) {
@@ -933,7 +877,7 @@ static __aicore__ inline void expand(int64_t first_batch, int64_t batches, int64
         int64_t stop, int64_t high, RepeatInterleaveTiling& tiling,
         AscendC::LocalTensor<uint32_t> count_sums, int64_t slices, int64_t row_bytes,
         AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs, int64_t first_row,
-        AscendC::LocalTensor<uint16_t> table, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
+        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, AscendC::LocalTensor<uint16_t> table,
         int64_t row_units, AscendC::GlobalTensor<uint32_t> y_gm, int64_t first_slice)
 {
     int64_t initial_first;
@@ -952,7 +896,7 @@ static __aicore__ inline void expand(int64_t first_batch, int64_t batches, int64
     }
     if (slices > 0) {
         detail::stream(last, stop, row_bytes, slices, inputs, tiling, count_sums, high, first_row,
-                table, outputs, row_units, y_gm, first_slice);
+                outputs, table, row_units, y_gm, first_slice);
         return;
     }
     const bool is_slow = batches == 1 && row_bytes <= 64;
@@ -964,7 +908,7 @@ static __aicore__ inline void expand(int64_t first_batch, int64_t batches, int64
         const int64_t end = py::Min(stop, item_result_2);
         if (start_2 < end) {
             detail::expand_tile(first_batch, batches, first, slices_2, start_2, end, row_bytes,
-                    tiling, first_slice, inputs, table, high, count_sums, row_units, outputs,
+                    tiling, first_slice, inputs, high, count_sums, outputs, table, row_units,
                     first_row, y_gm);
         }
         const int64_t new_first = detail::find(end, high, tiling, count_sums);
@@ -1055,8 +999,8 @@ static __aicore__ inline void discard(int64_t preloaded,
 static __aicore__ inline void expand_share(int64_t first_row, int64_t rows,
         RepeatInterleaveTiling& tiling, int64_t high, AscendC::LocalTensor<uint32_t> count_sums,
         int64_t slices, int64_t row_bytes, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs,
-        int64_t first_row_2, AscendC::LocalTensor<uint16_t> table,
-        AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs, int64_t row_units,
+        int64_t first_row_2, AscendC::TQue<AscendC::TPosition::VECOUT, 1>& outputs,
+        AscendC::LocalTensor<uint16_t> table, int64_t row_units,
         AscendC::GlobalTensor<uint32_t> y_gm, int64_t first_slice)
 {
     const int64_t team = py::FloorDiv(AscendC::GetBlockIdx(), tiling.members);
@@ -1069,7 +1013,7 @@ static __aicore__ inline void expand_share(int64_t first_row, int64_t rows,
         const int64_t stop = py::Min(rows, start + end - at);
         const int64_t count = start == 0 ? py::Max(py::FloorDiv(end - at, rows), 1) : 1;
         detail::expand(py::FloorDiv(at, rows), count, first_row + start, first_row + stop, high,
-                tiling, count_sums, slices, row_bytes, inputs, first_row_2, table, outputs,
+                tiling, count_sums, slices, row_bytes, inputs, first_row_2, outputs, table,
                 row_units, y_gm, first_slice);
         at += count * (stop - start);
     }
@@ -1080,16 +1024,21 @@ static __aicore__ inline void expand_share(int64_t first_row, int64_t rows,
 static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats, __gm__ uint32_t* y,
         __gm__ int64_t* workspace, RepeatInterleaveTiling tiling)
 {
+    AscendC::InitSocState();
     AscendC::GlobalTensor<uint32_t> counts;
     counts.SetGlobalBuffer(repeats);
     AscendC::GlobalTensor<uint32_t> y_gm;
     y_gm.SetGlobalBuffer(y);
     AscendC::GlobalTensor<int64_t> mailboxes;
     mailboxes.SetGlobalBuffer(workspace);
+    if (tiling.slices * 4 > 16777216) {
+        counts.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     AscendC::TPipe pipe;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> mail;
     pipe.InitBuffer(mail, 1, 960);
+    pipe.InitBuffer(inputs, 2, 32768);
     AscendC::TBuf<AscendC::TPosition::VECCALC> message_buf;
     pipe.InitBuffer(message_buf, 32);
     AscendC::LocalTensor<int64_t> message = message_buf.Get<int64_t>();
@@ -1105,7 +1054,6 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
     AscendC::TBuf<AscendC::TPosition::VECCALC> table_buf;
     pipe.InitBuffer(table_buf, 32768);
     AscendC::LocalTensor<uint16_t> table = table_buf.Get<uint16_t>();
-    pipe.InitBuffer(inputs, 2, 32768);
     pipe.InitBuffer(outputs, 2, 32768);
     const int64_t row_bytes = tiling.row * 4;
     const int64_t row_units = tiling.row * 2;
@@ -1179,7 +1127,7 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
                     detail::sum_chunk(first_slice, slices, tiling, count_sums, counts, inputs);
                 }
                 detail::expand_share(row, end - row, tiling, slices, count_sums, preloaded,
-                        row_bytes, inputs, first_row, table, outputs, row_units, y_gm, first_slice);
+                        row_bytes, inputs, first_row, outputs, table, row_units, y_gm, first_slice);
                 preloaded = 0;
             }
         }
