@@ -21,6 +21,8 @@ void CheckAccesses() {
          function.has_partial_store && i < core->issued.ub.size(); ++i) {
         core->issued.ub[i].range.end -= core->issued.ub[i].overread;
     }
+    // A launch that is only timed does not look for a function's races, as it skips most runs.
+    if (core->launch.skipped) core->checked_accesses = core->issued.ub.size();
     CheckDeclaredAccesses(true);
     function.unchecked_from = core->issued.ub.size();
 }
