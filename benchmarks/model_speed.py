@@ -23,7 +23,8 @@ from ascpy.runtime.cpp_kernel import load_cpp
 SOURCE = Path(__file__).with_name("vector_add.cpp")
 CORES = 64
 SIZE = 2**24
-MAX_SLOWDOWN = 15
+# The entry, and how many times NumPy's time it may take.
+FORMS = {"Add": ("vector_add<false>", 5), "Registers": ("vector_add<true>", 7)}
 MAX_FIRST_LAUNCH_SECONDS = 2
 # Ten times the data may take this much longer per element and still count as linear.
 MAX_GROWTH = 1.5
@@ -31,7 +32,7 @@ MIB = 2**20
 
 
 def best_seconds(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=5))
+    return min(timeit.repeat(work, number=1, repeat=15))
 
 
 def peak_bytes() -> int:
@@ -72,7 +73,7 @@ def main() -> int:
 
     print("| Form | Elements | Model, ms | NumPy, ms | Ratio | Checker, MiB | Arguments, MiB |")
     print("|---|---|---|---|---|---|---|")
-    for form, entry in (("Add", "vector_add<false>"), ("Registers", "vector_add<true>")):
+    for form, (entry, slowdown) in FORMS.items():
         times = []
         for size in (SIZE, 10 * SIZE):
             model, numpy, memory = in_new_process(measure, entry, size)
@@ -82,7 +83,7 @@ def main() -> int:
                 f"| {form} | {size:,} | {model * 1e3:.0f} | {numpy * 1e3:.0f} "
                 f"| {model / numpy:.1f} | {memory / MIB:.1f} | {arguments / MIB:.0f} |"
             )
-            if size == SIZE and model > MAX_SLOWDOWN * numpy:
+            if size == SIZE and model > slowdown * numpy:
                 missed.append(f"{form}: speed")
             if memory >= arguments:
                 missed.append(f"{form}: memory")

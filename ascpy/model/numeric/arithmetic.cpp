@@ -1,6 +1,7 @@
 #include "numeric/arithmetic.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "numeric/blocks.h"
@@ -106,14 +107,21 @@ void Compute(const Arithmetic& how, void* out, const void* a, const void* b, con
         return;
     }
     const uint32_t out_size = how.op == Op::kModulus ? size / 2 : size;
+    const auto is_apart = [&](const void* from) {
+        const auto distance = reinterpret_cast<intptr_t>(from) - reinterpret_cast<intptr_t>(out);
+        return std::abs(distance) >= intptr_t{count} * size;
+    };
+    const bool is_direct = is_apart(a) && is_apart(b) && is_apart(d);
     for (uint32_t done = 0; done < count; done += kBlockLanes) {
         const uint32_t lanes = std::min(kBlockLanes, count - done);
         Block scratch[3], result;
         const auto input = [&](const void* from, int slot) {
             return BlockAt(from, done * size, lanes * size, lanes == kBlockLanes, scratch[slot]);
         };
-        ComputeBlock(how, &result, input(a, 0), input(b, 1), input(d, 2));
-        std::memmove(static_cast<uint8_t*>(out) + done * out_size, &result, lanes * out_size);
+        void* const place = static_cast<uint8_t*>(out) + done * out_size;
+        void* const to = is_direct && lanes == kBlockLanes ? place : &result;
+        ComputeBlock(how, to, input(a, 0), input(b, 1), input(d, 2));
+        if (to != place) std::memcpy(place, to, lanes * out_size);
     }
 }
 

@@ -98,6 +98,11 @@ void LoadRegister(LoadDist dist, RegRef dst, Register* second, const void* from,
     const LoadShape shape =
         dst.count == 2 ? LoadShape{LoadShape::kPlain, 1, 512} : kLoadShapes[static_cast<int>(dist)];
     IssuePair(shape.bytes > kVectorBytes ? rates::kWideLoad : rates::kLoad, site, dst, second);
+    if (dist == LoadDist::DIST_NORM && dst.count == 1) {
+        dst.reg->lineage = VfLoad(kLoad, from, kVectorBytes, shape.unit, kBlockBytes, dst.reg->data,
+                                  dst.reg->tags, dst.reg, site);
+        return;
+    }
     RegisterPair loaded, spread;
     const Lineage lineage =
         VfLoad(kLoad, from, shape.bytes, shape.unit, std::min<uint32_t>(shape.bytes, kBlockBytes),

@@ -118,15 +118,14 @@ void Assign(RegRef to, Lanes lanes, Lineage lineage) {
 }
 
 bool LaneMask::AllOn() const {
-    uint64_t on = ~0ULL, unknown = 0;
+    uint64_t on = ~0ULL, unknown = 0, read = 0;
+#pragma GCC unroll 16
     for (uint32_t i = 0; i < kVectorBytes / 8; ++i) {
         on &= reinterpret_cast<const uint64_t*>(mask_.data)[i];
         unknown |= reinterpret_cast<const uint64_t*>(mask_.tags)[i];
     }
-    for (uint32_t byte = offset_; byte < 8; byte += stride_) {
-        if (((~on | unknown) >> 8 * byte & 0xFF) != 0) return false;
-    }
-    return true;
+    for (uint32_t byte = offset_; byte < 8; byte += stride_) read |= 0xFFULL << 8 * byte;
+    return ((~on | unknown) & read) == 0;
 }
 
 void LaneMask::Apply(RegisterPair& result, uint32_t size, Lanes others) const {
