@@ -148,9 +148,9 @@ def pass_seconds(kernel):
     seconds = 0.0
     gc.collect()
     gc.disable()
-    for name, kind in PASSES.items():
+    for name, step in PASSES.items():
         start = time.process_time()
-        kind().apply(None, module)
+        step.apply(None, module)
         seconds += (time.process_time() - start) * (name in OWN_PASSES)
     gc.enable()
     run_pipeline(module, [])
