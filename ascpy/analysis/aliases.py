@@ -144,6 +144,9 @@ class Aliases:
 
     def roots(self, tensor: SSAValue) -> list[SSAValue]:
         """There are several where a run chooses among tensors."""
+        # The views of one tensor share its answer, which may take a look at each of its uses.
+        while tensor not in self._roots and (base := viewed(tensor)) is not None:
+            tensor = base
         if tensor not in self._roots:
             roots, pending, seen = {}, [tensor], {tensor}
             while pending:
