@@ -88,7 +88,7 @@ void StoreWhole(void* to, Lanes lanes, uint32_t bytes, const uint64_t* stored, u
     for (uint32_t at = 0; at < bytes; at += kVectorBytes) {
         VfStore(kStore, PlusBytes(to, at), std::min(bytes, kVectorBytes),
                 stored ? stored + at / 64 : nullptr, align, lanes.data + at, lanes.tags + at,
-                lineage, reg, site);
+                lineage, IdentityOf(reg), site);
     }
 }
 
@@ -100,13 +100,13 @@ void LoadRegister(LoadDist dist, RegRef dst, Register* second, const void* from,
     IssuePair(shape.bytes > kVectorBytes ? rates::kWideLoad : rates::kLoad, site, dst, second);
     if (dist == LoadDist::DIST_NORM && dst.count == 1) {
         dst.reg->lineage = VfLoad(kLoad, from, kVectorBytes, shape.unit, kBlockBytes, dst.reg->data,
-                                  dst.reg->tags, dst.reg, site);
+                                  dst.reg->tags, IdentityOf(dst.reg), site);
         return;
     }
     RegisterPair loaded, spread;
     const Lineage lineage =
         VfLoad(kLoad, from, shape.bytes, shape.unit, std::min<uint32_t>(shape.bytes, kBlockBytes),
-               loaded.data, loaded.tags, dst.reg, site);
+               loaded.data, loaded.tags, IdentityOf(dst.reg), site);
     const Lanes lanes = Distribute(shape, loaded, spread);
     Assign(dst, lanes, lineage);
     if (second != nullptr) Assign(*second, lanes.From(kVectorBytes), lineage);
@@ -157,7 +157,7 @@ void LoadBlocks(RegRef dst, const void* from, uint32_t block_stride, const Regis
         if (static_cast<uint32_t>(wanted[at / 64] >> at % 64) == 0) continue;
         lineage |=
             VfLoad(kLoad, PlusBytes(from, int64_t{at} * block_stride), kBlockBytes, dst.size(),
-                   kBlockBytes, loaded.data + at, loaded.tags + at, dst.reg, site);
+                   kBlockBytes, loaded.data + at, loaded.tags + at, IdentityOf(dst.reg), site);
     }
     Assign(dst, loaded, lineage);
 }
@@ -177,7 +177,7 @@ void StoreBlocks(void* to, RegRef src, uint32_t block_stride, const Register& ma
         if (in_block[0] == 0) continue;
         VfStore(kStore, PlusBytes(to, int64_t{at} * block_stride), kBlockBytes, in_block,
                 kBlockBytes, lanes.data + at, lanes.tags + at, src.reg->lineage | mask.lineage,
-                src.reg, site);
+                IdentityOf(src.reg), site);
     }
 }
 
@@ -186,7 +186,7 @@ void LoadMask(MaskDist dist, Register& dst, const void* from, Site site) {
     const uint32_t bytes = dist == MaskDist::DIST_NORM ? 32 : dist == MaskDist::DIST_US ? 16 : 64;
     RegisterPair packed, bits, scratch;
     const Lineage lineage = VfLoad(kLoad, from, bytes, 1, std::min(bytes, kBlockBytes), packed.data,
-                                   packed.tags, &dst, site);
+                                   packed.tags, IdentityOf(&dst), site);
     UnpackBits(bits, packed, 8 * bytes, dist == MaskDist::DIST_US ? 2 : 1);
     if (dist == MaskDist::DIST_DS) Unzip(scratch, HalfOf(bits, 0), HalfOf(bits, 1), 1);
     Assign(dst, dist == MaskDist::DIST_DS ? scratch : bits, lineage);

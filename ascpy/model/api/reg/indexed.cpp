@@ -89,7 +89,7 @@ void GatherElements(RegRef dst, const void* base, uint32_t element_bytes, RegRef
         const int64_t start = targets.Index(first);
         const uint32_t bytes = (targets.Index(last - 1) - start + 1) * element_bytes;
         lineage |= VfLoad("Gather", PlusBytes(base, start * element_bytes), bytes, bytes, 1,
-                          run.data, run.tags, dst.reg, site);
+                          run.data, run.tags, IdentityOf(dst.reg), site);
         for (uint32_t i = first; i < last; ++i) {
             const uint32_t to = targets.Lane(i) * dst.size(),
                            from = (targets.Index(i) - start) * element_bytes;
@@ -116,8 +116,9 @@ void GatherBlocks(RegRef dst, const void* base, const Register& offsets, const R
         if (!active.IsOn(block)) continue;
         const Tag worst = std::max(active.TagOf(block), LaneTag(offsets, block, 4));
         if (!RequireDefined(&worst, 1, "as a block offset or its mask", site)) continue;
-        lineage |= VfLoad("GatherB", PlusBytes(base, LaneBits(offsets, block, 4)), kBlockBytes, 1,
-                          kBlockBytes, result.data + at, result.tags + at, dst.reg, site);
+        lineage |=
+            VfLoad("GatherB", PlusBytes(base, LaneBits(offsets, block, 4)), kBlockBytes, 1,
+                   kBlockBytes, result.data + at, result.tags + at, IdentityOf(dst.reg), site);
     }
     Assign(dst, result, lineage);
 }
@@ -146,7 +147,7 @@ void ScatterElements(void* base, RegRef src, RegRef index, const Register& mask,
         }
         VfStore("Scatter", PlusBytes(base, start * size),
                 (targets.Index(last - 1) - start + 1) * size, nullptr, 1, run.data, run.tags,
-                LineageOf(src) | LineageOf(index) | mask.lineage, src.reg, site);
+                LineageOf(src) | LineageOf(index) | mask.lineage, IdentityOf(src.reg), site);
     });
 }
 

@@ -70,7 +70,8 @@ void Permute(Shuffle* const (&by_width)[4], RegisterPair& out, Lanes a, Lanes b,
 
 }  // namespace
 
-Register::Register() : lineage(0) {
+Register::Register()
+    : lineage(0), origin(reinterpret_cast<uintptr_t>(__builtin_return_address(0))) {
     std::memset(data, 0xFF, sizeof(data));
     std::memset(tags, kUndefinedRegister, sizeof(tags));
 }

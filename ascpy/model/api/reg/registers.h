@@ -16,7 +16,13 @@ struct Register : LaneStore<kVectorBytes> {
 
     Lineage lineage;
     timing::Value value;
+    // The code that declared it, since the registers of two scopes may have one address.
+    uintptr_t origin;
 };
+
+inline const void* IdentityOf(const Register* reg) {
+    return reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(reg) ^ reg->origin << 16);
+}
 
 // A RegTensor without its static type. With two registers, each holds one half of every element.
 struct RegRef {

@@ -57,7 +57,7 @@ void UnalignedRegister::Read(RegRef dst, const void* from, uint64_t advance, Sit
     }
     RegisterPair loaded;
     const Lineage lineage = VfLoad("LoadUnAlign", from, dst.bytes(), dst.size(), 1, loaded.data,
-                                   loaded.tags, dst.reg, site);
+                                   loaded.tags, IdentityOf(dst.reg), site);
     Assign(dst, loaded, lineage);
     block_ = BlockOf(PlusBytes(from, std::min<uint64_t>(advance, dst.bytes())));
 }
@@ -87,13 +87,13 @@ void UnalignedRegister::Append(void* to, Lanes lanes, uint32_t bytes, Lineage li
     }
     for (uint32_t at = 0; at < written; at += kVectorBytes) {
         VfStore(kUnalignedStore, PlusBytes(to, at), std::min(written - at, kVectorBytes), nullptr,
-                1, lanes.data + at, lanes.tags + at, lineage, reg, site);
+                1, lanes.data + at, lanes.tags + at, lineage, IdentityOf(reg), site);
     }
     held_lineage_ = held_bytes_ == 0 ? lineage : held_lineage_ | lineage;
     held_.Put(held_bytes_, lanes.From(written), held_back);
     held_bytes_ += held_back;
     held_end_ = end;
-    held_from_ = reg;
+    held_from_ = IdentityOf(reg);
     held_site_ = site;
 }
 

@@ -33,7 +33,7 @@ private:
     uint32_t held_bytes_ = 0;
     LaneStore<kBlockBytes> held_;
     Lineage held_lineage_ = 0;
-    const Register* held_from_ = nullptr;
+    const void* held_from_ = nullptr;
     Site held_site_ = Site::Unknown();
     // The latest instruction that changed it. It is no register that the compiler could spill.
     timing::Value value_;
