@@ -285,3 +285,25 @@ from .runtime.faults import ToolchainError as ToolchainError
 from .runtime.profile.totals import profile as profile
 
 __version__: str
+from .language.tiles.functions import arange as arange
+from .language.tiles.functions import ceil as ceil
+from .language.tiles.functions import clip as clip
+from .language.tiles.functions import cos as cos
+from .language.tiles.functions import erf as erf
+from .language.tiles.functions import exp2 as exp2
+from .language.tiles.functions import floor as floor
+from .language.tiles.functions import full as full
+from .language.tiles.functions import isnan as isnan
+from .language.tiles.functions import log1p as log1p
+from .language.tiles.functions import log2 as log2
+from .language.tiles.functions import rint as rint
+from .language.tiles.functions import sigmoid as sigmoid
+from .language.tiles.functions import sin as sin
+from .language.tiles.functions import tanh as tanh
+from .language.tiles.functions import topk as topk
+from .language.tiles.functions import zeros as zeros
+from .language.tiles.indices import TileIndex as TileIndex
+from .language.tiles.statics import static as static
+from .language.tiles.views import Place as Place
+from .language.tiles.views import Tensor as Tensor
+from .language.tiles.views import tensor as tensor

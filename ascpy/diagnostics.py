@@ -68,3 +68,12 @@ def warn(message: str, fix: str, location: Any) -> None:
     warning = CompileWarning(message, fix, location)
     file, line, _ = warning.position
     warnings.warn_explicit(warning, CompileWarning, file, line, registry=_already_shown)
+
+
+def misplaced(what: str, location: Any) -> CompileError:
+    """Both tracing and a pass find this mistake."""
+    return CompileError(
+        f"{what} cannot be used inside a vector function",
+        "use asc.reg here, and do this in the kernel that calls it",
+        location,
+    )

@@ -56,7 +56,14 @@ OWN_PROCESS = object()
     "dtypes",
     multiple=True,
     metavar="[ARG=]T",
-    help="The dtype of every bare GlobalAddress, or of one.",
+    help="The dtype of every bare Tensor and GlobalAddress, or of one.",
+)
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    metavar="[ARG=]LENGTHS",
+    help="A typical shape, such as 4096x128, of every Tensor or of one.",
 )
 @click.option(
     "-D", "defines", multiple=True, metavar="NAME=VALUE", help="The value of a ConstExpr parameter."
@@ -103,6 +110,7 @@ def compile_command(
     op_name: str | None,
     kernels: tuple[str, ...],
     dtypes: tuple[str, ...],
+    shapes: tuple[str, ...],
     defines: tuple[str, ...],
     project: bool,
     project_name: str | None,
@@ -117,8 +125,10 @@ def compile_command(
     """Write Ascend C for each entry kernel of each FILE, and a package for each operator."""
     if op is None and not files:
         raise click.UsageError("give a FILE, or a built-in operator with --op NAME")
-    if op is not None and (files or kernels or dtypes or defines):
-        raise click.UsageError("--op writes a whole package; drop FILE, --kernel, --dtype and -D")
+    if op is not None and (files or kernels or dtypes or shapes or defines):
+        raise click.UsageError(
+            "--op writes a whole package; drop FILE, --kernel, --dtype, --shape and -D"
+        )
     if project and op is not None:
         raise click.UsageError("an operator's package has its own CMake; drop --project")
     if project and (stop_after or emit == "ir"):
@@ -140,7 +150,7 @@ def compile_command(
 
     def work() -> driver.Outcome:
         name = driver.project.project_name(project_name, files) if project else None
-        flags = driver.Flags(dtypes, defines)
+        flags = driver.Flags(dtypes, defines, shapes)
         request = driver.Request(kernels, flags, ir, stop_after, strict, project, op_name)
         if op is None:
             outcome = _compile_files(driver.distinct(files), request, jobs)

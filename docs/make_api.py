@@ -43,8 +43,8 @@ field takes; the text may narrow it. An integer without one takes whatever its C
 # Each section's title, its guide, and what it holds: whole modules, or with a prefix single names.
 SECTIONS = [
     ("Kernels", "language", "decorators jit compiled options constexpr ranges diagnostics structs"),
-    ("Tile loops", "tiles", "indices values functions"),
-    ("Tensors", "intrinsics", "tensors automatic shapes tensor_lists"),
+    ("Tensors and tiles", "tiles", "views statics indices values functions"),
+    ("Addresses and local tensors", "intrinsics", "tensors automatic shapes tensor_lists"),
     ("Queues, buffers and pools", "intrinsics", "pipes queues allocator"),
     ("Copies and atomic stores", "intrinsics", "copies copy_layouts atomics params"),
     ("Arithmetic", "intrinsics", "vector"),

@@ -105,7 +105,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_readme_shows_real_output(monkeypatch):
     monkeypatch.chdir(ROOT)
-    command = re.search(r"ascpy (compile \S+ -o -)", PAGES[0].read_text("utf-8"))[1]
+    command = re.search(r"ascpy (compile .+ -o -)", PAGES[0].read_text("utf-8"))[1]
     printed = CliRunner().invoke(main, shlex.split(command)).stdout
     assert blocks(PAGES[0], "cpp")[0] in printed
     assert blocks(PAGES[0], "python")[0] in (ROOT / shlex.split(command)[1]).read_text()

@@ -5,6 +5,7 @@ import functools
 import re
 import runpy
 import struct
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -52,6 +53,10 @@ def test_it_runs(name):
 
 @each_example
 def test_snapshot(name, ascpy_snapshot):
+    if "asc.Tensor" in (FOLDER / f"{name}.py").read_text():
+        compiled = [k.compile(*args, **keywords) for k, _, args, keywords in launches_of(name)]
+        ascpy_snapshot({file: text for each in compiled for file, text in each.files.items()})
+        return
     request = driver.Request((), driver.Flags((), ()), ir=False, stop_after=None, strict=True)
     (outcome,) = driver.compile_apart([FOLDER / f"{name}.py"], request, jobs=1)
     assert not outcome.messages
@@ -62,6 +67,14 @@ def test_snapshot(name, ascpy_snapshot):
 def test_its_ir_round_trips_at_every_stage(name):
     kernel, _, args, keywords = launches_of(name)[0]
     assert_round_trips(kernel, *args, **keywords)
+
+
+def test_the_tensor_examples_pass_pyright():
+    pytest.importorskip("pyright")
+    files = [str(path) for path in FOLDER.glob("*.py") if "asc.Tensor" in path.read_text()]
+    command = [sys.executable, "-m", "pyright", "--pythonpath", sys.executable, *files]
+    done = subprocess.run(command, cwd=FOLDER.parent, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
 
 
 class Removable:

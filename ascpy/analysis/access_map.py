@@ -21,7 +21,16 @@ from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.dialects.intrinsics.traits import Awaits, Channel, Draws, Sets, State, Storage, has
+from ascpy.dialects.intrinsics.traits import (
+    Awaits,
+    Channel,
+    Copies,
+    Draws,
+    Sets,
+    State,
+    Storage,
+    has,
+)
 from ascpy.dialects.target import Event, Pipe
 from ascpy.dialects.target.pipes import QUEUE_PIPES
 
@@ -98,6 +107,7 @@ class AccessMap:
         self.ranges, self._footprints = symbols.ranges, Footprints(symbols)
         self.accesses = [a for a in accesses_of(program, symbols.aliases) if a.pipe is not Pipe.ALL]
         self._doubled = {op.inputs[0]: op for op in program.calls(intrinsics.DOUBLE_BUFFERED)}
+        self._marks = {_copy_after(mark): mark for mark in program.calls(intrinsics.TILE_COPY)}
         self._sized = [op for op in program.calls(PLACES) if op.const("tile_size") is None]
         self._may_grow = bool(program.calls(Sets(State.SIZE)))
         self._misused = {queue for access in self.accesses if (queue := _misused_queue(access))}
@@ -215,13 +225,32 @@ class AccessMap:
         first, second = self._reaches[earlier], self._reaches[later]
         ops = self.accesses[earlier].op, self.accesses[later].op
         loops = common_loops(*[self.program.loops[op] for op in ops])
-        if self.program.may_follow(*ops) and not _are_apart(first, second):
+        most = self._promised(earlier, later)
+        if most is None and self.program.may_follow(*ops) and not _are_apart(first, second):
             return len(loops)
-        for depth in range(len(loops), 0, -1):
+        for depth in range(len(loops[:most]), 0, -1):
             advance = LaterIteration(loops[depth - 1])
             if not _are_apart(first, _Reach(*[[*map(advance, part)] for part in second])):
                 return depth
         return None
+
+    def _promised(self, earlier: int, later: int) -> int | None:
+        """The most loops that two copies of tiles can meet within, if their marks tell."""
+        first, second = self.accesses[earlier], self.accesses[later]
+        a, b = self._marks.get(first.op), self._marks.get(second.op)
+        if a is None or b is None or not first.writes:
+            return None
+        if not first.is_global:
+            return a.const("ub_depth") if first.root is second.root and second.writes else None
+        is_kin = a.const("family") == b.const("family") != 0
+        return max(a.const("gm_depth"), b.const("gm_depth")) if is_kin else None
+
+
+def _copy_after(mark: Any) -> AscOp | None:
+    op = mark.next_op
+    while op is not None and not has(op, Copies):
+        op = op.next_op
+    return op  # type: ignore[no-any-return]
 
 
 def _misused_queue(access: Access) -> SSAValue | None:

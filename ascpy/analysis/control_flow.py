@@ -19,7 +19,7 @@ Edges = dict[Operation, list[Operation]]
 
 
 def repeats(op: Operation) -> bool:
-    return type(op) is control.ForOp or type(op) is control.WhileOp
+    return isinstance(op, control.LoopOp) and type(op) is not control.OnceOp
 
 
 def common_loops(first: Loops, second: Loops) -> Loops:

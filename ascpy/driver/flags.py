@@ -1,9 +1,11 @@
-"""Specialises a kernel from `--dtype` and `-D`, in place of a launch's arguments."""
+"""Specialises a kernel from `--dtype`, `--shape` and `-D`, in place of a launch's arguments."""
 
 import ast
 import enum
 import inspect
+import re
 from collections.abc import Iterable, Sequence
+from math import prod
 from typing import Any
 
 from ascpy.diagnostics import listing
@@ -11,7 +13,7 @@ from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import ENUMS
 from ascpy.frontend.decorators import JitFunction
 from ascpy.frontend.parameters import Parameter
-from ascpy.frontend.specialise import Specialisation, specialise
+from ascpy.frontend.specialise import Specialisation, TensorStandIn, specialise
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.structs import PYTHON_DTYPES
@@ -22,7 +24,9 @@ class FlagError(Exception):
 
 
 class Flags:
-    def __init__(self, dtypes: Sequence[str], defines: Sequence[str]) -> None:
+    def __init__(
+        self, dtypes: Sequence[str], defines: Sequence[str], shapes: Sequence[str] = ()
+    ) -> None:
         # The dtype for every bare address has the empty name.
         self.dtypes: dict[str, DataType] = {}
         for text in dtypes:
@@ -35,11 +39,16 @@ class Flags:
             if "=" not in text:
                 raise FlagError(f"-D {text}: write -D {text}=VALUE")
         self.defines = dict(text.split("=", 1) for text in defines)
+        self.shapes = dict(map(_shape, shapes))
 
     def require_known(self, names: Iterable[str]) -> None:
         """A misspelt name must not leave a default in force."""
         known = sorted(set(names))
-        for flag, given in (("--dtype", self.dtypes), ("-D", self.defines)):
+        for flag, given in (
+            ("--dtype", self.dtypes),
+            ("--shape", self.shapes),
+            ("-D", self.defines),
+        ):
             for name in given:
                 if name and name not in known:
                     has = f"; the parameters are {listing(known, 'and')}" if known else ""
@@ -54,12 +63,12 @@ class Flags:
                 missing.append(str(flag.args[0]))
         if missing:
             bare = any(
-                kernel.parameters[name].role == "address"
+                kernel.parameters[name].role in ("address", "tensor")
                 for name in kernel.parameters.keys() - values
             )
             raise FlagError(
                 f"{kernel.name} needs more to compile; add {listing(missing, 'and')}"
-                + ". `--dtype T` sets every GlobalAddress at once" * bare
+                + ". `--dtype T` sets every array at once" * bare
             )
         try:
             bound = inspect.BoundArguments(kernel.signature, values)
@@ -72,6 +81,12 @@ class Flags:
         name, role = parameter.name, parameter.role
         if name in self.defines:
             return Constant(_parse(parameter, self.defines[name]))
+        if role == "tensor":
+            return self._tensor(
+                parameter, self.dtypes.get(name, as_dtype(parameter.element) or any_address)
+            )
+        if name in self.shapes:
+            raise FlagError(f"--shape {name}=...: {name} is not an asc.Tensor")
         if name in self.dtypes:
             if role in ("constant", "struct"):
                 raise FlagError(f"--dtype {name}=...: {name} is not an address or a number; use -D")
@@ -89,6 +104,24 @@ class Flags:
         if role == "address":
             raise LookupError(f"--dtype {name}=T")
         raise LookupError(f"-D {name}=VALUE" if role else f"an annotation on {name}")
+
+    def _tensor(self, parameter: Parameter, dtype: DataType | None) -> TensorStandIn:
+        shape = self.shapes.get(parameter.name, self.shapes.get(""))
+        if dtype is None:
+            raise LookupError(f"--dtype {parameter.name}=T")
+        if shape is None and parameter.rank is None:
+            raise LookupError(f"--shape {parameter.name}=LENGTHS")
+        if shape is None:
+            return TensorStandIn(dtype, parameter.rank)
+        strides = [max(prod(shape[n + 1 :]), 1) for n in range(len(shape))]
+        return TensorStandIn(dtype, len(shape), (*shape, *strides))
+
+
+def _shape(text: str) -> tuple[str, tuple[int, ...]]:
+    name, _, spelt = text.rpartition("=")
+    if not re.fullmatch(r"([0-9]{1,12}([x,][0-9]{1,12})*)?", spelt):
+        raise FlagError(f"--shape {text}: give the lengths, as in --shape x=4096x128")
+    return name, tuple(map(int, re.findall("[0-9]+", spelt)))
 
 
 def _parse(parameter: Parameter, text: str) -> Any:
@@ -108,8 +141,8 @@ def _parse(parameter: Parameter, text: str) -> Any:
         value = float(text) if kind is float else ast.literal_eval(text)
     except (ValueError, SyntaxError):
         value = as_dtype(member) or value
-    is_absent = value is None and parameter.role in ("address", "constant", "")
-    if parameter.role in ("address", "struct") and not is_absent:
+    is_absent = value is None and parameter.role in ("address", "tensor", "constant", "")
+    if parameter.role in ("address", "tensor", "struct") and not is_absent:
         raise FlagError(f"-D {parameter.name}={text}: that parameter is given at run time")
     wanted = {int: int, bool: int, float: float, DataType: DataType}.get(kind, object)  # type: ignore[arg-type]
     if not isinstance(value, wanted) and not is_absent:

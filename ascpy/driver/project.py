@@ -37,9 +37,15 @@ def kernel_files(
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     """A kernel's own files with its launcher and its operator, and the C symbols in them."""
     where = definition_position(kernel.source.function)
+    if specialisation.tensors:
+        raise CompileError(
+            "a project's launchers take addresses and numbers, and this kernel has a Tensor",
+            "take an asc.GlobalAddress and its lengths, and make a tensor of them with asc.tensor",
+            where,
+        )
     module, (options, _) = kernel.trace(specialisation), kernel.options_of(specialisation)
     shared = shared_memory_of(module)
-    run_pipeline(module, first := passes_through("resolve-overloads"), options.print_ir_before_all)
+    run_pipeline(module, first := passes_through("lower-checks"), options.print_ir_before_all)
     # Now, because outlining will hide what the helpers do with their arguments.
     written, listed = written_arguments(module), listed_arguments(module)
     run_pipeline(module, list(PASSES)[len(first) :], options.print_ir_before_all)

@@ -25,7 +25,8 @@ from ascpy.language.scalar import (
     truth,
 )
 from ascpy.language.stand_in import python_type
-from ascpy.language.traced import plain
+from ascpy.language.tiles import on_demand
+from ascpy.language.traced import AnyTile, plain
 
 
 def _extreme(name: str, beats: str) -> Callable[..., Any]:
@@ -72,11 +73,18 @@ def _line(*values: Any, sep: Any = None, end: Any = None, flush: bool = False) -
 def _print(*values: Any, **keywords: Any) -> None:
     if keywords.pop("file", None) is not None:
         raise refusal("the device prints only to its own output", "leave `file=` out")
-    printing.printf("%s", _line(*values, **keywords))
+    if values and isinstance(values[-1], AnyTile) and not keywords:
+        if len(values) > 1:
+            printing.printf("%s", _line(*values[:-1], end=" "))
+        on_demand.print_tile(values[-1])
+    else:
+        printing.printf("%s", _line(*values, **keywords))
 
 
 def _plain_print(*values: Any, file: Any = None, **keywords: Any) -> None:
     """A plain function prints while it runs, unless only the device knows what to print."""
+    if values and isinstance(values[-1], AnyTile):
+        return _print(*values, file=file, **keywords)
     line = _line(*values, **keywords)
     if type(line) is Text:
         _print(line, end="", file=file)

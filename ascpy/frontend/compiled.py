@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from ascpy import frontend
+from ascpy.analysis.examples import function_of
 from ascpy.frontend.device_functions import KernelFunction
 from ascpy.frontend.guards import FixedConstant
 from ascpy.frontend.kernel_code import KernelCode, compiled_parts
@@ -30,6 +31,8 @@ class CompiledKernel(KernelCode):
             for name, value in specialisation.constants.items()
         }
         super().__init__(*compiled_parts(kernel, specialisation))
+        self._statics_of = function_of(self.statics)
+        self._taken = self._statics_of(specialisation.example)
 
     @cached_property
     def _dispatcher(self) -> "frontend.Dispatcher":
@@ -40,7 +43,7 @@ class CompiledKernel(KernelCode):
     ) -> tuple[Self, Callable[[], bool]]:
         fixed, given, types = self._constants, specialisation.constants, _types_of(specialisation)
         for name in self.kernel.parameters:
-            is_alike = types.get(name) is self._types.get(name) and (name in fixed) == (
+            is_alike = types.get(name) == self._types.get(name) and (name in fixed) == (
                 name in given
             )
             if not is_alike or (name in fixed and not fixed[name].accepts(given[name])):
@@ -48,6 +51,11 @@ class CompiledKernel(KernelCode):
                     f"argument {name!r} differs from what {self.name} was compiled for; compile "
                     f"it again, or launch {self.name} itself"
                 )
+        if self._statics_of(specialisation.example) != self._taken:
+            raise TypeError(
+                f"a length that asc.static took differs from what {self.name} was compiled for; "
+                f"compile it again, or launch {self.name} itself"
+            )
         changeable = [constant for constant in fixed.values() if constant.may_change]
         return self, lambda: not changeable or all(constant.holds() for constant in changeable)
 
@@ -82,4 +90,4 @@ def _compiled_again(
 
 
 def _types_of(specialisation: Specialisation) -> dict[str, Any]:
-    return {argument.name: argument.type for argument in specialisation.arguments}
+    return {a.name: (a.type, a.tensor and a.tensor.rank) for a in specialisation.arguments}

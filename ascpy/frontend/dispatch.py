@@ -2,9 +2,12 @@
 
 import inspect
 import operator
+import struct
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
+from ascpy.analysis.examples import CORES, Example, example_of, function_of
+from ascpy.dialects import target
 from ascpy.dialects.asc import types
 from ascpy.frontend.contents import Keys, Unreadable, is_atom
 from ascpy.frontend.device_functions import KernelFunction
@@ -12,7 +15,7 @@ from ascpy.frontend.guards import MAX_BYTES, Kept, Way, part_at, ways_into
 from ascpy.frontend.kernel_code import KernelCode
 from ascpy.frontend.specialise import Specialisation, number_packer
 from ascpy.language.traced import plain
-from ascpy.runtime.arguments import Buffer, buffer_of
+from ascpy.runtime.arguments import Buffer, buffer_of, tensor_buffer_of
 from ascpy.runtime.cpu.cpu_kernel import launch_grid
 from ascpy.runtime.npu.device import device_for, device_of
 from ascpy.runtime.untraced import untraced
@@ -21,6 +24,7 @@ from ascpy.runtime.untraced import untraced
 # test of whether that may be used again.
 Build = Callable[[Specialisation, Sequence[Any]], tuple[KernelCode, Callable[[], bool] | None]]
 
+_INT64 = struct.Struct("<q")
 _MAX_KEPT = 512
 _THEIR_OWN_KEYS = frozenset({int, bool, str, type(None)})
 
@@ -40,6 +44,9 @@ class _Form(NamedTuple):
     # Each set of parts that a specialisation has read of the constants that are objects.
     ways: list[tuple[Way, ...]]
     kept: dict[Hashable, Kept[KernelCode]]
+    # The places of the Tensors among them, and each set of numbers that `asc.static` took.
+    tensors: list[int]
+    statics: dict[Hashable, Callable[[Example], Hashable]]
 
 
 def _struct_bytes(name: str, value: Any) -> bytes:
@@ -81,14 +88,24 @@ class Dispatcher:
         device = device_of(buffers, stream)
         key: list[Hashable] = [_dtypes(b) if b.members else b.dtype for b in buffers]
         objects = _add_constants(key, form, given) if form.constants else None
-        compiled = self._find(form, tuple(key), objects)
+        example: Example = {}
+        if form.tensors:
+            key += [len(values[place].layout) for place in form.tensors]
+            can_meet = 0 < cores <= (2 * target.GROUPS if device is None else device.vector_cores)
+            values, example = _with_layouts(values, cores if can_meet else None)
+            keys = [(*key, taken, of(example)) for taken, of in form.statics.items()]
+            compiled = next(filter(None, (self._find(form, each, objects) for each in keys)), None)
+        else:
+            compiled = self._find(form, tuple(key), objects)
         if compiled is None:
             specialisation = specialisation or self.kernel.specialise(args, keywords, launch=True)
+            specialisation = specialisation._replace(cores=example.get(CORES))
             compiled = self._add(form, tuple(key), objects, specialisation)
         if form.takes_lists:
             _require_listed(compiled, values)
         if compiled.shared:
-            compiled = compiled.for_shared_memory(values, 0 if device is None else cores)
+            compiled = compiled.for_launch(values, example, 0 if device is None else cores)
+            values += compiled.scratch_for(values, cores) if example else ()
         if device is None:
             compiled.on_cpu.launch(cores, values)
         else:
@@ -100,11 +117,12 @@ class Dispatcher:
         missing: list[inspect.Parameter] = [p for n, p in parameters.items() if n not in names]
         positions = {name: at for at, name in enumerate([*names, *(p.name for p in missing)])}
         takes_lists = any(isinstance(a.value, list | tuple) for a in specialisation.arguments)
-        form = _Form(tuple(p.default for p in missing), [], [], takes_lists, [], [], {})
+        form = _Form(tuple(p.default for p in missing), [], [], takes_lists, [], [], {}, [], {})
         for place, argument in enumerate(specialisation.arguments):
             convert: Any = _struct_bytes
             if type(argument.type) is types.GmPointerType:
-                convert = buffer_of
+                convert = buffer_of if argument.tensor is None else tensor_buffer_of
+                form.tensors.extend([] if argument.tensor is None else [place])
                 form.addresses.append(place)
             elif type(argument.type) is types.ScalarType:
                 convert = number_packer(self.kernel.name, argument.type.dtype)
@@ -123,12 +141,15 @@ class Dispatcher:
         return None
 
     def _add(
-        self, form: _Form, key: Hashable, objects: Any, specialisation: Specialisation
+        self, form: _Form, key: tuple[Any, ...], objects: Any, specialisation: Specialisation
     ) -> KernelCode:
         keys = Keys(MAX_BYTES)
         ways = ways_into(self.kernel, objects) if objects else ()
         parts = _key_of_parts(ways, objects, keys)
         compiled, holds = self._build(specialisation, keys.leaves if parts else ())
+        if form.tensors:
+            of = form.statics.setdefault(compiled.statics, function_of(compiled.statics))
+            key = *key, compiled.statics, of(specialisation.example)
         # A trace that changes an argument has to run every time.
         if holds is not None and parts and parts == _key_of_parts(ways, objects, Keys(MAX_BYTES)):
             if objects:
@@ -138,6 +159,17 @@ class Dispatcher:
             # The key names the leaves by their ids, which no other object may take meanwhile.
             kept.add(compiled, holds, keys.leaves)
         return compiled
+
+
+def _with_layouts(values: Sequence[Any], cores: int | None) -> tuple[list[Any], Example]:
+    """In C++, a Tensor's lengths and strides follow its address."""
+    spread, layouts = [], {}
+    for value in values:
+        spread.append(value)
+        if (layout := getattr(value, "layout", None)) is not None:
+            layouts[len(spread) - 1] = layout
+            spread += map(_INT64.pack, layout)
+    return spread, example_of(layouts, cores)
 
 
 def _dtypes(table: Buffer) -> frozenset[str]:

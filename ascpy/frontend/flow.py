@@ -6,7 +6,6 @@ from typing import Any
 from ascpy import frontend
 from ascpy.dialects import target
 from ascpy.dialects.asc.control import ReturnOp
-from ascpy.dialects.asc.depth import headroom
 from ascpy.frontend.constructs import Branch, Construct, ForLoop, Loop, UnrolledLoop, WhileLoop
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.mutation import Watch
@@ -71,10 +70,11 @@ class Flow(Names):
             self.constructs[-1] = _TakenBranch(self)
         return False
 
-    def begin_for(self, site: Site, items: Any, name: str) -> Iterable[Any]:
+    def begin_for(self, site: Site, items: Any, names: str) -> Iterable[Any]:
+        """`names` are those of the target's parts, with a space between them."""
+        name = "" if " " in names else names
         if isinstance(items, Split):
-            around = [each for flow in self.builder.flows for each in flow.constructs]
-            tile_loop = frontend.TileLoop(self, site, items, name, self.function.__name__, around)
+            tile_loop = frontend.TileLoop(self, site, items, names.split(" "))
             self.constructs.append(tile_loop)
             return tile_loop
         loop: ForLoop | UnrolledLoop
@@ -114,10 +114,6 @@ class Flow(Names):
 
     def end(self) -> bool:
         construct = self.constructs.pop()
-        if isinstance(construct, Loop):
-            # The end of a tile loop lowers its body, which may be as deep as any.
-            with headroom():
-                return construct.end()
         return False if isinstance(construct, bool) else construct.end()
 
     def jump(self, kind: str) -> None:

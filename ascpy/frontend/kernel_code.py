@@ -1,6 +1,6 @@
 """One specialisation of a kernel: its IR, its C++, and what runs that on the CPU or an NPU."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -8,8 +8,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascpy import frontend, runtime
 from ascpy.analysis.argument_uses import listed_arguments, written_arguments
+from ascpy.analysis.examples import CORES, Example, declared, function_of
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.dialects import saved
+from ascpy.dialects.dtypes import byte_size
 from ascpy.emit.files import emit, files_of
 from ascpy.emit.unit import KernelUnit
 from ascpy.float_mode import in_default_float_mode
@@ -17,6 +19,9 @@ from ascpy.frontend.device_functions import KernelFunction
 from ascpy.frontend.options import CompileOptions
 from ascpy.frontend.specialise import Specialisation
 from ascpy.passes.pipeline import run_pipeline
+from ascpy.runtime.arguments import Buffer, scratch_buffer
+
+_MAX_VARIANTS = 64
 
 
 class KernelCode:
@@ -30,17 +35,47 @@ class KernelCode:
         shared: "frontend.SharedMemory | None",
     ) -> None:
         self.name, self.module, self.options, self.shared = name, module, options, shared
-        self._for_aliases: dict[Hashable, KernelCode] = {}
+        kernel: Any = module.body.block.last_op
+        self.statics, self._workspace = declared(kernel, "statics"), declared(kernel, "workspace")
+        self._guards = declared(kernel, "guards")
+        # The same trace, compiled for other shapes or for arguments that share memory.
+        self._variants: dict[Hashable, list[KernelCode]] = {((), True): [self]}
+        if CORES not in dict(declared(kernel, "example")):
+            self._variants[(), False] = [self]
 
-    def for_shared_memory(self, values: Sequence[Any], cores_of_device: int) -> "KernelCode":
-        # Where a written array is part of another, the passes have to know.
-        aliases = self.shared.among(values, self.written, cores_of_device) if self.shared else ()
-        if self.shared is None or not aliases:
+    def for_launch(
+        self, values: Sequence[Any], example: Example, cores_of_device: int
+    ) -> "KernelCode":
+        if self.shared is None:
             return self
-        if aliases not in self._for_aliases:
-            module = self.shared.module_for(aliases)
-            self._for_aliases[aliases] = KernelCode(self.name, module, self.options, None)
-        return self._for_aliases[aliases]
+        code = self._variant((), example) if example else self
+        # Where a written array is part of another, the passes have to know.
+        aliases = self.shared.among(values, code.written, cores_of_device)
+        return self._variant(aliases, example) if aliases else code
+
+    def _variant(self, aliases: Any, example: Example) -> "KernelCode":
+        assert self.shared is not None
+        known = self._variants.setdefault((aliases, CORES in example), [])
+        found = next((code for code in known if code._serves(example)), None)
+        if found is None:
+            module = in_default_float_mode(self.shared.module_for)(aliases, example or None)
+            known[:] = [
+                *known[1 - _MAX_VARIANTS :],
+                found := KernelCode(self.name, module, self.options, None),
+            ]
+        return found
+
+    @cached_property
+    def _serves(self) -> Callable[[Example], bool]:
+        answers = function_of(self._guards)
+        return lambda example: (found := answers(example)) is not None and all(found)
+
+    def scratch_for(self, values: Sequence[Any], cores: int) -> list[Buffer]:
+        """The arguments that the passes added, in which cores leave results for one another."""
+        return [
+            scratch_buffer("workspace", dtype, byte_size(dtype, cores * elements), values)
+            for dtype, elements in self._workspace
+        ]
 
     @cached_property
     @in_default_float_mode

@@ -15,11 +15,11 @@ from ascpy.language.structs import PYTHON_DTYPES, Struct
 from ascpy.language.tensors import GlobalAddress, TypedAddress
 
 # What changes the meaning of any argument, and so cannot be left out.
-_DECISIVE = re.compile(r"\b(ConstExpr\b|GlobalAddress\[)")
+_DECISIVE = re.compile(r"\b(ConstExpr\b|GlobalAddress\[|asc\w*\.Tensor\b)")
 
 
 class Parameter:
-    """`role` is "address", "number", "struct", "constant", or "" where the argument decides."""
+    """`role` is "address", "tensor", "number", "struct", "constant", or "" if anything goes."""
 
     def __init__(self, declared: inspect.Parameter, annotation: Any, unresolved: str = "") -> None:
         """`unresolved` says why the annotation has no value."""
@@ -31,14 +31,20 @@ class Parameter:
         self.name, self.default, self.annotation = declared.name, declared.default, annotation
         self.is_variadic = declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD)
         self.role = self._dtype = ""
-        # The dtype of a GlobalAddress, where the annotation fixes it.
+        # The dtype of an array and the rank of a Tensor, where the annotation fixes them.
         self.element = ""
+        self.rank: int | None = None
         if isinstance(annotation, CompileTime):
             self.role = "constant"
         elif annotation is GlobalAddress or isinstance(annotation, TypedAddress):
             self.role = "address"
             self.element = annotation.dtype.name if isinstance(annotation, TypedAddress) else ""
             self.is_optional |= getattr(annotation, "is_optional", False)
+        elif _is_tensor(annotation):
+            self.role = "tensor"
+            if not isinstance(annotation, type):
+                self.element, self.rank = annotation.dtype.name, annotation.rank
+                self.is_optional |= annotation.is_optional
         elif isinstance(annotation, type) and issubclass(annotation, Struct):
             self.role = "struct"
         elif isinstance(annotation, type) and annotation in PYTHON_DTYPES:
@@ -56,6 +62,14 @@ class Parameter:
     @property
     def has_default(self) -> bool:
         return self.default is not inspect.Parameter.empty
+
+
+def _is_tensor(annotation: Any) -> bool:
+    """Without loading the tiles, which a kernel that has none does not need."""
+    return (
+        vars(annotation if isinstance(annotation, type) else type(annotation)).get("role")
+        == "tensor"
+    )
 
 
 def _bare(annotation: Any) -> Any:

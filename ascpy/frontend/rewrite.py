@@ -164,7 +164,8 @@ class Rewriter:
         ]
 
     def rewrite_for(self, node: ast.For) -> list[ast.stmt]:
-        name = node.target.id if isinstance(node.target, ast.Name) else ""
+        parts = node.target.elts if isinstance(node.target, ast.Tuple) else [node.target]
+        name = " ".join(part.id if isinstance(part, ast.Name) else "" for part in parts)
         iterable = self.expressions.visit(node.iter)
         node.iter = call(FLOW, "begin_for", node, self.site(node), iterable, name)
         item = f"_ascpy_item_{len(self.sites)}"

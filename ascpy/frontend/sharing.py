@@ -14,6 +14,7 @@ from xdsl.ir import SSAValue
 
 from ascpy.analysis.aliases import Alias, declare_aliases
 from ascpy.analysis.argument_reach import Reach
+from ascpy.analysis.examples import Example, declare
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.values import is_integer
@@ -21,6 +22,7 @@ from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.emit.files import emit
 from ascpy.passes.copying import copy_of
 from ascpy.passes.pipeline import passes_through, run_pipeline
+from ascpy.runtime.strides import dimensions, overlaps_itself, share_elements
 
 _MAX_REMEMBERED = 1024
 
@@ -61,12 +63,13 @@ class SharedMemory:
         """
         layout = tuple(
             [
-                (each.address, each.nbytes, each.dtype, n)
+                (each.address, each.nbytes, each.dtype, each.layout, n)
                 for n in self._positions
                 for each in values[n].members or (values[n],)
             ]
         )
         if (known := self._layouts.get(layout)) is None:
+            _require_own_elements([values[n] for n in self._positions if n in written])
             overlaps = list(self._overlaps(values, written))
             known = _aliases(overlaps, values), not all(_is_in_place(*pair) for pair in overlaps)
             _remember(self._layouts, layout, known)
@@ -77,8 +80,10 @@ class SharedMemory:
                 _remember(self._proven, launch, None)
         return known[0]
 
-    def module_for(self, aliases: tuple[Alias, ...]) -> ModuleOp:
+    def module_for(self, aliases: tuple[Alias, ...], example: Example | None = None) -> ModuleOp:
         functions = _copies(self._functions)
+        if example is not None:
+            declare(functions[-1], "example", [*example.items()])
         declare_aliases(functions[-1], aliases)
         module = ModuleOp([*functions])
         run_pipeline(module)
@@ -116,13 +121,11 @@ class SharedMemory:
         reach = Reach(self._resolved, numbers, cores)
         for a, b in self._overlaps(values, written):
             if not (
-                _is_in_place(a, b) or reach.stays_within(arguments[a.position], b.start - a.start)
+                _is_in_place(a, b)
+                or _is_tensor(a, b)
+                or reach.stays_within(arguments[a.position], b.start - a.start)
             ):
-                raise ValueError(
-                    f"arguments '{a.buffer.name}' and '{b.buffer.name}' share memory without being "
-                    "the same elements, and the kernel writes one of them; pass parts of the "
-                    "array that are apart, or a clone of one"
-                )
+                raise _shared(a, b)
 
     def _overlaps(
         self, values: Sequence[Any], written: Collection[int]
@@ -140,9 +143,41 @@ class SharedMemory:
         for array in arrays:
             begun = {key: each for key, each in begun.items() if each.end > array.start}
             for each in begun.values():
-                if each.position in written or array.position in written:
+                is_written = each.position in written or array.position in written
+                if is_written and _may_meet(each, array):
                     yield each, array
             begun[array.start, array.end, array.position, array.buffer.dtype] = array
+
+
+def _shared(a: _Array, b: _Array) -> ValueError:
+    return ValueError(
+        f"arguments '{a.buffer.name}' and '{b.buffer.name}' share memory without being the same "
+        "elements, and the kernel writes one of them; pass parts of the array that are apart, or a "
+        "clone of one"
+    )
+
+
+def _is_tensor(*arrays: _Array) -> bool:
+    return any(array.buffer.layout is not None for array in arrays)
+
+
+def _may_meet(a: _Array, b: _Array) -> bool:
+    """Of two whose spans do. Tensors must be the same elements in the same order, or apart."""
+    if not _is_tensor(a, b) or (_is_in_place(a, b) and a.buffer.layout == b.buffer.layout):
+        return True
+    if share_elements(a.buffer, b.buffer):
+        raise _shared(a, b)
+    # A load of every other element may take the ones between them too.
+    return any(1 not in dict(map(reversed, dimensions(x.buffer.layout or (1, 1)))) for x in (a, b))  # type: ignore[arg-type]
+
+
+def _require_own_elements(written: Sequence[Any]) -> None:
+    for buffer in written:
+        if buffer.layout and overlaps_itself(buffer.layout):
+            raise ValueError(
+                f"the kernel writes argument '{buffer.name}', whose elements overlap one another, "
+                "as those of a broadcast do; pass an array with memory of its own for each"
+            )
 
 
 def _aliases(overlaps: Sequence[tuple[_Array, _Array]], values: Sequence[Any]) -> tuple[Alias, ...]:

@@ -5,18 +5,29 @@ import struct
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from ascpy.analysis.examples import example_of
 from ascpy.dialects.asc import types
 from ascpy.dialects.dtypes import ELEMENTS, NUMBERS
 from ascpy.dialects.enums import AscEnum
+from ascpy.dialects.target import MAX_DIMENSIONS
 from ascpy.frontend.parameters import Parameter
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.structs import PYTHON_DTYPES, Struct, checked_number, pack_number
 from ascpy.language.traced import plain
 from ascpy.runtime.jit import Mock, MockTensor, MockValue
+from ascpy.runtime.strides import layout_of
 
 # What a `ConstExpr[kind]` takes.
 _CONSTANT_KINDS = {int: int | AscEnum, bool: int, float: int | float, str: str}
+
+
+class TensorStandIn(MockTensor):
+    """What a Tensor is compiled for: its rank, and if they are known its lengths and strides."""
+
+    def __init__(self, dtype: DataType, rank: int | None, layout: tuple[int, ...] = ()) -> None:
+        super().__init__(dtype)
+        self.rank, self.layout = rank, layout
 
 
 class Argument(NamedTuple):
@@ -26,6 +37,7 @@ class Argument(NamedTuple):
     type: types.AscType
     value: Any
     struct: Any = None
+    tensor: "TensorStandIn | None" = None
 
 
 class Specialisation(NamedTuple):
@@ -35,6 +47,24 @@ class Specialisation(NamedTuple):
     options: Mapping[str, Any] = {}
     # Whether an argument is a mock, so that there is nothing to run on.
     is_mocked: bool = False
+    # Of a launch, if they can all meet at a barrier.
+    cores: int | None = None
+
+    @property
+    def tensors(self) -> dict[int, TensorStandIn]:
+        """By the position of each in C++, where its lengths and strides follow it."""
+        found, position = {}, 0
+        for argument in self.arguments:
+            if argument.tensor is not None:
+                found[position] = argument.tensor
+                position += 2 * (argument.tensor.rank or 0)
+            position += 1
+        return found
+
+    @property
+    def example(self) -> dict[int, int]:
+        layouts = {position: tensor.layout for position, tensor in self.tensors.items()}
+        return example_of(layouts, self.cores)
 
     @property
     def constants(self) -> dict[str, Any]:
@@ -48,7 +78,7 @@ class Specialisation(NamedTuple):
         for argument in self.arguments:
             kind: Any = argument.type
             mock = MockTensor if type(kind) is types.GmPointerType else MockValue
-            found[argument.name] = argument.struct or mock(DataType(kind.dtype))
+            found[argument.name] = argument.struct or argument.tensor or mock(DataType(kind.dtype))
         declared = self.bound.signature.parameters.values()
         bare = inspect.Signature([inspect.Parameter(each.name, each.kind) for each in declared])
         return inspect.BoundArguments(bare, found)
@@ -108,6 +138,8 @@ def _role(parameter: Parameter, value: Any, launch: bool) -> str:
 
 def _argument(parameter: Parameter, title: str, value: Any, launch: bool) -> Argument | None:
     role = _role(parameter, value, launch)
+    if role == "tensor":
+        return _tensor(parameter, title, value, launch)
     if isinstance(value, Mock) and role == ("address" if type(value) is MockTensor else "number"):
         value, launch = value.dtype, False
     if value is None and parameter.role not in ("", "constant") and not parameter.is_optional:
@@ -129,6 +161,29 @@ def _argument(parameter: Parameter, title: str, value: Any, launch: bool) -> Arg
     if not isinstance(plain(value), allowed) and value is not None:
         raise TypeError(f"{title} must be {declared.__name__}, not {type(value).__name__}")
     return None
+
+
+def _tensor(parameter: Parameter, title: str, value: Any, launch: bool) -> Argument:
+    if isinstance(value, list | tuple):
+        raise TypeError(f"{title} must be one array; a list of arrays needs asc.GlobalAddress")
+    is_mock = isinstance(value, Mock)
+    dtype = _element(parameter, title, value.dtype if is_mock else value, launch and not is_mock)
+    rank, layout = (
+        getattr(value, "rank", None),
+        value.layout if type(value) is TensorStandIn else (),
+    )
+    if not is_mock and _array_dtype(value):
+        rank, layout = len(value.shape), layout_of(parameter.name, value)
+    wanted = rank if parameter.rank is None else parameter.rank
+    if wanted is None:
+        raise TypeError(
+            f"{title} has no rank; pass an array, or annotate it asc.Tensor[dtype, rank]"
+        )
+    if rank not in (None, wanted) or wanted > MAX_DIMENSIONS:
+        limit = f"at most {MAX_DIMENSIONS}" if wanted > MAX_DIMENSIONS else wanted
+        raise TypeError(f"{title} must have {limit} dimensions, not {rank}")
+    tensor = TensorStandIn(DataType(dtype), wanted, layout)
+    return Argument(parameter.name, types.GmPointerType.of(dtype), value, tensor=tensor)
 
 
 def _element(parameter: Parameter, title: str, value: Any, launch: bool) -> str:

@@ -1,41 +1,56 @@
 """Traces the loop of `asc.tiles` or `asc.rows`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from ascpy.dialects.asc.types import INT64
+from ascpy.dialects.tile.loops import TileLoopOp
 from ascpy.frontend.constructs import RunTimeLoop
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.names import Names
+from ascpy.language.automatic import request_sync
 from ascpy.language.location import refusal
-from ascpy.language.tiles.indices import ElementsIndex, RowsIndex, TileIndex
-from ascpy.language.tiles.lowering import lower_loop
+from ascpy.language.tiles import shapes
+from ascpy.language.tiles.indices import RowsIndex, TileIndex
 
 
 class TileLoop(RunTimeLoop):
-    """Its bounds depend on what the body needs of UB, so they are made after the body."""
-
-    def __init__(
-        self, flow: Names, site: Site, tiles: Any, name: str, owner: str, around: Iterable[object]
-    ) -> None:
+    def __init__(self, flow: Names, site: Site, tiles: Any, names: list[str]) -> None:
         if flow.builder.kind != "kernel":
             raise refusal(
                 "a tile loop cannot be in a vector function or a host function",
                 "move it into a function decorated with @asc.jit",
             )
-        if any(isinstance(c, TileLoop) for c in around):
-            raise refusal(
-                "tile loops cannot nest: each gives a core only its own share",
-                "make one of them a range(), or use asc.rows(count, length) for a matrix",
-            )
+        request_sync()
+        self.given = names
+        lengths = [] if tiles.length is None else [tiles.length]
+        self.tiles, self.operands = tiles, [*map(shapes.number, (*tiles.extents, *lengths))]
         super().__init__(flow, site)
-        self.tiles, self.name, self.owner = tiles, name or "tile", owner
 
-    def __iter__(self) -> Iterator[TileIndex]:
-        self.body.insert_arg(INT64, 0)
-        yield (ElementsIndex if self.tiles.length is None else RowsIndex)(self.body)
+    def _names(self) -> list[str]:
+        """What Python calls each index, where the C++ can too."""
+        rank = len(self.tiles.extents)
+        names = self.given * rank if len(self.given) == 1 else [*self.given, *[""] * rank]
+        return [name if name.isascii() and name.strip("_") else "tile" for name in names[:rank]]
+
+    def __iter__(self) -> Iterator[Any]:
+        tiles = self.tiles
+        kind = TileIndex if tiles.length is None else RowsIndex
+        with self.builder.appending_to(self.body):
+            indices = tuple(kind(self.body, tiles, *pair) for pair in enumerate(self._names()))
+        shapes.tile_trace().loops.append(shapes.OpenLoop(indices, tiles.split, kind is RowsIndex))
+        yield indices if tiles.gives_tuple else indices[0]
 
     def end(self) -> bool:
         self.builder.close()
-        lower_loop(self.tiles, self.body, self.name, self.owner, self.location)
+        shapes.tile_trace().loops.pop()
+        self.builder.add(
+            TileLoopOp,
+            self.operands,
+            None,
+            [self.body],
+            self.location,
+            sizes=tuple(self.tiles.sizes),
+            most=self.tiles.max_size,
+            split=self.tiles.split,
+        )
         return self.finish([self.entry, *self.continues])

@@ -9,6 +9,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
+from ascpy.analysis.examples import CORES, declare
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import location
@@ -22,9 +23,11 @@ from ascpy.frontend.plain_functions import inspections_seen
 from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation
 from ascpy.frontend.variables import Widenings
+from ascpy.language.location import located
 from ascpy.language.run_time_text import unmarked
 from ascpy.language.scalar import Scalar
 from ascpy.language.tensors import GlobalAddress
+from ascpy.language.tiles import on_demand
 
 
 def trace_kernel(function: Callable[..., Any], specialisation: Specialisation) -> ModuleOp:
@@ -70,20 +73,41 @@ def _readable(error: CompileError) -> CompileError:
 
 
 def _trace_once(trace: Trace, function: Callable[..., Any], given: Specialisation) -> ModuleOp:
-    body = Block(arg_types=[argument.type for argument in given.arguments])
+    body, names = Block(), []
     bound = inspect.BoundArguments(given.bound.signature, dict(given.bound.arguments))
-    for argument, value in zip(given.arguments, body.args, strict=True):
-        is_address = isinstance(argument.type, types.GmPointerType)
-        kind = argument.struct or (GlobalAddress if is_address else Scalar)
-        bound.arguments[argument.name] = kind.of(value)
+    trace.examples = {at: n for at, n in given.example.items() if at != CORES}
+
+    def parameter(name: str, kind: types.AscType) -> Any:
+        names.append(name)
+        return body.insert_arg(kind, len(body.args))
+
+    place = location(*definition_position(function))
     with trace.function("kernel", body):
+        for name, kind, _, struct, tensor in given.arguments:
+            value = parameter(name, kind)
+            if tensor is not None:
+                parts = [
+                    f"{name}_{p}_{n}" for p in ("shape", "stride") for n in range(tensor.rank or 0)
+                ]
+                numbers = [parameter(part, types.INT64) for part in parts]
+                with located(place):
+                    bound.arguments[name] = on_demand.parameter(name, value, numbers)
+            else:
+                is_address = isinstance(kind, types.GmPointerType)
+                bound.arguments[name] = (struct or (GlobalAddress if is_address else Scalar)).of(
+                    value
+                )
         run_without_result(function, bound)
     kernel = FuncOp.make(
-        location=location(*definition_position(function)),
+        location=place,
         blocks=[body],
         symbol=function.__name__,
         kind="kernel",
         core=CoreKind.VECTOR,
-        arg_names=tuple(argument.name for argument in given.arguments),
+        arg_names=tuple(names),
     )
+    if given.tensors:
+        declare(kernel, "tensors", [(at, tensor.rank) for at, tensor in given.tensors.items()])
+        declare(kernel, "example", [*given.example.items()])
+        declare(kernel, "statics", trace.statics)
     return ModuleOp([*trace.functions, kernel])

@@ -76,6 +76,9 @@ class Builder:
         self.score_dtypes: set[str] = set()
         self.assumed_scores: Any = None
         self.pending_error: CompileError | None = None
+        # The shapes and strides of the launch, by argument, and what `asc.static` made of them.
+        self.examples: dict[int, int] = {}
+        self.statics: list[Any] = []
         self.kind = ""
         self.blocks: list[Block] = []
         # The open blocks that run conditionally or repeatedly, and those that are loops.

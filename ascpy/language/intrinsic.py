@@ -8,8 +8,7 @@ from typing import Any, TypeAlias, TypeVar, cast, get_overloads
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer
 from ascpy.language.tensors import LocalTensor
-from ascpy.language.tiles.values import Tile
-from ascpy.language.traced import record_call
+from ascpy.language.traced import AnyTile, record_call
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,7 +34,7 @@ def intrinsic(function: Function, prefix: str = "") -> Function:
 
 
 def record_on_tensors(row: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-    if Tile in map(type, (*args, *keywords.values())):
+    if any(issubclass(type(value), AnyTile) for value in (*args, *keywords.values())):
         raise refusal(
             "this call writes to a LocalTensor or a register, and does not take tiles",
             "tiles have operators, astype, sum, max, min and mean, asc.where, asc.minimum and "

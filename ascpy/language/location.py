@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import CodeType, FrameType
 from typing import Any
 
@@ -65,7 +68,23 @@ def is_pythons(frame: FrameType) -> bool:
     return file.startswith(_PYTHONS_FILES) and "-packages" not in file
 
 
+_pinned: ContextVar[Any] = ContextVar("location", default=None)
+
+
+@contextmanager
+def located(where: Any) -> Iterator[None]:
+    """For a pass, which has no line of the user's on its stack: names the one that it works for."""
+    token = _pinned.set(where)
+    try:
+        yield
+    finally:
+        _pinned.reset(token)
+
+
 def here() -> FileLineColLoc:
+    pinned: FileLineColLoc | None = _pinned.get()
+    if pinned is not None:
+        return pinned
     frame = user_frame()
     if is_pythons(frame):
         while (is_pythons(frame) or is_internal(frame)) and frame.f_back is not None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, Self, overlo
 from typing_extensions import TypeVar
 from xdsl.ir import SSAValue
 
+from ascpy.diagnostics import misplaced
 from ascpy.dialects import target
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import retype
@@ -17,9 +18,10 @@ from ascpy.language.location import here, refusal
 from ascpy.language.named_dtypes import uint8
 from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, is_number
 from ascpy.language.shapes import SHAPE_INFO, ShapeInfo
-from ascpy.language.tiles.values import Operand, Tile
-from ascpy.language.traced import Traced, call, member_of, operand, plain
-from ascpy.passes.check.check_vector_functions import misplaced
+from ascpy.language.traced import AnyTile, Traced, call, member_of, operand, plain
+
+if TYPE_CHECKING:
+    from ascpy.language.tiles.values import Operand, Tile
 
 # A dtype. It is there for type checkers, which need `GlobalAddress` to be generic.
 Element = TypeVar("Element", bound=Scalar, default=Any, covariant=True)
@@ -31,10 +33,10 @@ class Selection:
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
-    def read(self, memory: "Memory") -> Tile:
+    def read(self, memory: "Memory") -> "Tile":
         raise NotImplementedError
 
-    def write(self, memory: "Memory", value: Operand) -> None:
+    def write(self, memory: "Memory", value: "Operand") -> None:
         raise NotImplementedError
 
 
@@ -60,7 +62,7 @@ class Memory(Traced):
     @overload
     def __getitem__(self, index: Integer | slice) -> Self: ...
     @overload
-    def __getitem__(self, index: Selection) -> Tile: ...
+    def __getitem__(self, index: Selection) -> "Tile": ...
     def __getitem__(self, index: Any) -> Any:
         """`t[n:]`, or `t[n]` as in Ascend C: the view that starts at element `n`.
 
@@ -68,10 +70,11 @@ class Memory(Traced):
         """
         if isinstance(index, Selection):
             return index.read(self)
-        if isinstance(index, tuple | Tile):
+        if isinstance(index, tuple | AnyTile):
             raise refusal(
                 "memory takes one index: an offset, or the variable of a tile loop",
-                "write `(x + row * cols)[t]`, or use asc.rows; to choose by a mask, use asc.where",
+                "annotate it asc.Tensor, or give it a shape with asc.tensor; to choose by a "
+                "mask, use asc.where",
             )
         start: Any = index
         if isinstance(index, slice):
@@ -85,7 +88,7 @@ class Memory(Traced):
             raise refusal(f"a view cannot start at {start}", "count from the first element")
         return self._advanced(start)
 
-    def __setitem__(self, index: Selection, value: Operand) -> None:
+    def __setitem__(self, index: Selection, value: "Operand") -> None:
         if not isinstance(index, Selection):
             raise refusal("`t[i]` is a view and cannot be assigned to", "use t.set_value(i, value)")
         index.write(self, value)
@@ -180,7 +183,7 @@ class Tensor(Memory):
         return view
 
     def _refuse_operator(self, other: Any = None) -> Any:
-        if isinstance(other, Tile):
+        if isinstance(other, AnyTile):
             return NotImplemented
         raise refusal(
             f"a {self._space.title()}Tensor is no number, and `t[i]` is the view from element i on",

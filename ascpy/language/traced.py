@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self, SupportsIndex
 
 from xdsl.ir import Attribute, SSAValue
 
+from ascpy.diagnostics import misplaced
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.values import DeclareOp, ListOp, LoadOp
@@ -15,7 +16,6 @@ from ascpy.language.builder import Builder, current
 from ascpy.language.constexpr import Constant
 from ascpy.language.dtypes import as_dtype
 from ascpy.language.location import here, refusal
-from ascpy.passes.check.check_vector_functions import misplaced
 
 _WHAT_CALLS_TAKE = (
     "pass tensors, numbers, dtypes and the enumerations and parameter structs of ascpy"
@@ -96,6 +96,10 @@ class Traced:
     def __repr__(self) -> str:
         kind: Any = self.ssa.type
         return f"<{kind.describe()}, known at run time>"
+
+
+class AnyTile(Traced):
+    """What code that does not load tiles knows of a `Tile`, and so of a `Tensor`."""
 
 
 def _reads_as_comparing_data(value: Traced, other: object) -> bool:

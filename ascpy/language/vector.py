@@ -4,24 +4,31 @@ Each takes a `count` of elements, which is the fastest form, or a `mask`, `repea
 strides. With `is_set_mask=False` a mask form uses the state that `set_vector_mask` left.
 """
 
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from ascpy.dialects.enums import MaskMode, RoundMode
 from ascpy.language.dtypes import DataType
 from ascpy.language.intrinsic import Local, Mask, intrinsic, record_on_tensors, shows_forms
 from ascpy.language.params import BinaryRepeatParams, UnaryRepeatParams
 from ascpy.language.scalar import Integer, Number, is_number
-from ascpy.language.tiles.functions import of_one
-from ascpy.language.tiles.values import Operand, Tile
-from ascpy.language.traced import call, plain
+from ascpy.language.tiles import on_demand
+from ascpy.language.traced import AnyTile, call, plain
+
+if TYPE_CHECKING:
+    from ascpy.language.tiles.values import Operand, Tile
 
 # The mask to pass with `is_set_mask=False`.
 MASK_PLACEHOLDER = 0
 
 
-def _of_tensor_or_tile(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Tile | None:
-    if len(args) == 1 and not keywords and (type(args[0]) is Tile or is_number(plain(args[0]))):
-        return of_one(name, args[0])
+def _of_tensor_or_tile(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> "Tile | None":
+    if (
+        len(args) == 1
+        and not keywords
+        and (isinstance(args[0], AnyTile) or is_number(plain(args[0])))
+    ):
+        made: Tile = on_demand.of_one(name, args[0])
+        return made
     record_on_tensors(name, args, keywords)
     return None
 
@@ -209,9 +216,9 @@ def abs(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> Non
 def abs(dst: Local, src: Local, mask: Mask, repeat_times: Integer, repeat_params: UnaryRepeatParams,
         is_set_mask: bool = True) -> None: ...
 @overload
-def abs(x: Operand, /) -> Tile: ...
+def abs(x: "Operand", /) -> "Tile": ...
 @shows_forms
-def abs(*args: Any, **keywords: Any) -> Tile | None:
+def abs(*args: Any, **keywords: Any) -> "Tile | None":
     """dst = |src|; with one argument, returns that of a tile."""
     return _of_tensor_or_tile("abs", args, keywords)
 
@@ -222,9 +229,9 @@ def exp(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> Non
 def exp(dst: Local, src: Local, mask: Mask, repeat_times: Integer, repeat_params: UnaryRepeatParams,
         is_set_mask: bool = True) -> None: ...
 @overload
-def exp(x: Operand, /) -> Tile: ...
+def exp(x: "Operand", /) -> "Tile": ...
 @shows_forms
-def exp(*args: Any, **keywords: Any) -> Tile | None:
+def exp(*args: Any, **keywords: Any) -> "Tile | None":
     """dst = e ** src; with one argument, returns that of a tile."""
     return _of_tensor_or_tile("exp", args, keywords)
 
@@ -235,9 +242,9 @@ def ln(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> None
 def ln(dst: Local, src: Local, mask: Mask, repeat_times: Integer, repeat_params: UnaryRepeatParams,
        is_set_mask: bool = True) -> None: ...
 @overload
-def ln(x: Operand, /) -> Tile: ...
+def ln(x: "Operand", /) -> "Tile": ...
 @shows_forms
-def ln(*args: Any, **keywords: Any) -> Tile | None:
+def ln(*args: Any, **keywords: Any) -> "Tile | None":
     """dst = the natural logarithm of src; with one argument, returns that of a tile."""
     return _of_tensor_or_tile("ln", args, keywords)
 
@@ -248,9 +255,9 @@ def sqrt(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> No
 def sqrt(dst: Local, src: Local, mask: Mask, repeat_times: Integer,
          repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
 @overload
-def sqrt(x: Operand, /) -> Tile: ...
+def sqrt(x: "Operand", /) -> "Tile": ...
 @shows_forms
-def sqrt(*args: Any, **keywords: Any) -> Tile | None:
+def sqrt(*args: Any, **keywords: Any) -> "Tile | None":
     """dst = the square root of src; with one argument, returns that of a tile."""
     return _of_tensor_or_tile("sqrt", args, keywords)
 
@@ -261,9 +268,9 @@ def rsqrt(dst: Local, src: Local, count: Integer, is_set_mask: bool = True) -> N
 def rsqrt(dst: Local, src: Local, mask: Mask, repeat_times: Integer,
           repeat_params: UnaryRepeatParams, is_set_mask: bool = True) -> None: ...
 @overload
-def rsqrt(x: Operand, /) -> Tile: ...
+def rsqrt(x: "Operand", /) -> "Tile": ...
 @shows_forms
-def rsqrt(*args: Any, **keywords: Any) -> Tile | None:
+def rsqrt(*args: Any, **keywords: Any) -> "Tile | None":
     """dst = 1 / sqrt(src); with one argument, returns that of a tile."""
     return _of_tensor_or_tile("rsqrt", args, keywords)
 

@@ -91,6 +91,12 @@ class KernelFiles:
 
     def specialise(self, variant: Variant) -> Specialisation:
         op, kernel = self.op, self.op.kernel
+        if any(parameter.role == "tensor" for parameter in kernel.parameters.values()):
+            raise CompileError(
+                "an operator's kernel takes addresses and tiling data, and this one has a Tensor",
+                "take an asc.GlobalAddress, and give it the tiling's lengths with asc.tensor",
+                definition_position(kernel.source.function),
+            )
         workspace = kernel.parameters.get("workspace")
         offered: dict[str, Any] = {
             "tiling": op.tiling_struct,

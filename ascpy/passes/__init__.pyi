@@ -16,5 +16,15 @@ from .memory.plan_ub import PlanUb as PlanUb
 from .sync.drain_pipes import DrainPipes as DrainPipes
 from .sync.insert_sync import InsertSync as InsertSync
 from .sync.settle_stores import SettleStores as SettleStores
+from .tile.check_cuts import CheckCuts as CheckCuts
 from .tile.check_overlaps import CheckOverlaps as CheckOverlaps
+from .tile.fuse_tiles import FuseTiles as FuseTiles
+from .tile.lower_checks import LowerChecks as LowerChecks
+from .tile.lower_copies import LowerCopies as LowerCopies
+from .tile.meet_cores import MeetCores as MeetCores
+from .tile.settle_shapes import SettleShapes as SettleShapes
 from .tile.share_tiles import ShareTiles as ShareTiles
+from .tile.split_reductions import SplitReductions as SplitReductions
+from .tile.stream_tiles import StreamTiles as StreamTiles
+from .tile.vectorise import Vectorise as Vectorise
+from .tile.widen_loops import WidenLoops as WidenLoops

@@ -38,6 +38,11 @@ def is_synchronised(module: ModuleOp) -> bool:
     return bool(synchronised_kernels(module))
 
 
+def has_tiles(module: ModuleOp) -> bool:
+    kinds = {type(op) for kernel in synchronised_kernels(module) for op in all_ops(kernel)}
+    return any(kind.name.startswith("tile.") for kind in kinds)
+
+
 def has_tile_loop(module: ModuleOp) -> bool:
     return any(_calls(kernel, intrinsics.TILE_LOOP) for kernel in synchronised_kernels(module))
 

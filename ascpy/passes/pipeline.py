@@ -32,6 +32,16 @@ class Step(ModulePass):
 
 PIPELINE = (
     Step("resolve-overloads", lambda: passes.ResolveOverloads),
+    Step("settle-shapes", lambda: passes.SettleShapes, when=conditions.has_tiles),
+    Step("check-cuts", lambda: passes.CheckCuts, when=conditions.has_tiles),
+    Step("fuse-tiles", lambda: passes.FuseTiles, when=conditions.has_tiles),
+    Step("widen-loops", lambda: passes.WidenLoops, when=conditions.has_tiles),
+    Step("meet-cores", lambda: passes.MeetCores, when=conditions.has_tiles),
+    Step("split-reductions", lambda: passes.SplitReductions, when=conditions.has_tiles),
+    Step("stream-tiles", lambda: passes.StreamTiles, when=conditions.has_tiles),
+    Step("lower-copies", lambda: passes.LowerCopies, when=conditions.has_tiles),
+    Step("vectorise", lambda: passes.Vectorise, when=conditions.has_tiles),
+    Step("lower-checks", lambda: passes.LowerChecks, when=conditions.has_tiles),
     Step("share-tiles", lambda: passes.ShareTiles, when=conditions.has_tile_loop),
     Step("check-overlaps", lambda: passes.CheckOverlaps, when=conditions.may_overlap),
     Step("check-vector-functions", lambda: passes.CheckVectorFunctions),

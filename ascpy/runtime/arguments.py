@@ -7,16 +7,29 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from ascpy.runtime.strides import layout_of, span_of
+
 MAX_TENSORS = 4096
 
 
 class Buffer:
     """The bytes of an array. `owner` keeps them alive.
 
-    For the table of a list of tensors, `members` are the arrays that it lists.
+    For the table of a list of tensors, `members` are the arrays that it lists. A Tensor has a
+    `layout`, and its bytes go from its first element to its last.
     """
 
-    __slots__ = ("address", "device", "dtype", "members", "name", "nbytes", "owner", "writable")
+    __slots__ = (
+        "address",
+        "device",
+        "dtype",
+        "layout",
+        "members",
+        "name",
+        "nbytes",
+        "owner",
+        "writable",
+    )
 
     def __init__(
         self,
@@ -32,6 +45,7 @@ class Buffer:
         self.name, self.address, self.nbytes = name, address, nbytes
         self.dtype, self.writable, self.owner = dtype, writable, owner
         self.members, self.device = members, device
+        self.layout: tuple[int, ...] | None = None
 
 
 class HostBuffer(Buffer):
@@ -75,6 +89,30 @@ def buffer_of(name: str, value: Any) -> Buffer:
     raise TypeError(
         f"argument '{name}' must be a NumPy array or a torch tensor, not {type(value).__name__}"
     )
+
+
+def tensor_buffer_of(name: str, value: Any) -> Buffer:
+    """The same for a Tensor, which may have any strides."""
+    library = _library_of(value.__class__)
+    if not library:
+        raise TypeError(
+            f"argument '{name}' must be a NumPy array or a torch tensor, not {type(value).__name__}"
+        )
+    buffer = (_torch_buffer if library == "torch" else _numpy_buffer)(name, value, is_strided=True)
+    buffer.layout = layout_of(name, value)
+    buffer.nbytes = span_of(buffer.layout) * value.itemsize
+    return buffer
+
+
+def scratch_buffer(name: str, dtype: str, nbytes: int, beside: Sequence[Any]) -> Buffer:
+    """New memory for one launch, on the device of any of those arguments that is on one."""
+    for other in beside:
+        if isinstance(other, DeviceBuffer):
+            made = buffer_of(name, other.owner.new_empty(nbytes, dtype=sys.modules["torch"].uint8))
+            made.dtype = dtype
+            return made
+    memory = ctypes.create_string_buffer(nbytes)
+    return HostBuffer(name, ctypes.addressof(memory), nbytes, dtype, True, memory)
 
 
 def array_dtype(value: Any) -> str | None:
@@ -129,23 +167,23 @@ def with_addresses(table: Buffer, address: Callable[[Buffer], bytes]) -> HostBuf
     return HostBuffer(table.name, address_of(data), len(data), table.dtype, False, data)
 
 
-def _numpy_buffer(name: str, array: Any) -> HostBuffer:
+def _numpy_buffer(name: str, array: Any, is_strided: bool = False) -> HostBuffer:
     if array.dtype.hasobject:
         raise TypeError(f"argument '{name}' holds Python objects; pass an array of numbers")
     if not array.dtype.isnative:
         raise ValueError(
             f"argument '{name}' is byte-swapped; pass {name}.astype({name}.dtype.newbyteorder())"
         )
-    if not array.flags.c_contiguous:
+    if not (is_strided or array.flags.c_contiguous):
         raise ValueError(
-            f"argument '{name}' is strided, and a kernel needs C-contiguous memory; "
-            f"pass np.ascontiguousarray({name})"
+            f"argument '{name}' is strided, and a GlobalAddress needs C-contiguous memory; "
+            f"pass np.ascontiguousarray({name}), or annotate it asc.Tensor"
         )
     dtype = _name_of(array.dtype)
     return HostBuffer(name, array.ctypes.data, array.nbytes, dtype, array.flags.writeable, array)
 
 
-def _torch_buffer(name: str, tensor: Any) -> Buffer:
+def _torch_buffer(name: str, tensor: Any, is_strided: bool = False) -> Buffer:
     torch, device = sys.modules["torch"], tensor.device
     kind = device.type
     if kind != "npu" and kind != "cpu":
@@ -164,20 +202,20 @@ def _torch_buffer(name: str, tensor: Any) -> Buffer:
     except (RuntimeError, TypeError):
         is_usual = False
     if not is_usual:
-        _require_usable(name, tensor)
+        _require_usable(name, tensor, is_strided)
         address, size, dtype = tensor.data_ptr(), tensor.nbytes, _name_of(tensor.dtype)
     if kind == "cpu":
         return HostBuffer(name, address, size, dtype, True, tensor)
     return DeviceBuffer(name, address, size, dtype, True, tensor, (), device.index or 0)
 
 
-def _require_usable(name: str, tensor: Any) -> None:
+def _require_usable(name: str, tensor: Any, is_strided: bool) -> None:
     if str(tensor.layout) != "torch.strided":
         raise ValueError(f"argument '{name}' is sparse; pass {name}.to_dense()")
-    if not tensor.is_contiguous():
+    if not (is_strided or tensor.is_contiguous()):
         raise ValueError(
-            f"argument '{name}' is strided, and a kernel needs contiguous memory; "
-            f"pass {name}.contiguous()"
+            f"argument '{name}' is strided, and a GlobalAddress needs contiguous memory; "
+            f"pass {name}.contiguous(), or annotate it asc.Tensor"
         )
     if tensor.is_conj() or tensor.is_neg():
         raise ValueError(

@@ -16,7 +16,7 @@ from xdsl.irdl import (
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, Pure, RecursiveMemoryEffect
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.attributes import CoreKindAttr, FunctionKindAttr
+from ascpy.dialects.asc.attributes import CoreKindAttr, FunctionKindAttr, literal_of
 from ascpy.dialects.asc.base import AscOp, Place, ops_in, require
 from ascpy.dialects.asc.values import is_integer
 
@@ -52,11 +52,30 @@ class FuncOp(ScopeOp):
     kind = prop_def(FunctionKindAttr)
     # What runs it; a function of the host has none.
     core = opt_prop_def(CoreKindAttr)
+    # Only a kernel with Tensors has the rest. The position and rank of each of those, and the
+    # position and value of their lengths and strides in the launch that it is compiled for:
+    tensors = opt_prop_def(ArrayAttr[ArrayAttr[IntAttr]])
+    example = opt_prop_def(ArrayAttr[ArrayAttr[IntAttr]])
+    # Formulas of its arguments: those that are true where it may run, and those that it has fixed.
+    guards = opt_prop_def(ArrayAttr)
+    statics = opt_prop_def(ArrayAttr)
+    # For each argument that the passes added, its dtype and its elements for each core.
+    workspace = opt_prop_def(ArrayAttr)
     region = region_def("single_block")
     traits = traits_def(_AtTopLevel())
 
     def verify_(self) -> None:
         require(len(self.arg_names) == len(self.body.args), "name each argument")
+        tensors, example = ([*map(literal_of, held or ())] for held in (self.tensors, self.example))
+        require(
+            all(len(pair) == 2 for pair in (*tensors, *example)), "give a position and a number"
+        )
+        ends = [
+            at + 2 * rank if min(at, rank) >= 0 else len(self.body.args) for at, rank in tensors
+        ]
+        require(
+            max(ends, default=-1) < len(self.body.args), "a tensor lacks its lengths or strides"
+        )
 
     def verify_place(self, place: Place) -> None:
         require(self.symbol.data not in place.functions, "the symbol is already defined")

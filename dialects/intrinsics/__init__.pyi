@@ -53,6 +53,7 @@ from .tiles import ORDER_PIPES as ORDER_PIPES
 from .tiles import SAME_ON_CORES as SAME_ON_CORES
 from .tiles import SHARED_COPY as SHARED_COPY
 from .tiles import TILE_ACCESS as TILE_ACCESS
+from .tiles import TILE_COPY as TILE_COPY
 from .tiles import TILE_LOOP as TILE_LOOP
 from .tiles import TILE_MULTIPLE as TILE_MULTIPLE
 from .vector import CLAMPED_MASK as CLAMPED_MASK

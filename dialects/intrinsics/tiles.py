@@ -16,7 +16,8 @@ def _for_model(name: str, function: str, *params: Param) -> Intrinsic:
     return method(name, "a tile loop", Form("", *params, on_model=function))
 
 
-# Spelt without parentheses: it is only ever a test, an operand of `||`, or inside a cast.
+# Only saved IR has this and `order_pipes`. It is spelt without parentheses, since it is only ever
+# a test, an operand of `||`, or inside a cast.
 SAME_ADDRESS = method(
     "same_address",
     "a tile loop",
@@ -59,6 +60,12 @@ TILE_ACCESS = _for_model(
     integer("extent", "int64", 1, 3)._replace(compile_time=True),
     flag("writes", False),
 )
+# Of the next copy. Two of one family, which is not 0, may reach the same GM only in different
+# iterations of the outermost `gm_depth` loops; it may reach its own UB again within `ub_depth`.
+# `kind` has bit 0 if no other step of its loop may write its GM, and bit 1 if it has an index.
+TILE_COPY = _for_model(
+    "tile_copy", "ascpy_check::TileCopy", *_numbers("family gm_depth ub_depth kind")
+)
 SHARED_COPY = _for_model("shared_copy", "ascpy_check::SharedCopy", *_numbers("loop element_bits"))
 # `insert-sync` makes it a flag, with an id that the kernel does not use.
 ORDER_PIPES = method(
@@ -67,5 +74,5 @@ ORDER_PIPES = method(
 
 ROWS = [
     *(SAME_ADDRESS, GM_ADDRESS, TILE_LOOP, SAME_ON_CORES),
-    *(BEGIN_TILES, ENTER_TILE, TILE_ACCESS, SHARED_COPY, ORDER_PIPES),
+    *(BEGIN_TILES, ENTER_TILE, TILE_ACCESS, TILE_COPY, SHARED_COPY, ORDER_PIPES),
 ]

@@ -19,9 +19,13 @@ from ascpy.dialects.asc.control import LoopOp, OnceOp
 from ascpy.dialects.asc.depth import MAX_DEPTH, headroom
 from ascpy.dialects.asc.types import AscType
 from ascpy.dialects.saved import migration
+from ascpy.dialects.tile import registry as tile_registry
 
 # What a file may hold. Their ops derive from `AscOp`, and their types from `AscType`.
-DIALECTS: dict[str, Callable[[], Dialect]] = {"asc": registry.dialect}
+DIALECTS: dict[str, Callable[[], Dialect]] = {
+    "asc": registry.dialect,
+    "tile": tile_registry.dialect,
+}
 FORMAT_VERSION = 2
 # Enough for any float64.
 MAX_DIGITS = 400

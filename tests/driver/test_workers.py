@@ -34,7 +34,7 @@ def test_any_number_of_jobs_gives_the_same_bytes():
     # The first file ends last.
     files["k0.py"] += "import time\ntime.sleep(0.3)\n"
     write(files | {"lib/shared.py": "print('shared')\n"})
-    names = [*files, *(str(EXAMPLES / name) for name in ("gelu.py", "axpy.py", "scale.py"))]
+    names = [*files, *(str(EXAMPLES / name) for name in ("masked_fill.py", "axpy.py", "scale.py"))]
     serial, parallel = (compile_(*names, "-o-", "-j", jobs, PYTHONPATH="lib") for jobs in "13")
     assert serial.returncode == parallel.returncode == 0
     assert (serial.stdout, serial.stderr) == (parallel.stdout, parallel.stderr)

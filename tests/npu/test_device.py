@@ -168,7 +168,7 @@ def test_tiles_with_tails_and_reductions(cores, shape):
     softmax, x = example("softmax"), normal(shape)
     # The last row must survive.
     out = np.full((shape[0] + 1, shape[1]), 9, np.float32)
-    softmax["softmax"][cores](x, out, *shape)
+    softmax["softmax"][cores](x, out)
     np.testing.assert_allclose(out[:-1], softmax["reference"](x), rtol=1e-5)
     assert (out[-1] == 9).all()
 

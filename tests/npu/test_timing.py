@@ -5,8 +5,8 @@ No error of the model fails a test. The last kernels each rest on one of its ass
 
 import numpy as np
 import pytest
+from activations import gelu
 from axpy import axpy
-from gelu import gelu
 from rmsnorm import rmsnorm
 from softmax import softmax
 
@@ -37,19 +37,19 @@ def test_axpy(ascpy_timing, cores, size):
 @sizes
 def test_gelu(ascpy_timing, cores, size):
     n = size // 4
-    ascpy_timing(lambda x, out: gelu[cores](x, out, n), zeros(n), zeros(n))
+    ascpy_timing(lambda x, out: gelu[cores](x, out), zeros(n), zeros(n))
 
 
 @pytest.mark.parametrize("cols", [32, 4096])
 def test_softmax(ascpy_timing, cores, cols):
     shape = 4_000_000 // cols, cols
-    ascpy_timing(lambda x, out: softmax[cores](x, out, *shape), zeros(*shape), zeros(*shape))
+    ascpy_timing(lambda x, out: softmax[cores](x, out), zeros(*shape), zeros(*shape))
 
 
 def test_rmsnorm(ascpy_timing, cores):
     shape = 1024, 4096
     arrays = zeros(*shape), zeros(shape[1]), zeros(*shape)
-    ascpy_timing(lambda *arrays: rmsnorm[cores](*arrays, *shape), *arrays)
+    ascpy_timing(lambda *arrays: rmsnorm[cores](*arrays), *arrays)
 
 
 @sizes

@@ -9,6 +9,7 @@ import pytest
 import ascpy
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.target import CoreKind, Pipe
+from ascpy.dialects.tile.arrays import FUNCTIONS
 
 ROOT = Path(ascpy.__file__).parent
 SOURCES = sorted(
@@ -18,6 +19,8 @@ SOURCES = sorted(
 _PARAMETERS = {name for row in INTRINSICS.values() for form in row.forms for name in form.positions}
 # A row's name of one word, such as `add` or `select`, is often another thing's name too.
 _CALLS = {name for name in INTRINSICS if "_" in name} - _PARAMETERS
+# The functions of `tile.map` are that dialect's own.
+_CALLS -= FUNCTIONS.keys()
 _PIPES = {text for pipe in Pipe for text in (pipe.value, pipe.pipe_id) if text != "ALL"}
 _PIPES |= {event.name for kind in CoreKind for event in kind.core.events}
 _NAME_OF_CALL = re.compile(

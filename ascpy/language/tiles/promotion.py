@@ -1,8 +1,8 @@
 """The dtype of a tile operation: NumPy's, but float32 for float64 and int32 for a bare integer."""
 
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES, holds
+from ascpy.dialects.tile.types import FLOATS, NARROW_FLOATS
 
-FLOATS = ("float16", "bfloat16", "float32")
 DTYPES = (*INT_RANGES, *FLOATS)
 _BY_KIND = {"bool": "bool", "int": "int32", "float": "float32"}
 
@@ -12,7 +12,7 @@ def bits(dtype: str) -> int:
 
 
 def kind(dtype: str) -> str:
-    return "float" if dtype in FLOATS else "bool" if dtype == "bool" else "int"
+    return "float" if dtype in FLOATS + NARROW_FLOATS else "bool" if dtype == "bool" else "int"
 
 
 def is_unsigned(dtype: str) -> bool:
@@ -20,7 +20,9 @@ def is_unsigned(dtype: str) -> bool:
 
 
 def promoted(a: str, b: str) -> str:
-    """The narrowest dtype that holds the values of both."""
+    """The narrowest dtype that holds the values of both. Arithmetic on fp8 is in float32."""
+    if a in NARROW_FLOATS or b in NARROW_FLOATS:
+        return "float32"
     candidates = sorted(DTYPES, key=lambda dtype: (dtype in FLOATS, bits(dtype), dtype != "bool"))
     fitting = (dtype for dtype in (a, b, *candidates) if holds(dtype, a) and holds(dtype, b))
     return next(fitting, "float32")

@@ -1,30 +1,31 @@
-"""Tile values. Each operator records the register instructions that give NumPy's result."""
+"""`Tile`: an array that a kernel has computed, with NumPy's operators and methods."""
 
-from collections.abc import Callable
-from functools import reduce
-from operator import or_
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 
-from ascpy.analysis.intervals import fits_in
-from ascpy.dialects.asc.types import ScalarType
-from ascpy.dialects.dtypes import INT_RANGES
+from ascpy.dialects.asc.types import INT64, ScalarType, dtype_of
+from ascpy.dialects.tile.arrays import ExtentOp, ItemOp
+from ascpy.dialects.tile.types import DTYPES, SLICE, dims_of
 from ascpy.language.builder import current
-from ascpy.language.dtypes import DataType, as_dtype, require_dtype
+from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
-from ascpy.language.scalar import Scalar, bounds_of, convert, is_number, kind_of
-from ascpy.language.tiles import promotion
-from ascpy.language.tiles.promotion import FLOATS, bits, is_unsigned, kind
-from ascpy.language.tiles.steps import Extent, TileType, add_step
-from ascpy.language.traced import Traced, plain
+from ascpy.language.scalar import Integer, Scalar
+from ascpy.language.tiles import arithmetic, promotion, recording, reductions, shapes, windows
+from ascpy.language.tiles.casts import converted
+from ascpy.language.tiles.promotion import kind
+from ascpy.language.tiles.recording import Value
+from ascpy.language.tiles.shapes import Dim, described
+from ascpy.language.tiles.windows import Window
+from ascpy.language.traced import AnyTile, Traced, plain
 
 _Operator: TypeAlias = Callable[["Tile", "Operand"], "Tile"]
+_Axes: TypeAlias = int | tuple[int, ...] | None
 
-_MAX_EXPONENT = 64
-_SIGN_BIT = 2**31
 _PYTHON_TYPES = {bool: "bool", int: "int64", float: "float32"}
 _WHAT_TILES_HAVE = (
-    "use operators, astype, sum, mean, max and min, or asc.where, exp, log, sqrt, rsqrt, abs, "
-    "minimum and maximum"
+    "use operators, astype, reshape, sum, mean, max, min, argmax, argmin and cumsum, or functions "
+    "such as asc.where, exp, log, sqrt, minimum and maximum"
 )
 _REFLECTED = {
     **{"add": "radd", "subtract": "rsub", "multiply": "rmul", "divide": "rtruediv"},
@@ -33,212 +34,147 @@ _REFLECTED = {
     **{"less": "gt", "less_equal": "ge", "greater": "lt", "greater_equal": "le"},
     **{"equal": "eq", "not_equal": "ne"},
 }
-_ON_MASKS = {"add": "bitwise_or", "max": "bitwise_or", "mul": "bitwise_and", "min": "bitwise_and"}
 
 
-def _operator(compute: Callable[..., "Tile"], *name: str, reflected: bool = False) -> _Operator:
-    def method(self: "Tile", other: Any) -> Any:
-        return compute(*name, other, self) if reflected else compute(*name, self, other)
+def lowered(operand: Any) -> Any:
+    """A tile as a `Value`, and anything else as it is."""
+    return operand.value() if isinstance(operand, Tile) else operand
+
+
+def applied(compute: Callable[..., Value], *operands: Any) -> "Tile":
+    return Tile.holding(compute(*map(lowered, operands)))
+
+
+def _operator(compute: Callable[..., Value], *name: str, reflected: bool = False) -> _Operator:
+    def method(self: "Tile", other: Any) -> "Tile":
+        return applied(compute, *name, *((other, self) if reflected else (self, other)))
 
     return method
 
 
-def _operators(
-    compute: Callable[..., "Tile"], *name: str
-) -> tuple[_Operator, _Operator, _Operator]:
-    """`a + b`, `b + a` and `a += b`, which keeps the dtype of `a`."""
+def _operators(compute: Callable[..., Value], *name: str) -> tuple[_Operator, _Operator, _Operator]:
+    """`a + b`, `b + a` and `a += b`."""
 
     def augmented(self: "Tile", other: Any) -> "Tile":
-        result = compute(*name, self, other)
-        if not promotion.outranks(kind(self.type.dtype), kind(result.type.dtype)):
-            raise refusal(
-                f"the result is {result.dtype}, which a tile of {self.dtype} cannot take in place",
-                "write it as `a = a + b`, or convert the other operand with astype",
-            )
-        return result.astype(self.dtype)
+        return self.updated(lambda a, b: compute(*name, a, b), lowered(other), "".join(name))
 
     return _operator(compute, *name), _operator(compute, *name, reflected=True), augmented
 
 
-def step(action: str, dtype: str, *operands: "Tile", detail: Any = None) -> "Tile":
-    extent = reduce(or_, (operand.type.extent for operand in operands))
-    values = [operand.operand(current()) for operand in operands]
-    return Tile.of(add_step(action, values, TileType.of(dtype, extent.value), detail).results[0])
-
-
-def require_tile_dtype(dtype: DataType) -> str:
-    if dtype.name not in promotion.DTYPES:
+def require_tile_dtype(dtype: Any) -> str:
+    name = require_dtype(_PYTHON_TYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype).name
+    if name not in DTYPES:
         raise refusal(
-            f"a tile cannot hold {dtype}",
-            "use float32, float16, bfloat16, an integer or bool; asc.cast converts the other "
-            "dtypes between LocalTensors",
+            f"a tile cannot hold {name}",
+            "use float32, float16, bfloat16, an fp8, an integer or bool; asc.cast converts the "
+            "other dtypes between LocalTensors",
         )
-    return dtype.name
+    return name
 
 
-def _number_kind(value: Any) -> str:
-    number = plain(value)
-    if not is_number(number):
+def require_in_place(own: str, result: str) -> None:
+    if not promotion.outranks(kind(own), kind(result)):
         raise refusal(
-            f"a tile operation takes tiles and numbers, not {value!r}",
-            "index an address with the loop's variable, as in `x[t]`; on a constant, use math",
-        )
-    return "float" if bounds_of(number) is None else kind(kind_of(number))
-
-
-def common_dtype(*operands: "Operand") -> str:
-    """Tiles and NumPy scalars decide the dtype; other numbers only its kind."""
-    dtype, numbers = "bool", []
-    for operand in operands:
-        own = None if isinstance(operand, Scalar) else as_dtype(getattr(operand, "dtype", None))
-        if not isinstance(operand, Tile):
-            numbers.append(_number_kind(operand))
-        if own is not None:
-            dtype = promotion.promoted(dtype, "float32" if own.name == "float64" else own.name)
-    return reduce(promotion.with_number, numbers, dtype)
-
-
-def as_tile(value: "Operand", dtype: str) -> "Tile":
-    if isinstance(value, Tile):
-        return value.astype(DataType(dtype))
-    is_float, number = _number_kind(value) == "float", plain(value)
-    if dtype == "bool":
-        return compare("NE", as_tile(number != 0, "uint8"), 0)
-    if is_float and dtype in INT_RANGES and not isinstance(number, Scalar):
-        number = int(number)
-    scalar = convert(number, dtype).operand(current())
-    return Tile.of(add_step("duplicate", [scalar], TileType.of(dtype, 0)).results[0])
-
-
-def _together(a: "Operand", b: "Operand", dtype: str | None = None) -> tuple["Tile", "Tile", str]:
-    dtype = dtype or common_dtype(a, b)
-    return as_tile(a, dtype), as_tile(b, dtype), dtype
-
-
-def _in_float32(action: str, *operands: "Tile") -> "Tile":
-    """As NumPy computes 16-bit floats; the 16-bit instructions would flush their subnormals."""
-    wide = [as_tile(operand, "float32") for operand in operands]
-    return step(action, "float32", *wide).astype(operands[0].dtype)
-
-
-def arithmetic(action: str, a: "Operand", b: "Operand") -> "Tile":
-    """Add, subtract, multiply, and the greater or lesser."""
-    a, b, dtype = _together(a, b)
-    if dtype == "bool":
-        if action == "sub":
-            raise refusal("masks cannot be subtracted", "use `^`, or convert one with astype")
-        return step(_ON_MASKS[action], dtype, a, b)
-    if action == "mul" and bits(dtype) == 8:
-        return step(action, "int16", *_together(a, b, "int16")[:2]).astype(a.dtype)
-    return step(action, dtype, a, b)
-
-
-def _divide(a: "Operand", b: "Operand") -> "Tile":
-    dtype = common_dtype(a, b)
-    return _in_float32("div", *_together(a, b, dtype if dtype in FLOATS else "float32")[:2])
-
-
-def _floor_divide(wanted: str, a: "Operand", b: "Operand") -> "Tile":
-    dtype = common_dtype(a, b)
-    if dtype in FLOATS:
-        raise refusal(
-            "`//` and `%` take tiles of integers", "divide with `/`, then convert with astype"
-        )
-    dtype = "int8" if dtype == "bool" else dtype
-    a, b, _ = _together(*_together(a, b, dtype)[:2], dtype if bits(dtype) > 8 else "int16")
-    # NumPy gives 0 where the divisor is 0, and the instruction truncates.
-    is_zero = b == 0
-    divisor = select(is_zero, 1, b)
-    quotient = step("div", a.type.dtype, a, divisor)
-    rest = a - quotient * divisor
-    if not is_unsigned(dtype):
-        is_high = (rest != 0) & ((rest ^ divisor) < 0)
-        quotient = select(is_high, quotient - 1, quotient)
-        rest = select(is_high, rest + divisor, rest)
-    return as_tile(select(is_zero, 0, quotient) if wanted == "quotient" else rest, dtype)
-
-
-def _require_integers(dtype: str) -> None:
-    if dtype in FLOATS:
-        raise refusal(
-            f"a bitwise operator takes integers and masks, not {dtype}",
-            "put each comparison in parentheses, as in `(a > 0) & (b > 0)`, or use astype",
+            f"the result is {result}, which a tile of {own} cannot take in place",
+            "write it as `a = a + b`, or convert the other operand with astype",
         )
 
 
-def _bitwise(action: str, a: "Operand", b: "Operand") -> "Tile":
-    a, b, dtype = _together(a, b)
-    _require_integers(dtype)
-    return step(action, dtype, a, b)
+def _in_rows() -> bool:
+    return any(loop.is_rows for loop in shapes.tile_trace().loops)
 
 
-def _shift(action: str, value: "Operand", count: "Operand") -> "Tile":
-    if isinstance(count, Tile):
-        raise refusal("a shift count must be a number, not a tile", "multiply or use `//` instead")
-    dtype = common_dtype(value, count)
-    _require_integers(dtype)
-    dtype = "int8" if dtype == "bool" else dtype
-    if not isinstance(count, Scalar) and count < 0:
-        raise refusal("a shift count must not be negative", "shift the other way")
-    return step(action, dtype, as_tile(value, dtype), as_tile(count, "int16"))
+class _Default:
+    def __repr__(self) -> str:
+        return "None"
 
 
-def compare(mode: str, a: "Tile", b: "Operand") -> "Tile":
-    dtype = common_dtype(a, b)
-    bounds = None if isinstance(b, Tile) else bounds_of(plain(b))
-    if dtype in INT_RANGES and bits(dtype) < 32 and bounds and not fits_in(bounds, dtype):
-        dtype = "int32"
-    a, b, _ = _together(a, b, "uint8" if dtype == "bool" else dtype)
-    return step("compare", "bool", a, b, detail=mode)
+# In `asc.rows` it is the last axis, and elsewhere all of them.
+_EVERY: Any = _Default()
 
 
-def select(condition: "Operand", a: "Operand", b: "Operand") -> "Tile":
-    mask = as_tile(condition, "bool")
-    a, b, dtype = _together(a, b)
-    if dtype == "bool":
-        return (mask & a) | (~mask & b)
-    return step("select", dtype, a, b, mask)
-
-
-def _require_last_axis(axis: Any, keepdims: Any) -> None:
-    if plain(axis) not in (1, -1) or keepdims is not True:
-        raise refusal(
-            "a tile is reduced along its rows, as with `axis=-1, keepdims=True`",
-            "leave the arguments out; to add rows together, loop over them inside asc.tiles",
-        )
-
-
-class Tile(Traced):
-    """The elements that one step of a tile loop works on. It is a value, and never changes."""
+class Tile(AnyTile):
+    """An array inside a kernel. It is a value, and never changes."""
 
     storable = _is_value = True
-    merge_fix = "give it one dtype and shape on every path, with astype or `t.full(value, dtype)`"
+    merge_fix = (
+        "give it one dtype and shape on every path, with astype, `asc.full(shape, value, dtype)` "
+        "or `t.full(value, dtype)`"
+    )
 
-    @property
-    def type(self) -> TileType:
-        kind = self.ssa.type
-        assert isinstance(kind, TileType)
-        return kind
+    @classmethod
+    def holding(cls, value: Value) -> "Tile":
+        made = Tile.of(value.ssa)
+        vars(made)["_dims"] = value.dims
+        return made
+
+    @cached_property
+    def _dims(self) -> tuple[Dim, ...]:
+        """Those of a tile from a variable, whose type does not say how long its slices are."""
+
+        def dim_at(at: int, named: Any) -> Dim:
+            if named != SLICE:
+                return 1 if named == 1 else shapes.tile_trace().axes[named]
+            op = ExtentOp.make([self.ssa], INT64, dim=at)
+            owner: Any = self.ssa.owner
+            owner.parent.insert_op_after(op, owner)
+            return shapes.extent(Scalar.of(op.result))
+
+        return tuple(dim_at(*pair) for pair in enumerate(dims_of(self.ssa)))
+
+    def value(self) -> Value:
+        return Value(self.operand(current()), self._dims)
+
+    def tile(self) -> "Tile":
+        return self
+
+    def updated(self, compute: Callable[[Value, Any], Value], other: Any, name: str) -> "Tile":
+        """What `self += other` and the like leave under the name. It keeps the dtype and shape."""
+        own = self.value()
+        result = compute(own, other)
+        require_in_place(own.dtype, result.dtype)
+        result = converted(result, own.dtype)
+        return Tile.holding(result if _in_rows() else recording.onto(result, own.dims, "this tile"))
 
     @property
     def dtype(self) -> DataType:
         """The dtype of its elements."""
-        return DataType(self.type.dtype)
+        return DataType(dtype_of(self.ssa))
 
-    __add__, __radd__, __iadd__ = _operators(arithmetic, "add")
-    __sub__, __rsub__, __isub__ = _operators(arithmetic, "sub")
-    __mul__, __rmul__, __imul__ = _operators(arithmetic, "mul")
-    __truediv__, __rtruediv__, __itruediv__ = _operators(_divide)
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(_floor_divide, "quotient")
-    __mod__, __rmod__, __imod__ = _operators(_floor_divide, "remainder")
-    __and__, __rand__, __iand__ = _operators(_bitwise, "bitwise_and")
-    __or__, __ror__, __ior__ = _operators(_bitwise, "bitwise_or")
-    __xor__, __rxor__, __ixor__ = _operators(_bitwise, "bitwise_xor")
-    __lshift__, __rlshift__, __ilshift__ = _operators(_shift, "shift_lefts")
-    __rshift__, __rrshift__, __irshift__ = _operators(_shift, "shift_rights")
-    __lt__, __le__ = _operator(compare, "LT"), _operator(compare, "LE")
-    __gt__, __ge__ = _operator(compare, "GT"), _operator(compare, "GE")
-    __eq__, __ne__ = _operator(compare, "EQ"), _operator(compare, "NE")  # type: ignore[assignment]
+    @property
+    def shape(self) -> tuple[Integer, ...]:
+        """The length of each dimension. That of a tile index is its size in this step."""
+        return tuple(map(shapes.length_of, self._dims))
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions, which is a constant."""
+        return len(self._dims)
+
+    @property
+    def size(self) -> Integer:
+        """The number of elements."""
+        return windows.product(self.shape)
+
+    def __repr__(self) -> str:
+        return f"<a tile of {self.dtype} {described(self._dims)}, known at run time>"
+
+    __add__, __radd__, __iadd__ = _operators(arithmetic.combined, "add")
+    __sub__, __rsub__, __isub__ = _operators(arithmetic.combined, "sub")
+    __mul__, __rmul__, __imul__ = _operators(arithmetic.combined, "mul")
+    __truediv__, __rtruediv__, __itruediv__ = _operators(arithmetic.divided)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(arithmetic.floor_divided, "quotient")
+    __mod__, __rmod__, __imod__ = _operators(arithmetic.floor_divided, "remainder")
+    __and__, __rand__, __iand__ = _operators(arithmetic.bitwise, "bitwise_and")
+    __or__, __ror__, __ior__ = _operators(arithmetic.bitwise, "bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators(arithmetic.bitwise, "bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators(arithmetic.shifted, "shift_left")
+    __rshift__, __rrshift__, __irshift__ = _operators(arithmetic.shifted, "shift_right")
+    __lt__, __le__ = _operator(arithmetic.compared, "lt"), _operator(arithmetic.compared, "le")
+    __gt__, __ge__ = _operator(arithmetic.compared, "gt"), _operator(arithmetic.compared, "ge")
+    __eq__ = _operator(arithmetic.compared, "eq")  # type: ignore[assignment]
+    __ne__ = _operator(arithmetic.compared, "ne")  # type: ignore[assignment]
+    __hash__ = Traced.__hash__
 
     def __array_ufunc__(self, function: Any, method: str, *inputs: Any, **options: Any) -> Any:
         """NumPy calls this for its functions, and for an operator with its scalar on the left."""
@@ -258,189 +194,154 @@ class Tile(Traced):
             raise AttributeError(f"a tile has no `{name}`; {_WHAT_TILES_HAVE}")
 
     def __pos__(self) -> "Tile":
-        return self
+        return self.tile()
 
     def __neg__(self) -> "Tile":
-        if self.type.dtype == "bool":
-            raise refusal("a mask cannot be negated", "use `~`, or convert it with astype")
-        return arithmetic("sub", 0, self) if self.dtype.is_unsigned() else self._signed("neg")
+        return applied(arithmetic.negated, self)
 
     def __abs__(self) -> "Tile":
-        return self._signed("abs") if self.dtype.is_signed() or self.dtype.is_float() else self
-
-    def _signed(self, action: str) -> "Tile":
-        dtype = self.type.dtype
-        return _in_float32(action, self) if dtype == "bfloat16" else step(action, dtype, self)
+        return applied(arithmetic.magnitude, self)
 
     def __invert__(self) -> "Tile":
-        _require_integers(self.type.dtype)
-        return step("bitwise_not", self.type.dtype, self)
+        return applied(arithmetic.inverted, self)
 
-    def __pow__(self, exponent: Any) -> "Tile":
-        number = plain(exponent)
-        is_constant = isinstance(number, int | float) and abs(number) <= _MAX_EXPONENT
-        if not is_constant or number % 0.5:
-            raise refusal(
-                f"a tile's exponent must be a constant multiple of 0.5, up to {_MAX_EXPONENT}",
-                "write `asc.exp(y * asc.log(x))`",
-            )
-        base = as_tile(self, promotion.with_number(common_dtype(self, exponent), "int"))
-        if not base.dtype.is_float():
-            if number < 0:
-                raise refusal("an integer has no negative power", "convert it with astype first")
-            return _power(base, int(number))
-        wide, whole = as_tile(base, "float32"), abs(int(number))
-        power = _power(wide, whole)
-        if number % 1:
-            power = power * wide.apply("sqrt") if whole else wide.apply("sqrt")
-        return (_divide(1, power) if number < 0 else power).astype(base.dtype)
+    def __pow__(self, exponent: float) -> "Tile":
+        return Tile.holding(arithmetic.raised(self.value(), exponent))
+
+    def __ipow__(self, exponent: float) -> "Tile":
+        return self.updated(arithmetic.raised, exponent, "pow")
 
     def __rpow__(self, base: Any) -> NoReturn:
         raise refusal("an exponent cannot be a tile", "write `asc.exp(y * math.log(x))`")
 
-    def apply(self, name: str) -> "Tile":
-        if name == "abs":
-            return abs(self)
-        dtype = self.type.dtype
-        value = as_tile(self, dtype if dtype in FLOATS else promotion.promoted(dtype, "float16"))
-        if name == "rsqrt":
-            return _divide(1, as_tile(value, "float32").apply("sqrt")).astype(value.dtype)
-        return _in_float32(name, value)
-
     def astype(self, dtype: Any) -> "Tile":
         """Converts as NumPy does: an integer keeps its low bits, and a float is truncated."""
-        wanted = _PYTHON_TYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype
-        return _converted(self, require_tile_dtype(require_dtype(wanted)))
+        return applied(converted, self, require_tile_dtype(dtype))
 
-    def sum(self, axis: int = -1, keepdims: bool = True) -> "Tile":
-        """The sum of each row. It is added in 32 bits, which an integer result keeps."""
-        _require_last_axis(axis, keepdims)
-        total = self._reduced("SUM")
-        return total.astype(self.dtype) if self.dtype.is_float() else total
+    def copy(self) -> "Tile":
+        """The elements as they are now, whatever is later stored where they came from."""
+        return self.tile()
 
-    def max(self, axis: int = -1, keepdims: bool = True) -> "Tile":
-        """The greatest element of each row; NaN propagates."""
-        _require_last_axis(axis, keepdims)
-        return self._reduced("MAX").astype(self.dtype)
+    def item(self) -> Scalar:
+        """Its one element as a number, for a branch, a bound or an offset."""
+        value = self.value()
+        value = recording.onto(value, (), "one number")
+        value = converted(value, "float32") if kind(value.dtype) == "float" else value
+        return Scalar.of(current().add(ItemOp, [value.ssa], ScalarType.of(value.dtype)).result)
 
-    def min(self, axis: int = -1, keepdims: bool = True) -> "Tile":
-        """The least element of each row; NaN propagates."""
-        _require_last_axis(axis, keepdims)
-        return self._reduced("MIN").astype(self.dtype)
+    def _reduced(self, compute: Callable[..., Value], axis: Any, keepdims: Any) -> "Tile":
+        value, in_rows = self.value(), _in_rows()
+        if in_rows and not value.dims:
+            return self.tile()
+        named = (-1 if in_rows else None) if axis is _EVERY else axis
+        axes = reductions.axes_of(named, len(value.dims))
+        found = compute(value, axes)
+        if not (in_rows if keepdims is None else plain(keepdims)):
+            return Tile.holding(recording.without(found, axes))
+        if in_rows and len(found.dims) == 2 and axes == (1,):
+            row: Any = shapes.tile_trace().loops[-1].indices[0]
+            is_shared = shapes.is_one(found.dims[0])
+            found = recording.stretched(found, (row.dim, 1)) if is_shared else found
+        return Tile.holding(found)
 
-    def mean(self, axis: int = -1, keepdims: bool = True) -> "Tile":
-        """The mean of each row."""
-        _require_last_axis(axis, keepdims)
-        total = as_tile(self, "float32")._reduced("SUM")
-        if self.type.extent is not Extent.PER_ROW:
-            length = add_step("length", [], ScalarType.of("int64")).results[0]
-            total = _divide(total, Scalar.of(length))
-        return total.astype(self.dtype) if self.dtype.is_float() else total
+    def _extreme(self, compute: Callable[..., Value], *how: Any) -> "Tile":
+        def checked(value: Value, axes: Sequence[int]) -> Value:
+            if not _in_rows():
+                reductions.require_elements(value, axes)
+            return compute(how[0], value, axes)
 
-    def _reduced(self, how: str) -> "Tile":
-        dtype = self.type.dtype
-        wide = "float32" if dtype in FLOATS else "uint32" if is_unsigned(dtype) else "int32"
-        value = self if bits(dtype) == 64 else as_tile(self, wide)
-        if self.type.extent is Extent.PER_ROW:
-            return value
-        result = TileType.of(value.type.dtype, Extent.PER_ROW.value)
-        return Tile.of(add_step("reduce", [value.operand(current())], result, how).results[0])
+        return self._reduced(checked, *how[1:])
+
+    def sum(self, axis: _Axes = _EVERY, keepdims: bool | None = None) -> "Tile":
+        """The sum. Floats are added in float32; integers in 64 bits, or in `asc.rows` 32."""
+        return self._reduced(lambda v, axes: reductions.total(v, axes, _in_rows()), axis, keepdims)
+
+    def mean(self, axis: _Axes = _EVERY, keepdims: bool | None = None) -> "Tile":
+        """The mean, worked out in float32."""
+        return self._reduced(reductions.mean, axis, keepdims)
+
+    def max(self, axis: _Axes = _EVERY, keepdims: bool | None = None) -> "Tile":
+        """The greatest element; NaN propagates."""
+        return self._extreme(reductions.extreme, "max", axis, keepdims)
+
+    def min(self, axis: _Axes = _EVERY, keepdims: bool | None = None) -> "Tile":
+        """The least element; NaN propagates."""
+        return self._extreme(reductions.extreme, "min", axis, keepdims)
+
+    def argmax(self, axis: int | None = _EVERY, keepdims: bool | None = None) -> "Tile":
+        """The position of the first greatest element, or of the first NaN, as int64."""
+        return self._extreme(reductions.position_of_extreme, "max", axis, keepdims)
+
+    def argmin(self, axis: int | None = _EVERY, keepdims: bool | None = None) -> "Tile":
+        """The position of the first least element, or of the first NaN, as int64."""
+        return self._extreme(reductions.position_of_extreme, "min", axis, keepdims)
+
+    def cumsum(self, axis: int | None = None) -> "Tile":
+        """The running sum, in the dtypes of `sum`."""
+        value = self.value() if axis is not None else recording.reshaped(self.value(), [-1])
+        (along,) = reductions.axes_of(0 if axis is None else (axis,), len(value.dims))
+        return Tile.holding(reductions.running_total(value, along))
+
+    def _window(self) -> Window:
+        return Window.over(self._dims)
+
+    def _through(self, window: Window) -> Self:
+        return self.holding(recording.picked(self.value(), window))  # type: ignore[return-value]
+
+    def transpose(self, *axes: Any) -> Self:
+        """With its dimensions in that order; by default, reversed."""
+        named = tuple(axes[0]) if len(axes) == 1 and isinstance(axes[0], tuple | list) else axes
+        order = reductions.axes_of(named, self.ndim) if axes else range(self.ndim)[::-1]
+        if len(order) != self.ndim:
+            raise refusal(f"this tile has {self.ndim} dimensions to order", "name each once")
+        return self._through(self._window().transposed(order))
+
+    @property
+    def T(self) -> Self:
+        """With its dimensions reversed."""
+        return self.transpose()
+
+    @property
+    def mT(self) -> Self:
+        """With its last two dimensions exchanged."""
+        if self.ndim < 2:
+            raise refusal("mT needs two dimensions or more", "add one with None, as in `v[None]`")
+        return self.transpose(*range(self.ndim - 2), -1, -2)
+
+    def reshape(self, *shape: Any) -> Self:
+        """The same elements in another shape. A tile index must keep its own dimension."""
+        return self.holding(recording.reshaped(self.value(), shape))  # type: ignore[return-value]
+
+    def __getitem__(self, key: Any) -> "Tile":
+        """Integers, slices, None, `...` and tile indices, as in NumPy."""
+        window, tiles, _ = windows.indexed(self._window(), key, "this tile")
+        if tiles:
+            raise refusal(
+                "only a tensor in memory can be indexed by a tile",
+                "index the tensor itself, as in `x[ids[i], :]`; to choose by a mask, use asc.where",
+            )
+        return self._through(window)
+
+    def __setitem__(self, key: Any, value: "Operand") -> None:
+        raise refusal("a tile cannot be changed", "write `v = asc.where(mask, value, v)`")
 
     def __bool__(self) -> NoReturn:
         raise refusal(
-            "a tile has many elements, so it is neither true nor false",
-            "choose with asc.where, asc.minimum or asc.maximum; combine masks with `&`, `|`, `~`",
+            "a tile may have many elements, so it is neither true nor false",
+            "choose with asc.where, asc.minimum or asc.maximum; combine masks with `&`, `|`, `~`; "
+            "of one element, test `v.item()`",
         )
 
     def _refuse_elements(self, *_: Any) -> NoReturn:
         raise refusal(
             "a tile's elements are in registers, and cannot be taken one by one",
-            "assign it to `local[t.head]` of a LocalTensor, and use that",
+            "of one element, take `v.item()`; to see it, pass it to print by itself",
         )
 
-    __getitem__ = __iter__ = __float__ = __index__ = __format__ = __str__ = _refuse_elements
+    __iter__ = __float__ = __index__ = __format__ = __str__ = _refuse_elements
 
-    def __setitem__(self, index: Any, value: Any) -> NoReturn:
-        raise refusal("a tile cannot be changed", "write `v = asc.where(mask, value, v)`")
+    def __len__(self) -> NoReturn:
+        raise refusal("len() cannot give a run-time number", "write `x.shape[0]`")
 
 
 Operand: TypeAlias = Tile | Scalar | int | float
-
-
-def _power(base: Tile, exponent: int) -> Tile:
-    if exponent == 0:
-        return spread(as_tile(1, base.type.dtype), base.type.extent)
-    if exponent == 1:
-        return base
-    root = _power(base, exponent // 2)
-    square = arithmetic("mul", root, root)
-    return arithmetic("mul", square, base) if exponent % 2 else square
-
-
-def spread(value: Tile, extent: Extent) -> Tile:
-    """The same value as one of a larger extent, which costs no instruction."""
-    result = TileType.of(value.type.dtype, extent.value)
-    return Tile.of(add_step("spread", [value.operand(current())], result).results[0])
-
-
-def _converted(value: Tile, to: str) -> Tile:
-    """`astype`, as a route through the casts that the register unit has.
-
-    A narrow element sits in the low bytes of its lane. Narrowing an integer is therefore no more
-    than reading the register as another dtype, which wraps whatever the saturation mode.
-    """
-    source = value.type.dtype
-    if source == to:
-        return value
-    if to == "bool":
-        return compare("NE", value, 0)
-    if source == "bool":
-        return select(value, as_tile(1, to), as_tile(0, to))
-    if source not in FLOATS and to not in FLOATS:
-        return _between_integers(value, to)
-    if "uint64" in (source, to):
-        raise refusal(
-            f"the vector unit cannot convert {source} to {to}",
-            "go through int64 with astype, if the values fit it",
-        )
-    if to == "float32":
-        return _to_float32(value)
-    if to == "float16" and bits(source) == 8:
-        return _cast(value, to)
-    if source != "float32":
-        return _converted(_to_float32(value), to)
-    return _cast(value, to) if to in FLOATS else _truncated(value, to)
-
-
-def _cast(value: Tile, to: str, rounding: str = "CAST_RINT") -> Tile:
-    return step("cast", to, value, detail=rounding)
-
-
-def _between_integers(value: Tile, to: str) -> Tile:
-    source = value.type.dtype
-    if bits(to) == 64 and bits(source) < 64:
-        value = _cast(_converted(value, "int32"), "int64")
-        if source == "uint32":
-            value = value & 2 * _SIGN_BIT - 1
-    elif bits(to) > bits(source):
-        value = _cast(value, f"{'u' * is_unsigned(source)}int{bits(to)}")
-    return value if value.type.dtype == to else step("reinterpret", to, value)
-
-
-def _to_float32(value: Tile) -> Tile:
-    source = value.type.dtype
-    if source == "uint32":
-        # Both halves convert exactly, so their sum is the only rounding.
-        high, low = (_converted(half, "int32") for half in (value >> 16, value & 0xFFFF))
-        return _to_float32(high) * 65536.0 + _to_float32(low)
-    if source in ("int8", "uint8", "uint16"):
-        value = _converted(value, "int32")
-    return _cast(value, "float32")
-
-
-def _truncated(value: Tile, to: str) -> Tile:
-    if to != "uint32":
-        return _converted(_cast(value, "int64" if to == "int64" else "int32", "CAST_TRUNC"), to)
-    is_high = value >= float(_SIGN_BIT)
-    low = _converted(_truncated(select(is_high, value - float(_SIGN_BIT), value), "int32"), to)
-    return select(is_high, low | _SIGN_BIT, low)

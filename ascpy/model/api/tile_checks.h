@@ -58,6 +58,9 @@ void TileAccess(const AscendC::GlobalTensor<T>& tensor, int extent, bool writes,
     ascpy::model::NoteTileAccess(tensor.ModelRef(), sizeof(T), extent, writes, site);
 }
 
+// The next copy moves a tile. `kind` is a TileCopyKind; the rest is for the compiler.
+void TileCopy(int family, int gm_depth, int ub_depth, int kind, Site site = Site::Here());
+
 // The next copy is in a hand-written loop, and its argument shares memory with another.
 void SharedCopy(int loop, int element_bits, Site site = Site::Here());
 

@@ -104,6 +104,10 @@ private:
     }
 
     bool Unordered(Range range, const Access& past, const char* does, Pipe pipe) const {
+        if (const char* fix = TileCopyFix(); fix && pipe != Pipe::kS) {
+            return Race(range, Format("the tile at %s %s them too, in no certain order\n%s",
+                                      Where(past.site).c_str(), does, fix));
+        }
         return Race(range,
                     Format("nothing orders it after %s at %s, which %s them on the %s pipe\n%s",
                            past.name, Where(past.site).c_str(), does, Name(pipe),
@@ -340,6 +344,7 @@ void CheckGmAccesses(GmUse use, const char* name, Site site,
         for (const GmAccess& access : accesses) Remember(use, kind, name, site, access);
         Compact(kind);
     }
+    core->tile_loops.next_copy = 0;
     if (accesses.empty()) return;
     const bool writes = kUseTraits[static_cast<int>(use)].writes;
     const bool reads = !writes || use == GmUse::kScalarAtomic;

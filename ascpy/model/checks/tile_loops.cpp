@@ -16,6 +16,10 @@ constexpr int kByColumn = 2;
 constexpr const char* kShiftFix =
     "write to another array, or to a part of this one that the loop does not otherwise use";
 
+constexpr const char* kRepeatFix =
+    "give each element one index, or leave the repeats out with a mask, as in "
+    "`x.at[ids].store(v, mask=keep)`; to add them up, write `x[ids] += v`";
+
 uint64_t Mixed(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * 0x9E3779B97F4A7C15 + 1;
     return hash ^ hash >> 29;
@@ -66,9 +70,20 @@ bool KeepsPace(RunningLoop& loop, Site site, const GmAccess& access) {
 // counters are sound, but not beside what moves with the steps.
 void CheckInStep(RunningLoop& loop, bool is_copy, bool is_first_range, const char* name,
                  const StepTouch& now, const GmAccess& access) {
+    const int kind = core->tile_loops.next_copy;
     const auto is_earlier = [&](const StepTouch& past) { return past.step != now.step; };
     CheckTouches(loop.tiles, name, access.range, access.writes, now, is_earlier);
-    if (is_copy && is_first_range && KeepsPace(loop, now.site, access))
+    if (is_copy && access.writes && kind & kIndexed) {
+        const auto is_twice = [&](const StepTouch& past) {
+            return past.site == now.site && kind & kStepsAreApart && is_earlier(past);
+        };
+        if (loop.accesses[true].Find(access.range, is_twice))
+            return Report(Fault::kRace, now.site, "two indices of this store are equal\n%s",
+                          kRepeatFix);
+    }
+    const bool is_paced = kind & kOfTile ? kind & kStepsAreApart
+                                         : is_first_range && KeepsPace(loop, now.site, access);
+    if (is_copy && is_paced)
         CheckTouches(loop.accesses, name, access.range, access.writes, now, is_earlier);
     loop.accesses[access.writes].Add(access.range, now);
 }
@@ -167,7 +182,13 @@ void CheckAgainstOtherSteps(GmUse use, const char* name, Site site,
     if (is_copy || use == GmUse::kAtomicStore) by_hand.element_bits = 0;
 }
 
+const char* TileCopyFix() {
+    const int kind = core->tile_loops.next_copy;
+    return kind & kIndexed ? kRepeatFix : kind & kOfTile ? kShiftFix : nullptr;
+}
+
 const char* TileRaceFix(const char* otherwise) {
+    if (core->tile_loops.next_copy & kIndexed) return kRepeatFix;
     if (core->tile_loops.loop.size == 0) return otherwise;
     if (core->tile_loops.loop.sharing != LoopSharing::kWhole) {
         return "put `SyncAll` between a loop and other code that uses these bytes; within one "
@@ -221,6 +242,11 @@ TileStep::~TileStep() {
     // Entering settles the stores of raw pointers, which belong to this step.
     ApiCall call(Site::Unknown());
     core->tile_loops.loop.size = 0;
+}
+
+void TileCopy(int, int, int, int kind, Site site) {
+    ApiCall call(site);
+    core->tile_loops.next_copy = kind | kOfTile;
 }
 
 void SharedCopy(int loop, int element_bits, Site site) {

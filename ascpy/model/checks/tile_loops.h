@@ -98,8 +98,13 @@ struct HandWrittenLoop {
     RangeMap<StepTouch> stores;
 };
 
+// Bits that describe the copy of a tile. Mirrored by dialects/intrinsics/tiles.py.
+enum TileCopyKind { kStepsAreApart = 1, kIndexed = 2, kOfTile = 4 };
+
 // One core's.
 struct TileLoops {
+    // Of the copy that comes next, until that is checked.
+    int next_copy = 0;
     RunningLoop loop;
     uint64_t shared_values = 0;
     VisitsByLoop visits;
@@ -112,6 +117,9 @@ void CheckAgainstOtherSteps(GmUse use, const char* name, Site site,
 
 // How to mend a race between cores in the tile loop that is running, or else `otherwise`.
 const char* TileRaceFix(const char* otherwise);
+
+// How to mend a race between two copies of one core, or null if they are not of tiles.
+const char* TileCopyFix();
 
 // The running core has ended: it must have reached the loops that the others share with it.
 void CheckSharedLoopsReached();

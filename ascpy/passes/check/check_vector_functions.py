@@ -3,12 +3,12 @@
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import LocationAttr, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ascpy.analysis.aliases import constant_offset, views
 from ascpy.analysis.buffers import Buffers
-from ascpy.diagnostics import CompileError, warn
+from ascpy.diagnostics import CompileError, misplaced, warn
 from ascpy.dialects.asc import control, types
 from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
@@ -67,14 +67,6 @@ def _belongs_inside(op: AscOp) -> bool:
 def _in_loop(op: Any) -> bool:
     parent = op.parent_op()
     return parent is not None and (isinstance(parent, control.ForOp) or _in_loop(parent))
-
-
-def misplaced(what: str, location: LocationAttr) -> CompileError:
-    return CompileError(
-        f"{what} cannot be used inside a vector function",
-        "use asc.reg here, and do this in the kernel that calls it",
-        location,
-    )
 
 
 def _check_inside(ops: list[AscOp]) -> None:

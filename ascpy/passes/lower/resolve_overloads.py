@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
-from ascpy.diagnostics import CompileError
+from ascpy.diagnostics import CompileError, misplaced
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.base import all_ops
@@ -19,7 +19,6 @@ from ascpy.dialects.asc.values import ListOp, constant_of, is_value_of
 from ascpy.dialects.dtypes import COMPLEX_PARTS, INT_RANGES, NUMBERS, fits, holds
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import Form, Param
-from ascpy.passes.check.check_vector_functions import misplaced
 from ascpy.passes.lower.overloads import NoFormError, choose
 from ascpy.passes.rewriting import constant_before, converted_before, make_before, rewrite
 

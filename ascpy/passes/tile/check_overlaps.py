@@ -200,6 +200,8 @@ class _Overlaps:
         while op is not self.program.function:
             op = op.parent_op()
             is_plain = isinstance(op, control.FuncOp | control.HelperOp) or op is tiles.loop
+            # `stream-tiles` may have put the loop in both arms of a test of its own.
+            is_plain |= type(op) is control.IfOp and op.location == tiles.head.location
             if not is_plain or self.dependence.jumps_past(access, op):
                 return False
         return True

@@ -146,6 +146,8 @@ class _Shares:
             if isinstance(op, IntrinsicOp) and op.FORM.pipe
         }
         graph = dependence.graph(node for nodes in calls.values() for node in nodes)
+        if tiles.head.const("count") == 1:
+            return calls
         moving = tainted(graph, lambda node: node is tiles.loop)
         return {call: nodes for call, nodes in calls.items() if not moving.isdisjoint(nodes)}
 

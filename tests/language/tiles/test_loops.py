@@ -225,11 +225,12 @@ def test_the_output_is_one_function_with_python_names_and_hoisted_invariants():
     assert "RegTensor<float> centred;" in loop
 
 
-def test_a_long_chain_compiles():
-    body = "v = x[t]\nfor _ in asc.static_range(600):\n    v = v * 0.5 + 1\nx[t] = v"
-    arguments = {"x": np.zeros(1, np.float32), "n": 1}
-    source = kernel_of("for t in asc.tiles(n)", body, arguments).compile(**arguments).source
-    assert source.count("Reg::Muls(") == 600
+def test_a_long_chain_is_cut_into_short_functions():
+    body = "v = x[t]\nfor k in asc.static_range(200):\n    v = v * 0.5 + k\nx[t] = v"
+    (x,) = floats(1, 300)
+    source = check(body, x=x, n=300).compile(x, 300).source
+    lengths = [function.count("Reg::Muls(") for function in source.split("__simd_vf__")]
+    assert sum(lengths) == 200 and max(lengths) <= 128
 
 
 def test_inside_an_operator():

@@ -1,11 +1,10 @@
 """`asc.rows` against NumPy, either side of every length at which the lowering changes."""
 
-import gelu
 import numpy as np
 import pytest
-import rmsnorm
-import softmax
 from ml_dtypes import bfloat16
+from rmsnorm import reference as rmsnorm_in_numpy
+from softmax import reference as softmax_in_numpy
 
 import ascpy as asc
 from support.tiles import comparable, sample
@@ -24,21 +23,42 @@ SHAPES = [
 TOLERANCES = [(np.float32, 2e-5), (np.float16, 1e-3), (bfloat16, 8e-3)]
 
 
+@asc.jit
+def softmax(x: asc.GlobalAddress, out: asc.GlobalAddress, rows: int, cols: int):
+    for r in asc.rows(rows, cols):
+        value = x[r].astype(asc.float32)
+        weight = asc.exp(value - value.max())
+        out[r] = weight * (1 / weight.sum())  # One division a row, not one an element.
+
+
+@asc.jit
+def rmsnorm(
+    x: asc.GlobalAddress,
+    weight: asc.GlobalAddress,
+    out: asc.GlobalAddress,
+    rows: int,
+    cols: int,
+    epsilon: float = 1e-6,
+):
+    for r in asc.rows(rows, cols):
+        value = x[r].astype(asc.float32)
+        scale = asc.rsqrt((value * value).mean() + epsilon)
+        out[r] = value * scale * weight[r.columns]
+
+
 def assert_close(actual, expected, rtol):
     np.testing.assert_allclose(comparable(actual), expected, rtol=rtol, atol=1e-7)
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), TOLERANCES)
-def test_examples(dtype, rtol):
+def test_softmax_and_rmsnorm(dtype, rtol):
     for index, shape in enumerate(SHAPES):
         cores = (1, 2, 5, 64)[index % 4]
         x, weight, out = sample(dtype, shape), sample(dtype, shape[1], 1), np.zeros(shape, dtype)
-        softmax.softmax[cores](x, out, *shape)
-        assert_close(out, softmax.reference(x), rtol)
-        rmsnorm.rmsnorm[cores](x, weight, out, *shape)
-        assert_close(out, rmsnorm.reference(x, weight), rtol)
-    gelu.gelu[3](x, out, x.size - 1)
-    assert_close(out.ravel()[:-1], gelu.reference(x).ravel()[:-1], rtol)
+        softmax[cores](x, out, *shape)
+        assert_close(out, softmax_in_numpy(x), rtol)
+        rmsnorm[cores](x, weight, out, *shape)
+        assert_close(out, rmsnorm_in_numpy(x, weight), rtol)
 
 
 @asc.jit
@@ -131,19 +151,19 @@ def test_a_constant_length_needs_one_function(cols):
     assert source.count("asc_vf_call") == 1 and "Trap" not in source
 
 
-def test_a_row_too_long_for_ub():
-    x = np.ones((2, 100_000), np.float32)
+def test_a_row_longer_than_ub_is_streamed():
+    x = sample(np.float32, (3, 100_003))
     out = np.zeros_like(x)
-    with pytest.raises(asc.KernelFault, match="a row of 100000 elements does not fit in UB"):
-        softmax.softmax[1](x, out, *x.shape)
-    assert not out.any()
-    with pytest.raises(asc.CompileError, match="UB"):
-        centre.compile(x, *x.shape)
+    softmax[2](x, out, *x.shape)
+    assert_close(out, softmax_in_numpy(x), 2e-5)
+    expected = x - x.max(axis=1, keepdims=True)
+    centre[2](x, *x.shape)
+    np.testing.assert_array_equal(x, expected)
 
 
 def test_short_rows_travel_together_and_weights_once():
     x, weight = sample(np.float16, (8192, 8)), sample(np.float16, 8)
     with asc.profile() as profile:
-        rmsnorm.rmsnorm[2](x, weight, np.empty_like(x), *x.shape)
+        rmsnorm[2](x, weight, np.empty_like(x), *x.shape)
     assert profile.gm_read_bytes == x.nbytes + 2 * weight.nbytes
     assert 2 * x.nbytes / profile.transfers >= 8192

@@ -4,7 +4,6 @@ import inspect
 
 import numpy as np
 import pytest
-from softmax import softmax
 
 import ascpy as asc
 
@@ -67,8 +66,13 @@ def test_idle_cores():
 
 
 def test_too_few_rows_are_not_blamed_on_the_author():
-    x = np.zeros((3, 15000), np.float32)
-    _, advice = report_of(softmax[64], x, x.copy(), *x.shape)
+    @asc.jit
+    def softmax(x: asc.GlobalAddress, rows: int, cols: int):
+        for r in asc.rows(rows, cols):
+            x[r] = asc.exp(x[r]) / asc.exp(x[r]).sum()
+
+    x = np.zeros((3, 150_000), np.float32)
+    _, advice = report_of(softmax[64], x, *x.shape)
     assert f"the loop at {place_of(softmax, 'asc.rows')} has 3 steps for 64 cores" in advice
     assert "split the work" not in advice
 

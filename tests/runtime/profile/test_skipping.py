@@ -78,7 +78,7 @@ def test_a_time_that_depends_on_values(how):
 
 def test_tiles():
     x = rng.standard_normal((3001, 129), np.float32)
-    check(lambda x, out: softmax[8](x, out, *x.shape), x, np.ones_like(x))
+    check(lambda x, out: softmax[8](x, out), x, np.ones_like(x))
 
 
 def test_a_vector_function_that_asks_for_its_core(tmp_path):

@@ -19,21 +19,22 @@ static __aicore__ inline int64_t Min(int64_t a, int64_t b)
 namespace detail {
 
 static __simd_vf__ inline void axpy_tile(__ubuf__ float* out, __ubuf__ float* x, __ubuf__ float* y,
-        float a, int32_t count)
+        float a, int32_t t_size)
 {
-    uint32_t remaining = count;
-    const uint16_t repeats = static_cast<uint16_t>((count + 63) / 64);
-    for (uint16_t i = 0; i < repeats; ++i) {
-        const int32_t offset = i * 64;
+    AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    const uint16_t repeats = static_cast<uint16_t>((t_size + 63) / 64);
+    uint32_t remaining = t_size;
+    for (uint16_t repeat = 0; repeat < repeats; ++repeat) {
+        const int32_t t = repeat * 64;
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
         AscendC::Reg::RegTensor<float> x_reg;
-        AscendC::Reg::LoadAlign(x_reg, x + offset);
+        AscendC::Reg::LoadAlign(x_reg, x + t);
         AscendC::Reg::RegTensor<float> sum;
         AscendC::Reg::Muls(sum, x_reg, a, mask);
         AscendC::Reg::RegTensor<float> y_reg;
-        AscendC::Reg::LoadAlign(y_reg, y + offset);
+        AscendC::Reg::LoadAlign(y_reg, y + t);
         AscendC::Reg::Add(sum, sum, y_reg, mask);
-        AscendC::Reg::StoreAlign(out + offset, sum, mask);
+        AscendC::Reg::StoreAlign(out + t, sum, mask);
     }
 }
 
@@ -43,17 +44,20 @@ extern "C" __global__ __vector__ void axpy(__gm__ float* x, __gm__ float* y, __g
         float a, int64_t n)
 {
     AscendC::InitSocState();
-    const int64_t blocks = (py::Max(n, 0) + 127) / 128;
-    const int64_t core = AscendC::GetBlockIdx();
-    const int64_t cores = AscendC::GetBlockNum();
-    const int64_t first = blocks * core / cores * 128;
-    const int64_t end = py::Min(blocks * (core + 1) / cores * 128, n);
+    const int64_t n_max_zero = py::Max(n, 0);
     AscendC::GlobalTensor<float> x_gm;
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<float> y_gm;
     y_gm.SetGlobalBuffer(y);
     AscendC::GlobalTensor<float> out_gm;
     out_gm.SetGlobalBuffer(out);
+    const int64_t core = AscendC::GetBlockIdx();
+    const int64_t cores = AscendC::GetBlockNum();
+    const int64_t blocks = (n_max_zero + 127) / 128;
+    const int64_t share = blocks / cores;
+    const int64_t extra = blocks % cores;
+    const int64_t first = (core * share + py::Min(core, extra)) * 128;
+    const int64_t end = py::Min(((core + 1) * share + py::Min(core + 1, extra)) * 128, n_max_zero);
     int64_t slot = 0;
     for (int64_t t = first; t < end; t += 4096) {
         const int64_t t_size = py::Min(4096, end - t);
@@ -61,15 +65,15 @@ extern "C" __global__ __vector__ void axpy(__gm__ float* x, __gm__ float* y, __g
         uint8_t x_y_mutex = slot;
         uint8_t out_mutex = slot + 2;
         AscendC::LocalTensor<float> x_local(AscendC::TPosition::VECIN, slot * 16384, 4096);
-        AscendC::LocalTensor<float> y_local(AscendC::TPosition::VECIN, 32768 + slot * 16384, 4096);
-        AscendC::LocalTensor<float> out_local(AscendC::TPosition::VECOUT, 65536 + slot * 16384,
-                4096);
         AscendC::Mutex::Lock<PIPE_MTE2>(x_y_mutex);
         AscendC::DataCopyPad(x_local, x_gm[t], AscendC::DataCopyExtParams(1, t_size * 4, 0, 0, 0),
                 AscendC::DataCopyPadExtParams<float>(false, 0, 0, 0.0f));
+        AscendC::LocalTensor<float> y_local(AscendC::TPosition::VECIN, 32768 + slot * 16384, 4096);
         AscendC::DataCopyPad(y_local, y_gm[t], AscendC::DataCopyExtParams(1, t_size * 4, 0, 0, 0),
                 AscendC::DataCopyPadExtParams<float>(false, 0, 0, 0.0f));
         AscendC::Mutex::Unlock<PIPE_MTE2>(x_y_mutex);
+        AscendC::LocalTensor<float> out_local(AscendC::TPosition::VECOUT, 65536 + slot * 16384,
+                4096);
         AscendC::Mutex::Lock<PIPE_V>(out_mutex);
         AscendC::Mutex::Lock<PIPE_V>(x_y_mutex);
         asc_vf_call<detail::axpy_tile>((__ubuf__ float*)out_local.GetPhyAddr(),

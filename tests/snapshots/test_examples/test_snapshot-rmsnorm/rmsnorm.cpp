@@ -4,14 +4,14 @@
 // Python's arithmetic, where C++ has none or differs.
 namespace py {
 
-static __aicore__ inline int64_t Max(int64_t a, int64_t b)
-{
-    return b > a ? b : a;
-}
-
 static __aicore__ inline int64_t Min(int64_t a, int64_t b)
 {
     return b < a ? b : a;
+}
+
+static __aicore__ inline int64_t Max(int64_t a, int64_t b)
+{
+    return b > a ? b : a;
 }
 
 }  // namespace py
@@ -22,115 +22,73 @@ static constexpr AscendC::Reg::CastTrait kCastZeroNoSatRint =
         {AscendC::Reg::RegLayout::ZERO, AscendC::Reg::SatMode::NO_SAT,
         AscendC::Reg::MaskMergeMode::ZEROING, AscendC::RoundMode::CAST_RINT};
 
-static __simd_vf__ inline void rmsnorm_rows_short(__ubuf__ half* out, __ubuf__ half* x,
-        __ubuf__ half* weight, float row_length, float epsilon, int32_t rows, int32_t cols)
+static __simd_vf__ inline void rmsnorm_tile(__ubuf__ float* sum, __ubuf__ float* scale,
+        __ubuf__ half* out, __ubuf__ half* x, __ubuf__ half* weight, float x_shape_1, float epsilon,
+        int32_t i_size, int32_t col_size, int32_t col_pitch)
 {
     AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<float> constant;
-    AscendC::Reg::Duplicate(constant, 1.0f);
-    AscendC::Reg::RegTensor<float> row_length_reg;
-    AscendC::Reg::Duplicate(row_length_reg, row_length);
-    const uint16_t width = static_cast<uint16_t>(cols);
-    AscendC::Reg::RegTensor<int32_t> row_starts;
-    AscendC::Reg::Arange(row_starts, 0);
-    AscendC::Reg::Muls(row_starts, row_starts, cols, all);
-    uint32_t remaining = rows;
-    const uint16_t groups = static_cast<uint16_t>((rows + 63) / 64);
-    for (uint16_t i = 0; i < groups; ++i) {
-        const int32_t row = i * 64;
-        const int32_t offset = row * cols;
-        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
-        AscendC::Reg::RegTensor<float> row_sum;
-        AscendC::Reg::Duplicate(row_sum, 0.0f);
-        for (uint16_t col = 0; col < width; ++col) {
-            AscendC::Reg::RegTensor<half> x_reg;
-            AscendC::Reg::RegTensor<int32_t> indices;
-            AscendC::Reg::Adds(indices, row_starts, static_cast<int32_t>(col), mask);
-            AscendC::Reg::Gather(x_reg, x + offset,
-                    reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(indices), mask);
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, x_reg, mask);
-            AscendC::Reg::RegTensor<float> product;
-            AscendC::Reg::Mul(product, value, value, mask);
-            AscendC::Reg::Add(row_sum, row_sum, product, mask);
-        }
-        AscendC::Reg::RegTensor<float> scale;
-        AscendC::Reg::Div(scale, row_sum, row_length_reg, mask);
-        AscendC::Reg::Adds(scale, scale, epsilon, mask);
-        AscendC::Reg::Sqrt(scale, scale, mask);
-        AscendC::Reg::Div(scale, constant, scale, mask);
-        for (uint16_t col = 0; col < width; ++col) {
-            AscendC::Reg::RegTensor<half> x_reg;
-            AscendC::Reg::RegTensor<int32_t> indices;
-            AscendC::Reg::Adds(indices, row_starts, static_cast<int32_t>(col), mask);
-            AscendC::Reg::Gather(x_reg, x + offset,
-                    reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(indices), mask);
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, x_reg, mask);
-            AscendC::Reg::RegTensor<float> product;
-            AscendC::Reg::Mul(product, value, scale, mask);
-            AscendC::Reg::RegTensor<half> weight_reg;
-            AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_BRC_B16>(weight_reg,
-                    weight + col);
-            AscendC::Reg::RegTensor<float> weight_float32;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(weight_float32, weight_reg,
-                    mask);
-            AscendC::Reg::Mul(product, product, weight_float32, mask);
-            AscendC::Reg::RegTensor<half> converted;
-            AscendC::Reg::Cast<half, float, detail::kCastZeroNoSatRint>(converted, product, mask);
-            AscendC::Reg::Scatter(out + offset, converted,
-                    reinterpret_cast<AscendC::Reg::RegTensor<uint16_t>&>(indices), mask);
-        }
-    }
-}
-
-static __simd_vf__ inline void rmsnorm_rows(__ubuf__ half* out, __ubuf__ half* x,
-        __ubuf__ half* weight, float row_length, float epsilon, int32_t rows, int32_t cols,
-        int32_t pitch)
-{
-    AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::RegTensor<float> constant;
-    AscendC::Reg::Duplicate(constant, 1.0f);
-    AscendC::Reg::RegTensor<float> row_length_reg;
-    AscendC::Reg::Duplicate(row_length_reg, row_length);
-    const uint16_t repeats = static_cast<uint16_t>((cols + 63) / 64);
-    const uint16_t row_end = static_cast<uint16_t>(rows);
-    for (uint16_t row = 0; row < row_end; ++row) {
-        AscendC::Reg::RegTensor<float> row_sum;
-        AscendC::Reg::Duplicate(row_sum, 0.0f);
-        uint32_t remaining = cols;
-        for (uint16_t i = 0; i < repeats; ++i) {
-            const int32_t col = i * 64;
-            const int32_t offset = row * pitch + col;
+    const uint16_t i_end = static_cast<uint16_t>(i_size);
+    const uint16_t repeats = static_cast<uint16_t>((col_size + 63) / 64);
+    for (uint16_t i = 0; i < i_end; ++i) {
+        uint32_t remaining = col_size;
+        const int32_t i_offset = i * col_pitch;
+        AscendC::Reg::RegTensor<float> total;
+        AscendC::Reg::Duplicate(total, 0.0f);
+        for (uint16_t repeat = 0; repeat < repeats; ++repeat) {
+            const int32_t col = repeat * 64;
             AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
+            const int32_t offset = i_offset + col;
             AscendC::Reg::RegTensor<half> x_reg;
             AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg,
                     x + offset);
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, x_reg, mask);
+            AscendC::Reg::RegTensor<float> row;
+            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(row, x_reg, mask);
             AscendC::Reg::RegTensor<float> product;
-            AscendC::Reg::Mul(product, value, value, mask);
-            AscendC::Reg::Add(row_sum, row_sum, product, all);
+            AscendC::Reg::Mul(product, row, row, mask);
+            AscendC::Reg::Add(total, total, product, all);
         }
-        AscendC::Reg::Reduce<AscendC::Reg::ReduceType::SUM>(row_sum, row_sum, all);
-        AscendC::Reg::Duplicate(row_sum, row_sum, all);
-        AscendC::Reg::RegTensor<float> scale;
-        AscendC::Reg::Div(scale, row_sum, row_length_reg, all);
-        AscendC::Reg::Adds(scale, scale, epsilon, all);
-        AscendC::Reg::Sqrt(scale, scale, all);
-        AscendC::Reg::Div(scale, constant, scale, all);
-        uint32_t remaining_2 = cols;
-        for (uint16_t i = 0; i < repeats; ++i) {
-            const int32_t col = i * 64;
-            const int32_t offset = row * pitch + col;
+        AscendC::Reg::Reduce<AscendC::Reg::ReduceType::SUM>(total, total, all);
+        AscendC::Reg::StoreAlign<float, AscendC::Reg::StoreDist::DIST_FIRST_ELEMENT_B32>(sum + i,
+                total, all);
+    }
+    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_STORE, AscendC::Reg::MemType::VEC_LOAD>();
+    const uint16_t repeats_2 = static_cast<uint16_t>((i_size + 63) / 64);
+    uint32_t remaining = i_size;
+    AscendC::Reg::RegTensor<float> x_shape_1_reg;
+    AscendC::Reg::Duplicate(x_shape_1_reg, x_shape_1);
+    AscendC::Reg::RegTensor<float> constant;
+    AscendC::Reg::Duplicate(constant, 1.0f);
+    for (uint16_t repeat = 0; repeat < repeats_2; ++repeat) {
+        const int32_t i = repeat * 64;
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
+        AscendC::Reg::RegTensor<float> sum_reg;
+        AscendC::Reg::LoadAlign(sum_reg, sum + i);
+        AscendC::Reg::RegTensor<float> scale_2;
+        AscendC::Reg::Div(scale_2, sum_reg, x_shape_1_reg, mask);
+        AscendC::Reg::Adds(scale_2, scale_2, epsilon, mask);
+        AscendC::Reg::Sqrt(scale_2, scale_2, mask);
+        AscendC::Reg::Div(scale_2, constant, scale_2, mask);
+        AscendC::Reg::StoreAlign(scale + i, scale_2, mask);
+    }
+    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_STORE, AscendC::Reg::MemType::VEC_LOAD>();
+    const uint16_t i_end_2 = static_cast<uint16_t>(i_size);
+    const uint16_t repeats_3 = static_cast<uint16_t>((col_size + 63) / 64);
+    for (uint16_t i = 0; i < i_end_2; ++i) {
+        uint32_t remaining_2 = col_size;
+        const int32_t i_offset = i * col_pitch;
+        AscendC::Reg::RegTensor<float> scale_2;
+        AscendC::Reg::LoadAlign<float, AscendC::Reg::LoadDist::DIST_BRC_B32>(scale_2, scale + i);
+        for (uint16_t repeat = 0; repeat < repeats_3; ++repeat) {
+            const int32_t col = repeat * 64;
             AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining_2);
+            const int32_t offset = i_offset + col;
             AscendC::Reg::RegTensor<half> x_reg;
             AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg,
                     x + offset);
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(value, x_reg, mask);
+            AscendC::Reg::RegTensor<float> row;
+            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(row, x_reg, mask);
             AscendC::Reg::RegTensor<float> product;
-            AscendC::Reg::Mul(product, value, scale, mask);
+            AscendC::Reg::Mul(product, row, scale_2, mask);
             AscendC::Reg::RegTensor<half> weight_reg;
             AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(weight_reg,
                     weight + col);
@@ -148,94 +106,78 @@ static __simd_vf__ inline void rmsnorm_rows(__ubuf__ half* out, __ubuf__ half* x
 
 }  // namespace detail
 
-extern "C" __global__ __vector__ void rmsnorm(__gm__ half* x, __gm__ half* weight, __gm__ half* out,
-        int64_t rows, int64_t cols, float epsilon)
+extern "C" __global__ __vector__ void rmsnorm(__gm__ half* x, int64_t x_shape_0, int64_t x_shape_1,
+        int64_t x_stride_0, int64_t x_stride_1, __gm__ half* weight, int64_t weight_shape_0,
+        int64_t weight_stride_0, __gm__ half* out, int64_t out_shape_0, int64_t out_shape_1,
+        int64_t out_stride_0, int64_t out_stride_1, float epsilon)
 {
     AscendC::InitSocState();
     const int64_t old_overflow_mode = AscendC::GetCtrlSpr<48, 48>();
     AscendC::SetCtrlSpr<48, 48>(1);
-    const int64_t row_length = py::Max(cols, 0);
-    if (row_length > 25344) {
+    const bool is_as_compiled =
+            ((((((out_stride_0 >= x_shape_1 && x_shape_1 <= 12288) && x_stride_1 == 1) &&
+            weight_stride_0 == 1) && out_stride_1 == 1) && x_shape_1 == weight_shape_0) &&
+            x_shape_0 <= out_shape_0) && x_shape_1 == out_shape_1;
+    if (!is_as_compiled) {
         ascendc_assert(false,
-                "a row of %ld elements does not fit in UB, which holds %ld for this loop; split it into shorter rows\n",
-                row_length, static_cast<int64_t>(25344));
+                "this kernel was compiled for other shapes or strides; compile it again with these arguments\n");
         AscendC::Trap();
     }
-    const bool has_short_rows = row_length <= 192;
-    const int64_t packed_pitch = py::Max(row_length, 1);
-    const int64_t pitch = has_short_rows ? packed_pitch : (packed_pitch + 15) / 16 * 16;
-    const int64_t wanted_rows = 8191 / packed_pitch + 1;
-    const int64_t batch =
-            py::Min(25344 / pitch,
-            has_short_rows ? py::Max((wanted_rows + 32) / 64, 1) * 64 : wanted_rows);
-    const int64_t row_count = py::Max(rows, 0);
-    const int64_t core = AscendC::GetBlockIdx();
-    const int64_t cores = AscendC::GetBlockNum();
-    const int64_t first = row_count * core / cores;
-    const int64_t end = row_count * (core + 1) / cores;
     AscendC::GlobalTensor<half> x_gm;
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<half> weight_gm;
     weight_gm.SetGlobalBuffer(weight);
     AscendC::GlobalTensor<half> out_gm;
     out_gm.SetGlobalBuffer(out);
-    AscendC::LocalTensor<half> weight_local(AscendC::TPosition::VECIN, 0, 25344);
+    const float x_shape_1_float32 = static_cast<float>(x_shape_1);
+    const int64_t core = AscendC::GetBlockIdx();
+    const int64_t cores = AscendC::GetBlockNum();
+    const int64_t col_pitch = (x_shape_1 + 15) / 16 * 16;
+    const int64_t i_block = py::Min(12288 / py::Max(col_pitch, 1), 1024);
+    const int64_t share = x_shape_0 / cores;
+    const int64_t extra = x_shape_0 % cores;
+    const int64_t first = core * share + py::Min(core, extra);
+    const int64_t end = (core + 1) * share + py::Min(core + 1, extra);
+    AscendC::LocalTensor<half> weight_local(AscendC::TPosition::VECIN, 0, 12288);
     uint8_t weight_mutex = 0;
     AscendC::Mutex::Lock<PIPE_MTE2>(weight_mutex);
     if (first < end) {
         AscendC::DataCopyPad(weight_local, weight_gm,
-                AscendC::DataCopyExtParams(1, row_length * 2, 0, 0, 0),
+                AscendC::DataCopyExtParams(1, x_shape_1 * 2, 0, 0, 0),
                 AscendC::DataCopyPadExtParams<half>(false, 0, 0, static_cast<half>(0.0f)));
     }
     AscendC::Mutex::Unlock<PIPE_MTE2>(weight_mutex);
     int64_t slot = 0;
     AscendC::Mutex::Lock<PIPE_V>(weight_mutex);
-    for (int64_t r = first; r < end; r += batch) {
-        const int64_t r_size = py::Min(batch, end - r);
+    for (int64_t i = first; i < end; i += i_block) {
+        const int64_t i_size = py::Min(i_block, end - i);
         slot ^= 1;
         uint8_t x_mutex = slot + 1;
         uint8_t out_mutex = slot + 3;
-        AscendC::LocalTensor<half> x_local(AscendC::TPosition::VECIN, 50688 + slot * 50688, 25344);
-        const float row_length_float32 = static_cast<float>(row_length);
-        AscendC::LocalTensor<half> out_local(AscendC::TPosition::VECOUT, 152064 + slot * 50688,
-                25344);
-        if (has_short_rows) {
-            AscendC::Mutex::Lock<PIPE_MTE2>(x_mutex);
-            AscendC::DataCopyPad(x_local, x_gm[r * row_length],
-                    AscendC::DataCopyExtParams(1, r_size * row_length * 2, 0, 0, 0),
-                    AscendC::DataCopyPadExtParams<half>(false, 0, 0, static_cast<half>(0.0f)));
-            AscendC::Mutex::Unlock<PIPE_MTE2>(x_mutex);
-            AscendC::Mutex::Lock<PIPE_V>(out_mutex);
-            AscendC::Mutex::Lock<PIPE_V>(x_mutex);
-            asc_vf_call<detail::rmsnorm_rows_short>((__ubuf__ half*)out_local.GetPhyAddr(),
-                    (__ubuf__ half*)x_local.GetPhyAddr(), (__ubuf__ half*)weight_local.GetPhyAddr(),
-                    row_length_float32, epsilon, static_cast<int32_t>(r_size),
-                    static_cast<int32_t>(row_length));
-            AscendC::Mutex::Unlock<PIPE_V>(x_mutex);
-            AscendC::Mutex::Unlock<PIPE_V>(out_mutex);
-            AscendC::Mutex::Lock<PIPE_MTE3>(out_mutex);
-            AscendC::DataCopyPad(out_gm[r * row_length], out_local,
-                    AscendC::DataCopyExtParams(1, r_size * row_length * 2, 0, 0, 0));
-            AscendC::Mutex::Unlock<PIPE_MTE3>(out_mutex);
-        } else {
-            AscendC::Mutex::Lock<PIPE_MTE2>(x_mutex);
-            AscendC::DataCopyPad(x_local, x_gm[r * row_length],
-                    AscendC::DataCopyExtParams(r_size, row_length * 2, 0, 0, 0),
-                    AscendC::DataCopyPadExtParams<half>(false, 0, 0, static_cast<half>(0.0f)));
-            AscendC::Mutex::Unlock<PIPE_MTE2>(x_mutex);
-            AscendC::Mutex::Lock<PIPE_V>(out_mutex);
-            AscendC::Mutex::Lock<PIPE_V>(x_mutex);
-            asc_vf_call<detail::rmsnorm_rows>((__ubuf__ half*)out_local.GetPhyAddr(),
-                    (__ubuf__ half*)x_local.GetPhyAddr(), (__ubuf__ half*)weight_local.GetPhyAddr(),
-                    row_length_float32, epsilon, static_cast<int32_t>(r_size),
-                    static_cast<int32_t>(row_length), static_cast<int32_t>(pitch));
-            AscendC::Mutex::Unlock<PIPE_V>(x_mutex);
-            AscendC::Mutex::Unlock<PIPE_V>(out_mutex);
-            AscendC::Mutex::Lock<PIPE_MTE3>(out_mutex);
-            AscendC::DataCopyPad(out_gm[r * row_length], out_local,
-                    AscendC::DataCopyExtParams(r_size, row_length * 2, 0, 0, 0));
-            AscendC::Mutex::Unlock<PIPE_MTE3>(out_mutex);
-        }
+        AscendC::LocalTensor<half> x_local(AscendC::TPosition::VECIN, 24576 + slot * 24576, 12288);
+        AscendC::Mutex::Lock<PIPE_MTE2>(x_mutex);
+        AscendC::DataCopyPad(x_local, x_gm[x_stride_0 * i],
+                AscendC::DataCopyExtParams(i_size, x_shape_1 * 2, (x_stride_0 - x_shape_1) * 2, 0,
+                0), AscendC::DataCopyPadExtParams<half>(false, 0, 0, static_cast<half>(0.0f)));
+        AscendC::Mutex::Unlock<PIPE_MTE2>(x_mutex);
+        AscendC::LocalTensor<float> sum_local(AscendC::TPosition::VECCALC, 122880, 1024);
+        AscendC::LocalTensor<float> scale_local(AscendC::TPosition::VECCALC, 126976, 1024);
+        AscendC::LocalTensor<half> out_local(AscendC::TPosition::VECOUT, 73728 + slot * 24576,
+                12288);
+        AscendC::Mutex::Lock<PIPE_V>(out_mutex);
+        AscendC::Mutex::Lock<PIPE_V>(x_mutex);
+        asc_vf_call<detail::rmsnorm_tile>((__ubuf__ float*)sum_local.GetPhyAddr(),
+                (__ubuf__ float*)scale_local.GetPhyAddr(), (__ubuf__ half*)out_local.GetPhyAddr(),
+                (__ubuf__ half*)x_local.GetPhyAddr(), (__ubuf__ half*)weight_local.GetPhyAddr(),
+                x_shape_1_float32, epsilon, static_cast<int32_t>(i_size),
+                static_cast<int32_t>(x_shape_1), static_cast<int32_t>(col_pitch));
+        AscendC::Mutex::Unlock<PIPE_V>(x_mutex);
+        AscendC::Mutex::Unlock<PIPE_V>(out_mutex);
+        AscendC::Mutex::Lock<PIPE_MTE3>(out_mutex);
+        AscendC::DataCopyPad(out_gm[i * out_stride_0], out_local,
+                AscendC::DataCopyExtParams(i_size, x_shape_1 * 2, 0, (out_stride_0 - x_shape_1) * 2,
+                0));
+        AscendC::Mutex::Unlock<PIPE_MTE3>(out_mutex);
     }
     AscendC::Mutex::Unlock<PIPE_V>(weight_mutex);
     AscendC::SetCtrlSpr<48, 48>(old_overflow_mode);

@@ -4,127 +4,211 @@
 // Python's arithmetic, where C++ has none or differs.
 namespace py {
 
-static __aicore__ inline int64_t Max(int64_t a, int64_t b)
-{
-    return b > a ? b : a;
-}
-
 static __aicore__ inline int64_t Min(int64_t a, int64_t b)
 {
     return b < a ? b : a;
+}
+
+static __aicore__ inline int64_t Max(int64_t a, int64_t b)
+{
+    return b > a ? b : a;
 }
 
 }  // namespace py
 
 namespace detail {
 
-static __simd_vf__ inline void softmax_rows_short(__ubuf__ float* out, __ubuf__ float* x,
-        int32_t rows, int32_t cols)
+static __simd_vf__ inline void softmax_tile(__ubuf__ float* greatest, __ubuf__ float* sum,
+        int32_t i_size)
 {
-    AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    const uint16_t repeats = static_cast<uint16_t>((i_size + 63) / 64);
+    uint32_t remaining = i_size;
     AscendC::Reg::RegTensor<float> constant;
-    AscendC::Reg::Duplicate(constant, 1.0f);
-    const uint16_t width = static_cast<uint16_t>(cols);
-    AscendC::Reg::RegTensor<int32_t> row_starts;
-    AscendC::Reg::Arange(row_starts, 0);
-    AscendC::Reg::Muls(row_starts, row_starts, cols, all);
-    uint32_t remaining = rows;
-    const uint16_t groups = static_cast<uint16_t>((rows + 63) / 64);
-    for (uint16_t i = 0; i < groups; ++i) {
-        const int32_t row = i * 64;
-        const int32_t offset = row * cols;
+    AscendC::Reg::Duplicate(constant, -__builtin_inff());
+    AscendC::Reg::RegTensor<float> constant_2;
+    AscendC::Reg::Duplicate(constant_2, 0.0f);
+    for (uint16_t repeat = 0; repeat < repeats; ++repeat) {
+        const int32_t i = repeat * 64;
         AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
-        AscendC::Reg::RegTensor<float> row_max;
-        AscendC::Reg::Duplicate(row_max, -__builtin_inff());
-        for (uint16_t col = 0; col < width; ++col) {
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::RegTensor<int32_t> indices;
-            AscendC::Reg::Adds(indices, row_starts, static_cast<int32_t>(col), mask);
-            AscendC::Reg::Gather(value, x + offset,
-                    reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(indices), mask);
-            AscendC::Reg::Max(row_max, row_max, value, mask);
-        }
-        AscendC::Reg::RegTensor<float> row_sum;
-        AscendC::Reg::Duplicate(row_sum, 0.0f);
-        for (uint16_t col = 0; col < width; ++col) {
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::RegTensor<int32_t> indices;
-            AscendC::Reg::Adds(indices, row_starts, static_cast<int32_t>(col), mask);
-            AscendC::Reg::Gather(value, x + offset,
-                    reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(indices), mask);
-            AscendC::Reg::RegTensor<float> weight;
-            AscendC::Reg::ExpSub(weight, value, row_max, mask);
-            AscendC::Reg::Add(row_sum, row_sum, weight, mask);
-        }
-        AscendC::Reg::RegTensor<float> quotient;
-        AscendC::Reg::Div(quotient, constant, row_sum, mask);
-        for (uint16_t col = 0; col < width; ++col) {
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::RegTensor<int32_t> indices;
-            AscendC::Reg::Adds(indices, row_starts, static_cast<int32_t>(col), mask);
-            AscendC::Reg::Gather(value, x + offset,
-                    reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(indices), mask);
-            AscendC::Reg::RegTensor<float> weight;
-            AscendC::Reg::ExpSub(weight, value, row_max, mask);
-            AscendC::Reg::RegTensor<float> product;
-            AscendC::Reg::Mul(product, weight, quotient, mask);
-            AscendC::Reg::Scatter(out + offset, product,
-                    reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(indices), mask);
-        }
+        AscendC::Reg::StoreAlign(greatest + i, constant, mask);
+        AscendC::Reg::StoreAlign(sum + i, constant_2, mask);
     }
 }
 
-static __simd_vf__ inline void softmax_rows(__ubuf__ float* out, __ubuf__ float* x, int32_t rows,
-        int32_t cols, int32_t pitch)
+static __simd_vf__ inline void softmax_tile_2(__ubuf__ float* greatest, __ubuf__ float* greater,
+        __ubuf__ float* chosen, __ubuf__ float* sum, __ubuf__ float* sum_2,
+        __ubuf__ float* greatest_2, __ubuf__ float* x, int32_t i_size, int32_t col_size,
+        int32_t col_pitch)
 {
     AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    const uint16_t i_end = static_cast<uint16_t>(i_size);
+    const uint16_t repeats = static_cast<uint16_t>((col_size + 63) / 64);
+    AscendC::Reg::RegTensor<float> nothing;
+    AscendC::Reg::Duplicate(nothing, -__builtin_inff());
+    for (uint16_t i = 0; i < i_end; ++i) {
+        uint32_t remaining = col_size;
+        const int32_t i_offset = i * col_pitch;
+        AscendC::Reg::RegTensor<float> greatest_3;
+        AscendC::Reg::Duplicate(greatest_3, -__builtin_inff());
+        for (uint16_t repeat = 0; repeat < repeats; ++repeat) {
+            const int32_t col = repeat * 64;
+            AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
+            const int32_t offset = i_offset + col;
+            AscendC::Reg::RegTensor<float> row;
+            AscendC::Reg::LoadAlign(row, x + offset);
+            AscendC::Reg::RegTensor<float> in_row;
+            AscendC::Reg::Select(in_row, row, nothing, mask);
+            AscendC::Reg::Max(greatest_3, greatest_3, in_row, all);
+        }
+        AscendC::Reg::Reduce<AscendC::Reg::ReduceType::MAX>(greatest_3, greatest_3, all);
+        AscendC::Reg::StoreAlign<float, AscendC::Reg::StoreDist::DIST_FIRST_ELEMENT_B32>(
+                greatest + i, greatest_3, all);
+    }
+    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_STORE, AscendC::Reg::MemType::VEC_LOAD>();
+    const uint16_t repeats_2 = static_cast<uint16_t>((i_size + 63) / 64);
+    uint32_t remaining = i_size;
+    AscendC::Reg::RegTensor<float> constant;
+    AscendC::Reg::Duplicate(constant, 0.0f);
+    for (uint16_t repeat = 0; repeat < repeats_2; ++repeat) {
+        const int32_t i = repeat * 64;
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
+        AscendC::Reg::RegTensor<float> greatest_reg;
+        AscendC::Reg::LoadAlign(greatest_reg, greatest_2 + i);
+        AscendC::Reg::RegTensor<float> greatest_reg_2;
+        AscendC::Reg::LoadAlign(greatest_reg_2, greatest + i);
+        AscendC::Reg::RegTensor<float> greater_2;
+        AscendC::Reg::Max(greater_2, greatest_reg, greatest_reg_2, mask);
+        AscendC::Reg::StoreAlign(greater + i, greater_2, mask);
+        AscendC::Reg::MaskReg condition;
+        AscendC::Reg::Compares<float, AscendC::CMPMODE::EQ>(condition, greater_2, -__builtin_inff(),
+                mask);
+        AscendC::Reg::RegTensor<float> chosen_2;
+        AscendC::Reg::Select(chosen_2, constant, greater_2, condition);
+        AscendC::Reg::StoreAlign(chosen + i, chosen_2, mask);
+    }
+    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_STORE, AscendC::Reg::MemType::VEC_LOAD>();
+    const uint16_t i_end_2 = static_cast<uint16_t>(i_size);
+    const uint16_t repeats_3 = static_cast<uint16_t>((col_size + 63) / 64);
+    for (uint16_t i = 0; i < i_end_2; ++i) {
+        uint32_t remaining_2 = col_size;
+        const int32_t i_offset = i * col_pitch;
+        AscendC::Reg::RegTensor<float> chosen_reg;
+        AscendC::Reg::LoadAlign<float, AscendC::Reg::LoadDist::DIST_BRC_B32>(chosen_reg,
+                chosen + i);
+        AscendC::Reg::RegTensor<float> total;
+        AscendC::Reg::Duplicate(total, 0.0f);
+        for (uint16_t repeat = 0; repeat < repeats_3; ++repeat) {
+            const int32_t col = repeat * 64;
+            AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining_2);
+            const int32_t offset = i_offset + col;
+            AscendC::Reg::RegTensor<float> row;
+            AscendC::Reg::LoadAlign(row, x + offset);
+            AscendC::Reg::RegTensor<float> weight;
+            AscendC::Reg::ExpSub(weight, row, chosen_reg, mask);
+            AscendC::Reg::Add(total, total, weight, all);
+        }
+        AscendC::Reg::Reduce<AscendC::Reg::ReduceType::SUM>(total, total, all);
+        AscendC::Reg::StoreAlign<float, AscendC::Reg::StoreDist::DIST_FIRST_ELEMENT_B32>(sum + i,
+                total, all);
+    }
+    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_STORE, AscendC::Reg::MemType::VEC_LOAD>();
+    const uint16_t repeats_4 = static_cast<uint16_t>((i_size + 63) / 64);
+    uint32_t remaining_2 = i_size;
+    for (uint16_t repeat = 0; repeat < repeats_4; ++repeat) {
+        const int32_t i = repeat * 64;
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining_2);
+        AscendC::Reg::RegTensor<float> sum_reg;
+        AscendC::Reg::LoadAlign(sum_reg, sum_2 + i);
+        AscendC::Reg::RegTensor<float> greatest_reg;
+        AscendC::Reg::LoadAlign(greatest_reg, greatest_2 + i);
+        AscendC::Reg::RegTensor<float> chosen_reg;
+        AscendC::Reg::LoadAlign(chosen_reg, chosen + i);
+        AscendC::Reg::RegTensor<float> sum_3;
+        AscendC::Reg::ExpSub(sum_3, greatest_reg, chosen_reg, mask);
+        AscendC::Reg::Mul(sum_3, sum_reg, sum_3, mask);
+        AscendC::Reg::RegTensor<float> sum_reg_2;
+        AscendC::Reg::LoadAlign(sum_reg_2, sum + i);
+        AscendC::Reg::Add(sum_3, sum_3, sum_reg_2, mask);
+        AscendC::Reg::StoreAlign(sum_2 + i, sum_3, mask);
+    }
+    AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_ALL, AscendC::Reg::MemType::VEC_ALL>();
+    const uint16_t repeats_5 = static_cast<uint16_t>((i_size + 63) / 64);
+    uint32_t remaining_3 = i_size;
+    for (uint16_t repeat = 0; repeat < repeats_5; ++repeat) {
+        const int32_t i = repeat * 64;
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining_3);
+        AscendC::Reg::RegTensor<float> greater_reg;
+        AscendC::Reg::LoadAlign(greater_reg, greater + i);
+        AscendC::Reg::StoreAlign(greatest_2 + i, greater_reg, mask);
+    }
+}
+
+static __simd_vf__ inline void softmax_tile_3(__ubuf__ float* sum, __ubuf__ float* greatest,
+        int32_t i_size)
+{
+    AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    const uint16_t repeats = static_cast<uint16_t>((i_size + 63) / 64);
+    uint32_t remaining = i_size;
+    for (uint16_t repeat = 0; repeat < repeats; ++repeat) {
+        const int32_t i = repeat * 64;
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
+        AscendC::Reg::RegTensor<float> sum_reg;
+        AscendC::Reg::LoadAlign(sum_reg, sum + i);
+        AscendC::Reg::RegTensor<float> greatest_reg;
+        AscendC::Reg::LoadAlign(greatest_reg, greatest + i);
+        AscendC::Reg::RegTensor<float> sum_2;
+        AscendC::Reg::Sub(sum_2, greatest_reg, greatest_reg, mask);
+        AscendC::Reg::Add(sum_2, sum_reg, sum_2, mask);
+        AscendC::Reg::StoreAlign(sum + i, sum_2, mask);
+    }
+}
+
+static __simd_vf__ inline void softmax_tile_4(__ubuf__ float* quotient, __ubuf__ float* sum,
+        int32_t i_size)
+{
+    AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    const uint16_t repeats = static_cast<uint16_t>((i_size + 63) / 64);
+    uint32_t remaining = i_size;
     AscendC::Reg::RegTensor<float> constant;
     AscendC::Reg::Duplicate(constant, 1.0f);
-    const uint16_t repeats = static_cast<uint16_t>((cols + 63) / 64);
-    const uint16_t row_end = static_cast<uint16_t>(rows);
-    for (uint16_t row = 0; row < row_end; ++row) {
-        AscendC::Reg::RegTensor<float> row_max;
-        AscendC::Reg::Duplicate(row_max, -__builtin_inff());
-        uint32_t remaining = cols;
-        for (uint16_t i = 0; i < repeats; ++i) {
-            const int32_t col = i * 64;
-            const int32_t offset = row * pitch + col;
+    for (uint16_t repeat = 0; repeat < repeats; ++repeat) {
+        const int32_t i = repeat * 64;
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
+        AscendC::Reg::RegTensor<float> sum_reg;
+        AscendC::Reg::LoadAlign(sum_reg, sum + i);
+        AscendC::Reg::RegTensor<float> quotient_2;
+        AscendC::Reg::Div(quotient_2, constant, sum_reg, mask);
+        AscendC::Reg::StoreAlign(quotient + i, quotient_2, mask);
+    }
+}
+
+static __simd_vf__ inline void softmax_tile_5(__ubuf__ float* out, __ubuf__ float* x,
+        __ubuf__ float* greatest, __ubuf__ float* quotient, int32_t i_size, int32_t col_size,
+        int32_t col_pitch)
+{
+    AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    const uint16_t i_end = static_cast<uint16_t>(i_size);
+    const uint16_t repeats = static_cast<uint16_t>((col_size + 63) / 64);
+    for (uint16_t i = 0; i < i_end; ++i) {
+        uint32_t remaining = col_size;
+        const int32_t i_offset = i * col_pitch;
+        AscendC::Reg::RegTensor<float> greatest_reg;
+        AscendC::Reg::LoadAlign<float, AscendC::Reg::LoadDist::DIST_BRC_B32>(greatest_reg,
+                greatest + i);
+        AscendC::Reg::RegTensor<float> quotient_reg;
+        AscendC::Reg::LoadAlign<float, AscendC::Reg::LoadDist::DIST_BRC_B32>(quotient_reg,
+                quotient + i);
+        for (uint16_t repeat = 0; repeat < repeats; ++repeat) {
+            const int32_t col = repeat * 64;
             AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::LoadAlign(value, x + offset);
-            AscendC::Reg::Max<float, AscendC::Reg::MaskMergeMode::MERGING>(row_max, row_max, value,
-                    mask);
-        }
-        AscendC::Reg::Reduce<AscendC::Reg::ReduceType::MAX>(row_max, row_max, all);
-        AscendC::Reg::Duplicate(row_max, row_max, all);
-        AscendC::Reg::RegTensor<float> row_sum;
-        AscendC::Reg::Duplicate(row_sum, 0.0f);
-        uint32_t remaining_2 = cols;
-        for (uint16_t i = 0; i < repeats; ++i) {
-            const int32_t col = i * 64;
-            const int32_t offset = row * pitch + col;
-            AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining_2);
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::LoadAlign(value, x + offset);
+            const int32_t offset = i_offset + col;
+            AscendC::Reg::RegTensor<float> row;
+            AscendC::Reg::LoadAlign(row, x + offset);
             AscendC::Reg::RegTensor<float> weight;
-            AscendC::Reg::ExpSub(weight, value, row_max, mask);
-            AscendC::Reg::Add(row_sum, row_sum, weight, all);
-        }
-        AscendC::Reg::Reduce<AscendC::Reg::ReduceType::SUM>(row_sum, row_sum, all);
-        AscendC::Reg::Duplicate(row_sum, row_sum, all);
-        AscendC::Reg::RegTensor<float> quotient;
-        AscendC::Reg::Div(quotient, constant, row_sum, all);
-        uint32_t remaining_3 = cols;
-        for (uint16_t i = 0; i < repeats; ++i) {
-            const int32_t col = i * 64;
-            const int32_t offset = row * pitch + col;
-            AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining_3);
-            AscendC::Reg::RegTensor<float> value;
-            AscendC::Reg::LoadAlign(value, x + offset);
-            AscendC::Reg::RegTensor<float> weight;
-            AscendC::Reg::ExpSub(weight, value, row_max, mask);
+            AscendC::Reg::ExpSub(weight, row, greatest_reg, mask);
             AscendC::Reg::RegTensor<float> product;
-            AscendC::Reg::Mul(product, weight, quotient, mask);
+            AscendC::Reg::Mul(product, weight, quotient_reg, mask);
             AscendC::Reg::StoreAlign(out + offset, product, mask);
         }
     }
@@ -132,75 +216,99 @@ static __simd_vf__ inline void softmax_rows(__ubuf__ float* out, __ubuf__ float*
 
 }  // namespace detail
 
-extern "C" __global__ __vector__ void softmax(__gm__ float* x, __gm__ float* out, int64_t rows,
-        int64_t cols)
+extern "C" __global__ __vector__ void softmax(__gm__ float* x, int64_t x_shape_0, int64_t x_shape_1,
+        int64_t x_stride_0, int64_t x_stride_1, __gm__ float* out, int64_t out_shape_0,
+        int64_t out_shape_1, int64_t out_stride_0, int64_t out_stride_1)
 {
     AscendC::InitSocState();
-    const int64_t row_length = py::Max(cols, 0);
-    if (row_length > 15872) {
+    const bool is_as_compiled =
+            (((x_stride_1 == 1 && out_stride_1 == 1) && x_shape_1 > 0) &&
+            x_shape_0 <= out_shape_0) && x_shape_1 == out_shape_1;
+    if (!is_as_compiled) {
         ascendc_assert(false,
-                "a row of %ld elements does not fit in UB, which holds %ld for this loop; split it into shorter rows\n",
-                row_length, static_cast<int64_t>(15872));
+                "this kernel was compiled for other shapes or strides; compile it again with these arguments\n");
         AscendC::Trap();
     }
-    const bool has_short_rows = row_length <= 192;
-    const int64_t packed_pitch = py::Max(row_length, 1);
-    const int64_t pitch = has_short_rows ? packed_pitch : (packed_pitch + 7) / 8 * 8;
-    const int64_t wanted_rows = 4095 / packed_pitch + 1;
-    const int64_t batch =
-            py::Min(15872 / pitch,
-            has_short_rows ? py::Max((wanted_rows + 32) / 64, 1) * 64 : wanted_rows);
-    const int64_t row_count = py::Max(rows, 0);
-    const int64_t core = AscendC::GetBlockIdx();
-    const int64_t cores = AscendC::GetBlockNum();
-    const int64_t first = row_count * core / cores;
-    const int64_t end = row_count * (core + 1) / cores;
     AscendC::GlobalTensor<float> x_gm;
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<float> out_gm;
     out_gm.SetGlobalBuffer(out);
+    const int64_t core = AscendC::GetBlockIdx();
+    const int64_t cores = AscendC::GetBlockNum();
+    const int64_t col_block = py::Min(6144, py::Max(x_shape_1, 1));
+    const int64_t col_pitch = (col_block + 7) / 8 * 8;
+    const int64_t i_block = 6144 / col_pitch;
+    const int64_t share = x_shape_0 / cores;
+    const int64_t extra = x_shape_0 % cores;
+    const int64_t first = core * share + py::Min(core, extra);
+    const int64_t end = (core + 1) * share + py::Min(core + 1, extra);
     int64_t slot = 0;
-    for (int64_t r = first; r < end; r += batch) {
-        const int64_t r_size = py::Min(batch, end - r);
-        slot ^= 1;
-        uint8_t x_mutex = slot;
-        uint8_t out_mutex = slot + 2;
-        AscendC::LocalTensor<float> x_local(AscendC::TPosition::VECIN, slot * 63488, 15872);
-        AscendC::LocalTensor<float> out_local(AscendC::TPosition::VECOUT, 126976 + slot * 63488,
-                15872);
-        if (has_short_rows) {
+    int64_t slot_2 = 0;
+    for (int64_t i = first; i < end; i += i_block) {
+        const int64_t i_size = py::Min(i_block, end - i);
+        AscendC::LocalTensor<float> greatest_local(AscendC::TPosition::VECCALC, 147456, 1024);
+        AscendC::LocalTensor<float> sum_local(AscendC::TPosition::VECCALC, 151552, 1024);
+        asc_vf_call<detail::softmax_tile>((__ubuf__ float*)greatest_local.GetPhyAddr(),
+                (__ubuf__ float*)sum_local.GetPhyAddr(), static_cast<int32_t>(i_size));
+        for (int64_t col = 0; col < x_shape_1; col += col_block) {
+            const int64_t col_size = py::Min(col_block, x_shape_1 - col);
+            slot ^= 1;
+            uint8_t x_mutex = slot;
+            AscendC::LocalTensor<float> x_local(AscendC::TPosition::VECIN, slot * 24576, 6144);
             AscendC::Mutex::Lock<PIPE_MTE2>(x_mutex);
-            AscendC::DataCopyPad(x_local, x_gm[r * row_length],
-                    AscendC::DataCopyExtParams(1, r_size * row_length * 4, 0, 0, 0),
+            AscendC::DataCopyPad(x_local, x_gm[x_stride_0 * i + col],
+                    AscendC::DataCopyExtParams(i_size, col_size * 4, (x_stride_0 - col_size) * 4,
+                    (col_pitch - col_size) / 8, 0),
                     AscendC::DataCopyPadExtParams<float>(false, 0, 0, 0.0f));
             AscendC::Mutex::Unlock<PIPE_MTE2>(x_mutex);
+            AscendC::LocalTensor<float> greatest_local_2(AscendC::TPosition::VECCALC, 155648, 1024);
+            AscendC::LocalTensor<float> greater_local(AscendC::TPosition::VECCALC, 159744, 1024);
+            AscendC::LocalTensor<float> chosen_local(AscendC::TPosition::VECCALC, 163840, 1024);
+            AscendC::LocalTensor<float> sum_local_2(AscendC::TPosition::VECCALC, 167936, 1024);
+            AscendC::Mutex::Lock<PIPE_V>(x_mutex);
+            asc_vf_call<detail::softmax_tile_2>((__ubuf__ float*)greatest_local_2.GetPhyAddr(),
+                    (__ubuf__ float*)greater_local.GetPhyAddr(),
+                    (__ubuf__ float*)chosen_local.GetPhyAddr(),
+                    (__ubuf__ float*)sum_local_2.GetPhyAddr(),
+                    (__ubuf__ float*)sum_local.GetPhyAddr(),
+                    (__ubuf__ float*)greatest_local.GetPhyAddr(),
+                    (__ubuf__ float*)x_local.GetPhyAddr(), static_cast<int32_t>(i_size),
+                    static_cast<int32_t>(col_size), static_cast<int32_t>(col_pitch));
+            AscendC::Mutex::Unlock<PIPE_V>(x_mutex);
+        }
+        asc_vf_call<detail::softmax_tile_3>((__ubuf__ float*)sum_local.GetPhyAddr(),
+                (__ubuf__ float*)greatest_local.GetPhyAddr(), static_cast<int32_t>(i_size));
+        AscendC::LocalTensor<float> quotient_local(AscendC::TPosition::VECCALC, 155648, 1024);
+        asc_vf_call<detail::softmax_tile_4>((__ubuf__ float*)quotient_local.GetPhyAddr(),
+                (__ubuf__ float*)sum_local.GetPhyAddr(), static_cast<int32_t>(i_size));
+        for (int64_t col = 0; col < x_shape_1; col += col_block) {
+            const int64_t col_size = py::Min(col_block, x_shape_1 - col);
+            slot_2 ^= 1;
+            uint8_t x_mutex = slot_2 + 2;
+            uint8_t out_mutex = slot_2 + 4;
+            AscendC::LocalTensor<float> x_local(AscendC::TPosition::VECIN, 49152 + slot_2 * 24576,
+                    6144);
+            AscendC::Mutex::Lock<PIPE_MTE2>(x_mutex);
+            AscendC::DataCopyPad(x_local, x_gm[x_stride_0 * i + col],
+                    AscendC::DataCopyExtParams(i_size, col_size * 4, (x_stride_0 - col_size) * 4,
+                    (col_pitch - col_size) / 8, 0),
+                    AscendC::DataCopyPadExtParams<float>(false, 0, 0, 0.0f));
+            AscendC::Mutex::Unlock<PIPE_MTE2>(x_mutex);
+            AscendC::LocalTensor<float> out_local(AscendC::TPosition::VECOUT,
+                    98304 + slot_2 * 24576, 6144);
             AscendC::Mutex::Lock<PIPE_V>(out_mutex);
             AscendC::Mutex::Lock<PIPE_V>(x_mutex);
-            asc_vf_call<detail::softmax_rows_short>((__ubuf__ float*)out_local.GetPhyAddr(),
-                    (__ubuf__ float*)x_local.GetPhyAddr(), static_cast<int32_t>(r_size),
-                    static_cast<int32_t>(row_length));
+            asc_vf_call<detail::softmax_tile_5>((__ubuf__ float*)out_local.GetPhyAddr(),
+                    (__ubuf__ float*)x_local.GetPhyAddr(),
+                    (__ubuf__ float*)greatest_local.GetPhyAddr(),
+                    (__ubuf__ float*)quotient_local.GetPhyAddr(), static_cast<int32_t>(i_size),
+                    static_cast<int32_t>(col_size), static_cast<int32_t>(col_pitch));
             AscendC::Mutex::Unlock<PIPE_V>(x_mutex);
             AscendC::Mutex::Unlock<PIPE_V>(out_mutex);
             AscendC::Mutex::Lock<PIPE_MTE3>(out_mutex);
-            AscendC::DataCopyPad(out_gm[r * row_length], out_local,
-                    AscendC::DataCopyExtParams(1, r_size * row_length * 4, 0, 0, 0));
-            AscendC::Mutex::Unlock<PIPE_MTE3>(out_mutex);
-        } else {
-            AscendC::Mutex::Lock<PIPE_MTE2>(x_mutex);
-            AscendC::DataCopyPad(x_local, x_gm[r * row_length],
-                    AscendC::DataCopyExtParams(r_size, row_length * 4, 0, 0, 0),
-                    AscendC::DataCopyPadExtParams<float>(false, 0, 0, 0.0f));
-            AscendC::Mutex::Unlock<PIPE_MTE2>(x_mutex);
-            AscendC::Mutex::Lock<PIPE_V>(out_mutex);
-            AscendC::Mutex::Lock<PIPE_V>(x_mutex);
-            asc_vf_call<detail::softmax_rows>((__ubuf__ float*)out_local.GetPhyAddr(),
-                    (__ubuf__ float*)x_local.GetPhyAddr(), static_cast<int32_t>(r_size),
-                    static_cast<int32_t>(row_length), static_cast<int32_t>(pitch));
-            AscendC::Mutex::Unlock<PIPE_V>(x_mutex);
-            AscendC::Mutex::Unlock<PIPE_V>(out_mutex);
-            AscendC::Mutex::Lock<PIPE_MTE3>(out_mutex);
-            AscendC::DataCopyPad(out_gm[r * row_length], out_local,
-                    AscendC::DataCopyExtParams(r_size, row_length * 4, 0, 0, 0));
+            AscendC::DataCopyPad(out_gm[i * out_stride_0 + col], out_local,
+                    AscendC::DataCopyExtParams(i_size, col_size * 4, (col_pitch - col_size) / 8,
+                    (i_size > 1 ? out_stride_0 - col_size : 0) * 4, 0));
             AscendC::Mutex::Unlock<PIPE_MTE3>(out_mutex);
         }
     }
