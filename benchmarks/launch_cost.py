@@ -71,7 +71,7 @@ def row(name: str, ours: float, peer: float, target: float) -> None:
 def launches(x: Any, y: Any, out: Any) -> dict[str, tuple[Any, tuple[Any, ...]]]:
     return {
         "axpy": (axpy, (x, y, out, 1.5, 64)),
-        "softmax": (softmax, (x, out, 2, 32)),
+        "softmax": (softmax, (x.reshape(2, 32), out.reshape(2, 32))),
         "a method": (Scaler(2.0).run, (x, out, 64)),
     }
 

@@ -37,7 +37,7 @@ def matrix(cols: int, share: int = 2) -> np.ndarray:
 
 def by_rows(kernel: Any, cols: int, *weights: np.ndarray) -> None:
     x = matrix(cols)
-    kernel[64](x, *weights, np.empty_like(x), *x.shape)
+    kernel[64](x, *weights, np.empty_like(x))
 
 
 CASES: dict[str, Callable[[], object]] = {
