@@ -16,7 +16,7 @@ from compile_speed import cost_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 # Queues, automatic sync, tiles and registers.
-STYLES = ("vadd", "scale", "axpy", "flags", "masked_fill", "topk")
+STYLES = ("vadd", "scale", "axpy")
 FILES_IN_A_FOLDER = 20
 SAMPLED_ALONE = 2 * len(STYLES)
 

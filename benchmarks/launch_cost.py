@@ -71,14 +71,14 @@ def row(name: str, ours: float, peer: float, target: float) -> None:
 def launches(x: Any, y: Any, out: Any) -> dict[str, tuple[Any, tuple[Any, ...]]]:
     return {
         "axpy": (axpy, (x, y, out, 1.5, 64)),
-        "softmax": (softmax, (x.reshape(2, 32), out.reshape(2, 32))),
+        "softmax": (softmax, (x, out)),
         "a method": (Scaler(2.0).run, (x, out, 64)),
     }
 
 
 def on_the_cpu() -> None:
     print("On the CPU model, 64 elements on one core: repeated, precompiled, ratio")
-    x, y, out = np.ones((3, 64), np.float32)
+    x, y, out = np.ones((3, 2, 32), np.float32)
     for name, (kernel, args) in launches(x, y, out).items():
         compiled = kernel.compile(*args)
         times = microseconds(
@@ -98,7 +98,7 @@ def on_the_mock(mock: MockNpu, patch: pytest.MonkeyPatch) -> None:
     # A C function that returns 0 whatever it is given, so that no kernel runs.
     idle = ctypes.cast(ctypes.CDLL(None).fegetround, ctypes.c_void_p).value
     patch.setenv("MOCK_NPU_LAUNCH", str(idle))
-    host = [torch.ones(64) for _ in range(3)]
+    host = [torch.ones(2, 32) for _ in range(3)]
     hooked = [tensor.to("npu:0") for tensor in host]
     # The mock follows its tensors through a Python hook on every method, which torch_npu's lack.
     members = {"__torch_function__": torch._C._disabled_torch_function_impl}
