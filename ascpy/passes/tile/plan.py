@@ -214,7 +214,7 @@ class Plan:
         for slot in (slot for slot in self.slots if slot.is_copied and slot.layout.order):
             own = set(slot.layout.order)
             if slot not in main and own & self.inner_axes and not own & set(self._resident()):
-                for name in sets[0] - own:
+                for name in sorted(sets[0] - own):
                     self._reserve(name, _REUSE, 1)
         is_flat = len(self.loop.axes) == 1 and self.loop.row_length is None
         if is_flat and not self._clamped and (self.is_dense or not self.slots):
