@@ -299,7 +299,9 @@ class Nest:
         access, size = node.access, byte_size(node.dtype, 1)
         address, is_one = self.arguments.memory[access.memory], self.lane not in node.axes
         is_one = is_one or self.lane not in access.strides
-        is_own = size < 8 or access.is_own
+        # A second register of 64-bit elements may start in the next row, or past the tensor.
+        is_changed = any(sink.access.memory is access.memory for sink in self.sweep.sinks)
+        is_own = size < 8 or (access.is_own and not (is_changed and node.kind is READ))
         if (is_one and size < 8) or (is_aligned(node, self.lane) and is_own):
             return Place(address + self._offset(node, access.strides), None, is_one)
         # What keeps the address on a block goes there, and spares an instruction.

@@ -53,6 +53,10 @@ def test_random_programs(seed):
     random_tensors.check(seed)
 
 
+def test_short_rows_of_64_bit_elements_are_updated_in_place():
+    random_tensors.check(30226, only=2)
+
+
 @pytest.mark.parametrize(
     "body",
     [
