@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from ascpy import frontend
-from ascpy.analysis.examples import function_of
+from ascpy.analysis.examples import evaluated
 from ascpy.frontend.device_functions import KernelFunction
 from ascpy.frontend.guards import FixedConstant
 from ascpy.frontend.kernel_code import KernelCode, compiled_parts
@@ -31,8 +31,7 @@ class CompiledKernel(KernelCode):
             for name, value in specialisation.constants.items()
         }
         super().__init__(*compiled_parts(kernel, specialisation))
-        self._statics_of = function_of(self.statics)
-        self._taken = self._statics_of(specialisation.example)
+        self._taken = [evaluated(each, specialisation.example) for each in self.statics]
 
     @cached_property
     def _dispatcher(self) -> "frontend.Dispatcher":
@@ -51,7 +50,7 @@ class CompiledKernel(KernelCode):
                     f"argument {name!r} differs from what {self.name} was compiled for; compile "
                     f"it again, or launch {self.name} itself"
                 )
-        if self._statics_of(specialisation.example) != self._taken:
+        if [evaluated(each, specialisation.example) for each in self.statics] != self._taken:
             raise TypeError(
                 f"a length that asc.static took differs from what {self.name} was compiled for; "
                 f"compile it again, or launch {self.name} itself"

@@ -114,15 +114,20 @@ def extent(value: Integer) -> Integer:
     return Scalar.bounded(value.ssa, (max(low, 0), max(min(high, MAX_EXTENT), low, 0)))
 
 
-def least(a: Integer, b: Integer) -> Integer:
+def minimum(a: Integer, b: Integer) -> Any:
+    """Of two integers. It adds no op where their bounds decide."""
     (low_a, high_a), (low_b, high_b) = bounds_of(a) or (0, 0), bounds_of(b) or (0, 0)
-    smaller: Integer = a if high_a <= low_b else b if high_b <= low_a else binary("min", a, b)
-    return smaller
+    return a if high_a <= low_b else b if high_b <= low_a else binary("min", a, b)
+
+
+def maximum(a: Integer, b: Integer) -> Any:
+    """Of two integers. It adds no op where their bounds decide."""
+    (low_a, high_a), (low_b, high_b) = bounds_of(a) or (0, 0), bounds_of(b) or (0, 0)
+    return a if low_a >= high_b else b if low_b >= high_a else binary("max", a, b)
 
 
 def natural(value: Integer) -> Integer:
-    low, high = bounds_of(value) or (0, 0)
-    larger: Integer = value if low >= 0 else 0 if high <= 0 else binary("max", value, 0)
+    larger: Integer = maximum(value, 0)
     return larger
 
 

@@ -7,7 +7,7 @@ from ascpy.dialects.tile.arrays import Lookup, Selection, Term
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar, bounds_of, ceildiv
 from ascpy.language.tiles import shapes
-from ascpy.language.tiles.shapes import Axis, Dim, described, integer, is_one, least, natural
+from ascpy.language.tiles.shapes import Axis, Dim, described, integer, is_one, natural
 from ascpy.language.traced import plain
 
 
@@ -182,7 +182,7 @@ def _sliced(item: slice, length: Integer) -> tuple[Integer, Integer, Integer]:
         low, high = bounds_of(at) or (0, 0)
         if low < 0:
             at = at + length if high < 0 else at + (at < 0) * length
-        return shapes.extent(least(natural(at + back), length))
+        return shapes.extent(shapes.minimum(natural(at + back), length))
 
     start, stop = end(item.start, length if back else 0), end(item.stop, 0 if back else length)
     low, high = (stop, start) if back else (start, stop)
@@ -227,8 +227,7 @@ def reshaped(old: Sequence[Dim], given: Sequence[Any]) -> tuple[int, list[Dim], 
         )
     total, known = product(gone), product([dim for dim in made if dim is not None])
     if any(dim is None for dim in made):
-        divisor = natural(known - 1) + 1 if isinstance(known, Scalar) else max(known, 1)
-        rest = shapes.extent(total // divisor)
+        rest = shapes.extent(total // shapes.maximum(known, 1))
         made = [rest if dim is None else dim for dim in made]
         known = known if shapes.is_same(known, 1) else known * rest
         if shapes.is_same(known, 1):

@@ -28,6 +28,7 @@ from ascpy.language.traced import call
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import Kernel, TilePass, ancestors
 from ascpy.passes.tile.graph import Node
+from ascpy.passes.tile.layouts import walked_axes
 from ascpy.passes.tile.numbers import ONE, is_multiple
 from ascpy.passes.tile.writing import branch, choose, loop, minimum, named, ssa, when, within
 
@@ -86,7 +87,7 @@ class _Copier:
             )
         if access.accumulate:
             copies.set_atomic_add(self.dtype)
-        walked = {axis for picker in self.remote.pickers for axis in picker.axes}
+        walked = walked_axes(self.remote)
         offsets, positions = _Offsets(access.offset, self.local.access.offset), {}
         with ExitStack() as stack:
             for dim in (dim for dim in self.dims if dim.axis in walked):

@@ -22,7 +22,7 @@ from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import ancestors
 from ascpy.passes.tile.blocks import Blocks, Mode
 from ascpy.passes.tile.graph import Access, Node
-from ascpy.passes.tile.layouts import LANES, Slot, slot_of
+from ascpy.passes.tile.layouts import LANES, Slot, slot_of, walked_axes
 from ascpy.passes.tile.numbers import ONE, ZERO
 from ascpy.passes.tile.plan import TOO_LONG, TOO_LONG_FIX, Plan
 from ascpy.passes.tile.rows_as_text import print_rows
@@ -84,9 +84,8 @@ class LoopWriter:
         self._outer = steps = Steps(writer, plan.loop)
         self._blocks = Blocks(plan.axes, plan.slots, plan.wanted, self._length, self._fair)
         self._strides = {slot: self._blocks.strides(slot.layout) for slot in plan.slots}
-        self._unit = self._share_unit()
         is_inline = not plan.loop.axes and not steps.is_shared
-        steps.share(self._blocks.of, self._resident(), self._unit)
+        steps.share(self._blocks.of, self._resident(), self._share_unit())
         self._around_loop("before", steps)
         if is_inline:
             for op in ops_in(plan.loop.body):
@@ -353,7 +352,7 @@ class LoopWriter:
         sizes = {axis: self._size(axis) for axis in order}
         offset, strides = remote.offset, {axis: remote.strides.get(axis, ZERO) for axis in order}
         local = {axis: of(self._strides[slot][axis]) for axis in order}
-        walked = {axis for picker in pickers for axis in picker.axes}
+        walked = walked_axes(node)
         for axis in (axis for axis in slot.backwards if axis not in walked):
             offset, strides[axis] = offset + strides[axis] * (sizes[axis] - 1), -strides[axis]
         if order and order[-1] not in walked and (spread := slot.layout.spread) > 1:
@@ -397,5 +396,5 @@ class LoopWriter:
         }
         started = {axis_name(step.axis) for step in given if type(step) is StartOp}
         is_shared = op is self._plan.loop and self._outer.is_shared
-        own = {*node.access.strides, *[axis for picker in node.pickers for axis in picker.axes]}
+        own = {*node.access.strides, *walked_axes(node)}
         return own.union(started if is_shared else ()).issuperset(op.axes)

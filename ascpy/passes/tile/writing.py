@@ -31,7 +31,8 @@ from ascpy.dialects.asc.values import (
 from ascpy.dialects.intrinsics.traits import has
 from ascpy.language.builder import Builder, block_of, current
 from ascpy.language.location import here, located
-from ascpy.language.scalar import Integer, Scalar, binary, bounds_of, ceildiv, convert
+from ascpy.language.scalar import Integer, Scalar, bounds_of, ceildiv, convert
+from ascpy.language.tiles.shapes import maximum, minimum
 from ascpy.language.traced import Traced
 
 __all__ = [
@@ -185,18 +186,6 @@ def within(value: Integer, low: int, high: int) -> Any:
 def ssa(value: Integer, dtype: str = "int64") -> SSAValue:
     """A number as an operand."""
     return convert(value, dtype).ssa
-
-
-def minimum(a: Integer, b: Integer) -> Any:
-    """Of two integers. It adds no op where their bounds decide."""
-    left, right = _bounds(a), _bounds(b)
-    return a if left[1] <= right[0] else b if right[1] <= left[0] else binary("min", a, b)
-
-
-def maximum(a: Integer, b: Integer) -> Any:
-    """Of two integers. It adds no op where their bounds decide."""
-    left, right = _bounds(a), _bounds(b)
-    return a if left[0] >= right[1] else b if right[0] >= left[1] else binary("max", a, b)
 
 
 def _bounds(value: Integer) -> Interval:

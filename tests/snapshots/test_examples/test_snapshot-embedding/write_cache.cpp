@@ -78,11 +78,11 @@ extern "C" __global__ __vector__ void write_cache(__gm__ float* keys, int64_t ke
             keys_stride_2 == 1;
     const bool and_result_2 =
             (((and_result && slots_stride_0 == 1) && cache_stride_3 == 1) &&
-            keys_shape_1 * keys_shape_2 - 1 > 0) &&
+            keys_shape_1 * keys_shape_2 > 1) &&
             cache_shape_0 * cache_shape_1 * cache_shape_2 * cache_shape_3 == keys_shape_1 *
             keys_shape_2 * py::FloorDiv(
             cache_shape_0 * cache_shape_1 * cache_shape_2 * cache_shape_3,
-            keys_shape_1 * keys_shape_2 - 1 + 1);
+            keys_shape_1 * keys_shape_2);
     const bool and_result_3 =
             ((and_result_2 && ((cache_stride_2 == cache_shape_3 || cache_shape_2 <= 1) ||
             cache_shape_3 == 0)) &&
@@ -103,7 +103,7 @@ extern "C" __global__ __vector__ void write_cache(__gm__ float* keys, int64_t ke
     AscendC::GlobalTensor<float> cache_gm;
     cache_gm.SetGlobalBuffer(cache);
     const int64_t quotient = cache_shape_0 * cache_shape_1 * cache_shape_2 *
-            cache_shape_3 / (keys_shape_1 * keys_shape_2 - 1 + 1);
+            cache_shape_3 / (keys_shape_1 * keys_shape_2);
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t row_pitch = (keys_shape_2 * keys_shape_1 + 7) / 8 * 8;
