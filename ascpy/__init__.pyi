@@ -28,6 +28,7 @@ from .dialects.enums import RoundMode as RoundMode
 from .dialects.enums import SelMode as SelMode
 from .dialects.enums import TPosition as TPosition
 from .dialects.enums import TransposeType as TransposeType
+from .frontend.autotune import autotune as autotune
 from .frontend.compiled import CompiledKernel as CompiledKernel
 from .frontend.decorators import JitFunction as JitFunction
 from .frontend.decorators import jit as jit
@@ -276,6 +277,7 @@ from .operator import Shape as Shape
 from .operator import Spec as Spec
 from .operator import TensorInfo as TensorInfo
 from .operator import entry_point as entry_point
+from .operator import op as op
 from .runtime.cpp_kernel import load_cpp as load_cpp
 from .runtime.faults import BuildError as BuildError
 from .runtime.faults import KernelFault as KernelFault
@@ -289,6 +291,7 @@ from .language.tiles.functions import arange as arange
 from .language.tiles.functions import ceil as ceil
 from .language.tiles.functions import clip as clip
 from .language.tiles.functions import cos as cos
+from .language.tiles.functions import empty as empty
 from .language.tiles.functions import erf as erf
 from .language.tiles.functions import exp2 as exp2
 from .language.tiles.functions import floor as floor

@@ -69,6 +69,12 @@ OWN_PROCESS = object()
     "-D", "defines", multiple=True, metavar="NAME=VALUE", help="The value of a ConstExpr parameter."
 )
 @click.option(
+    "--tuned",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Which stored choice of @asc.autotune to take: a value of its key, `cores` or `device`.",
+)
+@click.option(
     "--project", is_flag=True, help="Add launchers, PyTorch operators and CMake, to ship a library."
 )
 @click.option(
@@ -112,6 +118,7 @@ def compile_command(
     dtypes: tuple[str, ...],
     shapes: tuple[str, ...],
     defines: tuple[str, ...],
+    tuned: tuple[str, ...],
     project: bool,
     project_name: str | None,
     emit: str | None,
@@ -125,9 +132,9 @@ def compile_command(
     """Write Ascend C for each entry kernel of each FILE, and a package for each operator."""
     if op is None and not files:
         raise click.UsageError("give a FILE, or a built-in operator with --op NAME")
-    if op is not None and (files or kernels or dtypes or shapes or defines):
+    if op is not None and (files or kernels or dtypes or shapes or defines or tuned):
         raise click.UsageError(
-            "--op writes a whole package; drop FILE, --kernel, --dtype, --shape and -D"
+            "--op writes a whole package; drop FILE, --kernel, --dtype, --shape, --tuned and -D"
         )
     if project and op is not None:
         raise click.UsageError("an operator's package has its own CMake; drop --project")
@@ -150,7 +157,7 @@ def compile_command(
 
     def work() -> driver.Outcome:
         name = driver.project.project_name(project_name, files) if project else None
-        flags = driver.Flags(dtypes, defines, shapes)
+        flags = driver.Flags(dtypes, defines, shapes, tuned)
         request = driver.Request(kernels, flags, ir, stop_after, strict, project, op_name)
         if op is None:
             outcome = _compile_files(driver.distinct(files), request, jobs)

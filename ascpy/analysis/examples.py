@@ -22,6 +22,7 @@ Example: TypeAlias = Mapping[int, int]
 # In an example, the position of the number of cores. It is there only if they can all meet.
 CORES = -1
 
+DIVISIONS = ("div", "floordiv", "rem", "mod")
 _MAX_PARTS = 400
 _OPERATORS: dict[str, tuple[str, Callable[..., Any]]] = {
     **{"add": ("({} + {})", operator.add), "sub": ("({} - {})", operator.sub)},
@@ -80,6 +81,12 @@ def folded(formula: Formula, argument: Callable[[int], Any], apply: Callable[...
     if name == "argument":
         return argument(operands[0])
     return apply(name, *[folded(operand, argument, apply) for operand in operands])
+
+
+def arguments_in(formula: Formula) -> set[int]:
+    found: set[int] = set()
+    folded(formula, found.add, lambda *_: None)
+    return found
 
 
 def computed(name: str, *operands: int) -> int | None:

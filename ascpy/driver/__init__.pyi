@@ -12,4 +12,5 @@ from .outcomes import Outcome as Outcome
 from .outcomes import Request as Request
 from .tree import Tree as Tree
 from .tree import distinct as distinct
+from .tuned import stored_config as stored_config
 from .workers import compile_apart as compile_apart

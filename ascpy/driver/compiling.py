@@ -58,8 +58,9 @@ def _compile_module(module: ModuleType, request: Request, outcome: FileOutcome) 
             files |= _compile(kernel, request, outcome)
     outcome.operators = [op.name for op in operators]
     for declared in operators:
+        outcome.parameters.update(request.flags.constants_of(declared))
         with outcome.compiling(declared.kernel) as files:
-            op = _named(declared, request)
+            op = _named(request.flags.with_constants(declared), request)
             files |= {f"{op.snake_name}/{n}": text for n, text in _package(op, request).items()}
 
 
@@ -86,7 +87,7 @@ def _package(op: "ascpy.Operator", request: Request) -> dict[str, str]:
 
 
 def _compile(kernel: JitFunction, request: Request, outcome: Outcome) -> dict[str, str]:
-    specialisation = request.flags.specialise(kernel)
+    specialisation = request.flags.specialise(kernel, outcome.messages.append)
     if request.project:
         files, outcome.symbols[kernel.name] = driver.project.kernel_files(kernel, specialisation)
         return files

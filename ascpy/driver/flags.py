@@ -4,10 +4,11 @@ import ast
 import enum
 import inspect
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import Any
 
+from ascpy import driver
 from ascpy.diagnostics import listing
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import ENUMS
@@ -25,7 +26,11 @@ class FlagError(Exception):
 
 class Flags:
     def __init__(
-        self, dtypes: Sequence[str], defines: Sequence[str], shapes: Sequence[str] = ()
+        self,
+        dtypes: Sequence[str],
+        defines: Sequence[str],
+        shapes: Sequence[str] = (),
+        tuned: Sequence[str] = (),
     ) -> None:
         # The dtype for every bare address has the empty name.
         self.dtypes: dict[str, DataType] = {}
@@ -40,6 +45,9 @@ class Flags:
                 raise FlagError(f"-D {text}: write -D {text}=VALUE")
         self.defines = dict(text.split("=", 1) for text in defines)
         self.shapes = dict(map(_shape, shapes))
+        if wrong := [text for text in tuned if "=" not in text]:
+            raise FlagError(f"--tuned {wrong[0]}: write it as in --tuned n=4096")
+        self.tuned = dict(text.split("=", 1) for text in tuned)
 
     def require_known(self, names: Iterable[str]) -> None:
         """A misspelt name must not leave a default in force."""
@@ -48,19 +56,36 @@ class Flags:
             ("--dtype", self.dtypes),
             ("--shape", self.shapes),
             ("-D", self.defines),
+            ("--tuned", self.tuned.keys() - {"cores", "device"}),
         ):
             for name in given:
                 if name and name not in known:
                     has = f"; the parameters are {listing(known, 'and')}" if known else ""
                     raise FlagError(f"{flag} {name}=...: no kernel has that parameter{has}")
 
-    def specialise(self, kernel: JitFunction) -> Specialisation:
+    def constants_of(self, op: Any) -> dict[str, Any]:
+        """What `-D` gives those of an operator that is one function."""
+        names = self.defines.keys() & getattr(op, "constant_names", ())
+        return {name: _parse(op.kernel.parameters[name], self.defines[name]) for name in names}
+
+    def with_constants(self, op: Any) -> Any:
+        constants = self.constants_of(op)
+        return op.with_constants(**constants) if constants else op
+
+    def specialise(
+        self, kernel: JitFunction, note: Callable[[str], None] = lambda text: None
+    ) -> Specialisation:
         values, missing = {}, []
         for name, parameter in kernel.parameters.items():
             try:
                 values[name] = self._value(parameter, self.dtypes.get("", kernel.default_dtype))
             except LookupError as flag:
-                missing.append(str(flag.args[0]))
+                missing.append((name, str(flag.args[0])))
+        if open_names := [n for n in getattr(kernel, "tuned", ()) if n not in self.defines]:
+            chosen = driver.stored_config(kernel, values, self.tuned, note)
+            values |= {name: Constant(chosen[name]) for name in open_names if name in chosen}
+            values = {name: values[name] for name in kernel.parameters if name in values}
+        missing = [flag for name, flag in missing if name not in values]
         if missing:
             bare = any(
                 kernel.parameters[name].role in ("address", "tensor")
@@ -69,6 +94,7 @@ class Flags:
             raise FlagError(
                 f"{kernel.name} needs more to compile; add {listing(missing, 'and')}"
                 + ". `--dtype T` sets every array at once" * bare
+                + ". Or launch it once, to store a tuned choice" * bool(open_names and not chosen)
             )
         try:
             bound = inspect.BoundArguments(kernel.signature, values)

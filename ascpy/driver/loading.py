@@ -166,10 +166,9 @@ def entry_kernels(module: ModuleType) -> list[JitFunction]:
     kernels = list(dict.fromkeys(kernels_of(module).values()))
     callers = [value for value in vars(module).values() if isinstance(value, DeviceFunction)]
     called = {callee for caller in callers for callee in _mentioned(caller) if callee is not caller}
-    parts = [part for op in operators_of(module) for part in (op.shape, op.tiling, op.kernel)]
+    parts = [part for op in operators_of(module) for part in op.functions]
     for part in parts:
-        if isinstance(part, DeviceFunction):
-            called |= {part, *_mentioned(part)}
+        called |= {part, *_mentioned(part)}
     return [kernel for kernel in kernels if kernel not in called] or ([] if parts else kernels[:1])
 
 

@@ -2,6 +2,7 @@
 
 import builtins
 import itertools
+import math
 import operator
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
@@ -26,7 +27,7 @@ from ascpy.language.scalar import (
 )
 from ascpy.language.stand_in import python_type
 from ascpy.language.tiles import on_demand
-from ascpy.language.traced import AnyTile, plain
+from ascpy.language.traced import AnyShape, AnyTile, plain
 
 
 def _extreme(name: str, beats: str) -> Callable[..., Any]:
@@ -59,6 +60,10 @@ def _conversion(kind: type, convert_scalar: Callable[[Scalar], Any]) -> Callable
         return kind(*args, **keywords)
 
     return converted
+
+
+def _product(items: Any, /, *, start: Any = 1) -> Any:
+    return math.prod([items.size] if isinstance(items, AnyShape) else items, start=start)  # type: ignore[attr-defined]
 
 
 def _reversed(items: Any) -> Any:
@@ -133,6 +138,7 @@ _EVERYWHERE = _by_identity(
     (type, _Type()),
     (min, _extreme("min", "Lt")),
     (max, _extreme("max", "Gt")),
+    (math.prod, _product),
     (any, any_of),
     (all, all_of),
     (int, _conversion(int, Scalar.__trunc__)),

@@ -31,14 +31,16 @@ from ascpy.language.traced import Traced, plain
 _FRAMES, _FRAMES_PER_CALL, _MAX_CALLS = 500, 5, 1_000
 
 
-def run(function: Callable[..., Any], bound: inspect.BoundArguments) -> Flow:
+def run(
+    function: Callable[..., Any], bound: inspect.BoundArguments, kind: type[Flow] = Flow
+) -> Flow:
     """Runs a rewritten function into the open block."""
     trace = active_trace()
     if any(flow.function.__code__ is function.__code__ for flow in trace.flows):
         raise refusal(
             f"{function.__name__} calls itself, and device code cannot recurse", "use a loop"
         )
-    flow = Flow(trace, function, bound.arguments)
+    flow = kind(trace, function, bound.arguments)
     trace.flows.append(flow)
     with headroom(_FRAMES + _FRAMES_PER_CALL * min(len(trace.flows), _MAX_CALLS)):
         function(*bound.args, **bound.kwargs)

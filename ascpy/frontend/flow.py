@@ -137,8 +137,9 @@ class Flow(Names):
             self.watch = Watch([*roots, (f"{name}()", self.function), ("the result", value)], None)
 
     def reject(self, error: object) -> bool:
-        """Whether a `raise` happens at run time, as a ValueError in a host function does."""
-        if self.builder.kind != "host" or not isinstance(error, ValueError):
+        """Whether a `raise` happens at run time, as a ValueError in an operator's code does."""
+        is_operators = self.builder.operator is not None and self.builder.kind == "kernel"
+        if not (is_operators or self.builder.kind == "host") or not isinstance(error, ValueError):
             return False
         run_time_assert(False, error)
         self.live = False

@@ -1,7 +1,7 @@
 """Everything that rewritten code calls."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascpy.frontend.built_ins import built_in, plain_built_in
 from ascpy.frontend.choices import Thunk, assign, both, choose, either, settle
@@ -18,7 +18,7 @@ from ascpy.language.places import Array
 from ascpy.language.run_time_text import Text, concatenated, formatted, interpolated, written
 from ascpy.language.scalar import Scalar, kind_of, logical_not, truth
 from ascpy.language.structs import Struct
-from ascpy.language.traced import Traced
+from ascpy.language.traced import AnyShape, Traced
 
 __all__ = [
     "assign",
@@ -50,6 +50,8 @@ def check(test: "bool | Scalar", message: Thunk) -> None:
     if test is True:
         return
     if test is False and not current().run_time_blocks and not _may_have_left():
+        if current().operator is not None:
+            current().operator.reject(message())
         printing.static_assert(False, written(str, message()))
     printing.run_time_assert(test, message())
 
@@ -59,6 +61,22 @@ def _may_have_left() -> bool:
         flow.returns or any(getattr(c, "watch", None) for c in flow.constructs)
         for flow in active_trace().flows
     )
+
+
+class _Spread(NamedTuple):
+    shape: Any
+
+
+def spread(items: Any) -> Any:
+    """What to unpack into a tuple display. A shape of any rank stays one item, until `gathered`."""
+    return [_Spread(items)] if isinstance(items, AnyShape) else items
+
+
+def gathered(items: tuple[Any, ...]) -> Any:
+    shapes = [item.shape for item in items if type(item) is _Spread]
+    if not shapes:
+        return items
+    return shapes[0].joined([item.shape if type(item) is _Spread else item for item in items])
 
 
 def modulo(left: Any, right: Any, in_place: bool = False) -> Any:

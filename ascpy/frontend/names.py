@@ -19,6 +19,8 @@ _MAX_NAMED_ITEMS = 16
 def label(name: str, value: Any) -> Any:
     """Gives a value the Python name that it is first assigned to, and its parts names from that."""
     if isinstance(value, Traced):
+        if hasattr(type(value), "_take_name"):
+            value._take_name(name)  # type: ignore[attr-defined]
         owner = getattr(vars(value).get("ssa"), "owner", None)
         if isinstance(owner, AscOp) and type(owner) is not ConstantOp:
             was_returned = vars(value).pop("_was_returned", False)

@@ -22,7 +22,7 @@ _OWN_MODULES = ("asc", "ascpy", "reg")
 MAY_NEED_REWRITING = re.compile(
     rf"\b(?:and|or|not|if|in|is|yield|await)\b|[<>{{%]|[=!]="
     rf"|(?<![\w.])(?!(?:{'|'.join(_OWN_MODULES)})\.[\w.]+\()[\w.]+\s*[(\[](?![)\d:])"
-    r"|[)\]][\w.]*[(\[]"
+    r"|[)\]][\w.]*[(\[]|[(,=]\s*\*"
     rf"|\b(?:{'|'.join(sorted(INSPECTING))})\b"
 )
 _TEXT_METHODS = ("__str__", "__repr__", "__format__")
@@ -200,6 +200,15 @@ class Expressions(Inspections):
 
     def visit_BoolOp(self, node: ast.BoolOp) -> Any:
         return self.short_circuit(node, self.visit)
+
+    def visit_Tuple(self, node: ast.Tuple) -> Any:
+        self.generic_visit(node)
+        starred = [item for item in node.elts if isinstance(item, ast.Starred)]
+        if not starred or not isinstance(node.ctx, ast.Load):
+            return node
+        for item in starred:
+            item.value = self.hook("spread", item, item.value)
+        return self.hook("gathered", node, node)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
         if isinstance(node.op, ast.Not):

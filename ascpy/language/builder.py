@@ -79,6 +79,8 @@ class Builder:
         # The shapes and strides of the launch, by argument, and what `asc.static` made of them.
         self.examples: dict[int, int] = {}
         self.statics: list[Any] = []
+        # While a function with `@asc.op` is traced, what it has allocated and asked for.
+        self.operator: Any = None
         self.kind = ""
         self.blocks: list[Block] = []
         # The open blocks that run conditionally or repeatedly, and those that are loops.

@@ -102,6 +102,10 @@ class AnyTile(Traced):
     """What code that does not load tiles knows of a `Tile`, and so of a `Tensor`."""
 
 
+class AnyShape(Traced):
+    """What code that does not load operators knows of a `Shape`, whose rank is no constant."""
+
+
 def _reads_as_comparing_data(value: Traced, other: object) -> bool:
     if not hasattr(type(value), "dtype"):
         return False

@@ -1,12 +1,17 @@
+from . import inference as inference
+from . import torch_op as torch_op
 from .aclnn import Flattened as Flattened
 from .aclnn import entry_point as entry_point
 from .aclnn_files import Aclnn as Aclnn
 from .arrays import Raw as Raw
 from .caller import Caller as Caller
+from .caller import is_inferring as is_inferring
 from .declaration import Attr as Attr
 from .declaration import Input as Input
 from .declaration import Output as Output
 from .definition import Operator as Operator
+from .derived.calls import Router as Router
+from .derived.function import op as op
 from .host_library import Plan as Plan
 from .host_library import Spec as Spec
 from .host_values import Launch as Launch

@@ -3,6 +3,8 @@
 import math
 import os
 import sys
+from collections.abc import Mapping
+from itertools import combinations
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -12,7 +14,8 @@ from numpy.typing import NDArray
 
 from ascpy.operator.cann_types import DTYPES, dtype_name, unsigned_like
 from ascpy.operator.host_library import Spec
-from ascpy.runtime.arguments import array_dtype, npu_index
+from ascpy.runtime.arguments import array_dtype, npu_index, tensor_buffer_of
+from ascpy.runtime.strides import overlaps_itself, share_elements
 
 Bytes = NDArray[np.uint8]
 
@@ -98,6 +101,31 @@ def device_bytes(name: str, value: Any, dtype: str) -> Bytes:
     data = data.view()
     data.flags.writeable = False
     return data
+
+
+def require_updatable(given: Mapping[str, Any]) -> None:
+    """Each element that changes in place needs memory of its own."""
+    buffers = []
+    for name, value in given.items():
+        array = array_of(value)
+        if not is_torch(array):
+            if not (isinstance(array, np.ndarray) and array.flags.writeable):
+                raise ValueError(f"{name} changes in place, but is read-only; pass {name}.copy()")
+            array = np.flip(array, [n for n, step in enumerate(array.strides) if step < 0])
+            array = np.asarray(array).view(f"u{array.itemsize}")
+        buffers.append(buffer := tensor_buffer_of(name, array))
+        if overlaps_itself(buffer.layout or ()):
+            raise ValueError(f"{name} changes in place, but its elements overlap; pass a copy")
+    for a, b in combinations([buffer for buffer in buffers if buffer.nbytes], 2):
+        if share_elements(a, b):
+            raise ValueError(f"{a.name} and {b.name} both change in place, but share memory")
+
+
+def assign(array: Any, elements: Any) -> None:
+    if is_torch(array):
+        array.detach().copy_(elements.view(array.dtype))
+    else:
+        array[...] = elements.view(array.dtype.newbyteorder("="))
 
 
 def _numpy_bytes(array: Any) -> Bytes:

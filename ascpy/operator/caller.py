@@ -3,22 +3,23 @@
 import inspect
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ascpy.diagnostics import listing
 from ascpy.dialects.target import MAX_CORES, UB_BYTES
 from ascpy.frontend.guards import Kept, guarded
 from ascpy.language.dtypes import DataType
 from ascpy.language.traced import plain
 from ascpy.operator import arrays
 from ascpy.operator.cann_types import dtype_name
-from ascpy.operator.declaration import Combination, Declaration
+from ascpy.operator.declaration import Combination, Input, Output, combination_of
 from ascpy.operator.host_files import HostFiles
-from ascpy.operator.host_library import HostLibrary, Plan
+from ascpy.operator.host_library import HostLibrary, Plan, Spec
 from ascpy.operator.host_tracing import MAX_UB_BYTES
 from ascpy.operator.host_values import MAX_SIZE
+from ascpy.operator.inference import ShapeFunction, host_arguments
 from ascpy.operator.kernel_files import KernelFiles, Variant
 from ascpy.operator.launchers import cpu_entry, npu_entry
 from ascpy.operator.placement import Placement
@@ -26,20 +27,31 @@ from ascpy.runtime.arguments import array_dtype
 from ascpy.runtime.npu.device import Device, device_for, require_npu
 from ascpy.runtime.untraced import untraced
 
+if TYPE_CHECKING:
+    from ascpy.operator.definition import Operator
+
 T = TypeVar("T")
 
 MODELLED_CORES = 64
-_MAX_LISTED = 12
 _MAX_PLANNED = 1024
 _PLAIN = frozenset({int, bool, str, type(None), DataType})
 
 # The cores, the bytes of UB, and the sizes of the outputs that only the caller knows.
 Settings = tuple[Any, Any, Any]
+SpecOf = Callable[[str, Any], Spec]
 
 
-class _Planned(NamedTuple):
+class Checked(NamedTuple):
+    row: Combination
+    # Of the inputs that are given.
+    specs: dict[str, Spec]
+    attrs: dict[str, Any]
+
+
+class Planned(NamedTuple):
     """What is alike in all calls with the same shapes, dtypes and attributes."""
 
+    runner: "Caller"
     row: Combination
     plan: Plan
     tiling: bytes
@@ -50,10 +62,16 @@ class _Planned(NamedTuple):
     variant: Variant | None
     device: Device | None
     memory: Placement
+    # The inputs that change in place.
+    updated: list[str]
+
+
+# Where plans are kept, by the outline of their calls; None if the host code must run every time.
+Plans = dict[Hashable, Planned] | None
 
 
 class Call(NamedTuple):
-    planned: _Planned
+    planned: Planned
     inputs: Mapping[str, Any]
 
     @property
@@ -63,16 +81,24 @@ class Call(NamedTuple):
 
 class _Host(NamedTuple):
     library: HostLibrary
-    # If so, it has to run at every call.
     prints: bool
-    planned: dict[Hashable, _Planned]
+    planned: dict[Hashable, Planned]
+
+
+# While torch traces a call, this gives its results in place of a launch.
+inferring: ContextVar[Callable[..., Any] | None] = ContextVar("inferring", default=None)
+
+
+def is_inferring() -> bool:
+    """Whether torch is tracing the call, so that its tensors have no data."""
+    return inferring.get() is not None
 
 
 def _device_for(inputs: Mapping[str, Any]) -> Device | None:
     return device_for({name: arrays.array_of(value) for name, value in inputs.items()})
 
 
-def _is_placed(planned: _Planned, inputs: Mapping[str, Any]) -> bool:
+def _is_placed(planned: Planned, inputs: Mapping[str, Any]) -> bool:
     """Whether the call runs where the planned one did. Tensors on an NPU settle that."""
     if planned.device and planned.memory.is_resident:
         return require_npu(planned.device.index) is planned.device
@@ -112,10 +138,29 @@ def _integer(name: str, value: Any, low: int, high: int) -> int:
     return int(number)
 
 
+def platform_of(
+    inputs: Mapping[str, Any], settings: Settings
+) -> tuple[Device | None, tuple[int, int]]:
+    """Where a call runs, and the cores and the bytes of UB that it has there."""
+    device, (cores, ub_size, _) = _device_for(inputs), settings
+    if cores is None:
+        cores = device.vector_cores if device else MODELLED_CORES
+    most_bytes = UB_BYTES if device else MAX_UB_BYTES
+    return device, (
+        _integer("cores", cores, 1, MAX_CORES),
+        _integer("ub_size", ub_size, 1, most_bytes),
+    )
+
+
+def output_sizes(given: Any) -> list[int]:
+    sizes = given if isinstance(given, tuple | list) else [given]
+    return [_integer("output_size", n, 0, MAX_SIZE) for n in sizes if n is not None]
+
+
 class Caller:
     """Keeps what it traces while its guard holds, or for good if the operator is frozen."""
 
-    def __init__(self, op: Declaration, kernels: KernelFiles) -> None:
+    def __init__(self, op: "Operator", kernels: KernelFiles) -> None:
         self.op, self.kernels = op, kernels
         self._kept: dict[Hashable, Kept[Any]] = defaultdict(Kept)
         names = [each.name for each in (*op.inputs, *op.attrs)]
@@ -126,11 +171,16 @@ class Caller:
 
     @untraced
     def plan(self, args: Any, keywords: Any, settings: Settings) -> Plan:
+        if infer := inferring.get():
+            return infer(self, args, keywords, settings[-1], is_plan=True)  # type: ignore[no-any-return]
         return self._planned(args, keywords, settings)[0].plan
 
     @untraced
     def call(self, args: Any, keywords: Any, settings: Settings) -> Any:
-        return self.run(self.prepare(args, keywords, settings))
+        if infer := inferring.get():
+            return infer(self, args, keywords, settings[-1], is_plan=False)
+        call = self.prepare(args, keywords, settings)
+        return call.planned.runner.run(call)
 
     def prepare(self, args: Any, keywords: Any, settings: Settings) -> Call:
         """Runs the host code, unless it has run for a call like this one."""
@@ -139,68 +189,89 @@ class Caller:
             key: Hashable = (*keywords, *map(_outline, given), *map(_outline, settings))
         except (TypeError, RuntimeError):
             key = None
-        host: _Host | None = self._kept["host"].find()
+        host = self._kept["host"].find()
         planned = host.planned.get(key) if host else None
         inputs = {name: given[place] for name, place in planned.places} if planned else {}
         if planned is None or not _is_placed(planned, inputs):
-            planned, host = self._planned(args, keywords, settings)
+            planned, plans = self._planned(args, keywords, settings)
             inputs = {name: given[place] for name, place in planned.places}
-            if key is not None and not host.prints:
-                if len(host.planned) >= _MAX_PLANNED:
-                    host.planned.clear()
-                host.planned[key] = planned
+            if key is not None and plans is not None:
+                if len(plans) >= _MAX_PLANNED:
+                    plans.clear()
+                plans[key] = planned
         return Call(planned, inputs)
 
-    def _planned(self, args: Any, keywords: Any, settings: Settings) -> tuple[_Planned, _Host]:
-        """Checks the arguments, and runs the shape and tiling functions."""
-        op, (cores, ub_size, output_size) = self.op, settings
+    def bound(self, args: Any, keywords: Any) -> dict[str, Any]:
         try:
             given = self.defaults | self.signature.bind_partial(*args, **keywords).arguments
-            self.signature.bind(**given)
+            if missing := [name for name in self.signature.parameters if name not in given]:
+                raise TypeError(f"missing a required argument: {missing[0]!r}")
         except TypeError as error:
-            raise TypeError(f"{op.name}{self.signature}: {error}") from None
-        inputs = {each.name: given[each.name] for each in op.inputs}
-        device = _device_for(inputs)
+            title = f"{self.op.name}({', '.join(self.signature.parameters)})"
+            raise TypeError(f"{title}: {error}") from None
+        return given
+
+    def checked(self, given: Mapping[str, Any], spec_of: SpecOf = arrays.spec_of) -> Checked:
+        return self._checked(given, self.op.inputs, self.op.outputs, spec_of)
+
+    def _checked(
+        self,
+        given: Mapping[str, Any],
+        inputs: Sequence[Input],
+        outputs: Sequence[Output],
+        spec_of: SpecOf = arrays.spec_of,
+    ) -> Checked:
         specs = {
-            name: arrays.spec_of(name, value)
-            for name, value in inputs.items()
-            if value is not None or name not in op.optional
+            each.name: spec_of(each.name, given[each.name])
+            for each in inputs
+            if given[each.name] is not None or not each.optional
         }
-        attrs = {attr.name: attr.checked(given[attr.name]) for attr in op.attrs}
+        attrs = {a.name: a.checked(given[a.name]) for a in self.op.attrs}
         dtypes = {name: spec.dtype for name, spec in specs.items()}
-        dtypes |= {each.name: attrs[each.dtype_from] for each in op.outputs if each.dtype_from}
-        row = self.combination(dtypes)
-        if cores is None:
-            cores = device.vector_cores if device else MODELLED_CORES
-        platform = (
-            _integer("cores", cores, 1, MAX_CORES),
-            _integer("ub_size", ub_size, 1, UB_BYTES if device else MAX_UB_BYTES),
-        )
-        listed = output_size if isinstance(output_size, tuple | list) else [output_size]
-        sizes = [_integer("output_size", n, 0, MAX_SIZE) for n in listed if n is not None]
-        shapes = [specs[name].shape if name in specs else None for name in inputs]
-        host = self._traced("host", self._host, op.shape, op.tiling, op.constants)
-        plan = host.library.plan(row, shapes, attrs, sizes, platform)
+        dtypes |= {each.name: attrs[each.dtype_from] for each in outputs if each.dtype_from}
+        return Checked(self.combination(dtypes), specs, attrs)
+
+    def _planned(self, args: Any, keywords: Any, settings: Settings) -> tuple[Planned, Plans]:
         order = [*list(self.signature.parameters)[: len(args)], *keywords]
+        return self.planned_for(self.bound(args, keywords), order, settings)
+
+    def planned_for(
+        self, given: Mapping[str, Any], order: list[str], settings: Settings
+    ) -> tuple[Planned, Plans]:
+        """Checks the arguments, which the call has in that `order`, and runs the host code."""
+        op, output_size = self.op, settings[-1]
+        inputs = {each.name: given[each.name] for each in op.inputs}
+        device, platform = platform_of(inputs, settings)
+        row, specs, attrs = self.checked(given)
+        shapes = [specs[name].shape if name in specs else None for name in inputs]
+        host = self._traced("host", self._host, *op.functions[:-1], op.constants)
+        plan = host.library.plan(row, shapes, attrs, output_sizes(output_size), platform)
         variant = self.kernels.variant(row, plan.key, [n for n in op.optional if n not in specs])
-        planned = _Planned(
+        updated = [each.name for each in op.updated if each.name in specs]
+        written = [*plan.shapes, *[specs[name].shape for name in updated]]
+        planned = Planned(
+            self,
             row,
             plan,
             bytes(plan.tiling),
             [(name, order.index(name)) for name in specs],
             dict(zip([tensor.name for tensor in op.tensors], row, strict=True)),
-            variant if any(map(math.prod, plan.shapes)) else None,
+            variant if any(map(math.prod, written)) else None,
             device,
             Placement(device, [inputs[name] for name in specs]),
+            updated,
         )
-        return planned, host
+        return planned, None if host.prints else host.planned
 
     def run(self, call: Call) -> Any:
-        (row, plan, tiling, _, dtypes, variant, device, memory), inputs = call
+        (_, row, plan, tiling, _, dtypes, variant, device, memory, updated), inputs = call
         op = self.op
         buffers: dict[str, Any] = {
             name: memory.input(name, value, dtypes[name]) for name, value in inputs.items()
         }
+        if updated:
+            buffers |= memory.to_update(updated, inputs, buffers)
+            buffers |= {f"{name}_ref": buffers[name] for name in updated}
         outputs = []
         for output, shape in zip(op.outputs, plan.shapes, strict=True):
             buffers[output.name] = memory.output(output.name, shape, dtypes[output.name])
@@ -216,8 +287,18 @@ class Caller:
                 is_kept = not op.kernel.options.always_compile
                 entry = self._traced((variant, "npu"), build, op.kernel) if is_kept else build()
                 entry.launch(device, plan.blocks, values)
-        results = [memory.result(*output) for output in outputs]
-        return results[0] if len(results) == 1 else tuple(results)
+            for name in updated:
+                memory.hand_back(buffers[name], inputs[name])
+        return op.results([memory.result(*output) for output in outputs], inputs)
+
+    def shape_function(
+        self, given: Mapping[str, Any], checked: Checked, checks: bool
+    ) -> ShapeFunction:
+        """What infers the outputs of a call in Python. With `checks`, it may reject the call."""
+        found = self._traced("shapes", partial(ShapeFunction.of, self.op), self.op.shape)
+        if checks:
+            found.check(host_arguments(self.op.input_names, checked.specs, checked.attrs))
+        return found
 
     def _traced(self, part: Hashable, build: Callable[[], T], *functions: Any) -> T:
         """A part of the operator, which is built from these functions."""
@@ -238,24 +319,4 @@ class Caller:
         return _Host(HostLibrary(files), files.prints, {})
 
     def combination(self, dtypes: Mapping[str, str]) -> Combination:
-        op = self.op
-        columns = [n for n, tensor in enumerate(op.tensors) if tensor.name in dtypes]
-        rows: dict[tuple[str, ...], Combination] = {}
-        for row in op.by_preference:
-            rows.setdefault(tuple(row[column] for column in columns), row)
-        wanted = tuple(dtypes[op.tensors[column].name] for column in columns)
-        if wanted in rows:
-            return rows[wanted]
-        given = listing([f"{name} of {dtype}" for name, dtype in dtypes.items()], "with")
-        if len(rows) > _MAX_LISTED:
-            # Those that differ in the last dtype alone, or else what the first may be.
-            near = [row[-1] for row in rows if row[:-1] == wanted[:-1]]
-            name = list(dtypes)[-1 if near else 0]
-            takes = f"{name} may be {listing(near or dict.fromkeys(row[0] for row in rows))}"
-        elif all(len(set(row)) == 1 for row in rows):
-            takes = f"it takes {listing(row[0] for row in rows)}" + ", all alike" * (
-                len(wanted) > 1
-            )
-        else:
-            takes = "it takes " + listing(f"({', '.join(row)})" for row in rows)
-        raise TypeError(f"{op.name} does not take {given}; {takes}")
+        return combination_of(self.op.name, self.op.tensors, self.op.by_preference, dtypes)

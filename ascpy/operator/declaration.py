@@ -26,6 +26,7 @@ from ascpy.operator.host_emit import FRAMEWORK_NAMES
 
 MAX_KEY = 10**9
 MAX_OPTIONAL_INPUTS = 4
+_MAX_LISTED = 12
 # With the values that a dynamic shape needs. CANN sets them only in a configuration that it makes.
 OP_DEF_FLAGS = {
     "DynamicCompileStaticFlag": True,
@@ -37,7 +38,8 @@ OP_DEF_FLAGS = {
 }
 _TILING_EXTRAS = ("cores", "ub_size")
 _KERNEL_EXTRAS = ("tiling", "key", "workspace")
-_RESERVED = (*_TILING_EXTRAS, *_KERNEL_EXTRAS, "constants", "output_size", "tiling_data")
+# What a call and a package's entry name themselves.
+_CALL_NAMES = (*_TILING_EXTRAS, "tiling", "workspace", "output_size", "tiling_data")
 
 # One dtype for each input, then each output.
 Combination = tuple[str, ...]
@@ -46,12 +48,14 @@ Combination = tuple[str, ...]
 class Input(NamedTuple):
     """With `raw`, the kernel sees unsigned integers, so dtypes of one width share their code.
 
-    `raw` may also be the one dtype that the kernel always sees, such as asc.uint8.
+    `raw` may also be the one dtype that the kernel always sees, such as asc.uint8. The kernel may
+    write an input that is `in_place`.
     """
 
     name: str
     optional: bool = False
     raw: bool | DataType = False
+    in_place: bool = False
 
 
 class Output(NamedTuple):
@@ -109,7 +113,43 @@ class EntryPoints(Protocol):
         """The lines of op_host/CMakeLists.txt that define the library `cust_opapi`."""
 
 
+def declaring_module() -> dict[str, Any]:
+    """The globals of the file that declares an operator, even through a function of another."""
+    frame: Any = sys._getframe()
+    while frame.f_code.co_name != "<module>" and frame.f_back:
+        frame = frame.f_back
+    found: dict[str, Any] = frame.f_globals
+    return found
+
+
+def require_free_names(operator: str, names: Iterable[str], reserved: Sequence[str] = ()) -> None:
+    reserved = (*_CALL_NAMES, *reserved)
+    # The build makes macros of the names in upper case.
+    taken = {name.upper() for name in reserved}
+    for name in names:
+        if identifier(name) != name or name.upper() in taken or name in FRAMEWORK_NAMES:
+            raise ValueError(
+                f"{name!r} cannot name a tensor or an attribute of {operator}; use an ASCII "
+                f"name of its own that is neither reserved in C++ nor {listing(reserved)}"
+            )
+        taken |= {name.upper(), f"{name}_dtype".upper()}
+
+
+def require_inputs(operator: str, inputs: Sequence[Input]) -> None:
+    optional = sum(each.optional for each in inputs)
+    if optional == len(inputs):
+        raise ValueError(f"{operator} needs a required input and an output")
+    if optional > MAX_OPTIONAL_INPUTS:
+        raise ValueError(
+            f"{operator} has {optional} optional inputs, and the limit is "
+            f"{MAX_OPTIONAL_INPUTS}: each doubles the number of kernels"
+        )
+
+
 class Declaration:
+    # What its functions may take beside tensors and attributes.
+    _reserved: Sequence[str] = ("key", "constants")
+
     def __init__(
         self,
         name: str,
@@ -131,33 +171,41 @@ class Declaration:
     ) -> None:
         require_name(name)
         self.name, self.snake_name, self.stands_in = name, snake_case(name), stands_in
-        # The globals of the file that declares it, even through a function of another.
-        frame: Any = sys._getframe()
-        while frame.f_code.co_name != "<module>" and frame.f_back:
-            frame = frame.f_back
-        self.declared_in: dict[str, Any] = frame.f_globals
+        self.declared_in = declaring_module()
         self.inputs = _entries(inputs, Input, "inputs")
         self.outputs = _entries(outputs, Output, "outputs")
         self.tensors: list[Input | Output] = [*self.inputs, *self.outputs]
+        self.input_names = [each.name for each in self.inputs]
         self.optional = [each.name for each in self.inputs if each.optional]
-        self.attrs = [_checked_attribute(each) for each in _listed(attrs, "attrs")]
+        self.updated = [each for each in self.inputs if each.in_place]
+        self.attrs = [checked_attribute(each) for each in listed(attrs, "attrs")]
         self._check_names()
-        self.combinations = self._combinations(_listed(dtypes, "dtypes"))
-        self.keys = _checked_keys(_listed(keys, "keys"))
+        self.combinations = self._combinations(listed(dtypes, "dtypes"))
         self.constants, self.aclnn, self.frozen = constants, aclnn, frozen
-        self.config = _checked_config(config or {})
-        self.shape = shape if isinstance(shape, str) else _host_function(shape, "shape")
-        self.tiling = _host_function(tiling, "tiling")
-        if not isinstance(kernel, JitFunction):
-            raise TypeError(f"the kernel of {name} must be a function with @asc.jit")
-        self.kernel = kernel
-        self._check_parameters()
+        if self.updated and hasattr(aclnn, "entry_points"):
+            raise ValueError(f"{name} has an input in place, so leave its aclnn function to CANN")
+        self.config = checked_config(config or {})
         if tiling_form not in ("struct", "macro"):
             raise ValueError(f"tiling_form is {tiling_form!r}; use 'struct' or 'macro'")
         self.tiling_form = tiling_form
-        self.tiling_struct = self._tiling_struct()
+        self._implement(shape, tiling, kernel, keys)
         # The name that its tiling struct and its entry points were written for.
         self.declared_name = name
+
+    def _implement(self, shape: Any, tiling: Any, kernel: JitFunction, keys: Iterable[int]) -> None:
+        self.keys = _checked_keys(listed(keys, "keys"))
+        self.shape = shape if isinstance(shape, str) else _host_function(shape, "shape")
+        self.tiling = _host_function(tiling, "tiling")
+        if not isinstance(kernel, JitFunction):
+            raise TypeError(f"the kernel of {self.name} must be a function with @asc.jit")
+        self.kernel = kernel
+        self._check_parameters()
+        self.tiling_struct = self._tiling_struct()
+
+    @property
+    def functions(self) -> list[DeviceFunction]:
+        """Those of the author's that it is made of."""
+        return [f for f in (self.shape, self.tiling, self.kernel) if isinstance(f, DeviceFunction)]
 
     def renamed(self, name: str) -> Self:
         """The same operator as a type of its own, whose package replaces nothing."""
@@ -189,22 +237,12 @@ class Declaration:
         return following(name, self.declared_name, self.name) if is_renamed else name
 
     def _check_names(self) -> None:
-        if len(self.optional) == len(self.inputs) or not self.outputs:
+        require_inputs(self.name, self.inputs)
+        if not self.outputs and not self.updated:
             raise ValueError(f"{self.name} needs a required input and an output")
-        if len(self.optional) > MAX_OPTIONAL_INPUTS:
-            raise ValueError(
-                f"{self.name} has {len(self.optional)} optional inputs, and the limit is "
-                f"{MAX_OPTIONAL_INPUTS}: each doubles the number of kernels"
-            )
-        # The build makes macros of the names in upper case.
-        taken = {name.upper() for name in _RESERVED}
-        for name in [*(each.name for each in self.tensors), *(each.name for each in self.attrs)]:
-            if identifier(name) != name or name.upper() in taken or name in FRAMEWORK_NAMES:
-                raise ValueError(
-                    f"{name!r} cannot name a tensor or an attribute of {self.name}; use an ASCII "
-                    f"name of its own that is neither reserved in C++ nor {listing(_RESERVED)}"
-                )
-            taken |= {name.upper(), f"{name}_dtype".upper()}
+        names = [each.name for each in self.tensors] + [each.name for each in self.attrs]
+        refs = [f"{each.name}_ref" for each in self.updated]
+        require_free_names(self.name, [*names, *refs], self._reserved)
         choosers = ["", *(each.name for each in self.attrs if each.kind is DataType)]
         for output in self.outputs:
             if output.dtype_from not in choosers:
@@ -217,10 +255,10 @@ class Declaration:
         names = [each.name for each in self.tensors]
         found = []
         for row in rows:
-            listed = row if isinstance(row, tuple | list) else [row] * len(names)
-            if len(listed) != len(names):
+            given = row if isinstance(row, tuple | list) else [row] * len(names)
+            if len(given) != len(names):
                 raise ValueError(f"{row!r} must have one dtype each for {listing(names, 'and')}")
-            found.append(tuple(map(dtype_name, listed)))
+            found.append(tuple(map(dtype_name, given)))
         if not found or len(set(found)) < len(found):
             raise ValueError(f"{self.name} needs dtype combinations, each listed once")
         return found
@@ -249,12 +287,47 @@ class Declaration:
         require_host_fields(struct, may_nest=self.tiling_form == "struct")
         return struct
 
+    def float_inputs(self) -> list[str]:
+        return floats_among(self.input_names, self.combinations)
+
     @property
     def by_preference(self) -> list[Combination]:
         """Where an absent input leaves a choice, the combination with the fewest dtypes wins."""
         if not self.optional:
             return self.combinations
         return sorted(self.combinations, key=lambda row: len(set(row)))
+
+
+def floats_among(names: Sequence[str], combinations: Sequence[Combination]) -> list[str]:
+    columns = zip(names, zip(*combinations, strict=True), strict=False)
+    return [name for name, dtypes in columns if any(DataType(d).is_float() for d in dtypes)]
+
+
+def combination_of(
+    operator: str,
+    tensors: Sequence[Input | Output],
+    combinations: Iterable[Combination],
+    dtypes: Mapping[str, str],
+) -> Combination:
+    """The first that has these dtypes, by tensor. Raises TypeError."""
+    columns = [n for n, tensor in enumerate(tensors) if tensor.name in dtypes]
+    rows: dict[tuple[str, ...], Combination] = {}
+    for row in combinations:
+        rows.setdefault(tuple(row[column] for column in columns), row)
+    wanted = tuple(dtypes[tensors[column].name] for column in columns)
+    if wanted in rows:
+        return rows[wanted]
+    given = listing([f"{name} of {dtype}" for name, dtype in dtypes.items()], "with")
+    if len(rows) > _MAX_LISTED:
+        # Those that differ in the last dtype alone, or else what the first may be.
+        near = [row[-1] for row in rows if row[:-1] == wanted[:-1]]
+        name = list(dtypes)[-1 if near else 0]
+        takes = f"{name} may be {listing(near or dict.fromkeys(row[0] for row in rows))}"
+    elif all(len(set(row)) == 1 for row in rows):
+        takes = f"it takes {listing(row[0] for row in rows)}" + ", all alike" * (len(wanted) > 1)
+    else:
+        takes = "it takes " + listing(f"({', '.join(row)})" for row in rows)
+    raise TypeError(f"{operator} does not take {given}; {takes}")
 
 
 def require_host_fields(struct: type[Struct], may_nest: bool = True) -> None:
@@ -267,7 +340,7 @@ def require_host_fields(struct: type[Struct], may_nest: bool = True) -> None:
             raise TypeError(f"{field.title} is {field.dtype}, which the host lacks; use float32")
 
 
-def _listed(given: Iterable[Any], title: str) -> list[Any]:
+def listed(given: Iterable[Any], title: str) -> list[Any]:
     if isinstance(given, str | Attr) or not isinstance(given, Iterable):
         raise TypeError(f"{title} must be a list, even of one item, not {given!r}")
     return list(given)
@@ -279,7 +352,7 @@ def _entries(given: Sequence[Any], kind: Any, title: str) -> list[Any]:
     return [kind(each) if isinstance(each, str) else each for each in given]
 
 
-def _checked_attribute(attr: Attr) -> Attr:
+def checked_attribute(attr: Attr) -> Attr:
     if not isinstance(attr, Attr) or attr.kind not in (*_ATTRIBUTE_KINDS, DataType):
         raise TypeError(f"{attr!r} must be an asc.Attr of int, float, bool or asc.DataType")
     return attr if attr.default is None else attr._replace(default=attr.checked(attr.default))
@@ -293,7 +366,7 @@ def _checked_keys(keys: Iterable[int]) -> dict[int, int]:
     return numbered
 
 
-def _checked_config(config: Mapping[str, bool | str]) -> dict[str, bool | str]:
+def checked_config(config: Mapping[str, bool | str]) -> dict[str, bool | str]:
     for key, value in config.items():
         if not isinstance(value, bool if key in OP_DEF_FLAGS else str if "." in key else ()):
             raise ValueError(

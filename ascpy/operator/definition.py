@@ -1,16 +1,20 @@
 """`asc.Operator`."""
 
 import pkgutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
+
+from xdsl.dialects.builtin import ModuleOp
 
 from ascpy import operator
 from ascpy.dialects.saved import print_module
 from ascpy.dialects.target import UB_BYTES
+from ascpy.language.structs import Struct
 from ascpy.operator.cann_types import dtype_name
-from ascpy.operator.declaration import Declaration
+from ascpy.operator.declaration import Attr, Declaration, Input
 from ascpy.operator.host_files import HostFiles
+from ascpy.operator.host_tracing import trace_host
 from ascpy.operator.kernel_files import KernelFiles
 
 
@@ -34,6 +38,14 @@ class Operator(Declaration):
     def _caller(self) -> "operator.Caller":
         # It is loaded only now, because emitting a package needs no NumPy.
         return operator.Caller(self, self._kernels)
+
+    def host_module(self, constants: type[Struct] | None) -> ModuleOp:
+        """The IR of its shape and tiling functions."""
+        return trace_host(self, constants)
+
+    def results(self, outputs: Sequence[Any], inputs: Mapping[str, Any]) -> Any:
+        """What a call returns."""
+        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
     def __call__(
         self,
@@ -66,6 +78,33 @@ class Operator(Declaration):
     def combination(self, dtypes: Mapping[str, str]) -> tuple[str, ...]:
         """The row of dtypes that a call with these, by tensor, would use. Raises TypeError."""
         return self._caller.combination(dtypes)
+
+    def register_torch(
+        self,
+        namespace: str,
+        *,
+        backward: "Operator | None" = None,
+        name: str | None = None,
+        call: Callable[..., Any] | None = None,
+        schema: str | None = None,
+    ) -> Any:
+        """Makes `torch.ops.<namespace>.<name>`, and returns that `torch.library` custom op.
+
+        `backward` takes the outputs' gradients, and by name any of this operator's arguments and
+        outputs; it returns the gradients of the inputs that are floats. For other parameters than
+        the operator's, give a `schema` and a function that will `call` the operator.
+        """
+        own = self.torch_name if name is None else name
+        return operator.torch_op.register(self, namespace, backward, own, call, schema)
+
+    @property
+    def torch_name(self) -> str:
+        return self.snake_name
+
+    def torch_signature(self) -> tuple[Sequence[Input | Attr], Sequence[str], bool]:
+        """Its parameters in order, its outputs, and whether a caller gives some of their sizes."""
+        takes_sizes = operator.inference.ShapeFunction.of(self).may_be_unknown
+        return [*self.inputs, *self.attrs], [each.name for each in self.outputs], takes_sizes
 
     def files(self) -> dict[str, str]:
         """The stand-alone package, each file's text by its path. Needs no C++ compiler."""

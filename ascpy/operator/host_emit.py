@@ -22,6 +22,7 @@ from ascpy.emit.statements import Body
 from ascpy.emit.unit import Unit
 from ascpy.operator.host_values import (
     ASSERTS,
+    FIELD,
     LIMITS,
     PRINTS_TEXT,
     RECORDS,
@@ -36,9 +37,8 @@ FRAMEWORK_NAMES = (
     *("FindCombination", "Required", "ReadTensor", "ReadInputs", "ReadAttributes", "Refuse"),
     *("InferShape", "InferDataType", "SetTiling", "IsKnown", "ParseCompileInfo"),
     *("Platform", "Limits", "LimitsOf", "fe", "ge", "gert", "ops", "optiling", "platform_ascendc"),
-    "checked",
+    *("checked", "WriteShape"),
 )
-_FIELD = re.compile(f"%%|{SHAPE_MARK}?%l?[duxf]")
 # The forms of a HostOp. Braces refuse the narrowing that a call would do by itself.
 _FORMS: dict[str, Callable[..., Expression]] = {
     "member": lambda name, base: Member(base, name),
@@ -47,8 +47,9 @@ _FORMS: dict[str, Callable[..., Expression]] = {
     "item": lambda _, base, index: cpp.Item(base, index.bare),
     "infix": lambda symbol, left, right: Infix(left, symbol, right),
     "has_dtype": lambda dtype, given: Infix(given, "==", dtype_member(dtype)),
+    "same": lambda _, value: value,
     "braces": lambda kind, *items: Braces(items, kind),
-    "array": lambda kind, *items: Braces([Braces(items)], kind),
+    "array": lambda kind, *items: Braces([Braces(items)] if items else [], kind),
 }
 
 
@@ -139,7 +140,7 @@ class _HostBody(Body):
             return "{x}" if match[0][-1] == "x" else "{}"
 
         text = constant_of(operands[0]).replace("{", "{{")
-        text = _FIELD.sub(field, text.removesuffix("\n") if strip else text)
+        text = FIELD.sub(field, text.removesuffix("\n") if strip else text)
         return [quoted(text), *arguments]
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc.base import all_ops
@@ -24,10 +24,13 @@ from ascpy.operator.declaration import (
     require_host_fields,
 )
 from ascpy.operator.host_emit import HostTypeNames, HostUnit, dtype_member
-from ascpy.operator.host_tracing import shaped_like, trace_host
+from ascpy.operator.host_tracing import shaped_like
 from ascpy.operator.host_values import MAX_RANK, MAX_SIZE, PRINTS_TEXT
 from ascpy.operator.kernel_files import KernelFiles
 from ascpy.provenance import record_of
+
+if TYPE_CHECKING:
+    from ascpy.operator.definition import Operator
 
 
 class _AttrView(NamedTuple):
@@ -104,11 +107,11 @@ def _aclnn_functions(op: Declaration) -> list[str]:
 class HostFiles:
     """Traces the shape and tiling functions. `checked` adds assertions that name Python lines."""
 
-    def __init__(self, op: Declaration, kernels: KernelFiles, checked: bool = False) -> None:
+    def __init__(self, op: "Operator", kernels: KernelFiles, checked: bool = False) -> None:
         self.op, self.kernels = op, kernels
         self.constants = _constants(op)
         struct = next((type(value) for value in self.constants.values()), None)
-        module = trace_host(op, struct)
+        module = op.host_module(struct)
         self.prints = any(has(each, PRINTS_TEXT) for each in all_ops(module))
         like = shaped_like(op, module)
         self.unit = HostUnit(module, HostTypeNames(*kernels.naming), checked)
@@ -154,9 +157,11 @@ class HostFiles:
             for function, takes in zip(unit.definitions, unit.takes, strict=True)
         ]
         if isinstance(op.shape, str):
-            inferred: Expression = Braces([Braces([_given(op.shape, "shape")] * len(op.outputs))])
+            inferred: Expression = Braces(
+                [Braces([_given(op.shape, "shape")] * len(op.outputs))] if op.outputs else []
+            )
         else:
-            inferred = calls[0] if len(op.outputs) > 1 else Braces([Braces(calls[:1])])
+            inferred = calls[0] if len(op.outputs) != 1 else Braces([Braces(calls[:1])])
         rows = [
             Braces(
                 [Braces(map(dtype_member, row))]

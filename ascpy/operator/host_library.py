@@ -82,6 +82,24 @@ def require_shape(name: str, dims: Sequence[int]) -> None:
         raise ValueError(f"{name} has shape {list(dims)}; a dimension must be from 0 to 2^59")
 
 
+def is_unknown(length: Any) -> bool:
+    return isinstance(length, int) and length == Shape.UNKNOWN
+
+
+def completed(
+    operator: str, shapes: Sequence[Sequence[Any]], sizes: Sequence[Any]
+) -> tuple[tuple[Any, ...], ...]:
+    """The shapes, with the caller's sizes in place of the unknown dimensions."""
+    unknown = sum(is_unknown(length) for shape in shapes for length in shape)
+    if unknown != len(sizes):
+        raise ValueError(
+            f"{operator}: the outputs have shapes {[*map(list, shapes)]}, so output_size must give "
+            f"{unknown} of their dimensions, not {len(sizes)}"
+        )
+    given = iter(sizes)
+    return tuple(tuple(next(given) if is_unknown(n) else n for n in shape) for shape in shapes)
+
+
 def _tensor(name: str, shape: Sequence[int] | None, dtype: str) -> _Tensor:
     dims = (0,) if shape is None else tuple(map(operator.index, shape))
     require_shape(name, dims)
@@ -133,7 +151,7 @@ class HostLibrary:
 
         inferred, launch = (_Shape * len(op.outputs))(), launch_type()
         self._raise(self.library.ascpy_infer(arguments([None] * len(inferred)), inferred))
-        outputs = self._completed([each.dims[: each.rank] for each in inferred], output_sizes)
+        outputs = completed(op.name, [each.dims[: each.rank] for each in inferred], output_sizes)
         limits = map(ctypes.c_int64, platform)
         self._raise(self.library.ascpy_plan(arguments(outputs), *limits, ctypes.byref(launch)))
         tiling, key = _read_back(op.tiling_struct, launch.m0), launch.m2 // 10 ** len(op.optional)
@@ -142,16 +160,3 @@ class HostLibrary:
     def _raise(self, reason: bytes | None) -> None:
         if reason is not None:
             raise ValueError(f"{self.op.name}: {reason.decode(errors='replace')}")
-
-    def _completed(
-        self, shapes: Sequence[Sequence[int]], sizes: Sequence[int]
-    ) -> tuple[tuple[int, ...], ...]:
-        """The shapes, with the caller's sizes in place of the unknown dimensions."""
-        unknown = sum(shape.count(Shape.UNKNOWN) for shape in shapes)
-        if unknown != len(sizes):
-            raise ValueError(
-                f"{self.op.name}: the outputs have shapes {list(shapes)}, so output_size must give "
-                f"{unknown} of their dimensions, not {len(sizes)}"
-            )
-        given = iter(sizes)
-        return tuple(tuple(next(given) if d == Shape.UNKNOWN else d for d in s) for s in shapes)

@@ -10,7 +10,7 @@ from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, all_ops, erase, location
 from ascpy.dialects.asc.calls import CallOp
-from ascpy.dialects.asc.control import FuncOp, InvokeOp, ReturnOp, returns_of
+from ascpy.dialects.asc.control import FuncOp, InvokeOp, ReturnOp, kernels_of, returns_of
 from ascpy.dialects.asc.values import ConstantOp, constant_of
 from ascpy.dialects.intrinsics.traits import has
 from ascpy.frontend.device_functions import DeviceFunction
@@ -55,12 +55,22 @@ def trace_host(op: Declaration, constants: type[Struct] | None) -> ModuleOp:
     return module
 
 
+def trace_shapes(op: Declaration) -> ModuleOp:
+    """The shape function alone, which is its last."""
+    assert not isinstance(op.shape, str)
+    given = op.shape, _offers(op, None), "shape", _shapes(len(op.outputs))
+    module = traced(lambda trace: ModuleOp([_trace(trace, *given)]))
+    for each in all_ops(module):
+        require_host_op(each)
+    run_pipeline(module, HOST_PASSES)
+    return module
+
+
 def shaped_like(op: Declaration, module: ModuleOp) -> str:
     """The input whose shape the shape function returns on every path, or ""."""
     if isinstance(op.shape, str):
         return ""
-    symbol = f"{op.shape.name}.shape"
-    function = next(f for f in module.ops if isinstance(f, FuncOp) and f.symbol.data == symbol)
+    function = kernels_of(module)[0]
     names = dict(zip(function.body.args, function.names, strict=True))
 
     def source(shape: Any) -> str:
@@ -148,9 +158,7 @@ def _shapes(outputs: int) -> Callable[[Any], Traced]:
                 f"this shape function must return {wanted} on every path, not {value!r}",
                 "a shape is `x.shape`, a tuple of integers, or several of those joined with +",
             )
-        if outputs == 1:
-            return host.Shape(value)
-        return Traced.of(host.host_value("array", "Shapes", host.SHAPES, *map(host.Shape, shapes)))
+        return host.returned_shapes([*map(host.Shape, shapes)])
 
     return result
 

@@ -1,6 +1,10 @@
 """What shape and tiling functions compute with: tensors' shapes and dtypes, and the launch."""
 
+import re
 from collections.abc import Sequence
+from functools import reduce
+from itertools import groupby
+from operator import add
 from typing import Any, ClassVar, NoReturn
 
 from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
@@ -17,7 +21,7 @@ from ascpy.language.builder import current
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar, bounds_of, convert, is_number, logical_not
 from ascpy.language.structs import Struct
-from ascpy.language.traced import Traced, plain
+from ascpy.language.traced import AnyShape, Traced, plain
 from ascpy.operator.cann_types import dtype_name
 
 MAX_RANK = 8
@@ -27,6 +31,7 @@ MAX_SIZE = 2**59
 LIMITS = {"cores": (1, MAX_CORES), "ub_size": (1, 2**31 - 1)}
 # In a message, says that the next field is the rank of a shape that is to be printed whole.
 SHAPE_MARK = "\ue001"
+FIELD = re.compile(f"%%|{SHAPE_MARK}?%l?[duxf]")
 # The only calls that host code can make.
 PRINTS_TEXT, ASSERTS = Prints(Output.TEXT), Prints(Output.ASSERTION)
 
@@ -55,7 +60,7 @@ def host_value(
     form: str, symbol: str, kind: Attribute, *operands: Traced, bounds: tuple[int, ...] = ()
 ) -> SSAValue:
     builder = current()
-    if builder.kind != "host":
+    if builder.kind != ("host" if builder.operator is None else "kernel"):
         raise refusal(
             "this exists only in an operator's shape and tiling functions",
             "pass what the kernel needs in its tiling data",
@@ -95,7 +100,7 @@ class _Record(Traced):
         return logical_not(self == other)
 
 
-class Shape(_Record):
+class Shape(_Record, AnyShape):
     """A tuple of at most 8 integers, whose length is known only at run time."""
 
     # A dimension that the caller of the operator gives.
@@ -120,6 +125,13 @@ class Shape(_Record):
         made = cls.of(host_value(form, symbol, SHAPE, *operands))
         vars(made)["_is_real"] = is_real
         return made
+
+    @classmethod
+    def joined(cls, parts: Sequence[Any]) -> "Shape":
+        """What a tuple display such as `(*x.shape[:-1], n)` gives."""
+        runs = groupby(parts, lambda part: isinstance(part, Shape))
+        shapes = [each for is_shape, run in runs for each in (run if is_shape else [Shape([*run])])]
+        return reduce(add, shapes)  # type: ignore[no-any-return]
 
     @property
     def rank(self) -> Scalar:
@@ -168,6 +180,18 @@ class Shape(_Record):
 
     def __str__(self) -> str:
         return format(self)
+
+
+def returned_shapes(shapes: Sequence[Shape]) -> Traced:
+    """The result of a shape function."""
+    if len(shapes) == 1:
+        return shapes[0]
+    return Traced.of(host_value("array", "Shapes", SHAPES, *shapes))
+
+
+def as_length(value: Scalar) -> Scalar:
+    """The same number, which a kernel gets from the host and never works out itself."""
+    return _count("same", "", (0, MAX_SIZE), value)
 
 
 class RunTimeDtype(_Record):
@@ -241,9 +265,10 @@ class TensorInfo(_Record):
         return self.dtype.sizeof()
 
     def is_none(self) -> Any:
-        if not self._is_optional:
-            return False
-        return logical_not(_test("member", "present", self))
+        return self._is_optional and logical_not(self._is_present())
+
+    def _is_present(self) -> Scalar:
+        return _test("member", "present", self)
 
 
 class Launch(_Record):

@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,10 +11,10 @@ from xdsl.dialects.builtin import ModuleOp
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc import types
 from ascpy.emit import cpp
-from ascpy.emit.cpp import Call, Expression, Name, Parenthesised, Prefix, Variable, joined
+from ascpy.emit.cpp import Call, Expression, Member, Name, Parenthesised, Prefix, Variable, joined
 from ascpy.emit.files import render
 from ascpy.emit.identifiers import Scope, identifier
-from ascpy.emit.spelling import TypeNames
+from ascpy.emit.spelling import TypeNames, number
 from ascpy.emit.unit import KernelUnit
 from ascpy.frontend.source import definition_position
 from ascpy.frontend.specialise import Specialisation, specialise
@@ -23,7 +23,7 @@ from ascpy.language.dtypes import DataType
 from ascpy.operator.cann_types import DTYPES, dtype_name, unsigned_like
 from ascpy.operator.declaration import Combination, Declaration
 from ascpy.operator.host_emit import FRAMEWORK_NAMES
-from ascpy.passes.pipeline import run_pipeline
+from ascpy.passes.pipeline import PASSES, run_pipeline
 
 
 class Variant(NamedTuple):
@@ -44,12 +44,26 @@ class Code(NamedTuple):
     has_lists: bool = False
 
 
+# The entry names every key's kernel, and this stands for one that is never launched.
+UNUSED = Code("template <typename... Arguments> __aicore__ inline void Run(Arguments...) {}\n")
+
+
+class Passed(NamedTuple):
+    """An argument of the kernel: an address of the entry's, or its tiling data."""
+
+    type: types.AscType
+    source: str
+    # A field of the tiling data, or a constant: the number to pass, or an address's offset.
+    number: str | int = 0
+
+
 class KernelFiles:
     def __init__(self, op: Declaration) -> None:
         self.op = op
         self.entry = str(op.config.get("opInterface.value", identifier(op.snake_name, True)))
         self.entry_file = f"{op.config.get('opFile.value', op.snake_name)}.cpp"
-        self.addresses = [*(tensor.name for tensor in op.tensors), "workspace"]
+        refs = [f"{each.name}_ref" for each in op.updated]
+        self.addresses = [*(tensor.name for tensor in op.tensors), *refs, "workspace"]
         kind = op.tiling_struct._type
         # What each file of the package needs to name things alike.
         self.naming = (*FRAMEWORK_NAMES, op.name + "CompileInfo"), kind, op.own(kind.data[0])
@@ -94,7 +108,8 @@ class KernelFiles:
         if any(parameter.role == "tensor" for parameter in kernel.parameters.values()):
             raise CompileError(
                 "an operator's kernel takes addresses and tiling data, and this one has a Tensor",
-                "take an asc.GlobalAddress, and give it the tiling's lengths with asc.tensor",
+                "write the operator as one function with @asc.op, or take an asc.GlobalAddress "
+                "and give it the tiling's lengths with asc.tensor",
                 definition_position(kernel.source.function),
             )
         workspace = kernel.parameters.get("workspace")
@@ -118,28 +133,40 @@ class KernelFiles:
             where = definition_position(kernel.source.function)
             raise CompileError(str(error), fix, where) from None
 
-    def module(self, variant: Variant, *passes: Any) -> ModuleOp:
+    def _compiled(self, variant: Variant, passes: Sequence[str]) -> ModuleOp:
+        module = self.op.kernel.trace(self.specialise(variant))
+        run_pipeline(module, passes)
+        return module
+
+    def _passed(self, variant: Variant) -> list[Passed]:
+        return [Passed(each.type, each.name) for each in self.specialise(variant).arguments]
+
+    def module(self, variant: Variant, passes: Sequence[str] = tuple(PASSES)) -> ModuleOp:
         try:
-            module = self.op.kernel.trace(self.specialise(variant))
-            run_pipeline(module, *passes)
+            return self._compiled(variant, passes)
         except CompileError as error:
             message = f"{error.message}\nwhile compiling {self.name_of(variant)}"
             raise CompileError(message, error.fix, error.position) from error.__cause__
-        return module
 
     def code(self, variant: Variant, checked: bool = False) -> Code:
         unit = KernelUnit(self.module(variant), checked, names=TypeNames(*self.naming))
-        given = {argument.name: argument.type for argument in self.specialise(variant).arguments}
+        passed = self._passed(variant)
+        given = dict.fromkeys([*(each.source for each in passed), "tiling"])
         # `Run` has every address, and names only those that this kernel takes.
         names = dict(zip(given, map(Scope(unit.scope).claim, given), strict=True))
         parameters = [Variable(Name("GM_ADDR"), names.get(n, f"/* {n} */")) for n in self.addresses]
         tiling = Variable(Name(self.tiling_type), names["tiling"], "const", is_reference=True)
-        arguments = [
-            Prefix(Parenthesised(unit.types.of(kind)), Name(names[name]))
-            if isinstance(kind, types.GmPointerType)
-            else Name(names[name])
-            for name, kind in given.items()
-        ]
+
+        def argument(kind: types.AscType, source: str, given: str | int) -> Expression:
+            value, fields = Name(names[source]), self.structs[-1].fields
+            is_field = isinstance(given, str)
+            spelt = Member(Name(names["tiling"]), fields[given].name) if is_field else number(given)
+            if not isinstance(kind, types.GmPointerType):
+                return spelt if given else value
+            moved = Parenthesised(cpp.Infix(value, "+", spelt)) if given else value
+            return Prefix(Parenthesised(unit.types.of(kind)), moved)
+
+        arguments = itertools.starmap(argument, passed)
         call = cpp.Evaluation(Call(unit.entry, *arguments))
         run = cpp.Function(unit.specifiers, Name("void"), "Run", [*parameters, tiling], [call])
         kernel = unit.kernel._replace(specifiers=unit.specifiers)

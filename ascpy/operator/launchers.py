@@ -7,13 +7,10 @@ from ascpy.emit.files import render
 from ascpy.emit.unit import entry_specifiers
 from ascpy.operator.cann_types import DTYPES
 from ascpy.operator.declaration import Combination
-from ascpy.operator.kernel_files import Code, KernelFiles, Variant
+from ascpy.operator.kernel_files import UNUSED, KernelFiles, Variant
 from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 from ascpy.runtime.npu.cann import BuildOptions
 from ascpy.runtime.npu.npu_kernel import NpuKernel, emitted_kernel
-
-# The entry names every key's kernel, and a launch needs only one of them traced.
-_UNUSED = Code("template <typename... Arguments> void Run(Arguments...) { __builtin_trap(); }")
 
 
 @lru_cache(maxsize=512)
@@ -40,8 +37,9 @@ def npu_entry(kernels: KernelFiles, variant: Variant) -> NpuKernel:
         namespace=kernels.name_of(variant),
     )
     types = (*["uint8_t*"] * len(kernels.addresses), kernels.tiling_type)
-    # Its outputs are new, so no tensor of the caller's changes.
-    return emitted_kernel(source, kernels.entry, headers, types, code.cores_meet, (), options)
+    # Its outputs are new, and no business of autograd's.
+    written = [op.inputs.index(each) for each in op.updated]
+    return emitted_kernel(source, kernels.entry, headers, types, code.cores_meet, written, options)
 
 
 def cpu_entry(kernels: KernelFiles, row: Combination, variant: Variant) -> CpuKernel:
@@ -58,7 +56,7 @@ def cpu_entry(kernels: KernelFiles, row: Combination, variant: Variant) -> CpuKe
             f'#include "kernel_operator.h"\n#include "{next(iter(headers))}"\n'
             f"REGISTER_TILING_DEFAULT({kernels.tiling_type});\n{source}"
         )
-    headers.update(kernels.header(each, _UNUSED) for each in variants.values())
+    headers.update(kernels.header(each, UNUSED) for each in variants.values())
     headers.update([kernels.header(variant, code, checked=True)])
     defines: dict[str, object] = {
         f"DTYPE_{tensor.name.upper()}": DTYPES[dtype].macro

@@ -1,6 +1,6 @@
 """Where an operator call's inputs, outputs and workspace lie."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ascpy.operator import arrays
@@ -44,6 +44,30 @@ class Placement:
             require_data(name, array)
         return _on_host(name, arrays.device_bytes(name, value, dtype), dtype)
 
+    def to_update(
+        self, names: Sequence[str], given: Mapping[str, Any], inputs: Mapping[str, Buffer]
+    ) -> dict[str, Buffer]:
+        """Memory that the kernel may write, and in which it reaches no other input."""
+        arrays.require_updatable({name: given[name] for name in names})
+        found = {}
+        for name in names:
+            own = found[name] = inputs[name]
+            if not isinstance(own, DeviceBuffer):
+                found[name] = _on_host(name, own.owner.copy(), own.dtype)
+            elif any(other is not own and _meet(own, other) for other in inputs.values()):
+                found[name] = self._on_device(name, own.owner.clone(), own.dtype)
+        return found
+
+    def hand_back(self, updated: Buffer, value: Any) -> None:
+        """Gives the caller's array what the kernel wrote, if that was to a copy."""
+        array = arrays.array_of(value)
+        if not isinstance(updated, DeviceBuffer):
+            as_torch = arrays.is_torch(array)
+            found = arrays.result_of(updated.owner, array.shape, updated.dtype, as_torch)
+            arrays.assign(array, found)
+        elif updated.address != array.data_ptr():
+            arrays.assign(array, updated.owner)
+
     def output(self, name: str, shape: tuple[int, ...], dtype: str) -> Buffer:
         if self._home and DTYPES[dtype].bits >= 8:
             return self._on_device(name, self._home.empty(shape, arrays.torch_name(dtype)), dtype)
@@ -67,6 +91,10 @@ class Placement:
     def _on_device(self, name: str, tensor: Any, dtype: str) -> Buffer:
         index = self._device.index if self._device else None
         return DeviceBuffer(name, tensor.data_ptr(), tensor.nbytes, dtype, True, tensor, (), index)
+
+
+def _meet(a: Buffer, b: Buffer) -> bool:
+    return a.address < b.address + b.nbytes and b.address < a.address + a.nbytes
 
 
 def _on_host(name: str, data: arrays.Bytes, dtype: str) -> Buffer:

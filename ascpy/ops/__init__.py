@@ -25,8 +25,8 @@ def built_in(name: str) -> Any:
 
 def _register_with_torch() -> None:
     """A program that has imported torch also finds the operators under `torch.ops.ascpy`."""
-    # Before torch 2.4 there is no such function, and the plain ones must still work.
-    if hasattr(sys.modules.get("torch.library"), "register_fake"):
+    # Before torch 2.9 there is no such function, and the plain ones must still work.
+    if hasattr(sys.modules.get("torch.library"), "get_kernel"):
         importlib.import_module("ascpy.pytorch")
 
 

@@ -1,8 +1,12 @@
-"""Copies ops with their names and lines, at a fraction of the cost of xDSL's `clone`."""
+"""Copies ops with their names and lines, faster than xDSL's `clone`, and tells copies alike."""
+
+from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
 from ascpy.dialects.asc.base import AscOp, ops_in
+from ascpy.dialects.asc.control import ScopeOp
+from ascpy.dialects.asc.values import ConstantOp
 
 
 def copy_of(op: AscOp, copies: dict[SSAValue, SSAValue]) -> AscOp:
@@ -18,3 +22,32 @@ def copy_of(op: AscOp, copies: dict[SSAValue, SSAValue]) -> AscOp:
     made.properties, made.attributes = dict(op.properties), dict(op.attributes)
     copies.update(zip(op.results, made.results, strict=True))
     return made
+
+
+def fingerprint(root: ScopeOp) -> tuple[tuple[Any, ...], list[SSAValue]]:
+    """What the op's body does, and the values from outside that it uses, in order of first use."""
+    numbers: dict[SSAValue, int] = {arg: n for n, arg in enumerate(root.body.args)}
+    captured: list[SSAValue] = []
+    key: list[Any] = [root.symbol.data.partition(".")[0], *root.body.arg_types]
+
+    def number(value: SSAValue) -> Any:
+        if type(value.owner) is ConstantOp:
+            return value.type, value.owner.value
+        if value not in numbers:
+            numbers[value] = len(numbers)
+            captured.append(value)
+        return numbers[value], value.type
+
+    def visit(block: Block) -> None:
+        for op in ops_in(block):
+            if type(op) is ConstantOp:
+                continue
+            key.append((op.name, *map(number, op.inputs), *op.result_types, *op.properties.items()))
+            for value in (*op.results, *[a for region in op.regions for a in region.block.args]):
+                numbers[value] = len(numbers)
+            for region in op.regions:
+                visit(region.block)
+                key.append("end")
+
+    visit(root.body)
+    return tuple(key), captured

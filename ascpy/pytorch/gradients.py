@@ -4,12 +4,32 @@ A function takes a call's output and arguments, and returns the tensors to keep 
 Sums are taken in float32; autograd rounds each gradient to its input's dtype.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ascpy.pytorch.inference import is_known
+
+def register(op: Any, gradient: Callable[..., Any]) -> None:
+    def keep(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
+        saved, ctx.backward_pass = gradient(output, *inputs)
+        ctx.save_for_backward(*saved)
+
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        wanted = ctx.needs_input_grad
+        found = ctx.backward_pass(grad, wanted, *ctx.saved_tensors)
+        return (*found, *[None] * len(wanted))[: len(wanted)]
+
+    op.register_autograd(backward, setup_context=keep)
+
+
+def is_known(truth: Any) -> bool:
+    """Whether it holds for every size. Asking adds no guard."""
+    if isinstance(truth, bool):
+        return truth
+    # Whatever made a symbol has loaded this. An import would make every program wait for SymPy.
+    return torch.fx.experimental.symbolic_shapes.statically_known_true(truth)
 
 
 def scale(

@@ -242,5 +242,5 @@ def require_data(title: str, tensor: Any) -> None:
         raise ValueError(
             f"{title} has no memory of its own: it is traced, as in torch.export or vmap, or is a "
             "wrapper, or its storage was freed; pass a plain tensor. To be traced, a call must be "
-            "a torch.library operator, as those of torch.ops.ascpy are"
+            "a torch.library operator, which `register_torch` makes"
         )

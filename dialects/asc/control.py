@@ -1,7 +1,9 @@
 """Functions and structured control flow. The loops are our own because `scf` has no `break`."""
 
+from collections.abc import Callable
+
 from xdsl.dialects.builtin import ArrayAttr, IntAttr, ModuleOp, StringAttr
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
@@ -16,7 +18,7 @@ from xdsl.irdl import (
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, Pure, RecursiveMemoryEffect
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.attributes import CoreKindAttr, FunctionKindAttr, literal_of
+from ascpy.dialects.asc.attributes import CoreKindAttr, FunctionKindAttr, attribute_of, literal_of
 from ascpy.dialects.asc.base import AscOp, Place, ops_in, require
 from ascpy.dialects.asc.values import is_integer
 
@@ -61,8 +63,17 @@ class FuncOp(ScopeOp):
     statics = opt_prop_def(ArrayAttr)
     # For each argument that the passes added, its dtype and its elements for each core.
     workspace = opt_prop_def(ArrayAttr)
+    # The UB that its tiles may take, if that is less than all.
+    ub_bytes = opt_prop_def(IntAttr)
     region = region_def("single_block")
     traits = traits_def(_AtTopLevel())
+
+    def drop_unused_arguments(self) -> None:
+        named = list(zip(self.names, self.body.args, strict=True))
+        self.properties["arg_names"] = attribute_of(tuple(n for n, arg in named if arg.first_use))
+        for _, argument in named:
+            if argument.first_use is None:
+                self.body.erase_arg(argument)
 
     def verify_(self) -> None:
         require(len(self.arg_names) == len(self.body.args), "name each argument")
@@ -93,6 +104,11 @@ class HelperOp(ScopeOp):
     args = var_operand_def()
     result = opt_result_def()
     region = region_def("single_block")
+
+    def keep_operands(self, is_kept: Callable[[SSAValue], bool]) -> None:
+        kept = [pair for pair in zip(self.names, self.inputs, strict=True) if is_kept(pair[1])]
+        self.operands = [value for _, value in kept]
+        self.properties["arg_names"] = attribute_of(tuple(name for name, _ in kept))
 
     def verify_(self) -> None:
         require(len(self.arg_names) == len(self.args), "name each operand")

@@ -14,7 +14,8 @@ from ascpy.language.tiles.casts import converted
 from ascpy.language.tiles.indices import TileIndex
 from ascpy.language.tiles.promotion import kind
 from ascpy.language.tiles.values import Operand, Tile, applied, lowered, require_tile_dtype
-from ascpy.language.traced import plain
+from ascpy.language.tiles.views import Tensor
+from ascpy.language.traced import AnyShape, plain
 
 _Shape = Integer | TileIndex | Sequence[Integer | TileIndex]
 
@@ -176,9 +177,27 @@ def full(shape: _Shape, value: Operand, dtype: DataType | None = None) -> Tile:
     return Tile.holding(recording.onto(arithmetic.as_value(number, name), dims, "this shape"))
 
 
-def zeros(shape: _Shape, dtype: DataType = float32) -> Tile:
-    """A tile of zeros. A tile index in `shape` stands for its size."""
-    return full(shape, 0, dtype)
+def zeros(shape: _Shape | AnyShape, dtype: DataType = float32) -> Any:
+    """A tile of zeros. A tile index in `shape` stands for its size.
+
+    In an operator, outside any loop, it is a tensor as that of `asc.empty` is.
+    """
+    if current().operator is None or current().loop_blocks:
+        return full(shape, 0, dtype)  # type: ignore[arg-type]
+    made = empty(shape, dtype)
+    made.reshape(-1)[:] = 0
+    return made
+
+
+def empty(shape: _Shape | AnyShape, dtype: DataType = float32) -> Tensor:
+    """A new tensor in an `@asc.op`: an output if it is returned, and otherwise workspace."""
+    builder = current()
+    if builder.operator is None or builder.loop_blocks:
+        raise refusal(
+            "asc.empty makes an output or the workspace of an @asc.op, outside any loop",
+            "move it before the loop, or pass the kernel an array; asc.zeros makes a tile",
+        )
+    return builder.operator.allocate(shape, require_tile_dtype(dtype))  # type: ignore[no-any-return]
 
 
 def print_tile(tile: Tile) -> None:

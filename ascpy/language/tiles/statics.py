@@ -19,6 +19,8 @@ def static(value: Integer) -> int:
     if not isinstance(given, Scalar):
         return given  # type: ignore[no-any-return]
     builder = current()
+    if builder.operator is not None:
+        return builder.operator.static(given)  # type: ignore[no-any-return]
     formula = formula_of(given.operand(builder), lambda block: block is builder.blocks[0])
     found = None if formula is None else evaluated(formula, builder.examples)
     if found is None:

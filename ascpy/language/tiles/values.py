@@ -17,7 +17,7 @@ from ascpy.language.tiles.promotion import kind
 from ascpy.language.tiles.recording import Value
 from ascpy.language.tiles.shapes import Dim, described
 from ascpy.language.tiles.windows import Window
-from ascpy.language.traced import AnyTile, Traced, plain
+from ascpy.language.traced import AnyShape, AnyTile, Traced, plain
 
 _Operator: TypeAlias = Callable[["Tile", "Operand"], "Tile"]
 _Axes: TypeAlias = int | tuple[int, ...] | None
@@ -310,6 +310,8 @@ class Tile(AnyTile):
 
     def reshape(self, *shape: Any) -> Self:
         """The same elements in another shape. A tile index must keep its own dimension."""
+        if shape and isinstance(shape[0], AnyShape):
+            return current().operator.holding(self, shape[0])  # type: ignore[no-any-return]
         return self.holding(recording.reshaped(self.value(), shape))  # type: ignore[return-value]
 
     def __getitem__(self, key: Any) -> "Tile":

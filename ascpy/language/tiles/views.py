@@ -23,7 +23,7 @@ from ascpy.language.tiles.recording import Value
 from ascpy.language.tiles.shapes import Axis, Dim, described, is_one, is_same
 from ascpy.language.tiles.values import Operand, Tile, lowered, require_in_place, require_tile_dtype
 from ascpy.language.tiles.windows import Picked, Side, Window
-from ascpy.language.traced import plain
+from ascpy.language.traced import AnyShape, plain
 
 # For type checkers, which need `Tensor` to be generic.
 Element = TypeVar("Element", default=Any, covariant=True)
@@ -325,7 +325,7 @@ class Tensor(Tile, Generic[Element]):
 
     def reshape(self, *shape: Any) -> Self:
         """A view in another shape. It is refused where the strides would need a copy."""
-        if self._view.cuts:
+        if self._view.cuts or any(isinstance(each, AnyShape) for each in shape):
             return self.tile().reshape(*shape)  # type: ignore[return-value]
         base, view = self._base, self._view
         lead, made, trail = windows.reshaped(view.dims, shape)

@@ -1,5 +1,6 @@
 """RepeatInterleave: slice i along a dimension appears repeats[i] times in a row."""
 
+import math
 from typing import Any
 
 import ascpy as asc
@@ -32,18 +33,30 @@ REPEAT_INTERLEAVE = asc.Operator(
 )
 
 
-def require_count(repeats: Any) -> None:
-    if not 0 <= repeats < 2**63:
-        raise ValueError(f"repeats must be from 0 to 2**63 - 1, not {repeats}")
+def _total(counts: Any) -> int:
+    import numpy as np  # noqa: PLC0415 - emitting the package needs no NumPy.
+
+    to_numpy = getattr(counts, "numpy", None)
+    counts = np.ravel(to_numpy(force=True) if to_numpy else counts)
+    if counts.min(initial=0) < 0:
+        index = int(np.argmax(counts < 0))
+        raise ValueError(f"a count cannot be negative, but repeats[{index}] is {counts[index]}")
+    # In two halves, since the sum may not fit in 64 bits.
+    return (int((counts >> 31).sum()) << 31) + int((counts & (2**31 - 1)).sum(dtype=np.int64))
 
 
-def require_length(total: Any, output_size: Any) -> None:
-    """Each test says what must hold, so that a size that torch cannot know yet passes."""
-    if not total <= MAX_LENGTH:
+def _require_length(total: Any, output_size: Any) -> None:
+    """A size that torch keeps as a symbol is checked when the call runs."""
+    if isinstance(total, int) and total > MAX_LENGTH:
         raise ValueError(f"the counts make {total} slices, and the limit is 2**59")
-    agrees = output_size is None or (getattr(output_size, "ndim", 0) == 0 and output_size == total)
-    if not agrees:
+    if output_size is None or _is_symbol(total) or _is_symbol(output_size):
+        return
+    if getattr(output_size, "ndim", 0) != 0 or output_size != total:
         raise ValueError(f"output_size is {output_size!r}, but the counts make {total}")
+
+
+def _is_symbol(size: Any) -> bool:
+    return type(size).__name__ == "SymInt"
 
 
 @untraced
@@ -58,11 +71,15 @@ def repeat_interleave(
     """
     import numpy as np  # noqa: PLC0415 - emitting the package needs no NumPy.
 
+    count = None
     if repeats is None:
         x, repeats = None, x
+    elif _is_symbol(repeats):
+        count, repeats = repeats, np.array(1, np.int64)
     elif isinstance(repeats, int | np.integer) and not isinstance(repeats, bool):
-        require_count(repeats)
-        repeats = np.array(repeats, np.int64)
+        if not 0 <= repeats < 2**63:
+            raise ValueError(f"repeats must be from 0 to 2**63 - 1, not {repeats}")
+        count, repeats = int(repeats), np.array(repeats, np.int64)
     elif not hasattr(repeats, "dtype"):
         raise TypeError(f"repeats must be an integer or an array, not {type(repeats).__name__}")
     axis = 0 if dim is None else dim
@@ -73,14 +90,13 @@ def repeat_interleave(
         x = np.ravel(x) if isinstance(x, np.ndarray) else x.reshape(-1)
     REPEAT_INTERLEAVE.plan(x, repeats, axis, output_size=0)
 
-    to_numpy = getattr(repeats, "numpy", None)
-    counts = np.ravel(to_numpy(force=True) if to_numpy else repeats)
-    if counts.min(initial=0) < 0:
-        index = int(np.argmax(counts < 0))
-        raise ValueError(f"a count cannot be negative, but repeats[{index}] is {counts[index]}")
-    # In two halves, since the sum may not fit in 64 bits.
-    total = (int((counts >> 31).sum()) << 31) + int((counts & (2**31 - 1)).sum(dtype=np.int64))
-    if x is not None and counts.size == 1:
-        total *= x.shape[axis]
-    require_length(total, output_size)
+    if count is None and asc.operator.is_inferring():
+        if isinstance(output_size, int) and output_size < 0:
+            raise ValueError(f"output_size is {output_size}, but cannot be negative")
+        total = asc.Shape.UNKNOWN if output_size is None else output_size
+    else:
+        total = _total(repeats) if count is None else count
+        if x is not None and math.prod(repeats.shape) == 1:
+            total *= x.shape[axis]
+        _require_length(total, output_size)
     return REPEAT_INTERLEAVE(x, repeats, axis, output_size=total)

@@ -8,14 +8,14 @@ from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from ascpy.analysis.value_names import python_name
-from ascpy.dialects.asc.base import all_ops, dissolve, erase, insert_before, ops_in, replace
-from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, ScopeOp, functions_of, returns_of
+from ascpy.dialects.asc.base import all_ops, dissolve, erase, insert_before, replace
+from ascpy.dialects.asc.control import FuncOp, HelperOp, InvokeOp, functions_of, returns_of
 from ascpy.dialects.asc.values import ConstantOp, LoadOp
-from ascpy.passes.copying import copy_of
+from ascpy.passes.copying import copy_of, fingerprint
 from ascpy.passes.lower.dead_code import DeadCode
 
 # A helper with more variants, typically one for each step of an unrolled loop, reads better inline.
@@ -31,35 +31,6 @@ class OutlineHelpers(ModulePass):
             outliner.visit(function)
         if outliner.changed:
             DeadCode().apply(ctx, op)
-
-
-def _fingerprint(root: ScopeOp) -> tuple[tuple[Any, ...], list[SSAValue]]:
-    """What the op's body does, and the values from outside that it uses, in order of first use."""
-    numbers: dict[SSAValue, int] = {arg: n for n, arg in enumerate(root.body.args)}
-    captured: list[SSAValue] = []
-    key: list[Any] = [root.symbol.data.partition(".")[0], *root.body.arg_types]
-
-    def number(value: SSAValue) -> Any:
-        if type(value.owner) is ConstantOp:
-            return value.type, value.owner.value
-        if value not in numbers:
-            numbers[value] = len(numbers)
-            captured.append(value)
-        return numbers[value], value.type
-
-    def visit(block: Block) -> None:
-        for op in ops_in(block):
-            if type(op) is ConstantOp:
-                continue
-            key.append((op.name, *map(number, op.inputs), *op.result_types, *op.properties.items()))
-            for value in (*op.results, *[a for region in op.regions for a in region.block.args]):
-                numbers[value] = len(numbers)
-            for region in op.regions:
-                visit(region.block)
-                key.append("end")
-
-    visit(root.body)
-    return tuple(key), captured
 
 
 class _Outliner:
@@ -84,7 +55,7 @@ class _Outliner:
             self.copies[function.symbol.data] += 1
             self.outline_all(helpers, function)
             return
-        key, symbol = _fingerprint(function)[0], function.symbol.data
+        key, symbol = fingerprint(function)[0], function.symbol.data
         if key in self.symbols:
             erase(function)
         else:
@@ -93,7 +64,7 @@ class _Outliner:
         self.renamed[symbol] = self.symbols[key]
 
     def outline_all(self, helpers: list[HelperOp], kernel: FuncOp) -> None:
-        variants = Counter(key[0] for key in {_fingerprint(helper)[0] for helper in helpers})
+        variants = Counter(key[0] for key in {fingerprint(helper)[0] for helper in helpers})
         for helper in sorted(helpers, key=_depth, reverse=True):
             if variants[helper.symbol.data] > MAX_VARIANTS and not returns_of(helper):
                 dissolve(helper)
@@ -101,7 +72,7 @@ class _Outliner:
                 self.outline(helper, kernel)
 
     def outline(self, helper: HelperOp, kernel: FuncOp) -> None:
-        key, captured = _fingerprint(helper)
+        key, captured = fingerprint(helper)
         names = dict(zip(reversed(helper.inputs), reversed(helper.names), strict=True))
         declared = {value: index for index, value in enumerate(helper.inputs)}
         order = sorted(range(len(captured)), key=lambda n: declared.get(captured[n], len(declared)))

@@ -39,10 +39,11 @@ class Budget(NamedTuple):
         """What the author's own buffers leave, if all are in use at once."""
         program = Program(kernel)
         short, long = (_taken(program, tile) for tile in (1, _AUTHORS_TILE))
-        return cls(target.UB_BYTES, _AUTHORS_TILE if long > short else None).less(long)
+        given = target.UB_BYTES if kernel.ub_bytes is None else kernel.ub_bytes.data
+        return cls(given, _AUTHORS_TILE if long > short else None).less(long)
 
     def less(self, taken: int) -> "Budget":
-        return self._replace(bytes=max(self.bytes - taken, _LEAST_BYTES))
+        return self._replace(bytes=max(self.bytes - taken, min(self.bytes, _LEAST_BYTES)))
 
 
 def _taken(program: Program, tile: int) -> int:

@@ -71,7 +71,7 @@ class Facts:
         anchor = next((op for op in body.ops if op not in leading), None)
         with writer.at_end(body) if anchor is None else writer.before(anchor):
             for formula in self._assumed:
-                test = folded(formula, self._argument, _applied)
+                test = folded(formula, self._argument, applied)
                 writer.add(RequireOp, [convert(test, "bool").ssa], location=self._kernel.location)
 
     def _argument(self, position: int) -> Scalar:
@@ -80,7 +80,7 @@ class Facts:
         return Scalar.bounded(self._kernel.body.args[position], (0, MAX_EXTENT))
 
 
-def _applied(name: str, *operands: Any) -> Any:
+def applied(name: str, *operands: Any) -> Any:
     if name in ("if", "neg"):
         return choose(*operands) if name == "if" else -operands[0]
     first, second = operands

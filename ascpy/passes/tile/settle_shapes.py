@@ -14,7 +14,6 @@ from ascpy.analysis.control_flow import Program
 from ascpy.analysis.examples import computed, declared
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.attributes import attribute_of
 from ascpy.dialects.asc.base import AscOp, all_ops, dissolve, erase, ops_in
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.tile import arrays, loops
@@ -54,9 +53,7 @@ def _is_tile_code(op: AscOp) -> bool:
 def _inline_helpers(kernel: AscOp) -> None:
     for op in reversed(all_ops(kernel)):
         if type(op) is control.HelperOp:
-            kept = [pair for pair in zip(op.names, op.inputs, strict=True) if not is_tile(pair[1])]
-            op.operands = [value for _, value in kept]
-            op.properties["arg_names"] = attribute_of(tuple(name for name, _ in kept))
+            op.keep_operands(lambda value: not is_tile(value))
             if not control.returns_of(op) and any(map(_is_tile_code, all_ops(op))):
                 dissolve(op)
 

@@ -73,7 +73,7 @@ def cached_entry(name: str, build: Callable[[Path], None], target: str = "cpu") 
     builds it and the others wait.
     """
     assert _OWN_NAME.fullmatch(name), f"{name} would never be removed"
-    entry, limit, has_grown = _private_folder(target) / name, cache_limit(), False
+    entry, limit, has_grown = private_folder(target) / name, cache_limit(), False
     try:
         while True:
             with _locked(entry, fcntl.LOCK_SH) as record:
@@ -102,7 +102,7 @@ def cached_entry(name: str, build: Callable[[Path], None], target: str = "cpu") 
 @contextmanager
 def scratch_folder(target: str) -> Iterator[Path]:
     """An empty folder beside the entries for `target`, which is "cpu" or "npu"."""
-    folder = _private_folder(target) / f"build-{uuid.uuid4().hex}.scratch"
+    folder = private_folder(target) / f"build-{uuid.uuid4().hex}.scratch"
     with _locked(folder, fcntl.LOCK_EX):
         try:
             folder.mkdir()
@@ -193,7 +193,7 @@ def _remove(entry: Path) -> None:
     _record_of(entry).unlink()
 
 
-def _private_folder(target: str) -> Path:
+def private_folder(target: str) -> Path:
     # What is in here gets loaded and run, so no one else may be able to write to it.
     root = cache_dir()
     folder = root / target

@@ -36,18 +36,21 @@ def time_both_ways(launch: Callable[..., object], *arrays: Any) -> Times:
         raise ValueError("there is nothing to time: the function launched no kernel")
     with device.selected(None):
         copies = [device.torch.as_tensor(array).to(str(device)) for array in arrays]
-        measured_us = _measure(device, lambda: launch(*copies))
+        measured_us = measured_us_of(device, lambda: launch(*copies))
     name = f"{device.name}, {device.vector_cores} vector cores"
     return Times(name, modelled.time_us, *modelled.time_range_us, measured_us)
 
 
-def _measure(device: Device, launch: Callable[[], object]) -> float:
+def measured_us_of(
+    device: Device, launch: Callable[[], object], prepare: Callable[[], None] = lambda: None
+) -> float:
     npu = device.torch_npu.npu
     other_data = device.empty([EVICTING_BYTES // 4], "float32").zero_()
     # The first launch builds the kernel.
     launch()
     times_us = []
     for _ in range(RUNS):
+        prepare()
         start, end = npu.Event(enable_timing=True), npu.Event(enable_timing=True)
         # Reading leaves L2 as a profile finds it. It also keeps the device busy until the host has
         # queued the launch, so that the host's time is not measured.

@@ -1,0 +1,1 @@
+"""Operators whose host code the compiler derives from one function."""
