@@ -295,6 +295,7 @@ from .language.tiles.functions import empty as empty
 from .language.tiles.functions import erf as erf
 from .language.tiles.functions import exp2 as exp2
 from .language.tiles.functions import floor as floor
+from .language.tiles.functions import fma as fma
 from .language.tiles.functions import full as full
 from .language.tiles.functions import isnan as isnan
 from .language.tiles.functions import log1p as log1p

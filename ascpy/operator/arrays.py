@@ -180,7 +180,8 @@ def result_of(data: Bytes, shape: tuple[int, ...], dtype: str, as_torch: bool) -
         kind = getattr(torch, torch_name(dtype))
         if not data.size:
             return torch.empty(shape, dtype=kind, device="cpu")
-        return torch.from_numpy(data).view(kind).reshape(shape)
+        # Autograd would not let a view that a custom op returns be changed in place.
+        return torch.from_numpy(data).view(kind).reshape(shape).detach()
     if dtype in _FROM_ML_DTYPES:
         return data.view(getattr(ml_dtypes, dtype)).reshape(shape)
     return data.view(unsigned_like(dtype) if dtype in _UNNAMED else dtype).reshape(shape)

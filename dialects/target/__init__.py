@@ -19,6 +19,8 @@ BLOCK_BYTES = Memory.UB.alignment
 VECTOR_BYTES = 256
 # Of the scalar unit's cache of GM.
 CACHE_LINE_BYTES = 64
+# Which all cores share. The vendor's guide to its CacheMode gives it.
+L2_BYTES = 128 << 20
 
 MAX_REPEATS = 255
 MAX_EVENT_ID = 7

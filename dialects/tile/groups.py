@@ -67,12 +67,14 @@ class CopyOp(OverAxesOp):
 class SweepOp(OverAxesOp):
     """One nest of loops over UB, with the axis `lane` along the registers.
 
-    Its axes go from the outermost in. With `is_single`, one register holds all of `lane`.
+    Its axes go from the outermost in. With `is_single`, one register holds all of `lane`. The
+    `joined` axes end with `lane`, and go along the registers together.
     """
 
     name = "tile.sweep"
     lane = opt_prop_def(StringAttr)
     is_single = opt_prop_def(TruthAttr)
+    joined = opt_prop_def(Names)
 
 
 @irdl_op_definition

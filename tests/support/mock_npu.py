@@ -64,8 +64,8 @@ class MockCann:
         monkeypatch.setenv("MOCK_NPU_CORES", str(VECTOR_CORES))
         monkeypatch.setenv("MOCK_NPU_LAUNCH", str(ctypes.cast(self._callback, _POINTER).value))
         # The model stays in the real cache, and what the mock builds stays out of it.
-        real = cache._private_folder
-        monkeypatch.setattr(cache, "_private_folder", lambda t: home if t == "npu" else real(t))
+        real = cache.private_folder
+        monkeypatch.setattr(cache, "private_folder", lambda t: home if t == "npu" else real(t))
 
     @property
     def commands(self):

@@ -82,6 +82,12 @@ def combined(function: str, first: Any, second: Any) -> Value:
     return mapped(function, a.dtype, a, b)
 
 
+def fused(*operands: Any) -> Value:
+    if (dtype := common_dtype(*operands)) not in FLOATS:
+        raise refusal(f"asc.fma takes floats, not {dtype}", "write `x * y + z`, which is exact")
+    return in_float32("fma", *[as_value(operand, dtype) for operand in operands])
+
+
 def divided(a: Any, b: Any) -> Value:
     dtype = common_dtype(a, b)
     return in_float32("div", *_together(a, b, dtype if dtype in FLOATS else "float32"))

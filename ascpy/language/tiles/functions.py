@@ -50,6 +50,12 @@ def clip(x: Tile, low: Operand | None, high: Operand | None) -> Tile:
     return raised if high is None else minimum(raised, high)
 
 
+def fma(x: Operand, y: Operand, z: Operand) -> Tile:
+    """`x * y + z` in float32, rounded once. The result has the dtype that `x * y + z` has."""
+    _require_tile("fma", "on numbers, write `x * y + z`", x, y, z)
+    return applied(arithmetic.fused, x, y, z)
+
+
 def _as_tile(x: Operand) -> Tile:
     """Among tiles, a number stands for a tile that has it in every element."""
     if isinstance(x, Tile):

@@ -42,9 +42,8 @@ inline constexpr double kL2BytesPerUs = 5.2e6;  // published: data_copy
 inline constexpr double kGmWriteCost = 1.4;
 // fitted: data_copy, loads of 64 rows of 128 B. Fetching part of a line costs this many bytes more.
 inline constexpr double kPartLineBytes = 12;
-inline constexpr uint64_t kL2Bytes = 128 << 20;  // published: the guide to L2's CacheMode
-inline constexpr uint32_t kL2LineBytes = 512;    // published: the guide to same-address access
-inline constexpr uint32_t kL2Ways = 16;          // fitted: add_high_performance, case 5
+inline constexpr uint32_t kL2LineBytes = 512;  // published: the guide to same-address access
+inline constexpr uint32_t kL2Ways = 16;        // fitted: add_high_performance, case 5
 // assumed: the least that is moved. The loads of 128 B in data_copy show only that it is no more.
 inline constexpr uint32_t kL2SectorBytes = 128;
 // assumed: a line serves one core at a time, at a core's share of L2's rate.

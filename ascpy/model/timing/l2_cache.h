@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "machine/chip.h"
 #include "timing/constants.h"
 
 namespace ascpy::model::timing {
@@ -62,7 +63,7 @@ private:
         bool operator()(const Way& way) const { return way.line == line && way.held != 0; }
     };
     using Set = std::array<Way, rates::kL2Ways>;  // the latest first
-    static constexpr uint64_t kSets = rates::kL2Bytes / rates::kL2LineBytes / rates::kL2Ways;
+    static constexpr uint64_t kSets = kL2Bytes / rates::kL2LineBytes / rates::kL2Ways;
 
     std::vector<Set> sets_{kSets};
 };

@@ -38,7 +38,7 @@ from ascpy.passes.pipeline import passes_through, run_pipeline
 from ascpy.passes.tile.base import ancestors
 
 # The lengths that are tried, the most typical first. Most can be halved, and fill no whole block.
-_LENGTHS = (2**20 + 2, 4098, 1, 6, 62, 34, 8, 250, 1022, 8190, 16382, 65534)
+_LENGTHS = (2**20 + 2, 4098, 1, 6, 62, 34, 40, 250, 1022, 8190, 16382, 65534)
 _MAX_ELEMENTS, _MAX_EXAMPLES, _MAX_COMPILES = 2**60, 4000, 32
 # For a platform with less UB than the others need.
 _SMALL_BUDGETS = (4096, 16384, 65536)

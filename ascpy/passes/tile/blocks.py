@@ -28,6 +28,8 @@ class Axis:
     least: int = 1
     grain: int = 1
     most: int | None = None
+    # Whether less room than `least` is kept where its extent is less.
+    may_be_shorter: bool = False
 
 
 class Blocks:
@@ -44,7 +46,7 @@ class Blocks:
         lengths: Callable[[str], Integer],
         adjust: Callable[[str, Any, Mapping[str, Any]], Any] = lambda axis, block, chosen: block,
     ) -> None:
-        self._axes = axes
+        self._axes, self._lengths = axes, lengths
         self.of: dict[str, Any] = {a: lengths(a) for a in axes if axes[a].mode is Mode.RESIDENT}
         self._rooms: dict[Any, Any] = {}
         self._capacities: dict[Layout, int] = {}
@@ -77,11 +79,18 @@ class Blocks:
             for other in others:
                 taken = taken * self.room(layout, other)
             found = minimum(found, layout.most(name, aim // maximum(taken, 1)))
-        return maximum(found, axis.least) // axis.grain * axis.grain
+        least = 1 if axis.may_be_shorter else axis.least
+        return maximum(found, least) // axis.grain * axis.grain
+
+    def least(self, name: str) -> Any:
+        axis = self._axes[name]
+        if not axis.may_be_shorter:
+            return axis.least
+        return minimum(maximum(self._lengths(name), 1), axis.least)
 
     def room(self, layout: Layout, axis: str) -> Any:
         if axis not in self.of:
-            return layout.room(axis, self._axes[axis].least)
+            return layout.room(axis, self.least(axis))
         key = axis, layout.padding(axis)
         if key not in self._rooms:
             self._rooms[key] = named(layout.room(axis, self.of[axis]), f"{axis}_pitch")

@@ -30,6 +30,19 @@ def _crossed(layout: Layout, lane: str) -> Layout:
     return layout._replace(is_odd=True) if is_crossed and layout.unit > 1 else layout
 
 
+def _joinable(sweep: Sweep, nodes: Sequence[Node]) -> tuple[str, ...]:
+    """The inner axes of what it writes, if no padding parts them and each element stands alone."""
+    for node in nodes:
+        slot = slot_of(node)
+        is_plain = slot is not None and not slot.backwards and node.detail is None
+        if node.over or byte_size(node.dtype, 1) == 8 or (node.given_access and not is_plain):
+            return ()
+    written = {slot.layout for slot in filter(None, map(slot_of, sweep.sinks))}
+    found = {layout.order[-1 - layout.packed :] for layout in written}
+    is_packed = all(layout.packed and layout.spread == 1 for layout in written)
+    return found.pop() if is_packed and len(found) == 1 else ()
+
+
 def choose_lane(
     sweep: Sweep,
     order: Sequence[str],
@@ -37,6 +50,9 @@ def choose_lane(
     example: Callable[[Polynomial], int | None],
 ) -> None:
     nodes = ancestry(sweep.sinks)
+    if joined := _joinable(sweep, nodes):
+        sweep.lane, sweep.joined = joined[-1], joined
+        return
     accesses = [node for node in nodes if node.given_access and node.access.memory]
 
     def stride(node: Node, lane: str) -> int:

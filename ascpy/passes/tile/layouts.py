@@ -103,7 +103,7 @@ class Arranger:
         nodes: Sequence[Node],
         extents: Mapping[str, Polynomial],
         lengths: Lengths,
-        is_short: Callable[[str], bool],
+        is_short: Callable[..., bool],
         is_written: Callable[[Access], bool],
     ) -> None:
         self._extents, self._lengths, self._is_short = extents, lengths, is_short
@@ -181,7 +181,7 @@ class Arranger:
         strides, run, packed = dict(access.strides), Polynomial.of(spread), 0
         is_run = strides[own[-1]].constant == spread == span and not access.backwards
         for inner, outer in zip(own[::-1], own[-2::-1], strict=False):
-            if not (is_run and self._is_short(inner)):
+            if not (is_run and self._is_short(inner, own[len(own) - packed :])):
                 break
             run *= self._extents[inner]
             if is_run := self._lengths.are_equal(strides[outer], run):

@@ -34,6 +34,7 @@ class Lengths:
         self._limits: dict[Any, tuple[Polynomial, int]] = {}
         self._exceeded: dict[Any, tuple[Polynomial, int]] = {}
         self._tests: dict[Any, Callable[[], Any]] = {}
+        self._preferred: dict[Any, Callable[[], Any]] = {}
 
     def is_at_hand(self, number: Polynomial) -> bool:
         """Whether it can be worked out before the loop."""
@@ -100,6 +101,12 @@ class Lengths:
             self._exceeded[extent.key] = extent, limit
         return found <= limit
 
+    def is_uneven(self, extent: Polynomial) -> bool:
+        """Whether it is no multiple of 4 in the example. Only speed may depend on it."""
+        kernel, found = self._kernel, self.example(extent)
+        self._preferred[extent.key] = lambda: kernel.numbers.natural(extent) % 4 != 0
+        return found is not None and found % 4 != 0
+
     def is_at_least(self, first: Polynomial, second: Polynomial) -> bool:
         return self._compared(first, second, lambda a, b: a >= b)
 
@@ -128,3 +135,5 @@ class Lengths:
             facts.decides(natural(extent) <= limit)
         for test in self._tests.values():
             facts.decides(test())
+        for test in self._preferred.values():
+            facts.prefers(test())

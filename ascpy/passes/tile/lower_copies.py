@@ -180,6 +180,29 @@ class _Copier:
             else:
                 dims.insert(0, dim)
         run = dims.pop().size
+        if len(dims) < 2 or not is_multiple(dims[-1].in_ub * self.bytes, target.BLOCK_BYTES):
+            self._each_row(dims, run, offsets)
+            return
+        # A tile that spans all of its inner axis is one run of rows, which one call takes.
+        *others, outer, inner = dims
+        both = inner._replace(size=inner.size * outer.size)
+        scalar = self.numbers.scalar
+        test = (scalar(outer.in_gm) == scalar(inner.in_gm * inner.size)) & (
+            scalar(outer.in_ub) == scalar(inner.in_ub * inner.size)
+        )
+        may_span = self._may_be_multiple(outer.in_gm, inner.in_gm)
+        branch(
+            may_span and self._test(test),
+            lambda: self._each_row([*others, both], run, offsets),
+            lambda: self._each_row(dims, run, offsets),
+        )
+
+    def _may_be_multiple(self, stride: Polynomial, of: Polynomial) -> bool:
+        """Whether it is, as it is written."""
+        atoms = of.atoms
+        return bool(stride.terms) and all(atoms.issubset(monomial) for monomial in stride.terms)
+
+    def _each_row(self, dims: Sequence[_Dim], run: Polynomial, offsets: _Offsets) -> None:
         is_packed = bool(dims) and not is_multiple(dims[-1].in_ub * self.bytes, target.BLOCK_BYTES)
         # The fewest calls come of taking the longest axis as the rows.
         rows = (

@@ -14,7 +14,7 @@ from ascpy.dialects import target
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.enums import CMPMODE, HighLowPart, MaskMergeMode, MaskPattern
 from ascpy.language import reg
-from ascpy.language.named_dtypes import float32, uint32
+from ascpy.language.named_dtypes import float32, uint8, uint16, uint32
 from ascpy.language.scalar import ceildiv, convert
 from ascpy.language.traced import call
 from ascpy.passes.tile.graph import FOLD, MAP, NOUNS, PLACES, PREFIX, READ, SPLAT, Node, ancestry
@@ -30,12 +30,16 @@ from ascpy.passes.tile.layouts import LANES
 from ascpy.passes.tile.numbers import is_multiple
 from ascpy.passes.tile.registers import Place, is_aligned
 from ascpy.passes.tile.running import identity
-from ascpy.passes.tile.writing import Writer, located, loop, named
+from ascpy.passes.tile.writing import Writer, located, loop, minimum, named, within
 
 Made = TypeVar("Made")
 
 # So many constants keep a register for the whole sweep. Others are made where they are used.
 _MAX_CONSTANTS = 13
+# An axis of a sweep whose rows are joined. The space keeps it from being any Python name.
+STRIP = "strip "
+# By the lanes of a register.
+_MASKED_AS = {LANES: float32, 2 * LANES: uint16, 4 * LANES: uint8}
 
 
 class Sweep(NamedTuple):
@@ -43,6 +47,10 @@ class Sweep(NamedTuple):
     sizes: dict[str, Polynomial]
     lane: str | None
     is_single: bool
+    lanes: int = LANES
+    # Where rows are joined, the axis that counts their groups. Its size is then that of the
+    # whole tile, and the size of `STRIP` is that of one group.
+    group: str | None = None
 
 
 class Arguments(NamedTuple):
@@ -97,7 +105,10 @@ class Nest:
         over = {axis for node in ordered for axis in node.over}
         late = {sink for sink in self.sweep.sinks if any(n.kind is FOLD for n in ancestry([sink]))}
         with ExitStack() as outer:
-            self._open(outer, [axis for axis in self.sweep.sizes if axis not in over], len(over))
+            if self.sweep.group is None:
+                self._open(outer, [a for a in self.sweep.sizes if a not in over], len(over))
+            else:
+                self._open_groups(outer, self.sweep.group)
             self.outer_depth = len(self.blocks) - 1
             with ExitStack() as inner:
                 self._open(inner, [axis for axis in self.sweep.sizes if axis in over], 0)
@@ -137,25 +148,49 @@ class Nest:
         return at
 
     def _open_lanes(self, stack: ExitStack, lane: str, size: Any) -> None:
-        is_full = isinstance(size, int) and size % LANES == 0
-        if self.sweep.is_single or (isinstance(size, int) and 0 < size <= LANES):
+        lanes = self.sweep.lanes
+        is_full = isinstance(size, int) and size % lanes == 0 and lanes == LANES
+        if self.sweep.is_single or (isinstance(size, int) and 0 < size <= lanes):
             self.depths[lane], self.positions[lane] = 0, 0
         else:
             repeats = self._at(
-                0, None, lambda: named(convert(ceildiv(size, LANES), "uint16"), "repeats")
+                0, None, lambda: named(convert(ceildiv(size, lanes), "uint16"), "repeats")
             )
             size = size if is_full else reg.Counter(size)
-            step = self._loop(stack, "repeat", size // LANES if is_full else repeats)
+            step = self._loop(stack, "repeat", size // lanes if is_full else repeats)
             self.depths[lane], self.positions[lane] = (
                 len(self.blocks) - 1,
-                named(step * LANES, lane),
+                named(step * lanes, lane),
             )
         if not is_full:
-            depth = self.depths[lane]
-            mask = self._at(depth, None, lambda: named(reg.update_mask(float32, size), "mask"))
-            self.active = Active(mask, lambda make: self._at(depth, None, make), is_all=False)
+            self.active = self._first_lanes(self.depths[lane], size, "mask")
+
+    def _first_lanes(self, depth: int, count: Any, name: str) -> Active:
+        dtype = _MASKED_AS[self.sweep.lanes]
+        mask = self._at(depth, None, lambda: named(reg.update_mask(dtype, count), name))
+        return Active(mask, lambda make: self._at(depth, None, make), is_all=False)
+
+    def _open_groups(self, stack: ExitStack, group: str) -> None:
+        """The strips are outermost, so that each one's indices are worked out once."""
+        sizes, lanes = self.sweep.sizes, self.sweep.lanes
+        total, each = self._number(sizes[group]), within(self._number(sizes[STRIP]), 1, 2**22)
+        longest = named(minimum(total, each), "longest")
+        strip = self._loop(stack, "strip", within(ceildiv(longest, lanes), 0, 2**16 - 1))
+        self.depths |= {STRIP: (depth := len(self.blocks) - 1), str(self.lane): depth}
+        self.positions |= {STRIP: strip, str(self.lane): 0}
+        start = named(strip * lanes, "strip_start")
+        self.in_strip = self._first_lanes(depth, within(longest - start, 1, 2**22), "strip_mask")
+        groups = within(ceildiv(within(total - start, 1, 2**22), each), 1, 2**16 - 1)
+        groups = groups if isinstance(groups, int) else named(convert(groups, "uint16"), "groups")
+        self._open(stack, [axis for axis in sizes if axis not in (STRIP, group)], 1)
+        self.positions[group] = at = self._loop(stack, "group", groups)
+        self.depths[group] = len(self.blocks) - 1
+        left = within(minimum(each, total - at * each) - start, 1, 2**22)
+        self.active = self._first_lanes(self.depths[group], left, "mask")
 
     def _active(self, node: Node) -> Active:
+        if STRIP in node.axes and self.sweep.group not in node.axes:
+            return self.in_strip
         return self.active if self.lane in node.axes else self.all
 
     def _make(self, roots: Sequence[Node]) -> None:
@@ -263,7 +298,7 @@ class Nest:
             key += axis, strides[axis].key
             step = partial(_moved, total, self.positions[axis], self._number(strides[axis]))
             total = self._at(self.depths[axis], tuple(key), step)
-            named(total, "offset" if axis == self.lane else f"{axis}_offset")
+            named(total, "offset" if axis == self.lane else f"{axis.strip()}_offset")
         return total
 
     def _indices(
@@ -298,12 +333,16 @@ class Nest:
     def _place(self, node: Node) -> Place:
         access, size = node.access, byte_size(node.dtype, 1)
         address, is_one = self.arguments.memory[access.memory], self.lane not in node.axes
+        lane_bytes = target.VECTOR_BYTES // self.sweep.lanes
+        if node.pickers:
+            address += self._offset(node, access.strides)
+            return Place(address, self.values[node.pickers[0]], False, lane_bytes)
         is_one = is_one or self.lane not in access.strides
         # A second register of 64-bit elements may start in the next row, or past the tensor.
         is_changed = any(sink.access.memory is access.memory for sink in self.sweep.sinks)
         is_own = size < 8 or (access.is_own and not (is_changed and node.kind is READ))
         if (is_one and size < 8) or (is_aligned(node, self.lane) and is_own):
-            return Place(address + self._offset(node, access.strides), None, is_one)
+            return Place(address + self._offset(node, access.strides), None, is_one, lane_bytes)
         # What keeps the address on a block goes there, and spares an instruction.
         steps = {a: s * (LANES if a == self.lane else 1) for a, s in access.strides.items()}
         whole = [

@@ -1,7 +1,7 @@
 """Decides, for an outermost tile loop, which axes stay whole in UB and how large each slot is."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
@@ -24,6 +24,7 @@ from ascpy.passes.tile.hoisting import Invariants
 from ascpy.passes.tile.lanes import choose_lane
 from ascpy.passes.tile.layouts import LANES, Arranger, Layout, Slot
 from ascpy.passes.tile.lengths import Lengths
+from ascpy.passes.tile.numbers import ONE
 from ascpy.passes.tile.schedule import Schedule, Uncuttable
 from ascpy.passes.tile.sweeps import Compute, flattened, slots_in
 
@@ -34,6 +35,9 @@ MAX_ELEMENTS, _MAX_COPY_BYTES = 61_440, 4095 * target.BLOCK_BYTES
 _SMALL_SLOT = 1024
 # Rows up to the first length are packed, and so are those up to the second that no bank minds.
 _SHORT, _SHORT_IF_UNEVEN = 16, 47
+# Where elements stand alone, rows are packed up to this many bytes, or a register's worth, and
+# several axes up to this many elements.
+_JOINED_BYTES, _JOINED_ELEMENTS = 128, 512
 # A tile that rows share is loaded for this many of them at least.
 _REUSE = 8
 
@@ -78,6 +82,12 @@ class Plan:
         self._cut: set[str] = set()
         self._clamped: set[str] = set()
         self._may_pack = True
+        # The axis along which a core's consecutive steps share what they load.
+        self.fastest: str | None = None
+        self._is_elementwise = not (self.is_dense or self._buffers) and all(
+            node.is_transfer and not node.pickers if node.given_access else not node.over
+            for node in self._all
+        )
         while not self._attempt():
             lengths.forget()
 
@@ -95,17 +105,31 @@ class Plan:
                 found |= dict.fromkeys(own, node.location)
         return {axis: location for axis, location in found.items() if axis not in self.stepped}
 
-    def _is_short(self, axis: str) -> bool:
-        """A yes makes it resident."""
+    def _is_short(self, axis: str, inner: Sequence[str] = ()) -> bool:
+        """Whether it is packed, with the `inner` axes. A yes makes it resident."""
         extent, lengths = self.extents[axis], self.lengths
         is_plain = axis not in self.stepped or not (self.is_dense or self.loop.row_length)
         if not (self._may_pack and is_plain and lengths.is_at_hand(extent)) or axis in self._cut:
             return False
-        found = lengths.example(extent)
-        is_uneven = found is not None and found % 4 and _SHORT < found <= _SHORT_IF_UNEVEN
-        if lengths.at_most(extent, _SHORT_IF_UNEVEN if is_uneven else _SHORT, forks=self.is_dense):
-            self._short.add(axis)
-        return axis in self._short
+        if self._is_elementwise:
+            is_short = self._is_joined(axis, inner)
+        elif lengths.at_most(extent, _SHORT, forks=self.is_dense):
+            is_short = True
+        else:
+            is_short = lengths.at_most(extent, _SHORT_IF_UNEVEN) and lengths.is_uneven(extent)
+        self._short |= {axis} if is_short else set()
+        return is_short
+
+    def _is_joined(self, axis: str, inner: Sequence[str]) -> bool:
+        if inner:
+            return self.lengths.at_most(self._product([axis, *inner]), _JOINED_ELEMENTS)
+        widest = max(byte_size(node.dtype, 1) for node in self._all if node.is_transfer)
+        most = max(_JOINED_BYTES // widest, LANES) if widest < 8 else _SHORT
+        extent = self.extents[axis]
+        return extent.constant not in (LANES, 2 * LANES) and self.lengths.at_most(extent, most)
+
+    def _product(self, axes: Sequence[str]) -> Polynomial:
+        return prod((self.extents[axis] for axis in axes), start=ONE)
 
     def _attempt(self) -> bool:
         self._short: set[str] = set()
@@ -116,6 +140,10 @@ class Plan:
             self._whole[error.axis] = self.loop.location
             return False
         self._make_axes()
+        if self.fastest is None and (fastest := self._fastest()) is not None:
+            self._cut.add(fastest)
+            self.fastest = fastest
+            return False
         self._choose_lanes()
         doubled, lean, single = map(self._largest, (2, 1.5, 1))
         if self._clamped:
@@ -205,17 +233,17 @@ class Plan:
                 and not is_outer
             ):
                 self.inner_axes.add(name := layout.order[-1 - layout.packed])
-                run = (
-                    LANES
-                    if layout.packed
-                    else max(LANES, target.VECTOR_BYTES // slot.element_bytes)
-                )
+                run = max(LANES, target.VECTOR_BYTES // slot.element_bytes)
+                run = run if not layout.packed else 1 if self._is_elementwise else LANES
                 self._reserve(name, run, run)
-        for slot in (slot for slot in self.slots if slot.is_copied and slot.layout.order):
+        # The axes along which steps would load a tile again.
+        self._repeating: list[str] = []
+        for slot in (slot for slot in self.slots if slot.is_copied and slot not in main):
             own = set(slot.layout.order)
-            if slot not in main and own & self.inner_axes and not own & set(self._resident()):
-                for name in sorted(sets[0] - own):
-                    self._reserve(name, _REUSE, 1)
+            if any(self.axes[name].mode is Mode.CUT for name in own & self.inner_axes):
+                self._repeating += [name for name in layouts[0].order if name not in own]
+        for name in self._repeating:
+            self._reserve(name, _REUSE, 1)
         is_flat = len(self.loop.axes) == 1 and self.loop.row_length is None
         if is_flat and not self._clamped and (self.is_dense or not self.slots):
             self._reserve(self.loop.axes[0], TILE_MULTIPLE, TILE_MULTIPLE)
@@ -224,8 +252,25 @@ class Plan:
         axis = self.axes.get(name)
         if axis is None or axis.mode is not Mode.CUT or least <= axis.least:
             return
-        if grain > 1 or not self.lengths.at_most(axis.extent, least - 1):
-            axis.least, axis.grain = least, grain
+        axis.least, axis.grain = least, grain
+        axis.may_be_shorter = grain == 1 and self.lengths.is_at_hand(axis.extent)
+
+    def _fastest(self) -> str | None:
+        """Only in a loop that is one group, and whose steps nothing counts."""
+        loop = self.loop
+        is_alone = [*loop.body.ops] == [*self.sinks] and len(self.sinks) == 1
+        is_free = all(axis.first_use is None for axis in loop.body.args) and loop.most is None
+        if not (self._is_elementwise and is_alone and is_free and loop.split.data):
+            return None
+        cut = [a for a in loop.axes if a in self.stepped and self.axes[a].mode is Mode.CUT]
+        reads = [node for node in self._all if node.kind is graph.READ]
+        for axis in (axis for axis in self._repeating if axis in cut and len(cut) > 1):
+            is_stable = not any(self._is_written(n.access) for n in reads if axis not in n.axes)
+            if is_stable and all(
+                axis in sink.axes for (*own,) in self.sinks.values() for sink in own
+            ):
+                return axis
+        return None
 
     def _choose_lanes(self) -> None:
         """Tries the plan on typical lengths, which also shows the slots that can be small."""
@@ -233,11 +278,13 @@ class Plan:
         def typical(name: str) -> int:
             found = self.lengths.estimate(self.extents[name])
             is_free = self.axes[name].mode is Mode.CUT
+            if self._is_elementwise and name in self._short:
+                return 2
             return 2**20 if is_free else max(found, 1) if found <= MAX_ELEMENTS else 1024
 
         for slot in self.slots:
             slot.capacity = self.wanted
-        blocks = Blocks(self.axes, self.slots, self.wanted, typical)
+        self.typical = blocks = Blocks(self.axes, self.slots, self.wanted, typical)
         self._large = set()
         for slot in self.slots:
             is_open = any(
@@ -245,7 +292,8 @@ class Plan:
                 and self.lengths.estimate(self.extents[axis]) > _SMALL_SLOT
                 for axis in slot.layout.order
             )
-            if is_open or blocks.footprint(slot.layout) > _SMALL_SLOT:
+            is_shared = slot.is_copied and self._repeating and self.inner_axes & {*slot.layout.order}
+            if is_open or is_shared or blocks.footprint(slot.layout) > _SMALL_SLOT:
                 self._large.add(slot)
         for group, schedule in self.schedules.items():
             for item in flattened((*schedule.before, *schedule.inside)):
@@ -294,6 +342,8 @@ class Plan:
             (s.layout, self._capacity(s, elements)) for s in self.slots
         ):
             resident = [a for a in layout.order if self.axes[a].mode is Mode.RESIDENT]
+            if self._fits_as_joined(layout, resident, room):
+                continue
             longest = max(resident, key=estimates.__getitem__, default=None)
             for axis in layout.order:
                 positions = self.axes[axis].least
@@ -307,6 +357,16 @@ class Plan:
                 limit = layout.most(longest, room)
                 found[longest] = min(found.get(longest, (limit, layout)), (limit, layout))
         return found
+
+    def _fits_as_joined(self, layout: Layout, resident: list[str], room: int) -> bool:
+        """The limit on the product of short axes stands for a limit on each."""
+        is_short = self._is_elementwise and resident and self._short.issuperset(resident)
+        if not is_short or layout.padded in resident or layout.spread > 1:
+            return False
+        others = [layout.room(a, self.axes[a].least) for a in layout.order if a not in resident]
+        product = self._product(resident)
+        most = min(self.lengths.bound(product), _JOINED_ELEMENTS)
+        return most * prod(others) <= room and self.lengths.at_most(product, most)
 
     def _make_room(self, elements: int) -> None:
         """Gives up on long runs where the slots are too small for them."""

@@ -13,9 +13,9 @@ from ascpy.passes.tile.instructions import Registers, held_as, new_register
 from ascpy.passes.tile.layouts import LANES
 from ascpy.passes.tile.numbers import is_multiple
 
-# By the bytes of an element.
-_UNPACK = {1: "DIST_UNPACK4_B8", 2: "DIST_UNPACK_B16"}
-_PACK = {1: "DIST_PACK4_B32", 2: "DIST_PACK_B32"}
+# By the bytes of an element and of its lane.
+_UNPACK = {(1, 4): "DIST_UNPACK4_B8", (2, 4): "DIST_UNPACK_B16", (1, 2): "DIST_UNPACK_B8"}
+_PACK = {(1, 4): "DIST_PACK4_B32", (2, 4): "DIST_PACK_B32", (1, 2): "DIST_PACK_B16"}
 
 
 def is_aligned(node: Node, lane: str | None) -> bool:
@@ -33,6 +33,7 @@ class Place(NamedTuple):
     indices: Registers | None = None
     # Whether one element stands for all the lanes.
     is_one: bool = False
+    lane_bytes: int = 4
 
     def _index(self, part: int, size: int) -> Any:
         assert self.indices is not None
@@ -47,7 +48,8 @@ class Place(NamedTuple):
                 into = reg.view(dst, DataType(dtype.replace("int8", "int16")))
                 reg.gather(into, self.address, self._index(part, size), mask)
             else:
-                dist = f"DIST_BRC_B{8 * size}" if self.is_one else _UNPACK.get(size, "DIST_NORM")
+                dist = _UNPACK.get((size, self.lane_bytes), "DIST_NORM")
+                dist = f"DIST_BRC_B{8 * size}" if self.is_one else dist
                 reg.load_align(dst, self.address + part * LANES // 2, LoadDist[dist])
         return made * len(masks) if self.is_one else made
 
@@ -57,9 +59,6 @@ class Place(NamedTuple):
             if self.indices is not None:
                 reg.scatter(self.address, src, self._index(part, size), mask)
             else:
-                dist = (
-                    f"DIST_FIRST_ELEMENT_B{8 * size}"
-                    if self.is_one
-                    else _PACK.get(size, "DIST_NORM")
-                )
+                dist = _PACK.get((size, self.lane_bytes), "DIST_NORM")
+                dist = f"DIST_FIRST_ELEMENT_B{8 * size}" if self.is_one else dist
                 reg.store_align(self.address + part * LANES // 2, src, mask, StoreDist[dist])

@@ -15,7 +15,7 @@ from ascpy.language.scalar import Scalar, ceildiv
 from ascpy.language.system import get_block_idx, get_block_num
 from ascpy.language.tiles.shapes import MAX_EXTENT
 from ascpy.language.traced import call
-from ascpy.passes.tile.writing import Writer, minimum, named, number, ssa, within
+from ascpy.passes.tile.writing import Writer, maximum, minimum, named, number, ssa, within
 
 
 class Span(NamedTuple):
@@ -47,11 +47,15 @@ class Steps:
         self.core: Any = named(get_block_idx(), "core") if self.is_shared else 0
         self.cores: Any = named(get_block_num(), "cores") if self.is_shared else 1
 
-    def share(self, blocks: Mapping[str, Any], whole: set[str], unit: int) -> None:
+    def share(
+        self, blocks: Mapping[str, Any], whole: set[str], unit: int, fastest: str | None = None
+    ) -> None:
         """One axis is shared in multiples of `unit`; with more axes, the steps are.
 
-        The `whole` axes have a single tile.
+        The `whole` axes have a single tile. An iteration takes all of a core's steps that differ
+        only along `fastest`, and `line` then has their first position and their end.
         """
+        self._fastest = fastest
         self._blocks = {axis: self.fixed.get(axis) or blocks[axis] for axis in self.extents}
         self._whole = whole & self.extents.keys()
         cut = [axis for axis in self.extents if axis not in self._whole]
@@ -85,10 +89,17 @@ class Steps:
         """Moves the body into the `for`. What the step covers is worked out at its top."""
         writer, loop = self._writer, self._loop
         bounds = [ssa(self.first), ssa(self.end), ssa(self._step)]
+        if self._fastest is not None:
+            tiles = named(
+                within(maximum(self._counts[self._fastest], 1), 1, MAX_EXTENT), "line_steps"
+            )
+            bounds = [ssa(self.first // tiles), ssa(ceildiv(self.end, tiles)), ssa(1)]
         body = Block(arg_types=[INT64])
         with writer.at_end(body):
             at = Scalar.bounded(body.args[0], (0, MAX_EXTENT))
             spans = self._spans(at)
+            if self._fastest is not None:
+                self._note_line(self._fastest, named(at * tiles, "line_start"), tiles)
             if self._is_outermost:
                 call(intrinsics.ENTER_TILE.name, at, spans[self._only].size if self._only else 1)
         for op in ops_in(loop.body):
@@ -99,14 +110,20 @@ class Steps:
             count = _as_given(loop.extents[0]) if self._only else self._count
             call(intrinsics.TILE_LOOP.name, self.is_shared, named(count, "count"), length, *shares)
         self.op = writer.add(ForOp, bounds, None, [body], direction=1)
-        self.op.label = self._only or "step"
+        self.op.label = self._only or ("line" if self._fastest else "step")
         return spans
+
+    def _note_line(self, axis: str, start: Any, tiles: Any) -> None:
+        block = self._blocks[axis]
+        first = within(maximum(self.first - start, 0) * block, 0, MAX_EXTENT)
+        end = minimum(minimum(self.end - start, tiles) * block, self.extents[axis])
+        self.line = named(first, f"{axis}_first"), named(within(end, 0, MAX_EXTENT), f"{axis}_end")
 
     def _spans(self, at: Any) -> dict[str, Span]:
         if self._only is not None:
             return {self._only: self._span(self._only, at, self.end)}
         spans = {axis: Span(0, self.extents[axis]) for axis in self._whole}
-        cut = [axis for axis in self.extents if axis not in self._whole]
+        cut = [axis for axis in self.extents if axis not in {*self._whole, self._fastest}]
         for axis in reversed(cut):
             count = within(self._counts[axis], 1, MAX_EXTENT)
             index, at = (at, 0) if axis == cut[0] else (at % count, at // count)

@@ -26,6 +26,7 @@ from ascpy.language.tiles.shapes import MAX_EXTENT
 from ascpy.passes.copying import copy_of
 from ascpy.passes.tile.base import Kernel, TilePass, is_observable, tile_loops_around
 from ascpy.passes.tile.budget import Budget
+from ascpy.passes.tile.bypassing import bypass_l2, only_read_once
 from ascpy.passes.tile.graph import Access
 from ascpy.passes.tile.layouts import LANES, Layout
 from ascpy.passes.tile.lengths import Fork, Lengths, Tested
@@ -53,6 +54,7 @@ class StreamTiles(TilePass):
             (op, {}, 0) for op in kernel.outermost_loops()
         ]
         spent: list[TileLoopOp] = []
+        read_once = only_read_once(kernel)
         while pending:
             loop, tested, forks = pending.pop(0)
             with kernel.writer.before(loop):
@@ -62,6 +64,7 @@ class StreamTiles(TilePass):
                 except Fork as fork:
                     pending[:0] = [(*arm, forks + 1) for arm in _forked(kernel, loop, fork, tested)]
                     continue
+                bypass_l2(plan, read_once)
                 spent += LoopWriter(plan, settled, families).write()
         for old, new in settled.items():
             old.replace_all_uses_with(new)

@@ -85,7 +85,7 @@ class LoopWriter:
         self._blocks = Blocks(plan.axes, plan.slots, plan.wanted, self._length, self._fair)
         self._strides = {slot: self._blocks.strides(slot.layout) for slot in plan.slots}
         is_inline = not plan.loop.axes and not steps.is_shared
-        steps.share(self._blocks.of, self._resident(), self._share_unit())
+        steps.share(self._blocks.of, self._resident(), self._share_unit(), plan.fastest)
         self._around_loop("before", steps)
         if is_inline:
             for op in ops_in(plan.loop.body):
@@ -282,9 +282,11 @@ class LoopWriter:
 
     def _pass(self, item: Pass, is_marked: bool) -> None:
         axis, outer = item.axis, dict(self._spans)
-        extent = self._numbers.natural(self._plan.extents[axis])
+        first, extent = 0, self._numbers.natural(self._plan.extents[axis])
+        if axis == self._plan.fastest:
+            first, extent = self._outer.line
         block = 1 if item.is_round else self._blocks.of[axis]
-        with loop("rank" if item.is_round else axis, 0, extent, block) as start:
+        with loop("rank" if item.is_round else axis, first, extent, block) as start:
             if item.is_round:
                 self._rounds[axis] = start
             else:
@@ -344,6 +346,7 @@ class LoopWriter:
             self._numbers,
             lane=sweep.lane,
             is_single=sweep.lane in self._single or None,
+            joined=sweep.joined or None,
         )
 
     def _copy(self, item: Transfer, apart: tuple[int, ...]) -> None:

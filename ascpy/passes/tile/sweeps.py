@@ -28,6 +28,8 @@ class Sweep:
     jobs: list[Node] = field(default_factory=list)
     sinks: list[Node] = field(default_factory=list)
     lane: str | None = None
+    # The axes that go along the registers together, if `lane` is not alone.
+    joined: tuple[str, ...] = ()
 
 
 class Transfer(NamedTuple):

@@ -22,9 +22,10 @@ from ascpy.language.scalar import Scalar, convert
 from ascpy.language.tensors import LocalTensor, UbAddress
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import AUTHORS_UB, Kernel, TilePass
+from ascpy.passes.tile.filling import filled
 from ascpy.passes.tile.graph import Node, ancestry
 from ascpy.passes.tile.instructions import held_as
-from ascpy.passes.tile.nests import Arguments, Nest, Sweep
+from ascpy.passes.tile.nests import STRIP, Arguments, Nest, Sweep
 from ascpy.passes.tile.registers import is_aligned
 from ascpy.passes.tile.writing import located, name_of, named, ssa
 
@@ -53,9 +54,8 @@ class _Function:
             sweep: Any = each
             sinks = graph.rewritten(graph.sinks_of(sweep, numbers), self._from_start)
             sizes = {axis: numbers.of(size) for axis, size in sweep.extents.items()}
-            self.sweeps.append(
-                Sweep(sinks, sizes, sweep.literal("lane"), sweep.literal("is_single", False))
-            )
+            plain = Sweep(sinks, sizes, sweep.literal("lane"), sweep.literal("is_single", False))
+            self.sweeps.append(filled(plain, sweep.literal("joined", ()), numbers))
         self.body, self.names, self.passed = Block(), list[str](), list[SSAValue]()
         self.arguments = Arguments({}, {}, {}, {})
 
@@ -111,7 +111,8 @@ class _Function:
                 self.arguments.scalars[node.detail] = value
         for sweep, nodes in every:
             for axis, size in sweep.sizes.items():
-                self._pass_number(size, f"{axis}_size", is_natural=True)
+                names = {STRIP: "group_size", sweep.group: "tile_size"}
+                self._pass_number(size, names.get(axis, f"{axis}_size"), is_natural=True)
             for node in (node for node in nodes if node.given_access):
                 access = node.access
                 self._pass_number(
@@ -120,7 +121,7 @@ class _Function:
                 for axis, stride in access.strides.items():
                     self._pass_number(
                         stride,
-                        f"{axis}_stride",
+                        f"{axis.strip()}_stride",
                         bool(access.memory) and axis not in access.backwards,
                     )
                 self._require_reach(node, sweep)

@@ -18,7 +18,7 @@ from ascpy.dialects.tile.types import AxisType
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import Kernel, TilePass
 from ascpy.passes.tile.graph import Node, ancestry
-from ascpy.passes.tile.numbers import ONE
+from ascpy.passes.tile.numbers import ONE, ZERO
 
 # With fewer rows than this, their slices are shared out too.
 _FEW_ROWS = 4 * 2 * target.GROUPS
@@ -98,11 +98,7 @@ class Nest:
 
 def _widen(kernel: Kernel, nest: Nest) -> bool:
     merged = False
-    while pair := next(
-        (p for p in permutations(nest.shared | nest.slices, 2) if _can_merge(kernel, nest, *p)),
-        None,
-    ):
-        _merge(nest, *pair)
+    while _merge_any(kernel, nest) or _drop_any(kernel, nest):
         merged = True
     free, rows = nest.free_slices(), ONE
     for extent in nest.shared.values():
@@ -113,6 +109,44 @@ def _widen(kernel: Kernel, nest: Nest) -> bool:
         return merged
     nest.shared |= {axis: nest.slices.pop(axis) for axis in free}
     return True
+
+
+def _merge_any(kernel: Kernel, nest: Nest) -> bool:
+    for pair in permutations(nest.shared | nest.slices, 2):
+        if _can_merge(kernel, nest, *pair):
+            _merge(nest, *pair)
+            return True
+    return False
+
+
+def _drop_any(kernel: Kernel, nest: Nest) -> bool:
+    """An inner axis with one position only keeps its neighbours from filling the registers."""
+    if any(node.pickers if node.given_access else node.over for node in nest.nodes):
+        return False
+    for axis in [*nest.sinks[0].access.strides][:0:-1]:
+        is_free = axis in nest.slices and axis not in nest.whole
+        if is_free and kernel.facts.holds(kernel.numbers.natural(nest.slices[axis]) == 1):
+            _drop(nest, axis)
+            return True
+    return False
+
+
+def _drop(nest: Nest, axis: str) -> None:
+    extent = nest.slices.pop(axis)
+    ones = extent.atoms if [*extent.terms.values()] == [1] else set()
+
+    def settled(stride: Polynomial) -> Polynomial:
+        terms = [{tuple(a for a in own if a not in ones): n} for own, n in stride.terms.items()]
+        return sum(map(Polynomial, terms), ZERO)
+
+    def without(node: Node) -> Node:
+        if (access := node.given_access) is None:
+            return node
+        strides = {name: settled(own) for name, own in access.strides.items() if name != axis}
+        backwards = tuple(name for name in access.backwards if name != axis)
+        return node.changed(given_access=access.changed(strides=strides, backwards=backwards))
+
+    nest.sinks = graph.rewritten(nest.sinks, without)
 
 
 def _can_merge(kernel: Kernel, nest: Nest, outer: str, inner: str) -> bool:
@@ -137,6 +171,8 @@ def _can_merge(kernel: Kernel, nest: Nest, outer: str, inner: str) -> bool:
                 return False
             if outer in strides:
                 gap = strides[outer] - strides[inner] * extent
+                if _needs_a_length_of_one(gap):
+                    return False
                 gaps[gap.key] = gap
     facts, scalar = kernel.facts, kernel.numbers.scalar
     tests = [_is_zero(gap, scalar) for gap in gaps.values()]
@@ -144,6 +180,14 @@ def _can_merge(kernel: Kernel, nest: Nest, outer: str, inner: str) -> bool:
     if unmet:
         facts.prefers(unmet[0])
     return bool(tests) and not unmet and all(map(facts.holds, tests))
+
+
+def _needs_a_length_of_one(gap: Polynomial) -> bool:
+    """Whether it is like `a * b - a`. Such a merge is left until that axis is dropped."""
+    if len(gap.terms) != 2 or sum(gap.terms.values()):
+        return False
+    first, second = sorted(map(set, gap.terms), key=len)
+    return first < second
 
 
 def _is_zero(gap: Polynomial, scalar: Any) -> Any:

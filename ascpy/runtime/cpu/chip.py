@@ -21,6 +21,7 @@ def _declarations() -> Iterator[str]:
     for kind, name, value in (
         ("uint32_t", "kVectorBytes", target.VECTOR_BYTES),
         ("uint64_t", "kCacheLineBytes", target.CACHE_LINE_BYTES),
+        ("uint64_t", "kL2Bytes", target.L2_BYTES),
         ("uint32_t", "kL1Bytes", Memory.L1.size),
         ("uint32_t", "kL0cBytes", Memory.L0C.size),
         ("uint32_t", "kMaxBuffers", target.MAX_BUFFERS),
