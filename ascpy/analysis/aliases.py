@@ -77,6 +77,16 @@ def views(tensor: SSAValue) -> list[SSAValue]:
     return chain
 
 
+def buffer_behind(tensor: SSAValue) -> SSAValue | None:
+    """The queue or TBuf that a LocalTensor plainly comes from."""
+    call = views(tensor)[-1].owner
+    if not isinstance(call, IntrinsicOp) or not call.inputs:
+        return None
+    holder = call.inputs[0]
+    is_buffer = type(holder.type) is types.ObjectType and holder.type.data[0] in _BUFFERS
+    return holder if is_buffer and type(holder.owner) is values.DeclareOp else None
+
+
 def constant_offset(chain: list[SSAValue]) -> tuple[int, bool]:
     """The bits that constants add along a chain of `views`, and whether nothing else does."""
     offsets = [view.owner for view in chain if type(view.owner) is values.OffsetOp]

@@ -14,7 +14,7 @@ from ascpy.dialects.asc.control import FuncOp, ReturnOp
 from ascpy.dialects.dtypes import byte_size
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType
-from ascpy.language.scalar import Scalar, binary, ceildiv, logical_not, truth
+from ascpy.language.scalar import Scalar, binary, ceildiv, kind_of, logical_not, truth
 from ascpy.language.tiles.shapes import MAX_EXTENT
 from ascpy.operator.derived.cases import Case
 from ascpy.operator.derived.host_part import host_function, reject_unless
@@ -113,7 +113,8 @@ def _has(given: Given, trait: tuple[str, str], value: Any) -> Any:
     tensor = TensorInfo._optional(given[name])
     if kind == "dtype":
         return tensor.dtype == DataType(value)
-    return tensor._is_present() if value else tensor.is_none()
+    is_given = named(tensor._is_present(), f"has_{name}")
+    return is_given if value else logical_not(is_given)
 
 
 def _by_case(
@@ -159,14 +160,14 @@ class _Tiling:
     def write(self) -> None:
         op, case = self.op, self.cases[0]
         results, fields = case.host.replay(self.given, checks=False), op.fields(case)
-        self.arguments: dict[int, Any] = {CORES: self._blocks()}
+        self.blocks, self.numbers = self._blocks(), []
         for index, number in enumerate(case.kernel.numbers):
             value = Scalar.of(results[index])
             value = within(value, 0, MAX_EXTENT) if number.is_length else value
-            self.arguments[len(case.memories) + index] = named(value, fields[index])
+            self.numbers.append(named(value, fields[index]))
         self.tiling = named(op.tiling_struct(), "tiling")
-        for index, field in enumerate(fields):
-            op.set_field(self.tiling, field, self.arguments[len(case.memories) + index])
+        for field, value in zip(fields, self.numbers, strict=True):
+            op.set_field(self.tiling, field, value)
         self.sizes = {
             f"{memory.name}_offset": within(Scalar.of(results[memory]), 0, MAX_EXTENT)
             * byte_size(types.dtype_of(memory.pointer), 1)
@@ -190,6 +191,8 @@ class _Tiling:
             test, *arms = map(self._value, operands)
             return choose(truth(test), *arms)
         *first, last = map(self._value, operands)
+        if name == "eq" and operands[1] == 0 and kind_of(first[0]) == "bool":
+            return logical_not(first[0])
         if name in DIVISIONS and not isinstance(last, int):
             # A test of its own rules out a divisor of 0.
             last = maximum(last, 1)
@@ -197,14 +200,18 @@ class _Tiling:
 
     def _choose(self, case: Case) -> None:
         variants: Variants = self.op.variants(case)
+        self.arguments = {CORES: self.blocks, **dict(enumerate(self.numbers, len(case.memories)))}
         first, smallest = self.op.first_key(case), variants.kernels[-1]
+        # One size for all the cases lets most of them share this code.
+        every = [*map(self.op.variants, self.cases)]
+        least = max(each.kernels[-1].ub_bytes for each in every)
 
         def on_small_platform() -> None:
-            problem = f"a UB of {{}} bytes is too small, since the kernel needs {smallest.ub_bytes}"
-            reject_unless(self.ub_size >= smallest.ub_bytes, problem, self.ub_size)
+            problem = f"a UB of {{}} bytes is too small, since the kernel needs {least}"
+            reject_unless(self.ub_size >= least, problem, self.ub_size)
             self._launch(smallest, first + len(variants.kernels) - 1, checks=True)
 
-        branch(self.ub_size < variants.ub_bytes, on_small_platform)
+        branch(self.ub_size < max(each.ub_bytes for each in every), on_small_platform)
         for tests, key in variants.rules:
             holds = _all([partial(self._value, test) for test in tests])
             branch(holds, partial(self._launch, variants.kernels[key], first + key))
@@ -218,4 +225,4 @@ class _Tiling:
         for field, size in self.sizes.items():
             self.op.set_field(self.tiling, field, used)
             used = named(used + round_up(size, _ALIGNMENT), "workspace")
-        current().add(ReturnOp, [Launch(self.tiling, self.arguments[CORES], key, used).ssa])
+        current().add(ReturnOp, [Launch(self.tiling, self.blocks, key, used).ssa])

@@ -12,6 +12,7 @@ from ascpy.dialects.intrinsics.traits import has
 from ascpy.operator.host_values import ASSERTS, HostOp
 
 _SUFFIXES = {"Size": "_size", "rank": "_ndim", "Slice": "_part", "shape": "_shape"}
+_SUFFIXES |= {"dtype": "_dtype", "present": "_is_given"}
 
 
 def equal_in(test: SSAValue) -> Iterator[tuple[SSAValue, ...]]:

@@ -250,8 +250,7 @@ class Variants:
         """Equal where the host code that chooses among them is."""
         needs = [tuple(each.needs) for each in (self.general, self.kernels[-1])]
         scratch = [each.scratch_bytes for each in self.kernels]
-        sizes = self.ub_bytes, self.kernels[-1].ub_bytes
-        return *self.rules, self.general_key, *needs, *scratch, sizes
+        return *self.rules, self.general_key, *needs, *scratch
 
 
 def _tests(variant: Variant) -> list[Formula]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import ascpy as asc
 from ascpy.ops.cast.kernel import cast_kernel
-from ascpy.ops.cast.policy import DTYPES, POLICIES, detour
+from ascpy.ops.cast.policy import DTYPES, PAIRS, detour
 from ascpy.ops.cast.tiling import cast_shape, cast_tiling, register_loop
 from ascpy.runtime.untraced import untraced
 
@@ -13,7 +13,7 @@ CAST = asc.Operator(
     inputs=[asc.Input("x", raw=True)],
     outputs=[asc.Output("y", dtype_from="dst_type", raw=True)],
     attrs=[asc.Attr("dst_type", asc.DataType)],
-    dtypes=POLICIES,
+    dtypes=PAIRS,
     shape=cast_shape,
     tiling=cast_tiling,
     constants=register_loop,
@@ -49,7 +49,7 @@ def cast(x: Any, dtype: Any, src: Any = None) -> Any:
 def conversion(src: Any, dtype: Any) -> tuple[asc.DataType, asc.DataType]:
     """The two as ascpy's dtypes. Raises TypeError for a pair that Cast lacks."""
     source, target = asc.DataType.of(src), asc.DataType.of(dtype)
-    if (source, target) not in POLICIES:
+    if (source, target) not in PAIRS:
         raise TypeError(f"Cast does not convert {source} to {target}; {_advice(source, target)}")
     return source, target
 
@@ -57,5 +57,5 @@ def conversion(src: Any, dtype: Any) -> tuple[asc.DataType, asc.DataType]:
 def _advice(source: asc.DataType, target: asc.DataType) -> str:
     if between := detour(source, target):
         return f"if {between} holds the values, cast {source} to {between}, then that to {target}"
-    targets = [dtype.name for dtype in DTYPES if (source, dtype) in POLICIES]
+    targets = [dtype.name for dtype in DTYPES if (source, dtype) in PAIRS]
     return f"nor do two casts. From {source} it gives {', '.join(targets)}"

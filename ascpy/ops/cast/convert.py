@@ -1,4 +1,4 @@
-"""The vector function that converts one tile, as its policy says."""
+"""Converts one tile: with `astype`, or else in a vector function, as its policy says."""
 
 from typing import Any
 
@@ -6,6 +6,16 @@ import ascpy as asc
 from ascpy import reg
 from ascpy.ops.cast.doubles import make_double, narrow_double, truncate_double
 from ascpy.ops.cast.policy import Access, Method, Policy, Step
+
+
+@asc.jit
+def convert_tile(y: Any, x: Any, count: Any, src: asc.DataType, dst: asc.DataType) -> None:
+    # CANN reads the byte of a bool as a number.
+    value = asc.tensor(x.reinterpret_cast(asc.int8 if src == asc.bool_ else src), (count,))
+    # It clamps the floats that have a wide range to int64 before it wraps them to uint8.
+    is_wrapped_wide = dst == asc.uint8 and src in (asc.float32, asc.bfloat16)
+    result = asc.tensor(y.reinterpret_cast(dst), (count,))
+    result[:] = (value.astype(asc.int64) if is_wrapped_wide else value).astype(dst)
 
 
 def unsigned(bits: int) -> asc.DataType:
@@ -24,22 +34,13 @@ def respace(value: reg.RegTensor, pitch: Any, wanted: Any) -> reg.RegTensor:
 
 
 @asc.vf
-def one_where(chosen: reg.MaskReg, dtype: asc.DataType) -> reg.RegTensor:
-    ones = reg.RegTensor(dtype)
-    reg.duplicate(ones, 1, chosen)
-    return ones
-
-
-@asc.vf
 def apply(step: Step, value: Any, mask: reg.MaskReg) -> Any:
     if step.method is Method.BITS:
         return reg.view(value, step.dtype)
     if step.method is Method.SELECT:
-        return one_where(value, step.dtype)
-    if step.method is Method.NONZERO:
-        is_nonzero = reg.MaskReg()
-        reg.compares(is_nonzero, value, 0, mask, reg.CMPMODE.NE)
-        return reg.view(one_where(is_nonzero, unsigned(step.pitch)), step.dtype)
+        ones = reg.RegTensor(step.dtype)
+        reg.duplicate(ones, 1, value)
+        return ones
     if step.method is Method.NARROW_DOUBLE:
         return narrow_double(*value, step.dtype, mask)
     if step.method is Method.TRUNCATE_DOUBLE:
@@ -47,8 +48,7 @@ def apply(step: Step, value: Any, mask: reg.MaskReg) -> Any:
     if step.method is Method.MAKE_DOUBLE:
         return make_double(*value, mask)
     converted = reg.RegTensor(step.dtype)
-    trait = reg.CastTrait(sat_mode=step.sat_mode, round_mode=step.round_mode)
-    reg.cast(converted, value, mask, trait)
+    reg.cast(converted, value, mask, reg.CastTrait(round_mode=step.round_mode))
     return converted
 
 

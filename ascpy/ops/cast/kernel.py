@@ -3,13 +3,12 @@
 from typing import Any
 
 import ascpy as asc
-from ascpy.ops.cast.convert import convert
-from ascpy.ops.cast.policy import POLICIES
+from ascpy.ops.cast.convert import convert, convert_tile
+from ascpy.ops.cast.policy import POLICIES, is_copy
 from ascpy.ops.cast.tiling import BUFFERS, SPARE_BYTES, CastTilingData
 
-# Bits of the CTRL register, whose values at launch are in doubt. Clearing the first lets each
-# cast's trait say whether it saturates; setting the second keeps infinity and NaN in any other.
-OVERRIDE, OVERFLOW = 60, 48
+# Clearing this bit of the CTRL register lets each cast's trait say whether it saturates.
+OVERRIDE = 60
 
 
 def byte_count(count: Any, dtype: asc.DataType) -> Any:
@@ -32,26 +31,22 @@ def cast_kernel(
     x_dtype: asc.ConstExpr[Any],
     y_dtype: asc.ConstExpr[Any],
 ) -> None:
-    policy = POLICIES[x_dtype, y_dtype]
+    policy, converts = POLICIES.get((x_dtype, y_dtype)), not is_copy(x_dtype, y_dtype)
     is_last_core = asc.get_block_idx() == tiling.cores - 1
     tiles = tiling.last_core_tiles if is_last_core else tiling.tiles
     tail = tiling.last_core_tail if is_last_core else tiling.tail
     tail_loops = tiling.last_core_tail_loops if is_last_core else tiling.tail_loops
 
     pipe = asc.TPipe()
-    old_override: asc.Scalar | int = 0
-    old_overflow: asc.Scalar | int = 0
-    if policy.is_copy:
+    if not converts:
         x_queue = y_queue = asc.TQueBind(asc.TPosition.VECIN, asc.TPosition.VECOUT)
         pipe.init_buffer(x_queue, BUFFERS, byte_count(tiling.tile, x_dtype))
     else:
         x_queue, y_queue = asc.TQue(asc.TPosition.VECIN), asc.TQue(asc.TPosition.VECOUT)
         pipe.init_buffer(x_queue, BUFFERS, byte_count(tiling.tile, x_dtype) + SPARE_BYTES)
         pipe.init_buffer(y_queue, BUFFERS, byte_count(tiling.tile, y_dtype))
-        old_override = asc.get_ctrl_spr(OVERRIDE, OVERRIDE)
-        old_overflow = asc.get_ctrl_spr(OVERFLOW, OVERFLOW)
+    if policy is not None:
         asc.set_ctrl_spr(OVERRIDE, OVERRIDE, 0)
-        asc.set_ctrl_spr(OVERFLOW, OVERFLOW, 1)
 
     for tile in range(tiles):
         start = asc.get_block_idx() * tiling.per_core + tile * tiling.tile
@@ -68,10 +63,13 @@ def cast_kernel(
         asc.data_copy_pad(x_local, x_gm, x_shape, padding)
         x_queue.enque(x_local)
 
-        if not policy.is_copy:
+        if converts:
             x_tile, y_tile = x_queue.deque(x.dtype), y_queue.alloc_tensor(y.dtype)
-            loops = (tail_loops if is_tail else tiling.tile_loops).cast(asc.uint16)
-            convert(y_tile, x_tile, loops, tiling.in_step, tiling.out_step, policy)
+            if policy is None:
+                convert_tile(y_tile, x_tile, count, x_dtype, y_dtype)
+            else:
+                loops = (tail_loops if is_tail else tiling.tile_loops).cast(asc.uint16)
+                convert(y_tile, x_tile, loops, tiling.in_step, tiling.out_step, policy)
             x_queue.free_tensor(x_tile)
             y_queue.enque(y_tile)
 
@@ -80,7 +78,3 @@ def cast_kernel(
         y_gm = from_element(y, start, y_dtype)
         asc.data_copy_pad(y_gm, y_local, y_shape)
         y_queue.free_tensor(y_local)
-
-    if not policy.is_copy:
-        asc.set_ctrl_spr(OVERRIDE, OVERRIDE, old_override)
-        asc.set_ctrl_spr(OVERFLOW, OVERFLOW, old_overflow)

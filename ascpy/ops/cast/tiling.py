@@ -47,7 +47,9 @@ class RegisterLoop(asc.Struct):
 
 
 def register_loop(x: asc.DataType, y: asc.DataType) -> RegisterLoop:
-    policy = POLICIES[x, y]
+    if (policy := POLICIES.get((x, y))) is None:
+        lanes = asc.reg.lanes(asc.float32)
+        return RegisterLoop(elements=lanes, in_step=lanes, out_step=lanes)
     return RegisterLoop(
         elements=policy.elements, in_step=policy.load.stride, out_step=policy.store.stride
     )

@@ -28,14 +28,15 @@ class Axis:
     least: int = 1
     grain: int = 1
     most: int | None = None
-    # Whether less room than `least` is kept where its extent is less.
-    may_be_shorter: bool = False
+    # Whether `least` only lets its positions share a load, so that a run may keep less room.
+    is_for_reuse: bool = False
 
 
 class Blocks:
     """Each axis in turn takes the room that the others leave, with `wanted` elements as its aim.
 
     `lengths` gives an axis's extent, or the most that it can be; `adjust` may shorten its block.
+    No room is kept for more than `reuse` positions to share a load.
     """
 
     def __init__(
@@ -45,8 +46,9 @@ class Blocks:
         wanted: int,
         lengths: Callable[[str], Integer],
         adjust: Callable[[str, Any, Mapping[str, Any]], Any] = lambda axis, block, chosen: block,
+        reuse: Integer = 2**20,
     ) -> None:
-        self._axes, self._lengths = axes, lengths
+        self._axes, self._lengths, self._reuse = axes, lengths, reuse
         self.of: dict[str, Any] = {a: lengths(a) for a in axes if axes[a].mode is Mode.RESIDENT}
         self._rooms: dict[Any, Any] = {}
         self._capacities: dict[Layout, int] = {}
@@ -79,14 +81,17 @@ class Blocks:
             for other in others:
                 taken = taken * self.room(layout, other)
             found = minimum(found, layout.most(name, aim // maximum(taken, 1)))
-        least = 1 if axis.may_be_shorter else axis.least
+        least = 1 if axis.is_for_reuse else axis.least
         return maximum(found, least) // axis.grain * axis.grain
 
     def least(self, name: str) -> Any:
         axis = self._axes[name]
-        if not axis.may_be_shorter:
+        if not axis.is_for_reuse:
             return axis.least
-        return minimum(maximum(self._lengths(name), 1), axis.least)
+        if name not in self._rooms:
+            most = minimum(minimum(self._lengths(name), self._reuse), axis.least)
+            self._rooms[name] = named(maximum(most, 1), f"{name}_least")
+        return self._rooms[name]
 
     def room(self, layout: Layout, axis: str) -> Any:
         if axis not in self.of:

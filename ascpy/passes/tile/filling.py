@@ -14,7 +14,7 @@ from typing import Any
 from ascpy.analysis.polynomials import Polynomial
 from ascpy.dialects import target
 from ascpy.dialects.dtypes import byte_size
-from ascpy.language.scalar import ceildiv, convert
+from ascpy.language.scalar import convert
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.graph import PLACES, READ, SPLAT, WRITE, Access, Node, ancestry, mapped
 from ascpy.passes.tile.layouts import LANES
@@ -55,16 +55,17 @@ class _Joiner:
         sizes = [sweep.sizes[axis] for axis in joined]
         # The elements that one position of each axis stands for.
         self._runs = [prod(sizes[at + 1 :], start=ONE) for at in range(len(sizes))]
+        self._divisors = [
+            named(within(maximum(numbers.natural(run), 1), 1, 2**18), f"{axis}_run")
+            for axis, run in zip(joined[:-1], self._runs, strict=False)
+        ]
         self._total = sizes[0] * self._runs[0]
         placed = [node for node in ancestry(sweep.sinks) if node.given_access]
         unit = target.BLOCK_BYTES // min(byte_size(node.dtype, 1) for node in placed)
-        units = ceildiv(_GROUP_REGISTERS * lanes // unit, self._divisor(0))
+        units = (_GROUP_REGISTERS * lanes // unit - 1) // self._divisors[0] + 1
         self._rows = numbers.of(named(minimum(units, lanes // unit), "group_units")) * unit
         self._made: dict[Any, Node] = {}
         self._location = sweep.sinks[0].location
-
-    def _divisor(self, at: int) -> Any:
-        return within(maximum(self._numbers.natural(self._runs[at]), 1), 1, 2**18)
 
     def joined(self) -> Sweep:
         sweep = self._sweep
@@ -113,7 +114,7 @@ class _Joiner:
     def _quotient(self, at: int, first: int) -> Node:
         """`place // run` is the high half of `(place + 1) * ((2^32 - 1) // run)`."""
         places = self._map("reinterpret", self._places(ONE, ONE + first, {}), dtype="uint32")
-        inverse = self._splat((2**32 - 1) // self._divisor(at), "uint32", at, "inverse")
+        inverse = self._splat((2**32 - 1) // self._divisors[at], "uint32", at, "inverse")
         return self._map("reinterpret", self._map("mul_high", places, inverse), dtype="int32")
 
     def _places(self, step: Polynomial, offset: Polynomial, others: Any) -> Node:

@@ -185,8 +185,11 @@ class Nest:
         self._open(stack, [axis for axis in sizes if axis not in (STRIP, group)], 1)
         self.positions[group] = at = self._loop(stack, "group", groups)
         self.depths[group] = len(self.blocks) - 1
-        left = within(minimum(each, total - at * each) - start, 1, 2**22)
-        self.active = self._first_lanes(self.depths[group], left, "mask")
+        # Taking the lesser of two counts would put a branch in a hardware loop.
+        left = within(total - start - at * each, 1, 2**22)
+        mask = (active := self._first_lanes(self.depths[group], left, "mask")).mask
+        reg.bitwise_and(mask, mask, self.in_strip.mask, self.in_strip.mask)
+        self.active = active
 
     def _active(self, node: Node) -> Active:
         if STRIP in node.axes and self.sweep.group not in node.axes:
@@ -298,7 +301,10 @@ class Nest:
             key += axis, strides[axis].key
             step = partial(_moved, total, self.positions[axis], self._number(strides[axis]))
             total = self._at(self.depths[axis], tuple(key), step)
-            named(total, "offset" if axis == self.lane else f"{axis.strip()}_offset")
+            named(
+                total,
+                "offset" if axis in (self.lane, self.sweep.group) else f"{axis.strip()}_offset",
+            )
         return total
 
     def _indices(

@@ -253,7 +253,7 @@ class Plan:
         if axis is None or axis.mode is not Mode.CUT or least <= axis.least:
             return
         axis.least, axis.grain = least, grain
-        axis.may_be_shorter = grain == 1 and self.lengths.is_at_hand(axis.extent)
+        axis.is_for_reuse = grain == 1 and self.lengths.is_at_hand(axis.extent)
 
     def _fastest(self) -> str | None:
         """Only in a loop that is one group, and whose steps nothing counts."""
@@ -292,7 +292,9 @@ class Plan:
                 and self.lengths.estimate(self.extents[axis]) > _SMALL_SLOT
                 for axis in slot.layout.order
             )
-            is_shared = slot.is_copied and self._repeating and self.inner_axes & {*slot.layout.order}
+            is_shared = (
+                slot.is_copied and self._repeating and self.inner_axes & {*slot.layout.order}
+            )
             if is_open or is_shared or blocks.footprint(slot.layout) > _SMALL_SLOT:
                 self._large.add(slot)
         for group, schedule in self.schedules.items():

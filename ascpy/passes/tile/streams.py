@@ -17,6 +17,7 @@ from ascpy.language.automatic import LocalTensorAuto
 from ascpy.language.dtypes import DataType
 from ascpy.language.scalar import ceildiv
 from ascpy.language.tensors import GlobalTensor
+from ascpy.language.tiles.shapes import MAX_EXTENT
 from ascpy.language.traced import call
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import ancestors
@@ -44,6 +45,8 @@ from ascpy.passes.tile.writing import (
 # A core's share of a GlobalAddress starts at a multiple of this, whatever the dtypes, so that two
 # loops over the same `n` give each core the same elements.
 _SHARE_MULTIPLE = 128
+# Among so many steps, what a core loads once for all of them costs little.
+_MANY_STEPS = 32
 
 
 def _surely_reads(item: Item) -> bool:
@@ -82,7 +85,9 @@ class LoopWriter:
         self._single = self._single_registers()
         plan.lengths.commit()
         self._outer = steps = Steps(writer, plan.loop)
-        self._blocks = Blocks(plan.axes, plan.slots, plan.wanted, self._length, self._fair)
+        self._blocks = Blocks(
+            plan.axes, plan.slots, plan.wanted, self._length, self._fair, self._reuse()
+        )
         self._strides = {slot: self._blocks.strides(slot.layout) for slot in plan.slots}
         is_inline = not plan.loop.axes and not steps.is_shared
         steps.share(self._blocks.of, self._resident(), self._share_unit(), plan.fastest)
@@ -131,6 +136,16 @@ class LoopWriter:
             return lengths.bound(extent)
         return within(self._numbers.natural(extent), 0, lengths.bound(extent))
 
+    def _reuse(self) -> Any:
+        """A core with many steps shares a load among those, and long runs suit GM better."""
+        plan, steps = self._plan, self._outer
+        if plan.fastest is None:
+            return MAX_EXTENT
+        size: Any = 1
+        for axis in filter(self._is_at_hand, plan.extents):
+            size = within(size * self._length(axis), 0, MAX_EXTENT)
+        return _MANY_STEPS * plan.wanted * steps.cores // maximum(size, 1)
+
     def _fair(self, axis: str, block: Any, chosen: Mapping[str, Any]) -> Any:
         """A block that gives every core a step, and leaves no sliver at the end of a row."""
         plan, steps = self._plan, self._outer
@@ -139,13 +154,17 @@ class LoopWriter:
             len(steps.extents) == 1 and (is_last or not steps.is_shared)
         ):
             return block
-        extent, grain = maximum(steps.extents[axis], 1), plan.axes[axis].grain
+        extent, grain = (
+            named(maximum(steps.extents[axis], 1), f"{axis}_extent"),
+            plan.axes[axis].grain,
+        )
+        block = named(block, f"{axis}_most")
         others: Any = 1
         for other, own in steps.extents.items():
             if other != axis and other not in self._resident():
                 size = steps.fixed.get(other) or chosen.get(other, plan.axes[other].least)
                 others = within(others * ceildiv(own, size), 0, 2**40)
-        wanted = ceildiv(steps.cores, maximum(others, 1))
+        wanted = ceildiv(steps.cores, named(maximum(others, 1), f"tiles_beside_{axis}"))
         parts = named(maximum(ceildiv(extent, block), wanted), f"{axis}_parts")
         return round_up(within(ceildiv(extent, within(parts, 1, 2**40)), 1, 2**20), grain)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from ascpy.analysis.aliases import buffer_behind
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.tile.groups import BufferOp
 from ascpy.passes.tile import graph
@@ -109,9 +110,12 @@ def worth_storing(nodes: Sequence[Node]) -> set[Node]:
     return stored
 
 
-def memory_key(memory: Any) -> Any:
-    """Any of the author's LocalTensors may be a view of another."""
-    return memory if isinstance(memory, Slot) or type(memory.owner) is BufferOp else None
+def _may_share(first: Any, second: Any) -> bool:
+    """Any of the author's LocalTensors may be a view of another, unless their owners differ."""
+    if any(isinstance(m, Slot) or type(m.owner) is BufferOp for m in (first, second)):
+        return first is second
+    owners = [*map(buffer_behind, (first, second))]
+    return None in owners or owners[0] is owners[1]
 
 
 def name_for(node: Node) -> str:
@@ -202,8 +206,7 @@ class Stage:
         needs = {job: set(self._inside(job)) for job in (*sinks, *self._stored.intersection(nodes))}
         last = []
         for sink in local:
-            key = memory_key(sink.access.memory)
-            rivals = [read for read in reads if memory_key(read.access.memory) is key]
+            rivals = [r for r in reads if _may_share(r.access.memory, sink.access.memory)]
             readers = [job for job, own in needs.items() if not own.isdisjoint(rivals)]
             is_in_step = all(r.access.key == sink.access.key and not r.detail for r in rivals)
             if rivals and not (is_in_step and readers == [sink]):
