@@ -58,10 +58,10 @@ def converted(value: Value, to: str) -> Value:
 
 def _between_integers(value: Value, to: str) -> Value:
     source = value.dtype
-    if bits(to) == 64 and bits(source) < 64:
+    if bits(to) == 64 and source == "uint32":
+        value = mapped("cast", "uint64", value)
+    elif bits(to) == 64 and bits(source) < 64:
         value = mapped("cast", "int64", converted(value, "int32"))
-        if source == "uint32":
-            value = _with("bitwise_and", value, 2**32 - 1)
     elif bits(to) > bits(source):
         value = mapped("cast", f"{'u' * is_unsigned(source)}int{bits(to)}", value)
     return value if value.dtype == to else mapped("reinterpret", to, value)

@@ -8,7 +8,7 @@ from typing import Any
 
 import ascpy as asc
 from ascpy.ops.repeat_interleave.expansion import Chunk, LongRows, ShortRows
-from ascpy.ops.repeat_interleave.sums import S_V, V_S, Sums, order, tensor_at
+from ascpy.ops.repeat_interleave.sums import Sums, tensor_at
 from ascpy.ops.repeat_interleave.tiling import (
     LONG_ROW_BYTES,
     MAX_CORES,
@@ -69,6 +69,16 @@ def expand_share(expansion: Any, chunk: Chunk, first_row: Any, rows: Any, tiling
 
 
 @asc.jit
+def repeat_evenly(x: Any, y: Any, rows: int, count: int, row: int) -> None:
+    if x is None:
+        asc.tensor(y, (count,))[:] = 0
+    elif row == 1:
+        asc.tensor(y, (rows, count))[...] = asc.tensor(x, (rows, 1))
+    else:
+        asc.tensor(y, (rows, count, row))[...] = asc.tensor(x, (rows, 1, row))
+
+
+@asc.jit
 def repeat_interleave_kernel(
     x: "asc.GlobalAddress | None",
     repeats: asc.GlobalAddress,
@@ -84,6 +94,9 @@ def repeat_interleave_kernel(
     for tensor, length in (x_gm, tiling.batches * tiling.row), (counts, 1):
         if tensor is not None and length * tiling.slices * tensor.dtype.sizeof() > UNCACHED_BYTES:
             tensor.set_l2_cache_hint(asc.CacheMode.CACHE_MODE_DISABLE)
+    if key == Rows.EVEN:
+        repeat_evenly(x_gm, y_gm, tiling.batches, tiling.out_rows, tiling.row)
+        return
     pipe, inputs = asc.TPipe(), asc.TQue(asc.TPosition.VECIN)
     # The totals have a queue of their own, to overtake the slices that wait in `inputs`.
     mail = asc.TQue(asc.TPosition.VECIN)
@@ -113,11 +126,7 @@ def repeat_interleave_kernel(
     member = asc.get_block_idx() % members
 
     def sum_chunk(first: Any, slices: Any) -> None:
-        if tiling.slices == 1:
-            order(V_S)
-            sums.set_item(1, tiling.out_rows)
-            order(S_V)
-        elif slices > 0:
+        if slices > 0:
             sums.add_up(inputs, counts[first:], slices)
 
     def exchange(total: Any, bank: Any) -> None:

@@ -20,6 +20,8 @@ FEW_COUNTS = 2048
 class Rows(IntEnum):
     SHORT = 0
     LONG = 1
+    # Of any length, with one count for all.
+    EVEN = 2
 
 
 class RepeatInterleaveTiling(asc.Struct):
@@ -69,17 +71,19 @@ def share_out(x: Any, repeats: Any, y: Any, axis: int, cores: int, ub_size: int)
     else:
         slices = x.shape[dim]
     assert slices > 0, f"no slices cannot be repeated into {out_rows}"
-    if repeats.size == 1:
-        # As in CANN, a single count is not read: it follows from the output's size.
-        assert out_rows % slices == 0, f"one count cannot turn {slices} slices into {out_rows}"
-        batches, slices, out_rows = batches * slices, 1, out_rows // slices
-
     row_bytes, count_bytes = row * y.itemsize, repeats.size * repeats.itemsize
     moved = batches * (slices + out_rows) * row_bytes + count_bytes
     cores = min(cores, MAX_CORES, asc.ceildiv(moved, MIN_CORE_BYTES))
+    if repeats.size == 1:
+        # As in CANN, a single count is not read: it follows from the output's size.
+        assert out_rows % slices == 0, f"one count cannot turn {slices} slices into {out_rows}"
+        even = RepeatInterleaveTiling(batches=batches * slices, slices=1, row=row)
+        even.out_rows = out_rows // slices
+        return asc.Launch(even, blocks=cores, key=Rows.EVEN)
+
     # Every team reads all the counts. The more teams, the longer the runs that a core copies.
     teams = cores
-    if slices > 1 and count_bytes * cores > moved // 25:
+    if count_bytes * cores > moved // 25:
         is_small = slices <= FEW_COUNTS and moved < 8 * 1024 * 1024
         teams = cores if is_small else 1
         while cores % (2 * teams) == 0 and count_bytes * 2 * teams <= moved // 100:

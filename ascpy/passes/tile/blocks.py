@@ -36,7 +36,7 @@ class Blocks:
     """Each axis in turn takes the room that the others leave, with `wanted` elements as its aim.
 
     `lengths` gives an axis's extent, or the most that it can be; `adjust` may shorten its block.
-    No room is kept for more than `reuse` positions to share a load.
+    For an axis in `reuse`, no room is kept for more positions than that to share a load.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class Blocks:
         wanted: int,
         lengths: Callable[[str], Integer],
         adjust: Callable[[str, Any, Mapping[str, Any]], Any] = lambda axis, block, chosen: block,
-        reuse: Integer = 2**20,
+        reuse: Mapping[str, Integer] = {},
     ) -> None:
         self._axes, self._lengths, self._reuse = axes, lengths, reuse
         self.of: dict[str, Any] = {a: lengths(a) for a in axes if axes[a].mode is Mode.RESIDENT}
@@ -89,7 +89,7 @@ class Blocks:
         if not axis.is_for_reuse:
             return axis.least
         if name not in self._rooms:
-            most = minimum(minimum(self._lengths(name), self._reuse), axis.least)
+            most = minimum(minimum(self._lengths(name), self._reuse.get(name, 2**20)), axis.least)
             self._rooms[name] = named(maximum(most, 1), f"{name}_least")
         return self._rooms[name]
 

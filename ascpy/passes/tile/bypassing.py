@@ -1,5 +1,6 @@
 """Keeps what a large loop reads only once out of L2, where it would push out what is stored."""
 
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -25,6 +26,8 @@ from ascpy.passes.tile.writing import branch
 
 # The ends of a shorter run share too many sectors with its neighbours, which fetch them again.
 _LONG_RUN_BYTES = 2048
+# An operand that is broadcast bypasses L2 if it would take one part in this many.
+_LEAST_SHARE = 8
 
 
 def only_read_once(kernel: Kernel) -> set[SSAValue]:
@@ -68,25 +71,30 @@ def _bytes_of(plan: Plan, node: graph.Node) -> Polynomial:
 
 def bypass_l2(plan: Plan, read_once: set[SSAValue]) -> None:
     """The writer must be before the loop. A loop that stores nothing large has no use for it."""
-    loop = plan.loop
-    stepped = frozenset(loop.axes) - {plan.fastest}
+    loop, scalar = plan.loop, plan.kernel.numbers.scalar
+    resident = {name for name, axis in plan.axes.items() if axis.mode is Mode.RESIDENT}
+    stepped = frozenset(loop.axes) - {plan.fastest, *resident}
     copies = [each for own in plan.schedules.values() for each in _transfers(own.inside, stepped)]
-    whole = [copy for copy, axes in copies if axes and axes <= copy.node.axes and not copy.pickers]
-    most = max((len(copy.node.axes) for copy in whole), default=0)
-    whole = [copy for copy in whole if len(copy.node.axes) == most]
-    size = sum((_bytes_of(plan, node) for node in dict.fromkeys(c.node for c in whole)), ZERO)
+    once = [copy for copy, axes in copies if axes and axes <= copy.node.axes and not copy.pickers]
+    most = max((len(copy.node.axes) for copy in once), default=0)
+    largest = dict.fromkeys(copy.node for copy in once if len(copy.node.axes) == most)
+    size = sum((_bytes_of(plan, node) for node in largest), ZERO)
+    is_stored = any(node.kind is graph.WRITE for node in largest)
+    if not (is_stored and loop.split.data and plan.lengths.is_at_hand(size)):
+        return
     loads = [copy.node.access.memory for copy, _ in copies]
-    tensors = [
-        GlobalTensor.of(memory)
-        for copy in whole
-        if (memory := copy.node.access.memory) in read_once and loads.count(memory) == 1
-        if not is_made_in(memory, loop) and _has_long_runs(plan, copy)
-    ]
-    is_stored = any(copy.node.kind is graph.WRITE for copy in whole)
-    if tensors and is_stored and loop.split.data and plan.lengths.is_at_hand(size):
+    tensors: dict[Any, tuple[Polynomial, list[SSAValue]]] = {}
+    for copy in once:
+        memory = copy.node.access.memory
+        is_alone = memory in read_once and loads.count(memory) == 1
+        if is_alone and not is_made_in(memory, loop) and _has_long_runs(plan, copy):
+            own = size if copy.node in largest else _bytes_of(plan, copy.node) * _LEAST_SHARE
+            tensors.setdefault(own.key, (own, []))[1].append(memory)
+    for own, alike in tensors.values():
+        if plan.lengths.is_at_hand(own):
+            branch(scalar(own) > target.L2_BYTES, partial(_disable, alike))
 
-        def disable() -> None:
-            for tensor in tensors:
-                tensor.set_l2_cache_hint(CacheMode.CACHE_MODE_DISABLE)
 
-        branch(plan.kernel.numbers.scalar(size) > target.L2_BYTES, disable)
+def _disable(tensors: list[SSAValue]) -> None:
+    for memory in tensors:
+        GlobalTensor.of(memory).set_l2_cache_hint(CacheMode.CACHE_MODE_DISABLE)

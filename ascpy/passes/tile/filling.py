@@ -17,6 +17,7 @@ from ascpy.dialects.dtypes import byte_size
 from ascpy.language.scalar import convert
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.graph import PLACES, READ, SPLAT, WRITE, Access, Node, ancestry, mapped
+from ascpy.passes.tile.instructions import is_wide
 from ascpy.passes.tile.layouts import LANES
 from ascpy.passes.tile.nests import STRIP, Sweep
 from ascpy.passes.tile.numbers import ONE, ZERO, Numbers, is_multiple
@@ -25,6 +26,7 @@ from ascpy.passes.tile.writing import maximum, minimum, named, within
 
 # A group has about this many registers or more, since its last may be part empty.
 _GROUP_REGISTERS = 8
+_HALF = "half "
 
 
 def _moved_bytes(nodes: Sequence[Node]) -> int:
@@ -34,9 +36,20 @@ def _moved_bytes(nodes: Sequence[Node]) -> int:
     return min(*sizes, 4) if is_move and len(sizes) == 1 else 4
 
 
+def _in_halves(node: Node) -> Node:
+    """A 64-bit element that is only moved is a row of two words."""
+    strides = {axis: stride * 2 for axis, stride in node.access.strides.items()}
+    halves = node.access.changed(offset=node.access.offset * 2, strides=strides | {_HALF: ONE})
+    return node.changed(dtype="uint32", given_access=halves)
+
+
 def filled(sweep: Sweep, joined: Sequence[str], numbers: Numbers) -> Sweep:
     """The `joined` axes go along the registers together. Numbers go where the writer is."""
     nodes = ancestry(sweep.sinks)
+    if joined and any(is_wide(node.dtype) for node in nodes):
+        halves = graph.rewritten(sweep.sinks, _in_halves)
+        sweep = sweep._replace(sinks=halves, sizes={**sweep.sizes, _HALF: ONE * 2})
+        return _Joiner(sweep, (*joined, _HALF), numbers, LANES).joined()
     if joined:
         # A gather has no lanes narrower than 16 bits.
         lanes = target.VECTOR_BYTES // max(_moved_bytes(nodes), 2)

@@ -94,6 +94,11 @@ def _cast(node: Node, source: Registers, active: Active, new: Callable[[str], An
     trait = reg.CastTrait(
         round_mode=RoundMode["CAST_TRUNC" if node.detail == "cast_trunc" else "CAST_RINT"]
     )
+    if dtypes == ("uint32", "uint64"):
+        low, high, zero = (new_register("uint32", name) for name in ("low", "high", "zero"))
+        reg.duplicate(zero, 0)
+        reg.interleave(low, high, source[0], zero)
+        return [reg.view(part, DataType(node.dtype)) for part in (low, high)]
     if is_wide(node.dtype):
         doubled = [new_register(dtypes[0], "spread") for _ in range(2)]
         reg.interleave(doubled[0], doubled[1], source[0], source[0])

@@ -32,10 +32,12 @@ def _crossed(layout: Layout, lane: str) -> Layout:
 
 def _joinable(sweep: Sweep, nodes: Sequence[Node]) -> tuple[str, ...]:
     """The inner axes of what it writes, if no padding parts them and each element stands alone."""
+    is_move = all(node.kind in (graph.READ, graph.WRITE) for node in nodes)
+    is_move &= len({node.dtype for node in nodes}) == 1
     for node in nodes:
-        slot = slot_of(node)
+        slot, is_wide = slot_of(node), byte_size(node.dtype, 1) == 8
         is_plain = slot is not None and not slot.backwards and node.detail is None
-        if node.over or byte_size(node.dtype, 1) == 8 or (node.given_access and not is_plain):
+        if node.over or (is_wide and not is_move) or (node.given_access and not is_plain):
             return ()
     written = {slot.layout for slot in filter(None, map(slot_of, sweep.sinks))}
     found = {layout.order[-1 - layout.packed :] for layout in written}

@@ -30,7 +30,8 @@ class Lengths:
 
     def __init__(self, kernel: Kernel, loop: TileLoopOp, tested: Tested, forks: int) -> None:
         self._kernel, self._loop, self._tested = kernel, loop, tested
-        self._may_fork = bool(loop.axes) and forks < _MAX_FORKS
+        # A kernel for a small UB is kept short instead.
+        self._may_fork = bool(loop.axes) and forks < _MAX_FORKS and kernel.op.ub_bytes is None
         self._limits: dict[Any, tuple[Polynomial, int]] = {}
         self._exceeded: dict[Any, tuple[Polynomial, int]] = {}
         self._tests: dict[Any, Callable[[], Any]] = {}

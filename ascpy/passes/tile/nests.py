@@ -21,6 +21,7 @@ from ascpy.passes.tile.graph import FOLD, MAP, NOUNS, PLACES, PREFIX, READ, SPLA
 from ascpy.passes.tile.instructions import (
     Active,
     Registers,
+    held_as,
     instruction,
     is_wide,
     new_register,
@@ -56,7 +57,7 @@ class Sweep(NamedTuple):
 class Arguments(NamedTuple):
     """What the function has for the kernel's tensors, polynomials and numbers."""
 
-    memory: dict[SSAValue, Any]
+    memory: dict[tuple[SSAValue, str], Any]
     numbers: dict[Any, Any]
     scalars: dict[SSAValue, Any]
     # What a register of each of those numbers is called.
@@ -338,12 +339,12 @@ class Nest:
 
     def _place(self, node: Node) -> Place:
         access, size = node.access, byte_size(node.dtype, 1)
-        address, is_one = self.arguments.memory[access.memory], self.lane not in node.axes
+        address = self.arguments.memory[access.memory, held_as(node.dtype)]
         lane_bytes = target.VECTOR_BYTES // self.sweep.lanes
         if node.pickers:
             address += self._offset(node, access.strides)
             return Place(address, self.values[node.pickers[0]], False, lane_bytes)
-        is_one = is_one or self.lane not in access.strides
+        is_one = self.lane not in access.strides
         # A second register of 64-bit elements may start in the next row, or past the tensor.
         is_changed = any(sink.access.memory is access.memory for sink in self.sweep.sinks)
         is_own = size < 8 or (access.is_own and not (is_changed and node.kind is READ))

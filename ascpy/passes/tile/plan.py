@@ -122,11 +122,13 @@ class Plan:
 
     def _is_joined(self, axis: str, inner: Sequence[str]) -> bool:
         if inner:
-            return self.lengths.at_most(self._product([axis, *inner]), _JOINED_ELEMENTS)
+            return self.lengths.at_most(self._product([axis, *inner]), _JOINED_ELEMENTS, forks=True)
         widest = max(byte_size(node.dtype, 1) for node in self._all if node.is_transfer)
         most = max(_JOINED_BYTES // widest, LANES) if widest < 8 else _SHORT
         extent = self.extents[axis]
-        return extent.constant not in (LANES, 2 * LANES) and self.lengths.at_most(extent, most)
+        return extent.constant not in (LANES, 2 * LANES) and self.lengths.at_most(
+            extent, most, True
+        )
 
     def _product(self, axes: Sequence[str]) -> Polynomial:
         return prod((self.extents[axis] for axis in axes), start=ONE)

@@ -136,15 +136,15 @@ class LoopWriter:
             return lengths.bound(extent)
         return within(self._numbers.natural(extent), 0, lengths.bound(extent))
 
-    def _reuse(self) -> Any:
+    def _reuse(self) -> dict[str, Any]:
         """A core with many steps shares a load among those, and long runs suit GM better."""
         plan, steps = self._plan, self._outer
         if plan.fastest is None:
-            return MAX_EXTENT
+            return {}
         size: Any = 1
         for axis in filter(self._is_at_hand, plan.extents):
             size = within(size * self._length(axis), 0, MAX_EXTENT)
-        return _MANY_STEPS * plan.wanted * steps.cores // maximum(size, 1)
+        return {plan.fastest: _MANY_STEPS * plan.wanted * steps.cores // maximum(size, 1)}
 
     def _fair(self, axis: str, block: Any, chosen: Mapping[str, Any]) -> Any:
         """A block that gives every core a step, and leaves no sliver at the end of a row."""

@@ -78,12 +78,12 @@ class _Function:
         return self.body.insert_arg(value.type, len(self.body.args))
 
     def _pass_memory(self, node: Node) -> None:
-        memory, writer = node.access.memory, self.kernel.writer
-        if memory is not None and memory not in self.arguments.memory:
-            tensor, dtype = LocalTensor.of(memory), held_as(node.dtype)
-            tensor = tensor if dtype == node.dtype else tensor.reinterpret_cast(DataType(dtype))
+        memory, writer, dtype = node.access.memory, self.kernel.writer, held_as(node.dtype)
+        if memory is not None and (memory, dtype) not in self.arguments.memory:
+            tensor, is_own = LocalTensor.of(memory), dtype == types.dtype_of(memory)
+            tensor = tensor if is_own else tensor.reinterpret_cast(DataType(dtype))
             address = writer.add(values.AddressOfOp, [tensor.ssa], types.UbPointerType.of(dtype))
-            self.arguments.memory[memory] = UbAddress.of(
+            self.arguments.memory[memory, dtype] = UbAddress.of(
                 self._declare(node.access.tensor, address.result)
             )
 
