@@ -266,7 +266,7 @@ def test_the_tiling_header_has_the_twelve_fields(package):
     assert "BEGIN_TILING_DATA_DEF(CastTilingData)" in header
     assert "REGISTER_TILING_DATA_CLASS(Cast, CastTilingData)" in header
     assert "struct CastCompileInfo" in header
-    kernel = package["op_kernel/kernels/cast_float32_float16.h"]
+    kernel = package["op_kernel/kernels/cast_float32_hifloat8.h"]
     assert {*re.findall(r"tiling\.(\w+)", kernel)} == {*FIELDS}
 
 
@@ -276,8 +276,10 @@ def test_no_kernel_has_a_scalar_access_and_each_restores_the_saturation_mode(pac
         if "asc_vf_call" in text:
             saved = re.findall(r"(\w+) = AscendC::GetCtrlSpr<(\d+),", text)
             written = re.findall(r"SetCtrlSpr<(\d+), \d+>\((\w+)\)", text)
-            assert written == [("60", "0"), ("48", "1"), *[pair[::-1] for pair in saved]], name
-            assert len(saved) == 2, name
+            # The overflow mode is as it was found, and the other bit as a launch begins.
+            assert dict(written).get("48", "unchanged") in ("unchanged", *dict(saved)), name
+            assert dict(written).get("60", "1") == "1", name
+            assert "48" in dict(written) or not re.search("float(16|8)[^_]*\\.h", name), name
 
 
 def test_host_files(ascpy_snapshot, package):

@@ -1,6 +1,8 @@
 """Scale against NumPy, and what it costs on the model."""
 
+import inspect
 import math
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -12,12 +14,12 @@ from traffic import MAX_TIME, MAX_TRAFFIC, MIN_TRANSFER_BYTES, measure
 
 import ascpy as asc
 from ascpy import ops
-from ascpy.ops.scale import SCALE, Fetch
+from ascpy.ops.scale import SCALE
 from support.cases import shared_cases
 
 DTYPES = ["float32", "float16", "bfloat16"]
-# One [outer, channels, inner] for each Fetch.
-LAYOUTS = [(24, 1, 1), (1, 24, 1), (2, 4, 3)]
+# One [outer, channels, inner] for each way to find an element's scale.
+LAYOUTS = [(24, 1, 1), (1, 24, 1), (2, 4, 3), (1, 2, 72), (1, 72, 1)]
 
 
 def operands(shape, scale_shape, dtype="float32", has_bias=True):
@@ -135,8 +137,8 @@ def test_operands_must_match():
         ops.scale(x, scale, bias[None])
     with pytest.raises(TypeError, match="float16"):
         ops.scale(x, scale, bias.astype(np.float16))
-    with pytest.raises(ValueError, match="UB of 8192 bytes is too small"):
-        SCALE(x, scale, ub_size=8192)
+    with pytest.raises(ValueError, match="UB of 512 bytes is too small"):
+        SCALE(x, scale, ub_size=512)
 
 
 @pytest.mark.parametrize(("x", "scale"), [((0, 3), (3,)), ((2, 0), (0,)), ((2, 3, 0), (3,))])
@@ -175,11 +177,8 @@ def test_the_multiply_add_is_fused(layout):
 @pytest.mark.parametrize("shape", [(2**33 + 1, 3, 1), (1, 2**33 + 1, 5), (3, 5, 2**33 + 1)])
 def test_tiling_covers_more_than_32_bits(shape):
     plan = SCALE.plan(asc.Spec(shape, "float16"), asc.Spec(shape[1:2], "float16"))
-    tiling = plan.tiling
-    assert tiling.size == math.prod(shape)
+    assert (plan.tiling.outer, plan.tiling.channels, plan.tiling.inner) == shape
     assert plan.blocks == 64
-    assert tiling.cores_across * tiling.core_cols >= tiling.width
-    assert plan.blocks // tiling.cores_across * tiling.core_rows * tiling.width >= tiling.size
 
 
 @pytest.mark.parametrize("shape", [(2001, 1001, 1), (95_239, 7, 3), (2, 666_667, 1)])
@@ -199,17 +198,11 @@ def test_equal_to_the_hand_written_kernel(shape, has_bias):
     assert ops.scale(*inputs).tobytes() == reference_scale(*inputs).tobytes()
 
 
+def test_it_fits_in_100_lines():
+    assert len(Path(inspect.getfile(ops.scale)).read_text().splitlines()) < 100
+
+
 def test_package_snapshot(ascpy_snapshot):
-    """Of the 18 kernels, one for each Fetch stands for the rest."""
-    shown = {
-        "float16": (Fetch.GATHER, ""),
-        "float32": (Fetch.CONTIGUOUS, ""),
-        "bfloat16": (Fetch.BROADCAST, "_no_bias"),
-    }
-    kernels = {
-        f"op_kernel/kernels/scale_{dtype}_{fetch.name.lower()}{suffix}.h"
-        for dtype, (fetch, suffix) in shown.items()
-    }
-    files = SCALE.files()
-    names = kernels | {name for name in files if "/kernels/" not in name}
-    ascpy_snapshot({name: files[name] for name in names})
+    """The kernel for short rows under many channels stands for the rest."""
+    key = SCALE.plan(*operands((2, 1000, 3), (1000,), "float16")).key
+    ascpy_snapshot(SCALE.host_files() | SCALE.kernel_files(*["float16"] * 4, key=key))

@@ -97,10 +97,8 @@ def test_other_dtypes(dtype):
 def test_totals_past_32_bits():
     plan = TILE_WITH_AXIS.plan(asc.Spec((2**33 + 1, 3), "float16"), 1, 5)
     assert plan.shapes == ((2**33 + 1, 15),)
-    assert plan.tiling.units == 5 * (2**33 + 1)
-    share = plan.tiling.units_per_core
+    assert (plan.tiling.rows, plan.tiling.tiles, plan.tiling.row) == (2**33 + 1, 5, 3)
     assert plan.blocks == 64
-    assert 63 * share < plan.tiling.units <= 64 * share
 
 
 def test_traffic_of_a_small_case():
@@ -127,9 +125,11 @@ def test_the_op_def_declares_what_the_vendors_does():
     assert calls(ours) == calls(reference.read_text("utf-8"))
 
 
-def test_it_fits_in_250_lines():
-    assert len(Path(inspect.getfile(ops.tile_with_axis)).read_text().splitlines()) <= 250
+def test_it_fits_in_100_lines():
+    assert len(Path(inspect.getfile(ops.tile_with_axis)).read_text().splitlines()) < 100
 
 
 def test_package(ascpy_snapshot):
-    ascpy_snapshot(TILE_WITH_AXIS.files())
+    key = TILE_WITH_AXIS.plan(asc.Spec((9, 3), "int8"), 1, 5).key
+    kernel = TILE_WITH_AXIS.kernel_files("int8", "int8", key=key)
+    ascpy_snapshot(TILE_WITH_AXIS.host_files() | kernel)

@@ -136,7 +136,9 @@ def _by_case(
             way = _traits(case, given)
             for trait in reversed(list(way)):
                 fewer = {each: value for each, value in way.items() if each != trait}
-                is_sound = trait[0] != "given" or ("dtype", trait[1]) not in way
+                # An absent input has no dtype to test.
+                may_be_absent = trait[0] == "given" and not all(other[trait] for other in later)
+                is_sound = not may_be_absent or ("dtype", trait[1]) not in way
                 if is_sound and not any(fewer.items() <= other.items() for other in later):
                     way = fewer
             ways += [way] * (way not in ways)
@@ -168,11 +170,15 @@ class _Tiling:
         self.tiling = named(op.tiling_struct(), "tiling")
         for field, value in zip(fields, self.numbers, strict=True):
             op.set_field(self.tiling, field, value)
-        self.sizes = {
-            f"{memory.name}_offset": within(Scalar.of(results[memory]), 0, MAX_EXTENT)
-            * byte_size(types.dtype_of(memory.pointer), 1)
-            for memory in case.workspace
-        }
+        # What the passes need of the workspace comes first.
+        kernels = [kernel for each in self.cases for kernel in op.variants(each).kernels]
+        self.workspace: Any = round_up(max(each.scratch_bytes for each in kernels), _ALIGNMENT)
+        for memory in case.workspace:
+            op.set_field(self.tiling, f"{memory.name}_offset", self.workspace)
+            elements = within(Scalar.of(results[memory]), 0, MAX_EXTENT)
+            size = elements * byte_size(types.dtype_of(memory.pointer), 1)
+            size = round_up(named(size, f"{memory.name}_bytes"), _ALIGNMENT)
+            self.workspace = named(self.workspace + size, "workspace")
         _by_case(self.cases, op.choices, self.given, lambda alike: self._choose(alike[0]))
 
     def _blocks(self) -> Any:
@@ -201,15 +207,17 @@ class _Tiling:
     def _choose(self, case: Case) -> None:
         variants: Variants = self.op.variants(case)
         self.arguments = {CORES: self.blocks, **dict(enumerate(self.numbers, len(case.memories)))}
-        first, smallest = self.op.first_key(case), variants.kernels[-1]
-        # One size for all the cases lets most of them share this code.
+        first, last = self.op.first_key(case), len(variants.kernels) - 1
+        # One set of sizes for all the cases lets most of them share this code.
         every = [*map(self.op.variants, self.cases)]
-        least = max(each.kernels[-1].ub_bytes for each in every)
+        medium, least = (max(each.smaller[n].ub_bytes for each in every) for n in range(2))
 
         def on_small_platform() -> None:
+            with when(self.ub_size >= medium):
+                self._launch(variants.kernels[last - 1], first + last - 1, checks=True)
             problem = f"a UB of {{}} bytes is too small, since the kernel needs {least}"
             reject_unless(self.ub_size >= least, problem, self.ub_size)
-            self._launch(smallest, first + len(variants.kernels) - 1, checks=True)
+            self._launch(variants.kernels[last], first + last, checks=True)
 
         branch(self.ub_size < max(each.ub_bytes for each in every), on_small_platform)
         for tests, key in variants.rules:
@@ -221,8 +229,4 @@ class _Tiling:
         for test, text, numbers in variant.needs if checks else ():
             text = text or "no kernel was compiled for these shapes"
             reject_unless(truth(self._value(test)), text, *map(self._value, numbers))
-        used: Any = round_up(variant.scratch_bytes, _ALIGNMENT)
-        for field, size in self.sizes.items():
-            self.op.set_field(self.tiling, field, used)
-            used = named(used + round_up(size, _ALIGNMENT), "workspace")
-        current().add(ReturnOp, [Launch(self.tiling, self.blocks, key, used).ssa])
+        current().add(ReturnOp, [Launch(self.tiling, self.blocks, key, self.workspace).ssa])

@@ -25,6 +25,7 @@ from ascpy.language.scalar import Scalar
 from ascpy.language.structs import PYTHON_DTYPES
 from ascpy.language.tiles import shapes, windows
 from ascpy.language.tiles.values import Tile, require_tile_dtype
+from ascpy.language.tiles.views import Tensor
 from ascpy.language.traced import plain
 from ascpy.operator.derived.interface import Interface
 from ascpy.operator.derived.tensors import Dense, Memory, require_size, size_of
@@ -189,7 +190,9 @@ class OperatorTrace:
         if isinstance(value, Dense) and any(value is each for each in self._inputs):
             return Result(value._memory, None)
         if not isinstance(value, Dense):
+            name = None if isinstance(value, Tensor) else value.ssa.owner.label
             value = self.holding(value, value.shape)
+            value._take_name(name or "")
         elif value._memory.is_input:
             value = self.holding(value.reshape(-1), value.shape)
         return Result(value._memory, value._whole_shape.ssa)

@@ -38,10 +38,10 @@ from ascpy.passes.pipeline import passes_through, run_pipeline
 from ascpy.passes.tile.base import ancestors
 
 # The lengths that are tried, the most typical first. Most can be halved, and fill no whole block.
-_LENGTHS = (2**20 + 2, 4098, 1, 6, 62, 34, 40, 250, 1022, 8190, 16382, 65534)
+_LENGTHS = (2**20 + 2, 4098, 1, 6, 62, 34, 8, 40, 250, 1022, 8190, 16382, 65534)
 _MAX_ELEMENTS, _MAX_EXAMPLES, _MAX_COMPILES = 2**60, 4000, 32
-# For a platform with less UB than the others need.
-_SMALL_BUDGETS = (4096, 16384, 65536)
+# For platforms with less UB than the others need: of each row, the first that the kernel fits.
+_SMALL_BUDGETS = ((32768, 65536), (1024, 4096, 16384))
 # That share a reduction.
 _MOST_CORES = 128
 _PLANNING = passes_through("vectorise")
@@ -193,7 +193,7 @@ class Rule(NamedTuple):
 class Variants:
     """The first rule whose tests all hold gives a call its kernel, and `general` takes the rest.
 
-    The last kernel serves a platform with less UB than `ub_bytes`.
+    The last kernels, `smaller`, serve platforms with less UB than `ub_bytes`.
     """
 
     def __init__(self, case: Case, example: Example | None = None) -> None:
@@ -203,7 +203,11 @@ class Variants:
         self.general = self._explore(case) if example is None else Variant(case, example)
         self.general_key = self._key_of(self.general)
         self.ub_bytes = max(variant.ub_bytes for variant in self.kernels)
-        self.kernels.append(_smallest(case, example or {}) or self.general)
+        self.smaller: list[Variant] = []
+        for budgets in _SMALL_BUDGETS:
+            larger = self.smaller[-1] if self.smaller else self.general
+            self.smaller.append(_within(budgets, case, example or {}) or larger)
+        self.kernels += self.smaller
 
     def _key_of(self, variant: Variant) -> int:
         codes = [each.code for each in self.kernels]
@@ -248,9 +252,8 @@ class Variants:
     @property
     def choices(self) -> Any:
         """Equal where the host code that chooses among them is."""
-        needs = [tuple(each.needs) for each in (self.general, self.kernels[-1])]
-        scratch = [each.scratch_bytes for each in self.kernels]
-        return *self.rules, self.general_key, *needs, *scratch
+        needs = [tuple(each.needs) for each in (self.general, *self.smaller)]
+        return *self.rules, self.general_key, *needs, len(self.kernels)
 
 
 def _tests(variant: Variant) -> list[Formula]:
@@ -263,8 +266,8 @@ def _tests(variant: Variant) -> list[Formula]:
     return list(limits.values())
 
 
-def _smallest(case: Case, example: Example) -> Variant | None:
-    for budget in _SMALL_BUDGETS:
+def _within(budgets: Sequence[int], case: Case, example: Example) -> Variant | None:
+    for budget in budgets:
         try:
             return Variant(case, example, budget)
         except CompileError:

@@ -121,7 +121,12 @@ def _reach_by_tensors(kernel: Kernel) -> None:
             with writer.before(op):
                 tensors[address] = base[Scalar.of(op.offset)]
         elif address not in tensors:
-            first = next(o for o in kernel.op.body.ops if o.is_ancestor(user) or _uses(o, address))
+            # Among tile code, the call would cut a group in two.
+            first = next(
+                o
+                for o in kernel.op.body.ops
+                if o.is_ancestor(user) or _uses(o, address) or any(map(is_tile, o.results))
+            )
             with writer.before(first) if isinstance(op, Block) else writer.after(op):
                 made = GlobalTensor(GlobalAddress.of(address))
                 tensors[address] = named(made, f"{name_of(address, 'array')}_gm")
