@@ -51,6 +51,10 @@ extern "C" __global__ __vector__ void axpy(__gm__ float* x, __gm__ float* y, __g
     y_gm.SetGlobalBuffer(y);
     AscendC::GlobalTensor<float> out_gm;
     out_gm.SetGlobalBuffer(out);
+    if (n_max_zero * 12 > 134217728) {
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+        y_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t blocks = (n_max_zero + 127) / 128;

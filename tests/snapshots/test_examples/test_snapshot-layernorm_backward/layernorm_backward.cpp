@@ -205,6 +205,10 @@ extern "C" __global__ __vector__ void layernorm_backward(__gm__ float* dy, int64
     AscendC::GlobalTensor<float> dbias_gm;
     dbias_gm.SetGlobalBuffer(dbias);
     const float dy_shape_1_float32 = static_cast<float>(dy_shape_1);
+    if (x_shape_0 * dy_shape_1 * 12 > 134217728) {
+        dy_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t col_pitch = (dy_shape_1 + 7) / 8 * 8;

@@ -58,6 +58,10 @@ extern "C" __global__ __vector__ void add(__gm__ float* x, int64_t x_shape_0, in
     AscendC::GlobalTensor<float> out_gm;
     out_gm.SetGlobalBuffer(out);
     const int64_t count = x_shape_1 * x_shape_0;
+    if (x_shape_1 * x_shape_0 * 12 > 134217728) {
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+        y_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t blocks = (count + 127) / 128;

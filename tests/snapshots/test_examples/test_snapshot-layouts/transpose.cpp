@@ -66,24 +66,22 @@ extern "C" __global__ __vector__ void transpose(__gm__ float* x, int64_t x_shape
     out_gm.SetGlobalBuffer(out);
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
-    const int64_t out_shape_0_max_one = py::Max(out_shape_0, 1);
-    const int64_t max_result = py::Max((out_shape_1 + 63) / 64, 1);
+    const int64_t i_extent = py::Max(out_shape_0, 1);
+    const int64_t tiles_beside_i = py::Max((out_shape_1 + 63) / 64, 1);
     const int64_t i_parts =
-            py::Max((out_shape_0_max_one + 63) / 64, (cores + (max_result - 1)) / max_result);
+            py::Max((i_extent + 63) / 64, (cores + (tiles_beside_i - 1)) / tiles_beside_i);
     const int64_t i_block =
-            py::Min(((out_shape_0_max_one + (i_parts - 1)) / i_parts + 63) / 64 * 64,
-            py::Max(out_shape_0, 1));
+            py::Min(((i_extent + (i_parts - 1)) / i_parts + 63) / 64 * 64, py::Max(out_shape_0, 1));
     const int64_t i_pitch = (((i_block + 7) / 8) | 1) * 8;
-    const int64_t product =
+    const int64_t j_most =
             py::Max(py::Min(6144 / py::Max(i_pitch, 1), 6144 / i_block / 8 * 8), 64) / 64 * 64;
-    const int64_t out_shape_1_max_one = py::Max(out_shape_1, 1);
-    const int64_t max_result_2 = py::Max((out_shape_0 + (i_block - 1)) / i_block, 1);
+    const int64_t j_extent = py::Max(out_shape_1, 1);
+    const int64_t tiles_beside_j = py::Max((out_shape_0 + (i_block - 1)) / i_block, 1);
     const int64_t j_parts =
-            py::Max((out_shape_1_max_one + (product - 1)) / product,
-            (cores + (max_result_2 - 1)) / max_result_2);
+            py::Max((j_extent + (j_most - 1)) / j_most,
+            (cores + (tiles_beside_j - 1)) / tiles_beside_j);
     const int64_t j_block =
-            py::Min(((out_shape_1_max_one + (j_parts - 1)) / j_parts + 63) / 64 * 64,
-            py::Max(out_shape_1, 1));
+            py::Min(((j_extent + (j_parts - 1)) / j_parts + 63) / 64 * 64, py::Max(out_shape_1, 1));
     const int64_t j_pitch = (j_block + 7) / 8 * 8;
     const int64_t i_tiles = (out_shape_0 + (i_block - 1)) / i_block;
     const int64_t j_tiles = (out_shape_1 + (j_block - 1)) / j_block;

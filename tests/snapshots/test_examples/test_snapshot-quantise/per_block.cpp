@@ -118,6 +118,9 @@ extern "C" __global__ __vector__ void per_block(__gm__ half* x, int64_t x_shape_
     AscendC::GlobalTensor<float> scales_gm;
     scales_gm.SetGlobalBuffer(scales);
     const int64_t count = scales_shape_1 * scales_shape_0;
+    if (scales_shape_1 * scales_shape_0 * 384 > 134217728) {
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t share = count / cores;

@@ -131,6 +131,9 @@ extern "C" __global__ __vector__ void per_token(__gm__ half* x, int64_t x_shape_
     out_gm.SetGlobalBuffer(out);
     AscendC::GlobalTensor<float> scales_gm;
     scales_gm.SetGlobalBuffer(scales);
+    if (x_shape_0 * x_shape_1 * 3 > 134217728) {
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t col_pitch = (x_shape_1 + 31) / 32 * 32;

@@ -126,6 +126,9 @@ extern "C" __global__ __vector__ void cumsum(__gm__ float* x, int64_t x_shape_0,
     x_gm.SetGlobalBuffer(x);
     AscendC::GlobalTensor<float> out_gm;
     out_gm.SetGlobalBuffer(out);
+    if (x_shape_0 * x_shape_1 * 8 > 134217728) {
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t col_pitch = (x_shape_1 + 7) / 8 * 8;

@@ -156,6 +156,9 @@ extern "C" __global__ __vector__ void add_rmsnorm(__gm__ half* x, int64_t x_shap
     AscendC::GlobalTensor<half> out_gm;
     out_gm.SetGlobalBuffer(out);
     const float x_shape_1_float32 = static_cast<float>(x_shape_1);
+    if (x_shape_0 * x_shape_1 * 8 > 134217728) {
+        x_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t col_pitch = (x_shape_1 + 15) / 16 * 16;

@@ -110,34 +110,36 @@ extern "C" __global__ __vector__ void rope_interleaved(__gm__ float* x, int64_t 
     out_gm.SetGlobalBuffer(out);
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
-    const int64_t cos_shape_1_max_one = py::Max(cos_shape_1, 1);
-    const int64_t max_result = py::Max(x_shape_0 * ((x_shape_1 + 7) / 8), 1);
+    const int64_t row_least = py::Max(py::Min(py::Min(x_shape_1, 1048576), 8), 1);
+    const int64_t col_most = 6144 / row_least / 8 * 8 / 2 / 64 * 64;
+    const int64_t col_extent = py::Max(cos_shape_1, 1);
+    const int64_t tiles_beside_col = py::Max(x_shape_0 * ((x_shape_1 + 7) / 8), 1);
     const int64_t col_parts =
-            py::Max((cos_shape_1_max_one + 383) / 384, (cores + (max_result - 1)) / max_result);
+            py::Max((col_extent + (col_most - 1)) / col_most,
+            (cores + (tiles_beside_col - 1)) / tiles_beside_col);
     const int64_t col_block =
-            py::Min(((cos_shape_1_max_one + (col_parts - 1)) / col_parts + 63) / 64 * 64,
+            py::Min(((col_extent + (col_parts - 1)) / col_parts + 63) / 64 * 64,
             py::Max(cos_shape_1, 1));
     const int64_t col_pitch = (col_block * 2 + 7) / 8 * 8;
-    const int64_t max_result_2 = py::Max(6144 / col_pitch, 8);
-    const int64_t x_shape_1_max_one = py::Max(x_shape_1, 1);
-    const int64_t max_result_3 =
+    const int64_t row_most = py::Max(6144 / col_pitch, 1);
+    const int64_t row_extent = py::Max(x_shape_1, 1);
+    const int64_t tiles_beside_row =
             py::Max(x_shape_0 * ((cos_shape_1 + (col_block - 1)) / col_block), 1);
     const int64_t row_parts =
-            py::Max((x_shape_1_max_one + (max_result_2 - 1)) / max_result_2,
-            (cores + (max_result_3 - 1)) / max_result_3);
+            py::Max((row_extent + (row_most - 1)) / row_most,
+            (cores + (tiles_beside_row - 1)) / tiles_beside_row);
     const int64_t row_block =
-            py::Min((x_shape_1_max_one + (row_parts - 1)) / row_parts, py::Max(x_shape_1, 1));
+            py::Min((row_extent + (row_parts - 1)) / row_parts, py::Max(x_shape_1, 1));
     const int64_t col_pitch_2 = (col_block + 7) / 8 * 8;
-    const int64_t max_result_4 =
-            py::Max(py::Min(6144 / (row_block * col_pitch), 1024 / col_pitch_2), 1);
-    const int64_t x_shape_0_max_one = py::Max(x_shape_0, 1);
-    const int64_t max_result_5 =
+    const int64_t i_most = py::Max(py::Min(6144 / (row_block * col_pitch), 6144 / col_pitch_2), 1);
+    const int64_t i_extent = py::Max(x_shape_0, 1);
+    const int64_t tiles_beside_i =
             py::Max((x_shape_1 + (row_block - 1)) / row_block *
             ((cos_shape_1 + (col_block - 1)) / col_block), 1);
     const int64_t i_parts =
-            py::Max((x_shape_0_max_one + (max_result_4 - 1)) / max_result_4,
-            (cores + (max_result_5 - 1)) / max_result_5);
-    const int64_t i_block = (x_shape_0_max_one + (i_parts - 1)) / i_parts;
+            py::Max((i_extent + (i_most - 1)) / i_most,
+            (cores + (tiles_beside_i - 1)) / tiles_beside_i);
+    const int64_t i_block = (i_extent + (i_parts - 1)) / i_parts;
     const int64_t i_stride = row_block * col_pitch;
     const int64_t i_tiles = (x_shape_0 + (i_block - 1)) / i_block;
     const int64_t row_tiles = (x_shape_1 + (row_block - 1)) / row_block;
@@ -182,7 +184,8 @@ extern "C" __global__ __vector__ void rope_interleaved(__gm__ float* x, int64_t 
                 AscendC::DataCopyExtParams(1, i_size * 8, 0, 0, 0),
                 AscendC::DataCopyPadExtParams<int64_t>(false, 0, 0, static_cast<int64_t>(0)));
         AscendC::Mutex::Unlock<PIPE_MTE2>(position_mutex);
-        AscendC::LocalTensor<float> cos_local(AscendC::TPosition::VECIN, 66560 + slot * 4096, 1024);
+        AscendC::LocalTensor<float> cos_local(AscendC::TPosition::VECIN, 66560 + slot * 24576,
+                6144);
         AscendC::Mutex::Lock<PIPE_S>(position_mutex);
         AscendC::Mutex::Lock<PIPE_MTE2>(cos_mutex);
         for (int64_t i_at = 0; i_at < i_size; ++i_at) {
@@ -199,7 +202,8 @@ extern "C" __global__ __vector__ void rope_interleaved(__gm__ float* x, int64_t 
                     AscendC::DataCopyPadExtParams<float>(false, 0, 0, 0.0f));
         }
         AscendC::Mutex::Unlock<PIPE_MTE2>(cos_mutex);
-        AscendC::LocalTensor<float> sin_local(AscendC::TPosition::VECIN, 74752 + slot * 4096, 1024);
+        AscendC::LocalTensor<float> sin_local(AscendC::TPosition::VECIN, 115712 + slot * 24576,
+                6144);
         AscendC::Mutex::Lock<PIPE_MTE2>(sin_mutex);
         for (int64_t i_at = 0; i_at < i_size; ++i_at) {
             const int64_t index = position_local.GetValue(i_at);
@@ -216,7 +220,7 @@ extern "C" __global__ __vector__ void rope_interleaved(__gm__ float* x, int64_t 
         }
         AscendC::Mutex::Unlock<PIPE_S>(position_mutex);
         AscendC::Mutex::Unlock<PIPE_MTE2>(sin_mutex);
-        AscendC::LocalTensor<float> out_local(AscendC::TPosition::VECOUT, 82944 + slot * 24576,
+        AscendC::LocalTensor<float> out_local(AscendC::TPosition::VECOUT, 164864 + slot * 24576,
                 6144);
         AscendC::Mutex::Lock<PIPE_V>(out_mutex);
         AscendC::Mutex::Lock<PIPE_V>(x_mutex);

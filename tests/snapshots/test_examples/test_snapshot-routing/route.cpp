@@ -4,6 +4,11 @@
 // Python's arithmetic, where C++ has none or differs.
 namespace py {
 
+static __simd_callee__ inline int32_t VfMin(int32_t a, int32_t b)
+{
+    return b < a ? b : a;
+}
+
 static __aicore__ inline int64_t Min(int64_t a, int64_t b)
 {
     return b < a ? b : a;
@@ -250,7 +255,7 @@ static __simd_vf__ inline void route_tile_3(__ubuf__ int32_t* kept, __ubuf__ int
 
 static __simd_vf__ inline void route_tile_4(__ubuf__ int32_t* experts, __ubuf__ float* best,
         __ubuf__ float* power, __ubuf__ float* sum, __ubuf__ float* weights, __ubuf__ int32_t* kept,
-        __ubuf__ int32_t* kept_2, int32_t i_size)
+        __ubuf__ int32_t* kept_2, int32_t i_size, int32_t tile_size)
 {
     AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
     const uint16_t i_end = static_cast<uint16_t>(i_size);
@@ -319,18 +324,40 @@ static __simd_vf__ inline void route_tile_4(__ubuf__ int32_t* experts, __ubuf__ 
         AscendC::Reg::StoreAlign(sum + i, total, mask_2);
     }
     AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_STORE, AscendC::Reg::MemType::VEC_LOAD>();
-    const uint16_t i_end_2 = static_cast<uint16_t>(i_size);
-    uint32_t remaining_4 = 8;
-    AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<float>(remaining_4);
-    for (uint16_t i = 0; i < i_end_2; ++i) {
-        const int32_t i_offset = i * 8;
-        AscendC::Reg::RegTensor<float> power_2;
-        AscendC::Reg::LoadAlign(power_2, power + i_offset);
-        AscendC::Reg::RegTensor<float> sum_reg;
-        AscendC::Reg::LoadAlign<float, AscendC::Reg::LoadDist::DIST_BRC_B32>(sum_reg, sum + i);
-        AscendC::Reg::RegTensor<float> quotient;
-        AscendC::Reg::Div(quotient, power_2, sum_reg, mask_2);
-        AscendC::Reg::StoreAlign(weights + i_offset, quotient, mask_2);
+    const int32_t longest = py::VfMin(tile_size, 512);
+    const uint16_t strip_end = static_cast<uint16_t>((longest + 63) / 64);
+    AscendC::Reg::RegTensor<int32_t> lanes;
+    AscendC::Reg::Arange(lanes, 0);
+    AscendC::Reg::RegTensor<uint32_t> constant_3;
+    AscendC::Reg::Duplicate(constant_3, static_cast<uint32_t>(536870911));
+    for (uint16_t strip = 0; strip < strip_end; ++strip) {
+        const int32_t strip_start = strip * 64;
+        uint32_t remaining_4 = longest - strip_start;
+        AscendC::Reg::MaskReg strip_mask = AscendC::Reg::UpdateMask<float>(remaining_4);
+        const uint16_t groups = static_cast<uint16_t>((tile_size - strip_start + 511) / 512);
+        const int32_t strip_offset = strip * 64;
+        const int32_t strip_offset_2 = 1 + strip * 64;
+        AscendC::Reg::RegTensor<int32_t> positions;
+        AscendC::Reg::Adds(positions, lanes, strip_offset_2, all);
+        AscendC::Reg::RegTensor<uint32_t> quotient;
+        AscendC::Reg::RegTensor<uint32_t> unused;
+        AscendC::Reg::Mull(unused, quotient,
+                reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(positions), constant_3,
+                strip_mask);
+        for (uint16_t group = 0; group < groups; ++group) {
+            uint32_t remaining_5 = tile_size - strip_start - group * 512;
+            AscendC::Reg::MaskReg mask_2 = AscendC::Reg::UpdateMask<float>(remaining_5);
+            AscendC::Reg::And(mask_2, mask_2, strip_mask, strip_mask);
+            const int32_t offset = strip_offset + group * 512;
+            AscendC::Reg::RegTensor<float> power_2;
+            AscendC::Reg::LoadAlign(power_2, power + offset);
+            const int32_t offset_2 = group * 64;
+            AscendC::Reg::RegTensor<float> sum_reg;
+            AscendC::Reg::Gather(sum_reg, sum + offset_2, quotient, mask_2);
+            AscendC::Reg::RegTensor<float> quotient_2;
+            AscendC::Reg::Div(quotient_2, power_2, sum_reg, mask_2);
+            AscendC::Reg::StoreAlign(weights + offset, quotient_2, mask_2);
+        }
     }
 }
 
@@ -365,6 +392,9 @@ extern "C" __global__ __vector__ void route(__gm__ float* logits, int64_t logits
     weights_gm.SetGlobalBuffer(weights);
     AscendC::GlobalTensor<int32_t> experts_gm;
     experts_gm.SetGlobalBuffer(experts);
+    if (logits_shape_0 * logits_shape_1 * 4 + logits_shape_0 * 64 > 134217728) {
+        logits_gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+    }
     const int64_t core = AscendC::GetBlockIdx();
     const int64_t cores = AscendC::GetBlockNum();
     const int64_t col2_pitch = (logits_shape_1 + 7) / 8 * 8;
@@ -441,7 +471,8 @@ extern "C" __global__ __vector__ void route(__gm__ float* logits, int64_t logits
                 (__ubuf__ float*)sum_local.GetPhyAddr(),
                 (__ubuf__ float*)weights_local.GetPhyAddr(),
                 (__ubuf__ int32_t*)kept_local_2.GetPhyAddr(),
-                (__ubuf__ int32_t*)kept_local.GetPhyAddr(), static_cast<int32_t>(i_size));
+                (__ubuf__ int32_t*)kept_local.GetPhyAddr(), static_cast<int32_t>(i_size),
+                static_cast<int32_t>(i_size * 8));
         AscendC::Mutex::Unlock<PIPE_V>(experts_weights_mutex);
         AscendC::Mutex::Lock<PIPE_MTE3>(experts_weights_mutex);
         AscendC::DataCopyPad(experts_gm[i * 8], experts_local,

@@ -44,20 +44,20 @@ inline std::ostream& operator<<(std::ostream& out, DType dtype)
         case DType::float16: return out << "float16";
         case DType::bfloat16: return out << "bfloat16";
         case DType::float32: return out << "float32";
-        case DType::int32: return out << "int32";
-        case DType::bool_: return out << "bool";
-        case DType::int8: return out << "int8";
-        case DType::int16: return out << "int16";
         case DType::float8_e4m3fn: return out << "float8_e4m3fn";
         case DType::float8_e5m2: return out << "float8_e5m2";
-        case DType::hifloat8: return out << "hifloat8";
-        case DType::int64: return out << "int64";
+        case DType::int8: return out << "int8";
         case DType::uint8: return out << "uint8";
+        case DType::int16: return out << "int16";
+        case DType::int32: return out << "int32";
+        case DType::int64: return out << "int64";
+        case DType::bool_: return out << "bool";
+        case DType::uint16: return out << "uint16";
+        case DType::uint32: return out << "uint32";
+        case DType::hifloat8: return out << "hifloat8";
         case DType::complex32_: return out << "complex32";
         case DType::float4_e2m1fn: return out << "float4_e2m1fn";
         case DType::float4_e1m2: return out << "float4_e1m2";
-        case DType::uint16: return out << "uint16";
-        case DType::uint32: return out << "uint32";
         case DType::uint1: return out << "uint1";
         case DType::int4: return out << "int4";
         case DType::float64: return out << "float64";
@@ -253,14 +253,14 @@ inline int64_t Bits(DType dtype)
         case DType::uint16: return 16;
         case DType::float32:
         case DType::int32:
-        case DType::complex32_:
-        case DType::uint32: return 32;
-        case DType::bool_:
-        case DType::int8:
+        case DType::uint32:
+        case DType::complex32_: return 32;
         case DType::float8_e4m3fn:
         case DType::float8_e5m2:
-        case DType::hifloat8:
-        case DType::uint8: return 8;
+        case DType::int8:
+        case DType::uint8:
+        case DType::bool_:
+        case DType::hifloat8: return 8;
         case DType::int64:
         case DType::float64:
         case DType::complex64_:

@@ -5,20 +5,20 @@
 #define ASCPY_TYPE_half 1
 #define ASCPY_TYPE_bfloat16_t 2
 #define ASCPY_TYPE_float 3
-#define ASCPY_TYPE_int32_t 4
-#define ASCPY_TYPE_bool 5
+#define ASCPY_TYPE_fp8_e4m3fn_t 4
+#define ASCPY_TYPE_fp8_e5m2_t 5
 #define ASCPY_TYPE_int8_t 6
-#define ASCPY_TYPE_int16_t 7
-#define ASCPY_TYPE_fp8_e4m3fn_t 8
-#define ASCPY_TYPE_fp8_e5m2_t 9
-#define ASCPY_TYPE_hifloat8_t 10
-#define ASCPY_TYPE_int64_t 11
-#define ASCPY_TYPE_uint8_t 12
-#define ASCPY_TYPE_complex32 13
-#define ASCPY_TYPE_fp4x2_e2m1_t 14
-#define ASCPY_TYPE_fp4x2_e1m2_t 15
-#define ASCPY_TYPE_uint16_t 16
-#define ASCPY_TYPE_uint32_t 17
+#define ASCPY_TYPE_uint8_t 7
+#define ASCPY_TYPE_int16_t 8
+#define ASCPY_TYPE_int32_t 9
+#define ASCPY_TYPE_int64_t 10
+#define ASCPY_TYPE_bool 11
+#define ASCPY_TYPE_uint16_t 12
+#define ASCPY_TYPE_uint32_t 13
+#define ASCPY_TYPE_hifloat8_t 14
+#define ASCPY_TYPE_complex32 15
+#define ASCPY_TYPE_fp4x2_e2m1_t 16
+#define ASCPY_TYPE_fp4x2_e1m2_t 17
 #define ASCPY_TYPE_uint1b_t 18
 #define ASCPY_TYPE_int4b_t 19
 #define ASCPY_TYPE_double 20
@@ -27,27 +27,69 @@
 #define ASCPY_NUMBER_OF(type) ASCPY_TYPE_##type
 #define ASCPY_IS(argument, type) (ASCPY_NUMBER_OF(argument) == ASCPY_TYPE_##type)
 
-#if ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#if ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_float16.h"
+namespace key_0 = cast_float16;
+#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, bfloat16_t)
 #include "kernels/cast_float16_bfloat16.h"
 namespace key_0 = cast_float16_bfloat16;
 #elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, float)
 #include "kernels/cast_float16_float32.h"
 namespace key_0 = cast_float16_float32;
+#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, fp8_e4m3fn_t)
+#include "kernels/cast_float16_float8_e4m3fn.h"
+namespace key_0 = cast_float16_float8_e4m3fn;
+#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, fp8_e5m2_t)
+#include "kernels/cast_float16_float8_e5m2.h"
+namespace key_0 = cast_float16_float8_e5m2;
+#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_float16_int8.h"
+namespace key_0 = cast_float16_int8;
+#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_float16_uint8.h"
+namespace key_0 = cast_float16_uint8;
+#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_float16_int16.h"
+namespace key_0 = cast_float16_int16;
 #elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, int32_t)
 #include "kernels/cast_float16_int32.h"
 namespace key_0 = cast_float16_int32;
+#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_float16_int64.h"
+namespace key_0 = cast_float16_int64;
 #elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, bool)
 #include "kernels/cast_float16_bool.h"
 namespace key_0 = cast_float16_bool;
 #elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, half)
 #include "kernels/cast_bfloat16_float16.h"
 namespace key_0 = cast_bfloat16_float16;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_bfloat16.h"
+namespace key_0 = cast_bfloat16;
 #elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, float)
 #include "kernels/cast_bfloat16_float32.h"
 namespace key_0 = cast_bfloat16_float32;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, fp8_e4m3fn_t)
+#include "kernels/cast_bfloat16_float8_e4m3fn.h"
+namespace key_0 = cast_bfloat16_float8_e4m3fn;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, fp8_e5m2_t)
+#include "kernels/cast_bfloat16_float8_e5m2.h"
+namespace key_0 = cast_bfloat16_float8_e5m2;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_bfloat16_int8.h"
+namespace key_0 = cast_bfloat16_int8;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_bfloat16_uint8.h"
+namespace key_0 = cast_bfloat16_uint8;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_bfloat16_int16.h"
+namespace key_0 = cast_bfloat16_int16;
 #elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, int32_t)
 #include "kernels/cast_bfloat16_int32.h"
 namespace key_0 = cast_bfloat16_int32;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_bfloat16_int64.h"
+namespace key_0 = cast_bfloat16_int64;
 #elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, bool)
 #include "kernels/cast_bfloat16_bool.h"
 namespace key_0 = cast_bfloat16_bool;
@@ -57,75 +99,315 @@ namespace key_0 = cast_float32_float16;
 #elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, bfloat16_t)
 #include "kernels/cast_float32_bfloat16.h"
 namespace key_0 = cast_float32_bfloat16;
-#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_float32_int32.h"
-namespace key_0 = cast_float32_int32;
-#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_float32_bool.h"
-namespace key_0 = cast_float32_bool;
-#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_float16_int8.h"
-namespace key_0 = cast_float16_int8;
-#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_float16_int16.h"
-namespace key_0 = cast_float16_int16;
-#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_bfloat16_int8.h"
-namespace key_0 = cast_bfloat16_int8;
-#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_bfloat16_int16.h"
-namespace key_0 = cast_bfloat16_int16;
-#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_float32_int8.h"
-namespace key_0 = cast_float32_int8;
-#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_float32_int16.h"
-namespace key_0 = cast_float32_int16;
-#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, fp8_e4m3fn_t)
-#include "kernels/cast_float16_float8_e4m3fn.h"
-namespace key_0 = cast_float16_float8_e4m3fn;
-#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, fp8_e5m2_t)
-#include "kernels/cast_float16_float8_e5m2.h"
-namespace key_0 = cast_float16_float8_e5m2;
-#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, hifloat8_t)
-#include "kernels/cast_float16_hifloat8.h"
-namespace key_0 = cast_float16_hifloat8;
-#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_float16_int64.h"
-namespace key_0 = cast_float16_int64;
-#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, fp8_e4m3fn_t)
-#include "kernels/cast_bfloat16_float8_e4m3fn.h"
-namespace key_0 = cast_bfloat16_float8_e4m3fn;
-#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, fp8_e5m2_t)
-#include "kernels/cast_bfloat16_float8_e5m2.h"
-namespace key_0 = cast_bfloat16_float8_e5m2;
-#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, hifloat8_t)
-#include "kernels/cast_bfloat16_hifloat8.h"
-namespace key_0 = cast_bfloat16_hifloat8;
-#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_bfloat16_int64.h"
-namespace key_0 = cast_bfloat16_int64;
+#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_float32.h"
+namespace key_0 = cast_float32;
 #elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, fp8_e4m3fn_t)
 #include "kernels/cast_float32_float8_e4m3fn.h"
 namespace key_0 = cast_float32_float8_e4m3fn;
 #elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, fp8_e5m2_t)
 #include "kernels/cast_float32_float8_e5m2.h"
 namespace key_0 = cast_float32_float8_e5m2;
-#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, hifloat8_t)
-#include "kernels/cast_float32_hifloat8.h"
-namespace key_0 = cast_float32_hifloat8;
-#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_float32_int64.h"
-namespace key_0 = cast_float32_int64;
-#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_float16_uint8.h"
-namespace key_0 = cast_float16_uint8;
-#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_bfloat16_uint8.h"
-namespace key_0 = cast_bfloat16_uint8;
+#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_float32_int8.h"
+namespace key_0 = cast_float32_int8;
 #elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, uint8_t)
 #include "kernels/cast_float32_uint8.h"
 namespace key_0 = cast_float32_uint8;
+#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_float32_int16.h"
+namespace key_0 = cast_float32_int16;
+#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_float32_int32.h"
+namespace key_0 = cast_float32_int32;
+#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_float32_int64.h"
+namespace key_0 = cast_float32_int64;
+#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_float32_bool.h"
+namespace key_0 = cast_float32_bool;
+#elif ASCPY_IS(DTYPE_X, fp8_e4m3fn_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_float8_e4m3fn_float16.h"
+namespace key_0 = cast_float8_e4m3fn_float16;
+#elif ASCPY_IS(DTYPE_X, fp8_e4m3fn_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_float8_e4m3fn_bfloat16.h"
+namespace key_0 = cast_float8_e4m3fn_bfloat16;
+#elif ASCPY_IS(DTYPE_X, fp8_e4m3fn_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_float8_e4m3fn_float32.h"
+namespace key_0 = cast_float8_e4m3fn_float32;
+#elif ASCPY_IS(DTYPE_X, fp8_e5m2_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_float8_e5m2_float16.h"
+namespace key_0 = cast_float8_e5m2_float16;
+#elif ASCPY_IS(DTYPE_X, fp8_e5m2_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_float8_e5m2_bfloat16.h"
+namespace key_0 = cast_float8_e5m2_bfloat16;
+#elif ASCPY_IS(DTYPE_X, fp8_e5m2_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_float8_e5m2_float32.h"
+namespace key_0 = cast_float8_e5m2_float32;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_int8.h"
+namespace key_0 = cast_int8;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_int8_uint8.h"
+namespace key_0 = cast_int8_uint8;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_int8_int16.h"
+namespace key_0 = cast_int8_int16;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, uint16_t)
+#include "kernels/cast_int8_uint16.h"
+namespace key_0 = cast_int8_uint16;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_int8_int32.h"
+namespace key_0 = cast_int8_int32;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, uint32_t)
+#include "kernels/cast_int8_uint32.h"
+namespace key_0 = cast_int8_uint32;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_int8_int64.h"
+namespace key_0 = cast_int8_int64;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_int8_float16.h"
+namespace key_0 = cast_int8_float16;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_int8_bfloat16.h"
+namespace key_0 = cast_int8_bfloat16;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_int8_float32.h"
+namespace key_0 = cast_int8_float32;
+#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_int8_bool.h"
+namespace key_0 = cast_int8_bool;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_uint8_int8.h"
+namespace key_0 = cast_uint8_int8;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_uint8.h"
+namespace key_0 = cast_uint8;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_uint8_int16.h"
+namespace key_0 = cast_uint8_int16;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, uint16_t)
+#include "kernels/cast_uint8_uint16.h"
+namespace key_0 = cast_uint8_uint16;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_uint8_int32.h"
+namespace key_0 = cast_uint8_int32;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, uint32_t)
+#include "kernels/cast_uint8_uint32.h"
+namespace key_0 = cast_uint8_uint32;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_uint8_int64.h"
+namespace key_0 = cast_uint8_int64;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_uint8_float16.h"
+namespace key_0 = cast_uint8_float16;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_uint8_bfloat16.h"
+namespace key_0 = cast_uint8_bfloat16;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_uint8_float32.h"
+namespace key_0 = cast_uint8_float32;
+#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_uint8_bool.h"
+namespace key_0 = cast_uint8_bool;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_int16_int8.h"
+namespace key_0 = cast_int16_int8;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_int16_uint8.h"
+namespace key_0 = cast_int16_uint8;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_int16.h"
+namespace key_0 = cast_int16;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, uint16_t)
+#include "kernels/cast_int16_uint16.h"
+namespace key_0 = cast_int16_uint16;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_int16_int32.h"
+namespace key_0 = cast_int16_int32;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, uint32_t)
+#include "kernels/cast_int16_uint32.h"
+namespace key_0 = cast_int16_uint32;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_int16_int64.h"
+namespace key_0 = cast_int16_int64;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_int16_float16.h"
+namespace key_0 = cast_int16_float16;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_int16_bfloat16.h"
+namespace key_0 = cast_int16_bfloat16;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_int16_float32.h"
+namespace key_0 = cast_int16_float32;
+#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_int16_bool.h"
+namespace key_0 = cast_int16_bool;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_uint16_int8.h"
+namespace key_0 = cast_uint16_int8;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_uint16_uint8.h"
+namespace key_0 = cast_uint16_uint8;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_uint16_int16.h"
+namespace key_0 = cast_uint16_int16;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, uint16_t)
+#include "kernels/cast_uint16.h"
+namespace key_0 = cast_uint16;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_uint16_int32.h"
+namespace key_0 = cast_uint16_int32;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, uint32_t)
+#include "kernels/cast_uint16_uint32.h"
+namespace key_0 = cast_uint16_uint32;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_uint16_int64.h"
+namespace key_0 = cast_uint16_int64;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_uint16_float16.h"
+namespace key_0 = cast_uint16_float16;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_uint16_bfloat16.h"
+namespace key_0 = cast_uint16_bfloat16;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_uint16_float32.h"
+namespace key_0 = cast_uint16_float32;
+#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_uint16_bool.h"
+namespace key_0 = cast_uint16_bool;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_int32_int8.h"
+namespace key_0 = cast_int32_int8;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_int32_uint8.h"
+namespace key_0 = cast_int32_uint8;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_int32_int16.h"
+namespace key_0 = cast_int32_int16;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, uint16_t)
+#include "kernels/cast_int32_uint16.h"
+namespace key_0 = cast_int32_uint16;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_int32.h"
+namespace key_0 = cast_int32;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, uint32_t)
+#include "kernels/cast_int32_uint32.h"
+namespace key_0 = cast_int32_uint32;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_int32_int64.h"
+namespace key_0 = cast_int32_int64;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_int32_float16.h"
+namespace key_0 = cast_int32_float16;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_int32_bfloat16.h"
+namespace key_0 = cast_int32_bfloat16;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_int32_float32.h"
+namespace key_0 = cast_int32_float32;
+#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_int32_bool.h"
+namespace key_0 = cast_int32_bool;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_uint32_int8.h"
+namespace key_0 = cast_uint32_int8;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_uint32_uint8.h"
+namespace key_0 = cast_uint32_uint8;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_uint32_int16.h"
+namespace key_0 = cast_uint32_int16;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, uint16_t)
+#include "kernels/cast_uint32_uint16.h"
+namespace key_0 = cast_uint32_uint16;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_uint32_int32.h"
+namespace key_0 = cast_uint32_int32;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, uint32_t)
+#include "kernels/cast_uint32.h"
+namespace key_0 = cast_uint32;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_uint32_int64.h"
+namespace key_0 = cast_uint32_int64;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_uint32_float16.h"
+namespace key_0 = cast_uint32_float16;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_uint32_bfloat16.h"
+namespace key_0 = cast_uint32_bfloat16;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_uint32_float32.h"
+namespace key_0 = cast_uint32_float32;
+#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_uint32_bool.h"
+namespace key_0 = cast_uint32_bool;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_int64_int8.h"
+namespace key_0 = cast_int64_int8;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_int64_uint8.h"
+namespace key_0 = cast_int64_uint8;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_int64_int16.h"
+namespace key_0 = cast_int64_int16;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, uint16_t)
+#include "kernels/cast_int64_uint16.h"
+namespace key_0 = cast_int64_uint16;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_int64_int32.h"
+namespace key_0 = cast_int64_int32;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, uint32_t)
+#include "kernels/cast_int64_uint32.h"
+namespace key_0 = cast_int64_uint32;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_int64.h"
+namespace key_0 = cast_int64;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_int64_float16.h"
+namespace key_0 = cast_int64_float16;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_int64_bfloat16.h"
+namespace key_0 = cast_int64_bfloat16;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_int64_float32.h"
+namespace key_0 = cast_int64_float32;
+#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_int64_bool.h"
+namespace key_0 = cast_int64_bool;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, half)
+#include "kernels/cast_bool_float16.h"
+namespace key_0 = cast_bool_float16;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, bfloat16_t)
+#include "kernels/cast_bool_bfloat16.h"
+namespace key_0 = cast_bool_bfloat16;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, float)
+#include "kernels/cast_bool_float32.h"
+namespace key_0 = cast_bool_float32;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, int8_t)
+#include "kernels/cast_bool_int8.h"
+namespace key_0 = cast_bool_int8;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, uint8_t)
+#include "kernels/cast_bool_uint8.h"
+namespace key_0 = cast_bool_uint8;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, int16_t)
+#include "kernels/cast_bool_int16.h"
+namespace key_0 = cast_bool_int16;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, int32_t)
+#include "kernels/cast_bool_int32.h"
+namespace key_0 = cast_bool_int32;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, int64_t)
+#include "kernels/cast_bool_int64.h"
+namespace key_0 = cast_bool_int64;
+#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, hifloat8_t)
+#include "kernels/cast_float16_hifloat8.h"
+namespace key_0 = cast_float16_hifloat8;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, hifloat8_t)
+#include "kernels/cast_bfloat16_hifloat8.h"
+namespace key_0 = cast_bfloat16_hifloat8;
+#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, hifloat8_t)
+#include "kernels/cast_float32_hifloat8.h"
+namespace key_0 = cast_float32_hifloat8;
 #elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, complex32)
 #include "kernels/cast_float16_complex32.h"
 namespace key_0 = cast_float16_complex32;
@@ -147,24 +429,6 @@ namespace key_0 = cast_float32_float4_e2m1fn;
 #elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, fp4x2_e1m2_t)
 #include "kernels/cast_float32_float4_e1m2.h"
 namespace key_0 = cast_float32_float4_e1m2;
-#elif ASCPY_IS(DTYPE_X, fp8_e4m3fn_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_float8_e4m3fn_float16.h"
-namespace key_0 = cast_float8_e4m3fn_float16;
-#elif ASCPY_IS(DTYPE_X, fp8_e4m3fn_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_float8_e4m3fn_bfloat16.h"
-namespace key_0 = cast_float8_e4m3fn_bfloat16;
-#elif ASCPY_IS(DTYPE_X, fp8_e4m3fn_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_float8_e4m3fn_float32.h"
-namespace key_0 = cast_float8_e4m3fn_float32;
-#elif ASCPY_IS(DTYPE_X, fp8_e5m2_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_float8_e5m2_float16.h"
-namespace key_0 = cast_float8_e5m2_float16;
-#elif ASCPY_IS(DTYPE_X, fp8_e5m2_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_float8_e5m2_bfloat16.h"
-namespace key_0 = cast_float8_e5m2_bfloat16;
-#elif ASCPY_IS(DTYPE_X, fp8_e5m2_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_float8_e5m2_float32.h"
-namespace key_0 = cast_float8_e5m2_float32;
 #elif ASCPY_IS(DTYPE_X, hifloat8_t) && ASCPY_IS(DTYPE_Y, half)
 #include "kernels/cast_hifloat8_float16.h"
 namespace key_0 = cast_hifloat8_float16;
@@ -228,243 +492,9 @@ namespace key_0 = cast_float4_e1m2_float8_e5m2;
 #elif ASCPY_IS(DTYPE_X, fp4x2_e1m2_t) && ASCPY_IS(DTYPE_Y, hifloat8_t)
 #include "kernels/cast_float4_e1m2_hifloat8.h"
 namespace key_0 = cast_float4_e1m2_hifloat8;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_int8_uint8.h"
-namespace key_0 = cast_int8_uint8;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_int8_int16.h"
-namespace key_0 = cast_int8_int16;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, uint16_t)
-#include "kernels/cast_int8_uint16.h"
-namespace key_0 = cast_int8_uint16;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_int8_int32.h"
-namespace key_0 = cast_int8_int32;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, uint32_t)
-#include "kernels/cast_int8_uint32.h"
-namespace key_0 = cast_int8_uint32;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_int8_int64.h"
-namespace key_0 = cast_int8_int64;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_int8_bool.h"
-namespace key_0 = cast_int8_bool;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_uint8_int8.h"
-namespace key_0 = cast_uint8_int8;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_uint8_int16.h"
-namespace key_0 = cast_uint8_int16;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, uint16_t)
-#include "kernels/cast_uint8_uint16.h"
-namespace key_0 = cast_uint8_uint16;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_uint8_int32.h"
-namespace key_0 = cast_uint8_int32;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, uint32_t)
-#include "kernels/cast_uint8_uint32.h"
-namespace key_0 = cast_uint8_uint32;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_uint8_int64.h"
-namespace key_0 = cast_uint8_int64;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_uint8_bool.h"
-namespace key_0 = cast_uint8_bool;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_int16_int8.h"
-namespace key_0 = cast_int16_int8;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_int16_uint8.h"
-namespace key_0 = cast_int16_uint8;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, uint16_t)
-#include "kernels/cast_int16_uint16.h"
-namespace key_0 = cast_int16_uint16;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_int16_int32.h"
-namespace key_0 = cast_int16_int32;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, uint32_t)
-#include "kernels/cast_int16_uint32.h"
-namespace key_0 = cast_int16_uint32;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_int16_int64.h"
-namespace key_0 = cast_int16_int64;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_int16_bool.h"
-namespace key_0 = cast_int16_bool;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_uint16_int8.h"
-namespace key_0 = cast_uint16_int8;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_uint16_uint8.h"
-namespace key_0 = cast_uint16_uint8;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_uint16_int16.h"
-namespace key_0 = cast_uint16_int16;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_uint16_int32.h"
-namespace key_0 = cast_uint16_int32;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, uint32_t)
-#include "kernels/cast_uint16_uint32.h"
-namespace key_0 = cast_uint16_uint32;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_uint16_int64.h"
-namespace key_0 = cast_uint16_int64;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_uint16_bool.h"
-namespace key_0 = cast_uint16_bool;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_int32_int8.h"
-namespace key_0 = cast_int32_int8;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_int32_uint8.h"
-namespace key_0 = cast_int32_uint8;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_int32_int16.h"
-namespace key_0 = cast_int32_int16;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, uint16_t)
-#include "kernels/cast_int32_uint16.h"
-namespace key_0 = cast_int32_uint16;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, uint32_t)
-#include "kernels/cast_int32_uint32.h"
-namespace key_0 = cast_int32_uint32;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_int32_int64.h"
-namespace key_0 = cast_int32_int64;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_int32_bool.h"
-namespace key_0 = cast_int32_bool;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_uint32_int8.h"
-namespace key_0 = cast_uint32_int8;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_uint32_uint8.h"
-namespace key_0 = cast_uint32_uint8;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_uint32_int16.h"
-namespace key_0 = cast_uint32_int16;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, uint16_t)
-#include "kernels/cast_uint32_uint16.h"
-namespace key_0 = cast_uint32_uint16;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_uint32_int32.h"
-namespace key_0 = cast_uint32_int32;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_uint32_int64.h"
-namespace key_0 = cast_uint32_int64;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_uint32_bool.h"
-namespace key_0 = cast_uint32_bool;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_int64_int8.h"
-namespace key_0 = cast_int64_int8;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_int64_uint8.h"
-namespace key_0 = cast_int64_uint8;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_int64_int16.h"
-namespace key_0 = cast_int64_int16;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, uint16_t)
-#include "kernels/cast_int64_uint16.h"
-namespace key_0 = cast_int64_uint16;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_int64_int32.h"
-namespace key_0 = cast_int64_int32;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, uint32_t)
-#include "kernels/cast_int64_uint32.h"
-namespace key_0 = cast_int64_uint32;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_int64_bool.h"
-namespace key_0 = cast_int64_bool;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_bool_int8.h"
-namespace key_0 = cast_bool_int8;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_bool_uint8.h"
-namespace key_0 = cast_bool_uint8;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_bool_int16.h"
-namespace key_0 = cast_bool_int16;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_bool_int32.h"
-namespace key_0 = cast_bool_int32;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_bool_int64.h"
-namespace key_0 = cast_bool_int64;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_bool_float16.h"
-namespace key_0 = cast_bool_float16;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_bool_bfloat16.h"
-namespace key_0 = cast_bool_bfloat16;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_bool_float32.h"
-namespace key_0 = cast_bool_float32;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_int8_float16.h"
-namespace key_0 = cast_int8_float16;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_int8_bfloat16.h"
-namespace key_0 = cast_int8_bfloat16;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_int8_float32.h"
-namespace key_0 = cast_int8_float32;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_uint8_float16.h"
-namespace key_0 = cast_uint8_float16;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_uint8_bfloat16.h"
-namespace key_0 = cast_uint8_bfloat16;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_uint8_float32.h"
-namespace key_0 = cast_uint8_float32;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_int16_float16.h"
-namespace key_0 = cast_int16_float16;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_int16_bfloat16.h"
-namespace key_0 = cast_int16_bfloat16;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_int16_float32.h"
-namespace key_0 = cast_int16_float32;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_int32_float16.h"
-namespace key_0 = cast_int32_float16;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_int32_bfloat16.h"
-namespace key_0 = cast_int32_bfloat16;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_int32_float32.h"
-namespace key_0 = cast_int32_float32;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_int64_float16.h"
-namespace key_0 = cast_int64_float16;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_int64_bfloat16.h"
-namespace key_0 = cast_int64_bfloat16;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_int64_float32.h"
-namespace key_0 = cast_int64_float32;
 #elif ASCPY_IS(DTYPE_X, uint1b_t) && ASCPY_IS(DTYPE_Y, half)
 #include "kernels/cast_uint1_float16.h"
 namespace key_0 = cast_uint1_float16;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_uint16_float16.h"
-namespace key_0 = cast_uint16_float16;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_uint16_bfloat16.h"
-namespace key_0 = cast_uint16_bfloat16;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_uint16_float32.h"
-namespace key_0 = cast_uint16_float32;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_uint32_float16.h"
-namespace key_0 = cast_uint32_float16;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_uint32_bfloat16.h"
-namespace key_0 = cast_uint32_bfloat16;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_uint32_float32.h"
-namespace key_0 = cast_uint32_float32;
 #elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int4b_t)
 #include "kernels/cast_int32_int4.h"
 namespace key_0 = cast_int32_int4;
@@ -504,42 +534,18 @@ namespace key_0 = cast_complex32_float16;
 #elif ASCPY_IS(DTYPE_X, complex32) && ASCPY_IS(DTYPE_Y, complex64)
 #include "kernels/cast_complex32_complex64.h"
 namespace key_0 = cast_complex32_complex64;
-#elif ASCPY_IS(DTYPE_X, half) && ASCPY_IS(DTYPE_Y, half)
-#include "kernels/cast_float16.h"
-namespace key_0 = cast_float16;
-#elif ASCPY_IS(DTYPE_X, bfloat16_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)
-#include "kernels/cast_bfloat16.h"
-namespace key_0 = cast_bfloat16;
-#elif ASCPY_IS(DTYPE_X, float) && ASCPY_IS(DTYPE_Y, float)
-#include "kernels/cast_float32.h"
-namespace key_0 = cast_float32;
-#elif ASCPY_IS(DTYPE_X, int32_t) && ASCPY_IS(DTYPE_Y, int32_t)
-#include "kernels/cast_int32.h"
-namespace key_0 = cast_int32;
-#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, bool)
-#include "kernels/cast_bool.h"
-namespace key_0 = cast_bool;
-#elif ASCPY_IS(DTYPE_X, int8_t) && ASCPY_IS(DTYPE_Y, int8_t)
-#include "kernels/cast_int8.h"
-namespace key_0 = cast_int8;
-#elif ASCPY_IS(DTYPE_X, int16_t) && ASCPY_IS(DTYPE_Y, int16_t)
-#include "kernels/cast_int16.h"
-namespace key_0 = cast_int16;
 #elif ASCPY_IS(DTYPE_X, fp8_e4m3fn_t) && ASCPY_IS(DTYPE_Y, fp8_e4m3fn_t)
 #include "kernels/cast_float8_e4m3fn.h"
 namespace key_0 = cast_float8_e4m3fn;
 #elif ASCPY_IS(DTYPE_X, fp8_e5m2_t) && ASCPY_IS(DTYPE_Y, fp8_e5m2_t)
 #include "kernels/cast_float8_e5m2.h"
 namespace key_0 = cast_float8_e5m2;
+#elif ASCPY_IS(DTYPE_X, bool) && ASCPY_IS(DTYPE_Y, bool)
+#include "kernels/cast_bool.h"
+namespace key_0 = cast_bool;
 #elif ASCPY_IS(DTYPE_X, hifloat8_t) && ASCPY_IS(DTYPE_Y, hifloat8_t)
 #include "kernels/cast_hifloat8.h"
 namespace key_0 = cast_hifloat8;
-#elif ASCPY_IS(DTYPE_X, int64_t) && ASCPY_IS(DTYPE_Y, int64_t)
-#include "kernels/cast_int64.h"
-namespace key_0 = cast_int64;
-#elif ASCPY_IS(DTYPE_X, uint8_t) && ASCPY_IS(DTYPE_Y, uint8_t)
-#include "kernels/cast_uint8.h"
-namespace key_0 = cast_uint8;
 #elif ASCPY_IS(DTYPE_X, complex32) && ASCPY_IS(DTYPE_Y, complex32)
 #include "kernels/cast_complex32.h"
 namespace key_0 = cast_complex32;
@@ -549,12 +555,6 @@ namespace key_0 = cast_float4_e2m1fn;
 #elif ASCPY_IS(DTYPE_X, fp4x2_e1m2_t) && ASCPY_IS(DTYPE_Y, fp4x2_e1m2_t)
 #include "kernels/cast_float4_e1m2.h"
 namespace key_0 = cast_float4_e1m2;
-#elif ASCPY_IS(DTYPE_X, uint16_t) && ASCPY_IS(DTYPE_Y, uint16_t)
-#include "kernels/cast_uint16.h"
-namespace key_0 = cast_uint16;
-#elif ASCPY_IS(DTYPE_X, uint32_t) && ASCPY_IS(DTYPE_Y, uint32_t)
-#include "kernels/cast_uint32.h"
-namespace key_0 = cast_uint32;
 #elif ASCPY_IS(DTYPE_X, uint1b_t) && ASCPY_IS(DTYPE_Y, uint1b_t)
 #include "kernels/cast_uint1.h"
 namespace key_0 = cast_uint1;

@@ -104,117 +104,82 @@ inline Launch rms_norm_backward_tiling(const Tensor& grad, const Tensor& x, cons
     tiling.eps = eps;
     tiling.n = n;
     tiling.x_rows = x_rows;
-    const int64_t product = Shape{n_2}.Size() * 4;
-    const bool has_grad = grad.present;
-    if ((has_grad && grad_dtype == DType::float16) || (has_grad && grad_dtype == DType::bfloat16)) {
+    tiling.total_offset = 1024;
+    const int64_t total_bytes = Shape{n_2}.Size() * 4;
+    const int64_t workspace = 1024 + (total_bytes + 511) / 512 * 512;
+    if (grad_dtype == DType::float16 || grad_dtype == DType::bfloat16) {
         if (ub_size < 253952) {
             if (ub_size >= 146432) {
-                tiling.total_offset = 0;
-                const int64_t workspace = (product + 511) / 512 * 512;
                 return Launch{tiling, blocks, 7, workspace};
             }
             if (!(ub_size >= 10688)) {
                 Reject("a UB of {} bytes is too small, since the kernel needs 10688", ub_size);
             }
-            tiling.total_offset = 0;
-            const int64_t workspace = (product + 511) / 512 * 512;
             return Launch{tiling, blocks, 8, workspace};
         }
         const int64_t blocks_over_x_rows_max_one = blocks / py::Max(x_rows, 1);
         if (((((x_rows > 0 && blocks_over_x_rows_max_one <= 64) &&
                 blocks_over_x_rows_max_one >= 1) && 2 * x_rows <= blocks) && blocks <= 128) &&
                 n >= 32768) {
-            tiling.total_offset = 1024;
-            const int64_t workspace = 1024 + (product + 511) / 512 * 512;
             return Launch{tiling, blocks, 0, workspace};
         }
         const bool n_le_64 = n <= 64;
         const bool n_ge_one = n >= 1;
         const bool n_le_47 = n <= 47;
         if ((n_le_64 && n_ge_one) && !n_le_47) {
-            tiling.total_offset = 0;
-            const int64_t workspace = (product + 511) / 512 * 512;
             return Launch{tiling, blocks, 1, workspace};
         }
-        if ((n_le_47 && n_ge_one) && !(n % 4 != 0)) {
-            tiling.total_offset = 0;
-            const int64_t workspace = (product + 511) / 512 * 512;
+        const bool n_le_16 = n <= 16;
+        if (((n_le_47 && n_ge_one) && !n_le_16) && !(n % 4 != 0)) {
             return Launch{tiling, blocks, 2, workspace};
         }
         if (n <= 8192 && !n_le_64) {
-            tiling.total_offset = 0;
-            const int64_t workspace = (product + 511) / 512 * 512;
             return Launch{tiling, blocks, 3, workspace};
         }
-        if (n <= 16) {
-            tiling.total_offset = 0;
-            const int64_t workspace = (product + 511) / 512 * 512;
+        if (n_le_16) {
             return Launch{tiling, blocks, 4, workspace};
         }
         if (n_le_47) {
-            tiling.total_offset = 0;
-            const int64_t workspace = (product + 511) / 512 * 512;
             return Launch{tiling, blocks, 5, workspace};
         }
-        tiling.total_offset = 0;
-        const int64_t workspace = (product + 511) / 512 * 512;
         return Launch{tiling, blocks, 6, workspace};
     }
     if (ub_size < 253952) {
         if (ub_size >= 146432) {
-            tiling.total_offset = 0;
-            const int64_t workspace = (product + 511) / 512 * 512;
             return Launch{tiling, blocks, 8, workspace};
         }
         if (!(ub_size >= 10688)) {
             Reject("a UB of {} bytes is too small, since the kernel needs 10688", ub_size);
         }
-        tiling.total_offset = 0;
-        const int64_t workspace = (product + 511) / 512 * 512;
         return Launch{tiling, blocks, 9, workspace};
     }
     const int64_t blocks_over_x_rows_max_one = blocks / py::Max(x_rows, 1);
     if (((((x_rows > 0 && blocks_over_x_rows_max_one <= 64) && blocks_over_x_rows_max_one >= 1) &&
             2 * x_rows <= blocks) && blocks <= 128) && n >= 32768) {
-        tiling.total_offset = 1024;
-        const int64_t workspace = 1024 + (product + 511) / 512 * 512;
         return Launch{tiling, blocks, 0, workspace};
     }
     const bool n_le_47 = n <= 47;
     const bool n_ge_one = n >= 1;
-    if (((n + 7) / 8 * 8 == n && n_le_47) && n_ge_one) {
-        tiling.total_offset = 0;
-        const int64_t workspace = (product + 511) / 512 * 512;
+    const bool n_le_16 = n <= 16;
+    if ((((n + 7) / 8 * 8 == n && n_le_47) && n_ge_one) && !n_le_16) {
         return Launch{tiling, blocks, 1, workspace};
     }
     const bool n_le_64 = n <= 64;
     if ((n_le_64 && n_ge_one) && !n_le_47) {
-        tiling.total_offset = 0;
-        const int64_t workspace = (product + 511) / 512 * 512;
         return Launch{tiling, blocks, 2, workspace};
     }
     if (n <= 7168 && !n_le_64) {
-        tiling.total_offset = 0;
-        const int64_t workspace = (product + 511) / 512 * 512;
         return Launch{tiling, blocks, 3, workspace};
     }
-    if (n <= 16) {
-        tiling.total_offset = 0;
-        const int64_t workspace = (product + 511) / 512 * 512;
+    if (n_le_16) {
         return Launch{tiling, blocks, 4, workspace};
     }
     if (n_le_47) {
-        tiling.total_offset = 0;
-        const int64_t workspace = (product + 511) / 512 * 512;
         return Launch{tiling, blocks, 5, workspace};
     }
     if (n <= 8960) {
-        tiling.total_offset = 0;
-        const int64_t workspace = (product + 511) / 512 * 512;
         return Launch{tiling, blocks, 6, workspace};
     }
-    tiling.total_offset = 0;
-    const int64_t workspace = (product + 511) / 512 * 512;
     return Launch{tiling, blocks, 7, workspace};
 }
 

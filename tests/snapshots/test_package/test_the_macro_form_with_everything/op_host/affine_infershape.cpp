@@ -14,6 +14,14 @@ static bool IsKnown(const Shape& shape)
     return true;
 }
 
+static void WriteShape(gert::Shape& output, const Shape& shape)
+{
+    output.SetDimNum(0);
+    for (int64_t i = 0; i < shape.rank; ++i) {
+        output.AppendDim(shape[i]);
+    }
+}
+
 ge::graphStatus InferShape(gert::InferShapeContext* context)
 try {
     const Arguments args = ReadInputs(context);
@@ -23,11 +31,7 @@ try {
         shapes = InferShapes(args);
     }
     for (size_t index = 0; index < shapes.size(); ++index) {
-        gert::Shape& output = Required(context->GetOutputShape(index), "an output");
-        output.SetDimNum(0);
-        for (int64_t i = 0; i < shapes[index].rank; ++i) {
-            output.AppendDim(shapes[index][i]);
-        }
+        WriteShape(Required(context->GetOutputShape(index), "an output"), shapes[index]);
     }
     return ge::GRAPH_SUCCESS;
 } catch (const Rejection& rejection) {

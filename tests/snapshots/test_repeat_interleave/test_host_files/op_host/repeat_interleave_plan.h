@@ -80,8 +80,8 @@ inline Launch share_out(const Tensor& x, const Tensor& repeats, const Tensor& y,
         Reject("the kernel needs 253952 bytes of UB, not {}", ub_size);
     }
     const int64_t dim = py::Mod(axis, y.shape.rank);
-    int64_t batches = y.shape.Slice(0, dim).Size();
-    int64_t out_rows = y.shape[dim];
+    const int64_t batches = y.shape.Slice(0, dim).Size();
+    const int64_t out_rows = y.shape[dim];
     const int64_t row = y.shape.Slice(dim + 1).Size();
     int64_t slices;
     if (!x.present) {
@@ -98,24 +98,27 @@ inline Launch share_out(const Tensor& x, const Tensor& repeats, const Tensor& y,
     if (!(slices > 0)) {
         Reject("no slices cannot be repeated into {}", out_rows);
     }
-    const int64_t old_slices = slices;
-    if (repeats.shape.Size() == 1) {
-        if (!(out_rows % checked::Divisor(old_slices) == 0)) {
-            Reject("one count cannot turn {} slices into {}", old_slices, out_rows);
-        }
-        batches = checked::Mul(batches, old_slices);
-        slices = 1;
-        out_rows /= checked::Divisor(old_slices);
-    }
     const int64_t row_bytes = row * Bytes(y.dtype);
     const int64_t count_bytes = repeats.shape.Size() * Bytes(repeats.dtype);
     const int64_t moved =
-            checked::Add(checked::Mul(checked::Mul(batches, checked::Add(slices, out_rows)),
-            row_bytes), count_bytes);
+            checked::Add(checked::Mul(checked::Mul(batches, slices + out_rows), row_bytes),
+            count_bytes);
     const int64_t cores_2 =
             py::Min(py::Min(cores, 120), py::FloorDiv(checked::Add(moved, 4095), 4096));
+    if (repeats.shape.Size() == 1) {
+        if (!(out_rows % checked::Divisor(slices) == 0)) {
+            Reject("one count cannot turn {} slices into {}", slices, out_rows);
+        }
+        RepeatInterleaveTiling even = {};
+        even.batches = checked::Mul(batches, slices);
+        even.slices = 1;
+        even.row = row;
+        const int64_t out_rows_2 = out_rows / checked::Divisor(slices);
+        even.out_rows = out_rows_2;
+        return Launch{even, cores_2, 2, 0};
+    }
     int64_t teams = cores_2;
-    if (slices > 1 && checked::Mul(count_bytes, cores_2) > py::FloorDiv(moved, 25)) {
+    if (checked::Mul(count_bytes, cores_2) > py::FloorDiv(moved, 25)) {
         const bool is_small = slices <= 2048 && moved < 8388608;
         teams = is_small ? cores_2 : 1;
         while (py::Mod(cores_2, checked::Mul(2, teams)) == 0 &&
@@ -216,7 +219,7 @@ inline Launch Plan(const Arguments& args, int64_t cores, int64_t ub_size)
     if (launch.workspace < 0) {
         Reject("the tiling asks for a workspace of {} bytes", launch.workspace);
     }
-    if (launch.key != 0 && launch.key != 1) {
+    if (launch.key != 0 && launch.key != 1 && launch.key != 2) {
         Reject("the tiling chose key {}, which is not one of the operator's keys", launch.key);
     }
     // Each optional input adds a digit, which tells the kernel whether it is there.

@@ -25,20 +25,28 @@
 #include "kernels/repeat_interleave_uint32_short.h"
 #include "kernels/repeat_interleave_uint32_long_no_x.h"
 #include "kernels/repeat_interleave_uint32_long.h"
+#include "kernels/repeat_interleave_uint32_even_no_x.h"
+#include "kernels/repeat_interleave_uint32_even.h"
 namespace key_0 = repeat_interleave_uint32_short_no_x;
 namespace key_1 = repeat_interleave_uint32_short;
 namespace key_10 = repeat_interleave_uint32_long_no_x;
 namespace key_11 = repeat_interleave_uint32_long;
+namespace key_20 = repeat_interleave_uint32_even_no_x;
+namespace key_21 = repeat_interleave_uint32_even;
 #elif (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, int64_t)) || \
         (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, uint64_t))
 #include "kernels/repeat_interleave_uint64_short_no_x.h"
 #include "kernels/repeat_interleave_uint64_short.h"
 #include "kernels/repeat_interleave_uint64_long_no_x.h"
 #include "kernels/repeat_interleave_uint64_long.h"
+#include "kernels/repeat_interleave_uint64_even_no_x.h"
+#include "kernels/repeat_interleave_uint64_even.h"
 namespace key_0 = repeat_interleave_uint64_short_no_x;
 namespace key_1 = repeat_interleave_uint64_short;
 namespace key_10 = repeat_interleave_uint64_long_no_x;
 namespace key_11 = repeat_interleave_uint64_long;
+namespace key_20 = repeat_interleave_uint64_even_no_x;
+namespace key_21 = repeat_interleave_uint64_even;
 #elif (ASCPY_IS(DTYPE_REPEATS, int32_t) && ASCPY_IS(DTYPE_Y, half)) || \
         (ASCPY_IS(DTYPE_REPEATS, int32_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)) || \
         (ASCPY_IS(DTYPE_REPEATS, int32_t) && ASCPY_IS(DTYPE_Y, int16_t)) || \
@@ -47,10 +55,14 @@ namespace key_11 = repeat_interleave_uint64_long;
 #include "kernels/repeat_interleave_uint16_uint32_uint16_short.h"
 #include "kernels/repeat_interleave_uint32_uint16_long_no_x.h"
 #include "kernels/repeat_interleave_uint16_uint32_uint16_long.h"
+#include "kernels/repeat_interleave_uint32_uint16_even_no_x.h"
+#include "kernels/repeat_interleave_uint16_uint32_uint16_even.h"
 namespace key_0 = repeat_interleave_uint32_uint16_short_no_x;
 namespace key_1 = repeat_interleave_uint16_uint32_uint16_short;
 namespace key_10 = repeat_interleave_uint32_uint16_long_no_x;
 namespace key_11 = repeat_interleave_uint16_uint32_uint16_long;
+namespace key_20 = repeat_interleave_uint32_uint16_even_no_x;
+namespace key_21 = repeat_interleave_uint16_uint32_uint16_even;
 #elif (ASCPY_IS(DTYPE_REPEATS, int32_t) && ASCPY_IS(DTYPE_Y, bool)) || \
         (ASCPY_IS(DTYPE_REPEATS, int32_t) && ASCPY_IS(DTYPE_Y, int8_t)) || \
         (ASCPY_IS(DTYPE_REPEATS, int32_t) && ASCPY_IS(DTYPE_Y, uint8_t))
@@ -58,20 +70,28 @@ namespace key_11 = repeat_interleave_uint16_uint32_uint16_long;
 #include "kernels/repeat_interleave_uint8_uint32_uint8_short.h"
 #include "kernels/repeat_interleave_uint32_uint8_long_no_x.h"
 #include "kernels/repeat_interleave_uint8_uint32_uint8_long.h"
+#include "kernels/repeat_interleave_uint32_uint8_even_no_x.h"
+#include "kernels/repeat_interleave_uint8_uint32_uint8_even.h"
 namespace key_0 = repeat_interleave_uint32_uint8_short_no_x;
 namespace key_1 = repeat_interleave_uint8_uint32_uint8_short;
 namespace key_10 = repeat_interleave_uint32_uint8_long_no_x;
 namespace key_11 = repeat_interleave_uint8_uint32_uint8_long;
+namespace key_20 = repeat_interleave_uint32_uint8_even_no_x;
+namespace key_21 = repeat_interleave_uint8_uint32_uint8_even;
 #elif (ASCPY_IS(DTYPE_REPEATS, int32_t) && ASCPY_IS(DTYPE_Y, int64_t)) || \
         (ASCPY_IS(DTYPE_REPEATS, int32_t) && ASCPY_IS(DTYPE_Y, uint64_t))
 #include "kernels/repeat_interleave_uint32_uint64_short_no_x.h"
 #include "kernels/repeat_interleave_uint64_uint32_uint64_short.h"
 #include "kernels/repeat_interleave_uint32_uint64_long_no_x.h"
 #include "kernels/repeat_interleave_uint64_uint32_uint64_long.h"
+#include "kernels/repeat_interleave_uint32_uint64_even_no_x.h"
+#include "kernels/repeat_interleave_uint64_uint32_uint64_even.h"
 namespace key_0 = repeat_interleave_uint32_uint64_short_no_x;
 namespace key_1 = repeat_interleave_uint64_uint32_uint64_short;
 namespace key_10 = repeat_interleave_uint32_uint64_long_no_x;
 namespace key_11 = repeat_interleave_uint64_uint32_uint64_long;
+namespace key_20 = repeat_interleave_uint32_uint64_even_no_x;
+namespace key_21 = repeat_interleave_uint64_uint32_uint64_even;
 #elif (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, half)) || \
         (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, bfloat16_t)) || \
         (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, int16_t)) || \
@@ -80,10 +100,14 @@ namespace key_11 = repeat_interleave_uint64_uint32_uint64_long;
 #include "kernels/repeat_interleave_uint16_uint64_uint16_short.h"
 #include "kernels/repeat_interleave_uint64_uint16_long_no_x.h"
 #include "kernels/repeat_interleave_uint16_uint64_uint16_long.h"
+#include "kernels/repeat_interleave_uint64_uint16_even_no_x.h"
+#include "kernels/repeat_interleave_uint16_uint64_uint16_even.h"
 namespace key_0 = repeat_interleave_uint64_uint16_short_no_x;
 namespace key_1 = repeat_interleave_uint16_uint64_uint16_short;
 namespace key_10 = repeat_interleave_uint64_uint16_long_no_x;
 namespace key_11 = repeat_interleave_uint16_uint64_uint16_long;
+namespace key_20 = repeat_interleave_uint64_uint16_even_no_x;
+namespace key_21 = repeat_interleave_uint16_uint64_uint16_even;
 #elif (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, float)) || \
         (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, int32_t)) || \
         (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, uint32_t))
@@ -91,10 +115,14 @@ namespace key_11 = repeat_interleave_uint16_uint64_uint16_long;
 #include "kernels/repeat_interleave_uint32_uint64_uint32_short.h"
 #include "kernels/repeat_interleave_uint64_uint32_long_no_x.h"
 #include "kernels/repeat_interleave_uint32_uint64_uint32_long.h"
+#include "kernels/repeat_interleave_uint64_uint32_even_no_x.h"
+#include "kernels/repeat_interleave_uint32_uint64_uint32_even.h"
 namespace key_0 = repeat_interleave_uint64_uint32_short_no_x;
 namespace key_1 = repeat_interleave_uint32_uint64_uint32_short;
 namespace key_10 = repeat_interleave_uint64_uint32_long_no_x;
 namespace key_11 = repeat_interleave_uint32_uint64_uint32_long;
+namespace key_20 = repeat_interleave_uint64_uint32_even_no_x;
+namespace key_21 = repeat_interleave_uint32_uint64_uint32_even;
 #elif (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, bool)) || \
         (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, int8_t)) || \
         (ASCPY_IS(DTYPE_REPEATS, int64_t) && ASCPY_IS(DTYPE_Y, uint8_t))
@@ -102,10 +130,14 @@ namespace key_11 = repeat_interleave_uint32_uint64_uint32_long;
 #include "kernels/repeat_interleave_uint8_uint64_uint8_short.h"
 #include "kernels/repeat_interleave_uint64_uint8_long_no_x.h"
 #include "kernels/repeat_interleave_uint8_uint64_uint8_long.h"
+#include "kernels/repeat_interleave_uint64_uint8_even_no_x.h"
+#include "kernels/repeat_interleave_uint8_uint64_uint8_even.h"
 namespace key_0 = repeat_interleave_uint64_uint8_short_no_x;
 namespace key_1 = repeat_interleave_uint8_uint64_uint8_short;
 namespace key_10 = repeat_interleave_uint64_uint8_long_no_x;
 namespace key_11 = repeat_interleave_uint8_uint64_uint8_long;
+namespace key_20 = repeat_interleave_uint64_uint8_even_no_x;
+namespace key_21 = repeat_interleave_uint8_uint64_uint8_even;
 #else
 #error "RepeatInterleave has no kernel for these dtypes"
 #endif
@@ -124,5 +156,9 @@ extern "C" __global__ __aicore__ void repeat_interleave(GM_ADDR x, GM_ADDR repea
         key_10::Run(x, repeats, y, workspace, tiling_data);
     } else if (TILING_KEY_IS(11)) {
         key_11::Run(x, repeats, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(20)) {
+        key_20::Run(x, repeats, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(21)) {
+        key_21::Run(x, repeats, y, workspace, tiling_data);
     }
 }

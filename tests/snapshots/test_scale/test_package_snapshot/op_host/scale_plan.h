@@ -18,7 +18,7 @@ struct Arguments {
 };
 
 struct Launch {
-    ScaleTiling tiling;
+    ScaleTilingData tiling;
     int64_t blocks;
     int64_t key;
     int64_t workspace;
@@ -41,105 +41,181 @@ inline int64_t Min(int64_t a, int64_t b)
     return b < a ? b : a;
 }
 
-inline int64_t FloorDiv(int64_t a, int64_t b)
-{
-    if (checked::Divisor(b) == -1) {
-        return checked::Neg(a);
-    }
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
-}
-
-inline int64_t Max(int64_t a, int64_t b)
-{
-    return b > a ? b : a;
-}
-
 }  // namespace py
 
-inline Shape scale_shape(const Tensor& x, const Tensor& scale, const Tensor& bias, int64_t axis,
-        int64_t num_axes, bool scale_from_blob)
+namespace detail {
+
+inline int64_t first_scaled_axis(int64_t axis, int64_t num_axes, bool from_blob,
+        const Shape& x_shape, const Shape& scale_shape)
 {
-    if (!(-x.shape.rank <= axis && axis < x.shape.rank)) {
-        Reject("axis is {}, but x has rank {}", axis, x.shape.rank);
+    const int64_t x_ndim = x_shape.rank;
+    if (!(-x_ndim <= axis && axis < x_ndim)) {
+        Reject("axis is {}, but x has rank {}", axis, x_ndim);
     }
     if (!(num_axes >= -1)) {
         Reject("num_axes is {}, but must be -1 or more", num_axes);
     }
-    const int64_t first = py::Mod(axis, x.shape.rank);
+    const int64_t first = py::Mod(axis, x_ndim);
     bool is_scalar;
-    Shape expected;
-    if (!scale_from_blob) {
-        is_scalar = scale.shape.Size() == 1 && scale.shape.rank <= 1;
-        const Shape expected_2 = x.shape.Slice(first, first + scale.shape.rank);
-        expected = expected_2;
-    } else {
-        if (!(num_axes <= x.shape.rank - first)) {
+    int64_t end;
+    if (from_blob) {
+        if (!(num_axes <= x_ndim - first)) {
             Reject("x has fewer than {} axes from axis {} on", num_axes, axis);
         }
-        is_scalar = scale.shape.Size() == 1 && num_axes == 0;
-        const Shape expected_2 =
-                x.shape.Slice(first, num_axes == -1 ? x.shape.rank : checked::Add(first, num_axes));
-        expected = expected_2;
+        is_scalar = scale_shape.Size() == 1 && num_axes == 0;
+        end = num_axes == -1 ? x_ndim : checked::Add(first, num_axes);
+    } else {
+        is_scalar = scale_shape.Size() == 1 && scale_shape.rank <= 1;
+        end = first + scale_shape.rank;
     }
-    if (!(is_scalar || scale.shape == expected)) {
-        Reject("scale has shape {}, but x of shape {} needs {} at axis {}", scale.shape, x.shape,
+    const Shape expected = x_shape.Slice(first, end);
+    if (!(is_scalar || scale_shape == expected)) {
+        Reject("scale has shape {}, but x of shape {} needs {} at axis {}", scale_shape, x_shape,
                 expected, axis);
     }
-    if (bias.present) {
-        if (!(bias.shape == scale.shape)) {
-            Reject("bias has shape {}, but scale {}", bias.shape, scale.shape);
-        }
-    }
-    return x.shape;
+    return first;
 }
 
-inline Launch scale_tiling(const Tensor& x, const Tensor& scale, int64_t axis, int64_t cores,
-        int64_t ub_size)
+inline int64_t first_scaled_axis_2(int64_t axis, const Shape& x_shape)
 {
-    const int64_t inner = scale.shape.Size() == 1 ? 1 :
-            x.shape.Slice(py::Mod(axis, x.shape.rank) + scale.shape.rank).Size();
-    const int64_t period = checked::Mul(scale.shape.Size(), inner);
-    int64_t width = period;
-    while (checked::Mul(width, Bytes(x.dtype)) < 512) {
-        width = checked::Mul(width, 2);
+    const int64_t first = py::Mod(axis, x_shape.rank);
+    return first;
+}
+
+}  // namespace detail
+
+inline Shape scale_shapes(const Tensor& x, const Tensor& scale, const Tensor& bias, int64_t axis,
+        int64_t num_axes, bool scale_from_blob)
+{
+    const bool has_bias = bias.present;
+    if (has_bias) {
+        const Shape x_shape = x.shape;
+        const Shape scale_shape = scale.shape;
+        const Shape bias_shape = bias.shape;
+        const int64_t first =
+                detail::first_scaled_axis(axis, num_axes, scale_from_blob, x_shape, scale_shape);
+        const int64_t bias_ndim = bias_shape.rank;
+        if (!(bias_shape == scale_shape)) {
+            Reject("bias has shape {}, but scale {}", bias_shape, scale_shape);
+        }
+        const int64_t channels = bias_shape.Size();
+        const bool channels_eq_one = channels == 1;
+        const int64_t outer = x_shape.Slice(0, channels_eq_one ? 0 : first).Size();
+        const int64_t inner =
+                x_shape.Slice(channels_eq_one ? 0 : checked::Add(first, bias_ndim)).Size();
+        const int64_t x_size = x_shape.Size();
+        const int64_t product = checked::Mul(checked::Mul(outer, channels), inner);
+        if (!(x_size == product)) {
+            Reject("this reshapes {} elements into {}; give a shape of the same size", x_size,
+                    product);
+        }
+        return x_shape;
     }
-    width = py::Min(width, x.shape.Size());
-    const int64_t rows = CeilDiv(x.shape.Size(), width);
-    const int64_t cores_down =
-            py::FloorDiv(cores, py::Min(cores,
-            py::FloorDiv(checked::Add(checked::Mul(width, Bytes(x.dtype)), 2047), 2048)));
-    const int64_t core_rows = CeilDiv(rows, cores_down);
-    const int64_t core_cols =
-            checked::Mul(CeilDiv(width, py::FloorDiv(cores, cores_down) * 64), 64);
-    const int64_t buffer_bytes = ub_size / 2048 * 256;
-    const int64_t capacity = py::Min(py::FloorDiv(buffer_bytes - 256, Bytes(x.dtype)), 16384);
-    if (!(capacity * Bytes(x.dtype) >= 1024)) {
-        Reject("a UB of {} bytes is too small", ub_size);
+    const Shape x_shape = x.shape;
+    const Shape scale_shape = scale.shape;
+    const int64_t first =
+            detail::first_scaled_axis(axis, num_axes, scale_from_blob, x_shape, scale_shape);
+    const int64_t channels = scale_shape.Size();
+    const bool channels_eq_one = channels == 1;
+    const int64_t outer = x_shape.Slice(0, channels_eq_one ? 0 : first).Size();
+    const int64_t inner =
+            x_shape.Slice(channels_eq_one ? 0 : checked::Add(first, scale_shape.rank)).Size();
+    const int64_t x_size = x_shape.Size();
+    const int64_t product = checked::Mul(checked::Mul(outer, channels), inner);
+    if (!(x_size == product)) {
+        Reject("this reshapes {} elements into {}; give a shape of the same size", x_size, product);
     }
-    const int64_t wanted =
-            py::Max(py::FloorDiv(checked::Add(checked::Mul(core_rows, core_cols), 4), 5),
-            4096 / Bytes(x.dtype));
-    const int64_t units = py::FloorDiv(checked::Add(core_cols, 63), 64);
-    const int64_t tile_cols =
-            checked::Mul(CeilDiv(units,
-            CeilDiv(units, py::FloorDiv(py::Min(wanted, capacity), 64))), 64);
-    const int64_t most_rows =
-            py::Min(CeilDiv(wanted, tile_cols), py::FloorDiv(capacity, tile_cols));
-    ScaleTiling tiling = {};
-    tiling.size = x.shape.Size();
-    tiling.width = width;
-    tiling.channels = scale.shape.Size();
+    return x_shape;
+}
+
+inline Launch scale_tiling(const Tensor& x, const Tensor& scale, const Tensor& bias, int64_t axis,
+        const Tensor& y, int64_t cores, int64_t ub_size)
+{
+    const Shape x_shape = x.shape;
+    const Shape scale_shape = scale.shape;
+    const int64_t first = detail::first_scaled_axis_2(axis, x_shape);
+    const int64_t channels = scale_shape.Size();
+    const bool channels_eq_one = channels == 1;
+    const int64_t outer = x_shape.Slice(0, channels_eq_one ? 0 : first).Size();
+    const int64_t inner =
+            x_shape.Slice(channels_eq_one ? 0 : checked::Add(first, scale_shape.rank)).Size();
+    const int64_t bytes =
+            checked::Add(checked::Add(
+            checked::Add(x_shape.Size() * Bytes(x.dtype), channels * Bytes(scale.dtype)),
+            bias.shape.Size() * Bytes(bias.dtype)), y.shape.Size() * Bytes(y.dtype));
+    if (!(bytes <= 1099511627776)) {
+        Reject("its tensors take {} bytes, and the limit is 2^40", bytes);
+    }
+    const int64_t blocks = py::Min(cores, checked::Add(bytes, 2047) / 2048);
+    ScaleTilingData tiling = {};
+    tiling.channels = channels;
+    tiling.outer = outer;
     tiling.inner = inner;
-    tiling.cores_across = Fit<uint16_t>(CeilDiv(width, core_cols), "cores_across");
-    tiling.buffer_bytes = buffer_bytes;
-    tiling.core_rows = core_rows;
-    tiling.core_cols = core_cols;
-    tiling.tile_rows = Fit<uint16_t>(CeilDiv(core_rows, CeilDiv(core_rows, most_rows)),
-            "tile_rows");
-    tiling.tile_cols = Fit<uint16_t>(tile_cols, "tile_cols");
-    const bool is_contiguous = inner == 1 && width == period;
-    const int64_t key = period == 1 ? 0 : is_contiguous ? 1 : 2;
-    return Launch{tiling, checked::Mul(CeilDiv(rows, core_rows), tiling.cores_across), key, 0};
+    const bool has_bias = bias.present;
+    if (has_bias) {
+        if (ub_size < 196864) {
+            if (ub_size >= 49408) {
+                return Launch{tiling, blocks, 7, 0};
+            }
+            if (!(ub_size >= 2304)) {
+                Reject("a UB of {} bytes is too small, since the kernel needs 2304", ub_size);
+            }
+            return Launch{tiling, blocks, 8, 0};
+        }
+        const bool inner_le_64 = inner <= 64;
+        const bool inner_eq_one = inner == 1;
+        if ((((inner_le_64 && checked::Mul(inner, channels) <= 512) && channels <= 512) &&
+                !inner_eq_one) && !channels_eq_one) {
+            return Launch{tiling, blocks, 0, 0};
+        }
+        if (inner_eq_one && channels_eq_one) {
+            return Launch{tiling, blocks, 1, 0};
+        }
+        if (channels <= 64 && inner_eq_one) {
+            return Launch{tiling, blocks, 2, 0};
+        }
+        if (inner_eq_one) {
+            return Launch{tiling, blocks, 3, 0};
+        }
+        if (channels_eq_one) {
+            return Launch{tiling, blocks, 4, 0};
+        }
+        if (inner_le_64) {
+            return Launch{tiling, blocks, 5, 0};
+        }
+        return Launch{tiling, blocks, 6, 0};
+    }
+    if (ub_size < 196864) {
+        if (ub_size >= 49408) {
+            return Launch{tiling, blocks, 7, 0};
+        }
+        if (!(ub_size >= 2304)) {
+            Reject("a UB of {} bytes is too small, since the kernel needs 2304", ub_size);
+        }
+        return Launch{tiling, blocks, 8, 0};
+    }
+    const bool inner_le_64 = inner <= 64;
+    const bool inner_eq_one = inner == 1;
+    if ((((inner_le_64 && checked::Mul(inner, channels) <= 512) && channels <= 512) &&
+            !inner_eq_one) && !channels_eq_one) {
+        return Launch{tiling, blocks, 0, 0};
+    }
+    if (inner_eq_one && channels_eq_one) {
+        return Launch{tiling, blocks, 1, 0};
+    }
+    if (channels <= 64 && inner_eq_one) {
+        return Launch{tiling, blocks, 2, 0};
+    }
+    if (inner_eq_one) {
+        return Launch{tiling, blocks, 3, 0};
+    }
+    if (channels_eq_one) {
+        return Launch{tiling, blocks, 4, 0};
+    }
+    if (inner_le_64) {
+        return Launch{tiling, blocks, 5, 0};
+    }
+    return Launch{tiling, blocks, 6, 0};
 }
 
 struct Combination {
@@ -169,7 +245,7 @@ inline const Combination& FindCombination(const Arguments& args)
 // A dimension of -1 is the caller's to give.
 inline Shapes InferShapes(const Arguments& args)
 {
-    return {{scale_shape(args.x, args.scale, args.bias, args.axis, args.num_axes,
+    return {{scale_shapes(args.x, args.scale, args.bias, args.axis, args.num_axes,
             args.scale_from_blob)}};
 }
 
@@ -183,7 +259,7 @@ inline Launch Plan(const Arguments& args, int64_t cores, int64_t ub_size)
     // CANN launches nothing when there is nothing to write.
     Launch launch = {{}, 1, 0, 0};
     if (args.y.shape.Size() > 0) {
-        launch = scale_tiling(args.x, args.scale, args.axis, cores, ub_size);
+        launch = scale_tiling(args.x, args.scale, args.bias, args.axis, args.y, cores, ub_size);
     }
     if (launch.blocks < 1 || launch.blocks > 65535) {
         Reject("the tiling asks for {} blocks, but must ask for 1 to 65535", launch.blocks);
@@ -191,7 +267,9 @@ inline Launch Plan(const Arguments& args, int64_t cores, int64_t ub_size)
     if (launch.workspace < 0) {
         Reject("the tiling asks for a workspace of {} bytes", launch.workspace);
     }
-    if (launch.key != 0 && launch.key != 1 && launch.key != 2) {
+    if (launch.key != 0 && launch.key != 1 && launch.key != 2 && launch.key != 3 &&
+            launch.key != 4 && launch.key != 5 && launch.key != 6 && launch.key != 7 &&
+            launch.key != 8) {
         Reject("the tiling chose key {}, which is not one of the operator's keys", launch.key);
     }
     // Each optional input adds a digit, which tells the kernel whether it is there.

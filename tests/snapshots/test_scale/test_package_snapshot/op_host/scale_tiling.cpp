@@ -35,7 +35,7 @@ try {
     Launch launch =
             Plan(args, static_cast<int64_t>(limits.coreNum), static_cast<int64_t>(limits.ubSize));
 
-    Required(context->GetTilingData<ScaleTiling>(), "room for the tiling") = launch.tiling;
+    Required(context->GetTilingData<ScaleTilingData>(), "room for the tiling") = launch.tiling;
     context->SetSimdNumBlocks(static_cast<uint32_t>(launch.blocks));
     context->SetTilingKey(static_cast<uint64_t>(launch.key));
     // The kernel's part of a workspace comes after the system's.

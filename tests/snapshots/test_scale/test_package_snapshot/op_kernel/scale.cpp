@@ -10,44 +10,116 @@
 #define ASCPY_IS(argument, type) (ASCPY_NUMBER_OF(argument) == ASCPY_TYPE_##type)
 
 #if ASCPY_IS(DTYPE_X, half)
-#include "kernels/scale_float16_broadcast_no_bias.h"
-#include "kernels/scale_float16_broadcast.h"
-#include "kernels/scale_float16_contiguous_no_bias.h"
-#include "kernels/scale_float16_contiguous.h"
-#include "kernels/scale_float16_gather_no_bias.h"
-#include "kernels/scale_float16_gather.h"
-namespace key_0 = scale_float16_broadcast_no_bias;
-namespace key_1 = scale_float16_broadcast;
-namespace key_10 = scale_float16_contiguous_no_bias;
-namespace key_11 = scale_float16_contiguous;
-namespace key_20 = scale_float16_gather_no_bias;
-namespace key_21 = scale_float16_gather;
+#include "kernels/scale_float16_key0_no_bias.h"
+#include "kernels/scale_float16_key0.h"
+#include "kernels/scale_float16_key1_no_bias.h"
+#include "kernels/scale_float16_key1.h"
+#include "kernels/scale_float16_key2_no_bias.h"
+#include "kernels/scale_float16_key2.h"
+#include "kernels/scale_float16_key3_no_bias.h"
+#include "kernels/scale_float16_key3.h"
+#include "kernels/scale_float16_key4_no_bias.h"
+#include "kernels/scale_float16_key4.h"
+#include "kernels/scale_float16_key5_no_bias.h"
+#include "kernels/scale_float16_key5.h"
+#include "kernels/scale_float16_key6_no_bias.h"
+#include "kernels/scale_float16_key6.h"
+#include "kernels/scale_float16_key7_no_bias.h"
+#include "kernels/scale_float16_key7.h"
+#include "kernels/scale_float16_key8_no_bias.h"
+#include "kernels/scale_float16_key8.h"
+namespace key_0 = scale_float16_key0_no_bias;
+namespace key_1 = scale_float16_key0;
+namespace key_10 = scale_float16_key1_no_bias;
+namespace key_11 = scale_float16_key1;
+namespace key_20 = scale_float16_key2_no_bias;
+namespace key_21 = scale_float16_key2;
+namespace key_30 = scale_float16_key3_no_bias;
+namespace key_31 = scale_float16_key3;
+namespace key_40 = scale_float16_key4_no_bias;
+namespace key_41 = scale_float16_key4;
+namespace key_50 = scale_float16_key5_no_bias;
+namespace key_51 = scale_float16_key5;
+namespace key_60 = scale_float16_key6_no_bias;
+namespace key_61 = scale_float16_key6;
+namespace key_70 = scale_float16_key7_no_bias;
+namespace key_71 = scale_float16_key7;
+namespace key_80 = scale_float16_key8_no_bias;
+namespace key_81 = scale_float16_key8;
 #elif ASCPY_IS(DTYPE_X, float)
-#include "kernels/scale_float32_broadcast_no_bias.h"
-#include "kernels/scale_float32_broadcast.h"
-#include "kernels/scale_float32_contiguous_no_bias.h"
-#include "kernels/scale_float32_contiguous.h"
-#include "kernels/scale_float32_gather_no_bias.h"
-#include "kernels/scale_float32_gather.h"
-namespace key_0 = scale_float32_broadcast_no_bias;
-namespace key_1 = scale_float32_broadcast;
-namespace key_10 = scale_float32_contiguous_no_bias;
-namespace key_11 = scale_float32_contiguous;
-namespace key_20 = scale_float32_gather_no_bias;
-namespace key_21 = scale_float32_gather;
+#include "kernels/scale_float32_key0_no_bias.h"
+#include "kernels/scale_float32_key0.h"
+#include "kernels/scale_float32_key1_no_bias.h"
+#include "kernels/scale_float32_key1.h"
+#include "kernels/scale_float32_key2_no_bias.h"
+#include "kernels/scale_float32_key2.h"
+#include "kernels/scale_float32_key3_no_bias.h"
+#include "kernels/scale_float32_key3.h"
+#include "kernels/scale_float32_key4_no_bias.h"
+#include "kernels/scale_float32_key4.h"
+#include "kernels/scale_float32_key5_no_bias.h"
+#include "kernels/scale_float32_key5.h"
+#include "kernels/scale_float32_key6_no_bias.h"
+#include "kernels/scale_float32_key6.h"
+#include "kernels/scale_float32_key7_no_bias.h"
+#include "kernels/scale_float32_key7.h"
+#include "kernels/scale_float32_key8_no_bias.h"
+#include "kernels/scale_float32_key8.h"
+namespace key_0 = scale_float32_key0_no_bias;
+namespace key_1 = scale_float32_key0;
+namespace key_10 = scale_float32_key1_no_bias;
+namespace key_11 = scale_float32_key1;
+namespace key_20 = scale_float32_key2_no_bias;
+namespace key_21 = scale_float32_key2;
+namespace key_30 = scale_float32_key3_no_bias;
+namespace key_31 = scale_float32_key3;
+namespace key_40 = scale_float32_key4_no_bias;
+namespace key_41 = scale_float32_key4;
+namespace key_50 = scale_float32_key5_no_bias;
+namespace key_51 = scale_float32_key5;
+namespace key_60 = scale_float32_key6_no_bias;
+namespace key_61 = scale_float32_key6;
+namespace key_70 = scale_float32_key7_no_bias;
+namespace key_71 = scale_float32_key7;
+namespace key_80 = scale_float32_key8_no_bias;
+namespace key_81 = scale_float32_key8;
 #elif ASCPY_IS(DTYPE_X, bfloat16_t)
-#include "kernels/scale_bfloat16_broadcast_no_bias.h"
-#include "kernels/scale_bfloat16_broadcast.h"
-#include "kernels/scale_bfloat16_contiguous_no_bias.h"
-#include "kernels/scale_bfloat16_contiguous.h"
-#include "kernels/scale_bfloat16_gather_no_bias.h"
-#include "kernels/scale_bfloat16_gather.h"
-namespace key_0 = scale_bfloat16_broadcast_no_bias;
-namespace key_1 = scale_bfloat16_broadcast;
-namespace key_10 = scale_bfloat16_contiguous_no_bias;
-namespace key_11 = scale_bfloat16_contiguous;
-namespace key_20 = scale_bfloat16_gather_no_bias;
-namespace key_21 = scale_bfloat16_gather;
+#include "kernels/scale_bfloat16_key0_no_bias.h"
+#include "kernels/scale_bfloat16_key0.h"
+#include "kernels/scale_bfloat16_key1_no_bias.h"
+#include "kernels/scale_bfloat16_key1.h"
+#include "kernels/scale_bfloat16_key2_no_bias.h"
+#include "kernels/scale_bfloat16_key2.h"
+#include "kernels/scale_bfloat16_key3_no_bias.h"
+#include "kernels/scale_bfloat16_key3.h"
+#include "kernels/scale_bfloat16_key4_no_bias.h"
+#include "kernels/scale_bfloat16_key4.h"
+#include "kernels/scale_bfloat16_key5_no_bias.h"
+#include "kernels/scale_bfloat16_key5.h"
+#include "kernels/scale_bfloat16_key6_no_bias.h"
+#include "kernels/scale_bfloat16_key6.h"
+#include "kernels/scale_bfloat16_key7_no_bias.h"
+#include "kernels/scale_bfloat16_key7.h"
+#include "kernels/scale_bfloat16_key8_no_bias.h"
+#include "kernels/scale_bfloat16_key8.h"
+namespace key_0 = scale_bfloat16_key0_no_bias;
+namespace key_1 = scale_bfloat16_key0;
+namespace key_10 = scale_bfloat16_key1_no_bias;
+namespace key_11 = scale_bfloat16_key1;
+namespace key_20 = scale_bfloat16_key2_no_bias;
+namespace key_21 = scale_bfloat16_key2;
+namespace key_30 = scale_bfloat16_key3_no_bias;
+namespace key_31 = scale_bfloat16_key3;
+namespace key_40 = scale_bfloat16_key4_no_bias;
+namespace key_41 = scale_bfloat16_key4;
+namespace key_50 = scale_bfloat16_key5_no_bias;
+namespace key_51 = scale_bfloat16_key5;
+namespace key_60 = scale_bfloat16_key6_no_bias;
+namespace key_61 = scale_bfloat16_key6;
+namespace key_70 = scale_bfloat16_key7_no_bias;
+namespace key_71 = scale_bfloat16_key7;
+namespace key_80 = scale_bfloat16_key8_no_bias;
+namespace key_81 = scale_bfloat16_key8;
 #else
 #error "Scale has no kernel for these dtypes"
 #endif
@@ -56,7 +128,7 @@ extern "C" __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR scale, GM_ADDR bi
         GM_ADDR workspace, GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-    REGISTER_TILING_DEFAULT(ScaleTiling);
+    REGISTER_TILING_DEFAULT(ScaleTilingData);
     GET_TILING_DATA(tiling_data, tiling);
     if (TILING_KEY_IS(0)) {
         key_0::Run(x, scale, bias, y, workspace, tiling_data);
@@ -70,5 +142,29 @@ extern "C" __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR scale, GM_ADDR bi
         key_20::Run(x, scale, bias, y, workspace, tiling_data);
     } else if (TILING_KEY_IS(21)) {
         key_21::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(30)) {
+        key_30::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(31)) {
+        key_31::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(40)) {
+        key_40::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(41)) {
+        key_41::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(50)) {
+        key_50::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(51)) {
+        key_51::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(60)) {
+        key_60::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(61)) {
+        key_61::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(70)) {
+        key_70::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(71)) {
+        key_71::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(80)) {
+        key_80::Run(x, scale, bias, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(81)) {
+        key_81::Run(x, scale, bias, y, workspace, tiling_data);
     }
 }

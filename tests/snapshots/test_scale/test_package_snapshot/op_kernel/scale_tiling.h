@@ -3,15 +3,8 @@
 
 #include <cstdint>
 
-struct ScaleTiling {
-    int64_t size;
-    int64_t width;
+struct ScaleTilingData {
     int64_t channels;
+    int64_t outer;
     int64_t inner;
-    int64_t core_rows;
-    int64_t core_cols;
-    uint16_t tile_rows;
-    uint16_t tile_cols;
-    uint16_t cores_across;
-    uint32_t buffer_bytes;
 };

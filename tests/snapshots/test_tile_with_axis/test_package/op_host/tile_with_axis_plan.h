@@ -15,7 +15,7 @@ struct Arguments {
 };
 
 struct Launch {
-    TileWithAxisTiling tiling;
+    TileWithAxisTilingData tiling;
     int64_t blocks;
     int64_t key;
     int64_t workspace;
@@ -39,72 +39,134 @@ inline int64_t Min(int64_t a, int64_t b)
     return b < a ? b : a;
 }
 
-inline int64_t Max(int64_t a, int64_t b)
-{
-    return b > a ? b : a;
-}
-
 }  // namespace py
 
-inline Shape tiled_shape(const Tensor& x, int64_t axis, int64_t tiles)
+inline Shape tile_with_axis_shapes(const Tensor& x, int64_t axis, int64_t tiles)
 {
+    const Shape x_shape = x.shape;
     if (!(tiles > 0)) {
         Reject("tiles must be positive, not {}", tiles);
     }
-    if (x.shape.rank == 0) {
-        return Shape{tiles};
+    const int64_t x_ndim = x_shape.rank;
+    if (!(x_ndim == 0 || (-x_ndim <= axis && axis < x_ndim))) {
+        Reject("axis must be from {} to {} for x of shape {}, not {}", -x_ndim, x_ndim - 1, x_shape,
+                axis);
     }
-    if (!(-x.shape.rank <= axis && axis < x.shape.rank)) {
-        Reject("axis must be from {} to {} for x of shape {}, not {}", -x.shape.rank,
-                x.shape.rank - 1, x.shape, axis);
+    const Shape before = x_shape.Slice(0, axis);
+    const Shape after = x_shape.Slice(axis);
+    const int64_t length = after.Slice(0, 1).Size();
+    if (!(length <= py::FloorDiv(576460752303423488, tiles))) {
+        Reject("{} copies of shape {} are too many", tiles, x_shape);
     }
-    if (!(x.shape[axis] <= py::FloorDiv(576460752303423488, tiles))) {
-        Reject("{} copies of shape {} are too many", tiles, x.shape);
+    const Shape shape = before + Shape{checked::Mul(length, tiles)} + after.Slice(1);
+    const int64_t shape_size = shape.Size();
+    if (!(shape_size <= 1099511627776)) {
+        Reject("a tensor would have {} elements, and the limit is 2^40; make it smaller",
+                shape_size);
     }
-    return x.shape.Slice(0, axis) + Shape{checked::Mul(x.shape[axis], tiles)} +
-            x.shape.Slice(axis).Slice(1);
+    const int64_t rows = before.Size();
+    const int64_t row = after.Size();
+    const int64_t x_size = x_shape.Size();
+    const int64_t rows_times_row = checked::Mul(rows, row);
+    if (!(x_size == rows_times_row)) {
+        Reject("this reshapes {} elements into {}; give a shape of the same size", x_size,
+                rows_times_row);
+    }
+    if (!(tiles >= 0)) {
+        Reject("a dimension is {}; give a length of 0 or more", tiles);
+    }
+    const int64_t rows_times_tiles_times_row = checked::Mul(checked::Mul(rows, tiles), row);
+    if (!(shape_size == rows_times_tiles_times_row)) {
+        Reject("this reshapes {} elements into {}; give a shape of the same size", shape_size,
+                rows_times_tiles_times_row);
+    }
+    return shape;
 }
 
-inline Launch split_copies(const Tensor& x, const Tensor& y, int64_t axis, int64_t tiles,
+inline Launch tile_with_axis_tiling(const Tensor& x, int64_t axis, int64_t tiles, const Tensor& y,
         int64_t cores, int64_t ub_size)
 {
-    const int64_t room = py::FloorDiv(ub_size - 512, 4) - 256;
-    const int64_t tile = py::Min(49152, py::FloorDiv(room, 256) * 256);
-    if (!(tile > 0)) {
-        Reject("{} bytes of UB are too few", ub_size);
+    const Shape x_shape = x.shape;
+    const Shape before = x_shape.Slice(0, axis);
+    const Shape after = x_shape.Slice(axis);
+    const int64_t rows = before.Size();
+    const int64_t row = after.Size();
+    const DType x_dtype = x.dtype;
+    const int64_t bytes =
+            checked::Add(x_shape.Size() * Bytes(x_dtype), y.shape.Size() * Bytes(y.dtype));
+    if (!(bytes <= 1099511627776)) {
+        Reject("its tensors take {} bytes, and the limit is 2^40", bytes);
     }
-    const int64_t row = (tiles == 1 ? x.shape.Size() : x.shape.Slice(axis).Size()) * Bytes(x.dtype);
-    const int64_t rows = x.shape.Size() * Bytes(x.dtype) / checked::Divisor(row);
-    int64_t method = 1;
-    int64_t piece = row;
-    if (row > py::Min(8192, tile) || tiles == 1) {
-        method = 2;
-        piece = CeilDiv(row, CeilDiv(row, py::Min(16384, tile)));
-        piece = py::Min(row, py::FloorDiv(checked::Add(piece, 31), 32) * 32);
-    } else if (checked::Mul(2, row) <= 256) {
-        method = 0;
-    }
-    const int64_t pieces = CeilDiv(row, piece);
-    const int64_t written = y.shape.Size() * Bytes(y.dtype);
-    const int64_t worthwhile =
-            py::Max(py::Max(cores * 5 / 8, py::FloorDiv(written, checked::Mul(24, piece))), 1);
-    const int64_t used = py::Min(py::Min(cores, worthwhile), (written + 4095) / 4096);
-    const int64_t units = checked::Mul(checked::Mul(rows, pieces), tiles);
-    int64_t units_per_core = py::FloorDiv(checked::Add(units, used - 1), used);
-    if (units_per_core >= checked::Mul(8, tiles)) {
-        units_per_core = checked::Mul(CeilDiv(units_per_core, tiles), tiles);
-    }
-    TileWithAxisTiling tiling = {};
+    const int64_t blocks = py::Min(cores, checked::Add(bytes, 2047) / 2048);
+    TileWithAxisTilingData tiling = {};
     tiling.tiles = tiles;
+    tiling.rows = rows;
     tiling.row = row;
-    tiling.pieces = pieces;
-    tiling.units = units;
-    tiling.units_per_core = units_per_core;
-    tiling.piece = piece;
-    tiling.tile = tile;
-    tiling.register_rows = py::Max(1, py::FloorDiv(256, checked::Mul(row, tiles)));
-    tiling.register_copies = py::Min(tiles, 256 / checked::Divisor(row));
-    return Launch{tiling, CeilDiv(units, units_per_core), method, 0};
+    if (((x_dtype == DType::float32 || x_dtype == DType::float16) || x_dtype == DType::bfloat16) ||
+            x_dtype == DType::int32) {
+        if (ub_size < 196736) {
+            if (ub_size >= 31872) {
+                return Launch{tiling, blocks, 7, 0};
+            }
+            if (!(ub_size >= 1152)) {
+                Reject("a UB of {} bytes is too small, since the kernel needs 1152", ub_size);
+            }
+            return Launch{tiling, blocks, 8, 0};
+        }
+        const bool row_eq_one = row == 1;
+        const bool tiles_eq_one = tiles == 1;
+        if (row_eq_one && tiles_eq_one) {
+            return Launch{tiling, blocks, 0, 0};
+        }
+        if (tiles <= 64 && row_eq_one) {
+            return Launch{tiling, blocks, 1, 0};
+        }
+        const bool row_le_64 = row <= 64;
+        if (((row_le_64 && checked::Mul(row, tiles) <= 512) && !row_eq_one) && !tiles_eq_one) {
+            return Launch{tiling, blocks, 2, 0};
+        }
+        if (row_eq_one) {
+            return Launch{tiling, blocks, 3, 0};
+        }
+        if (tiles_eq_one) {
+            return Launch{tiling, blocks, 4, 0};
+        }
+        if (row_le_64) {
+            return Launch{tiling, blocks, 5, 0};
+        }
+        return Launch{tiling, blocks, 6, 0};
+    }
+    if (ub_size < 196736) {
+        if (ub_size >= 31872) {
+            return Launch{tiling, blocks, 7, 0};
+        }
+        if (!(ub_size >= 1152)) {
+            Reject("a UB of {} bytes is too small, since the kernel needs 1152", ub_size);
+        }
+        return Launch{tiling, blocks, 8, 0};
+    }
+    const bool row_eq_one = row == 1;
+    const bool tiles_eq_one = tiles == 1;
+    if (row_eq_one && tiles_eq_one) {
+        return Launch{tiling, blocks, 0, 0};
+    }
+    if (tiles <= 128 && row_eq_one) {
+        return Launch{tiling, blocks, 1, 0};
+    }
+    const bool row_le_128 = row <= 128;
+    if (((row_le_128 && checked::Mul(row, tiles) <= 512) && !row_eq_one) && !tiles_eq_one) {
+        return Launch{tiling, blocks, 2, 0};
+    }
+    if (row_eq_one) {
+        return Launch{tiling, blocks, 3, 0};
+    }
+    if (tiles_eq_one) {
+        return Launch{tiling, blocks, 4, 0};
+    }
+    if (row_le_128) {
+        return Launch{tiling, blocks, 5, 0};
+    }
+    return Launch{tiling, blocks, 6, 0};
 }
 
 struct Combination {
@@ -134,7 +196,7 @@ inline const Combination& FindCombination(const Arguments& args)
 // A dimension of -1 is the caller's to give.
 inline Shapes InferShapes(const Arguments& args)
 {
-    return {{tiled_shape(args.x, args.axis, args.tiles)}};
+    return {{tile_with_axis_shapes(args.x, args.axis, args.tiles)}};
 }
 
 inline Launch Plan(const Arguments& args, int64_t cores, int64_t ub_size)
@@ -147,7 +209,7 @@ inline Launch Plan(const Arguments& args, int64_t cores, int64_t ub_size)
     // CANN launches nothing when there is nothing to write.
     Launch launch = {{}, 1, 0, 0};
     if (args.y.shape.Size() > 0) {
-        launch = split_copies(args.x, args.y, args.axis, args.tiles, cores, ub_size);
+        launch = tile_with_axis_tiling(args.x, args.axis, args.tiles, args.y, cores, ub_size);
     }
     if (launch.blocks < 1 || launch.blocks > 65535) {
         Reject("the tiling asks for {} blocks, but must ask for 1 to 65535", launch.blocks);
@@ -155,7 +217,9 @@ inline Launch Plan(const Arguments& args, int64_t cores, int64_t ub_size)
     if (launch.workspace < 0) {
         Reject("the tiling asks for a workspace of {} bytes", launch.workspace);
     }
-    if (launch.key != 0 && launch.key != 1 && launch.key != 2) {
+    if (launch.key != 0 && launch.key != 1 && launch.key != 2 && launch.key != 3 &&
+            launch.key != 4 && launch.key != 5 && launch.key != 6 && launch.key != 7 &&
+            launch.key != 8) {
         Reject("the tiling chose key {}, which is not one of the operator's keys", launch.key);
     }
     return launch;

@@ -12,18 +12,120 @@
 #define ASCPY_NUMBER_OF(type) ASCPY_TYPE_##type
 #define ASCPY_IS(argument, type) (ASCPY_NUMBER_OF(argument) == ASCPY_TYPE_##type)
 
-#if ASCPY_IS(DTYPE_X, float) || \
-        ASCPY_IS(DTYPE_X, half) || \
-        ASCPY_IS(DTYPE_X, bfloat16_t) || \
-        ASCPY_IS(DTYPE_X, int32_t) || \
-        ASCPY_IS(DTYPE_X, int8_t) || \
-        ASCPY_IS(DTYPE_X, uint8_t)
-#include "kernels/tile_with_axis_uint8_shuffle.h"
-#include "kernels/tile_with_axis_uint8_append.h"
-#include "kernels/tile_with_axis_uint8_direct.h"
-namespace key_0 = tile_with_axis_uint8_shuffle;
-namespace key_1 = tile_with_axis_uint8_append;
-namespace key_2 = tile_with_axis_uint8_direct;
+#if ASCPY_IS(DTYPE_X, float)
+#include "kernels/tile_with_axis_float32_key0.h"
+#include "kernels/tile_with_axis_float32_key1.h"
+#include "kernels/tile_with_axis_float32_key2.h"
+#include "kernels/tile_with_axis_float32_key3.h"
+#include "kernels/tile_with_axis_float32_key4.h"
+#include "kernels/tile_with_axis_float32_key5.h"
+#include "kernels/tile_with_axis_float32_key6.h"
+#include "kernels/tile_with_axis_float32_key7.h"
+#include "kernels/tile_with_axis_float32_key8.h"
+namespace key_0 = tile_with_axis_float32_key0;
+namespace key_1 = tile_with_axis_float32_key1;
+namespace key_2 = tile_with_axis_float32_key2;
+namespace key_3 = tile_with_axis_float32_key3;
+namespace key_4 = tile_with_axis_float32_key4;
+namespace key_5 = tile_with_axis_float32_key5;
+namespace key_6 = tile_with_axis_float32_key6;
+namespace key_7 = tile_with_axis_float32_key7;
+namespace key_8 = tile_with_axis_float32_key8;
+#elif ASCPY_IS(DTYPE_X, half)
+#include "kernels/tile_with_axis_float16_key0.h"
+#include "kernels/tile_with_axis_float16_key1.h"
+#include "kernels/tile_with_axis_float16_key2.h"
+#include "kernels/tile_with_axis_float16_key3.h"
+#include "kernels/tile_with_axis_float16_key4.h"
+#include "kernels/tile_with_axis_float16_key5.h"
+#include "kernels/tile_with_axis_float16_key6.h"
+#include "kernels/tile_with_axis_float16_key7.h"
+#include "kernels/tile_with_axis_float16_key8.h"
+namespace key_0 = tile_with_axis_float16_key0;
+namespace key_1 = tile_with_axis_float16_key1;
+namespace key_2 = tile_with_axis_float16_key2;
+namespace key_3 = tile_with_axis_float16_key3;
+namespace key_4 = tile_with_axis_float16_key4;
+namespace key_5 = tile_with_axis_float16_key5;
+namespace key_6 = tile_with_axis_float16_key6;
+namespace key_7 = tile_with_axis_float16_key7;
+namespace key_8 = tile_with_axis_float16_key8;
+#elif ASCPY_IS(DTYPE_X, bfloat16_t)
+#include "kernels/tile_with_axis_bfloat16_key0.h"
+#include "kernels/tile_with_axis_bfloat16_key1.h"
+#include "kernels/tile_with_axis_bfloat16_key2.h"
+#include "kernels/tile_with_axis_bfloat16_key3.h"
+#include "kernels/tile_with_axis_bfloat16_key4.h"
+#include "kernels/tile_with_axis_bfloat16_key5.h"
+#include "kernels/tile_with_axis_bfloat16_key6.h"
+#include "kernels/tile_with_axis_bfloat16_key7.h"
+#include "kernels/tile_with_axis_bfloat16_key8.h"
+namespace key_0 = tile_with_axis_bfloat16_key0;
+namespace key_1 = tile_with_axis_bfloat16_key1;
+namespace key_2 = tile_with_axis_bfloat16_key2;
+namespace key_3 = tile_with_axis_bfloat16_key3;
+namespace key_4 = tile_with_axis_bfloat16_key4;
+namespace key_5 = tile_with_axis_bfloat16_key5;
+namespace key_6 = tile_with_axis_bfloat16_key6;
+namespace key_7 = tile_with_axis_bfloat16_key7;
+namespace key_8 = tile_with_axis_bfloat16_key8;
+#elif ASCPY_IS(DTYPE_X, int32_t)
+#include "kernels/tile_with_axis_int32_key0.h"
+#include "kernels/tile_with_axis_int32_key1.h"
+#include "kernels/tile_with_axis_int32_key2.h"
+#include "kernels/tile_with_axis_int32_key3.h"
+#include "kernels/tile_with_axis_int32_key4.h"
+#include "kernels/tile_with_axis_int32_key5.h"
+#include "kernels/tile_with_axis_int32_key6.h"
+#include "kernels/tile_with_axis_int32_key7.h"
+#include "kernels/tile_with_axis_int32_key8.h"
+namespace key_0 = tile_with_axis_int32_key0;
+namespace key_1 = tile_with_axis_int32_key1;
+namespace key_2 = tile_with_axis_int32_key2;
+namespace key_3 = tile_with_axis_int32_key3;
+namespace key_4 = tile_with_axis_int32_key4;
+namespace key_5 = tile_with_axis_int32_key5;
+namespace key_6 = tile_with_axis_int32_key6;
+namespace key_7 = tile_with_axis_int32_key7;
+namespace key_8 = tile_with_axis_int32_key8;
+#elif ASCPY_IS(DTYPE_X, int8_t)
+#include "kernels/tile_with_axis_int8_key0.h"
+#include "kernels/tile_with_axis_int8_key1.h"
+#include "kernels/tile_with_axis_int8_key2.h"
+#include "kernels/tile_with_axis_int8_key3.h"
+#include "kernels/tile_with_axis_int8_key4.h"
+#include "kernels/tile_with_axis_int8_key5.h"
+#include "kernels/tile_with_axis_int8_key6.h"
+#include "kernels/tile_with_axis_int8_key7.h"
+#include "kernels/tile_with_axis_int8_key8.h"
+namespace key_0 = tile_with_axis_int8_key0;
+namespace key_1 = tile_with_axis_int8_key1;
+namespace key_2 = tile_with_axis_int8_key2;
+namespace key_3 = tile_with_axis_int8_key3;
+namespace key_4 = tile_with_axis_int8_key4;
+namespace key_5 = tile_with_axis_int8_key5;
+namespace key_6 = tile_with_axis_int8_key6;
+namespace key_7 = tile_with_axis_int8_key7;
+namespace key_8 = tile_with_axis_int8_key8;
+#elif ASCPY_IS(DTYPE_X, uint8_t)
+#include "kernels/tile_with_axis_uint8_key0.h"
+#include "kernels/tile_with_axis_uint8_key1.h"
+#include "kernels/tile_with_axis_uint8_key2.h"
+#include "kernels/tile_with_axis_uint8_key3.h"
+#include "kernels/tile_with_axis_uint8_key4.h"
+#include "kernels/tile_with_axis_uint8_key5.h"
+#include "kernels/tile_with_axis_uint8_key6.h"
+#include "kernels/tile_with_axis_uint8_key7.h"
+#include "kernels/tile_with_axis_uint8_key8.h"
+namespace key_0 = tile_with_axis_uint8_key0;
+namespace key_1 = tile_with_axis_uint8_key1;
+namespace key_2 = tile_with_axis_uint8_key2;
+namespace key_3 = tile_with_axis_uint8_key3;
+namespace key_4 = tile_with_axis_uint8_key4;
+namespace key_5 = tile_with_axis_uint8_key5;
+namespace key_6 = tile_with_axis_uint8_key6;
+namespace key_7 = tile_with_axis_uint8_key7;
+namespace key_8 = tile_with_axis_uint8_key8;
 #else
 #error "TileWithAxis has no kernel for these dtypes"
 #endif
@@ -32,7 +134,7 @@ extern "C" __global__ __aicore__ void tile_with_axis(GM_ADDR x, GM_ADDR y, GM_AD
         GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-    REGISTER_TILING_DEFAULT(TileWithAxisTiling);
+    REGISTER_TILING_DEFAULT(TileWithAxisTilingData);
     GET_TILING_DATA(tiling_data, tiling);
     if (TILING_KEY_IS(0)) {
         key_0::Run(x, y, workspace, tiling_data);
@@ -40,5 +142,17 @@ extern "C" __global__ __aicore__ void tile_with_axis(GM_ADDR x, GM_ADDR y, GM_AD
         key_1::Run(x, y, workspace, tiling_data);
     } else if (TILING_KEY_IS(2)) {
         key_2::Run(x, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(3)) {
+        key_3::Run(x, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(4)) {
+        key_4::Run(x, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(5)) {
+        key_5::Run(x, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(6)) {
+        key_6::Run(x, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(7)) {
+        key_7::Run(x, y, workspace, tiling_data);
+    } else if (TILING_KEY_IS(8)) {
+        key_8::Run(x, y, workspace, tiling_data);
     }
 }

@@ -3,14 +3,8 @@
 
 #include <cstdint>
 
-struct TileWithAxisTiling {
+struct TileWithAxisTilingData {
     int64_t tiles;
+    int64_t rows;
     int64_t row;
-    int64_t pieces;
-    int64_t units;
-    int64_t units_per_core;
-    int64_t piece;
-    int64_t tile;
-    int64_t register_rows;
-    int64_t register_copies;
 };

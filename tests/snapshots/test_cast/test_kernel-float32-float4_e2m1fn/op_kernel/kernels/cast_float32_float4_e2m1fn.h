@@ -53,6 +53,8 @@ static __aicore__ inline void cast_kernel(__gm__ uint32_t* x, __gm__ uint8_t* y,
         CastTilingData tiling)
 {
     AscendC::InitSocState();
+    const int64_t old_overflow_mode = AscendC::GetCtrlSpr<48, 48>();
+    AscendC::SetCtrlSpr<48, 48>(1);
     const bool is_last_core = AscendC::GetBlockIdx() == tiling.blockNum - 1;
     const int64_t tiles = is_last_core ? tiling.ubLoopOfTailBlock : tiling.ubLoopOfFormerBlock;
     const int64_t tail = is_last_core ? tiling.ubTailOfTailBlock : tiling.ubTailOfFormerBlock;
@@ -69,10 +71,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint32_t* x, __gm__ uint8_t* y,
     if ((x_queue_bytes < 0 || y_queue_bytes < 0) || ub_used > 253952) {
         AscendC::Trap();
     }
-    const int64_t old_override = AscendC::GetCtrlSpr<60, 60>();
-    const int64_t old_overflow = AscendC::GetCtrlSpr<48, 48>();
     AscendC::SetCtrlSpr<60, 60>(0);
-    AscendC::SetCtrlSpr<48, 48>(1);
     for (int64_t tile = 0; tile < tiles; ++tile) {
         const int64_t start = AscendC::GetBlockIdx() * tiling.blockFormer + tile * tiling.ubFormer;
         const bool is_tail = tile == tiles - 1;
@@ -102,8 +101,8 @@ static __aicore__ inline void cast_kernel(__gm__ uint32_t* x, __gm__ uint8_t* y,
         AscendC::DataCopyPad(y_gm, y_local, y_shape);
         y_queue.FreeTensor(y_local);
     }
-    AscendC::SetCtrlSpr<60, 60>(old_override);
-    AscendC::SetCtrlSpr<48, 48>(old_overflow);
+    AscendC::SetCtrlSpr<48, 48>(old_overflow_mode);
+    AscendC::SetCtrlSpr<60, 60>(1);
 }
 
 static __aicore__ inline void Run(GM_ADDR x, GM_ADDR y, GM_ADDR /* workspace */,

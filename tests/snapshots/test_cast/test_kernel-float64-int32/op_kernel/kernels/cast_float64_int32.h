@@ -94,10 +94,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint32_t* y
     if ((x_queue_bytes < 0 || y_queue_bytes < 0) || ub_used > 253952) {
         AscendC::Trap();
     }
-    const int64_t old_override = AscendC::GetCtrlSpr<60, 60>();
-    const int64_t old_overflow = AscendC::GetCtrlSpr<48, 48>();
     AscendC::SetCtrlSpr<60, 60>(0);
-    AscendC::SetCtrlSpr<48, 48>(1);
     for (int64_t tile = 0; tile < tiles; ++tile) {
         const int64_t start = AscendC::GetBlockIdx() * tiling.blockFormer + tile * tiling.ubFormer;
         const bool is_tail = tile == tiles - 1;
@@ -127,8 +124,7 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint32_t* y
         AscendC::DataCopyPad(y_gm, y_local, y_shape);
         y_queue.FreeTensor(y_local);
     }
-    AscendC::SetCtrlSpr<60, 60>(old_override);
-    AscendC::SetCtrlSpr<48, 48>(old_overflow);
+    AscendC::SetCtrlSpr<60, 60>(1);
 }
 
 static __aicore__ inline void Run(GM_ADDR x, GM_ADDR y, GM_ADDR /* workspace */,

@@ -7,29 +7,47 @@ namespace cast_int64_bool {
 
 namespace detail {
 
-static __simd_vf__ inline void convert(__ubuf__ uint8_t* y, __ubuf__ uint64_t* x, uint16_t loops,
-        int32_t in_step, int32_t out_step)
+static __simd_vf__ inline void cast_kernel_tile(__ubuf__ uint8_t* array, __ubuf__ int64_t* array_2,
+        int32_t count)
 {
-    __ubuf__ int64_t* src = reinterpret_cast<__ubuf__ int64_t*>(x);
-    __ubuf__ int8_t* dst = reinterpret_cast<__ubuf__ int8_t*>(y);
-    AscendC::Reg::MaskReg everything =
-            AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::ALL>();
-    AscendC::Reg::MaskReg stored =
-            AscendC::Reg::CreateMask<uint8_t, AscendC::Reg::MaskPattern::H>();
-    for (uint16_t turn = 0; turn < loops; ++turn) {
-        AscendC::Reg::RegTensor<int64_t> value;
-        AscendC::Reg::LoadAlign<int64_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::LoadDist::DIST_NORM>(value, src, in_step);
-        AscendC::Reg::MaskReg is_nonzero;
-        AscendC::Reg::Compares<int64_t, AscendC::CMPMODE::NE>(is_nonzero, value,
-                static_cast<int64_t>(0), everything);
-        AscendC::Reg::RegTensor<uint64_t> value_2;
-        AscendC::Reg::Duplicate(value_2, static_cast<uint64_t>(1), is_nonzero);
-        AscendC::Reg::RegTensor<uint32_t> spaced;
-        AscendC::Reg::Pack(spaced, value_2);
-        AscendC::Reg::StoreAlign<int8_t, AscendC::Reg::PostLiteral::POST_MODE_UPDATE,
-                AscendC::Reg::StoreDist::DIST_PACK4_B32>(dst,
-                reinterpret_cast<AscendC::Reg::RegTensor<int8_t>&>(spaced), out_step, stored);
+    AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
+    const uint16_t repeats = static_cast<uint16_t>((count + 63) / 64);
+    uint32_t remaining = count;
+    AscendC::Reg::RegTensor<int32_t> lanes;
+    AscendC::Reg::Arange(lanes, 0);
+    AscendC::Reg::RegTensor<int32_t> indices;
+    AscendC::Reg::Adds(indices, lanes, 32, all);
+    AscendC::Reg::RegTensor<uint8_t> one;
+    AscendC::Reg::Duplicate(one, static_cast<uint8_t>(1));
+    AscendC::Reg::RegTensor<uint8_t> zero;
+    AscendC::Reg::Duplicate(zero, static_cast<uint8_t>(0));
+    for (uint16_t repeat = 0; repeat < repeats; ++repeat) {
+        const int32_t col = repeat * 64;
+        AscendC::Reg::MaskReg mask = AscendC::Reg::UpdateMask<float>(remaining);
+        __ubuf__ int64_t* array_ptr = array_2 + col;
+        AscendC::Reg::MaskReg mask_low;
+        AscendC::Reg::MaskReg mask_high;
+        AscendC::Reg::UnPack(mask_low, mask);
+        AscendC::Reg::UnPack<AscendC::Reg::HighLowPart::HIGHEST>(mask_high, mask);
+        AscendC::Reg::RegTensor<int64_t> array_reg;
+        AscendC::Reg::RegTensor<int64_t> array_reg_2;
+        AscendC::Reg::Gather(array_reg, array_ptr,
+                reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(lanes), mask_low);
+        AscendC::Reg::Gather(array_reg_2, array_ptr,
+                reinterpret_cast<AscendC::Reg::RegTensor<uint32_t>&>(indices), mask_high);
+        AscendC::Reg::MaskReg condition;
+        AscendC::Reg::Compares<int64_t, AscendC::CMPMODE::NE>(condition, array_reg,
+                static_cast<int64_t>(0), mask_low);
+        AscendC::Reg::MaskReg condition_2;
+        AscendC::Reg::Compares<int64_t, AscendC::CMPMODE::NE>(condition_2, array_reg_2,
+                static_cast<int64_t>(0), mask_high);
+        AscendC::Reg::MaskReg condition_3;
+        AscendC::Reg::MaskReg unused;
+        AscendC::Reg::DeInterleave<uint32_t>(condition_3, unused, condition, condition_2);
+        AscendC::Reg::RegTensor<uint8_t> truth;
+        AscendC::Reg::Select(truth, one, zero, condition_3);
+        AscendC::Reg::StoreAlign<uint8_t, AscendC::Reg::StoreDist::DIST_PACK4_B32>(array + col,
+                truth, mask);
     }
 }
 
@@ -42,8 +60,6 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint8_t* y,
     const bool is_last_core = AscendC::GetBlockIdx() == tiling.blockNum - 1;
     const int64_t tiles = is_last_core ? tiling.ubLoopOfTailBlock : tiling.ubLoopOfFormerBlock;
     const int64_t tail = is_last_core ? tiling.ubTailOfTailBlock : tiling.ubTailOfFormerBlock;
-    const int64_t tail_loops = is_last_core ? tiling.ubTailOfTailRegLoop :
-            tiling.ubTailOfFormerRegLoop;
     AscendC::TPipe pipe;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> x_queue;
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> y_queue;
@@ -55,10 +71,6 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint8_t* y,
     if ((x_queue_bytes < 0 || tiling.ubFormer < 0) || ub_used > 253952) {
         AscendC::Trap();
     }
-    const int64_t old_override = AscendC::GetCtrlSpr<60, 60>();
-    const int64_t old_overflow = AscendC::GetCtrlSpr<48, 48>();
-    AscendC::SetCtrlSpr<60, 60>(0);
-    AscendC::SetCtrlSpr<48, 48>(1);
     for (int64_t tile = 0; tile < tiles; ++tile) {
         const int64_t start = AscendC::GetBlockIdx() * tiling.blockFormer + tile * tiling.ubFormer;
         const bool is_tail = tile == tiles - 1;
@@ -74,22 +86,24 @@ static __aicore__ inline void cast_kernel(__gm__ uint64_t* x, __gm__ uint8_t* y,
         x_queue.EnQue(x_local);
         AscendC::LocalTensor<uint64_t> x_tile = x_queue.DeQue<uint64_t>();
         AscendC::LocalTensor<uint8_t> y_tile = y_queue.AllocTensor<uint8_t>();
-        const uint16_t loops = static_cast<uint16_t>(is_tail ? tail_loops : tiling.ubFormerRegLoop);
-        asc_vf_call<detail::convert>((__ubuf__ uint8_t*)y_tile.GetPhyAddr(),
-                (__ubuf__ uint64_t*)x_tile.GetPhyAddr(), loops,
-                static_cast<int32_t>(tiling.regCopyInStep),
-                static_cast<int32_t>(tiling.regCopyOutStep));
+        if (!(count >= 0)) {
+            ascendc_assert(false, "a dimension is %ld; give a length of 0 or more\n", count);
+            AscendC::Trap();
+        }
+        asc_vf_call<detail::cast_kernel_tile>(
+                (__ubuf__ uint8_t*)y_tile.ReinterpretCast<bool>().ReinterpretCast<uint8_t>().GetPhyAddr(),
+                (__ubuf__ int64_t*)x_tile.ReinterpretCast<int64_t>().GetPhyAddr(),
+                static_cast<int32_t>(count));
         x_queue.FreeTensor(x_tile);
         y_queue.EnQue(y_tile);
         AscendC::LocalTensor<uint8_t> y_local = y_queue.DeQue<uint8_t>();
         const AscendC::DataCopyExtParams y_shape(1, count, 0, 0, 0);
         AscendC::GlobalTensor<uint8_t> y_gm;
         y_gm.SetGlobalBuffer(y + start);
+        AscendC::PipeBarrier<PIPE_MTE3>();
         AscendC::DataCopyPad(y_gm, y_local, y_shape);
         y_queue.FreeTensor(y_local);
     }
-    AscendC::SetCtrlSpr<60, 60>(old_override);
-    AscendC::SetCtrlSpr<48, 48>(old_overflow);
 }
 
 static __aicore__ inline void Run(GM_ADDR x, GM_ADDR y, GM_ADDR /* workspace */,

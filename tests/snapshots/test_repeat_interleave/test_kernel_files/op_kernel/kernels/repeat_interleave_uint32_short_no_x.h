@@ -772,16 +772,6 @@ static __aicore__ inline void expand_tile(int64_t first_batch, int64_t batches, 
     }
 }
 
-static __aicore__ inline void set_item_2(int64_t value, RepeatInterleaveTiling& tiling,
-        AscendC::LocalTensor<uint32_t> count_sums)
-{
-    if (tiling.wide) {
-        count_sums.ReinterpretCast<int64_t>().SetValue(1, value);
-    } else {
-        count_sums.SetValue(1, static_cast<uint32_t>(value));
-    }
-}
-
 static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>& queue,
         AscendC::GlobalTensor<uint32_t> counts, int64_t count, RepeatInterleaveTiling& tiling,
         AscendC::LocalTensor<uint32_t> count_sums)
@@ -820,6 +810,16 @@ static __aicore__ inline void add_up(AscendC::TQue<AscendC::TPosition::VECIN, 1>
     } else {
         AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
         AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
+    }
+}
+
+static __aicore__ inline void set_item_2(int64_t value, RepeatInterleaveTiling& tiling,
+        AscendC::LocalTensor<uint32_t> chunk_sums)
+{
+    if (tiling.wide) {
+        chunk_sums.ReinterpretCast<int64_t>().SetValue(1, value);
+    } else {
+        chunk_sums.SetValue(1, static_cast<uint32_t>(value));
     }
 }
 
@@ -928,16 +928,10 @@ static __aicore__ inline void set_item_3(RepeatInterleaveTiling& tiling,
 }
 
 static __aicore__ inline void sum_chunk(int64_t first, int64_t slices,
-        RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> count_sums,
-        AscendC::GlobalTensor<uint32_t> counts, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs)
+        AscendC::GlobalTensor<uint32_t> counts, AscendC::TQue<AscendC::TPosition::VECIN, 1>& inputs,
+        RepeatInterleaveTiling& tiling, AscendC::LocalTensor<uint32_t> count_sums)
 {
-    if (tiling.slices == 1) {
-        AscendC::SetFlag<AscendC::HardEvent::V_S>(0);
-        AscendC::WaitFlag<AscendC::HardEvent::V_S>(0);
-        detail::set_item_2(tiling.out_rows, tiling, count_sums);
-        AscendC::SetFlag<AscendC::HardEvent::S_V>(0);
-        AscendC::WaitFlag<AscendC::HardEvent::S_V>(0);
-    } else if (slices > 0) {
+    if (slices > 0) {
         detail::add_up(inputs, counts[first], slices, tiling, count_sums);
     }
 }
@@ -1068,7 +1062,7 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
     for (int64_t turn = 0; turn < rounds; ++turn) {
         const int64_t own = (turn * members + member) * tiling.chunk;
         const int64_t own_slices = py::Min(py::Max(tiling.slices - own, 0), tiling.chunk);
-        detail::sum_chunk(own, own_slices, tiling, count_sums, counts, inputs);
+        detail::sum_chunk(own, own_slices, counts, inputs, tiling, count_sums);
         preloaded = 0;
         if (members == AscendC::GetBlockNum()) {
             const int64_t new_preloaded =
@@ -1124,7 +1118,7 @@ static __aicore__ inline void repeat_interleave_kernel(__gm__ uint32_t* repeats,
                     preloaded = 0;
                 }
                 if (owner_4 != member) {
-                    detail::sum_chunk(first_slice, slices, tiling, count_sums, counts, inputs);
+                    detail::sum_chunk(first_slice, slices, counts, inputs, tiling, count_sums);
                 }
                 detail::expand_share(row, end - row, tiling, slices, count_sums, preloaded,
                         row_bytes, inputs, first_row, outputs, table, row_units, y_gm, first_slice);
