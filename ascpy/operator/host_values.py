@@ -131,7 +131,7 @@ class Shape(_Record, AnyShape):
         """What a tuple display such as `(*x.shape[:-1], n)` gives."""
         runs = groupby(parts, lambda part: isinstance(part, Shape))
         shapes = [each for is_shape, run in runs for each in (run if is_shape else [Shape([*run])])]
-        return reduce(add, shapes)  # type: ignore[no-any-return]
+        return reduce(add, shapes)
 
     @property
     def rank(self) -> Scalar:

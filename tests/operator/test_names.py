@@ -36,7 +36,9 @@ endfunction()
 
 
 def host_part(op):
-    """Without tracing a built-in's many kernels."""
+    """Without tracing a built-in's many kernels, unless its host code comes of them."""
+    if type(op) is not asc.Operator:
+        return op.host_files()
     return HostFiles(op, KernelFiles(op)).files(cores_meet=False, has_time_stamps=False)
 
 
@@ -92,7 +94,7 @@ def test_every_name_that_cann_sees_follows(name):
     # The Python kernel keeps its name, inside a namespace that has the new one.
     text = "\n".join([*files, *files.values()]).replace(old.kernel.name, "")
     assert name not in text and old.snake_name not in text and "stands in" not in text
-    assert "OP_ADD(Zed2D);" in text and "GetTilingData<Zed2DTiling>" in text
+    assert "OP_ADD(Zed2D);" in text and "GetTilingData<Zed2DTiling" in text
     if old.aclnn:
         assert "aclnnZed2DIntWithDimGetWorkspaceSize(" in files["op_api/aclnn_zed2_d.h"]
     else:

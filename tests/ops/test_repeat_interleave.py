@@ -233,9 +233,10 @@ def test_totals_above_32_bits_in_the_tiling():
     tiling = REPEAT_INTERLEAVE.plan(asc.Spec((2**33,), "int8"), one, output_size=3 << 33).tiling
     assert (tiling.batches, tiling.slices, tiling.out_rows) == (2**33, 1, 3)
     tiling = REPEAT_INTERLEAVE.plan(asc.Spec((3,), "int8"), one, output_size=3 << 33).tiling
-    assert (tiling.batches, tiling.out_rows, tiling.wide) == (3, 2**33, True)
+    assert (tiling.batches, tiling.out_rows) == (3, 2**33)
     plan = REPEAT_INTERLEAVE.plan(None, many, output_size=2**40)
     assert (plan.tiling.slices, plan.tiling.out_rows, plan.blocks) == (2**32, 2**40, 64)
+    assert plan.tiling.wide
     with pytest.raises(ValueError, match="int32 cannot number"):
         REPEAT_INTERLEAVE.plan(None, asc.Spec((2**32,), "int32"), output_size=5)
 

@@ -34,11 +34,11 @@ class OperatorFunction(Operator):
         self.declared_in = declaring_module()
         functools.update_wrapper(self, interface.kernel.source.function, updated=())
 
-    name = property(lambda self: self._interface.name)  # type: ignore[assignment]
-    snake_name = property(lambda self: snake_case(self.name))  # type: ignore[assignment]
-    kernel = property(lambda self: self._interface.kernel)  # type: ignore[assignment]
-    attrs = property(lambda self: self._interface.attrs)  # type: ignore[assignment]
-    optional = property(lambda self: self._interface.optional)  # type: ignore[assignment]
+    name = property(lambda self: self._interface.name)
+    snake_name = property(lambda self: snake_case(self.name))
+    kernel = property(lambda self: self._interface.kernel)
+    attrs = property(lambda self: self._interface.attrs)
+    optional = property(lambda self: self._interface.optional)
 
     @property
     def functions(self) -> list[DeviceFunction]:
@@ -69,7 +69,7 @@ class OperatorFunction(Operator):
         return getattr(self._derivation().package, name)
 
     @property
-    def _kernels(self) -> Any:  # type: ignore[override]
+    def _kernels(self) -> Any:
         return self._derivation().package._kernels
 
     @cached_property

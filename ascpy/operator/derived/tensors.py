@@ -49,7 +49,7 @@ class Dense(Tensor):
     # The same, as the host has it.
     _whole_shape: Shape
     _source_of_rank: str
-    _base = _view = _dims = _NeedsRank()  # type: ignore[assignment]
+    _base = _view = _dims = _NeedsRank()
 
     @classmethod
     def shaped(cls, memory: Memory, shape: Shape | Sequence[Integer], source: str = "") -> "Dense":

@@ -46,10 +46,11 @@ def _total(counts: Any) -> int:
 
 
 def _require_length(total: Any, output_size: Any) -> None:
-    """A size that torch keeps as a symbol is checked when the call runs."""
-    if isinstance(total, int) and total > MAX_LENGTH:
+    """Of a size that torch keeps as a symbol, it checks the example that is being traced."""
+    total, output_size = (n.node.hint if _is_symbol(n) else n for n in (total, output_size))
+    if total is not None and total > MAX_LENGTH:
         raise ValueError(f"the counts make {total} slices, and the limit is 2**59")
-    if output_size is None or _is_symbol(total) or _is_symbol(output_size):
+    if total is None or output_size is None:
         return
     if getattr(output_size, "ndim", 0) != 0 or output_size != total:
         raise ValueError(f"output_size is {output_size!r}, but the counts make {total}")

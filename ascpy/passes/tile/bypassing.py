@@ -6,7 +6,8 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
-from ascpy.analysis.aliases import IN_GM
+from ascpy.analysis.aliases import IN_GM, Aliases
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.polynomials import Polynomial
 from ascpy.dialects import target
 from ascpy.dialects.asc.base import all_ops
@@ -33,10 +34,13 @@ _LEAST_SHARE = 8
 def only_read_once(kernel: Kernel) -> set[SSAValue]:
     """The tensors over an argument that one read of tile code uses, and nothing else does."""
     users: dict[Any, list[Any]] = {}
+    # Only speed depends on it, and the code must be the same where two arguments are one array.
+    aliases = Aliases(Program(kernel.op))
+    aliases.leaders.clear()
     for op in all_ops(kernel.op):
         if isinstance(op, groups.StridedOp) or (is_observable(op) and not has(op, Binds)):
             for memory in (value for value in op.inputs if isinstance(value.type, IN_GM)):
-                for root in kernel.roots(memory):
+                for root in aliases.roots(memory):
                     users.setdefault(root, []).append((op, memory))
     shared = {memory for found in users.values() if len(found) > 1 for _, memory in found}
     return {

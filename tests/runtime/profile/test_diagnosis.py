@@ -29,8 +29,7 @@ def floats(nbytes):
 @asc.jit
 def double(x: asc.GlobalAddress, out: asc.GlobalAddress, n: int, hinted: asc.ConstExpr[bool]):
     source = asc.GlobalTensor(x)
-    if hinted:
-        source.set_l2_cache_hint(asc.CacheMode.CACHE_MODE_DISABLE)
+    source.set_l2_cache_hint(asc.CacheMode["CACHE_MODE_DISABLE" if hinted else "CACHE_MODE_NORMAL"])
     for t in asc.tiles(n):
         out[t] = source[t] * 2
 
