@@ -75,18 +75,17 @@ class Flags:
     def specialise(
         self, kernel: JitFunction, note: Callable[[str], None] = lambda text: None
     ) -> Specialisation:
-        values, missing = {}, []
+        values, needed = {}, {}
         for name, parameter in kernel.parameters.items():
             try:
                 values[name] = self._value(parameter, self.dtypes.get("", kernel.default_dtype))
             except LookupError as flag:
-                missing.append((name, str(flag.args[0])))
+                needed[name] = str(flag.args[0])
         if open_names := [n for n in getattr(kernel, "tuned", ()) if n not in self.defines]:
             chosen = driver.stored_config(kernel, values, self.tuned, note)
             values |= {name: Constant(chosen[name]) for name in open_names if name in chosen}
             values = {name: values[name] for name in kernel.parameters if name in values}
-        missing = [flag for name, flag in missing if name not in values]
-        if missing:
+        if missing := [flag for name, flag in needed.items() if name not in values]:
             bare = any(
                 kernel.parameters[name].role in ("address", "tensor")
                 for name in kernel.parameters.keys() - values

@@ -111,7 +111,7 @@ def require_updatable(given: Mapping[str, Any]) -> None:
         if not is_torch(array):
             if not (isinstance(array, np.ndarray) and array.flags.writeable):
                 raise ValueError(f"{name} changes in place, but is read-only; pass {name}.copy()")
-            array = np.flip(array, [n for n, step in enumerate(array.strides) if step < 0])
+            array = np.flip(array, tuple(n for n, step in enumerate(array.strides) if step < 0))
             array = np.asarray(array).view(f"u{array.itemsize}")
         buffers.append(buffer := tensor_buffer_of(name, array))
         if overlaps_itself(buffer.layout or ()):

@@ -28,6 +28,7 @@ from ascpy.operator.host_values import (
     RECORDS,
     SHAPE_MARK,
     HostOp,
+    is_evaluation,
 )
 
 # What the templates define. Kernels avoid these too, so that a struct has one name on both sides.
@@ -48,6 +49,8 @@ _FORMS: dict[str, Callable[..., Expression]] = {
     "infix": lambda symbol, left, right: Infix(left, symbol, right),
     "has_dtype": lambda dtype, given: Infix(given, "==", dtype_member(dtype)),
     "same": lambda _, value: value,
+    # A test that always passes, unless working out its operand rejects the call.
+    "evaluated": lambda _, value: Call(cpp.Template("static_cast", Name("void")), value.bare),
     "braces": lambda kind, *items: Braces(items, kind),
     "array": lambda kind, *items: Braces([Braces(items)] if items else [], kind),
 }
@@ -121,6 +124,8 @@ class _HostBody(Body):
         if not has(op, ASSERTS):
             return super().statements_of(op)
         test, *message = op.inputs
+        if is_evaluation(test):
+            return [cpp.Evaluation(self.of(test), op.location)]
         rejection = cpp.Evaluation(Call("Reject", *self.message(message, strip=True)), op.location)
         if constant_of(test) is False:
             return [rejection]

@@ -69,6 +69,10 @@ def host_value(
     return builder.add(HostOp, inputs, kind, form=form, symbol=symbol, bounds=bounds).results[0]
 
 
+def is_evaluation(test: SSAValue) -> bool:
+    return type(op := test.owner) is HostOp and op.form.data == "evaluated"
+
+
 def _count(form: str, symbol: str, bounds: tuple[int, int], *operands: Traced) -> Scalar:
     return Scalar.bounded(host_value(form, symbol, types.INT64, *operands, bounds=bounds), bounds)
 

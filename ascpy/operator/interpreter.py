@@ -96,6 +96,7 @@ _FORMS: dict[str, Callable[..., Any]] = {
     "item": _dimension,
     "infix": lambda symbol, left, right: _shape(left + right) if symbol == "+" else left == right,
     "has_dtype": operator.eq,
+    "evaluated": lambda _, value: True,
     "same": lambda _, value: value,
     "braces": lambda _, *items: items,
     "array": lambda _, *items: list(items),
@@ -169,7 +170,7 @@ class Interpreter:
             case values.LoadOp():
                 return operator.getitem(*given[0])
             case values.StoreOp():
-                return operator.setitem(*given[0], given[1])
+                return operator.setitem(given[0][0], given[0][1], given[1])
             case values.MemberOp():
                 return operator.getitem(*given[0]), op.field.data
             case values.ItemOp():

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute
 
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc import types
@@ -51,7 +52,7 @@ UNUSED = Code("template <typename... Arguments> __aicore__ inline void Run(Argum
 class Passed(NamedTuple):
     """An argument of the kernel: an address of the entry's, or its tiling data."""
 
-    type: types.AscType
+    type: Attribute
     source: str
     # A field of the tiling data, or a constant: the number to pass, or an address's offset.
     number: str | int = 0
@@ -157,10 +158,13 @@ class KernelFiles:
         parameters = [Variable(Name("GM_ADDR"), names.get(n, f"/* {n} */")) for n in self.addresses]
         tiling = Variable(Name(self.tiling_type), names["tiling"], "const", is_reference=True)
 
-        def argument(kind: types.AscType, source: str, given: str | int) -> Expression:
+        def argument(kind: Attribute, source: str, given: str | int) -> Expression:
             value, fields = Name(names[source]), self.structs[-1].fields
-            is_field = isinstance(given, str)
-            spelt = Member(Name(names["tiling"]), fields[given].name) if is_field else number(given)
+            spelt = (
+                Member(Name(names["tiling"]), fields[given].name)
+                if isinstance(given, str)
+                else number(given)
+            )
             if not isinstance(kind, types.GmPointerType):
                 return spelt if given else value
             moved = Parenthesised(cpp.Infix(value, "+", spelt)) if given else value

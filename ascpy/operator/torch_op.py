@@ -102,7 +102,7 @@ def _by_position(op: "Operator") -> Callable[..., Any]:
     leading = sum(each.kind is inspect.Parameter.POSITIONAL_ONLY for each in declared)
 
     def call(*args: Any) -> Any:
-        given = {
+        given: dict[str, Any] = {
             name: DataType.of(value) if attrs.get(name) is DataType else value
             for name, value in zip(names[leading:], args[leading:], strict=False)
             if value is not None or name not in attrs

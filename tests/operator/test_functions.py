@@ -227,6 +227,24 @@ def test_a_check_in_a_plain_loop_is_made_at_both_ends():
         windows(x, 4)
 
 
+@pytest.mark.parametrize(
+    ("n", "reason"), [(0, "division by zero"), (2**40, "overflow|must be from"), (12, "144")]
+)
+def test_the_host_rejects_arithmetic_that_the_kernel_would_trap_on(n, reason):
+    @asc.op(dtypes=[asc.int8])
+    def offset(x: asc.Tensor, n: int):
+        y = asc.empty(x.shape, x.dtype)
+        for i in asc.tiles(x.shape[0]):
+            y[i] = x[i] * (10 // n) + n * n
+        return y
+
+    x = np.ones(4, np.int8)
+    same(offset(x, 3), x * 12)
+    with pytest.raises(ValueError, match=reason):
+        offset(x, n)
+    assert "static_cast<void>(" in offset.files()["op_host/offset_plan.h"]
+
+
 def test_an_early_return():
     @op32
     def clipped(x: asc.Tensor, limit: float):
@@ -300,6 +318,10 @@ def returns_twice(x: asc.Tensor):
     return y, y
 
 
+def returns_its_input(x: asc.Tensor):
+    return x
+
+
 def sized_by_data(x: asc.Tensor):
     return asc.zeros((x[:].astype(asc.int32).max().item(),))
 
@@ -310,6 +332,7 @@ def sized_by_data(x: asc.Tensor):
         (returns_a_number, "returns tensors, not"),
         (allocates_in_a_loop, "outside any loop"),
         (returns_twice, "one tensor twice"),
+        (returns_its_input, r"return x\.copy\(\)"),
         (sized_by_data, "depends on something of the device's"),
     ],
 )

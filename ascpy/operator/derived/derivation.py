@@ -194,5 +194,5 @@ class Derivation:
         return package
 
 
-def _key(value: Any) -> Hashable:
+def _key(value: Any) -> Any:
     return type(value), Keys().of(value)

@@ -79,12 +79,14 @@ class OperatorFunction(Operator):
     @property
     def torch_name(self) -> str:
         is_named_so = self.name == _camel_case(self.kernel.name)
-        return self.kernel.name if is_named_so and self.kernel.name.isascii() else self.snake_name
+        own: str = self.kernel.name
+        return own if is_named_so and own.isascii() else snake_case(self.name)
 
     def torch_signature(self) -> tuple[Sequence[Input | Attr], Sequence[str], bool]:
         interface, family = self._interface, self._derivation().outline
         inputs = [each._replace(in_place=each.name in family.updated) for each in interface.inputs]
-        found: dict[str, Input | Attr] = {each.name: each for each in (*inputs, *interface.attrs)}
+        declared: list[Input | Attr] = [*inputs, *interface.attrs]
+        found = {each.name: each for each in declared}
         for name, default in interface.constants.items():
             # None would say that it is required.
             shown = (

@@ -20,7 +20,7 @@ from ascpy.language.printing import format_arguments
 from ascpy.language.scalar import Scalar, convert, logical_not
 from ascpy.language.traced import call
 from ascpy.operator.derived.sides import Sides, is_check
-from ascpy.operator.host_values import ASSERTS
+from ascpy.operator.host_values import ASSERTS, host_value
 from ascpy.passes.copying import copy_of
 from ascpy.passes.tile.writing import branch, choose, minimum, number, ssa
 
@@ -150,8 +150,10 @@ class HostSlicer:
             self._is_chosen = outer
         elif op.regions and not sides.is_repeated(op):
             self._copy(op.body)
-        elif isinstance(op, control.ForOp | loops.TileLoopOp) and self._has_plain_steps(op):
-            (self._ends_of_for if type(op) is control.ForOp else self._ends_of_tiles)(op)
+        elif type(op) is control.ForOp and self._has_plain_steps(op):
+            self._ends_of_for(op)
+        elif type(op) is loops.TileLoopOp and self._has_plain_steps(op):
+            self._ends_of_tiles(op)
 
     def _copy_plain(self, op: AscOp) -> None:
         if type(op) is control.YieldOp:
@@ -163,9 +165,12 @@ class HostSlicer:
             self._varying.update(v for v in places if self._sides.is_local(v))
         elif op.regions:
             self.checked.update(filter(is_check, all_ops(op)))
-        for inner in all_ops(self.copies.add(op)):
+        for inner in all_ops(made := self.copies.add(op)):
             if type(inner) in (loops.RequireOp, loops.BroadcastOp):
                 self._spell_in_place(inner)
+        if not (is_varying or self._is_repeat) and self._sides.may_fault(op):
+            test = host_value("evaluated", "", types.BOOL, Scalar.of(made.results[0]))
+            reject_unless(Scalar.of(test), "")
 
     def _spell_in_place(self, op: Any) -> None:
         """A check of tile code that the host's own branch or loop has."""
@@ -201,7 +206,7 @@ class HostSlicer:
     def _spelt(self, op: Any, given: Sequence[Any], relaxed: Callable[[Any], Any]) -> Any:
         if type(op) is loops.RequireOp:
             test, *numbers = given
-            text, found = f"{op.problem.data}; {op.literal('fix')}", None
+            text, found = f"{op.literal('problem')}; {op.literal('fix')}", None
         else:
             first, second = numbers = list(given)
             test, found = first == second, ssa(second)
@@ -221,6 +226,7 @@ class HostSlicer:
         ) or any(_leaves(each, op) for each in inside)
         is_rising = type(op) is not control.ForOp or op.direction.data == 1
         has_checks = any(is_check(each) or type(each) is loops.BroadcastOp for each in inside)
+        has_checks |= any(map(self._sides.may_fault, inside))
         is_known = self._sides.unknown.isdisjoint(op.inputs)
         return has_checks and is_known and is_rising and not has_jumps
 

@@ -45,7 +45,8 @@ class _Equalities:
 
     def key(self, value: SSAValue) -> Any:
         if value not in self._keys:
-            op, key = value.owner, value
+            op = value.owner
+            key: Any = value
             if type(op) is values.ConstantOp and value.type is types.INT64:
                 key = values.constant_of(value)
             elif isinstance(op, PURE) and type(op) is not values.ConstantOp:
@@ -58,7 +59,7 @@ class _Equalities:
 
 def leaves_of(sides: Sides) -> list[SSAValue]:
     """The numbers that the host has to tell. The kernel does plain arithmetic on those itself."""
-    found = [*sides.kernel.body.args]
+    found: list[SSAValue] = [*sides.kernel.body.args]
     for op in sides.once(sides.kernel.body):
         if op not in sides.on_device and (op.regions or type(op) in (HostOp, values.LoadOp)):
             found += op.results
@@ -102,7 +103,7 @@ class KernelPart:
         # Pairs that are equal in a typical call.
         self.ties: list[list[Any]] = [[_moved(f, places) for f in pair] for pair in formulas]
         self.ties = [pair for pair in self.ties if None not in pair]
-        self.rename([each.name for each in (*memories, *self.numbers)])
+        self.rename([*[m.name for m in memories], *[number.name for number in self.numbers]])
 
     def rename(self, names: Sequence[str]) -> None:
         self.function.properties["arg_names"] = attribute_of(tuple(names))
@@ -111,7 +112,7 @@ class KernelPart:
         body, alike = self.function.body, dict[Any, list[SSAValue]]()
         for value in leaves:
             alike.setdefault(equal.key(value), []).append(value)
-        numbers, found = [self._number(sources) for sources in alike.values()], {}
+        numbers, found = [*map(self._number, alike.values())], dict[SSAValue, Number]()
         for key, number in zip(alike, numbers, strict=True):
             kind = number.sources[0].type
             if type(key) is int:

@@ -58,6 +58,10 @@ class Family:
             for own, named in zip(case.outputs, self.first.outputs, strict=True):
                 own.name = named.name
         self.updated = {name for case in live for name in case.updated}
+        for memory in (result.memory for result in self.first.results or ()):
+            if memory.is_input and memory.name not in self.updated:
+                problem = f"this returns {memory.name} itself, which it does not change"
+                raise CompileError(problem, f"return {memory.name}.copy()", self.first.where)
         self.fields: dict[Case, tuple[str, ...]] = {}
         self.dtypes: dict[str, str] = {}
         for case in live:

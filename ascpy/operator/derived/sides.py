@@ -5,6 +5,8 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.analysis.examples import DIVISIONS
+from ascpy.analysis.searches import closure
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, all_ops, move_before, ops_in
@@ -19,6 +21,7 @@ _PLAIN = (
     *(control.IfOp, control.ForOp, control.WhileOp, control.OnceOp, control.HelperOp),
     *(control.JumpOp, control.YieldOp, control.ConditionOp),
 )
+_GROWING = "add", "sub", "mul", "neg", "abs", "shl", "shr", "pow"
 
 
 def is_check(op: AscOp) -> bool:
@@ -36,6 +39,11 @@ def _suits_host(kind: Any) -> bool:
 def _operands(op: AscOp) -> tuple[SSAValue, ...]:
     """Those of a helper only give names."""
     return () if type(op) is control.HelperOp else op.inputs
+
+
+def _arithmetic_behind(value: SSAValue) -> tuple[SSAValue, ...]:
+    op = value.owner
+    return op.inputs if isinstance(op, values.ArithOp | values.ConvertOp) else ()
 
 
 class Sides:
@@ -91,6 +99,22 @@ class Sides:
         if type(op) is control.IfOp:
             return op.condition in self.unknown
         return type(op) is not control.HelperOp or bool(control.returns_of(op))
+
+    def may_fault(self, op: Any) -> bool:
+        """Whether it is arithmetic of the host's that some attribute or length could break."""
+        if op in self.on_device or not (op.results and values.is_integer(op.results[0])):
+            return False
+        if type(op) is values.ConvertOp:
+            return op.mode.data == "checked" or not values.is_integer(op.source)
+        if type(op) is not values.ArithOp or op.operator.data not in (*DIVISIONS, *_GROWING):
+            return False
+        if op.operator.data in DIVISIONS:
+            divisor: Any = op.inputs[1].owner
+            is_clamped = type(divisor) is values.ArithOp and divisor.operator.data == "max"
+            parts = divisor.inputs if is_clamped else op.inputs[1:]
+            return not any((values.constant_of(part) or 0) > 0 for part in parts)
+        made_of = closure(op.inputs, _arithmetic_behind)
+        return any(value.owner is self.kernel.body for value in made_of)
 
     def is_local(self, value: SSAValue) -> bool:
         """Whether it is a variable that a loop of the device's makes anew in each iteration."""

@@ -108,7 +108,8 @@ class Dense(Tensor):
         if sum(dim is None for dim in dims) > 1 or any(isinstance(d, shapes.Axis) for d in dims):
             return super().reshape(*shape)
         shapes.require_rank(len(dims))
-        known, rest = windows.product([dim for dim in dims if dim is not None]), 1
+        known = windows.product([dim for dim in dims if dim is not None])
+        rest: Integer = 1
         if any(dim is None for dim in dims):
             if shapes.is_same(known, 1):
                 return self.shaped(self._memory, [total if d is None else d for d in dims])

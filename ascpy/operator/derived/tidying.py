@@ -6,10 +6,11 @@ from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.analysis.control_flow import results_of
 from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import all_ops, erase, ops_in
 from ascpy.dialects.intrinsics.traits import has
-from ascpy.operator.host_values import ASSERTS, HostOp
+from ascpy.operator.host_values import ASSERTS, HostOp, is_evaluation
 
 _SUFFIXES = {"Size": "_size", "rank": "_ndim", "Slice": "_part", "shape": "_shape"}
 _SUFFIXES |= {"dtype": "_dtype", "present": "_is_given"}
@@ -25,7 +26,7 @@ def equal_in(test: SSAValue) -> Iterator[tuple[SSAValue, ...]]:
     elif type(op) is values.ArithOp and op.operator.data == "and":
         yield from (pair for each in op.inputs for pair in equal_in(each))
     elif type(op) is control.IfOp:
-        then, otherwise = (region.block.last_op.inputs[0] for region in op.regions)
+        then, otherwise = results_of(op)
         if values.constant_of(otherwise) is False or otherwise is op.condition:
             yield from (*equal_in(op.condition), *equal_in(then))
 
@@ -51,6 +52,13 @@ def name_of(value: SSAValue) -> str:
 
 def tidy(function: control.FuncOp) -> None:
     _share(function.body, ChainMap(), ChainMap())
+    for op in reversed(all_ops(function)):
+        if has(op, ASSERTS) and is_evaluation(test := op.inputs[0]):
+            evaluation: Any = test.owner
+            users = [use.operation for use in evaluation.inputs[0].uses]
+            if sum(user.parent is op.parent for user in users) > 1:
+                erase(op)
+                erase(evaluation)
     for op in all_ops(function):
         if type(op) is HostOp and op.form.data in ("item", "method", "member", "same"):
             is_shared = op.results[0].first_use and not op.results[0].has_one_use()

@@ -64,10 +64,10 @@ class OperatorTrace:
     def __init__(self, interface: Interface, request: Request) -> None:
         self.interface, self.request = interface, request
         self.where = location(*definition_position(interface.kernel.source.function))
-        kinds = {name: TENSOR for name in interface.input_names}
+        kinds: dict[str, Any] = {name: TENSOR for name in interface.input_names}
         kinds |= {a.name: types.ScalarType.of(PYTHON_DTYPES[a.kind]) for a in interface.attrs}
         self.body = Block(arg_types=kinds.values())
-        self.arguments = dict(zip(kinds, self.body.args, strict=True))
+        self.arguments: dict[str, SSAValue] = dict(zip(kinds, self.body.args, strict=True))
         self.memories: list[Memory] = []
         self._inputs: list[Dense] = []
         self.functions: list[FuncOp] = []
@@ -190,7 +190,7 @@ class OperatorTrace:
         if isinstance(value, Dense) and any(value is each for each in self._inputs):
             return Result(value._memory, None)
         if not isinstance(value, Dense):
-            name = None if isinstance(value, Tensor) else value.ssa.owner.label
+            name = "" if isinstance(value, Tensor) else getattr(value.ssa.owner, "label", "")
             value = self.holding(value, value.shape)
             value._take_name(name or "")
         elif value._memory.is_input:

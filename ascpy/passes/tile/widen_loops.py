@@ -184,7 +184,7 @@ def _can_merge(kernel: Kernel, nest: Nest, outer: str, inner: str) -> bool:
 
 def _needs_a_length_of_one(gap: Polynomial) -> bool:
     """Whether it is like `a * b - a`. Such a merge is left until that axis is dropped."""
-    if len(gap.terms) != 2 or sum(gap.terms.values()):
+    if len(gap.terms) != 2 or sum(gap.terms.values()) != 0:
         return False
     first, second = sorted(map(set, gap.terms), key=len)
     return first < second
