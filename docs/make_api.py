@@ -43,6 +43,7 @@ field takes; the text may narrow it. An integer without one takes whatever its C
 # Each section's title, its guide, and what it holds: whole modules, or with a prefix single names.
 SECTIONS = [
     ("Kernels", "language", "decorators jit compiled options constexpr ranges diagnostics structs"),
+    ("Tuning", "profiling", "autotune"),
     ("Tensors and tiles", "tiles", "views statics indices values functions"),
     ("Addresses and local tensors", "intrinsics", "tensors automatic shapes tensor_lists"),
     ("Queues, buffers and pools", "intrinsics", "pipes queues allocator"),
@@ -84,7 +85,7 @@ SECTIONS = [
     (
         "Declaring an operator",
         "operators",
-        "definition declaration host_values host_library arrays",
+        "asc.op definition declaration host_values host_library arrays",
     ),
     ("aclnn entry points", "operators", "aclnn aclnn_files"),
     ("Built-in operators", "built_in", "ascpy.ops"),

@@ -83,11 +83,16 @@ def test_the_makefile_builds_once_and_quietly(tmp_path):
     assert "stamp.d.cpp" not in first.stdout + second.stdout
 
 
-def test_the_tutorials_operator_ships(tmp_path):
-    tutorial = blocks(ROOT / "docs" / "tutorial.md", "python")
-    start = next(i for i, block in enumerate(tutorial) if block.startswith("class HeadTiling"))
+def test_the_tutorials_operators_are_those_of_the_example():
+    example = (ROOT / "examples" / "operators" / "rms_norm.py").read_text("utf-8")
+    tutorial = "".join(blocks(ROOT / "docs" / "tutorial.md", "python"))
+    shown = re.findall(r"^@asc\.op.*?^    return [^\n]*", tutorial, re.M | re.S)
+    assert [function in example for function in shown] == [True, True]
+
+
+def test_the_hand_written_operator_ships(tmp_path):
     source = tmp_path / "scaled_head.py"
-    source.write_text("\n\n".join(["import ascpy as asc", *tutorial[start : start + 5]]))
+    source.write_text("\n\n".join(blocks(ROOT / "docs" / "operators_by_hand.md", "python")[:5]))
     assert CliRunner().invoke(main, ["compile", str(source), "-o", str(tmp_path)]).exit_code == 0
     assert (tmp_path / "scaled_head" / "op_host" / "scaled_head_def.cpp").exists()
 

@@ -21,7 +21,7 @@ _PLAIN = (
     *(control.IfOp, control.ForOp, control.WhileOp, control.OnceOp, control.HelperOp),
     *(control.JumpOp, control.YieldOp, control.ConditionOp),
 )
-_GROWING = "add", "sub", "mul", "neg", "abs", "shl", "shr", "pow"
+_GROWING = "add", "sub", "mul", "neg", "abs", "shl", "shr"
 
 
 def is_check(op: AscOp) -> bool:

@@ -5,7 +5,8 @@ end to end, takes several rows at a time. Its registers are then cut into groups
 registers at one place in every group, a strip, share the indices that gather a broadcast operand.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from functools import partial, reduce
 from itertools import pairwise
 from math import prod
@@ -14,19 +15,21 @@ from typing import Any
 from ascpy.analysis.polynomials import Polynomial
 from ascpy.dialects import target
 from ascpy.dialects.dtypes import byte_size
-from ascpy.language.scalar import convert
+from ascpy.language import reg
+from ascpy.language.scalar import ceildiv, convert
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.graph import PLACES, READ, SPLAT, WRITE, Access, Node, ancestry, mapped
-from ascpy.passes.tile.instructions import is_wide
+from ascpy.passes.tile.instructions import Active, is_wide
 from ascpy.passes.tile.layouts import LANES
-from ascpy.passes.tile.nests import STRIP, Sweep
+from ascpy.passes.tile.nests import Nest, Sweep
 from ascpy.passes.tile.numbers import ONE, ZERO, Numbers, is_multiple
 from ascpy.passes.tile.registers import is_aligned
 from ascpy.passes.tile.writing import maximum, minimum, named, within
 
 # A group has about this many registers or more, since its last may be part empty.
 _GROUP_REGISTERS = 8
-_HALF = "half "
+# Axes that this adds. The space keeps each from being any Python name.
+STRIP, _HALF = "strip ", "half "
 
 
 def _moved_bytes(nodes: Sequence[Node]) -> int:
@@ -146,3 +149,32 @@ class _Joiner:
         made = mapped(function, dtype or inputs[0].dtype, *inputs)
         made.name = "indices" if function != "mul_high" else "quotient"
         return self._made.setdefault((function, made.dtype, *inputs), made)
+
+
+class JoinedNest(Nest):
+    """The size of its `group` is that of the whole tile, and the size of `STRIP` one group's."""
+
+    def _open_outer(self, stack: ExitStack, over: Collection[str]) -> None:
+        """The strips are outermost, so that each one's indices are worked out once."""
+        sizes, lanes, group = self.sweep.sizes, self.sweep.lanes, str(self.sweep.group)
+        total, each = self._number(sizes[group]), within(self._number(sizes[STRIP]), 1, 2**22)
+        longest = named(minimum(total, each), "longest")
+        strip = self._loop(stack, "strip", within(ceildiv(longest, lanes), 0, 2**16 - 1))
+        self.depths |= {STRIP: (depth := len(self.blocks) - 1), str(self.lane): depth}
+        self.positions |= {STRIP: strip, str(self.lane): 0}
+        start = named(strip * lanes, "strip_start")
+        self._in_strip = self._first_lanes(depth, within(longest - start, 1, 2**22), "strip_mask")
+        groups = within(ceildiv(within(total - start, 1, 2**22), each), 1, 2**16 - 1)
+        groups = groups if isinstance(groups, int) else named(convert(groups, "uint16"), "groups")
+        self._open(stack, [axis for axis in sizes if axis not in (STRIP, group)], 1)
+        self.positions[group] = at = self._loop(stack, "group", groups)
+        self.depths[group] = len(self.blocks) - 1
+        # Taking the lesser of two counts would put a branch in a hardware loop.
+        left = within(total - start - at * each, 1, 2**22)
+        mask = (active := self._first_lanes(self.depths[group], left, "mask")).mask
+        reg.bitwise_and(mask, mask, self._in_strip.mask, self._in_strip.mask)
+        self.active = active
+
+    def _active(self, node: Node) -> Active:
+        is_hoisted = STRIP in node.axes and self.sweep.group not in node.axes
+        return self._in_strip if is_hoisted else super()._active(node)

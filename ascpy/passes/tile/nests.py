@@ -31,14 +31,12 @@ from ascpy.passes.tile.layouts import LANES
 from ascpy.passes.tile.numbers import is_multiple
 from ascpy.passes.tile.registers import Place, is_aligned
 from ascpy.passes.tile.running import identity
-from ascpy.passes.tile.writing import Writer, located, loop, minimum, named, within
+from ascpy.passes.tile.writing import Writer, located, loop, named
 
 Made = TypeVar("Made")
 
 # So many constants keep a register for the whole sweep. Others are made where they are used.
 _MAX_CONSTANTS = 13
-# An axis of a sweep whose rows are joined. The space keeps it from being any Python name.
-STRIP = "strip "
 # By the lanes of a register.
 _MASKED_AS = {LANES: float32, 2 * LANES: uint16, 4 * LANES: uint8}
 
@@ -49,8 +47,7 @@ class Sweep(NamedTuple):
     lane: str | None
     is_single: bool
     lanes: int = LANES
-    # Where rows are joined, the axis that counts their groups. Its size is then that of the
-    # whole tile, and the size of `STRIP` is that of one group.
+    # Where rows are joined, the axis that counts their groups.
     group: str | None = None
 
 
@@ -106,10 +103,7 @@ class Nest:
         over = {axis for node in ordered for axis in node.over}
         late = {sink for sink in self.sweep.sinks if any(n.kind is FOLD for n in ancestry([sink]))}
         with ExitStack() as outer:
-            if self.sweep.group is None:
-                self._open(outer, [a for a in self.sweep.sizes if a not in over], len(over))
-            else:
-                self._open_groups(outer, self.sweep.group)
+            self._open_outer(outer, over)
             self.outer_depth = len(self.blocks) - 1
             with ExitStack() as inner:
                 self._open(inner, [axis for axis in self.sweep.sizes if axis in over], 0)
@@ -122,6 +116,9 @@ class Nest:
                 with located(fold.location):
                     self._across_lanes(fold)
             self._make([sink for sink in self.sweep.sinks if sink in late])
+
+    def _open_outer(self, stack: ExitStack, over: Collection[str]) -> None:
+        self._open(stack, [axis for axis in self.sweep.sizes if axis not in over], len(over))
 
     def _open(self, stack: ExitStack, axes: list[str], to_come: int) -> None:
         """Outer axes share one loop where there would be more than the hardware nests."""
@@ -171,30 +168,7 @@ class Nest:
         mask = self._at(depth, None, lambda: named(reg.update_mask(dtype, count), name))
         return Active(mask, lambda make: self._at(depth, None, make), is_all=False)
 
-    def _open_groups(self, stack: ExitStack, group: str) -> None:
-        """The strips are outermost, so that each one's indices are worked out once."""
-        sizes, lanes = self.sweep.sizes, self.sweep.lanes
-        total, each = self._number(sizes[group]), within(self._number(sizes[STRIP]), 1, 2**22)
-        longest = named(minimum(total, each), "longest")
-        strip = self._loop(stack, "strip", within(ceildiv(longest, lanes), 0, 2**16 - 1))
-        self.depths |= {STRIP: (depth := len(self.blocks) - 1), str(self.lane): depth}
-        self.positions |= {STRIP: strip, str(self.lane): 0}
-        start = named(strip * lanes, "strip_start")
-        self.in_strip = self._first_lanes(depth, within(longest - start, 1, 2**22), "strip_mask")
-        groups = within(ceildiv(within(total - start, 1, 2**22), each), 1, 2**16 - 1)
-        groups = groups if isinstance(groups, int) else named(convert(groups, "uint16"), "groups")
-        self._open(stack, [axis for axis in sizes if axis not in (STRIP, group)], 1)
-        self.positions[group] = at = self._loop(stack, "group", groups)
-        self.depths[group] = len(self.blocks) - 1
-        # Taking the lesser of two counts would put a branch in a hardware loop.
-        left = within(total - start - at * each, 1, 2**22)
-        mask = (active := self._first_lanes(self.depths[group], left, "mask")).mask
-        reg.bitwise_and(mask, mask, self.in_strip.mask, self.in_strip.mask)
-        self.active = active
-
     def _active(self, node: Node) -> Active:
-        if STRIP in node.axes and self.sweep.group not in node.axes:
-            return self.in_strip
         return self.active if self.lane in node.axes else self.all
 
     def _make(self, roots: Sequence[Node]) -> None:

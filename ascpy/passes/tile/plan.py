@@ -24,8 +24,8 @@ from ascpy.passes.tile.hoisting import Invariants
 from ascpy.passes.tile.lanes import choose_lane
 from ascpy.passes.tile.layouts import LANES, Arranger, Layout, Slot
 from ascpy.passes.tile.lengths import Lengths
-from ascpy.passes.tile.numbers import ONE
 from ascpy.passes.tile.schedule import Schedule, Uncuttable
+from ascpy.passes.tile.short_rows import ShortRows
 from ascpy.passes.tile.sweeps import Compute, flattened, slots_in
 
 # A step that copies this much hides the latency of GM. A longer one only delays the first result.
@@ -33,11 +33,6 @@ _STEP_BYTES = 48 * 1024
 # A gather of narrow elements has 16-bit indices, and a copy has at most 4,095 rows of a block.
 MAX_ELEMENTS, _MAX_COPY_BYTES = 61_440, 4095 * target.BLOCK_BYTES
 _SMALL_SLOT = 1024
-# Rows up to the first length are packed, and so are those up to the second that no bank minds.
-_SHORT, _SHORT_IF_UNEVEN = 16, 47
-# Where elements stand alone, rows are packed up to this many bytes, or a register's worth, and
-# several axes up to this many elements.
-_JOINED_BYTES, _JOINED_ELEMENTS = 128, 512
 # A tile that rows share is loaded for this many of them at least.
 _REUSE = 8
 
@@ -88,6 +83,9 @@ class Plan:
             node.is_transfer and not node.pickers if node.given_access else not node.over
             for node in self._all
         )
+        self._short = ShortRows(
+            self._all, self.extents, lengths, self.is_dense, self._is_elementwise
+        )
         while not self._attempt():
             lengths.forget()
 
@@ -111,30 +109,10 @@ class Plan:
         is_plain = axis not in self.stepped or not (self.is_dense or self.loop.row_length)
         if not (self._may_pack and is_plain and lengths.is_at_hand(extent)) or axis in self._cut:
             return False
-        if self._is_elementwise:
-            is_short = self._is_joined(axis, inner)
-        elif lengths.at_most(extent, _SHORT, forks=self.is_dense):
-            is_short = True
-        else:
-            is_short = lengths.at_most(extent, _SHORT_IF_UNEVEN) and lengths.is_uneven(extent)
-        self._short |= {axis} if is_short else set()
-        return is_short
-
-    def _is_joined(self, axis: str, inner: Sequence[str]) -> bool:
-        if inner:
-            return self.lengths.at_most(self._product([axis, *inner]), _JOINED_ELEMENTS, forks=True)
-        widest = max(byte_size(node.dtype, 1) for node in self._all if node.is_transfer)
-        most = max(_JOINED_BYTES // widest, LANES) if widest < 8 else _SHORT
-        extent = self.extents[axis]
-        return extent.constant not in (LANES, 2 * LANES) and self.lengths.at_most(
-            extent, most, True
-        )
-
-    def _product(self, axes: Sequence[str]) -> Polynomial:
-        return prod((self.extents[axis] for axis in axes), start=ONE)
+        return self._short.admit(axis, inner)
 
     def _attempt(self) -> bool:
-        self._short: set[str] = set()
+        self._short.axes.clear()
         try:
             self._schedule()
         except Uncuttable as error:
@@ -209,7 +187,7 @@ class Plan:
         order = [axis for layout in layouts for axis in reversed(layout.order)]
         self.axes: dict[str, Axis] = {}
         for name in dict.fromkeys([*order, *reversed(self.extents)]):
-            is_cut = name in self._cut or (name in self.stepped and name not in self._short)
+            is_cut = name in self._cut or (name in self.stepped and name not in self._short.axes)
             mode = Mode.CUT if is_cut else Mode.CLAMPED if name in self._clamped else Mode.RESIDENT
             self.axes[name] = Axis(self.extents[name], mode, most=self.stepped.get(name))
         sets = [set(layout.order) for layout in layouts]
@@ -280,7 +258,7 @@ class Plan:
         def typical(name: str) -> int:
             found = self.lengths.estimate(self.extents[name])
             is_free = self.axes[name].mode is Mode.CUT
-            if self._is_elementwise and name in self._short:
+            if self._short.are_joined(name):
                 return 2
             return 2**20 if is_free else max(found, 1) if found <= MAX_ELEMENTS else 1024
 
@@ -346,7 +324,7 @@ class Plan:
             (s.layout, self._capacity(s, elements)) for s in self.slots
         ):
             resident = [a for a in layout.order if self.axes[a].mode is Mode.RESIDENT]
-            if self._fits_as_joined(layout, resident, room):
+            if self._short.fit(layout, resident, self.axes, room):
                 continue
             longest = max(resident, key=estimates.__getitem__, default=None)
             for axis in layout.order:
@@ -361,16 +339,6 @@ class Plan:
                 limit = layout.most(longest, room)
                 found[longest] = min(found.get(longest, (limit, layout)), (limit, layout))
         return found
-
-    def _fits_as_joined(self, layout: Layout, resident: list[str], room: int) -> bool:
-        """The limit on the product of short axes stands for a limit on each."""
-        is_short = self._is_elementwise and resident and self._short.issuperset(resident)
-        if not is_short or layout.padded in resident or layout.spread > 1:
-            return False
-        others = [layout.room(a, self.axes[a].least) for a in layout.order if a not in resident]
-        product = self._product(resident)
-        most = min(self.lengths.bound(product), _JOINED_ELEMENTS)
-        return most * prod(others) <= room and self.lengths.at_most(product, most)
 
     def _make_room(self, elements: int) -> None:
         """Gives up on long runs where the slots are too small for them."""
@@ -401,12 +369,14 @@ class Plan:
         return True
 
     def _give_way(self, resident: list[str], longest: str, limit: int) -> None:
-        free = [axis for axis in resident if axis not in self._whole and axis not in self._short]
+        free = [
+            axis for axis in resident if axis not in self._whole and axis not in self._short.axes
+        ]
         free = [axis for axis in free if self.lengths.bound(self.extents[axis]) > 1]
         reduced = {axis for node in self._all for axis in node.over}
         if free:
             self._cut.add(min(free, key=reduced.__contains__))
-        elif longest in self._whole and longest not in self._short:
+        elif longest in self._whole and longest not in self._short.axes:
             self._clamped.add(longest)
         elif self._may_pack:
             self._may_pack = False

@@ -22,10 +22,10 @@ from ascpy.language.scalar import Scalar, convert
 from ascpy.language.tensors import LocalTensor, UbAddress
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import AUTHORS_UB, Kernel, TilePass
-from ascpy.passes.tile.filling import filled
+from ascpy.passes.tile.filling import STRIP, JoinedNest, filled
 from ascpy.passes.tile.graph import Node, ancestry
 from ascpy.passes.tile.instructions import held_as
-from ascpy.passes.tile.nests import STRIP, Arguments, Nest, Sweep
+from ascpy.passes.tile.nests import Arguments, Nest, Sweep
 from ascpy.passes.tile.registers import is_aligned
 from ascpy.passes.tile.writing import located, name_of, named, ssa
 
@@ -161,7 +161,8 @@ class _Function:
                     elif reads & stored:
                         reg.local_mem_bar()
                         stored, loaded = set(), loaded | stored
-                    Nest(writer, sweep, self.arguments, everything).write()
+                    kind = Nest if sweep.group is None else JoinedNest
+                    kind(writer, sweep, self.arguments, everything).write()
                 stored, loaded = stored | writes, loaded | reads
         details: dict[str, Any] = {
             "symbol": symbol,
