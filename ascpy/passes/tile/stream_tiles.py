@@ -14,6 +14,7 @@ from ascpy.analysis.aliases import IN_GM
 from ascpy.diagnostics import CompileError
 from ascpy.dialects import target
 from ascpy.dialects.asc.base import all_ops, erase
+from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import IfOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
@@ -73,10 +74,16 @@ class StreamTiles(TilePass):
             erase(op)
 
 
+def _only_sets_up(op: Any) -> bool:
+    """Whether it changes a tensor's object, as a cache hint does, and none of its elements."""
+    is_setter = isinstance(op, IntrinsicOp) and op.FORM.pipe is None and bool(op.changed())
+    return is_setter or has(op, Binds)
+
+
 def _writes_of(kernel: Kernel) -> Callable[[Access], bool]:
     """Whether anything in the kernel may write the memory of an access."""
     ops = all_ops(kernel.op)
-    calls = [op for op in ops if is_observable(op) and not has(op, Binds)]
+    calls = [op for op in ops if is_observable(op) and not _only_sets_up(op)]
     writers = [*calls, *[op for op in ops if type(op) is groups.WriteOp]]
     memories = [value for op in writers for value in op.inputs if isinstance(value.type, IN_GM)]
     roots = {root for memory in memories for root in kernel.roots(memory)}

@@ -80,6 +80,7 @@ inline Shape tile_with_axis_shapes(const Tensor& x, int64_t axis, int64_t tiles)
         Reject("this reshapes {} elements into {}; give a shape of the same size", shape_size,
                 rows_times_tiles_times_row);
     }
+    static_cast<void>(checked::Mul(tiles, row));
     return shape;
 }
 
