@@ -1,4 +1,4 @@
-// A CPU model of the Ascend C API for the Ascend 950's vector core.
+// A CPU model of the Ascend C API for the Ascend 950.
 #ifndef ASCPY_MODEL_KERNEL_OPERATOR_H
 #define ASCPY_MODEL_KERNEL_OPERATOR_H
 
@@ -10,6 +10,7 @@
 #include "api/cache.h"
 #include "api/copy.h"
 #include "api/copy_layouts.h"
+#include "api/cube/api.h"
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
 #include "api/nddma.h"

@@ -3,6 +3,7 @@
 from ascpy.dialects.target.cores import CUBE_CORE as CUBE_CORE
 from ascpy.dialects.target.cores import VECTOR_CORE as VECTOR_CORE
 from ascpy.dialects.target.cores import CoreKind as CoreKind
+from ascpy.dialects.target.cores import KernelType as KernelType
 from ascpy.dialects.target.memories import Memory as Memory
 from ascpy.dialects.target.pipes import QUEUE_PIPES as QUEUE_PIPES
 from ascpy.dialects.target.pipes import Event as Event

@@ -37,6 +37,29 @@ class CoreKind(StrEnum):
         return VECTOR_CORE if self is CoreKind.VECTOR else CUBE_CORE
 
 
+class KernelType(StrEnum):
+    """The cores of one block. Each is spelled as the qualifier of a kernel's entry."""
+
+    cubes: int
+    vectors: int
+
+    VECTOR = "__vector__", 0, 1
+    CUBE = "__cube__", 1, 0
+    MIX_0_1 = "__mix__(0, 1)", 0, 1
+    MIX_1_0 = "__mix__(1, 0)", 1, 0
+    MIX_1_1 = "__mix__(1, 1)", 1, 1
+    MIX_1_2 = "__mix__(1, 2)", 1, 2
+
+    def __new__(cls, qualifier: str, cubes: int = 0, vectors: int = 0) -> "KernelType":
+        member = str.__new__(cls, qualifier)
+        member._value_, member.cubes, member.vectors = qualifier, cubes, vectors
+        return member
+
+    @property
+    def members(self) -> tuple[CoreKind, ...]:
+        return (CoreKind.CUBE,) * self.cubes + (CoreKind.VECTOR,) * self.vectors
+
+
 VECTOR_CORE = Core(
     pipes=(Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3),
     memories=(Memory.UB,),

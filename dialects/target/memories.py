@@ -32,6 +32,11 @@ class Memory(StrEnum):
         memory.alignment, memory.positions = alignment, tuple(positions.split())
         return memory
 
+    @property
+    def label(self) -> str:
+        """As a message names it."""
+        return {"BIAS": "the bias table", "FIXBUF": "the Fixpipe buffer"}.get(self.name, self.name)
+
     @classmethod
     def at(cls, position: str) -> "Memory":
         return next(memory for memory in cls if position in memory.positions)

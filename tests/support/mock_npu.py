@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import pytest
 
+from ascpy.dialects.target import KernelType
 from ascpy.runtime import backend
 from ascpy.runtime.arguments import HostBuffer
 from ascpy.runtime.build import cache
@@ -86,7 +87,7 @@ class MockCann:
             self.launches.append(Launch(self.current, cores, ub_bytes, stream, values))
             if not self.status:
                 given = [self._buffer(each) if isinstance(each, int) else each for each in values]
-                findings = self._model.run(entry.Entry(address, ()), cores, given, False)
+                findings = self._model.run(entry.Program(KernelType.VECTOR, None, entry.Entry(address, ())), cores, given, False)
                 assert not findings, str(findings[0])
             return self.status
         except AssertionError as error:

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <optional>
 
+#include "api/copy_rows.h"
+#include "api/cube/copies.h"
 #include "checks/fault.h"
 #include "checks/ub_races.h"
 #include "machine/core.h"
@@ -24,27 +26,9 @@ constexpr int64_t kMaxUbGap = 65535;
 constexpr int64_t kMax21Bits = (1 << 21) - 1;
 constexpr int64_t kMax40Bits = (1LL << 40) - 1;
 
-// A copy between GM and UB, in bytes. Pitches are from start to start.
-struct Rows {
-    const char* name;
-    uint64_t count;
-    uint64_t bytes;
-    int64_t gm_pitch;
-    uint64_t ub_pitch;
-};
-
-// What a load puts around each row.
-struct Fill {
-    uint32_t element_bytes = 1;
-    uint32_t left = 0;
-    uint32_t right = 0;
-    bool every_row = true;  // or only after the last
-    std::optional<uint64_t> value;
-};
-
 // Calls visit(gm offset, ub offset, row) for each row of each loop, until it returns false.
 template <typename Visitor>
-void ForEachRow(const Rows& rows, bool loads, Visitor visit) {
+void ForEachRow(const CopyRows& rows, bool loads, Visitor visit) {
     const LoopModeParams& loops = loads ? core->copy.load_loops : core->copy.store_loops;
     core->issued.copy.bursts = rows.count * loops.loop1Size * loops.loop2Size;
     core->issued.copy.burst_bytes = rows.bytes;
@@ -55,13 +39,13 @@ void ForEachRow(const Rows& rows, bool loads, Visitor visit) {
             const uint64_t dst = outer * loops.loop2DstStride + inner * loops.loop1DstStride;
             for (uint64_t row = 0; row < rows.count; ++row) {
                 const int64_t gm = (loads ? src : dst) + row * rows.gm_pitch;
-                if (!visit(gm, (loads ? dst : src) + row * rows.ub_pitch, row)) return;
+                if (!visit(gm, (loads ? dst : src) + row * rows.local_pitch, row)) return;
             }
         }
     }
 }
 
-void Pad(const UbRef& dst, Range range, const Fill& fill) {
+void Pad(const LocalRef& dst, Range range, const RowPadding& fill) {
     // The pad register is 32 bits wide, so 64-bit elements get its value twice.
     const uint32_t period = std::min(fill.element_bytes, 4u);
     for (uint64_t at = range.begin; at < range.end; ++at) {
@@ -70,13 +54,15 @@ void Pad(const UbRef& dst, Range range, const Fill& fill) {
     }
 }
 
-void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site site) {
+void Load(LocalRef dst, const GmRef& src, const CopyRows& rows, const RowPadding& fill, Site site) {
     if (rows.count == 0 || rows.bytes == 0) return;
+    if (MemoryOf(dst) != Memory::kUb) return LoadRowsIntoL1(dst, src, rows, fill, site);
+    if (!RunsOn(kVectorCore, rows.name, site)) return;
     WatchForPolling(src, site);
     Instruction copy(Pipe::kMte2, rows.name, site);
     core->issued.copy.bypasses_l2 = src.bypasses_l2;
     // Padding may run to the end of the tensor's last block, which no aligned tensor can share.
-    const UbRef exact = dst;
+    const LocalRef exact = dst;
     if (dst.addr % kBlockBytes == 0) dst.bytes = RoundUpToBlock(dst.bytes);
     ForEachRow(rows, true, [&](int64_t gm, uint64_t ub, uint64_t row) {
         const Range data{ub + fill.left, ub + fill.left + rows.bytes};
@@ -99,8 +85,10 @@ void Load(UbRef dst, const GmRef& src, const Rows& rows, const Fill& fill, Site 
     CheckGmAccesses(GmUse::kLoad, rows.name, site, core->issued.gm);
 }
 
-void Store(const GmRef& dst, const UbRef& src, const Rows& rows, Site site) {
+void Store(const GmRef& dst, const LocalRef& src, const CopyRows& rows, Site site) {
     if (rows.count == 0 || rows.bytes == 0) return;
+    if (MemoryOf(src) != Memory::kUb) return RefusePath(rows.name, MemoryOf(src), "GM", site);
+    if (!RunsOn(kVectorCore, rows.name, site)) return;
     Instruction copy(Pipe::kMte3, rows.name, site);
     const bool atomic = core->copy.atomic_type != Type::kNone;
     core->issued.copy.bypasses_l2 = dst.bypasses_l2;
@@ -163,7 +151,7 @@ std::optional<uint64_t> TakePadValue(const DataCopyPadParams& padding) {
     return state.pad_value;
 }
 
-Rows BlockRows(const DataCopyParams& params, uint64_t gm_gap, uint64_t ub_gap, Site site) {
+CopyRows BlockRows(const DataCopyParams& params, uint64_t gm_gap, uint64_t ub_gap, Site site) {
     const bool fits = CheckField("DataCopy", "blockCount", params.blockCount, 0, kMaxRows, site);
     const uint64_t bytes = params.blockLen * kBlockBytes;
     return {"DataCopy", fits ? params.blockCount : 0u, bytes,
@@ -172,43 +160,49 @@ Rows BlockRows(const DataCopyParams& params, uint64_t gm_gap, uint64_t ub_gap, S
 
 }  // namespace
 
-DataCopyParams BlocksOf(uint64_t bytes, Site site) {
-    if (bytes > kUbBytes) {
+DataCopyParams BlocksOf(const LocalRef& local, uint64_t bytes, Site site) {
+    const Memory memory = MemoryOf(local);
+    const uint32_t block = memory == Memory::kFixbuf ? kFixBufferBlockBytes : kBlockBytes;
+    if (bytes > Describe(memory).bytes) {
         Report(Fault::kOutOfBounds, site,
                "DataCopy of %" PRIu64
-               " bytes is larger than UB\ncheck the count; a negative one wraps",
-               bytes);
+               " bytes is larger than %s\ncheck the count; a negative one wraps",
+               bytes, Describe(memory).name);
         return {};
     }
-    if (bytes % kBlockBytes != 0) {
+    if (bytes % block != 0) {
         Report(Fault::kMisaligned, site,
                "DataCopy of %" PRIu64
-               " bytes is not a whole number of 32-byte blocks, and the device "
+               " bytes is not a whole number of %u-byte blocks, and the device "
                "silently drops the last %" PRIu64
                "\nuse `DataCopyPad`, which copies any number of bytes",
-               bytes, bytes % kBlockBytes);
+               bytes, block, bytes % block);
     }
-    return {1, static_cast<uint16_t>(bytes / kBlockBytes), 0, 0};
+    return {1, static_cast<uint16_t>(bytes / block), 0, 0};
 }
 
-void CopyBlocks(const UbRef& dst, const GmRef& src, const DataCopyParams& params,
+void CopyBlocks(const LocalRef& dst, const GmRef& src, const DataCopyParams& params,
                 uint32_t element_bytes, Site site) {
     CheckGmAlignment(src, element_bytes, site);
     Load(dst, src, BlockRows(params, params.srcStride, params.dstStride, site), {}, site);
 }
 
-void CopyBlocks(const GmRef& dst, const UbRef& src, const DataCopyParams& params,
+void CopyBlocks(const GmRef& dst, const LocalRef& src, const DataCopyParams& params,
                 uint32_t element_bytes, Site site) {
     CheckGmAlignment(dst, element_bytes, site);
     Store(dst, src, BlockRows(params, params.dstStride, params.srcStride, site), site);
 }
 
-void CopyBlocks(const UbRef& dst, const UbRef& src, const DataCopyParams& params, Site site) {
-    const Rows rows = BlockRows(params, params.srcStride, params.dstStride, site);
+void CopyBlocks(const LocalRef& dst, Type to, const LocalRef& src, Type from,
+                const DataCopyParams& params, Site site) {
+    if (MemoryOf(dst) != Memory::kUb || MemoryOf(src) != Memory::kUb || to != from)
+        return CopyCubeBlocks(dst, to, src, from, params, 0, site);
+    if (!RunsOn(kVectorCore, "DataCopy", site)) return;
+    const CopyRows rows = BlockRows(params, params.srcStride, params.dstStride, site);
     if (rows.count == 0 || rows.bytes == 0) return;
     Instruction copy(Pipe::kV, rows.name, site);
     for (uint64_t row = 0; row < rows.count; ++row) {
-        const uint64_t from = row * rows.gm_pitch, to = row * rows.ub_pitch;
+        const uint64_t from = row * rows.gm_pitch, to = row * rows.local_pitch;
         if (!copy.Reads(src, "src", from, rows.bytes) || !copy.Writes(dst, "dst", to, rows.bytes))
             return;
         const Range read{src.addr + from, src.addr + from + rows.bytes};
@@ -224,7 +218,7 @@ void CopyBlocks(const UbRef& dst, const UbRef& src, const DataCopyParams& params
     ChargeCopy(rows.count * ((rows.bytes + kVectorBytes - 1) / kVectorBytes));
 }
 
-void CopyBytes(const UbRef& dst, const GmRef& src, const DataCopyExtParams& params,
+void CopyBytes(const LocalRef& dst, const GmRef& src, const DataCopyExtParams& params,
                const DataCopyPadParams& padding, PaddingMode mode, uint32_t element_bytes,
                Site site, const char* name) {
     const bool compact = mode == PaddingMode::Compact;
@@ -247,7 +241,7 @@ void CopyBytes(const UbRef& dst, const GmRef& src, const DataCopyExtParams& para
          {element_bytes, left, right, !compact, TakePadValue(padding)}, site);
 }
 
-void CopyBytes(const GmRef& dst, const UbRef& src, const DataCopyExtParams& params,
+void CopyBytes(const GmRef& dst, const LocalRef& src, const DataCopyExtParams& params,
                PaddingMode mode, uint32_t element_bytes, Site site, const char* name) {
     if (!CheckFields(params, false, element_bytes, site)) return;
     const uint64_t pitch = mode == PaddingMode::Compact

@@ -1,4 +1,4 @@
-// DataCopy and DataCopyPad, between GM and UB and within UB.
+// DataCopy and DataCopyPad, by blocks and by bytes.
 #pragma once
 
 #include <cstdint>
@@ -12,19 +12,19 @@
 namespace ascpy::model {
 
 // The whole blocks in a count form's `bytes`.
-AscendC::DataCopyParams BlocksOf(uint64_t bytes, Site site);
+AscendC::DataCopyParams BlocksOf(const LocalRef& local, uint64_t bytes, Site site);
 
-void CopyBlocks(const UbRef& dst, const GmRef& src, const AscendC::DataCopyParams& params,
+void CopyBlocks(const LocalRef& dst, const GmRef& src, const AscendC::DataCopyParams& params,
                 uint32_t element_bytes, Site site);
-void CopyBlocks(const GmRef& dst, const UbRef& src, const AscendC::DataCopyParams& params,
+void CopyBlocks(const GmRef& dst, const LocalRef& src, const AscendC::DataCopyParams& params,
                 uint32_t element_bytes, Site site);
-void CopyBlocks(const UbRef& dst, const UbRef& src, const AscendC::DataCopyParams& params,
-                Site site);
+void CopyBlocks(const LocalRef& dst, Type to, const LocalRef& src, Type from,
+                const AscendC::DataCopyParams& params, Site site);
 
-void CopyBytes(const UbRef& dst, const GmRef& src, const AscendC::DataCopyExtParams& params,
+void CopyBytes(const LocalRef& dst, const GmRef& src, const AscendC::DataCopyExtParams& params,
                const AscendC::DataCopyPadParams& padding, AscendC::PaddingMode mode,
                uint32_t element_bytes, Site site, const char* name = "DataCopyPad");
-void CopyBytes(const GmRef& dst, const UbRef& src, const AscendC::DataCopyExtParams& params,
+void CopyBytes(const GmRef& dst, const LocalRef& src, const AscendC::DataCopyExtParams& params,
                AscendC::PaddingMode mode, uint32_t element_bytes, Site site,
                const char* name = "DataCopyPad");
 
@@ -63,7 +63,17 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataC
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
               ASCPY_SITE) {
-    ascpy::model::CopyBlocks(dst.ModelRef(), src.ModelRef(), params, site);
+    constexpr ascpy::model::Type type = ascpy::model::kTypeOf<T>;
+    ascpy::model::CopyBlocks(dst.ModelRef(), type, src.ModelRef(), type, params, site);
+}
+
+// Widens a bias on its way from L1 to the bias table.
+template <typename T, typename U,
+          std::enable_if_t<std::is_same_v<T, float> && ascpy::model::Takes<U>(ascpy::model::kSetOf<half, bfloat16_t>), int> = 0>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& params,
+              ASCPY_SITE) {
+    ascpy::model::CopyBlocks(dst.ModelRef(), ascpy::model::kTypeOf<T>, src.ModelRef(),
+                             ascpy::model::kTypeOf<U>, params, site);
 }
 
 template <typename Dst, typename Src>
@@ -75,19 +85,19 @@ void DataCopy(const Dst& dst, const Src& src, const DataCopyParams& params,
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const uint32_t count,
               ASCPY_SITE) {
-    DataCopy(dst, src, ascpy::model::BlocksOf(ascpy::model::BytesOf<T>(count), site), site);
+    DataCopy(dst, src, ascpy::model::BlocksOf(dst.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
 }
 
 template <typename T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t count,
               ASCPY_SITE) {
-    DataCopy(dst, src, ascpy::model::BlocksOf(ascpy::model::BytesOf<T>(count), site), site);
+    DataCopy(dst, src, ascpy::model::BlocksOf(src.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
 }
 
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t count,
               ASCPY_SITE) {
-    DataCopy(dst, src, ascpy::model::BlocksOf(ascpy::model::BytesOf<T>(count), site), site);
+    DataCopy(dst, src, ascpy::model::BlocksOf(dst.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
 }
 
 template <typename T, PaddingMode mode = PaddingMode::Normal>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/cube/copies.h"
 #include "checks/fault.h"
 #include "machine/buffers.h"
 
@@ -35,11 +36,11 @@ struct Piece {
 };
 
 // False if the piece runs out of UB, which has been reported.
-bool Copy(const UbRef& ub, const GmRef& gm, bool loads, const Piece& piece, uint32_t element_bytes,
+bool Copy(const LocalRef& ub, const GmRef& gm, bool loads, const Piece& piece, uint32_t element_bytes,
           Site site) {
     GmRef far = gm;
     far.address += piece.gm;
-    const UbRef near = Advance(ub, piece.ub);
+    const LocalRef near = Advance(ub, piece.ub);
     if (loads) {
         const DataCopyExtParams rows(piece.rows, piece.bytes, piece.gm_gap, piece.ub_gap_blocks, 0);
         CopyBytes(near, far, rows, {}, PaddingMode::Normal, element_bytes, site, kCopy);
@@ -110,7 +111,7 @@ bool Settle(Slice& slice, const Sliced& given, bool has_own_shape, const char* o
 
 }  // namespace
 
-void CopySlices(const UbRef& ub, const GmRef& gm, bool loads, const Sliced& dst, const Sliced& src,
+void CopySlices(const LocalRef& ub, const GmRef& gm, bool loads, const Sliced& dst, const Sliced& src,
                 uint32_t dimensions, uint32_t element_bytes, Site site) {
     if (!CheckField(kCopy, "dimValue", dimensions, 1, K_MAX_SHAPE_DIM, site)) return;
     const bool has_own_shape = src.slices.items[0].shapeValue != 0;
@@ -156,8 +157,9 @@ void CopySlices(const UbRef& ub, const GmRef& gm, bool loads, const Sliced& dst,
 }
 
 // What is refused here compiles for the 950, but the vendor's loop does not do what it says.
-void LoadColumns(const UbRef& dst, const GmRef& src, const AscendC::Nd2NzParams& params,
+void LoadColumns(const LocalRef& dst, const GmRef& src, const AscendC::Nd2NzParams& params,
                  uint32_t element_bytes, Site site) {
+    if (MemoryOf(dst) != Memory::kUb) return LoadMatrices(dst, src, params, false, element_bytes, site);
     const uint64_t rows = params.nValue, width = params.dValue, lanes = kBlockBytes / element_bytes;
     if (params.ndNum == 0 || rows == 0 || width == 0) return;
     if (!CheckField(kCopy, "nValue", rows, 0, 16384, site) ||
@@ -195,7 +197,7 @@ void LoadColumns(const UbRef& dst, const GmRef& src, const AscendC::Nd2NzParams&
     }
 }
 
-void StoreColumns(const GmRef& dst, const UbRef& src, const AscendC::Nz2NdParamsFull& params,
+void StoreColumns(const GmRef& dst, const LocalRef& src, const AscendC::Nz2NdParamsFull& params,
                   uint32_t element_bytes, Site site) {
     const uint64_t rows = params.nValue, width = params.dValue;
     if (!CheckField(kCopy, "ndNum", params.ndNum, 0, kMax12Bits, site) ||

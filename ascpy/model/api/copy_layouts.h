@@ -86,11 +86,11 @@ struct Sliced {
     AscendC::ShapeInfo shape;
 };
 
-void CopySlices(const UbRef& ub, const GmRef& gm, bool loads, const Sliced& dst, const Sliced& src,
+void CopySlices(const LocalRef& ub, const GmRef& gm, bool loads, const Sliced& dst, const Sliced& src,
                 uint32_t dimensions, uint32_t element_bytes, Site site);
-void LoadColumns(const UbRef& dst, const GmRef& src, const AscendC::Nd2NzParams& params,
+void LoadColumns(const LocalRef& dst, const GmRef& src, const AscendC::Nd2NzParams& params,
                  uint32_t element_bytes, Site site);
-void StoreColumns(const GmRef& dst, const UbRef& src, const AscendC::Nz2NdParamsFull& params,
+void StoreColumns(const GmRef& dst, const LocalRef& src, const AscendC::Nz2NdParamsFull& params,
                   uint32_t element_bytes, Site site);
 
 }  // namespace ascpy::model
@@ -115,9 +115,10 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                              dimValue, sizeof(T), site);
 }
 
-template <typename T>
+template <typename T, bool enableSmallC0 = false>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params,
               ASCPY_SITE) {
+    static_assert(!enableSmallC0, "the CPU model lacks enableSmallC0");
     static_assert(sizeof(T) <= 4, "DataCopy with Nd2NzParams takes elements of up to 32 bits");
     ascpy::model::LoadColumns(dst.ModelRef(), src.ModelRef(), params, sizeof(T), site);
 }

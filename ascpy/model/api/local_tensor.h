@@ -1,4 +1,4 @@
-// LocalTensor, a typed view of UB, and the allocator that needs no TPipe.
+// LocalTensor, a typed view of a local memory, and the allocator that needs no TPipe.
 #pragma once
 
 #include <cstdint>
@@ -7,24 +7,24 @@
 #include "api/position.h"
 #include "api/shape_info.h"
 #include "machine/site.h"
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 
 namespace ascpy::model {
 
-UbRef PlaceTensor(AscendC::TPosition position, uint64_t addr, uint64_t bytes, Site site);
-UbRef Resize(const UbRef& ref, uint64_t bytes, Site site);
-AscendC::TPosition PositionOf(const UbRef& ref);
-uint64_t PointerTo(const UbRef& ref, Site site);
+LocalRef PlaceTensor(AscendC::TPosition position, uint64_t addr, uint64_t bytes, Site site);
+LocalRef Resize(const LocalRef& ref, uint64_t bytes, Site site);
+AscendC::TPosition PositionOf(const LocalRef& ref);
+uint64_t PointerTo(const LocalRef& ref, Site site);
 // From a byte address in UB, or a pointer from GetPhyAddr, to the end of the buffer that holds it.
 // Its `buffer` is 0 if none does.
-UbRef UbRefAtAddress(uint64_t address);
+LocalRef UbRefAtAddress(uint64_t address);
 // The view from where `ref` starts to the end of its buffer.
-UbRef RestOfBuffer(const UbRef& ref);
-int32_t& UserTagOf(const UbRef& ref, const char* call, Site site);
+LocalRef RestOfBuffer(const LocalRef& ref);
+int32_t& UserTagOf(const LocalRef& ref, const char* call, Site site);
 
 // Each returns the checked element, or scratch space after a fault under ASCPY_CHECK=warn.
 enum class ScalarUse : uint8_t { kRead, kWrite, kReference };
-void* ScalarAt(const UbRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use, Site site);
+void* ScalarAt(const LocalRef& ref, uint64_t offset, uint32_t bytes, ScalarUse use, Site site);
 
 }  // namespace ascpy::model
 
@@ -42,7 +42,7 @@ public:
     using PrimType = T;
 
     LocalTensor() {}
-    explicit LocalTensor(const ascpy::model::UbRef& ref) : ref_(ref) {}
+    explicit LocalTensor(const ascpy::model::LocalRef& ref) : ref_(ref) {}
     LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize, Site site = Site::Here())
         : ref_(ascpy::model::PlaceTensor(pos, addr, Bytes(tileSize), site)) {}
 
@@ -119,8 +119,8 @@ public:
     }
 
     // For the model alone.
-    const ascpy::model::UbRef& ModelRef() const { return ref_; }
-    void ModelRepoint(const ascpy::model::UbRef& ref) {
+    const ascpy::model::LocalRef& ModelRef() const { return ref_; }
+    void ModelRepoint(const ascpy::model::LocalRef& ref) {
         ref_ = ref;
         excess_ = 0;
     }
@@ -138,14 +138,18 @@ private:
         return *static_cast<T*>(ascpy::model::ScalarAt(ref_, Offset(index), sizeof(T), use, site));
     }
 
-    ascpy::model::UbRef ref_;
+    ascpy::model::LocalRef ref_;
     int32_t excess_ = 0;  // its length, less the bytes that it may touch
     ShapeInfo shape_;
 };
 
 template <Hardware hard = Hardware::UB>
 class LocalMemAllocator {
-    static_assert(hard == Hardware::UB, "the CPU model lacks every local memory but UB");
+    static_assert(hard != Hardware::GM && hard != Hardware::MAX, "it hands out a local memory");
+    // After GM, the memories are in the same order in both enumerations.
+    static constexpr auto kMemory = static_cast<ascpy::model::Memory>(static_cast<int>(hard) - 1);
+    static constexpr TPosition kPosition =
+        hard == Hardware::UB ? TPosition::VECCALC : *ascpy::model::Describe(kMemory).positions.begin();
     using Site = ascpy::model::Site;
 
 public:
@@ -153,7 +157,7 @@ public:
 
     template <TPosition pos, class DataType>
     LocalTensor<DataType> Alloc(uint32_t tileSize, Site site = Site::Here()) {
-        static_assert(ascpy::model::IsInUb(pos), "the position is not in this memory");
+        static_assert(ascpy::model::IsAt(kMemory, pos), "the position is not in this memory");
         const LocalTensor<DataType> tensor(pos, head_, tileSize, site);
         head_ += tensor.GetLength();
         return tensor;
@@ -164,7 +168,7 @@ public:
     }
     template <class DataType>
     LocalTensor<DataType> Alloc(uint32_t tileSize, Site site = Site::Here()) {
-        return Alloc<TPosition::VECCALC, DataType>(tileSize, site);
+        return Alloc<kPosition, DataType>(tileSize, site);
     }
     template <class DataType, uint32_t tileSize>
     LocalTensor<DataType> Alloc(Site site = Site::Here()) {

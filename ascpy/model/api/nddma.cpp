@@ -167,7 +167,7 @@ bool CheckFields(const NdCopy& copy, Site site) {
 
 }  // namespace
 
-void CopyNd(const UbRef& dst, const GmRef& src, const NdCopy& copy, Site site) {
+void CopyNd(const LocalRef& dst, const GmRef& src, const NdCopy& copy, Site site) {
     Instruction load(Pipe::kMte2, kNdCopy, site);
     if (!CheckFields(copy, site)) return;
     CheckGmAlignment(src, copy.element_bytes, site);

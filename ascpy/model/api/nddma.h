@@ -57,7 +57,7 @@ struct NdCopy {
     uint64_t constant;
 };
 
-void CopyNd(const UbRef& dst, const GmRef& src, const NdCopy& copy, Site site);
+void CopyNd(const LocalRef& dst, const GmRef& src, const NdCopy& copy, Site site);
 void InvalidateNdDmaCache();
 
 }  // namespace ascpy::model

@@ -1,4 +1,4 @@
-// TPipe and TBufPool, which hand out UB to queues and scratch buffers.
+// TPipe and TBufPool, which hand out memory to queues and scratch buffers.
 #pragma once
 
 #include <cstdint>
@@ -56,7 +56,7 @@ namespace AscendC {
 
 template <TPosition pos, uint32_t bufIDSize>
 class TBufPool : public ascpy::model::Allocator {
-    static_assert(ascpy::model::IsInUb(pos), "the CPU model lacks every local memory but UB");
+    static_assert(ascpy::model::IsInUb(pos), "the CPU model lacks a TBufPool outside UB");
 
 public:
     TBufPool() : Allocator(0) {}

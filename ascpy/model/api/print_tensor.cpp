@@ -106,17 +106,17 @@ private:
 
 std::string Heading(const char* name, Site site) {
     const char* slash = std::strrchr(site.file, '/');
-    return Format("%s at %s:%d, core %d:", name, slash ? slash + 1 : site.file, site.line,
-                  core->index);
+    return Format("%s at %s:%d, %s:", name, slash ? slash + 1 : site.file, site.line,
+                  core->launch.NameOf(core->index).c_str());
 }
 
 uint64_t StartOf(const Dump& dump) { return uint64_t{dump.offset} * SizeOf(dump.type); }
 uint64_t LengthOf(const Dump& dump) { return uint64_t{dump.count} * SizeOf(dump.type); }
 
-void Print(const Dump& dump, uint64_t size, const uint8_t* data, const Tag* tags) {
+void Print(const Dump& dump, uint64_t size, const char* memory, const uint8_t* data, const Tag* tags) {
     std::string text = Format("%s desc=%u, data_type=%s, position=%s, dump_size=%u\n",
                               Heading(dump.name, dump.site).c_str(), dump.desc, NameOf(dump.type),
-                              tags ? "UB" : "GM", dump.count);
+                              memory, dump.count);
     if (dump.offset > size) {
         text +=
             "(the device skips this dump: its offset is past the size that the tensor was given)\n";
@@ -128,14 +128,17 @@ void Print(const Dump& dump, uint64_t size, const uint8_t* data, const Tag* tags
 
 }  // namespace
 
-void PrintTensor(const UbRef& ref, uint64_t size, const Dump& dump) {
+void PrintTensor(const LocalRef& ref, uint64_t size, const Dump& dump) {
     ApiCall call(dump.site);
-    const UbRef view = Advance(ref, StartOf(dump));
-    if (dump.count == 0 || !CheckUbRange(view, dump.name, "its tensor", false, 0, LengthOf(dump),
+    const LocalRef view = Advance(ref, StartOf(dump));
+    const Memory memory = MemoryOf(ref);
+    if (!RunsOn(memory == Memory::kUb ? kVectorCore : kCubeCore, dump.name, dump.site)) return;
+    if (dump.count == 0 || !CheckLocalRange(view, memory, dump.name, "its tensor", false, 0, LengthOf(dump),
                                          kBlockBytes, dump.site)) {
         return;
     }
-    Print(dump, size, Data(view), Tags(view));
+    const LocalMemory& own = core->group(memory, core->sub_block);
+    Print(dump, size, Describe(memory).name, &own.data[view.addr], &own.tags[view.addr]);
 }
 
 void PrintTensor(const GmRef& ref, uint64_t size, const Dump& dump) {
@@ -144,7 +147,7 @@ void PrintTensor(const GmRef& ref, uint64_t size, const Dump& dump) {
     const Range part =
         CheckGmRange(ref, dump.name, false, StartOf(dump), LengthOf(dump), dump.site);
     if (part.size() != LengthOf(dump)) return;
-    Print(dump, size, core->launch.arguments[ref.argument].host + part.begin, nullptr);
+    Print(dump, size, "GM", core->launch.arguments[ref.argument].host + part.begin, nullptr);
 }
 
 void PrintTimeStamp(uint32_t id, Site site) {

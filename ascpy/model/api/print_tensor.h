@@ -24,7 +24,7 @@ struct Dump {
 
 // A dump only looks: it orders nothing, and shows what nothing has written as `?`. `size` is the
 // tensor's own, in elements.
-void PrintTensor(const UbRef& ref, uint64_t size, const Dump& dump);
+void PrintTensor(const LocalRef& ref, uint64_t size, const Dump& dump);
 void PrintTensor(const GmRef& ref, uint64_t size, const Dump& dump);
 void PrintTimeStamp(uint32_t id, Site site);
 

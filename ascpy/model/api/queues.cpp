@@ -42,7 +42,7 @@ std::string ListBuffers(const Pool& pool) {
 }
 
 // Takes `count` times `bytes`, each rounded up to whole blocks, and returns the first.
-Range Take(Pool& pool, uint32_t count, uint64_t bytes, Site site) {
+Range Take(Pool& pool, Memory memory, uint32_t count, uint64_t bytes, Site site) {
     if (count == 0 || bytes == 0) {
         Fatal(Fault::kBadArgument, site,
               "this asks for %u buffers of %" PRIu64 " bytes\nask for at least one of one byte",
@@ -51,9 +51,9 @@ Range Take(Pool& pool, uint32_t count, uint64_t bytes, Site site) {
     bytes = RoundUpToBlock(bytes);
     if (pool.top + count * bytes > pool.range.end) {
         Fatal(Fault::kUbOverflow, site,
-              "the buffers need %" PRIu64 " bytes of UB, and only %" PRIu64
+              "the buffers need %" PRIu64 " bytes of %s, and only %" PRIu64
               " are usable: %u x %" PRIu64 " here%s\nuse smaller tiles or fewer buffers",
-              pool.top + count * bytes - pool.range.begin, pool.range.size(), count, bytes,
+              pool.top + count * bytes - pool.range.begin, Describe(memory).name, pool.range.size(), count, bytes,
               ListBuffers(pool).c_str());
     }
     const Range first{pool.top, pool.top + bytes};
@@ -85,8 +85,17 @@ void RequireOwnRecord(uint32_t id, const char* owner, Site site) {
 // Returns the first of `count` buffers with consecutive ids.
 uint32_t Allocate(uint32_t pool_id, AscendC::TPosition position, uint32_t count, uint64_t bytes,
                   Site site) {
+    RequireMemoryAt(position, site);
+    const Memory memory = MemoryAt(position);
+    if (pool_id == kPipePool) {
+        pool_id += Index(memory);
+    } else if (memory != Memory::kUb) {
+        Fatal(Fault::kBadArgument, site,
+              "a TBufPool hands out UB, and this buffer is in %s\ntake it from the TPipe",
+              Describe(memory).name);
+    }
     Pool& pool = PoolOf(pool_id, site);
-    Range range = Take(pool, count, bytes, site);
+    Range range = Take(pool, memory, count, bytes, site);
     if (pool.buffers.size() + count > pool.max_buffers) {
         Fatal(
             Fault::kUbOverflow, site,
@@ -124,7 +133,7 @@ Queue& QueueOf(uint32_t id, Site site) {
 }
 
 // The buffer of a tensor that the kernel holds from `queue`, or null after a warning.
-Buffer* Held(uint32_t queue, const UbRef& tensor, const char* name, Site site) {
+Buffer* Held(uint32_t queue, const LocalRef& tensor, const char* name, Site site) {
     const Queue& owner = QueueOf(queue, site);
     if (tensor.buffer - owner.first_buffer >= owner.count) {
         const bool known = tensor.buffer != 0 && tensor.buffer <= core->buffers.size();
@@ -168,7 +177,14 @@ void CheckReturned(const Pool& pool) {
 
 void StartAfresh(void* pipe, Site site) {
     CheckQueuesBalanced();
-    core->pipe = {pipe, site, {{{0, kUsableUbBytes}, 0, kMaxBuffers, 0}}};
+    // A cube core's TPipe holds the first few of these flags raised for as long as it lives.
+    constexpr int kHeldFlags = 3;
+    const Event held = EventOf(AscendC::HardEvent::M_MTE1);
+    for (int id = 0; id < kHeldFlags && core->pipe.object; ++id) WaitFlag(held, id, core->pipe.site);
+    core->pipe = {pipe, site};
+    for (const MemoryDescription& memory : kMemoryDescriptions)
+        core->pipe.pools.push_back({{0, memory.usable_bytes}, 0, kMaxBuffers, 0});
+    for (int id = 0; id < kHeldFlags && pipe; ++id) SetFlag(held, FindEvent(held, true, site), site);
     core->mutex_ids = core->own_mutex_ids = 0;
 }
 
@@ -218,7 +234,7 @@ uint32_t InitPool(uint32_t parent, const uint32_t* shared, uint32_t bytes, uint3
     ApiCall call(site);
     Pool overlay = PoolOf(shared ? *shared : parent, site);
     overlay.top = overlay.range.begin;
-    const Range taken = Take(shared ? overlay : PoolOf(parent, site), 1, bytes, site);
+    const Range taken = Take(shared ? overlay : PoolOf(parent, site), Memory::kUb, 1, bytes, site);
     // Whatever it asks for, a pool gets all of the one that it shares.
     const Range range = shared ? overlay.range : taken;
     // Any other pool gets the ids that the one it shares or is inside has left, and keeps.
@@ -294,7 +310,7 @@ uint32_t InitScratch(uint32_t pool, AscendC::TPosition position, uint32_t bytes,
     return Allocate(pool, position, 1, bytes, site);
 }
 
-UbRef ViewScratch(uint32_t buffer, Site site) {
+LocalRef ViewScratch(uint32_t buffer, Site site) {
     if (buffer == 0 || buffer > core->buffers.size()) {
         Fatal(Fault::kBadArgument, site, "this TBuf has no memory\ncall `InitBuffer` on it first");
     }
@@ -302,9 +318,9 @@ UbRef ViewScratch(uint32_t buffer, Site site) {
     return core->buffers.View(buffer);
 }
 
-UbRef ViewScratchPart(uint32_t buffer, uint32_t offset, uint64_t bytes, Site site) {
-    const UbRef whole = ViewScratch(buffer, site);
-    if (core->pipe.object && offset + bytes > whole.bytes) {
+LocalRef ViewScratchPart(uint32_t buffer, uint32_t offset, uint64_t bytes, Site site) {
+    const LocalRef whole = ViewScratch(buffer, site);
+    if (core->pipe.object && MemoryOf(whole) == Memory::kUb && offset + bytes > whole.bytes) {
         const uint64_t needed = core->pipe.pools[0].top + (offset + bytes - whole.bytes);
         if (needed > kUsableUbBytes) {
             ApiCall call(site);
@@ -317,7 +333,7 @@ UbRef ViewScratchPart(uint32_t buffer, uint32_t offset, uint64_t bytes, Site sit
     return Resize(Advance(whole, offset), bytes, site);
 }
 
-UbRef AllocFromQueue(uint32_t id, Pipe producer, Site site) {
+LocalRef AllocFromQueue(uint32_t id, Pipe producer, Site site) {
     ApiCall call(site);
     Queue& queue = QueueOf(id, site);
     for (uint32_t tried = 0; tried < queue.count; ++tried) {
@@ -338,7 +354,7 @@ UbRef AllocFromQueue(uint32_t id, Pipe producer, Site site) {
           queue.count, Where(core->buffers[queue.first_buffer + queue.cursor].state_site).c_str());
 }
 
-void Enqueue(uint32_t id, const UbRef& tensor, Pipe producer, Site site) {
+void Enqueue(uint32_t id, const LocalRef& tensor, Pipe producer, Site site) {
     ApiCall call(site);
     Buffer* buffer = Held(id, tensor, "EnQue", site);
     if (!buffer) return;
@@ -354,7 +370,7 @@ void Enqueue(uint32_t id, const UbRef& tensor, Pipe producer, Site site) {
     core->ordering.Release(producer, buffer->mutex);
 }
 
-UbRef Dequeue(uint32_t id, const UbRef* named, Pipe consumer, Site site) {
+LocalRef Dequeue(uint32_t id, const LocalRef* named, Pipe consumer, Site site) {
     ApiCall call(site);
     std::deque<uint32_t>& enqueued = QueueOf(id, site).enqueued;
     const auto next =
@@ -372,7 +388,7 @@ UbRef Dequeue(uint32_t id, const UbRef* named, Pipe consumer, Site site) {
     return core->buffers.View(taken);
 }
 
-void FreeToQueue(uint32_t id, const UbRef& tensor, Pipe consumer, Site site) {
+void FreeToQueue(uint32_t id, const LocalRef& tensor, Pipe consumer, Site site) {
     ApiCall call(site);
     Buffer* buffer = Held(id, tensor, "FreeTensor", site);
     if (!buffer) return;

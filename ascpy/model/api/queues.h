@@ -21,6 +21,7 @@ void ReleaseEvent(Event event, int id, Site site);
 void SignalThroughPipe(const char* name, AscendC::HardEvent kind, Site site);
 
 // Pools, queues and scratch buffers are known by ids, which are 0 before they are initialised.
+// The TPipe's own pools come first, one for each memory.
 inline constexpr uint32_t kPipePool = 1;
 // Takes the pool from `parent`, or lays it over `shared` if there is one.
 uint32_t InitPool(uint32_t parent, const uint32_t* shared, uint32_t bytes, uint32_t max_buffers,
@@ -29,14 +30,14 @@ void ResetPool(uint32_t pool, Site site);
 uint32_t InitQueue(uint32_t pool, AscendC::TPosition position, int depth, uint32_t count,
                    uint32_t bytes, Site site);
 uint32_t InitScratch(uint32_t pool, AscendC::TPosition position, uint32_t bytes, Site site);
-UbRef ViewScratch(uint32_t buffer, Site site);
-UbRef ViewScratchPart(uint32_t buffer, uint32_t offset, uint64_t bytes, Site site);
+LocalRef ViewScratch(uint32_t buffer, Site site);
+LocalRef ViewScratchPart(uint32_t buffer, uint32_t offset, uint64_t bytes, Site site);
 
-UbRef AllocFromQueue(uint32_t queue, Pipe producer, Site site);
-void Enqueue(uint32_t queue, const UbRef& tensor, Pipe producer, Site site);
+LocalRef AllocFromQueue(uint32_t queue, Pipe producer, Site site);
+void Enqueue(uint32_t queue, const LocalRef& tensor, Pipe producer, Site site);
 // Takes the oldest tensor, or `named` if there is one.
-UbRef Dequeue(uint32_t queue, const UbRef* named, Pipe consumer, Site site);
-void FreeToQueue(uint32_t queue, const UbRef& tensor, Pipe consumer, Site site);
+LocalRef Dequeue(uint32_t queue, const LocalRef* named, Pipe consumer, Site site);
+void FreeToQueue(uint32_t queue, const LocalRef& tensor, Pipe consumer, Site site);
 int32_t CountEnqueued(uint32_t queue, Site site);
 bool HasFreeBuffer(uint32_t queue, Site site);
 
@@ -54,6 +55,19 @@ constexpr bool IsHandOver(AscendC::TPosition src, AscendC::TPosition dst) {
            (IsInUb(src) || IsInUb(dst));
 }
 
+// The pipe that fills a queue's buffers in one of the cube core's memories, and the one that reads.
+constexpr Pipe PipeInto(Memory memory) {
+    return memory == Memory::kL1       ? Pipe::kMte2
+           : memory == Memory::kL0c    ? Pipe::kM
+           : memory == Memory::kFixbuf ? Pipe::kFix
+                                       : Pipe::kMte1;
+}
+constexpr Pipe PipeOutOf(Memory memory) {
+    return memory == Memory::kL1                                 ? Pipe::kMte1
+           : memory == Memory::kL0c || memory == Memory::kFixbuf ? Pipe::kFix
+                                                                 : Pipe::kM;
+}
+
 class Allocator;
 
 }  // namespace ascpy::model
@@ -62,12 +76,14 @@ namespace AscendC {
 
 template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
 class TQueBind {
-    static_assert(ascpy::model::IsHandOver(src, dst),
-                  "the CPU model lacks every local memory but UB");
+    static constexpr bool kIsInUb = ascpy::model::IsHandOver(src, dst);
+    static_assert(kIsInUb || (src == dst && ascpy::model::IsLocal(src) && src != TPosition::TSCM),
+                  "the CPU model lacks a queue between these positions");
+    static constexpr ascpy::model::Memory kMemory = ascpy::model::MemoryAt(src);
     using Pipe = ascpy::model::Pipe;
     // From UB to UB, the queue joins a load to a store.
-    static constexpr Pipe kProducer = dst == TPosition::GM ? Pipe::kV : Pipe::kMte2;
-    static constexpr Pipe kConsumer = src == TPosition::GM ? Pipe::kV : Pipe::kMte3;
+    static constexpr Pipe kProducer = !kIsInUb ? ascpy::model::PipeInto(kMemory) : dst == TPosition::GM ? Pipe::kV : Pipe::kMte2;
+    static constexpr Pipe kConsumer = !kIsInUb ? ascpy::model::PipeOutOf(kMemory) : src == TPosition::GM ? Pipe::kV : Pipe::kMte3;
 
 public:
     TQueBind() {}
@@ -125,7 +141,7 @@ public:
     bool HasTensorInQue(ASCPY_SITE) { return GetTensorCountInQue(site) > 0; }
     bool VacantInQue(ASCPY_SITE) { return GetTensorCountInQue(site) < depth; }
     bool HasIdleBuffer(ASCPY_SITE) { return ascpy::model::HasFreeBuffer(id_, site); }
-    // A vector core's queues hold no events.
+    // The model's queues hold no events.
     void FreeAllEvent() { static_assert(depth != 0, "a queue of depth 0 has no FreeAllEvent"); }
 
 private:
@@ -139,7 +155,7 @@ class TQue : public TQueBind<pos == TPosition::VECIN ? TPosition::GM : pos,
 
 template <TPosition pos = TPosition::LCM>
 class TBuf {
-    static_assert(ascpy::model::IsInUb(pos), "the CPU model lacks every local memory but UB");
+    static_assert(ascpy::model::IsLocal(pos), "a TBuf is in a local memory");
 
 public:
     template <typename T>

@@ -8,13 +8,13 @@
 namespace ascpy::model {
 
 void SyncAll(bool vector_cores_only, Site site);
-void SetCrossCoreFlag(pipe_t pipe, int id, Site site);
-void WaitCrossCoreFlag(pipe_t pipe, int id, Site site);
+void SetCrossCoreFlag(int mode, pipe_t pipe, int id, Site site);
+void WaitCrossCoreFlag(int mode, pipe_t pipe, int id, Site site);
 
 // Each core has a 32-byte slot in GM, and reads the slots through its UB.
 struct SyncWorkspace {
     GmRef gm;
-    UbRef ub;
+    LocalRef ub;
     Site site;
 };
 
@@ -26,7 +26,7 @@ void StartTurns(const SyncWorkspace& workspace);
 void AwaitOwnTurn(const SyncWorkspace& workspace);
 void EndOwnTurn(const SyncWorkspace& workspace);
 
-void CheckCrossCoreFlagsBalanced();
+void CheckCrossCoreFlagsBalanced(bool group_has_ended);
 
 }  // namespace ascpy::model
 
@@ -53,16 +53,17 @@ void SyncAll(const GlobalTensor<int32_t>& gmWorkspace, const LocalTensor<int32_t
 
 template <uint8_t modeId, pipe_t pipe>
 void CrossCoreSetFlag(uint16_t flagId, ASCPY_SITE) {
-    static_assert(modeId == 0, "the CPU model lacks the modes that need cube cores in the launch");
-    static_assert(pipe != PIPE_S && pipe != PIPE_ALL, "a flag is set by V, MTE2 or MTE3");
-    ascpy::model::SetCrossCoreFlag(pipe, flagId, site);
+    static_assert(modeId <= 2 || modeId == 4, "the modes are 0, 1, 2 and 4");
+    static_assert(pipe != PIPE_ALL && (pipe != PIPE_S || modeId == 4),
+                  "one pipe sets a flag, and PIPE_S does so only in mode 4");
+    ascpy::model::SetCrossCoreFlag(modeId, pipe, flagId, site);
 }
 
 template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
 void CrossCoreWaitFlag(uint16_t flagId, ASCPY_SITE) {
-    static_assert(modeId == 0, "the CPU model lacks the modes that need cube cores in the launch");
+    static_assert(modeId <= 2 || modeId == 4, "the modes are 0, 1, 2 and 4");
     static_assert(pipe != PIPE_ALL, "PIPE_S is what holds every pipe");
-    ascpy::model::WaitCrossCoreFlag(pipe, flagId, site);
+    ascpy::model::WaitCrossCoreFlag(modeId, pipe, flagId, site);
 }
 
 template <bool isAIVOnly = true>

@@ -23,6 +23,12 @@ public:
           site_(workspace.site),
           offset_(first * kBlockBytes),
           count_(count) {
+        if (core->launch.shape.cubes != 0) {
+            Fatal(Fault::kBadArgument, site_,
+                  "the CPU model lacks this form of %s in a kernel with cube cores\n"
+                  "use `CrossCoreSetFlag`, or `SyncAll` with no workspace",
+                  name);
+        }
         RequireResidentCores(name, site_);
         core->ordering.BarrierAll();
         const uint64_t bytes = count * kBlockBytes;
@@ -128,7 +134,7 @@ private:
 
     ApiCall call_;
     const char* name_;
-    UbRef ub_;
+    LocalRef ub_;
     GmRef gm_;
     Site site_;
     int64_t offset_;

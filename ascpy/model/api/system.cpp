@@ -11,10 +11,17 @@ namespace ascpy::model {
 
 int CoreIndex() {
     if (core->launch.skipped) core->launch.skipped->functions.Forgo();
-    return core->index;
+    return core->launch.NumberOf(core->index);
 }
 
-int CoreCount() { return core->launch.size; }
+int CoreCount() { return core->launch.blocks; }
+
+int SubBlockIndex() {
+    if (core->launch.skipped) core->launch.skipped->functions.Forgo();
+    return core->sub_block;
+}
+
+int SubBlockCount() { return core->is_cube() ? 1 : core->launch.shape.vectors; }
 
 void ResetSocState() {
     core->handover.NoteInitSocState();

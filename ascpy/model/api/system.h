@@ -6,12 +6,14 @@
 
 #include "api/qualifiers.h"
 #include "machine/site.h"
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 
 namespace ascpy::model {
 
 int CoreIndex();
 int CoreCount();
+int SubBlockIndex();
+int SubBlockCount();
 void ResetSocState();
 // For a kernel that is built with --cce-auto-sync=off.
 void TurnAutoSyncOff();
@@ -44,9 +46,10 @@ inline constexpr int32_t MAX_REPEAT_TIMES = ascpy::model::kMaxRepeats;
 
 inline int64_t GetBlockIdx() { return ascpy::model::CoreIndex(); }
 inline int64_t GetBlockNum() { return ascpy::model::CoreCount(); }
-inline int64_t GetSubBlockIdx() { return 0; }
-inline int64_t GetSubBlockNum() { return 1; }
-inline int64_t GetTaskRatio() { return 1; }
+inline int64_t GetSubBlockIdx() { return ascpy::model::SubBlockIndex(); }
+inline int64_t GetSubBlockNum() { return ascpy::model::SubBlockCount(); }
+inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
+inline int64_t GetTaskRation() { return GetSubBlockNum(); }
 // The vendor publishes no value; this is the compiler's number for the core.
 inline void GetArchVersion(uint32_t& coreVersion) { coreVersion = 0x310; }
 // The model has no addresses of code, so the line stands in.

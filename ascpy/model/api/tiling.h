@@ -41,10 +41,14 @@ enum KernelMetaType : uint8_t {
     KERNEL_TYPE_MAX,
 };
 
-#define KERNEL_TASK_TYPE_DEFAULT(type)                                                 \
-    static_assert((type) == KERNEL_TYPE_AIV_ONLY || (type) == KERNEL_TYPE_MIX_AIV_1_0, \
-                  "the CPU model lacks the cube core")
+// ascpy/runtime/build/kernel_type.py reads these from the preprocessed source.
+#ifdef ASCPY_KEEP_KERNEL_TYPES
+#define KERNEL_TASK_TYPE(key, type) KERNEL_TASK_TYPE(TILING_KEY_VAR, key, type)
+#else
+#define KERNEL_TASK_TYPE_DEFAULT(type) \
+    static_assert((type) <= KERNEL_TYPE_MIX_AIC_1_2, "the Ascend 950 has no such kernel type")
 #define KERNEL_TASK_TYPE(key, type) KERNEL_TASK_TYPE_DEFAULT(type)
+#endif
 
 #define REGISTER_TILING_DEFAULT(Tiling) using AscpyDefaultTiling [[maybe_unused]] = Tiling
 #define REGISTER_TILING_FOR_TILINGKEY(expression, Tiling) static_assert(sizeof(Tiling) > 0)

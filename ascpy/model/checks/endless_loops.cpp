@@ -31,7 +31,7 @@ constexpr uint64_t kPatience = 1 << 24;
             ? Format(
                   "the %d cores on the chip all wait, so no later one starts\n"
                   "wait only for earlier cores, or launch on no more than the device has",
-                  core->kind.most)
+                  core->launch.shape.most_blocks() * core->launch.shape.size())
             : "no core that can still run changes what it waits for\n"
               "have a core write the awaited value on every path, or use `IBSet` and `IBWait`";
     Fatal(Fault::kDeadlock, poll, "this loop polls argument '%s' forever: %s",

@@ -29,6 +29,12 @@ bool Conflict(const UseTraits& a, const UseTraits& b) {
 
 SharedGmHistory& Shared() { return core->launch.gm_history; }
 
+// A cube core stores through FIX.
+UseTraits OnCore(int index, UseTraits use) {
+    if (use.pipe == Pipe::kMte3 && core->launch.IsCube(index)) use.pipe = Pipe::kFix;
+    return use;
+}
+
 // A generation that no write so far belongs to.
 uint64_t NextGeneration() {
     Shared().generation += Shared().written_in_generation;
@@ -57,7 +63,7 @@ bool IsOrderedByCompiler(GmUse use, Range range) {
 class Check {
 public:
     Check(GmUse use, size_t kind, const char* name, Site site, const GmAccess& access)
-        : use_(use), traits_(Shared().kinds[kind]), name_(name), site_(site), access_(access) {}
+        : use_(use), traits_(OnCore(core->index, Shared().kinds[kind])), name_(name), site_(site), access_(access) {}
 
     void Run() const {
         WithinCore() && BetweenCores() && AgainstPeers() && AgainstCachedStores() &&
@@ -78,7 +84,7 @@ private:
 
     static std::string Who(const CoreAccess& other) {
         const std::string who =
-            other.core == kSomeCore ? "another core" : Format("core %d", other.core);
+            other.core == kSomeCore ? "another core" : core->launch.NameOf(other.core);
         return Format("%s of %s at %s", other.name, who.c_str(), Where(other.site).c_str());
     }
 
@@ -91,8 +97,9 @@ private:
     bool WithinCore() const {
         if (IsOrderedByCompiler(use_, access_.range)) return true;
         for (size_t kind = 0; kind < Shared().kinds.size(); ++kind) {
-            const UseTraits& other = Shared().kinds[kind];
-            if (other.pipe == Pipe::kS || !Conflict(traits_, other)) continue;
+            const UseTraits& use = Shared().kinds[kind];
+            if (use.pipe == Pipe::kS || !Conflict(traits_, use)) continue;
+            const UseTraits other = OnCore(core->index, use);
             const auto hit =
                 core->gm_history.accesses[kind].Find(access_.range, [&](const Access& past) {
                     return !core->ordering.Precedes(other.pipe, past, traits_.pipe);
@@ -191,8 +198,8 @@ private:
                                           Who(of_peer(*hit.value)).c_str(), kCleanAfterStore));
         }
         for (size_t kind = 0; kind < Shared().kinds.size(); ++kind) {
-            const UseTraits& other = Shared().kinds[kind];
-            if (!Conflict(traits_, other)) continue;
+            if (!Conflict(traits_, Shared().kinds[kind])) continue;
+            const UseTraits other = OnCore(index, Shared().kinds[kind]);
             if (const auto hit = unheard(history.accesses[kind], access_.range, other.pipe)) {
                 const std::string fix =
                     history.has_polled || core->gm_history.has_polled
@@ -254,7 +261,7 @@ private:
     }
 
     GmUse use_;
-    const UseTraits& traits_;
+    const UseTraits traits_;
     const char* name_;
     Site site_;
     const GmAccess& access_;
@@ -268,7 +275,7 @@ uint64_t StampOf(Pipe pipe) {
 void Remember(GmUse use, size_t kind, const char* name, Site site, const GmAccess& access) {
     GmHistory& history = core->gm_history;
     const UseTraits& traits = kUseTraits[static_cast<int>(use)];
-    const Access record{StampOf(traits.pipe), name, site};
+    const Access record{StampOf(OnCore(core->index, traits).pipe), name, site};
     history.accesses[kind].Assign(access.range, record);
     if (use == GmUse::kScalarRead || use == GmUse::kScalarWrite) {
         const Range lines = CacheLinesOf(access);
@@ -298,11 +305,12 @@ void Remember(GmUse use, size_t kind, const char* name, Site site, const GmAcces
 
 // Keeps the history small when a kernel makes very many small copies.
 void Compact(size_t kind) {
-    const UseTraits& traits = Shared().kinds[kind];
+    const UseTraits traits = OnCore(core->index, Shared().kinds[kind]);
+    const Pipe stores = core->is_cube() ? Pipe::kFix : Pipe::kMte3;
     core->gm_history.accesses[kind].Compact([&](Access& later, const Access& earlier) {
         const auto settled = [&](const Access& access) {
             return traits.pipe == Pipe::kS ||
-                   core->ordering.Precedes(traits.pipe, access, Pipe::kMte3) ||
+                   core->ordering.Precedes(traits.pipe, access, stores) ||
                    core->ordering.Precedes(traits.pipe, access, Pipe::kMte2);
         };
         if (!(later.site == earlier.site && settled(later) && settled(earlier))) return false;

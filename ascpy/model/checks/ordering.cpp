@@ -115,6 +115,8 @@ void Ordering::Unlock(Pipe pipe, int id, Site site) {
 
 void Ordering::Barrier(Pipe pipe) { known_[Index(pipe)] = Signal(pipe); }
 
+void Ordering::Follow(Pipe pipe, const Clock& clock) { Join(known_[Index(pipe)], clock); }
+
 void Ordering::BarrierAll() {
     drained_ = signalled_ = issued_;
     known_.fill(issued_);

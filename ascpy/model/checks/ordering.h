@@ -54,6 +54,10 @@ public:
     void Release(Pipe pipe, int id);
     void Barrier(Pipe pipe);
     void BarrierAll();
+    // What has finished once `pipe` has done all that it was given.
+    Clock Signal(Pipe pipe);
+    // Whatever `pipe` is given from now on starts after `clock`.
+    void Follow(Pipe pipe, const Clock& clock);
 
     // Adds to `horizon` all that has finished once `pipe` has. Returns this core's part of that.
     Clock Send(Pipe pipe, int own_core, Horizon& horizon);
@@ -81,8 +85,6 @@ private:
         uint64_t instruction;
         Horizon horizon;  // with those of the pipe's earlier receipts
     };
-
-    Clock Signal(Pipe pipe);
 
     Clock issued_{};
     Clock signalled_{};

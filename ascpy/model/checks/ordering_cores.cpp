@@ -25,11 +25,14 @@ void Receive(const CoreSignal& signal, Pipe pipe, const char* name, Site site) {
 }
 
 void RequireResidentCores(const char* name, Site site) {
-    if (core->launch.size <= core->kind.most) return;
+    Launch& launch = core->launch;
+    launch.signals.joins_blocks = true;
+    if (launch.blocks <= launch.shape.most_blocks()) return;
+    const char* blocks = launch.shape.cubes == 0 ? "cores" : "groups";
     Fatal(Fault::kDeadlock, site,
-          "%s needs all %d cores on the chip, but no device runs more than %d at once\n"
-          "launch on no more cores than the device has",
-          name, core->launch.size, core->kind.most);
+          "%s needs all %d %s on the chip, but no device runs more than %d at once\n"
+          "launch on no more %s than the device has",
+          name, launch.blocks, blocks, launch.shape.most_blocks(), blocks);
 }
 
 }  // namespace ascpy::model

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <memory>
+#include <tuple>
 #include <utility>
 
 #include "checks/ordering.h"
@@ -16,18 +19,29 @@ struct CoreSignal {
     Horizon horizon;
 };
 
-// One core's use of one flag. Its nth wait ends once every core has made its nth set.
-struct FlagUse {
-    int64_t sets = 0;
-    int64_t waits = 0;
-    Site site = Site::Unknown();  // of the latest set
+struct FlagSignal : CoreSignal {
+    Site site;        // of its first post
+    bool comes_back;  // to the cores that post it
+};
+
+// One core's use of one cross-core flag.
+struct FlagCounter {
+    std::deque<std::shared_ptr<FlagSignal>> arrived;
+    int64_t sets[5] = {};  // by mode
+    // Its sets that come back to it, and that it has yet to wait for.
+    size_t unanswered = 0;
+    int latest_mode = 0;
+    Site site = Site::Unknown();
 };
 
 struct CoreSignals {
-    // By flag or host address, and by round.
+    // Through GM: by host address, and by round.
     std::map<std::pair<uint64_t, int64_t>, CoreSignal> under_way;
-    std::map<int, std::map<int, FlagUse>> flags;  // by id, then by core
+    // The flags that lack a post: by the first of the cores that post, mode, id and round.
+    std::map<std::tuple<int, int, int, int64_t>, std::shared_ptr<FlagSignal>> rounds;
+    std::map<std::pair<int, int>, FlagCounter> counters;  // by core, then by flag
     uint32_t last_id = 0;
+    bool joins_blocks = false;
 };
 
 // The running core posts once `pipe` has done all that it was given.

@@ -1,4 +1,4 @@
-// The shadow of a byte of UB or of a register, which says whether it holds a value.
+// The shadow of a byte of local memory or of a register, which says whether it holds a value.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,9 @@ inline constexpr Tag kUndefinedPadding = 132;
 inline constexpr Tag kPastTheEnd = 133;
 inline constexpr Tag kUnsetOverflowMode = 134;
 inline constexpr Tag kSkipped = 135;  // by a launch that is only timed
-inline constexpr Tag kFirstBufferTag = 136;
+inline constexpr Tag kFractalPadding = 136;
+inline constexpr Tag kOtherCoresBytes = 137;
+inline constexpr Tag kFirstBufferTag = 138;
 inline constexpr Tag kRacingLoad = 255;
 
 constexpr bool IsPartial(Tag tag) { return tag != kDefined && tag <= kLastPartialTag; }

@@ -147,12 +147,12 @@ Range NextRun(const uint64_t* active, uint64_t from, uint64_t end) {
     return {begin, find(begin, ~0ULL)};
 }
 
-UbRef Resolve(const char* name, const void* pointer, Site site) {
+LocalRef Resolve(const char* name, const void* pointer, Site site) {
     if (!InVectorFunction()) {
         Fatal(Fault::kBadArgument, site,
               "%s is called outside a vector function\nstart the function with asc_vf_call", name);
     }
-    const UbRef ref = UbRefOf(pointer);
+    const LocalRef ref = UbRefOf(pointer);
     if (ref.buffer == 0) {
         Fatal(Fault::kOutOfBounds, site,
               "%s is given a pointer that is in no UB tensor\ntake it from `GetPhyAddr`, and check "
@@ -162,7 +162,7 @@ UbRef Resolve(const char* name, const void* pointer, Site site) {
     return ref;
 }
 
-bool Check(const UbRef& ref, const char* name, bool writes, Range range, uint32_t align,
+bool Check(const LocalRef& ref, const char* name, bool writes, Range range, uint32_t align,
            Site site) {
     // Alignments are powers of two, which spares the usual case a division.
     const bool usual = (ref.addr & (align - 1)) == 0 && range.end <= ref.bytes &&
@@ -203,7 +203,7 @@ VectorScope::~VectorScope() {
 Lineage VfLoad(const char* name, const void* from, uint32_t bytes, uint32_t needed, uint32_t align,
                void* data, Tag* tags, const void* reg, Site site) {
     ApiCall call(site);
-    const UbRef ref = Resolve(name, from, site);
+    const LocalRef ref = Resolve(name, from, site);
     Check(ref, name, false, {0, needed}, align, site);
     const uint32_t inside = std::min(bytes, ref.bytes);
     if (inside < bytes) {
@@ -224,7 +224,7 @@ Lineage VfLoad(const char* name, const void* from, uint32_t bytes, uint32_t need
 void VfStore(const char* name, void* to, uint32_t bytes, const uint64_t* active, uint32_t align,
              const void* data, const Tag* tags, Lineage lineage, const void* reg, Site site) {
     ApiCall call(site);
-    const UbRef ref = Resolve(name, to, site);
+    const LocalRef ref = Resolve(name, to, site);
     const Touch store{++core->launch.vector_history.touches, reg, site.file, site.line,
                       IsTimed() ? core->launch.vector_meter.latest() : 0};
     Range run = NextRun(active, 0, bytes);

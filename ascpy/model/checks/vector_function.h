@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "machine/site.h"
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 #include "timing/vector/work.h"
 
 namespace ascpy::model {

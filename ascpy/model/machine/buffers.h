@@ -1,7 +1,6 @@
-// The allocations in a core's UB, which give each tensor its bounds and its name.
+// The allocations that a core makes, which give each tensor its bounds and its name.
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -12,7 +11,7 @@
 #include "api/position.h"
 #include "checks/ordering.h"
 #include "machine/range_map.h"
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 
 namespace ascpy::model {
 
@@ -26,6 +25,7 @@ struct Buffer {
     Range range;
     AscendC::TPosition position;
     Site site;  // where it was allocated
+    Memory memory = MemoryAt(position);
     State state = State::kHeld;
     Site state_site = Site::Unknown();
     uint32_t queue = 0;  // 0 for a TBuf or a placed tensor
@@ -49,7 +49,7 @@ public:
 
     Buffer& operator[](uint32_t id) { return buffers_[id - 1]; }
     uint32_t size() const { return buffers_.size(); }
-    UbRef View(uint32_t id);
+    LocalRef View(uint32_t id);
     void Undefine(uint32_t id);
     static Tag TagOf(uint32_t id) {
         return kFirstBufferTag + (id - 1) % (kRacingLoad - kFirstBufferTag);
@@ -57,17 +57,28 @@ public:
 
 private:
     std::deque<Buffer> buffers_;
-    std::map<std::tuple<uint64_t, uint64_t, const char*, int>, uint32_t> placed_;
-    std::bitset<kUbBytes / kBlockBytes> covered_;
+    std::map<std::tuple<Memory, uint64_t, uint64_t, const char*, int>, uint32_t> placed_;
 };
 
 // "the 512-byte buffer from kernel.py:7"
 std::string DescribeBuffer(uint32_t id);
 
-// Reports, and returns false, unless `ref` views a buffer that holds the range and may be used.
-bool CheckUbRange(const UbRef& ref, const char* call, const char* operand, bool writes,
+// Reports, and returns false, unless `ref` views a buffer in `memory` that holds the range and may
+// be used.
+bool CheckLocalRange(const LocalRef& ref, Memory memory, const char* call, const char* operand,
+                     bool writes, uint64_t offset, uint64_t bytes, uint32_t align, Site site);
+// The same for the running core's own UB.
+bool CheckUbRange(const LocalRef& ref, const char* call, const char* operand, bool writes,
                   uint64_t offset, uint64_t bytes, uint32_t align, Site site);
 
-void RequireUbPosition(AscendC::TPosition position, Site site);
+// UB for a tensor that was never given memory.
+Memory MemoryOf(const LocalRef& ref);
+// From an address to the end of the buffer that holds it. Its `buffer` is 0 if none does.
+LocalRef LocalRefAt(Memory memory, uint64_t address);
+
+// Ends the launch unless it has a memory at this position.
+void RequireMemoryAt(AscendC::TPosition position, Site site);
+// Ends the launch, for a call that only a vector core has.
+[[noreturn]] void RefuseOnCubeCore(const char* call, Site site);
 
 }  // namespace ascpy::model

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <any>
-#include <array>
 #include <csignal>
 #include <cstdint>
 #include <cstring>
@@ -22,6 +21,8 @@
 #include "checks/tile_loops.h"
 #include "checks/vector_hazards.h"
 #include "machine/buffers.h"
+#include "machine/cube_state.h"
+#include "machine/group.h"
 #include "machine/launch.h"
 #include "machine/polling.h"
 #include "machine/raw_pointers.h"
@@ -38,7 +39,7 @@ struct Queue {
     std::deque<uint32_t> enqueued;
 };
 
-// A stretch of UB that a TPipe or a TBufPool hands out from its start.
+// A stretch of a memory that a TPipe or a TBufPool hands out from its start.
 struct Pool {
     Range range;
     uint64_t top;
@@ -52,7 +53,7 @@ struct Pool {
 struct PipeState {
     void* object = nullptr;
     Site site = Site::Unknown();
-    std::vector<Pool> pools;  // the first is the TPipe's own
+    std::vector<Pool> pools;  // the first are the TPipe's own, one for each memory
     uint8_t events[kPipes][kPipes] = {};
 };
 
@@ -66,21 +67,15 @@ struct CopyState {
     AscendC::LoopModeParams store_loops{1, 1, 0, 0, 0, 0};
 };
 
-// A local memory, and the shadow that says which of its bytes hold a value.
-struct LocalMemory {
-    std::unique_ptr<uint8_t[]> data;
-    std::unique_ptr<Tag[]> tags;
-};
-using LocalMemories = std::array<LocalMemory, kMemories>;
-
-// One block of a launch, from the start of the kernel to its end.
+// One core of one block, from the start of the kernel to its end.
 struct Core {
-    Core(Launch& launch, int index, const LocalMemories& memories)
+    Core(Launch& launch, int index, CoreGroup& group)
         : launch(launch),
-          kind(launch.kind),
           index(index),
-          ub_data(memories[Index(Memory::kUb)].data.get()),
-          ub_tags(memories[Index(Memory::kUb)].tags.get()) {}
+          group(group),
+          ub(is_cube() ? nullptr : &group(Memory::kUb, sub_block)) {}
+
+    bool is_cube() const { return launch.shape.IsCube(member); }
 
     // A fault does not unwind, so a call that needs a vector borrows this one, emptied.
     template <typename Item>
@@ -92,12 +87,18 @@ struct Core {
     }
 
     Launch& launch;
-    const CoreKind& kind;
-    const int index;
-    int64_t block_idx = index;  // the device compiler's variable
-    // Null on a kind of core that has no UB.
-    uint8_t* const ub_data;
-    Tag* const ub_tags;
+    const int index;  // among all the launch's cores, block after block
+    const int member = index % launch.shape.size();
+    const int sub_block = is_cube() ? 0 : member - launch.shape.cubes;
+    const CoreKind& kind = launch.shape.KindOf(member);
+    int64_t block_idx = index / launch.shape.size();  // the device compiler's variable
+    CoreGroup& group;
+    // These are null on a cube core.
+    LocalMemory* const ub;
+    uint8_t* const ub_data = ub ? ub->data.get() : nullptr;
+    Tag* const ub_tags = ub ? ub->tags.get() : nullptr;
+    RangeMap<Access> (*const ub_history)[2] = ub ? ub->histories[member].by_pipe : nullptr;
+    const std::unique_ptr<CubeState> cube = is_cube() ? std::make_unique<CubeState>() : nullptr;
 
     // How many calls into the model it is in. Signal handlers read it.
     volatile std::sig_atomic_t depth = 1;
@@ -110,7 +111,6 @@ struct Core {
     VectorFunction function;
     Ordering ordering;
     Buffers buffers;
-    RangeMap<Access> ub_history[kPipes][2];  // the latest read and write of each byte, by pipe
     ScalarOrder scalar_order;
     Handover handover;
     GmHistory gm_history;
@@ -146,11 +146,11 @@ extern Core* core;
 
 inline bool IsTimed() { return core->launch.observer != nullptr; }
 
-inline uint8_t* Data(const UbRef& ref) { return core->ub_data + ref.addr; }
-inline Tag* Tags(const UbRef& ref) { return core->ub_tags + ref.addr; }
-inline Lanes LanesOf(const UbRef& ref) { return {Data(ref), Tags(ref)}; }
+inline uint8_t* Data(const LocalRef& ref) { return core->ub_data + ref.addr; }
+inline Tag* Tags(const LocalRef& ref) { return core->ub_tags + ref.addr; }
+inline Lanes LanesOf(const LocalRef& ref) { return {Data(ref), Tags(ref)}; }
 
-inline void CopyTo(const UbRef& dst, uint64_t offset, Lanes from, uint32_t bytes) {
+inline void CopyTo(const LocalRef& dst, uint64_t offset, Lanes from, uint32_t bytes) {
     std::memmove(Data(dst) + offset, from.data, bytes);
     std::memmove(Tags(dst) + offset, from.tags, bytes);
 }

@@ -67,7 +67,7 @@ void Call(void (*function)(Parameters...), [[maybe_unused]] void* const* values,
 }
 
 template <auto kFunction, bool kAutoSync, typename... Parameters>
-const Entry* Describe(void (*)(Parameters...)) {
+const Entry* DescribeEntry(void (*)(Parameters...)) {
     static constexpr Parameter kParameters[] = {ParameterOf<Parameters>()..., {}};
     static constexpr Entry kEntry{[](void* const* values) {
                                       if (!kAutoSync) TurnAutoSyncOff();
@@ -79,7 +79,7 @@ const Entry* Describe(void (*)(Parameters...)) {
 
 template <auto kFunction, bool kAutoSync = true>
 const Entry* EntryOf() {
-    return Describe<kFunction, kAutoSync>(kFunction);
+    return DescribeEntry<kFunction, kAutoSync>(kFunction);
 }
 
 }  // namespace ascpy::model

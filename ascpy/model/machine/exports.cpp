@@ -13,12 +13,13 @@ struct FindingView {
     int32_t core;
     uint8_t kind;
     bool fatal;
+    bool on_cube_core;
 };
 
 extern "C" {
 
-Launch* ascpy_create(const Entry* entry, int32_t cores, bool warn, Observer* observer) {
-    return new Launch(*entry, cores, warn, observer);
+Launch* ascpy_create(const Program* program, int32_t blocks, bool warn, Observer* observer) {
+    return new Launch(*program, blocks, warn, observer);
 }
 bool ascpy_start(Launch* launch, const Argument* arguments, bool skips_values) {
     return launch->Start(arguments, skips_values);
@@ -54,9 +55,9 @@ bool ascpy_finding(const Launch* launch, uint32_t index, FindingView* view) {
     *view = {finding.site.file,
              finding.message.c_str(),
              finding.site.line,
-             finding.core,
+             launch->NumberOf(finding.core),
              static_cast<uint8_t>(finding.kind),
-             finding.fatal};
+             finding.fatal, launch->IsCube(finding.core)};
     return true;
 }
 }

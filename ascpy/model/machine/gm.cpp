@@ -135,6 +135,22 @@ GmSpan DeclareGm(const GmRef& ref, bool writes, int64_t offset, uint64_t bytes) 
             part.size()};
 }
 
+uint8_t* DeclareGmRows(const GmRef& ref, bool writes, uint64_t offset, uint64_t count, uint64_t pitch,
+                       uint64_t bytes) {
+    const Issued& issued = core->issued;
+    const uint64_t span = (count - 1) * pitch + bytes;
+    RequireArray(ref.argument, issued.name, issued.site);
+    const Range part = CheckGmRange(ref, issued.name, writes, offset, span, issued.site);
+    if (part.size() != span) return nullptr;
+    uint8_t* first = core->launch.arguments[ref.argument].host + part.begin;
+    const bool is_dense = pitch <= bytes;
+    for (uint64_t row = 0; row < (is_dense ? 1 : count); ++row) {
+        core->issued.gm.push_back(
+            {RangeAt(first + row * pitch, is_dense ? span : bytes), writes, ref.argument});
+    }
+    return first;
+}
+
 void CheckGmAlignment(const GmRef& ref, uint32_t element_bytes, Site site) {
     if (ref.address % element_bytes == 0 || ref.argument < 0) return;
     const GmArgument& argument = core->launch.arguments[ref.argument];

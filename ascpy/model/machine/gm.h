@@ -48,7 +48,8 @@ Range CheckGmRange(const GmRef& ref, const char* call, bool writes, int64_t offs
 // Ends a launch that skips values, unless the scalar unit can have that part of the argument.
 void RequireGmValues(int argument, Range part, bool reads, bool writes, Site site);
 
-// Whether a launch that skips values leaves out this load, or this store, of host bytes.
+// Whether a launch that skips values leaves out this load, or this store, of host bytes. Null
+// `tags` say that the store has no values.
 bool SkipsLoad(int argument, const uint8_t* host, uint64_t bytes);
 bool SkipsStore(int argument, const uint8_t* host, uint64_t bytes, const Tag* tags);
 
@@ -64,6 +65,10 @@ struct GmSpan {
 
 // Checks a range, and adds it to the instruction under way.
 GmSpan DeclareGm(const GmRef& ref, bool writes, int64_t offset, uint64_t bytes);
+
+// The same for `count` rows, `pitch` bytes apart. Returns the first, or null unless all may be touched.
+uint8_t* DeclareGmRows(const GmRef& ref, bool writes, uint64_t offset, uint64_t count, uint64_t pitch,
+                       uint64_t bytes);
 
 void CheckGmAlignment(const GmRef& ref, uint32_t element_bytes, Site site);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checks/fault.h"
+#include "checks/group_races.h"
 #include "checks/ub_races.h"
 #include "machine/core.h"
 #include "machine/text.h"
@@ -14,7 +15,7 @@ namespace {
 
 const char* Verb(bool writes) { return writes ? "writes" : "reads"; }
 
-bool Declare(const UbRef& ref, const char* operand, bool writes, uint64_t offset, uint64_t bytes,
+bool Declare(const LocalRef& ref, const char* operand, bool writes, uint64_t offset, uint64_t bytes,
              uint32_t align) {
     if (bytes == 0) return true;
     if (!CheckUbRange(ref, core->issued.name, operand, writes, offset, bytes, align,
@@ -79,6 +80,7 @@ void CheckUbAccess(Pipe pipe, const char* name, const UbAccess& access) {
             if (!CheckUbAgainst(history, other, wrote, pipe, name, access)) return;
         }
     }
+    if (core->launch.shape.is_mixed()) CheckAgainstGroup(*core->ub, pipe, name, access);
 }
 
 void RememberUbAccess(Pipe pipe, const char* name, const UbAccess& access) {
@@ -87,6 +89,7 @@ void RememberUbAccess(Pipe pipe, const char* name, const UbAccess& access) {
 }
 
 void BeginInstruction(Pipe pipe, const char* name, Site site) {
+    if (pipe == Pipe::kV && core->cube) RefuseOnCubeCore(name, site);
     core->scalar_order.SettleReference();
     core->ordering.Issue(pipe);
     if (pipe != Pipe::kS) core->handover.NoteWork(pipe, {core->ordering.Stamp(pipe), name, site});
@@ -96,6 +99,7 @@ void BeginInstruction(Pipe pipe, const char* name, Site site) {
     core->issued.ub.clear();
     core->issued.gm.clear();
     core->issued.copy = {};
+    core->issued.cube = {};
     core->checked_accesses = 0;
     if (IsTimed() && pipe == Pipe::kV) core->launch.vector_meter.Begin();
 }
@@ -136,10 +140,25 @@ void EndInstruction() {
 void IssueScalar(const char* name, const UbAccess& access) {
     CheckOutsidePipe(name, access);
     core->ordering.Issue(Pipe::kS);
+    if (core->launch.shape.is_mixed()) {
+        CheckAgainstGroup(*core->ub, Pipe::kS, name, access);
+        core->ub->histories[core->member].scalars[access.writes].Assign(
+            access.range, {core->ordering.ScalarStamp(), name, access.site});
+    }
     if (!core->launch.observer) return;
     const Clock& after = core->ordering.Before(Pipe::kS);
     core->launch.observer->OnInstruction(core->index,
                                          {Pipe::kS, name, access.site, after, {access}, {}});
+}
+
+bool RunsOn(const CoreKind& kind, const char* name, Site site) {
+    if (&core->kind == &kind) return true;
+    if (core->launch.shape.is_mixed()) return false;
+    if (core->is_cube()) RefuseOnCubeCore(name, site);
+    Fatal(Fault::kBadArgument, site,
+          "%s is a cube core's work, and the kernel has none\n"
+          "declare the kernel __cube__ or __mix__(1, 2)",
+          name);
 }
 
 void Charge(const timing::Work& work, uint64_t passes, uint32_t each) {
@@ -165,12 +184,12 @@ Instruction::~Instruction() {
     LeaveModel();
 }
 
-bool Instruction::Reads(const UbRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
+bool Instruction::Reads(const LocalRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
                         uint32_t align) {
     return Declare(ref, operand, false, offset, bytes, align);
 }
 
-bool Instruction::Writes(const UbRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
+bool Instruction::Writes(const LocalRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
                          uint32_t align) {
     return Declare(ref, operand, true, offset, bytes, align);
 }

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "machine/site.h"
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 #include "timing/vector/work.h"
 
 namespace ascpy::model {
@@ -21,11 +21,15 @@ public:
     // Declare `bytes` bytes from `offset` into `ref`, once for a dense operand or once per piece of
     // a strided one. They check that the tensor is allocated, starts on a multiple of `align` and
     // holds the range. False (ASCPY_CHECK=warn only) means that the range must not be touched.
-    bool Reads(const UbRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
+    bool Reads(const LocalRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
                uint32_t align = kBlockBytes);
-    bool Writes(const UbRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
+    bool Writes(const LocalRef& ref, const char* operand, uint64_t offset, uint64_t bytes,
                 uint32_t align = kBlockBytes);
 };
+
+// Whether the running core is of this kind. The other kind's calls do nothing, as on the device,
+// but are a fault in a kernel that has no core for them.
+bool RunsOn(const CoreKind& kind, const char* name, Site site);
 
 // Times a call on tensors, which the library runs as a vector function. It does `work` `each` times
 // in each of `passes` passes of a loop. Charges in a row with the same `passes` share one loop, in

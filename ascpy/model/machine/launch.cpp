@@ -4,8 +4,19 @@
 #include <utility>
 
 #include "machine/signals.h"
+#include "machine/text.h"
 
 namespace ascpy::model {
+
+int Launch::NumberOf(int index) const {
+    const int block = index / shape.size();
+    return IsCube(index) ? block : block * shape.vectors + index % shape.size() - shape.cubes;
+}
+
+std::string Launch::NameOf(int index) const {
+    const char* kind = shape.cubes == 0 ? "" : IsCube(index) ? "cube " : "vector ";
+    return Format("%score %d", kind, NumberOf(index));
+}
 
 void* Launch::Keep(const void* data, size_t bytes) {
     void* copy = storage_.emplace_back(bytes / sizeof(std::max_align_t) + 1).data();

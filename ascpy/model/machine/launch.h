@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "checks/gm_races.h"
@@ -18,6 +19,7 @@
 #include "checks/vector_hazards.h"
 #include "machine/entry.h"
 #include "machine/gm.h"
+#include "machine/group.h"
 #include "machine/observer.h"
 #include "machine/raw_pointers.h"
 #include "machine/scheduler.h"
@@ -39,11 +41,19 @@ struct Argument {
     Profiled profiled;
 };
 
+// A kernel, built for each kind of core that it has. Mirrored by ascpy/runtime/cpu/model.py.
+struct Program {
+    const Entry* cube;
+    const Entry* vector;
+    GroupShape shape;
+    bool has_flags;  // between cores
+};
+
 // A process runs one at a time, since each takes over its signal handlers.
 class Launch {
 public:
-    Launch(const Entry& entry, int size, bool warns, Observer* observer)
-        : size(size), warns(warns), observer(observer), entry_(entry) {}
+    Launch(const Program& program, int blocks, bool warns, Observer* observer)
+        : program(program), blocks(blocks), warns(warns), observer(observer) {}
 
     // False if the system has no address space or thread for it.
     bool Start(const Argument* given, bool skips_values);
@@ -51,10 +61,18 @@ public:
     bool Wait(uint32_t milliseconds);
     void Stop();
 
-    void RunKernel() const { entry_.call(values_.data()); }
+    void RunKernel(int index) const {
+        (IsCube(index) ? program.cube : program.vector)->call(values_.data());
+    }
+    bool IsCube(int index) const { return shape.IsCube(index % shape.size()); }
+    // What GetBlockIdx gives on a core, and how a message names that core.
+    int NumberOf(int index) const;
+    std::string NameOf(int index) const;
 
-    const CoreKind& kind = kVectorCore;
-    const int size;            // in cores
+    const Program program;
+    const GroupShape shape = program.shape;
+    const int blocks;
+    const int size = blocks * shape.size();  // in cores
     const bool warns;          // of the faults that it can go on from
     Observer* const observer;  // null unless something is watching
     std::atomic<bool> interrupted{false};
@@ -80,7 +98,7 @@ private:
     size_t IndexOf(const Argument& argument);
     void End();
 
-    const Entry& entry_;
+    const Entry& entry_ = program.vector ? *program.vector : *program.cube;
     std::deque<std::vector<std::max_align_t>> storage_;
     std::vector<void*> values_;  // of the parameters
     std::mutex wait_mutex_;

@@ -36,6 +36,15 @@ struct CopyShape {
     bool is_atomic = false;
 };
 
+// What an instruction that uses the cube core's memories costs.
+struct CubeCost {
+    double cycles = 0;
+    double setup = 0;    // the part of them that a longer one would not take
+    double assumed = 0;  // the part that rests on assumed constants
+    // Under unit flags it runs just behind this instruction of the other pipe, counted from 1.
+    uint64_t trails = 0;
+};
+
 struct Issued {
     Pipe pipe = Pipe::kS;
     const char* name = "";
@@ -50,6 +59,7 @@ struct Issued {
     uint32_t posts = 0;
     uint32_t awaits = 0;
     timing::VectorCost vector;  // on the V pipe
+    CubeCost cube{};
 };
 
 // Cores run one at a time, each until it ends or waits for another. Every instruction that

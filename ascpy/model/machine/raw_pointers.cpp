@@ -48,7 +48,7 @@ void Unmap(uint64_t address) {
 
 Pipe ScalarPipe() { return InVectorFunction() ? Pipe::kV : Pipe::kS; }
 
-UbRef UbRefAt(uint32_t buffer, int64_t addr) {
+LocalRef UbRefAt(uint32_t buffer, int64_t addr) {
     const Buffer& owner = core->buffers[buffer];
     const bool inside = static_cast<uint64_t>(addr) - owner.range.begin < owner.range.size();
     return {static_cast<uint32_t>(addr), static_cast<uint32_t>(inside ? owner.range.end - addr : 0),
@@ -66,7 +66,7 @@ void FillFromUb(const Page& page, uint8_t* copy) {
     }
 }
 
-void OrderUbAccess(const UbRef& ref, uint64_t bytes, bool writes) {
+void OrderUbAccess(const LocalRef& ref, uint64_t bytes, bool writes) {
     const UbAccess access{{ref.addr, ref.addr + bytes}, writes, ref.buffer, "UB", core->last_site};
     if (auto& skipped = core->launch.skipped) skipped->RequireUb(access.range, writes, access.site);
     if (!InVectorFunction()) IssueScalar(kRawAccess, access);
@@ -75,7 +75,7 @@ void OrderUbAccess(const UbRef& ref, uint64_t bytes, bool writes) {
 }
 
 void StoreToUb(const Page& page, Range run, const uint8_t* copy) {
-    const UbRef ref = UbRefAt(page.buffer, page.offset + run.begin);
+    const LocalRef ref = UbRefAt(page.buffer, page.offset + run.begin);
     if (!CheckUbRange(ref, kRawAccess, "UB", true, 0, run.size(), 1, core->last_site)) return;
     std::memcpy(Data(ref), copy + run.begin, run.size());
     // The C library may have stored the rest of a word too, with the values that it had.
@@ -145,7 +145,7 @@ void Close(Predicate chosen) {
 Page* OpenToRead(uint64_t address) {
     const uint64_t start = PageOf(address);
     if (const auto open = Pages().find(start); open != Pages().end()) return &open->second;
-    const UbRef ref = UbRefOf(Bytes(address));
+    const LocalRef ref = UbRefOf(Bytes(address));
     Page page{GmArgumentAt(address), ref.buffer, 0, {}};
     if (page.argument < 0 && page.buffer == 0) return nullptr;
     if (Pages().size() >= kMaxOpenPages) CloseRawPages();
@@ -179,7 +179,7 @@ bool CheckRawRead(uint64_t address, uint64_t bytes) {
         AccessGm(argument, address - core->launch.arguments[argument].window, bytes, false);
         return false;
     }
-    const UbRef ref = UbRefOf(Bytes(address));
+    const LocalRef ref = UbRefOf(Bytes(address));
     if (ref.buffer == 0 ||
         !CheckUbRange(ref, kRawAccess, "UB", false, 0, bytes, 1, core->last_site))
         return false;
@@ -211,9 +211,10 @@ bool RawWindows::Reserve(std::vector<GmArgument>& arguments) {
 
 void RawWindows::Release() { munmap(Bytes(all.begin), all.size()); }
 
-uint64_t PointerTo(const UbRef& ref, Site site) {
+uint64_t PointerTo(const LocalRef& ref, Site site) {
     ApiCall call(site);
     if (ref.buffer == 0 || ref.buffer > core->buffers.size()) return 0;
+    if (!core->ub || MemoryOf(ref) != Memory::kUb) return ref.addr;
     uint32_t& window = core->buffers[ref.buffer].window;
     std::vector<uint32_t>& owners = core->window_buffers;
     if (window == 0 || owners[window - 1] != ref.buffer) {
@@ -226,11 +227,16 @@ uint64_t PointerTo(const UbRef& ref, Site site) {
     return core->launch.windows.ub + window * kUbWindowBytes + addr;
 }
 
-UbRef UbRefOf(const void* pointer) {
+LocalRef UbRefOf(const void* pointer) {
     const uint64_t offset = reinterpret_cast<uint64_t>(pointer) - core->launch.windows.ub;
     const uint64_t window = (offset + kUbReach) / kUbWindowBytes;
     if (window - 1 >= core->window_buffers.size()) return {};
     return UbRefAt(core->window_buffers[window - 1], offset - window * kUbWindowBytes);
+}
+
+uint64_t UbAddressOfLowWord(uint64_t word) {
+    const uint32_t offset = word - core->launch.windows.ub;
+    return offset / kUbWindowBytes - 1 < core->window_buffers.size() ? offset % kUbWindowBytes : word;
 }
 
 void BeforeRawRead(uint64_t address, uint64_t bytes) {

@@ -13,7 +13,7 @@
 
 #include "machine/gm.h"
 #include "machine/range_map.h"
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 
 namespace ascpy::model {
 
@@ -43,7 +43,10 @@ struct RawWindows {
 };
 
 // The view from `pointer` to the end of its buffer; of no buffer if it is in no window.
-UbRef UbRefOf(const void* pointer);
+LocalRef UbRefOf(const void* pointer);
+
+// The address in UB of a pointer that was cut to 32 bits; `word` itself if it is no such thing.
+uint64_t UbAddressOfLowWord(uint64_t word);
 
 void BeforeRawRead(uint64_t address, uint64_t bytes);
 void BeforeRawStore(uint64_t address, uint64_t bytes);

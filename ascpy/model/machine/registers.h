@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 
 namespace ascpy::model {
 
@@ -31,7 +31,7 @@ struct SpecialRegisters {
     // CastDeq's scale, offset and sign, or else the table of sixteen that took their place.
     bool has_deq_bits = false;
     uint64_t deq_bits = 0;
-    UbRef deq_table;
+    LocalRef deq_table;
     uint64_t compare_mask[2] = {};
     uint64_t compare_mask_tags[2] = {~0ULL / 0xFF * kUnsetCompareMask,
                                      ~0ULL / 0xFF * kUnsetCompareMask};

@@ -12,6 +12,7 @@
 #include <optional>
 #include <utility>
 
+#include "api/cube/unit_flags.h"
 #include "api/print.h"
 #include "api/sync_cores.h"
 #include "checks/fault.h"
@@ -27,8 +28,6 @@ namespace {
 
 constexpr size_t kStackBytes = 8 << 20;
 constexpr size_t kStackGuardBytes = 1 << 20;
-// Lets vector code read whole registers at the end of UB.
-constexpr size_t kSlackBytes = 2 * kVectorBytes;
 
 void EndCore() {
     CloseRawPages();
@@ -41,7 +40,8 @@ void EndCore() {
                "no tiling key was given, and no branch is for key 0\n"
                "pass defines={\"TILING_KEY_VAR\": key} to load_cpp");
     }
-    CheckCrossCoreFlagsBalanced();
+    CheckCrossCoreFlagsBalanced(--core->group.running == 0);
+    if (core->cube) CheckUnitFlagsClear();
     core->handover.Check();
     CheckSharedLoopsReached();
     PublishGmAccesses(false);
@@ -52,22 +52,16 @@ void EndCore() {
 
 }  // namespace
 
-// A thread, and the memories that its cores take turns with.
+// A thread, and the core that it runs.
 struct Scheduler::Worker {
-    explicit Worker(Launch& launch) : launch(launch) {
-        for (const Memory memory : launch.kind.memories) {
-            const size_t bytes = kMemoryDescriptions[Index(memory)].bytes + kSlackBytes;
-            memories[Index(memory)].data.reset(new uint8_t[bytes]);
-            memories[Index(memory)].tags.reset(new Tag[bytes]);
-        }
-    }
+    explicit Worker(Launch& launch) : launch(launch) {}
 
     Launch& launch;
     pthread_t thread;
     sigjmp_buf escape;
     std::condition_variable wake;
-    LocalMemories memories;
     std::optional<Core> core;
+    bool has_ended = false;
 };
 
 Scheduler::Scheduler(Launch& launch) : launch_(launch) {}
@@ -76,6 +70,9 @@ Scheduler::~Scheduler() = default;
 // Makes a worker, and gives it the turn.
 bool Scheduler::Spawn() {
     const std::lock_guard<std::mutex> lock(mutex_);
+    workers_.remove_if([](const Worker& worker) {
+        return worker.has_ended && pthread_join(worker.thread, nullptr) == 0;
+    });
     Worker& worker = workers_.emplace_back(launch_);
     const auto work = [](void* started) -> void* {
         Worker& self = *static_cast<Worker*>(started);
@@ -121,9 +118,9 @@ void Scheduler::AwaitTurn(Worker& self) {
     while (std::any_of(waiting_.begin(), waiting_.end(), is_absent)) ++absent;
     core = &*waiting_.front().worker->core;
     Fatal(Fault::kDeadlock, waiting_.front().site,
-          "SyncAll waits for %d cores, but only %zu reach it: core %d ends without it\n"
+          "SyncAll waits for %d cores, but only %zu reach it: %s ends without it\n"
           "make every core call `SyncAll` the same number of times, also those with no work",
-          launch_.size, waiting_.size(), absent);
+          launch_.size, waiting_.size(), launch_.NameOf(absent).c_str());
 }
 
 // The next suspended core to run, or null if there is none. Reports those that can never run.
@@ -154,7 +151,10 @@ void Scheduler::Suspend(const Condition* condition, Site site) {
     Worker& self = *turn_;
     waiting_.push_back({&self, site, condition});
     core->loops.Suspend();
-    if (!HasUnstartedCores() || static_cast<int>(waiting_.size()) >= core->kind.most) {
+    const int room = launch_.shape.most_blocks() * launch_.shape.size();
+    const bool is_full = next_core_ % launch_.shape.size() == 0 &&
+                         static_cast<int>(waiting_.size()) > room - launch_.shape.size();
+    if (is_full || !StartsNextCore()) {
         GiveTurn(Resumable());
     } else if (!Spawn()) {
         Fatal(Fault::kBadArgument, site,
@@ -166,15 +166,35 @@ void Scheduler::Suspend(const Condition* condition, Site site) {
     core->loops.Resume();
 }
 
+// The groups that have started go as far as they can first, so that few hold memory at once.
+bool Scheduler::StartsNextCore() const {
+    if (!launch_.shape.is_mixed() || next_core_ % launch_.shape.size() != 0)
+        return HasUnstartedCores();
+    const auto can_go_on = [](const Waiter& waiter) {
+        return waiter.condition && waiter.condition->explain && waiter.condition->holds();
+    };
+    return HasUnstartedCores() && std::none_of(waiting_.begin(), waiting_.end(), can_go_on);
+}
+
+CoreGroup& Scheduler::GroupOfNextCore() {
+    if (next_core_ % launch_.shape.size() != 0) return *latest_group_;
+    const auto spare = std::find_if(groups_.begin(), groups_.end(),
+                                    [](const CoreGroup& group) { return group.running == 0; });
+    latest_group_ = spare != groups_.end() ? &*spare : &groups_.emplace_back(launch_.shape);
+    latest_group_->Reset();
+    return *latest_group_;
+}
+
 // Not inlined, so that its frame is on the kernel's side of the fence.
 [[gnu::noinline]] void Scheduler::RunCores(Worker& self) {
-    while (next_core_ < launch_.size) {
+    while (StartsNextCore()) {
         core = nullptr;
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        core = &self.core.emplace(launch_, next_core_++, self.memories);
+        CoreGroup& group = GroupOfNextCore();
+        core = &self.core.emplace(launch_, next_core_++, group);
         launch_.idle_work = 0;
         LeaveModel();
-        launch_.RunKernel();
+        launch_.RunKernel(core->index);
         EnterModel(Site::Unknown());
         EndCore();
     }
@@ -199,6 +219,8 @@ void Scheduler::Work(Worker& self) {
         if (!waiting_.empty() && waiting_.back().worker == &self) waiting_.pop_back();
         next = Resumable();
     }
+    core = nullptr;
+    self.has_ended = true;
     GiveTurn(next);
 }
 
@@ -244,6 +266,7 @@ bool Scheduler::Wait(uint32_t milliseconds) {
     for (const Worker& worker : workers_) pthread_join(worker.thread, nullptr);
     core = nullptr;
     workers_.clear();
+    groups_.clear();
     return true;
 }
 

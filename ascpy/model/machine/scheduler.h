@@ -8,7 +8,9 @@
 #include <list>
 #include <mutex>
 #include <string>
+#include <vector>
 
+#include "machine/group.h"
 #include "machine/site.h"
 
 namespace ascpy::model {
@@ -19,6 +21,7 @@ class Launch;
 struct Condition {
     std::function<bool()> holds;
     // The text of the deadlock, should no core be left to make it hold.
+    // Null for a core that only lets the others run.
     std::function<std::string()> explain;
 };
 
@@ -56,6 +59,8 @@ private:
 
     bool Spawn();
     void Work(Worker& self);
+    bool StartsNextCore() const;
+    CoreGroup& GroupOfNextCore();
     void RunCores(Worker& self);
     void GiveTurn(Worker* next);
     void AwaitTurn(Worker& self);
@@ -67,6 +72,8 @@ private:
     std::mutex mutex_;
     std::condition_variable finished_;
     std::list<Worker> workers_;
+    std::deque<CoreGroup> groups_;
+    CoreGroup* latest_group_ = nullptr;
     Worker* turn_ = nullptr;  // the one that may run; null once the launch is over
     bool abandoned_ = false;
     int next_core_ = 0;

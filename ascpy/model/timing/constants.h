@@ -28,6 +28,19 @@ inline constexpr double kPipeBytesPerCycle = 128;  // fitted: trait, each way
 // assumed: the slowest at which rows of 128 B, which the vendor advises, still reach L2's rate.
 inline constexpr double kShortestBurst = 2;
 
+// The cube core. Its examples are matmul_high_performance and data_copy.
+inline constexpr double kMmadGap = 2;    // fitted: case 8, from one Mmad to the next
+inline constexpr double kMmadFill = 90;  // fitted: cases 0 and 1, for an Mmad on an idle pipe
+inline constexpr double kL1ReadStart = 13.5;        // fitted: cases 0 and 1, for each LoadData
+inline constexpr double kL1FillBytesPerCycle = 88;  // fitted: cases 0, 1 and 5, from GM to L1
+inline constexpr double kShortestL1Row = 1;         // assumed
+inline constexpr double kDrainBytesPerCycle = 75;   // fitted: case 7, from L0C to GM
+// published: the manual's table of the cube's theoretical rates.
+inline constexpr double kL0BytesPerCycle = 256;     // from L1 to L0A or L0B
+inline constexpr double kTableBytesPerCycle = 32;   // from L1 to the bias table, and scales
+inline constexpr double kGroupBytesPerCycle = 128;  // between UB, L1 and L0C
+inline constexpr double kDrainSumsPerCycle = 64;
+
 // How long a copy's last byte takes to arrive. The pipe's next copy runs meanwhile.
 inline constexpr double kGmLatency = 570;       // fitted: add_high_performance, case 1, and trait
 inline constexpr double kBusyGmLatency = 1800;  // fitted: the same, case 2; while GM is never idle

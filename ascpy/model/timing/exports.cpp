@@ -1,6 +1,7 @@
 // The C interface that ascpy/runtime/profile/launch.py calls, and the structs that it mirrors.
 #include <vector>
 
+#include "machine/launch.h"
 #include "timing/constants.h"
 #include "timing/l2_cache.h"
 #include "timing/recorder.h"
@@ -37,7 +38,7 @@ struct LaunchView {
 
 // One launch's recorder, and what a view of it points to.
 struct Timing {
-    explicit Timing(int blocks) : recorder(blocks) {}
+    Timing(GroupShape shape, int blocks) : recorder(shape, blocks) {}
 
     Recorder recorder;
     Schedule schedule;
@@ -49,7 +50,7 @@ extern "C" {
 L2Cache* ascpy_l2_create() { return new L2Cache; }
 void ascpy_l2_destroy(L2Cache* l2) { delete l2; }
 
-Timing* ascpy_timing_create(int32_t blocks) { return new Timing(blocks); }
+Timing* ascpy_timing_create(const Program* program, int32_t blocks) { return new Timing(program->shape, blocks); }
 void ascpy_timing_destroy(Timing* timing) { delete timing; }
 Observer* ascpy_timing_observer(Timing* timing) { return &timing->recorder; }
 
@@ -58,8 +59,8 @@ bool ascpy_timing_play(Timing* timing, L2Cache* l2, uint64_t max_slices, LaunchV
     auto& [recorder, schedule, buffers] = *timing;
     if (!recorder.finished()) return false;
     schedule = Play(recorder.recording, *l2, max_slices);
-    for (const Buffer& buffer : recorder.ub_map) {
-        buffers.push_back({buffer.range, buffer.site, buffer.position});
+    for (const std::vector<Buffer>& map : recorder.maps) {
+        for (const Buffer& buffer : map) buffers.push_back({buffer.range, buffer.site, buffer.position});
     }
     *view = {recorder.traffic, recorder.tile_loop,       schedule.times, rates::kCyclesPerUs,
              schedule.cores,   recorder.recording.calls, schedule.calls, recorder.vector_lines,

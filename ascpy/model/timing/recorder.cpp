@@ -33,7 +33,7 @@ size_t Recorder::StepKey::operator()(const Step& step) const {
 bool Recorder::StepKey::operator()(const Step& a, const Step& b) const {
     return a.call == b.call && a.cycles == b.cycles && a.assumed == b.assumed &&
            a.transfer == b.transfer && a.waits == b.waits && a.posts == b.posts &&
-           a.awaits == b.awaits;
+           a.awaits == b.awaits && a.trails == b.trails;
 }
 
 size_t Recorder::TransferHash::operator()(const Transfer& transfer) const {
@@ -42,7 +42,10 @@ size_t Recorder::TransferHash::operator()(const Transfer& transfer) const {
     return hash;
 }
 
-Recorder::Recorder(int blocks) : running_(blocks) { recording.blocks.resize(blocks); }
+Recorder::Recorder(GroupShape shape, int blocks) : running_(blocks * shape.size()) {
+    recording.shape = shape;
+    recording.blocks.resize(running_.size());
+}
 
 Recorder::Running& Recorder::StateOf(int block) {
     if (!running_[block]) running_[block] = std::make_unique<Running>();
@@ -107,6 +110,18 @@ void Recorder::CostCopy(const Issued& instruction, Step& step) {
     call.cycles += step.cycles;
     call.setup += step.cycles - copy.bursts * moving;
     ++traffic.transfers;
+}
+
+void Recorder::CostCube(const Running& state, const Issued& instruction, Step& step) {
+    const CubeCost& cost = instruction.cube;
+    step.cycles = cost.cycles;
+    step.assumed = cost.assumed;
+    if (cost.trails != 0) step.trails = state.issued[Index(PartnerOf(step.pipe))] - cost.trails + 1;
+    Call& call = recording.calls[step.call];
+    call.bypasses_l2 = instruction.copy.bypasses_l2;
+    call.cycles += cost.cycles;
+    call.setup += cost.setup;
+    traffic.transfers += !instruction.gm.empty();
 }
 
 void Recorder::CostVector(const Issued& instruction, Step& step) {
@@ -198,7 +213,8 @@ void Recorder::OnInstruction(int block, const Issued& instruction) {
     } else if (instruction.pipe == Pipe::kV) {
         CostVector(instruction, step);
     } else {
-        CostCopy(instruction, step);
+        const bool is_plain = !core->is_cube() && instruction.cube.cycles == 0;
+        is_plain ? CostCopy(instruction, step) : CostCube(state, instruction, step);
         if (uses_gm) AddTransfer(block, address, step);
     }
     if (instruction.pipe != Pipe::kS) ++state.issued[pipe];
@@ -229,7 +245,9 @@ void Recorder::OnCoreEnd(int block) {
     recording.blocks[block].steps.shrink_to_fit();
     recording.blocks[block].addresses.shrink_to_fit();
     std::vector<Buffer>& buffers = StateOf(block).buffers;
-    if (TotalBytes(buffers) > TotalBytes(ub_map)) ub_map = std::move(buffers);
+    std::vector<Buffer>& map = maps[core->is_cube()];
+    if (TotalBytes(buffers) > TotalBytes(map)) map = std::move(buffers);
+    recording.joins_blocks = core->launch.signals.joins_blocks;
     running_[block].reset();
     ++ended_;
 }

@@ -30,7 +30,7 @@ struct TileLoop {
 
 class Recorder : public Observer {
 public:
-    explicit Recorder(int blocks);
+    Recorder(GroupShape shape, int blocks);
 
     void OnBuffer(int block, const Buffer& buffer) override;
     void OnInstruction(int block, const Issued& instruction) override;
@@ -45,7 +45,8 @@ public:
     Traffic traffic;
     TileLoop tile_loop;
     std::vector<VectorLoss> vector_lines;  // summed for each line and cause
-    std::vector<Buffer> ub_map;            // of the block that uses the most UB
+    // Of the vector core, and of the cube core, that uses the most memory.
+    std::vector<Buffer> maps[2];
 
 private:
     // The latest instruction of each pipe to read, and to write, one buffer or argument.
@@ -81,6 +82,7 @@ private:
     uint64_t DescribeTransfer(const Issued& instruction);
     void AddTransfer(int block, uint64_t address, Step& step);
     void CostCopy(const Issued& instruction, Step& step);
+    void CostCube(const Running& state, const Issued& instruction, Step& step);
     void CostVector(const Issued& instruction, Step& step);
     static Clock OrderScalars(Running& state, const Issued& instruction);
     static bool MissesScalarCache(Running& state, const GmAccess& access);

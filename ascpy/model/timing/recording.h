@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "machine/group.h"
 #include "machine/instruction.h"
 #include "machine/range_map.h"
 #include "machine/site.h"
@@ -36,6 +37,8 @@ struct Transfer {
     }
 };
 
+constexpr Pipe PartnerOf(Pipe pipe) { return pipe == Pipe::kM ? Pipe::kFix : Pipe::kM; }
+
 struct Step {
     // For each pipe, the instruction that must have finished, counted back from the latest one
     // issued, which is 1. 0 waits for nothing that the previous step of this pipe did not.
@@ -43,6 +46,9 @@ struct Step {
     double cycles = 0;                   // on its own pipe, if memory keeps up
     double assumed = 0;                  // those of them that rest on assumed constants
     const Transfer* transfer = nullptr;  // the recorder keeps it
+    // Under unit flags, the instruction of the other of M and FIX that it runs just behind,
+    // counted as in `waits`. It starts no sooner than that one, and ends no sooner.
+    uint32_t trails = 0;
     uint32_t call = 0;
     Pipe pipe = Pipe::kS;
     bool meets_other_cores = false;
@@ -52,7 +58,7 @@ struct Step {
     bool signals() const { return posts != 0 || awaits != 0; }
 };
 
-// What one block did, in program order.
+// What one core of one block did, in program order.
 struct Block {
     std::vector<uint32_t> steps;
     std::vector<uint64_t> addresses;  // of the first byte, for each step that has a transfer
@@ -62,7 +68,9 @@ struct Block {
 struct Recording {
     std::vector<Call> calls;
     std::vector<Step> steps;
-    std::vector<Block> blocks;
+    GroupShape shape{0, 1};
+    bool joins_blocks = false;  // so that all of them must be on the chip
+    std::vector<Block> blocks;  // the members of each group in turn
     std::vector<uint32_t> posters;  // for each signal, how many posts make it arrive
 };
 

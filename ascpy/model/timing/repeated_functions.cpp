@@ -83,7 +83,7 @@ bool RepeatedFunctions::Repeat(const void* function, const FunctionArgument* arg
         append(argument->value, argument->bytes);
         if (!argument->is_pointer) continue;
         const void* pointer = *static_cast<const void* const*>(argument->value);
-        const UbRef ref = UbRefOf(pointer);
+        const LocalRef ref = UbRefOf(pointer);
         if (pointer && ref.buffer == 0) return false;
         append(&ref.buffer, sizeof ref.buffer);
     }

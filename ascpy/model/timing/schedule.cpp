@@ -22,6 +22,7 @@ using Demands = std::vector<std::vector<Demand>>;
 struct Work {
     const Step* step = nullptr;
     uint32_t transfer = 0;
+    uint64_t trails = 0;  // as in Step, but counted from the first
 };
 
 struct Queued {
@@ -36,6 +37,8 @@ struct PipeState {
     // A transfer holds its pipe until its own cycles and each shared path are done with it.
     int unfinished_parts = 0;
     bool misses = false;
+    bool is_held = false;  // it has spent its cycles, and the instruction that it trails has not
+    double idle_since = 0;
     double last_arrival = 0;
     // The latest slice, which stays open while a copy's last bytes are on their way.
     bool open = false;
@@ -49,6 +52,7 @@ struct CoreState {
     const uint32_t* end = nullptr;
     uint32_t transfers = 0;
     bool has_block = false;
+    bool is_taken = false;  // from when its block is offered until the core ends
     bool waits_for_cores = false;
     Clock issued{};
     Clock finished{};
@@ -81,26 +85,25 @@ public:
           memory_(memory),
           demands_(demands),
           doubt_(doubt),
+          members_(recording.shape.size()),
           missing_posts_(recording.posters) {
         // Blocks that meet must all be on the chip, which the launch has checked is possible.
-        const bool meet =
-            std::any_of(recording.steps.begin(), recording.steps.end(),
-                        [](const Step& step) { return step.meets_other_cores || step.signals(); });
-        const size_t blocks = recording.blocks.size();
-        cores_.resize(meet ? blocks : std::min<size_t>(blocks, kVectorCore.count));
+        const size_t all = recording.blocks.size();
+        const size_t room = recording.shape.modelled_blocks() * members_;
+        cores_.resize(recording.joins_blocks ? all : std::min(all, room));
         result_.cores.resize(cores_.size());
         result_.calls.resize(recording.calls.size());
         slices_per_core_ = max_slices / cores_.size();
     }
 
     Schedule Run() {
-        for (size_t core = 0; core < cores_.size(); ++core) OfferBlock(core, 0);
+        for (size_t core = 0; core < cores_.size(); core += members_) OfferBlock(core, 0);
         do {
             while (RunNextEvent()) {
             }
         } while (ReleaseWaitingCores());
         result_.times.total = now_;
-        result_.times.empty = rates::kLaunch + cores_.size() * rates::kBlockStart;
+        result_.times.empty = rates::kLaunch + cores_.size() / members_ * rates::kBlockStart;
         return std::move(result_);
     }
 
@@ -136,18 +139,22 @@ private:
         events_.push({time, static_cast<uint16_t>(core), static_cast<uint8_t>(pipe), what, signal});
     }
 
-    void OfferBlock(int index, double delay) {
+    // To the group whose first core this is.
+    void OfferBlock(int first, double delay) {
         if (next_block_ == recording_.blocks.size()) return;
-        CoreState& core = cores_[index];
-        core.block = next_block_++;
-        const Block& block = recording_.blocks[core.block];
-        core.next = block.steps.data();
-        core.end = core.next + block.steps.size();
-        core.transfers = 0;
-        demands_[core.block].resize(block.addresses.size());
         last_block_start_ = std::max(now_ + Assumed(delay), last_block_start_ + rates::kBlockStart);
-        if (core.block < cores_.size()) result_.cores[index].start = last_block_start_;
-        Expect(last_block_start_, index, kScalar, Happening::kBlockStarts);
+        for (int index = first; index < first + members_; ++index) {
+            CoreState& core = cores_[index];
+            core.block = next_block_++;
+            const Block& block = recording_.blocks[core.block];
+            core.next = block.steps.data();
+            core.end = core.next + block.steps.size();
+            core.transfers = 0;
+            core.is_taken = true;
+            demands_[core.block].resize(block.addresses.size());
+            if (core.block < cores_.size()) result_.cores[index].start = last_block_start_;
+            Expect(last_block_start_, index, kScalar, Happening::kBlockStarts);
+        }
     }
 
     void Handle(const Event& event) {
@@ -160,6 +167,8 @@ private:
             for (size_t index = 0; index < cores_.size(); ++index) Advance(index);
         } else if (event.what == Happening::kBytesArrived && event.pipe != kScalar) {
             if (++core.finished[event.pipe] == pipe.started) CloseSlice(event.core, event.pipe);
+        } else if (!HasLeft(core, pipe.running)) {
+            pipe.is_held = true;
         } else if (pipe.unfinished_parts != 0) {
             FinishPart(event.core, event.pipe);
         } else {
@@ -169,9 +178,10 @@ private:
 
     void FinishWork(int index, int pipe) {
         CoreState& core = cores_[index];
-        const Work work = std::exchange(core.pipes[pipe].running, {});
+        Work work = std::exchange(core.pipes[pipe].running, {});
         const Step& step = *work.step;
         CloseSlice(index, pipe);
+        core.pipes[pipe].idle_since = now_;
         if (step.posts != 0 && pipe == Index(step.pipe)) {
             Expect(now_ + Assumed(rates::kCoreSignal), index, pipe, Happening::kSignalArrives,
                    step.posts);
@@ -179,6 +189,7 @@ private:
         if (pipe != kScalar) {
             ++core.finished[pipe];
         } else if (const int target = Index(step.pipe); target != kScalar) {
+            if (step.trails != 0) work.trails = core.issued[Index(PartnerOf(step.pipe))] + 1 - step.trails;
             core.pipes[target].queue[core.issued[target] % rates::kQueueDepth] = {
                 work, Needs(core, step)};
             ++core.issued[target];
@@ -236,6 +247,16 @@ private:
         return std::equal(needs.begin(), needs.end(), core.finished.begin(), std::less_equal<>());
     }
 
+    // Whether the instruction that `work` trails, if any, has started; and whether it has left its pipe.
+    static bool HasStarted(const CoreState& core, const Work& work) {
+        return work.trails == 0 || core.pipes[Index(PartnerOf(work.step->pipe))].started >= work.trails;
+    }
+    static bool HasLeft(const CoreState& core, const Work& work) {
+        if (work.trails == 0) return true;
+        const PipeState& other = core.pipes[Index(PartnerOf(work.step->pipe))];
+        return other.started - (other.running.step != nullptr) >= work.trails;
+    }
+
     bool HasArrived(const Step& step) const {
         return step.awaits == 0 || missing_posts_[step.awaits] == 0;
     }
@@ -243,26 +264,38 @@ private:
     // Starts whatever can start on this core.
     void Advance(int index) {
         CoreState& core = cores_[index];
-        for (int pipe = kScalar + 1; pipe < kPipes; ++pipe) {
-            PipeState& state = core.pipes[pipe];
-            if (state.running.step || state.started == core.issued[pipe]) continue;
-            const Queued& head = state.queue[state.started % rates::kQueueDepth];
-            if (!Met(core, head.needs) || !HasArrived(*head.work.step)) continue;
-            // A signal does not overtake the bytes that are still on their way.
-            if (head.work.step->signals() && core.finished[pipe] != state.started) continue;
-            ++state.started;
-            Start(index, pipe, head.work);
-        }
+        for (int pipe = kScalar + 1; pipe < kPipes; ++pipe) AdvancePipe(index, pipe);
+        // It may trail what FIX has just started.
+        AdvancePipe(index, Index(Pipe::kM));
         if (core.has_block && !core.pipes[kScalar].running.step) AdvanceScalar(index);
+    }
+
+    void AdvancePipe(int index, int pipe) {
+        CoreState& core = cores_[index];
+        PipeState& state = core.pipes[pipe];
+        if (state.is_held && HasLeft(core, state.running)) {
+            state.is_held = false;
+            Expect(now_, index, pipe, Happening::kCyclesSpent);
+        }
+        if (state.running.step || state.started == core.issued[pipe]) return;
+        const Queued& head = state.queue[state.started % rates::kQueueDepth];
+        if (!Met(core, head.needs) || !HasArrived(*head.work.step) || !HasStarted(core, head.work)) return;
+        // A signal does not overtake the bytes that are still on their way.
+        if (head.work.step->signals() && core.finished[pipe] != state.started) return;
+        ++state.started;
+        Start(index, pipe, head.work);
     }
 
     void AdvanceScalar(int index) {
         CoreState& core = cores_[index];
         if (core.next == core.end) {
             if (!Met(core, core.issued)) return;
-            core.has_block = false;
+            core.has_block = core.is_taken = false;
             result_.cores[index].end = now_;
-            return OfferBlock(index, rates::kNextBlock);
+            const auto group = cores_.begin() + (index - index % members_);
+            if (std::none_of(group, group + members_, std::mem_fn(&CoreState::is_taken)))
+                OfferBlock(group - cores_.begin(), rates::kNextBlock);
+            return;
         }
         const Step& step = recording_.steps[*core.next];
         const int pipe = Index(step.pipe);
@@ -299,6 +332,7 @@ private:
         double cycles = rates::kDispatch;
         if (!dispatches) {
             cycles = step.cycles - step.assumed + Assumed(step.assumed);
+            if (step.pipe == Pipe::kM && !step.signals() && state.idle_since < now_) cycles += rates::kMmadFill;
             if (step.transfer) cycles += StartTransfer(core, pipe, work);
         }
         Expect(now_ + cycles, core, pipe, Happening::kCyclesSpent);
@@ -323,6 +357,7 @@ private:
     MemorySystem* const memory_;
     Demands& demands_;
     const double doubt_;
+    const int members_;  // of a group
     bool has_assumed_ = false;
     std::vector<uint32_t> missing_posts_;
     std::vector<CoreState> cores_;

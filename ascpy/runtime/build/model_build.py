@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
+from ascpy.dialects.target import CoreKind
 from ascpy.runtime.build.cache import cached_entry, content_key, scratch_folder
 from ascpy.runtime.build.double_arithmetic import ASSEMBLY_FLAGS, DOUBLES, double_arithmetic
 from ascpy.runtime.build.library import (
@@ -103,11 +104,16 @@ def built_model(compiler: Compiler) -> AbstractContextManager[Path]:
 
 
 def built_kernel(
-    compiler: Compiler, sources: Sources, hand_written: bool = False
+    compiler: Compiler,
+    sources: Sources,
+    hand_written: bool = False,
+    kind: CoreKind = CoreKind.VECTOR,
 ) -> AbstractContextManager[Path]:
-    """A kernel's shared library, which needs the model's to be loaded first."""
+    """A kernel's shared library for one kind of core. The model's must be loaded first."""
     flags = (*_KERNEL_FLAGS, *(_CLANG_FLAGS if compiler.is_clang else _GCC_FLAGS))
-    unit = Sources(f'#include "{_PRELUDE}"\n{sources.text}', sources.headers, sources.include_dirs)
+    headers = [_PRELUDE, *(["api/cube_core.h"] if kind is CoreKind.CUBE else [])]
+    includes = "".join(f'#include "{header}"\n' for header in headers)
+    unit = Sources(includes + sources.text, sources.headers, sources.include_dirs)
 
     def prepare() -> AbstractContextManager[list[str]]:
         if hand_written:

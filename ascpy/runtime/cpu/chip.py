@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator
 from ascpy.dialects import target
 from ascpy.dialects.target import CoreKind, Memory, Pipe
 
-# The model has the pipes and memories of these alone.
-MODELLED_KINDS = (CoreKind.VECTOR,)
-PIPES = tuple(dict.fromkeys(pipe for kind in MODELLED_KINDS for pipe in kind.core.pipes))
+PIPES = tuple(dict.fromkeys(pipe for kind in CoreKind for pipe in kind.core.pipes))
 """In the order of the model's `Pipe`."""
-_MEMORIES = tuple(dict.fromkeys(each for kind in MODELLED_KINDS for each in kind.core.memories))
+_MEMORIES = tuple(dict.fromkeys(each for kind in CoreKind for each in kind.core.memories))
 
 
 def chip_flag() -> str:
@@ -41,13 +39,14 @@ def _declarations() -> Iterator[str]:
     yield f"inline constexpr PipeDescription kPipeDescriptions[] = {_braced(pipes)}"
     memories = map(_memory, _MEMORIES)
     yield f"inline constexpr MemoryDescription kMemoryDescriptions[] = {_braced(memories)}"
-    for each in MODELLED_KINDS:
+    for each in CoreKind:
         yield f"inline constexpr CoreKind {_constant(each)}Core = {_core(each)}"
 
 
 def _memory(memory: Memory) -> str:
     positions = _braced(f"AscendC::TPosition::{position}" for position in memory.positions)
-    return _braced([memory.size, memory.size + memory.reserved, memory.alignment, positions])
+    sizes = (memory.size, memory.size + memory.reserved, memory.alignment)
+    return _braced([f'"{memory.label}"', *sizes, positions])
 
 
 def _core(kind: CoreKind) -> str:

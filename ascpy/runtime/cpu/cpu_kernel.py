@@ -6,19 +6,19 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
 from numbers import Number
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from ascpy.dialects.target import MAX_CORES
+from ascpy.dialects.target import MAX_CORES, CoreKind
 from ascpy.runtime.arguments import Buffer, HostBuffer, address_of
 from ascpy.runtime.build.compiler_errors import blame_inline, explain
+from ascpy.runtime.build.kernel_type import kernel_type
 from ascpy.runtime.build.library import Sources
 from ascpy.runtime.build.model_build import built_kernel
 from ascpy.runtime.build.toolchain import require_compiler
-from ascpy.runtime.cpu.entry import Entry, Parameter, with_export
+from ascpy.runtime.cpu.entry import Entry, Parameter, Program, with_export
 from ascpy.runtime.cpu.model import Model, load_model
 from ascpy.runtime.faults import BuildError, KernelFault, KernelWarning
 
@@ -90,9 +90,9 @@ class CpuKernel:
         warn = _warns()
         if cores == 0:
             return
-        model, entry = self._loaded
-        values = fitted(self.entry, entry.parameters, args)
-        for found in model.run(entry, cores, values, warn):
+        model, program = self._loaded
+        values = fitted(self.entry, program.parameters, args)
+        for found in model.run(program, cores, values, warn):
             details = (str(found), found.kind, found.file, found.line, found.core)
             if found.fatal:
                 raise KernelFault(*details)
@@ -100,17 +100,18 @@ class CpuKernel:
             warnings.warn_explicit(KernelWarning(*details), KernelWarning, found.file, found.line)
 
     @functools.cached_property
-    def _loaded(self) -> tuple[Model, Entry]:
+    def _loaded(self) -> tuple[Model, Program]:
         compiler = require_compiler()
         model = load_model(compiler)
-        with ExitStack() as held:
-            try:
-                library = held.enter_context(
-                    built_kernel(compiler, self._sources, self._hand_written)
-                )
-            except BuildError as error:
-                raise blame_inline(error, self._source) or explain(error, self.entry) from None
-            return model, model.load(library)
+        entries: dict[CoreKind, Entry] = {}
+        try:
+            declared = kernel_type(compiler, self._sources, self.entry)
+            for kind in dict.fromkeys(declared.members):
+                with built_kernel(compiler, self._sources, self._hand_written, kind) as library:
+                    entries[kind] = model.load(library)
+        except BuildError as error:
+            raise blame_inline(error, self._source) or explain(error, self.entry) from None
+        return model, Program(declared, entries.get(CoreKind.CUBE), entries.get(CoreKind.VECTOR))
 
 
 def require_entry(entry: str) -> None:

@@ -4,6 +4,7 @@ import ctypes
 from dataclasses import dataclass
 from pathlib import Path
 
+from ascpy.dialects.target import KernelType
 from ascpy.runtime.faults import BuildError
 
 EXPORT = "ascpy_entry"
@@ -36,6 +37,21 @@ class Entry:
 
     address: int
     parameters: tuple[Parameter, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    """A kernel, with an entry for each kind of core that its type has."""
+
+    type: KernelType
+    cube: Entry | None
+    vector: Entry | None
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        entry = self.vector or self.cube
+        assert entry
+        return entry.parameters
 
 
 def with_export(source: str, entry: str, auto_sync: bool = True) -> str:

@@ -26,6 +26,7 @@ class Finding:
     file: str
     line: int
     message: str
+    core_kind: str = "core"
 
     def __str__(self) -> str:
         problem, _, fix = self.message.partition("\n")
@@ -35,7 +36,7 @@ class Finding:
         problem = _SITE.sub(r"\1:\2", problem)
         if not self.line:
             problem = re.sub(r",? after this line", "", problem)
-        lines = [f"{place}{self.kind} on core {self.core}: {problem}", *_quote(*here)]
+        lines = [f"{place}{self.kind} on {self.core_kind} {self.core}: {problem}", *_quote(*here)]
         for other in others:
             if other != here and (quote := _quote(*other)):
                 lines += [f"{other[0]}:{other[1]}:", *quote]

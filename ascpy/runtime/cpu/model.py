@@ -7,6 +7,7 @@ import ctypes
 import enum
 import itertools
 import os
+import struct
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -14,18 +15,19 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
+from ascpy.dialects.target import KernelType
 from ascpy.runtime.arguments import Buffer, HostBuffer, address_of, mark_changed
 from ascpy.runtime.build.model_build import built_model
 from ascpy.runtime.build.toolchain import Compiler
-from ascpy.runtime.cpu.entry import Entry, load_entry
+from ascpy.runtime.cpu.entry import Entry, Program, load_entry
 from ascpy.runtime.cpu.findings import Finding
 from ascpy.runtime.faults import FAULT_KINDS
 
 
 class Job(NamedTuple):
-    """A launch that is yet to run. `values` suit the entry's parameters."""
+    """A launch that is yet to run. `values` suit the program's parameters."""
 
-    entry: Entry
+    program: Program
     cores: int
     values: Sequence[Buffer | bytes | None]
     warn: bool
@@ -86,7 +88,15 @@ class _FindingView(ctypes.Structure):
         ("core", ctypes.c_int32),
         ("kind", ctypes.c_uint8),
         ("fatal", ctypes.c_bool),
+        ("on_cube_core", ctypes.c_bool),
     )
+
+
+def packed(program: Program) -> bytes:
+    """As in the model's machine/launch.h."""
+    addresses = (entry.address if entry else 0 for entry in (program.cube, program.vector))
+    shape = program.type.cubes, program.type.vectors
+    return struct.pack("PPii?0P", *addresses, *shape, program.type is not KernelType.CUBE)
 
 
 _POINTER = ctypes.c_void_p
@@ -102,7 +112,7 @@ _EXPORTS = {
     "ascpy_finding": (ctypes.c_bool, _POINTER, ctypes.c_uint32, ctypes.POINTER(_FindingView)),
     "ascpy_l2_create": (_POINTER,),
     "ascpy_l2_destroy": (None, _POINTER),
-    "ascpy_timing_create": (_POINTER, ctypes.c_int32),
+    "ascpy_timing_create": (_POINTER, _POINTER, ctypes.c_int32),
     "ascpy_timing_destroy": (None, _POINTER),
     "ascpy_timing_observer": (_POINTER, _POINTER),
     "ascpy_timing_play": (ctypes.c_bool, _POINTER, _POINTER, ctypes.c_uint64, _POINTER),
@@ -112,8 +122,8 @@ _EXPORTS = {
 class _Launch:
     """Owns one of the model's `Launch` objects."""
 
-    def __init__(self, library: ctypes.CDLL, handle: int) -> None:
-        self._library, self._handle = library, handle
+    def __init__(self, library: ctypes.CDLL, handle: int, has_cubes: bool) -> None:
+        self._library, self._handle, self._has_cubes = library, handle, has_cubes
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
     def __del__(self) -> None:
@@ -153,7 +163,9 @@ class _Launch:
         view, indices = _FindingView(), itertools.count()
         while self._library.ascpy_finding(self._handle, next(indices), view):
             file, message = os.fsdecode(view.file), os.fsdecode(view.message)
-            yield Finding(FAULT_KINDS[view.kind], view.fatal, view.core, file, view.line, message)
+            where = "cube core" if view.on_cube_core else "vector core" if self._has_cubes else "core"
+            kind = FAULT_KINDS[view.kind]
+            yield Finding(kind, view.fatal, view.core, file, view.line, message, where)
 
 
 class Model:
@@ -175,10 +187,10 @@ class Model:
             return load_entry(library)
 
     def run(
-        self, entry: Entry, cores: int, values: Sequence[Buffer | bytes | None], warn: bool
+        self, program: Program, cores: int, values: Sequence[Buffer | bytes | None], warn: bool
     ) -> list[Finding]:
-        """Runs `entry` on values that suit its parameters, and returns what the checks found."""
-        job = Job(entry, cores, values, warn)
+        """Runs `program` on values that suit its parameters, and returns what the checks found."""
+        job = Job(program, cores, values, warn)
         if watching := watchers.get():
             return watching[-1](self, job)
         with self.launch(job) as launch:
@@ -188,9 +200,9 @@ class Model:
     def launch(self, job: Job, observer: int | None = None) -> Iterator[_Launch]:
         """A launch to run, while no other can."""
         with _lock:
-            handle = self.library.ascpy_create(job.entry.address, job.cores, job.warn, observer)
+            handle = self.library.ascpy_create(packed(job.program), job.cores, job.warn, observer)
             try:
-                self._running = _Launch(self.library, handle)
+                self._running = _Launch(self.library, handle, bool(job.program.cube))
                 yield self._running
             finally:
                 self._running = None

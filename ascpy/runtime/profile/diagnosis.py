@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ascpy.dialects.target import Pipe
-from ascpy.runtime.profile.launch import CHIP_CORES, Launch
+from ascpy.runtime.profile.launch import Launch
 from ascpy.runtime.profile.losses import CORES, MEMORY, Cause, Loss, balance, losses
 from ascpy.runtime.profile.wording import count_of, format_place
 
@@ -99,7 +99,7 @@ def diagnose(launch: Launch) -> Bound:
 def _own_work_us(launch: Launch) -> dict[Pipe, float]:
     """Of the busiest core's pipes. It leaves out the time for which a copy waits for memory."""
     work_us = dict(launch.busiest_core.busy_us)
-    for pipe in (Pipe.MTE2, Pipe.MTE3):
+    for pipe in work_us.keys() & {Pipe.MTE2, Pipe.MTE3, Pipe.FIX}:
         copies = [call for call in launch.calls if call.pipe is pipe]
         if busy_us := sum(call.busy_us for call in copies):
             work_us[pipe] *= sum(call.own_us for call in copies) / busy_us
@@ -123,8 +123,8 @@ def _remedy(launch: Launch, loss: Loss) -> str:
 
 
 def _launch_advice(launch: Launch) -> str:
-    if launch.blocks > CHIP_CORES:
-        return f"blocks start one by one; launch {CHIP_CORES}, and loop inside the kernel"
+    if launch.blocks > launch.chip_blocks:
+        return f"blocks start one by one; launch {launch.chip_blocks}, and loop inside the kernel"
     return "there is too little work to tune; fuse it with more"
 
 
@@ -163,13 +163,10 @@ def _hint_gain_us(launch: Launch) -> float:
 
 
 def _sharing_advice(launch: Launch) -> str:
-    cores, loop = len(launch.cores), launch.tile_loop
+    cores, loop = launch.resident_blocks, launch.tile_loop
     if launch.blocks > cores and launch.blocks % cores and launch.blocks < 4 * cores:
         return f"{launch.blocks} blocks leave most cores idle in the last round; launch {cores}"
-    facts = (
-        f"the mean core has {balance(launch):.0%} of the work of core "
-        f"{launch.cores.index(launch.busiest_core)}"
-    )
+    facts = f"the mean core has {balance(launch):.0%} of the work of {launch.busiest_core.name}"
     if loop is None:
         return f"{facts}; split the work evenly"
     place = format_place(loop.file, loop.line)
@@ -182,8 +179,10 @@ def _sharing_advice(launch: Launch) -> str:
 
 
 def _more_cores(launch: Launch) -> str:
-    idle = CHIP_CORES - launch.blocks
-    return f"; use more cores, as {idle} are idle" if 4 * idle >= CHIP_CORES else ""
+    idle = launch.chip_blocks - launch.blocks
+    if 4 * idle < launch.chip_blocks:
+        return ""
+    return f"; use more {launch.block_noun}s, as {idle} are idle"
 
 
 def _waiting_advice(launch: Launch) -> str:
@@ -199,6 +198,10 @@ def _waiting_advice(launch: Launch) -> str:
 def _pipe_advice(launch: Launch, pipe: Pipe) -> str:
     if pipe is Pipe.S:
         return "issuing instructions takes its time; use fewer and longer ones"
+    if pipe is Pipe.M:
+        return "the products themselves take the time; only fewer or narrower ones can gain much"
+    if pipe is Pipe.MTE1:
+        return "loads into L0 take the time; give each `mmad` more rows and columns"
     if pipe is Pipe.V:
         calls = [call for call in launch.calls if call.pipe is Pipe.V]
         on_tensors = [call for call in calls if call.name != "a vector function"]

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascpy.dialects.target import GROUPS, VECTOR_CORE, Pipe
-
-CHIP_CORES = GROUPS * VECTOR_CORE.per_group
+from ascpy.dialects.target import GROUPS, CoreKind, KernelType, Memory, Pipe
 
 MAX_SLICES = 200_000
 """How many instructions a launch keeps for traces and plots, shared between its cores."""
@@ -81,8 +79,15 @@ class Buffer(NamedTuple):
     file: str
     line: int
 
+    @property
+    def memory(self) -> Memory:
+        return Memory.at(self.position)
+
 
 class Core(NamedTuple):
+    kind: CoreKind
+    name: str
+    # Of the pipes that its kind has.
     busy_us: dict[Pipe, float]
     start_us: float
     end_us: float
@@ -108,6 +113,7 @@ DISPATCH = Call("dispatch", Pipe.S)
 
 @dataclass(frozen=True)
 class Launch:
+    type: KernelType
     blocks: int
     gm_read_bytes: int
     gm_write_bytes: int
@@ -136,10 +142,23 @@ class Launch:
         return MemoryUse(*map(sum, zip(*(call.memory for call in self.calls), strict=True)))
 
     @property
+    def block_noun(self) -> str:
+        return "group" if self.type.cubes else "core"
+
+    @property
+    def chip_blocks(self) -> int:
+        """How many of its blocks fill the chip."""
+        return GROUPS * self.type.members[0].core.per_group
+
+    @property
+    def resident_blocks(self) -> int:
+        return len(self.cores) // len(self.type.members)
+
+    @property
     def starting_us(self) -> float:
         """The time to start all its blocks, which start one after another."""
         first, last = self.cores[0].start_us, self.cores[-1].start_us
-        return first + (last - first) * (self.blocks - 1) / max(1, len(self.cores) - 1)
+        return first + (last - first) * (self.blocks - 1) / max(1, self.resident_blocks - 1)
 
     @property
     def slowest_core(self) -> int:
@@ -153,9 +172,13 @@ class Launch:
     def slice_count(self) -> int:
         return len(self.packed_slices) // SLICE.size
 
-    def busy_us(self, pipe: Pipe) -> float:
-        """The mean over the cores, or 0 if they have no such pipe."""
-        return sum(core.busy_us.get(pipe, 0.0) for core in self.cores) / len(self.cores)
+    def cores_with(self, pipe: Pipe) -> int:
+        return sum(pipe in core.busy_us for core in self.cores)
+
+    def busy_us(self, pipe: Pipe, kind: CoreKind | None = None) -> float:
+        """The mean over the cores that have the pipe, and are of that kind; 0 if there are none."""
+        cores = [core for core in self.cores if pipe in core.busy_us and kind in (None, core.kind)]
+        return sum(core.busy_us[pipe] for core in cores) / max(1, len(cores))
 
     def slices(self) -> Iterator[Slice]:
         """In the order in which they end."""

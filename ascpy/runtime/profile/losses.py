@@ -5,7 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from ascpy.dialects.target import Pipe
-from ascpy.runtime.profile.launch import CHIP_CORES, Call, Launch
+from ascpy.runtime.profile.launch import Call, Launch
 
 MEMORY, CORES = "memory", "cores"
 
@@ -50,19 +50,19 @@ class Loss(NamedTuple):
 
 def losses(launch: Launch) -> list[Loss]:
     """Largest first. One on a resource that has time to spare does not lengthen the launch."""
-    cores = len(launch.cores)
     found = [
-        Loss(cause, Pipe.V, each.file, each.line, each.time_us / cores)
+        Loss(cause, Pipe.V, each.file, each.line, each.time_us / launch.cores_with(Pipe.V))
         for each in launch.vector_lines
         if (cause := _VECTOR_CAUSES[each.cause])
     ]
     for call in launch.calls:
         found += (
-            Loss(why, where, call.file, call.line, us) for why, where, us in _losses_of(call, cores)
+            Loss(why, where, call.file, call.line, us)
+            for why, where, us in _losses_of(call, launch.cores_with(call.pipe))
         )
     loop = launch.tile_loop
     place = (loop.file, loop.line) if loop else ("", 0)
-    idle_share = 1 - balance(launch) * min(1, cores / CHIP_CORES)
+    idle_share = 1 - balance(launch) * min(1, launch.resident_blocks / launch.chip_blocks)
     found.append(
         Loss(Cause.IDLE_CORES, CORES, *place, idle_share * (launch.time_us - launch.empty_us))
     )
@@ -80,9 +80,10 @@ def summed(found: list[Loss]) -> list[Loss]:
 
 
 def balance(launch: Launch) -> float:
-    """The mean core's work, as a share of the busiest one's."""
-    most = launch.busiest_core.work_us
-    return sum(core.work_us for core in launch.cores) / len(launch.cores) / most if most else 1
+    """The mean core's work, as a share of the busiest one's. Only that one's kind counts."""
+    busiest = launch.busiest_core
+    work_us = [core.work_us for core in launch.cores if core.kind is busiest.kind]
+    return sum(work_us) / len(work_us) / busiest.work_us if busiest.work_us else 1
 
 
 def _losses_of(call: Call, cores: int) -> Iterator[tuple[Cause, str, float]]:

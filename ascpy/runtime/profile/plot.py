@@ -1,13 +1,13 @@
-"""One launch as a picture: the timeline of its slowest core's pipes, and the map of UB."""
+"""One launch as a picture: the timeline of its slowest block's pipes, and maps of its memories."""
 
 import itertools
 import linecache
 import math
 from typing import NamedTuple
 
-from ascpy.dialects.target import UB_BYTES, Pipe
+from ascpy.dialects.target import CoreKind, Memory, Pipe
 from ascpy.runtime.profile.diagnosis import diagnose
-from ascpy.runtime.profile.launch import DISPATCH, Buffer, Launch, Slice
+from ascpy.runtime.profile.launch import DISPATCH, Buffer, Core, Launch, Slice
 from ascpy.runtime.profile.summary import gm_limit
 from ascpy.runtime.profile.wording import count_of, format_bytes, format_place, printable
 from ascpy.templates import template_environment
@@ -17,13 +17,23 @@ WIDTH = 760
 # More bars than this would be too thin to tell apart.
 MAX_BARS = 400
 MAX_LEGEND_ROWS = 12
-MAX_UB_ROWS = 4
+MAX_MAP_ROWS = 4
 
 _CHARACTER_WIDTH = 6.4
 _MAX_CODE_LENGTH = 90
 _MAX_PLACE_LENGTH = 28
-_LANES = {Pipe.S: "scalar", Pipe.MTE2: "load", Pipe.V: "vector", Pipe.MTE3: "store"}
-_UB_COLOURS = 6
+_LANES = {
+    CoreKind.CUBE: {
+        Pipe.S: "scalar",
+        Pipe.MTE2: "load",
+        Pipe.MTE1: "to L0",
+        Pipe.M: "cube",
+        Pipe.FIX: "drain",
+    },
+    CoreKind.VECTOR: {Pipe.S: "scalar", Pipe.MTE2: "load", Pipe.V: "vector", Pipe.MTE3: "store"},
+}
+_MAP_TICKS = 8
+_MAP_COLOURS = 6
 
 
 class Bar(NamedTuple):
@@ -47,6 +57,19 @@ class Tick(NamedTuple):
     label: str
 
 
+class Timeline(NamedTuple):
+    caption: str
+    lanes: list[Lane]
+
+
+class MemoryMap(NamedTuple):
+    name: str
+    used: str
+    bars: list[Bar]
+    rows: int
+    ticks: list[Tick]
+
+
 class Allocation(NamedTuple):
     """The buffers that one source line makes."""
 
@@ -58,38 +81,52 @@ class Allocation(NamedTuple):
 
 
 def plot(launch: Launch, launch_count: int) -> str:
-    core = launch.slowest_core
-    own = (piece for piece in launch.slices() if piece.core == core)
-    slices = list(itertools.islice(own, 2 * MAX_BARS))
-    whole = len(slices) <= MAX_BARS and (
-        not slices or launch.cores[core].traced_until_us >= launch.cores[core].end_us
-    )
-    span_us = launch.time_us if whole else slices[:MAX_BARS][-1].end_us
-    which = f", the longest of {launch_count:,} launches" if launch_count > 1 else ""
+    shown = _shown_cores(launch)
+    slices = {index: _first_slices(launch, index) for index in shown}
+    cuts = [own[:MAX_BARS][-1].end_us for index, own in slices.items() if _is_cut(launch, index, own)]
+    span_us = min(cuts, default=launch.time_us)
+    window = f": the first {span_us:,.2f} µs" if cuts else ""
+    timelines = []
+    for index in shown:
+        core = launch.cores[index]
+        last = ", the last to finish" if index == launch.slowest_core else ""
+        lanes = [_lane(launch, core, pipe, slices[index], span_us) for pipe in _LANES[core.kind]]
+        timelines.append(Timeline(core.name + last + window, lanes))
     lines = _by_line(launch.buffers)
-    ub_span = max([UB_BYTES, *(buffer.end for buffer in launch.buffers)])
-    ub_bars = _ub_bars(lines, ub_span)
+    used = {buffer.memory for buffer in launch.buffers} or {launch.type.members[0].core.memories[0]}
+    blocks = count_of(launch.blocks, launch.block_noun)
+    which = f", the longest of {launch_count:,} launches" if launch_count > 1 else ""
     environment = template_environment(autoescape=True)
     return environment.get_template("profile.svg.j2").render(
         width=WIDTH,
-        title=f"{launch.time_us:,.2f} µs modelled on {count_of(launch.blocks, 'core')}{which}",
+        title=f"{launch.time_us:,.2f} µs modelled on {blocks}{which}",
         bound=diagnose(launch),
         gm_limit=gm_limit([launch]).replace(" us ", " µs "),
-        core=core,
-        window="" if whole else f"the first {span_us:,.2f} µs",
-        overhead=round(launch.cores[core].start_us / span_us * WIDTH, 1),
-        lanes=[_lane(launch, pipe, slices, span_us) for pipe in _LANES],
+        overhead=round(launch.cores[shown[0]].start_us / span_us * WIDTH, 1),
+        timelines=timelines,
         time_ticks=_time_ticks(span_us),
-        ub_used=f"{format_bytes(_used_bytes(launch.buffers))} of {format_bytes(UB_BYTES)}",
-        ub_bars=ub_bars,
-        ub_rows=1 + max((bar.row for bar in ub_bars), default=0),
-        ub_ticks=[
-            Tick(round(at / ub_span * WIDTH, 1), f"{at // 1024} KiB")
-            for at in (*range(0, UB_BYTES, 32 * 1024), UB_BYTES)
-        ],
+        maps=[_memory_map(memory, lines) for memory in Memory if memory in used],
         allocations=[_allocation(*each) for each in enumerate(lines[:MAX_LEGEND_ROWS])],
         unlisted=max(0, len(lines) - MAX_LEGEND_ROWS),
     )
+
+
+def _shown_cores(launch: Launch) -> list[int]:
+    """The slowest of each kind, in the block of the slowest of all."""
+    size = len(launch.type.members)
+    first = launch.slowest_core // size * size
+    by_end = sorted(range(first, first + size), key=lambda i: (round(launch.cores[i].end_us, 6), -i))
+    return sorted({launch.cores[index].kind: index for index in by_end}.values())
+
+
+def _first_slices(launch: Launch, core: int) -> list[Slice]:
+    own = (piece for piece in launch.slices() if piece.core == core)
+    return list(itertools.islice(own, 2 * MAX_BARS))
+
+
+def _is_cut(launch: Launch, index: int, slices: list[Slice]) -> bool:
+    core = launch.cores[index]
+    return len(slices) > MAX_BARS or (bool(slices) and core.traced_until_us < core.end_us)
 
 
 def _bar(begin: float, end: float, span: float, label: str, tooltip: str) -> Bar:
@@ -99,15 +136,15 @@ def _bar(begin: float, end: float, span: float, label: str, tooltip: str) -> Bar
     return Bar(x, round(max(width, 0.5), 1), label if fits else "", tooltip)
 
 
-def _lane(launch: Launch, pipe: Pipe, slices: list[Slice], span_us: float) -> Lane:
+def _lane(launch: Launch, core: Core, pipe: Pipe, slices: list[Slice], span_us: float) -> Lane:
     bars = []
     for start, end, call, _ in slices:
         if call.pipe is pipe and start < span_us:
             label = "" if call is DISPATCH else call.name.removeprefix("a ")
             tooltip = f"{call.name} {format_place(call.file, call.line)}".rstrip()
             bars.append(_bar(start, end, span_us, label, f"{tooltip}, {end - start:.3f} µs"))
-    busy = launch.cores[launch.slowest_core].busy_us[pipe] / launch.time_us
-    return Lane(pipe, _LANES[pipe], f"{busy:.0%}", bars)
+    busy = core.busy_us[pipe] / launch.time_us
+    return Lane(pipe, _LANES[core.kind][pipe], f"{busy:.0%}", bars)
 
 
 def _time_ticks(span_us: float) -> list[Tick]:
@@ -126,7 +163,7 @@ def _by_line(buffers: tuple[Buffer, ...]) -> list[list[Buffer]]:
     return list(lines.values())
 
 
-def _used_bytes(buffers: tuple[Buffer, ...]) -> int:
+def _used_bytes(buffers: list[Buffer]) -> int:
     used = covered = 0
     for buffer in sorted(buffers):
         used += max(0, buffer.end - max(covered, buffer.begin))
@@ -134,10 +171,23 @@ def _used_bytes(buffers: tuple[Buffer, ...]) -> int:
     return used
 
 
-def _ub_bars(lines: list[list[Buffer]], span: int) -> list[Bar]:
+def _memory_map(memory: Memory, lines: list[list[Buffer]]) -> MemoryMap:
+    own = [[buffer for buffer in buffers if buffer.memory is memory] for buffers in lines]
+    buffers = [*itertools.chain(*own)]
+    span = max([memory.size, *(buffer.end for buffer in buffers)])
+    bars, step = _map_bars(own, span), (memory.size + memory.reserved) // _MAP_TICKS
+    ticks = [
+        Tick(round(at / span * WIDTH, 1), f"{at / 1024:g} KiB")
+        for at in (*range(0, memory.size, step), memory.size)
+    ]
+    used = f"{format_bytes(_used_bytes(buffers))} of {format_bytes(memory.size)}"
+    return MemoryMap(memory.name, used, bars, 1 + max((bar.row for bar in bars), default=0), ticks)
+
+
+def _map_bars(lines: list[list[Buffer]], span: int) -> list[Bar]:
     """Buffers that share addresses go on different rows."""
     bars = []
-    row_ends = [0] * MAX_UB_ROWS
+    row_ends = [0] * MAX_MAP_ROWS
     numbered = ((buffer, number) for number, buffers in enumerate(lines) for buffer in buffers)
     for buffer, number in sorted(numbered):
         row = next((row for row, end in enumerate(row_ends) if end <= buffer.begin), -1)
@@ -145,7 +195,7 @@ def _ub_bars(lines: list[list[Buffer]], span: int) -> list[Bar]:
         place = format_place(buffer.file, buffer.line)
         tooltip = f"{place}, bytes [{buffer.begin}, {buffer.end})"
         bar = _bar(buffer.begin, buffer.end, span, format_bytes(buffer.end - buffer.begin), tooltip)
-        bars.append(bar._replace(row=row % MAX_UB_ROWS, colour=number % _UB_COLOURS))
+        bars.append(bar._replace(row=row % MAX_MAP_ROWS, colour=number % _MAP_COLOURS))
     return bars
 
 
@@ -166,4 +216,4 @@ def _allocation(number: int, buffers: list[Buffer]) -> Allocation:
     room = _MAX_CODE_LENGTH - len(place)
     if len(source) > room:
         source = source[: room - 1] + "…"
-    return Allocation(number % _UB_COLOURS, size, first.position, place, source)
+    return Allocation(number % _MAP_COLOURS, size, first.position, place, source)

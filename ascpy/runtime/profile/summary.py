@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ascpy.runtime.cpu.chip import PIPES
+from ascpy.dialects.target import CoreKind
 from ascpy.runtime.profile.diagnosis import diagnose
 from ascpy.runtime.profile.launch import Launch
 from ascpy.runtime.profile.limit import GM_BYTES_PER_US, memory_limit_us
@@ -35,9 +35,11 @@ def report(launches: Sequence[Launch]) -> str:
     time_us = sum(launch.time_us for launch in launches)
     bound = diagnose(longest)
     whose = " (longest launch)" if len(launches) > 1 else ""
-    cores = count_of(max(launch.blocks for launch in launches), "core")
-    if longest.blocks > len(longest.cores):
-        cores += f", {len(longest.cores)} at a time"
+    widest = max(launches, key=lambda launch: launch.blocks)
+    cores = count_of(widest.blocks, widest.block_noun)
+    if longest.blocks > longest.resident_blocks:
+        cores += f", {longest.resident_blocks} at a time"
+    kinds = [kind for kind in CoreKind if any(kind in each.type.members for each in launches)]
     rows = [
         ("Time", f"{time_us:,.2f} us modelled; {count_of(len(launches), 'launch', 'es')}, {cores}"),
         ("Bound by", f"{bound.name}{whose}: {bound.advice}"),
@@ -45,7 +47,7 @@ def report(launches: Sequence[Launch]) -> str:
         ("Assumed", _assumed(launches, time_us)),
         ("Counted", _traffic(launches)),
         ("L2", _l2(launches)),
-        *_labelled("Busy", _busy_pipes(launches, time_us)),
+        *(row for kind in kinds for row in _busy_pipes(launches, kind, len(kinds) > 1, time_us)),
         *_labelled("Costliest", _costliest_calls(launches)),
         *_labelled("Lost to", _losses(launches, time_us)),
     ]
@@ -93,13 +95,15 @@ def _traffic(launches: Sequence[Launch]) -> str:
     )
 
 
-def _busy_pipes(launches: Sequence[Launch], time_us: float) -> list[str]:
+def _busy_pipes(
+    launches: Sequence[Launch], kind: CoreKind, names_kind: bool, time_us: float
+) -> list[tuple[str, str]]:
     lines = []
-    for pipe in PIPES:
-        busy = sum(launch.busy_us(pipe) for launch in launches)
+    for pipe in kind.core.pipes:
+        busy = sum(launch.busy_us(pipe, kind) for launch in launches)
         bar = "#" * round(_BAR_LENGTH * busy / time_us)
         lines.append(f"{pipe:<4} {busy:>10,.2f} us {busy / time_us:>4.0%}  {bar}".rstrip())
-    return lines
+    return _labelled(kind.capitalize() if names_kind else "Busy", lines)
 
 
 def _costliest_calls(launches: Sequence[Launch]) -> list[str]:
@@ -107,7 +111,7 @@ def _costliest_calls(launches: Sequence[Launch]) -> list[str]:
     for launch in launches:
         for call in launch.calls:
             key = (call.pipe, call.name, call.file, call.line)
-            busy[key] = busy.get(key, 0) + call.busy_us / len(launch.cores)
+            busy[key] = busy.get(key, 0) + call.busy_us / launch.cores_with(call.pipe)
     ranked = sorted(busy.items(), key=lambda item: -item[1])[:_LISTED_LINES]
     return [
         f"{pipe:<4} {time_us:>10,.2f} us  {name}  {format_place(file, line)}".rstrip()

@@ -7,10 +7,11 @@ import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ascpy.dialects.target import CoreKind, KernelType
 from ascpy.runtime.arguments import HostBuffer
 from ascpy.runtime.cpu.chip import PIPES
 from ascpy.runtime.cpu.findings import Finding
-from ascpy.runtime.cpu.model import Job, Model, ProfiledBuffer, Use
+from ascpy.runtime.cpu.model import Job, Model, ProfiledBuffer, Use, packed
 from ascpy.runtime.profile.launch import (
     MAX_SLICES,
     SLICE,
@@ -23,7 +24,11 @@ from ascpy.runtime.profile.launch import (
     VectorLine,
 )
 
-_POSITIONS = {9: "VECIN", 10: "VECOUT", 11: "VECCALC"}
+# In the order of `TPosition`.
+_POSITIONS = (
+    *("GM", "A1", "A2", "B1", "B2", "C1", "C2", "CO1", "CO2"),
+    *("VECIN", "VECOUT", "VECCALC", "SPM", "TSCM", "C2PIPE2GM"),
+)
 
 # A Site is "Pi4x". Times are in cycles.
 _CORE = struct.Struct(f"{len(PIPES)}d 3d")
@@ -57,7 +62,7 @@ class L2Cache:
         for buffer, each in given.items():
             each.members = tuple(given[member] for member in buffer.members)
         values = [given.get(value, value) for value in job.values]
-        timing = library.ascpy_timing_create(job.cores)
+        timing = library.ascpy_timing_create(packed(job.program), job.cores)
         try:
             observer = library.ascpy_timing_observer(timing)
             with self._model.launch(job, observer) as running:
@@ -67,12 +72,13 @@ class L2Cache:
                     timing, self._handle, MAX_SLICES, view
                 )
                 uses = {buffer: running.use_of(each) for buffer, each in given.items()}
-            return Attempt(findings, _read(view.raw, job.cores) if is_whole else None, uses)
+            launch = _read(view.raw, job.program.type, job.cores) if is_whole else None
+            return Attempt(findings, launch, uses)
         finally:
             library.ascpy_timing_destroy(timing)
 
 
-def _read(view: bytes, blocks: int) -> Launch:
+def _read(view: bytes, kernel_type: KernelType, blocks: int) -> Launch:
     fields = iter(_VIEW.unpack(view))
 
     def take(count: int) -> list[Any]:
@@ -88,9 +94,11 @@ def _read(view: bytes, blocks: int) -> Launch:
     def us(*cycles: float) -> list[float]:
         return [each / rate for each in cycles]
 
-    def core(*cycles: float) -> Core:
+    def core(index: int, cycles: tuple[float, ...]) -> Core:
         *busy, start, end, traced_until = us(*cycles)
-        return Core(dict(zip(PIPES, busy, strict=True)), start, end, traced_until)
+        kind, name = _identity(kernel_type, index)
+        own = {pipe: busy[PIPES.index(pipe)] for pipe in kind.core.pipes}
+        return Core(kind, name, own, start, end, traced_until)
 
     def call(described: tuple[Any, ...], times: tuple[Any, ...]) -> Call:
         name, file, line, pipe, bypasses_l2, own, setup = described
@@ -103,6 +111,7 @@ def _read(view: bytes, blocks: int) -> Launch:
     loop_file, loop_line, steps, is_shared = take(4)
     total, least, most, empty, distinct_read, distinct_written, rate = take(7)
     return Launch(
+        type=kernel_type,
         blocks=blocks,
         gm_read_bytes=read,
         gm_write_bytes=written,
@@ -112,19 +121,29 @@ def _read(view: bytes, blocks: int) -> Launch:
         time_range_us=(least / rate, most / rate),
         empty_us=empty / rate,
         tile_loop=TileLoop(_text(loop_file), loop_line, steps, is_shared) if steps else None,
-        cores=tuple(core(*each) for each in items(_CORE)),
+        cores=tuple(core(*each) for each in enumerate(items(_CORE))),
         calls=tuple(map(call, items(_CALL), items(_CALL_TIMES))),
         vector_lines=tuple(
             VectorLine(_text(file), line, cause, cycles / rate)
             for file, line, cause, cycles in items(_VECTOR_LINE)
         ),
         buffers=tuple(
-            Buffer(begin, end, _POSITIONS.get(position, "UB"), _text(file), line)
+            Buffer(begin, end, _POSITIONS[position], _text(file), line)
             for begin, end, file, line, position in items(_BUFFER)
         ),
         packed_slices=array(SLICE),
         cycles_per_us=rate,
     )
+
+
+def _identity(kernel_type: KernelType, index: int) -> tuple[CoreKind, str]:
+    """A core's kind, and its name in the model's messages."""
+    block, member = divmod(index, len(kernel_type.members))
+    kind = kernel_type.members[member]
+    if not kernel_type.cubes:
+        return kind, f"core {block}"
+    number = block if kind is CoreKind.CUBE else block * kernel_type.vectors + member - 1
+    return kind, f"{kind} core {number}"
 
 
 def _text(address: int) -> str:

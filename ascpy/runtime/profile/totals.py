@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ascpy.dialects.target import CoreKind
 from ascpy.output import replace_generated
+from ascpy.runtime.cpu.chip import PIPES
 from ascpy.runtime.cpu.findings import Finding
 from ascpy.runtime.cpu.model import Job, Model, Profiled, ProfiledBuffer, watchers
 from ascpy.runtime.profile.launch import MAX_SLICES, Launch
@@ -18,8 +18,6 @@ from ascpy.runtime.profile.skipping import Unwritten, time_without_values
 from ascpy.runtime.profile.summary import report
 from ascpy.runtime.profile.timing_model import L2Cache
 from ascpy.runtime.profile.trace import chrome_trace
-
-_ALL_PIPES = tuple(dict.fromkeys(pipe for kind in CoreKind for pipe in kind.core.pipes))
 
 
 class Profile:
@@ -47,7 +45,7 @@ class Profile:
 
     @property
     def cores(self) -> int:
-        """The most cores that any one launch asked for."""
+        """The most cores, or groups of cores, that any one launch asked for."""
         return max((launch.blocks for launch in self._launches), default=0)
 
     @property
@@ -68,7 +66,7 @@ class Profile:
         """How long each pipe works, as a mean over the cores that have it."""
         return {
             pipe.value: sum((launch.busy_us(pipe) for launch in self._launches), 0.0)
-            for pipe in _ALL_PIPES
+            for pipe in PIPES
         }
 
     @property
@@ -92,7 +90,7 @@ class Profile:
         _save(Path(path), chrome_trace(self._launches))
 
     def save_plot(self, path: str | os.PathLike[str]) -> None:
-        """Draws the longest launch as SVG: its slowest core's pipes, and its map of UB."""
+        """Draws the longest launch as SVG: its slowest block's pipes, and its local memories."""
         if self._longest is None:
             raise ValueError("there is nothing to plot: launch a kernel inside the `with` block")
         _save(Path(path), plot(self._longest, len(self._launches)))

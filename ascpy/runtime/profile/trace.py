@@ -16,11 +16,13 @@ def chrome_trace(launches: Sequence[Launch]) -> str:
 
 
 def _events(launches: Sequence[Launch]) -> Iterator[dict[str, object]]:
-    for core in range(max((len(launch.cores) for launch in launches), default=0)):
-        yield _metadata("process_name", core, 0, name=f"core {core}")
-        yield _metadata("process_sort_index", core, 0, sort_index=core)
-        for thread, pipe in enumerate(PIPES):
-            yield _metadata("thread_name", core, thread, name=pipe)
+    kinds = {core.name: core.kind for launch in launches for core in launch.cores}
+    processes = {name: process for process, name in enumerate(kinds)}
+    for name, process in processes.items():
+        yield _metadata("process_name", process, 0, name=name)
+        yield _metadata("process_sort_index", process, 0, sort_index=process)
+        for pipe in kinds[name].core.pipes:
+            yield _metadata("thread_name", process, PIPES.index(pipe), name=pipe)
     origin = 0.0
     for number, launch in enumerate(launches):
         yield _marker(f"launch {number}", origin, 0, "g")
@@ -33,16 +35,16 @@ def _events(launches: Sequence[Launch]) -> Iterator[dict[str, object]]:
                 "ph": "X",
                 "ts": start,
                 "dur": round(round(origin + piece.end_us, _DIGITS) - start, _DIGITS),
-                "pid": piece.core,
+                "pid": processes[launch.cores[piece.core].name],
                 "tid": PIPES.index(call.pipe),
                 **({"args": {"source": f"{call.file}:{call.line}"}} if call.line else {}),
             }
         if not launch.packed_slices and launch.calls:
             yield _marker("this launch's instructions were not kept", origin, 0, "g")
-        for index, times in enumerate(launch.cores if launch.packed_slices else ()):
+        for times in launch.cores if launch.packed_slices else ():
             if 0 < times.traced_until_us < times.end_us:
                 cut = origin + times.traced_until_us
-                yield _marker("later instructions were not kept", cut, index, "p")
+                yield _marker("later instructions were not kept", cut, processes[times.name], "p")
         origin += launch.time_us
 
 

@@ -10,7 +10,7 @@
 namespace ascpy::model {
 namespace {
 
-bool PopStack(const char* name, uint64_t bytes, UbRef& ref, Site site) {
+bool PopStack(const char* name, uint64_t bytes, LocalRef& ref, Site site) {
     if (core->pipe.object == nullptr) {
         Report(Fault::kBadArgument, site,
                "%s takes its temporary space from the TPipe, and there is none\n"
@@ -33,9 +33,9 @@ bool PopStack(const char* name, uint64_t bytes, UbRef& ref, Site site) {
 
 }  // namespace
 
-UbRef WholeStack(Site site) {
+LocalRef WholeStack(Site site) {
     ApiCall call(site);
-    UbRef ref;
+    LocalRef ref;
     const uint64_t top = core->pipe.object != nullptr ? core->pipe.pools[0].top : 0;
     const uint64_t left = kUsableUbBytes - std::min<uint64_t>(top, kUsableUbBytes);
     PopStack("PopStackBuffer", std::max<uint64_t>(left, kBlockBytes), ref, site);

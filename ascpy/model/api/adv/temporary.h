@@ -18,7 +18,7 @@ struct Temporary {
         : source(kPassed), ref(tensor.ModelRef()) {}
 
     Source source;
-    UbRef ref;
+    LocalRef ref;
 };
 
 // Declares the first `bytes` of the space as written, and leaves them without a value. They may
@@ -27,7 +27,7 @@ bool Clobber(Instruction& instruction, const char* name, const Temporary& tempor
              std::initializer_list<Touched> operands, Site site);
 
 // All of UB above the TPipe's buffers.
-UbRef WholeStack(Site site);
+LocalRef WholeStack(Site site);
 
 }  // namespace ascpy::model
 
@@ -35,7 +35,7 @@ namespace AscendC {
 
 template <typename T, TPosition pos>
 bool PopStackBuffer(LocalTensor<T>& popLocal, ASCPY_SITE) {
-    static_assert(ascpy::model::IsInUb(pos), "the CPU model lacks every local memory but UB");
+    static_assert(ascpy::model::IsInUb(pos), "the CPU model lacks a stack outside UB");
     popLocal.ModelRepoint(ascpy::model::WholeStack(site));
     return true;
 }

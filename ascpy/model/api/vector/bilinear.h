@@ -9,9 +9,9 @@ namespace ascpy::model {
 
 struct Bilinear {
     Operand dst;
-    UbRef blocks;
-    UbRef offsets;
-    UbRef weights;
+    LocalRef blocks;
+    LocalRef offsets;
+    LocalRef weights;
     uint32_t terms;       // summed into each row
     bool weight_a_block;  // else one for the whole term
     uint32_t row_pitch;   // in elements

@@ -20,7 +20,7 @@ Tag* CompareMaskTags() { return reinterpret_cast<Tag*>(core->special.compare_mas
 // 64-bit elements are compared and selected two registers at a time.
 uint32_t RepeatBits(Type type) { return std::min(BitsOf(type), 32u); }
 
-void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
+void CompareRepeats(const char* name, CMPMODE mode, const Extent& extent, const LocalRef* dst,
                     const Operand& a, const Operand& b, Site site) {
     Sweep sweep(name, extent, RepeatBits(a.type), site);
     const uint32_t bytes = sweep.lanes() / 8, size = SizeOf(a.type);
@@ -66,7 +66,7 @@ Extent WithWholeTail(const Extent& extent) {
     return repeats > 1 && repeats % 2 != 0 ? Extent{Extent::kContinuous, repeats * kLanes} : extent;
 }
 
-void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const UbRef* choices,
+void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const LocalRef* choices,
                    const Operand& a, const Operand& b, Site site) {
     Sweep sweep("Select", extent, RepeatBits(dst.type), site);
     if (sweep.repeats() == 0) return;
@@ -105,7 +105,7 @@ void SelectRepeats(SELMODE mode, const Extent& extent, const Operand& dst, const
     }
 }
 
-void CopyCompareMask(bool to_tensor, const UbRef& tensor, Site site) {
+void CopyCompareMask(bool to_tensor, const LocalRef& tensor, Site site) {
     Instruction move(Pipe::kV, to_tensor ? "GetCmpMask" : "SetCmpMask", site);
     if (!(to_tensor ? move.Writes(tensor, "dst", 0, kCompareMaskBytes)
                     : move.Reads(tensor, "src", 0, kCompareMaskBytes)))
@@ -126,7 +126,7 @@ Extent CompareExtent(ConstMask mask, uint8_t repeats, bool is_set_mask) {
     return mask.Repeated(repeats, is_set_mask || !has_bits || core->special.counter_mode);
 }
 
-void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
+void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const LocalRef* dst,
                 const Operand& a, const Operand& b, Site site) {
     const bool has_scalar = a.kind != Operand::kTensor || b.kind != Operand::kTensor;
     if (has_scalar && a.type == Type::kF64 && mode != CMPMODE::EQ) {
@@ -142,7 +142,7 @@ void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRe
     SignalThroughPipe(name, HardEvent::V_S, site);
 }
 
-void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbRef* choices,
+void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const LocalRef* choices,
                const Operand& given_a, const Operand& given_b, Site site) {
     Operand a = given_a, b = given_b;
     if (a.kind == Operand::kScalar || b.kind == Operand::kScalar) {
@@ -153,7 +153,7 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
         RequireDefined(CompareMaskTags(), SizeOf(dst.type), "as a scalar", site);
         b = {Operand::kScalar, dst.type, {}, 0, 0, core->special.compare_mask[0]};
     }
-    UbRef addressed;
+    LocalRef addressed;
     if (choices == nullptr && mode == SELMODE::VSEL_CMPMASK_SPR) {
         SignalThroughPipe("Select", HardEvent::S_V, site);
     } else if (choices == nullptr) {
@@ -176,7 +176,7 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const UbR
     SelectRepeats(mode, overshoots ? WithWholeTail(extent) : extent, dst, choices, a, b, site);
 }
 
-void MoveCompareMask(bool to_tensor, const UbRef& tensor, Site site) {
+void MoveCompareMask(bool to_tensor, const LocalRef& tensor, Site site) {
     Barrier(PIPE_ALL, site);
     CopyCompareMask(to_tensor, tensor, site);
     Barrier(PIPE_ALL, site);

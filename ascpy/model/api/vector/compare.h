@@ -18,11 +18,11 @@ namespace ascpy::model {
 Extent CompareExtent(ConstMask mask, uint8_t repeats, bool is_set_mask);
 
 // A null `dst` or `choices`, or an absent `b`, stands for the compare-mask register.
-void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const UbRef* dst,
+void RunCompare(const char* name, CMPMODE mode, const Extent& extent, const LocalRef* dst,
                 const Operand& a, const Operand& b, Site site);
 void RunSelect(AscendC::SELMODE mode, const Extent& extent, const Operand& dst,
-               const UbRef* choices, const Operand& a, const Operand& b, Site site);
-void MoveCompareMask(bool to_tensor, const UbRef& tensor, Site site);
+               const LocalRef* choices, const Operand& a, const Operand& b, Site site);
+void MoveCompareMask(bool to_tensor, const LocalRef& tensor, Site site);
 
 template <typename S, typename V>
 struct ElementOfEither;

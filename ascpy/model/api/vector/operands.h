@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "api/local_tensor.h"
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 #include "numeric/type_set.h"
 
 namespace AscendC {
@@ -98,7 +98,7 @@ struct Operand {
     enum Kind : uint8_t { kAbsent, kTensor, kScalar, kFirstElement };
     Kind kind = kAbsent;
     Type type = Type::kNone;
-    UbRef ref;
+    LocalRef ref;
     int32_t block_stride = 1;
     int32_t repeat_stride = 8;
     uint64_t bits = 0;

@@ -4,14 +4,14 @@
 #include <cstdint>
 
 #include "machine/site.h"
-#include "machine/ub.h"
+#include "machine/local_ref.h"
 
 namespace ascpy::model {
 
 // The bytes of an operand that a call touches.
 struct Touched {
     const char* role;
-    UbRef ref;
+    LocalRef ref;
     uint64_t bytes;
 };
 

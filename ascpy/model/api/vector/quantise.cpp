@@ -58,7 +58,7 @@ bool ReadEntries(Sweep& sweep, bool by_table, uint64_t* entries) {
     }
     std::fill_n(entries, kEntries, core->special.deq_bits);
     if (!by_table) return true;
-    const UbRef& table = core->special.deq_table;
+    const LocalRef& table = core->special.deq_table;
     if (!(sweep.instruction.Reads(table, "vdeq", 0, 8 * kEntries) &&
           RequireDefined(Tags(table), 8 * kEntries, "as a scale", sweep.site)))
         return false;
@@ -106,7 +106,7 @@ bool DeclareResults(Sweep& sweep, const Operand& dst, bool upper_half) {
 
 }  // namespace
 
-void SetDeqTable(const UbRef& table, const AscendC::VdeqInfo& info, Site site) {
+void SetDeqTable(const LocalRef& table, const AscendC::VdeqInfo& info, Site site) {
     const AscendC::LocalTensor<uint64_t> entries(table);
     for (uint32_t i = 0; i < kEntries; ++i) {
         entries.SetValue(

@@ -29,7 +29,7 @@ void SetDeqScale(float scale, int16_t offset, bool signMode, ASCPY_SITE);
 
 namespace ascpy::model {
 
-void SetDeqTable(const UbRef& table, const AscendC::VdeqInfo& info, Site site);
+void SetDeqTable(const LocalRef& table, const AscendC::VdeqInfo& info, Site site);
 void RunCastDeq(const char* name, bool by_table, bool upper_half, const Extent& extent,
                 const Operand& dst, const Operand& src, Site site);
 

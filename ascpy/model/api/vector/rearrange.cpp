@@ -50,7 +50,7 @@ bool CheckUnmoved(const char* name, const Elements& in_order, uint64_t address, 
     return false;
 }
 
-bool ScatterOne(Elements& scattered, const UbRef& dst, uint64_t offset, Lanes value, uint32_t size,
+bool ScatterOne(Elements& scattered, const LocalRef& dst, uint64_t offset, Lanes value, uint32_t size,
                 Site site) {
     if (scattered[dst.addr + offset] && std::memcmp(Data(dst) + offset, value.data, size) != 0) {
         Report(Fault::kBadArgument, site,
@@ -66,8 +66,8 @@ bool ScatterOne(Elements& scattered, const UbRef& dst, uint64_t offset, Lanes va
 
 }  // namespace
 
-void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, const UbRef& table,
-                 const UbRef& offsets, uint32_t base, Site site) {
+void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, const LocalRef& table,
+                 const LocalRef& offsets, uint32_t base, Site site) {
     const uint32_t size = SizeOf(regular.type);
     Sweep sweep(scatter ? "Scatter" : "Gather", extent, 8 * size, site);
     // Unlike other calls, Gather leaves even a continuous mask in the mask state.
@@ -120,7 +120,7 @@ void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, con
     sweep.Charge((scatter ? rates::kScatter : rates::kGather).InBeats(beats.Mean()));
 }
 
-void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint32_t repeats,
+void FillBlocks(const Operand& dst, const LocalRef& src, const LocalRef* offsets, uint32_t repeats,
                 Site site) {
     const char* name = offsets != nullptr ? "Gatherb" : "Brcb";
     Instruction fill(Pipe::kV, name, site);
@@ -179,7 +179,7 @@ void NumberLanes(const Extent& extent, const Operand& dst, uint64_t first_bits, 
     }
 }
 
-uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8_t pattern,
+uint64_t Compress(const Operand& dst, const LocalRef& src, const LocalRef* bits, uint8_t pattern,
                   bool counted, uint32_t count, const AscendC::GatherMaskParams& params,
                   Site site) {
     constexpr const char* kName = "GatherMask";
@@ -231,8 +231,8 @@ uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8
     return kept;
 }
 
-void InterleaveTensors(bool undo, Type type, const UbRef& dst0, const UbRef& dst1,
-                       const UbRef& src0, const UbRef* src1, int32_t count, Site site) {
+void InterleaveTensors(bool undo, Type type, const LocalRef& dst0, const LocalRef& dst1,
+                       const LocalRef& src0, const LocalRef* src1, int32_t count, Site site) {
     const char* name = undo ? "DeInterleave" : "Interleave";
     Instruction shuffle(Pipe::kV, name, site);
     if (!CheckField(name, "count", count, 0, INT32_MAX, site)) return;
@@ -241,14 +241,14 @@ void InterleaveTensors(bool undo, Type type, const UbRef& dst0, const UbRef& dst
                       count);
     const uint32_t size = SizeOf(type), each = src1 != nullptr ? count : count / 2;
     const uint64_t bytes = uint64_t{each} * size;
-    const UbRef sources[] = {src0, src1 != nullptr ? *src1 : Advance(src0, bytes)};
-    const UbRef results[] = {dst0, dst1};
+    const LocalRef sources[] = {src0, src1 != nullptr ? *src1 : Advance(src0, bytes)};
+    const LocalRef results[] = {dst0, dst1};
     if (!(shuffle.Reads(src0, "src0", 0, uint64_t{size} * count) &&
           (src1 == nullptr || shuffle.Reads(*src1, "src1", 0, bytes)) &&
           shuffle.Writes(dst0, "dst0", 0, bytes) && shuffle.Writes(dst1, "dst1", 0, bytes)))
         return;
-    for (const UbRef& result : results) {
-        for (const UbRef& source : sources)
+    for (const LocalRef& result : results) {
+        for (const LocalRef& source : sources)
             CheckApart(name, {"dst", result, bytes}, {"a source", source, bytes}, site);
     }
     const uint64_t registers = (bytes + kVectorBytes - 1) / kVectorBytes;

@@ -49,23 +49,23 @@ struct GatherMaskParams {
 namespace ascpy::model {
 
 // Moves each active lane of `regular` from or to `table`, at `base` plus the lane's byte offset.
-void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, const UbRef& table,
-                 const UbRef& offsets, uint32_t base, Site site);
+void MoveIndexed(bool scatter, const Extent& extent, const Operand& regular, const LocalRef& table,
+                 const LocalRef& offsets, uint32_t base, Site site);
 
 // Fills each block of dst from the block of src at the next offset, or else with src's next
 // element.
-void FillBlocks(const Operand& dst, const UbRef& src, const UbRef* offsets, uint32_t repeats,
+void FillBlocks(const Operand& dst, const LocalRef& src, const LocalRef* offsets, uint32_t repeats,
                 Site site);
 
 void NumberLanes(const Extent& extent, const Operand& dst, uint64_t first_bits, Site site);
 
 // Keeps the elements that a tensor of bits, or else a numbered pattern, selects; returns how many.
-uint64_t Compress(const Operand& dst, const UbRef& src, const UbRef* bits, uint8_t pattern,
+uint64_t Compress(const Operand& dst, const LocalRef& src, const LocalRef* bits, uint8_t pattern,
                   bool counted, uint32_t count, const AscendC::GatherMaskParams& params, Site site);
 
 // Both sides are the concatenation of their tensors; the second source may be absent.
-void InterleaveTensors(bool undo, Type type, const UbRef& dst0, const UbRef& dst1,
-                       const UbRef& src0, const UbRef* src1, int32_t count, Site site);
+void InterleaveTensors(bool undo, Type type, const LocalRef& dst0, const LocalRef& dst1,
+                       const LocalRef& src0, const LocalRef* src1, int32_t count, Site site);
 
 }  // namespace ascpy::model
 

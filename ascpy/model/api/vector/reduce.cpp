@@ -151,7 +151,7 @@ void ChargeReduction(const Sweep& sweep, ReduceType kind, Type type, bool with_i
 }
 
 void ReduceToOne(const char* name, ReduceType kind, bool with_index, const Extent& extent,
-                 const UbRef& dst, const Operand& src, const UbRef& scratch, Site site) {
+                 const LocalRef& dst, const Operand& src, const LocalRef& scratch, Site site) {
     // The library has one routine for the count form and for counter mode.
     const bool as_count_form = extent.form != Extent::kCount && core->special.counter_mode &&
                                src.repeat_stride == kBlocksARegister;
@@ -247,7 +247,7 @@ void ReduceEach(const char* name, ReduceType kind, Group group, ReduceOrder orde
 }
 
 void ReduceAll(const char* name, ReduceType kind, bool with_index, const Extent& extent,
-               const UbRef& dst, const Operand& src, const UbRef& scratch, Site site) {
+               const LocalRef& dst, const Operand& src, const LocalRef& scratch, Site site) {
     ReduceToOne(name, kind, with_index, extent, dst, src, scratch, site);
     // The scalar unit waits for a float sum, to keep it for GetReduceRepeatSumSpr.
     if (kind == ReduceType::SUM && extent.form == Extent::kCount && IsIn(src.type, kIeeeFloats))

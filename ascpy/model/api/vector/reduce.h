@@ -26,7 +26,7 @@ enum class Group : uint8_t { kPair, kBlock, kRepeat };
 void ReduceEach(const char* name, ReduceType kind, Group group, AscendC::ReduceOrder order,
                 const Extent& extent, const Operand& dst, const Operand& src, Site site);
 void ReduceAll(const char* name, ReduceType kind, bool with_index, const Extent& extent,
-               const UbRef& dst, const Operand& src, const UbRef& scratch, Site site);
+               const LocalRef& dst, const Operand& src, const LocalRef& scratch, Site site);
 
 }  // namespace ascpy::model
 

@@ -29,11 +29,11 @@ struct Pair {
     Tag tags[kPairBytes] = {};
     float score = 0;
 
-    void Take(uint32_t at, const UbRef& from, uint64_t offset, uint32_t bytes) {
+    void Take(uint32_t at, const LocalRef& from, uint64_t offset, uint32_t bytes) {
         std::memcpy(data + at, Data(from) + offset, bytes);
         std::memcpy(tags + at, Tags(from) + offset, bytes);
     }
-    void Put(uint32_t at, const UbRef& to, uint64_t offset, uint32_t bytes) const {
+    void Put(uint32_t at, const LocalRef& to, uint64_t offset, uint32_t bytes) const {
         std::memcpy(Data(to) + offset, data + at, bytes);
         std::memcpy(Tags(to) + offset, tags + at, bytes);
     }
@@ -53,12 +53,12 @@ bool Precedes(const Pair& a, const Pair& b) {
 }
 
 // One undefined score leaves the whole order undefined.
-void WritePairs(const UbRef& dst, uint64_t offset, const Pair* first, uint64_t count, Tag order) {
+void WritePairs(const LocalRef& dst, uint64_t offset, const Pair* first, uint64_t count, Tag order) {
     for (uint64_t n = 0; n < count; ++n) first[n].Put(0, dst, offset + n * kPairBytes, kPairBytes);
     if (order != kDefined) std::memset(Tags(dst) + offset, order, count * kPairBytes);
 }
 
-Range Span(const UbRef& ref, uint64_t begin, uint64_t end) {
+Range Span(const LocalRef& ref, uint64_t begin, uint64_t end) {
     return {ref.addr + begin, ref.addr + end};
 }
 
@@ -73,7 +73,7 @@ void CheckSpared(const char* name, const char* written, Range writes, const char
 // An operand that each repeat advances through by `pitch` bytes.
 struct Stream {
     const char* name;
-    const UbRef& ref;
+    const LocalRef& ref;
     uint32_t pitch;
 };
 
@@ -96,7 +96,7 @@ void ChargeFullSort(uint64_t repeats) {
     ChargeCopy((passes + 1) * repeats);
 }
 
-bool CheckMerge(const UbRef (&lists)[4], const AscendC::MrgSort4Info& params, Site site) {
+bool CheckMerge(const LocalRef (&lists)[4], const AscendC::MrgSort4Info& params, Site site) {
     if (params.validBit != 3 && params.validBit != 7 && params.validBit != 15) {
         Report(Fault::kBadArgument, site,
                "MrgSort's validBit is %u\nuse 3, 7 or 15, for the first two, three or four lists",
@@ -118,7 +118,7 @@ bool CheckMerge(const UbRef (&lists)[4], const AscendC::MrgSort4Info& params, Si
 }
 
 // Appends a list to `pairs`, and returns the worst tag of its scores.
-Tag ReadList(std::vector<Pair>& pairs, const UbRef& list, const char* name, uint64_t offset,
+Tag ReadList(std::vector<Pair>& pairs, const LocalRef& list, const char* name, uint64_t offset,
              uint32_t length, uint32_t score_bytes, Site site) {
     Tag worst = kDefined;
     for (uint32_t n = 0; n < length; ++n) {
@@ -138,8 +138,8 @@ Tag ReadList(std::vector<Pair>& pairs, const UbRef& list, const char* name, uint
 
 }  // namespace
 
-void SortPairs(const char* name, const UbRef& dst, const UbRef& scores, const UbRef& indices,
-               const UbRef* scratch, int32_t repeats, uint32_t score_bytes, Site site) {
+void SortPairs(const char* name, const LocalRef& dst, const LocalRef& scores, const LocalRef& indices,
+               const LocalRef* scratch, int32_t repeats, uint32_t score_bytes, Site site) {
     if (!CheckField(name, "repeatTime", repeats, 0, kMaxRepeats, site) || repeats == 0) return;
     Instruction sort(Pipe::kV, name, site);
     const uint64_t count = repeats * kPairsARepeat, bytes = count * kPairBytes;
@@ -174,7 +174,7 @@ void SortPairs(const char* name, const UbRef& dst, const UbRef& scores, const Ub
     ChargeFullSort(repeats);
 }
 
-void MergePairs(const UbRef& dst, const UbRef (&lists)[4], const AscendC::MrgSort4Info& params,
+void MergePairs(const LocalRef& dst, const LocalRef (&lists)[4], const AscendC::MrgSort4Info& params,
                 uint32_t score_bytes, Site site) {
     core->special.merge_stopped = params.ifExhaustedSuspension;
     core->special.merged_tag = kDefined;
@@ -241,7 +241,7 @@ const uint16_t* MergedCounts(Site site) {
     return core->special.merged;
 }
 
-void SplitPairs(const UbRef& scores, const UbRef& indices, const UbRef& sorted, int32_t repeats,
+void SplitPairs(const LocalRef& scores, const LocalRef& indices, const LocalRef& sorted, int32_t repeats,
                 uint32_t score_bytes, Site site) {
     const char* name = "Extract";
     if (!CheckField(name, "repeatTime", repeats, 0, kMaxRepeats, site) || repeats == 0) return;

@@ -29,7 +29,7 @@ void ChargeSquares(uint64_t squares, uint32_t load_beats = 1, uint32_t store_bea
 }
 
 // The worse of the list's two registers.
-uint32_t BeatsOfList(const UbRef* list, bool writes) {
+uint32_t BeatsOfList(const LocalRef* list, bool writes) {
     timing::Blocks halves[] = {timing::Blocks(writes), timing::Blocks(writes)};
     for (uint32_t row = 0; row < kListed; ++row) halves[row / kBlocksARegister].Add(list[row].addr);
     return std::max(halves[0].beats(), halves[1].beats());
@@ -55,7 +55,7 @@ bool CheckImages(uint32_t size, const AscendC::TransposeParamsExt& params, Site 
 
 }  // namespace
 
-void TransposeSquare(const UbRef& dst, const UbRef& src, Site site) {
+void TransposeSquare(const LocalRef& dst, const LocalRef& src, Site site) {
     Instruction transpose(Pipe::kV, kTranspose, site);
     if (!(transpose.Reads(src, "src", 0, kSquareBytes) &&
           transpose.Writes(dst, "dst", 0, kSquareBytes)))
@@ -67,7 +67,7 @@ void TransposeSquare(const UbRef& dst, const UbRef& src, Site site) {
     CopyTo(dst, 0, square, kSquareBytes);
 }
 
-void TransposeImages(Type type, const UbRef& dst, const UbRef& src, const UbRef& scratch,
+void TransposeImages(Type type, const LocalRef& dst, const LocalRef& src, const LocalRef& scratch,
                      const AscendC::TransposeParamsExt& params, Site site) {
     const TransposeType how = params.transposeType;
     if (how == TransposeType::TRANSPOSE_TYPE_NONE) return;
@@ -113,7 +113,7 @@ void TransposeImages(Type type, const UbRef& dst, const UbRef& src, const UbRef&
     std::memset(Tags(scratch), Buffers::TagOf(scratch.buffer), used);
 }
 
-void TransposeBlocks(uint32_t size, const UbRef* dst, const UbRef* src,
+void TransposeBlocks(uint32_t size, const LocalRef* dst, const LocalRef* src,
                      const AscendC::TransDataTo5HDParams& params, Site site) {
     Instruction transpose(Pipe::kV, kListing, site);
     ChargeSquares(params.repeatTimes, BeatsOfList(src, false), BeatsOfList(dst, true));
@@ -147,7 +147,7 @@ void TransposeBlocks(uint32_t size, const UbRef* dst, const UbRef* src,
 
 void TransposeBlocks(uint32_t size, const uint64_t* dst, const uint64_t* src,
                      const AscendC::TransDataTo5HDParams& params, Site site) {
-    UbRef views[2][kListed];
+    LocalRef views[2][kListed];
     for (int i = 0; i < 2 * kListed; ++i) {
         const int side = i / kListed, row = i % kListed;
         views[side][row] = UbRefAtAddress((side == 0 ? dst : src)[row]);
@@ -173,7 +173,7 @@ void TransposeBlocks(uint32_t size, const AscendC::LocalTensor<uint64_t>& dst,
     }
     SignalThroughPipe(kListing, AscendC::HardEvent::S_V, site);
     for (const auto* table : tables) {
-        const UbRef& ref = table->ModelRef();
+        const LocalRef& ref = table->ModelRef();
         if (Instruction(Pipe::kV, kListing, site).Reads(ref, "its addresses", 0, kBlockBytes))
             std::memset(Tags(ref), Buffers::TagOf(ref.buffer), kBlockBytes);
     }

@@ -53,13 +53,13 @@ namespace ascpy::model {
 
 inline constexpr int kListed = AscendC::NCHW_CONV_ADDR_LIST_SIZE;
 
-void TransposeSquare(const UbRef& dst, const UbRef& src, Site site);
+void TransposeSquare(const LocalRef& dst, const LocalRef& src, Site site);
 
-void TransposeImages(Type type, const UbRef& dst, const UbRef& src, const UbRef& scratch,
+void TransposeImages(Type type, const LocalRef& dst, const LocalRef& src, const LocalRef& scratch,
                      const AscendC::TransposeParamsExt& params, Site site);
 
 // The blocks of `size`-byte elements are given as views, as addresses, or as tensors of addresses.
-void TransposeBlocks(uint32_t size, const UbRef* dst, const UbRef* src,
+void TransposeBlocks(uint32_t size, const LocalRef* dst, const LocalRef* src,
                      const AscendC::TransDataTo5HDParams& params, Site site);
 void TransposeBlocks(uint32_t size, const uint64_t* dst, const uint64_t* src,
                      const AscendC::TransDataTo5HDParams& params, Site site);
@@ -99,7 +99,7 @@ void TransDataTo5HD(const LocalTensor<T> (&dstList)[NCHW_CONV_ADDR_LIST_SIZE],
                     const LocalTensor<T> (&srcList)[NCHW_CONV_ADDR_LIST_SIZE],
                     const TransDataTo5HDParams& params, ASCPY_SITE) {
     using namespace ascpy::model;
-    UbRef dst[kListed], src[kListed];
+    LocalRef dst[kListed], src[kListed];
     for (int i = 0; i < kListed; ++i) {
         dst[i] = dstList[i].ModelRef();
         src[i] = srcList[i].ModelRef();
