@@ -178,6 +178,8 @@ T Index(T index, int64_t length, const char* what, Site site = Site::Here()) {
 }
 
 // The model's GetPhyAddr gives a pointer that remembers its tensor. This is the device's number.
-inline uint64_t UbAddress(uint64_t pointer) { return ascpy::model::UbRefAtAddress(pointer).addr; }
+inline uint64_t UbAddress(uint64_t pointer) {
+    return ascpy::model::LocalRefAt(ascpy::model::Memory::kUb, pointer).addr;
+}
 
 }  // namespace ascpy_check

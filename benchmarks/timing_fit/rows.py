@@ -9,7 +9,7 @@ from typing import NamedTuple
 import ascpy as asc
 from ascpy.runtime.cpp_kernel import CppKernel
 
-TOLERANCES = {"total": 0.10, "vector": 0.20}
+TOLERANCES = {"total": 0.10, "vector": 0.20, "cube": 0.10}
 # Two variants whose times differ by this much on the device must be ranked the same.
 CLEAR_RATIO = 1.15
 
@@ -27,6 +27,7 @@ class Row(NamedTuple):
     vector_us: float | None = None
     part: int = 1
     baseline: "Row | None" = None
+    cube_us: float | None = None
 
     def __str__(self) -> str:
         return f"{self.group}, {self.name}"
@@ -56,14 +57,15 @@ def kernel(file: str, entry: str) -> CppKernel:
 def modelled(row: Row) -> dict[str, float]:
     with asc.profile(values=False) as profile:
         row.run()
-    times = {"total": profile.time_us * row.part, "vector": profile.busy_us["V"] * row.part}
+    own = {"total": profile.time_us, "vector": profile.busy_us["V"], "cube": profile.busy_us["M"]}
+    times = {measure: time * row.part for measure, time in own.items() if time}
     if row.baseline is None:
         return times
     return {measure: time / modelled(row.baseline)[measure] for measure, time in times.items()}
 
 
 def compare(row: Row) -> list[Comparison]:
-    published = {"total": row.total_us, "vector": row.vector_us}
+    published = {"total": row.total_us, "vector": row.vector_us, "cube": row.cube_us}
     return [
         Comparison(row, measure, modelled(row)[measure], time)
         for measure, time in published.items()

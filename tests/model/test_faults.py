@@ -11,6 +11,7 @@ from support.cpp_cases import read_cases
 
 KERNELS = Path(__file__).parent / "kernels"
 FILES = ("bounds", "sync", "queues", "cores", "registers", "extremes", "unset", "device_rules")
+FILES += ("cube", "groups")
 CASES = [
     pytest.param(case, id=f"{name}-{case.name}")
     for name in FILES

@@ -69,7 +69,9 @@ void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCo
 
 // Widens a bias on its way from L1 to the bias table.
 template <typename T, typename U,
-          std::enable_if_t<std::is_same_v<T, float> && ascpy::model::Takes<U>(ascpy::model::kSetOf<half, bfloat16_t>), int> = 0>
+          std::enable_if_t<std::is_same_v<T, float> &&
+                               ascpy::model::Takes<U>(ascpy::model::kSetOf<half, bfloat16_t>),
+                           int> = 0>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& params,
               ASCPY_SITE) {
     ascpy::model::CopyBlocks(dst.ModelRef(), ascpy::model::kTypeOf<T>, src.ModelRef(),
@@ -85,19 +87,22 @@ void DataCopy(const Dst& dst, const Src& src, const DataCopyParams& params,
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const uint32_t count,
               ASCPY_SITE) {
-    DataCopy(dst, src, ascpy::model::BlocksOf(dst.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
+    DataCopy(dst, src,
+             ascpy::model::BlocksOf(dst.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
 }
 
 template <typename T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t count,
               ASCPY_SITE) {
-    DataCopy(dst, src, ascpy::model::BlocksOf(src.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
+    DataCopy(dst, src,
+             ascpy::model::BlocksOf(src.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
 }
 
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t count,
               ASCPY_SITE) {
-    DataCopy(dst, src, ascpy::model::BlocksOf(dst.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
+    DataCopy(dst, src,
+             ascpy::model::BlocksOf(dst.ModelRef(), ascpy::model::BytesOf<T>(count), site), site);
 }
 
 template <typename T, PaddingMode mode = PaddingMode::Normal>

@@ -36,8 +36,8 @@ struct Piece {
 };
 
 // False if the piece runs out of UB, which has been reported.
-bool Copy(const LocalRef& ub, const GmRef& gm, bool loads, const Piece& piece, uint32_t element_bytes,
-          Site site) {
+bool Copy(const LocalRef& ub, const GmRef& gm, bool loads, const Piece& piece,
+          uint32_t element_bytes, Site site) {
     GmRef far = gm;
     far.address += piece.gm;
     const LocalRef near = Advance(ub, piece.ub);
@@ -111,8 +111,8 @@ bool Settle(Slice& slice, const Sliced& given, bool has_own_shape, const char* o
 
 }  // namespace
 
-void CopySlices(const LocalRef& ub, const GmRef& gm, bool loads, const Sliced& dst, const Sliced& src,
-                uint32_t dimensions, uint32_t element_bytes, Site site) {
+void CopySlices(const LocalRef& ub, const GmRef& gm, bool loads, const Sliced& dst,
+                const Sliced& src, uint32_t dimensions, uint32_t element_bytes, Site site) {
     if (!CheckField(kCopy, "dimValue", dimensions, 1, K_MAX_SHAPE_DIM, site)) return;
     const bool has_own_shape = src.slices.items[0].shapeValue != 0;
     Slice to{{}, dimensions}, from{{}, dimensions};
@@ -159,7 +159,8 @@ void CopySlices(const LocalRef& ub, const GmRef& gm, bool loads, const Sliced& d
 // What is refused here compiles for the 950, but the vendor's loop does not do what it says.
 void LoadColumns(const LocalRef& dst, const GmRef& src, const AscendC::Nd2NzParams& params,
                  uint32_t element_bytes, Site site) {
-    if (MemoryOf(dst) != Memory::kUb) return LoadMatrices(dst, src, params, false, element_bytes, site);
+    if (MemoryOf(dst) != Memory::kUb)
+        return LoadMatrices(dst, src, params, false, element_bytes, site);
     const uint64_t rows = params.nValue, width = params.dValue, lanes = kBlockBytes / element_bytes;
     if (params.ndNum == 0 || rows == 0 || width == 0) return;
     if (!CheckField(kCopy, "nValue", rows, 0, 16384, site) ||

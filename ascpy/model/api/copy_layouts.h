@@ -86,8 +86,8 @@ struct Sliced {
     AscendC::ShapeInfo shape;
 };
 
-void CopySlices(const LocalRef& ub, const GmRef& gm, bool loads, const Sliced& dst, const Sliced& src,
-                uint32_t dimensions, uint32_t element_bytes, Site site);
+void CopySlices(const LocalRef& ub, const GmRef& gm, bool loads, const Sliced& dst,
+                const Sliced& src, uint32_t dimensions, uint32_t element_bytes, Site site);
 void LoadColumns(const LocalRef& dst, const GmRef& src, const AscendC::Nd2NzParams& params,
                  uint32_t element_bytes, Site site);
 void StoreColumns(const GmRef& dst, const LocalRef& src, const AscendC::Nz2NdParamsFull& params,

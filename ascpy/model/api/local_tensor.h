@@ -6,8 +6,8 @@
 #include "api/element.h"
 #include "api/position.h"
 #include "api/shape_info.h"
-#include "machine/site.h"
 #include "machine/local_ref.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 
@@ -15,9 +15,9 @@ LocalRef PlaceTensor(AscendC::TPosition position, uint64_t addr, uint64_t bytes,
 LocalRef Resize(const LocalRef& ref, uint64_t bytes, Site site);
 AscendC::TPosition PositionOf(const LocalRef& ref);
 uint64_t PointerTo(const LocalRef& ref, Site site);
-// From a byte address in UB, or a pointer from GetPhyAddr, to the end of the buffer that holds it.
+// From a byte address, or a pointer from GetPhyAddr, to the end of the buffer that holds it.
 // Its `buffer` is 0 if none does.
-LocalRef UbRefAtAddress(uint64_t address);
+LocalRef LocalRefAt(Memory memory, uint64_t address);
 // The view from where `ref` starts to the end of its buffer.
 LocalRef RestOfBuffer(const LocalRef& ref);
 int32_t& UserTagOf(const LocalRef& ref, const char* call, Site site);
@@ -148,8 +148,9 @@ class LocalMemAllocator {
     static_assert(hard != Hardware::GM && hard != Hardware::MAX, "it hands out a local memory");
     // After GM, the memories are in the same order in both enumerations.
     static constexpr auto kMemory = static_cast<ascpy::model::Memory>(static_cast<int>(hard) - 1);
-    static constexpr TPosition kPosition =
-        hard == Hardware::UB ? TPosition::VECCALC : *ascpy::model::Describe(kMemory).positions.begin();
+    static constexpr TPosition kPosition = hard == Hardware::UB
+                                               ? TPosition::VECCALC
+                                               : *ascpy::model::Describe(kMemory).positions.begin();
     using Site = ascpy::model::Site;
 
 public:

@@ -113,7 +113,8 @@ std::string Heading(const char* name, Site site) {
 uint64_t StartOf(const Dump& dump) { return uint64_t{dump.offset} * SizeOf(dump.type); }
 uint64_t LengthOf(const Dump& dump) { return uint64_t{dump.count} * SizeOf(dump.type); }
 
-void Print(const Dump& dump, uint64_t size, const char* memory, const uint8_t* data, const Tag* tags) {
+void Print(const Dump& dump, uint64_t size, const char* memory, const uint8_t* data,
+           const Tag* tags) {
     std::string text = Format("%s desc=%u, data_type=%s, position=%s, dump_size=%u\n",
                               Heading(dump.name, dump.site).c_str(), dump.desc, NameOf(dump.type),
                               memory, dump.count);
@@ -133,8 +134,8 @@ void PrintTensor(const LocalRef& ref, uint64_t size, const Dump& dump) {
     const LocalRef view = Advance(ref, StartOf(dump));
     const Memory memory = MemoryOf(ref);
     if (!RunsOn(memory == Memory::kUb ? kVectorCore : kCubeCore, dump.name, dump.site)) return;
-    if (dump.count == 0 || !CheckLocalRange(view, memory, dump.name, "its tensor", false, 0, LengthOf(dump),
-                                         kBlockBytes, dump.site)) {
+    if (dump.count == 0 || !CheckLocalRange(view, memory, dump.name, "its tensor", false, 0,
+                                            LengthOf(dump), kBlockBytes, dump.site)) {
         return;
     }
     const LocalMemory& own = core->group(memory, core->sub_block);

@@ -53,8 +53,8 @@ Range Take(Pool& pool, Memory memory, uint32_t count, uint64_t bytes, Site site)
         Fatal(Fault::kUbOverflow, site,
               "the buffers need %" PRIu64 " bytes of %s, and only %" PRIu64
               " are usable: %u x %" PRIu64 " here%s\nuse smaller tiles or fewer buffers",
-              pool.top + count * bytes - pool.range.begin, Describe(memory).name, pool.range.size(), count, bytes,
-              ListBuffers(pool).c_str());
+              pool.top + count * bytes - pool.range.begin, Describe(memory).name, pool.range.size(),
+              count, bytes, ListBuffers(pool).c_str());
     }
     const Range first{pool.top, pool.top + bytes};
     pool.top += count * bytes;
@@ -180,11 +180,13 @@ void StartAfresh(void* pipe, Site site) {
     // A cube core's TPipe holds the first few of these flags raised for as long as it lives.
     constexpr int kHeldFlags = 3;
     const Event held = EventOf(AscendC::HardEvent::M_MTE1);
-    for (int id = 0; id < kHeldFlags && core->pipe.object; ++id) WaitFlag(held, id, core->pipe.site);
+    for (int id = 0; id < kHeldFlags && core->pipe.object; ++id)
+        WaitFlag(held, id, core->pipe.site);
     core->pipe = {pipe, site};
     for (const MemoryDescription& memory : kMemoryDescriptions)
         core->pipe.pools.push_back({{0, memory.usable_bytes}, 0, kMaxBuffers, 0});
-    for (int id = 0; id < kHeldFlags && pipe; ++id) SetFlag(held, FindEvent(held, true, site), site);
+    for (int id = 0; id < kHeldFlags && pipe; ++id)
+        SetFlag(held, FindEvent(held, true, site), site);
     core->mutex_ids = core->own_mutex_ids = 0;
 }
 

@@ -82,8 +82,12 @@ class TQueBind {
     static constexpr ascpy::model::Memory kMemory = ascpy::model::MemoryAt(src);
     using Pipe = ascpy::model::Pipe;
     // From UB to UB, the queue joins a load to a store.
-    static constexpr Pipe kProducer = !kIsInUb ? ascpy::model::PipeInto(kMemory) : dst == TPosition::GM ? Pipe::kV : Pipe::kMte2;
-    static constexpr Pipe kConsumer = !kIsInUb ? ascpy::model::PipeOutOf(kMemory) : src == TPosition::GM ? Pipe::kV : Pipe::kMte3;
+    static constexpr Pipe kProducer = !kIsInUb               ? ascpy::model::PipeInto(kMemory)
+                                      : dst == TPosition::GM ? Pipe::kV
+                                                             : Pipe::kMte2;
+    static constexpr Pipe kConsumer = !kIsInUb               ? ascpy::model::PipeOutOf(kMemory)
+                                      : src == TPosition::GM ? Pipe::kV
+                                                             : Pipe::kMte3;
 
 public:
     TQueBind() {}

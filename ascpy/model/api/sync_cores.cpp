@@ -78,7 +78,8 @@ bool IsUsable(const char* name, int mode, pipe_t pipe, int id, Site site) {
     }
     // The other kind of core's pipes do nothing here.
     if (!EventOf(pipe, pipe).on_this_core) return false;
-    const int first = mode == kPair && core->is_cube() && id >= kPairFlagsApart ? kPairFlagsApart : 0;
+    const int first =
+        mode == kPair && core->is_cube() && id >= kPairFlagsApart ? kPairFlagsApart : 0;
     return CheckField(name, "the flag id", id, first,
                       first + (mode == kPair ? kPairFlagIds : kCrossCoreFlagIds) - 1, site);
 }
@@ -129,11 +130,11 @@ std::string ExplainWait(int mode, int id) {
                                     : "set it there on every path, and before the loop if it "
                                       "says that a buffer is free");
     }
-    return Format("%s waits for flag %d, which %s\n%s", kWaitCore, id,
-                  mode == kPair ? "its vector core never sets"
-                                : "not every vector core of the group sets",
-                  "set it there on every path, also on a core that has no rows, and before the "
-                  "loop if it says that a buffer is free");
+    return Format(
+        "%s waits for flag %d, which %s\n%s", kWaitCore, id,
+        mode == kPair ? "its vector core never sets" : "not every vector core of the group sets",
+        "set it there on every path, also on a core that has no rows, and before the "
+        "loop if it says that a buffer is free");
 }
 
 }  // namespace
@@ -181,7 +182,8 @@ void SetCrossCoreFlag(int mode, pipe_t pipe, int id, Site site) {
     }
     auto& rounds = core->launch.signals.rounds;
     const auto round = rounds.try_emplace({FirstPoster(mode), mode, id, own.sets[mode]++}).first;
-    if (!round->second) round->second = std::make_shared<FlagSignal>(FlagSignal{{}, site, comes_back});
+    if (!round->second)
+        round->second = std::make_shared<FlagSignal>(FlagSignal{{}, site, comes_back});
     Post(*round->second, EventOf(pipe, pipe).from, kSetCore, site);
     if (round->second->posts < PostsNeeded(mode)) return;
     ForEachReceiver(mode, id, [&](FlagAddress receiver) {

@@ -5,8 +5,8 @@
 #include <type_traits>
 
 #include "api/qualifiers.h"
-#include "machine/site.h"
 #include "machine/local_ref.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 

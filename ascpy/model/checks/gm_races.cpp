@@ -63,7 +63,11 @@ bool IsOrderedByCompiler(GmUse use, Range range) {
 class Check {
 public:
     Check(GmUse use, size_t kind, const char* name, Site site, const GmAccess& access)
-        : use_(use), traits_(OnCore(core->index, Shared().kinds[kind])), name_(name), site_(site), access_(access) {}
+        : use_(use),
+          traits_(OnCore(core->index, Shared().kinds[kind])),
+          name_(name),
+          site_(site),
+          access_(access) {}
 
     void Run() const {
         WithinCore() && BetweenCores() && AgainstPeers() && AgainstCachedStores() &&

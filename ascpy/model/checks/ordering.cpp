@@ -136,7 +136,13 @@ Clock Ordering::Send(Pipe pipe, int own_core, Horizon& horizon) {
     return clock;
 }
 
-void Ordering::Receive(Pipe pipe, const Horizon& horizon) {
+void Ordering::Receive(Pipe pipe, int own_core, const Horizon& horizon) {
+    // What this core had finished when it signalled comes back with the answer.
+    if (own_core < static_cast<int>(horizon.size())) {
+        Clock own = horizon[own_core];
+        own[Index(Pipe::kS)] = 0;
+        Follow(pipe, own);
+    }
     if (pipe == Pipe::kS) return Join(heard_by_all_, horizon);
     std::vector<Receipt>& receipts = receipts_[Index(pipe)];
     Receipt receipt{issued_[Index(pipe)], horizon};

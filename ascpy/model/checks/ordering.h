@@ -62,7 +62,7 @@ public:
     // Adds to `horizon` all that has finished once `pipe` has. Returns this core's part of that.
     Clock Send(Pipe pipe, int own_core, Horizon& horizon);
     // The latest instruction on `pipe` waits for a signal that carries `horizon`.
-    void Receive(Pipe pipe, const Horizon& horizon);
+    void Receive(Pipe pipe, int own_core, const Horizon& horizon);
     bool HasHeardOf(int other_core, Pipe earlier, const Access& access, Pipe later) const;
     uint64_t InstructionCount() const;
 

@@ -18,7 +18,7 @@ void Post(CoreSignal& signal, Pipe pipe, const char* name, Site site) {
 void Receive(const CoreSignal& signal, Pipe pipe, const char* name, Site site) {
     if (signal.id == 0) return;
     core->ordering.Issue(pipe);
-    core->ordering.Receive(pipe, signal.horizon);
+    core->ordering.Receive(pipe, core->index, signal.horizon);
     Issued wait{pipe, name, site, core->ordering.Before(pipe), {}, {}};
     wait.awaits = signal.id;
     if (core->launch.observer) core->launch.observer->OnInstruction(core->index, wait);

@@ -19,13 +19,15 @@ std::string DescribeOrigin(Tag tag) {
     if (tag == kUndefinedPadding) return "padding that was given no value";
     if (tag == kFractalPadding) return "the rows or columns of L0C that are past an Mmad's m or n";
     if (tag == kOtherCoresBytes) return "bytes that the other kind of core had given no value";
+    if (tag == kUnloadedScale) return "MX scales that nothing loaded";
     if (tag == kSkipped) return "a load whose values were skipped";
     if (tag == kPastTheEnd) return "a load past the end of its tensor";
     if (tag == kUnsetOverflowMode)
         return "an infinity or NaN, which is kept or not as an earlier kernel left bit 48 of CTRL";
     const uint32_t id = tag - kFirstBufferTag + 1;
     const bool ambiguous = core->buffers.size() >= id + (kRacingLoad - kFirstBufferTag);
-    if (ambiguous || id > core->buffers.size()) return core->is_cube() ? "memory that nothing wrote" : "UB that nothing wrote";
+    if (ambiguous || id > core->buffers.size())
+        return core->is_cube() ? "memory that nothing wrote" : "UB that nothing wrote";
     return "unwritten bytes of " + DescribeBuffer(id);
 }
 
@@ -39,8 +41,11 @@ const char* HowToDefine(Tag tag) {
             return "call the count form of `ReduceSum` first, on the same dtype";
         case kUnsetOverflowMode:
             return "set the bit with `SetCtrlSpr` first, and put its old value back at the end";
+        case kUnloadedScale:
+            return "give `LoadData` the scales too, for all of the tile";
         case kFractalPadding:
-            return "give `Fixpipe` the sizes of the `Mmad`, and its m rounded up to 16 as `srcStride`";
+            return "give `Fixpipe` the sizes of the `Mmad`, and its m rounded up to 16 as "
+                   "`srcStride`";
         case kUndefinedPadding:
             return "leave the padding out with a smaller count or a mask, or ask for a value with "
                    "`isPad`";

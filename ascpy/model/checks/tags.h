@@ -24,7 +24,8 @@ inline constexpr Tag kUnsetOverflowMode = 134;
 inline constexpr Tag kSkipped = 135;  // by a launch that is only timed
 inline constexpr Tag kFractalPadding = 136;
 inline constexpr Tag kOtherCoresBytes = 137;
-inline constexpr Tag kFirstBufferTag = 138;
+inline constexpr Tag kUnloadedScale = 138;
+inline constexpr Tag kFirstBufferTag = 139;
 inline constexpr Tag kRacingLoad = 255;
 
 constexpr bool IsPartial(Tag tag) { return tag != kDefined && tag <= kLastPartialTag; }

@@ -54,7 +54,8 @@ void Buffers::Undefine(uint32_t id) {
     const Range range = (*this)[id].range;
     LocalMemory* memory = OwnMemory((*this)[id].memory);
     // Another core may have filled it already, since cores do not run side by side here.
-    if (!memory || (core->launch.shape.is_mixed() && IsWrittenByAnotherCore(*memory, range))) return;
+    if (!memory || (core->launch.shape.is_mixed() && IsWrittenByAnotherCore(*memory, range)))
+        return;
     std::memset(&memory->tags[range.begin], TagOf(id), range.size());
 }
 
@@ -114,7 +115,8 @@ bool CheckLocalRange(const LocalRef& ref, Memory memory, const char* call, const
                "use an offset that is a multiple of %u bytes%s",
                call, verb, operand, Describe(memory).name, static_cast<int32_t>(ref.addr), start,
                DescribeBuffer(ref.buffer).c_str(), align, align,
-               memory == Memory::kUb ? "; `DataCopyPad` can load unaligned GM to an aligned place" : "");
+               memory == Memory::kUb ? "; `DataCopyPad` can load unaligned GM to an aligned place"
+                                     : "");
     }
     if (bytes <= ref.bytes && offset <= ref.bytes - bytes) return true;
     const int64_t first = start + offset;
@@ -176,17 +178,13 @@ LocalRef PlaceTensor(AscendC::TPosition position, uint64_t addr, uint64_t bytes,
 LocalRef RestOfBuffer(const LocalRef& ref) {
     if (ref.buffer == 0 || ref.buffer > core->buffers.size()) return ref;
     LocalRef rest = Advance(core->buffers.View(ref.buffer),
-                         static_cast<int32_t>(ref.addr) - core->buffers[ref.buffer].range.begin);
+                            static_cast<int32_t>(ref.addr) - core->buffers[ref.buffer].range.begin);
     rest.lease = ref.lease;
     return rest;
 }
 
-LocalRef UbRefAtAddress(uint64_t address) {
-    if (address >= kUbBytes) return UbRefOf(reinterpret_cast<const void*>(address));
-    return LocalRefAt(Memory::kUb, address);
-}
-
 LocalRef LocalRefAt(Memory memory, uint64_t address) {
+    if (address >= Describe(memory).bytes) return UbRefOf(reinterpret_cast<const void*>(address));
     // Of buffers that overlap, the one that reaches furthest faults least.
     LocalRef found{static_cast<uint32_t>(address)};
     for (uint32_t id = core->buffers.size(); id != 0; --id) {

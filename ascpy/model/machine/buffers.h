@@ -10,8 +10,8 @@
 
 #include "api/position.h"
 #include "checks/ordering.h"
-#include "machine/range_map.h"
 #include "machine/local_ref.h"
+#include "machine/range_map.h"
 
 namespace ascpy::model {
 
@@ -73,8 +73,6 @@ bool CheckUbRange(const LocalRef& ref, const char* call, const char* operand, bo
 
 // UB for a tensor that was never given memory.
 Memory MemoryOf(const LocalRef& ref);
-// From an address to the end of the buffer that holds it. Its `buffer` is 0 if none does.
-LocalRef LocalRefAt(Memory memory, uint64_t address);
 
 // Ends the launch unless it has a memory at this position.
 void RequireMemoryAt(AscendC::TPosition position, Site site);

@@ -38,9 +38,10 @@ struct MxScales {
     static constexpr uint64_t kAddressRatio = 16;
     static constexpr uint64_t kBytes = Describe(Memory::kL0a).bytes / kAddressRatio;
 
+    MxScales() { tags.fill(kUnloadedScale); }
+
     std::array<uint8_t, kBytes> data{};
-    std::array<Tag, kBytes> tags{};
-    std::array<bool, kBytes / kBlockBytes> is_loaded{};
+    std::array<Tag, kBytes> tags;
 };
 
 struct CubeState {
@@ -65,6 +66,7 @@ struct CubeState {
     std::vector<uint8_t> bytes[4];
     std::vector<uint32_t> words[2];
     std::vector<int64_t> totals;
+    std::vector<uint8_t> column_scales[2];  // bytes, and their tags
 };
 
 }  // namespace ascpy::model

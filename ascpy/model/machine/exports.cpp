@@ -57,7 +57,8 @@ bool ascpy_finding(const Launch* launch, uint32_t index, FindingView* view) {
              finding.site.line,
              launch->NumberOf(finding.core),
              static_cast<uint8_t>(finding.kind),
-             finding.fatal, launch->IsCube(finding.core)};
+             finding.fatal,
+             launch->IsCube(finding.core)};
     return true;
 }
 }

@@ -135,8 +135,8 @@ GmSpan DeclareGm(const GmRef& ref, bool writes, int64_t offset, uint64_t bytes) 
             part.size()};
 }
 
-uint8_t* DeclareGmRows(const GmRef& ref, bool writes, uint64_t offset, uint64_t count, uint64_t pitch,
-                       uint64_t bytes) {
+uint8_t* DeclareGmRows(const GmRef& ref, bool writes, uint64_t offset, uint64_t count,
+                       uint64_t pitch, uint64_t bytes) {
     const Issued& issued = core->issued;
     const uint64_t span = (count - 1) * pitch + bytes;
     RequireArray(ref.argument, issued.name, issued.site);

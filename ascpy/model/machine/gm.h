@@ -66,9 +66,10 @@ struct GmSpan {
 // Checks a range, and adds it to the instruction under way.
 GmSpan DeclareGm(const GmRef& ref, bool writes, int64_t offset, uint64_t bytes);
 
-// The same for `count` rows, `pitch` bytes apart. Returns the first, or null unless all may be touched.
-uint8_t* DeclareGmRows(const GmRef& ref, bool writes, uint64_t offset, uint64_t count, uint64_t pitch,
-                       uint64_t bytes);
+// The same for `count` rows, `pitch` bytes apart. Returns the first, or null unless all may be
+// touched.
+uint8_t* DeclareGmRows(const GmRef& ref, bool writes, uint64_t offset, uint64_t count,
+                       uint64_t pitch, uint64_t bytes);
 
 void CheckGmAlignment(const GmRef& ref, uint32_t element_bytes, Site site);
 

@@ -73,8 +73,8 @@ public:
     const GroupShape shape = program.shape;
     const int blocks;
     const int size = blocks * shape.size();  // in cores
-    const bool warns;          // of the faults that it can go on from
-    Observer* const observer;  // null unless something is watching
+    const bool warns;                        // of the faults that it can go on from
+    Observer* const observer;                // null unless something is watching
     std::atomic<bool> interrupted{false};
     Scheduler scheduler{*this};
 

@@ -28,7 +28,9 @@ void WatchForPolling(const GmRef& ref, Site site) {
     watch.value = value;
     watch.misses = 0;
     // Each core that yields makes the race checks of all later ones slower.
-    if (watch.hits < kHitsOfAPoll || core->block_idx >= core->launch.shape.most_blocks() || InVectorFunction()) return;
+    if (watch.hits < kHitsOfAPoll || core->block_idx >= core->launch.shape.most_blocks() ||
+        InVectorFunction())
+        return;
     watch.address = 0;
     ApiCall call(site);
     core->gm_history.has_polled = true;

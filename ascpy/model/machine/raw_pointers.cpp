@@ -236,7 +236,8 @@ LocalRef UbRefOf(const void* pointer) {
 
 uint64_t UbAddressOfLowWord(uint64_t word) {
     const uint32_t offset = word - core->launch.windows.ub;
-    return offset / kUbWindowBytes - 1 < core->window_buffers.size() ? offset % kUbWindowBytes : word;
+    return offset / kUbWindowBytes - 1 < core->window_buffers.size() ? offset % kUbWindowBytes
+                                                                     : word;
 }
 
 void BeforeRawRead(uint64_t address, uint64_t bytes) {

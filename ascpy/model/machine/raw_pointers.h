@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "machine/gm.h"
-#include "machine/range_map.h"
 #include "machine/local_ref.h"
+#include "machine/range_map.h"
 
 namespace ascpy::model {
 

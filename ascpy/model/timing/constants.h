@@ -29,10 +29,11 @@ inline constexpr double kPipeBytesPerCycle = 128;  // fitted: trait, each way
 inline constexpr double kShortestBurst = 2;
 
 // The cube core. Its examples are matmul_high_performance and data_copy.
-inline constexpr double kMmadGap = 2;    // fitted: case 8, from one Mmad to the next
-inline constexpr double kMmadFill = 90;  // fitted: cases 0 and 1, for an Mmad on an idle pipe
-inline constexpr double kL1ReadStart = 13.5;        // fitted: cases 0 and 1, for each LoadData
-inline constexpr double kL1FillBytesPerCycle = 88;  // fitted: cases 0, 1 and 5, from GM to L1
+inline constexpr double kMmadGap = 2;         // fitted: case 8, from one Mmad to the next
+inline constexpr double kMmadFill = 90;       // fitted: cases 0 and 1, for an Mmad on an idle pipe
+inline constexpr double kL1ReadStart = 13.5;  // fitted: cases 0 and 1, for each LoadData
+inline constexpr double kL1FillBytesPerCycle = 98;  // fitted: case 5, from GM to L1
+inline constexpr double kL1FillLatency = 570;       // fitted: cases 2 and 3, from L2 as from GM
 inline constexpr double kShortestL1Row = 1;         // assumed
 inline constexpr double kDrainBytesPerCycle = 75;   // fitted: case 7, from L0C to GM
 // published: the manual's table of the cube's theoretical rates.

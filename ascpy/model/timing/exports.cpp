@@ -50,7 +50,9 @@ extern "C" {
 L2Cache* ascpy_l2_create() { return new L2Cache; }
 void ascpy_l2_destroy(L2Cache* l2) { delete l2; }
 
-Timing* ascpy_timing_create(const Program* program, int32_t blocks) { return new Timing(program->shape, blocks); }
+Timing* ascpy_timing_create(const Program* program, int32_t blocks) {
+    return new Timing(program->shape, blocks);
+}
 void ascpy_timing_destroy(Timing* timing) { delete timing; }
 Observer* ascpy_timing_observer(Timing* timing) { return &timing->recorder; }
 
@@ -60,7 +62,8 @@ bool ascpy_timing_play(Timing* timing, L2Cache* l2, uint64_t max_slices, LaunchV
     if (!recorder.finished()) return false;
     schedule = Play(recorder.recording, *l2, max_slices);
     for (const std::vector<Buffer>& map : recorder.maps) {
-        for (const Buffer& buffer : map) buffers.push_back({buffer.range, buffer.site, buffer.position});
+        for (const Buffer& buffer : map)
+            buffers.push_back({buffer.range, buffer.site, buffer.position});
     }
     *view = {recorder.traffic, recorder.tile_loop,       schedule.times, rates::kCyclesPerUs,
              schedule.cores,   recorder.recording.calls, schedule.calls, recorder.vector_lines,

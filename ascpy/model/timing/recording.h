@@ -69,8 +69,8 @@ struct Recording {
     std::vector<Call> calls;
     std::vector<Step> steps;
     GroupShape shape{0, 1};
-    bool joins_blocks = false;  // so that all of them must be on the chip
-    std::vector<Block> blocks;  // the members of each group in turn
+    bool joins_blocks = false;      // so that all of them must be on the chip
+    std::vector<Block> blocks;      // the members of each group in turn
     std::vector<uint32_t> posters;  // for each signal, how many posts make it arrive
 };
 

@@ -189,7 +189,8 @@ private:
         if (pipe != kScalar) {
             ++core.finished[pipe];
         } else if (const int target = Index(step.pipe); target != kScalar) {
-            if (step.trails != 0) work.trails = core.issued[Index(PartnerOf(step.pipe))] + 1 - step.trails;
+            if (step.trails != 0)
+                work.trails = core.issued[Index(PartnerOf(step.pipe))] + 1 - step.trails;
             core.pipes[target].queue[core.issued[target] % rates::kQueueDepth] = {
                 work, Needs(core, step)};
             ++core.issued[target];
@@ -222,15 +223,17 @@ private:
     void FinishPart(int index, int pipe) {
         PipeState& state = cores_[index].pipes[pipe];
         if (--state.unfinished_parts != 0) return;
-        state.last_arrival = std::max(state.last_arrival, now_ + Latency(state));
+        state.last_arrival = std::max(state.last_arrival, now_ + Latency(index, state));
         Expect(state.last_arrival, index, pipe, Happening::kBytesArrived);
         // The scalar pipe waits for its bytes, where a copy pipe starts its next copy.
         if (pipe != kScalar) state.running = {};
     }
 
-    double Latency(const PipeState& state) {
+    double Latency(int index, const PipeState& state) {
         if (!state.running.step->transfer->reads) return rates::kStoreLatency;
-        if (!state.misses) return Assumed(rates::kL2Latency);
+        if (!state.misses)
+            return recording_.shape.IsCube(index % members_) ? rates::kL1FillLatency
+                                                             : Assumed(rates::kL2Latency);
         return rates::kGmLatency +
                (rates::kBusyGmLatency - rates::kGmLatency) * read_path_.Load(now_);
     }
@@ -247,9 +250,11 @@ private:
         return std::equal(needs.begin(), needs.end(), core.finished.begin(), std::less_equal<>());
     }
 
-    // Whether the instruction that `work` trails, if any, has started; and whether it has left its pipe.
+    // Whether the instruction that `work` trails, if any, has started; and whether it has left its
+    // pipe.
     static bool HasStarted(const CoreState& core, const Work& work) {
-        return work.trails == 0 || core.pipes[Index(PartnerOf(work.step->pipe))].started >= work.trails;
+        return work.trails == 0 ||
+               core.pipes[Index(PartnerOf(work.step->pipe))].started >= work.trails;
     }
     static bool HasLeft(const CoreState& core, const Work& work) {
         if (work.trails == 0) return true;
@@ -279,7 +284,8 @@ private:
         }
         if (state.running.step || state.started == core.issued[pipe]) return;
         const Queued& head = state.queue[state.started % rates::kQueueDepth];
-        if (!Met(core, head.needs) || !HasArrived(*head.work.step) || !HasStarted(core, head.work)) return;
+        if (!Met(core, head.needs) || !HasArrived(*head.work.step) || !HasStarted(core, head.work))
+            return;
         // A signal does not overtake the bytes that are still on their way.
         if (head.work.step->signals() && core.finished[pipe] != state.started) return;
         ++state.started;
@@ -332,7 +338,8 @@ private:
         double cycles = rates::kDispatch;
         if (!dispatches) {
             cycles = step.cycles - step.assumed + Assumed(step.assumed);
-            if (step.pipe == Pipe::kM && !step.signals() && state.idle_since < now_) cycles += rates::kMmadFill;
+            if (step.pipe == Pipe::kM && !step.signals() && state.idle_since < now_)
+                cycles += rates::kMmadFill;
             if (step.transfer) cycles += StartTransfer(core, pipe, work);
         }
         Expect(now_ + cycles, core, pipe, Happening::kCyclesSpent);

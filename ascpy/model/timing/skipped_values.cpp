@@ -33,8 +33,8 @@ bool SkippedValues::SkipsLoad(GmArgument& argument, Range range) {
 
 bool SkippedValues::SkipsStore(const GmArgument& argument, Range range, const Tag* tags,
                                bool atomic) {
-    const bool skips = !argument.profiled.is_copy || !tags || WorstTag(tags, range.size()) != kDefined ||
-                       (atomic && unknown_.Find(range));
+    const bool skips = !argument.profiled.is_copy || !tags ||
+                       WorstTag(tags, range.size()) != kDefined || (atomic && unknown_.Find(range));
     skips ? unknown_.Assign(range, true) : unknown_.Erase(range);
     return skips;
 }

@@ -61,7 +61,8 @@ void CopyL1ToUb(const LocalRef& dst, const LocalRef& src, const DataCopyParams& 
     if (!from || !to) return;
     if (!HasValues()) return SkipRuns(to, written);
     MoveRuns(to, written, from, read);
-    for (uint64_t run = 0; run < read.count; ++run) DisownTags(to.tags + run * written.pitch, bytes);
+    for (uint64_t run = 0; run < read.count; ++run)
+        DisownTags(to.tags + run * written.pitch, bytes);
 }
 
 void CopyBias(const LocalRef& dst, Type to_type, const LocalRef& src, Type from_type,

@@ -31,12 +31,14 @@ bool CheckDestination(const Drain& drain, Site site) {
                   "for UB, define a FixpipeConfig such as {CO2Layout::ROW_MAJOR, true}",
                   site) &&
            CheckField(drain.name, "dualDstCtl", drain.dual, 0, to_ub ? kByColumns : 0, site) &&
-           Demand(drain.dual == 0 || !(converts || drain.config.format == CO2Layout::COLUMN_MAJOR), drain,
+           Demand(drain.dual == 0 || !(converts || drain.config.format == CO2Layout::COLUMN_MAJOR),
+                  drain,
                   "cannot convert, apply ReLU or write by columns while it writes both UBs\n"
                   "do that on the vector cores, or drain once for each with `subBlockId`",
                   site) &&
            Demand(drain.dual != kByRows || drain.mSize % 2 == 0, drain,
-                  "splits the rows between the vector cores, and mSize is odd\nround it up", site) &&
+                  "splits the rows between the vector cores, and mSize is odd\nround it up",
+                  site) &&
            Demand(drain.dual != kByColumns || drain.nSize % 32 == 0, drain,
                   "splits the columns between the vector cores, and nSize is not a multiple of 32\n"
                   "round it up",
@@ -52,15 +54,19 @@ bool CheckLayout(const Drain& drain, Site site) {
            CheckField(drain.name, "dstStride", drain.dstStride, 1, UINT32_MAX, site) &&
            CheckField(drain.name, "srcNzC0Stride", drain.matrices.srcNzC0Stride, 1,
                       drain.unitFlag != 0 ? 1 : UINT16_MAX, site) &&
-           Demand(!drain.isChannelSplit || (drain.gm && layout == CO2Layout::NZ && drain.from == Type::kF32 &&
-                                            drain.to == Type::kF32 && drain.unitFlag == 0),
-                  drain, "splits channels only for float in NZ to GM, with no unit flags\n"
-                  "leave the split out", site) &&
-           Demand(layout != CO2Layout::NZ || drain.nSize % (drain.isChannelSplit ? 8 : 16) == 0, drain,
-                  "writes NZ, and nSize is not whole fractals\nround it up", site) &&
+           Demand(!drain.isChannelSplit ||
+                      (drain.gm && layout == CO2Layout::NZ && drain.from == Type::kF32 &&
+                       drain.to == Type::kF32 && drain.unitFlag == 0),
+                  drain,
+                  "splits channels only for float in NZ to GM, with no unit flags\n"
+                  "leave the split out",
+                  site) &&
+           Demand(layout != CO2Layout::NZ || drain.nSize % (drain.isChannelSplit ? 8 : 16) == 0,
+                  drain, "writes NZ, and nSize is not whole fractals\nround it up", site) &&
            Demand(drain.gm || ((layout == CO2Layout::NZ || line * size % kBlockBytes == 0) &&
                                drain.dstStride * size % kBlockBytes == 0),
-                  drain, "writes L1 and UB in whole 32-byte blocks\nround the size and `dstStride` up",
+                  drain,
+                  "writes L1 and UB in whole 32-byte blocks\nround the size and `dstStride` up",
                   site);
 }
 
@@ -76,7 +82,11 @@ struct Part {
 class Drainer {
 public:
     Drainer(const Drain& drain, const QuantMode& mode, const uint64_t* words, const Tag* word_tags)
-        : drain_(drain), mode_(mode), words_(words), word_tags_(word_tags), size_(SizeOf(drain.to)) {}
+        : drain_(drain),
+          mode_(mode),
+          words_(words),
+          word_tags_(word_tags),
+          size_(SizeOf(drain.to)) {}
 
     // False after a fault.
     bool Write(Part part) const {
@@ -118,7 +128,8 @@ private:
         uint8_t* to = DeclareGmRows(dst, true, runs.offset, runs.count, runs.pitch, runs.bytes);
         if (!to) return false;
         const Bytes converted = HasValues() ? Converted(part, width) : Bytes{};
-        if (!core->launch.skipped && WorstTag(converted.tags, runs.count * runs.bytes) != kDefined) {
+        if (!core->launch.skipped &&
+            WorstTag(converted.tags, runs.count * runs.bytes) != kDefined) {
             const std::string use = Format("in a store to argument '%s'",
                                            core->launch.arguments[dst.argument].name.c_str());
             RequireDefined(converted.tags, runs.count * runs.bytes, use.c_str(), core->issued.site);
@@ -150,8 +161,10 @@ private:
                     const uint64_t at = line * kFractalRows + column % kFractalRows;
                     sums[next] = data[at];
                     columns[next] = column;
-                    tags[next] = data_tags[at] == 0 ? kDefined : WorstTag(part.matrix.tags + 4 * at, 4);
-                    if (word_tags_) tags[next] = std::max(tags[next], WorstTag(word_tags_ + 8 * column, 8));
+                    tags[next] =
+                        data_tags[at] == 0 ? kDefined : WorstTag(part.matrix.tags + 4 * at, 4);
+                    if (word_tags_)
+                        tags[next] = std::max(tags[next], WorstTag(word_tags_ + 8 * column, 8));
                 }
             }
         }
@@ -167,18 +180,28 @@ private:
     uint64_t size_;
 };
 
-// The scale word of each column. Null after a fault.
-Bytes ColumnScalesOf(const Drain& drain, Site site) {
+// The library copies them to the Fixpipe buffer, where the model keeps them aside. Null after a
+// fault.
+Bytes StageScales(const Drain& drain, Site site) {
+    Instruction copy(Pipe::kFix, drain.name, site);
     const Runs words = Runs::Dense(drain.nSize * sizeof(uint64_t));
-    Bytes scales;
-    if (drain.scales) {
-        ChargeMove(rates::kL1ReadStart, words.bytes, rates::kTableBytesPerCycle);
-        // The library copies them through the Fixpipe buffer, and leaves its register pointing there.
-        core->cube->quant_table.reset();
-        scales = ReadRuns(*drain.scales, Memory::kL1, "the scales", words);
-    } else if (const auto& table = core->cube->quant_table) {
+    ChargeMove(rates::kL1ReadStart, words.bytes, rates::kTableBytesPerCycle);
+    core->cube->quant_table.reset();
+    const Bytes from = ReadRuns(*drain.scales, Memory::kL1, "the scales", words);
+    if (!from) return {};
+    auto& [data, tags] = core->cube->column_scales;
+    data.assign(from.data, from.data + words.bytes);
+    tags.assign(from.tags, from.tags + words.bytes);
+    return {data.data(), tags.data()};
+}
+
+// The scale word of each column. Null after a fault.
+Bytes ColumnScalesOf(const Drain& drain, Bytes staged, Site site) {
+    const Runs words = Runs::Dense(drain.nSize * sizeof(uint64_t));
+    Bytes scales = staged;
+    if (const auto& table = core->cube->quant_table) {
         scales = ReadRuns(*table, Memory::kFixbuf, "the scales", words, kFixBufferBlockBytes);
-    } else {
+    } else if (!drain.scales) {
         ReportUnset(drain.name, "the address of its scales",
                     "pass the scales in L1 to `Fixpipe`, or call `SetFixPipeConfig` first", site);
     }
@@ -193,10 +216,11 @@ void ChargeDrain(const Drain& drain) {
     const double sums = double(drain.matrices.dnNum) * drain.mSize * drain.nSize;
     const double rate = drain.gm ? rates::kDrainBytesPerCycle
                                  : rates::kGroupBytesPerCycle * (drain.dual != 0 ? 2 : 1);
-    ChargeMove(rates::kCopyStart, sums, std::min(rates::kDrainSumsPerCycle, rate / SizeOf(drain.to)));
+    ChargeMove(rates::kCopyStart, sums,
+               std::min(rates::kDrainSumsPerCycle, rate / SizeOf(drain.to)));
 }
 
-void DrainSums(const Drain& drain, Site site) {
+void DrainSums(const Drain& drain, Bytes staged, Site site) {
     const uint64_t m = drain.mSize, n = drain.nSize;
     if (m == 0 || n == 0 || drain.matrices.dnNum == 0) return;
     UnitFlagUse flags(drain.name, Pipe::kFix, drain.unitFlag, site);
@@ -211,41 +235,48 @@ void DrainSums(const Drain& drain, Site site) {
         return;
     }
     if (mode->scales == QuantMode::kOneScale) CheckScaleWord(drain.deqScalar, drain.name, site);
-    const Bytes scales = mode->scales == QuantMode::kColumnScales ? ColumnScalesOf(drain, site) : Bytes{};
+    const Bytes scales =
+        mode->scales == QuantMode::kColumnScales ? ColumnScalesOf(drain, staged, site) : Bytes{};
     if (mode->scales == QuantMode::kColumnScales && !scales) return;
-    const Drainer drainer(drain, *mode,
-                          scales ? reinterpret_cast<const uint64_t*>(scales.data) : &drain.deqScalar,
-                          scales.tags);
+    const Drainer drainer(
+        drain, *mode, scales ? reinterpret_cast<const uint64_t*>(scales.data) : &drain.deqScalar,
+        scales.tags);
     const bool is_atomic = drain.gm && core->copy.atomic_type != Type::kNone;
     core->issued.copy.is_atomic = is_atomic;
     core->issued.copy.bypasses_l2 = drain.gm && drain.gm->bypasses_l2;
     for (uint64_t matrix = 0; matrix < drain.matrices.dnNum; ++matrix) {
-        const Runs read{matrix * drain.matrices.srcNzMatrixStride * kSumRowBytes, CountOf(n, kFractalRows),
-                        drain.srcStride * kSumRowBytes,
+        const Runs read{matrix * drain.matrices.srcNzMatrixStride * kSumRowBytes,
+                        CountOf(n, kFractalRows), drain.srcStride * kSumRowBytes,
                         ((m - 1) * drain.matrices.srcNzC0Stride + 1) * kSumRowBytes};
         for (uint64_t run = 0; run < read.count && MemoryOf(drain.src) == Memory::kL0c; ++run) {
             const uint64_t begin = drain.src.addr + read.offset + run * read.pitch;
             flags.Await({begin, begin + read.bytes});
         }
         const Bytes from = ReadRuns(drain.src, Memory::kL0c, "src", read);
-        const uint64_t rows = drain.dual == kByRows ? m / 2 : m, columns = drain.dual == kByColumns ? n / 2 : n;
+        const uint64_t rows = drain.dual == kByRows ? m / 2 : m,
+                       columns = drain.dual == kByColumns ? n / 2 : n;
         const uint64_t offset = matrix * drain.matrices.dstDnMatrixStride;
-        if (!from || !drainer.Write({from, 0, rows, 0, columns, offset, drain.dual != 0 ? 0 : drain.vector}) ||
-            (drain.dual != 0 && !drainer.Write({from, m - rows, rows, n - columns, columns, offset, 1}))) {
+        if (!from ||
+            !drainer.Write(
+                {from, 0, rows, 0, columns, offset, drain.dual != 0 ? 0 : drain.vector}) ||
+            (drain.dual != 0 &&
+             !drainer.Write({from, m - rows, rows, n - columns, columns, offset, 1}))) {
             break;
         }
     }
     if (drain.gm)
-        CheckGmAccesses(is_atomic ? GmUse::kAtomicStore : GmUse::kStore, drain.name, site, core->issued.gm);
+        CheckGmAccesses(is_atomic ? GmUse::kAtomicStore : GmUse::kStore, drain.name, site,
+                        core->issued.gm);
 }
 
 }  // namespace
 
 void Fixpipe(const Drain& drain, Site site) {
     if (!RunsOn(kCubeCore, drain.name, site)) return;
+    const Bytes staged = drain.scales && drain.nSize != 0 ? StageScales(drain, site) : Bytes{};
     // As the library does.
     core->ordering.Barrier(Pipe::kFix);
-    DrainSums(drain, site);
+    DrainSums(drain, staged, site);
 }
 
 void CopySums(Drain drain, const AscendC::DataCopyCO12DstParams& params, Site site) {
@@ -255,10 +286,13 @@ void CopySums(Drain drain, const AscendC::DataCopyCO12DstParams& params, Site si
         return;
     }
     const CubeState& state = *core->cube;
-    const uint32_t stride = params.dstStride * (params.nz2ndEn ? 1 : kBlockBytes / SizeOf(drain.to));
-    static_cast<DrainFields&>(drain) = {params.nSize, params.mSize, params.srcStride, stride,
-                                        params.quantPre, state.quant_word.value_or(0),
-                                        params.reluPre != 0, params.unitFlag, params.channelSplit};
+    const uint32_t stride =
+        params.dstStride * (params.nz2ndEn ? 1 : kBlockBytes / SizeOf(drain.to));
+    static_cast<DrainFields&>(drain) = {params.nSize,        params.mSize,
+                                        params.srcStride,    stride,
+                                        params.quantPre,     state.quant_word.value_or(0),
+                                        params.reluPre != 0, params.unitFlag,
+                                        params.channelSplit};
     drain.config = params.nz2ndEn ? CO2Layout::ROW_MAJOR : CO2Layout::NZ;
     const QuantMode* mode = QuantModeOf(drain, site);
     if (mode && mode->scales == QuantMode::kOneScale && !state.quant_word)
@@ -266,9 +300,10 @@ void CopySums(Drain drain, const AscendC::DataCopyCO12DstParams& params, Site si
     if (params.nz2ndEn) {
         if (!state.matrices)
             return ReportUnset(drain.name, "ndNum", "call `SetFixpipeNz2ndFlag` first", site);
-        drain.matrices = {state.matrices->ndNum, state.matrices->srcNdStride, state.matrices->dstNdStride, 1};
+        drain.matrices = {state.matrices->ndNum, state.matrices->srcNdStride,
+                          state.matrices->dstNdStride, 1};
     }
-    DrainSums(drain, site);
+    DrainSums(drain, {}, site);
 }
 
 void SetQuantWord(uint64_t word) {

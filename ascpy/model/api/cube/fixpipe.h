@@ -101,7 +101,8 @@ struct FixpipeParamsV220 : ascpy::model::DrainFields {
     FixpipeParamsV220(uint16_t columns, uint16_t rows, uint16_t src, uint32_t dst, bool relu,
                       QuantMode_t mode, int64_t scale, uint16_t matrices, uint16_t srcMatrix,
                       uint16_t dstMatrix, uint8_t flag, bool splits = false)
-        : DrainFields{columns, rows, src, dst, mode, static_cast<uint64_t>(scale), relu, flag, splits},
+        : DrainFields{columns, rows, src,   dst, mode, static_cast<uint64_t>(scale),
+                      relu,    flag, splits},
           ndNum(matrices),
           srcNdStride(srcMatrix),
           dstNdStride(dstMatrix) {}
@@ -166,8 +167,9 @@ void SetDrainedMatrices(const AscendC::Nz2NdParams& matrices);
 template <typename T, typename U, typename Tensor>
 Drain DrainOf(const Tensor& dst, const AscendC::LocalTensor<U>& src, Site site) {
     constexpr TypeSet kNarrow = kInt8s | kSetOf<half, bfloat16_t>;
-    static_assert(std::is_same_v<U, float> ? Takes<T>(kNarrow | kSetOf<float, hifloat8_t, fp8_e4m3fn_t>)
-                                           : std::is_same_v<U, int32_t> && Takes<T>(kNarrow | kSetOf<int32_t>),
+    static_assert(std::is_same_v<U, float>
+                      ? Takes<T>(kNarrow | kSetOf<float, hifloat8_t, fp8_e4m3fn_t>)
+                      : std::is_same_v<U, int32_t> && Takes<T>(kNarrow | kSetOf<int32_t>),
                   "L0C is not drained from this dtype to that one");
     Drain drain;
     drain.src = src.ModelRef();
@@ -183,8 +185,10 @@ Drain DrainOf(const Tensor& dst, const AscendC::LocalTensor<U>& src, Site site) 
 }
 
 template <const AscendC::FixpipeConfig& config>
-void Fixpipe(Drain drain, const LocalRef* scales, const AscendC::FixpipeParamsV220& params, Site site) {
-    static_assert(config.format != AscendC::CO2Layout::COLUMN_MAJOR, "COLUMN_MAJOR needs FixpipeParamsArch3510");
+void Fixpipe(Drain drain, const LocalRef* scales, const AscendC::FixpipeParamsV220& params,
+             Site site) {
+    static_assert(config.format != AscendC::CO2Layout::COLUMN_MAJOR,
+                  "COLUMN_MAJOR needs FixpipeParamsArch3510");
     static_cast<DrainFields&>(drain) = params;
     drain.config = config;
     drain.scales = scales;
@@ -202,7 +206,8 @@ void Fixpipe(Drain drain, const LocalRef* scales,
     drain.dual = params.dualDstCtl;
     drain.vector = params.subBlockId;
     if constexpr (config.format == AscendC::CO2Layout::ROW_MAJOR) {
-        drain.matrices = {params.params.ndNum, params.params.srcNdStride, params.params.dstNdStride, 1};
+        drain.matrices = {params.params.ndNum, params.params.srcNdStride, params.params.dstNdStride,
+                          1};
     } else if constexpr (config.format == AscendC::CO2Layout::COLUMN_MAJOR) {
         drain.matrices = params.params;
     }
@@ -213,18 +218,18 @@ void Fixpipe(Drain drain, const LocalRef* scales,
 
 namespace AscendC {
 
-#define ASCPY_FIXPIPE(Tensor, ...)                                                                 \
-    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>                 \
-    void Fixpipe(const Tensor<T>& dst, const LocalTensor<U>& src, const __VA_ARGS__& params,       \
-                 ASCPY_SITE) {                                                                     \
-        ascpy::model::Fixpipe<config>(ascpy::model::DrainOf<T>(dst, src, site), nullptr, params,   \
-                                      site);                                                       \
-    }                                                                                              \
-    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>                 \
-    void Fixpipe(const Tensor<T>& dst, const LocalTensor<U>& src,                                  \
-                 const LocalTensor<uint64_t>& scales, const __VA_ARGS__& params, ASCPY_SITE) {     \
-        ascpy::model::Fixpipe<config>(ascpy::model::DrainOf<T>(dst, src, site),                    \
-                                      &scales.ModelRef(), params, site);                           \
+#define ASCPY_FIXPIPE(Tensor, ...)                                                               \
+    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>               \
+    void Fixpipe(const Tensor<T>& dst, const LocalTensor<U>& src, const __VA_ARGS__& params,     \
+                 ASCPY_SITE) {                                                                   \
+        ascpy::model::Fixpipe<config>(ascpy::model::DrainOf<T>(dst, src, site), nullptr, params, \
+                                      site);                                                     \
+    }                                                                                            \
+    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>               \
+    void Fixpipe(const Tensor<T>& dst, const LocalTensor<U>& src,                                \
+                 const LocalTensor<uint64_t>& scales, const __VA_ARGS__& params, ASCPY_SITE) {   \
+        ascpy::model::Fixpipe<config>(ascpy::model::DrainOf<T>(dst, src, site),                  \
+                                      &scales.ModelRef(), params, site);                         \
     }
 ASCPY_FIXPIPE(GlobalTensor, FixpipeParamsArch3510<config.format>)
 ASCPY_FIXPIPE(LocalTensor, FixpipeParamsArch3510<config.format>)
@@ -251,7 +256,8 @@ void SetFixPipeConfig(const LocalTensor<T>& preData, bool isUnitFlag = false) {
 }
 
 template <typename T>
-void SetFixPipeConfig(const LocalTensor<T>&, const LocalTensor<T>& quantPre, bool isUnitFlag = false) {
+void SetFixPipeConfig(const LocalTensor<T>&, const LocalTensor<T>& quantPre,
+                      bool isUnitFlag = false) {
     SetFixPipeConfig(quantPre, isUnitFlag);
 }
 

@@ -35,7 +35,8 @@ const uint8_t* LoadFromGm(const GmRef& src, const Runs& rows) {
     cost.setup += rows.count * (row - moving);
     cost.assumed += rows.count * (row - moving);
     core->issued.copy.bypasses_l2 = src.bypasses_l2;
-    const uint8_t* first = DeclareGmRows(src, false, rows.offset, rows.count, rows.pitch, rows.bytes);
+    const uint8_t* first =
+        DeclareGmRows(src, false, rows.offset, rows.count, rows.pitch, rows.bytes);
     if (first && SkipsLoad(src.argument, first, rows.span())) core->group.skips_values = true;
     return HasValues() ? first : nullptr;
 }
@@ -51,9 +52,10 @@ bool CheckMatrices(const AscendC::Nd2NzParams& params, uint32_t element_bytes, S
         return CheckField("DataCopy", field, value, low, high, site);
     };
     if (params.ndNum > 1 && params.dstNzMatrixStride * element_bytes % kBlockBytes != 0) {
-        Report(Fault::kMisaligned, site,
-               "dstNzMatrixStride is not a whole number of 32-byte blocks, and the device drops the "
-               "rest\nround it up");
+        Report(
+            Fault::kMisaligned, site,
+            "dstNzMatrixStride is not a whole number of 32-byte blocks, and the device drops the "
+            "rest\nround it up");
     }
     return check("the number of matrices", params.ndNum, 0, 4095) &&
            check("nValue", params.nValue, 0, kMaxRows) &&
@@ -80,8 +82,9 @@ Bytes WriteNz(const LocalRef& dst, const NzPlaces& nz) {
     }
     Bytes first;
     for (uint64_t column = nz.columns; column-- != 0;) {
-        first = WriteRuns(dst, Memory::kL1, "dst",
-                          {nz.offset + column * nz.column_pitch, nz.rows, nz.row_pitch, kBlockBytes});
+        first =
+            WriteRuns(dst, Memory::kL1, "dst",
+                      {nz.offset + column * nz.column_pitch, nz.rows, nz.row_pitch, kBlockBytes});
         if (!first) break;
     }
     return first;
@@ -103,7 +106,8 @@ void ScatterNz(Bytes to, const NzPlaces& nz, const uint8_t* from, uint64_t row_s
             }
             std::memset(block.data, 0, kBlockBytes);
             for (uint64_t lane = 0; lane < count; ++lane)
-                std::memcpy(block.data + lane * element_bytes, first + lane * column_step, element_bytes);
+                std::memcpy(block.data + lane * element_bytes, first + lane * column_step,
+                            element_bytes);
         }
     }
 }
@@ -139,13 +143,15 @@ void LoadRowsIntoL1(const LocalRef& dst, const GmRef& src, const CopyRows& rows,
 void LoadMatrices(const LocalRef& dst, const GmRef& src, const AscendC::Nd2NzParams& params,
                   bool by_columns, uint32_t element_bytes, Site site) {
     const uint64_t height = params.nValue, width = params.dValue;
-    if (params.ndNum == 0 || height == 0 || width == 0 || !StartsLoad("DataCopy", dst, site)) return;
+    if (params.ndNum == 0 || height == 0 || width == 0 || !StartsLoad("DataCopy", dst, site))
+        return;
     Instruction copy(Pipe::kMte2, "DataCopy", site);
     if (!CheckMatrices(params, element_bytes, site)) return;
     const uint64_t pitch = params.srcDValue * element_bytes;
     for (uint64_t matrix = 0; matrix < params.ndNum; ++matrix) {
         const NzPlaces nz{
-            matrix * (uint64_t{params.dstNzMatrixStride} * element_bytes / kBlockBytes) * kBlockBytes,
+            matrix * (uint64_t{params.dstNzMatrixStride} * element_bytes / kBlockBytes) *
+                kBlockBytes,
             height, params.dstNzNStride * kBlockBytes, CountOf(width * element_bytes, kBlockBytes),
             params.dstNzC0Stride * kBlockBytes};
         const Bytes to = WriteNz(dst, nz);

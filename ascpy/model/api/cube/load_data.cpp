@@ -107,10 +107,6 @@ void MoveScales(const LocalRef& dst, const MxLoad& mx, Site site) {
     }
     MxScales& scales = core->cube->ScalesOf(MemoryOf(dst));
     MoveRuns(Bytes{scales.data.data(), scales.tags.data()} + written.offset, written, from, read);
-    for (uint64_t run = 0; run < written.count; ++run) {
-        std::fill_n(&scales.is_loaded[(written.offset + run * written.pitch) / kBlockBytes],
-                    params.yStep, true);
-    }
 }
 
 }  // namespace
@@ -127,8 +123,7 @@ void LoadFractals(const LocalRef& dst, const LocalRef& src, const LoadData2DPara
                   uint32_t element_bits, const MxLoad* mx, Site site) {
     if (!StartsOperandLoad(kLoadData, dst, site) || !CheckSteps(params, site)) return;
     Instruction load(Pipe::kMte1, kLoadData, site);
-    if (params.mStep != 0 && params.kStep != 0)
-        MoveFractals(dst, src, params, element_bits, site);
+    if (params.mStep != 0 && params.kStep != 0) MoveFractals(dst, src, params, element_bits, site);
     if (mx) MoveScales(dst, *mx, site);
 }
 
@@ -170,10 +165,11 @@ void LoadSquares(const LocalRef& dst, const LocalRef& src,
     if (!StartsOperandLoad(kName, dst, site) || params.repeatTimes == 0) return;
     // The manual gives two sizes for a square of 32-bit elements.
     if (MemoryOf(dst) != Memory::kL0b || element_bits == 32 || params.addrMode != 0) {
-        return Report(Fault::kBadArgument, site,
-                      "on the Ascend 950, %s is certain only for elements of 8 or 16 bits, into "
-                      "L0B, with addrMode 0\nuse `LoadData` with LoadData2DParamsV2 and `ifTranspose`",
-                      kName);
+        return Report(
+            Fault::kBadArgument, site,
+            "on the Ascend 950, %s is certain only for elements of 8 or 16 bits, into "
+            "L0B, with addrMode 0\nuse `LoadData` with LoadData2DParamsV2 and `ifTranspose`",
+            kName);
     }
     Instruction load(Pipe::kMte1, kName, site);
     const uint64_t fractals = element_bits == 8 ? 2 : 1;

@@ -97,7 +97,8 @@ struct LoadData2dTransposeParams {
 struct LoadData2dTransposeParamsV2 {
     LoadData2dTransposeParamsV2() {}
     LoadData2dTransposeParamsV2(uint16_t start, uint8_t repeats, uint16_t src, uint16_t gap,
-                                uint16_t dstFractalGap, uint16_t srcFractalGap, uint8_t descends = 0)
+                                uint16_t dstFractalGap, uint16_t srcFractalGap,
+                                uint8_t descends = 0)
         : startIndex(start),
           repeatTimes(repeats),
           srcStride(src),
@@ -121,7 +122,8 @@ namespace ascpy::model {
 
 inline constexpr TypeSet kFp4s = kSetOf<fp4x2_e2m1_t, fp4x2_e1m2_t>;
 inline constexpr TypeSet kFp8s = kSetOf<fp8_e4m3fn_t, fp8_e5m2_t>;
-inline constexpr TypeSet kLoadable = kInt8s | kInt32s | kFloats | kFp4s | kFp8s | kSetOf<hifloat8_t>;
+inline constexpr TypeSet kLoadable =
+    kInt8s | kInt32s | kFloats | kFp4s | kFp8s | kSetOf<hifloat8_t>;
 
 struct MxLoad {
     LocalRef scales;
@@ -131,22 +133,24 @@ struct MxLoad {
 // Reports, and returns false, unless this is a cube core and `dst` is in L0A or L0B.
 bool StartsOperandLoad(const char* name, const LocalRef& dst, Site site);
 
-void LoadFractals(const LocalRef& dst, const LocalRef& src, const AscendC::LoadData2DParamsV2& params,
-                  uint32_t element_bits, const MxLoad* mx, Site site);
+void LoadFractals(const LocalRef& dst, const LocalRef& src,
+                  const AscendC::LoadData2DParamsV2& params, uint32_t element_bits,
+                  const MxLoad* mx, Site site);
 void LoadFractals(const LocalRef& dst, const LocalRef& src, const AscendC::LoadData2DParams& params,
                   uint32_t element_bits, Site site);
 void LoadFractals(const LocalRef& dst, const GmRef& src, const AscendC::LoadData2DParamsV2& params,
                   Site site);
 void LoadSquares(const LocalRef& dst, const LocalRef& src,
-                 const AscendC::LoadData2dTransposeParamsV2& params, uint32_t element_bits, Site site);
+                 const AscendC::LoadData2dTransposeParamsV2& params, uint32_t element_bits,
+                 Site site);
 
 }  // namespace ascpy::model
 
 namespace AscendC {
 
 template <typename T>
-void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData2DParamsV2& params,
-              ASCPY_SITE) {
+void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+              const LoadData2DParamsV2& params, ASCPY_SITE) {
     using namespace ascpy::model;
     static_assert(Takes<T>(kLoadable), "LoadData does not take this dtype");
     LoadFractals(dst.ModelRef(), src.ModelRef(), params, BitsOf(kTypeOf<T>), nullptr, site);
@@ -155,7 +159,8 @@ void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadDa
 template <typename T>
 void LoadData(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
               const LoadData2DParamsV2& params, ASCPY_SITE) {
-    static_assert(ascpy::model::Takes<T>(ascpy::model::kLoadable), "LoadData does not take this dtype");
+    static_assert(ascpy::model::Takes<T>(ascpy::model::kLoadable),
+                  "LoadData does not take this dtype");
     ascpy::model::LoadFractals(dst.ModelRef(), src.ModelRef(), params, site);
 }
 
@@ -183,7 +188,8 @@ template <typename T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                            const LoadData2dTransposeParamsV2& params, ASCPY_SITE) {
     using namespace ascpy::model;
-    static_assert(Takes<T>(kInt8s | kInt32s | kFloats), "LoadDataWithTranspose does not take this dtype");
+    static_assert(Takes<T>(kInt8s | kInt32s | kFloats),
+                  "LoadDataWithTranspose does not take this dtype");
     LoadSquares(dst.ModelRef(), src.ModelRef(), params, BitsOf(kTypeOf<T>), site);
 }
 

@@ -1,6 +1,7 @@
 #include "api/cube/load_windows.h"
 
 #include <cstring>
+#include <utility>
 
 #include "api/cube/operands.h"
 #include "checks/fault.h"
@@ -26,7 +27,7 @@ struct WindowAxis {
 
 bool IsModelled(const char* name, const Windows& params, uint64_t lanes, Site site) {
     const auto& repeats = core->cube->window_repeats;
-    const char* lacking = params.channelSize % lanes != 0         ? "channels that do not fill blocks"
+    const char* lacking = params.channelSize % lanes != 0 ? "channels that do not fill blocks"
                           : params.enSmallK || params.fMatrixCtrl ? "enSmallK or fMatrixCtrl"
                           : repeats && repeats->repeatTime != 1   ? "repeats"
                                                                   : nullptr;
@@ -42,6 +43,26 @@ bool IsModelled(const char* name, const Windows& params, uint64_t lanes, Site si
 }
 
 }  // namespace
+
+Windows Unpack(const PackedWindows& packed) {
+    Windows windows;
+    windows.channelSize = packed.channelSize;
+    windows.enTranspose = packed.enTranspose;
+    windows.enSmallK = packed.enSmallK;
+    windows.filterSizeW = packed.filterSizeW;
+    windows.filterSizeH = packed.filterSizeH;
+    windows.fMatrixCtrl = packed.fMatrixCtrl;
+    uint64_t word = packed.extConfig;
+    for (uint16_t* field :
+         {&windows.kExtension, &windows.mExtension, &windows.kStartPt, &windows.mStartPt})
+        *field = std::exchange(word, word >> 16);
+    word = packed.filterConfig;
+    for (uint8_t* field : {&windows.strideW, &windows.strideH, &windows.filterW, &windows.filterH,
+                           &windows.dilationFilterW, &windows.dilationFilterH}) {
+        *field = std::exchange(word, word >> 8);
+    }
+    return windows;
+}
 
 void SetFeatureMap(uint16_t height, uint16_t width, const uint8_t* padding,
                    AscendC::FmatrixMode mode, Site site) {
@@ -64,13 +85,16 @@ void LoadWindows(const LocalRef& dst, const LocalRef& src, const Windows& params
     const uint64_t lanes = kBlockBytes / element_bytes;
     if (!StartsOperandLoad(name, dst, site) || !IsModelled(name, params, lanes, site)) return;
     const CubeState& state = *core->cube;
-    if (!state.feature_map) return ReportUnset(name, "the feature map", "call `SetFmatrix` first", site);
+    if (!state.feature_map)
+        return ReportUnset(name, "the feature map", "call `SetFmatrix` first", site);
     if (has_stride && !state.window_repeats)
         return ReportUnset(name, "dstStride", "call `SetLoadDataRepeatWithStride` first", site);
     const FeatureMap& map = *state.feature_map;
-    const WindowAxis down{map.height, map.top, map.bottom, params.filterH + 256 * params.filterSizeH,
+    const WindowAxis down{map.height,     map.top,
+                          map.bottom,     params.filterH + 256 * params.filterSizeH,
                           params.strideH, params.dilationFilterH};
-    const WindowAxis across{map.width, map.left, map.right, params.filterW + 256 * params.filterSizeW,
+    const WindowAxis across{map.width,      map.left,
+                            map.right,      params.filterW + 256 * params.filterSizeW,
                             params.strideW, params.dilationFilterW};
     const uint64_t pixels = down.size * across.size, taps = down.filter * across.filter;
     const uint64_t rows = params.mExtension, columns = params.kExtension;
@@ -95,7 +119,8 @@ void LoadWindows(const LocalRef& dst, const LocalRef& src, const Windows& params
     for (uint64_t row = 0; row < rows && params.mStartPt + row < windows; ++row) {
         const uint64_t window = params.mStartPt + row;
         for (uint64_t column = 0; column < columns; ++column) {
-            const uint64_t k = params.kStartPt + column, tap = k / lanes % taps, plane = k / lanes / taps;
+            const uint64_t k = params.kStartPt + column, tap = k / lanes % taps,
+                           plane = k / lanes / taps;
             if (plane * lanes >= params.channelSize) break;
             const int64_t y = down.Place(window / across.Windows(), tap / across.filter);
             const int64_t x = across.Place(window % across.Windows(), tap % across.filter);

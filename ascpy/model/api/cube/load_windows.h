@@ -62,6 +62,19 @@ struct Windows {
     bool fMatrixCtrl = false;
 };
 
+// The same, with the sizes packed into two words.
+struct PackedWindows {
+    uint16_t channelSize = 0;
+    bool enTranspose = false;
+    bool enSmallK = false;
+    bool filterSizeW = false;
+    bool filterSizeH = false;
+    bool fMatrixCtrl = false;
+    uint64_t extConfig = 0;
+    uint64_t filterConfig = 0x010101010101;
+};
+Windows Unpack(const PackedWindows& packed);
+
 void SetFeatureMap(uint16_t height, uint16_t width, const uint8_t* padding,
                    AscendC::FmatrixMode mode, Site site);
 void SetWindowPadding(uint32_t word);
@@ -74,9 +87,11 @@ template <typename T, typename Params>
 void LoadWindows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
                  const Params& params, const AscendC::IsResetLoad3dConfig& config, bool has_stride,
                  Site site) {
-    static_assert(Takes<T>((kLoadable | kInt16s) & ~kFp4s), "LoadData3DParamsV2 does not take this dtype");
+    static_assert(Takes<T>((kLoadable | kInt16s) & ~kFp4s),
+                  "LoadData3DParamsV2 does not take this dtype");
     if (config.isSetFMatrix) {
-        SetFeatureMap(params.l1H, params.l1W, params.padList, AscendC::FmatrixMode::FMATRIX_LEFT, site);
+        SetFeatureMap(params.l1H, params.l1W, params.padList, AscendC::FmatrixMode::FMATRIX_LEFT,
+                      site);
     }
     if (config.isSetPadding) SetWindowPadding(RepeatedToWord(params.padValue));
     LoadWindows(dst.ModelRef(), src.ModelRef(), params, has_stride, sizeof(T), site);
@@ -102,6 +117,15 @@ template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAUL
 void LoadDataWithStride(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                         const LoadData3DParamsV2<T>& params, ASCPY_SITE) {
     ascpy::model::LoadWindows(dst, src, params, config, true, site);
+}
+
+using LoadData3DParamsV2Pro = ascpy::model::PackedWindows;
+
+template <typename T>
+void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+              const LoadData3DParamsV2Pro& params, ASCPY_SITE) {
+    const LoadData3DParamsV2<T> windows{ascpy::model::Unpack(params)};
+    ascpy::model::LoadWindows(dst, src, windows, {false, false}, true, site);
 }
 
 inline void SetFmatrix(uint16_t l1H, uint16_t l1W, const uint8_t padList[PAD_SIZE],

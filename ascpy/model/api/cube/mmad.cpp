@@ -39,7 +39,8 @@ float ToHf32(float value) {
     constexpr uint32_t kDropped = (1 << 13) - 1;
     const uint32_t bits = BitCast<uint32_t>(value);
     const uint32_t breaks_tie = CtrlBit(kHf32TiesToZeroBit) ? 0 : bits >> 13 & 1;
-    return std::isfinite(value) ? BitCast<float>((bits + kDropped / 2 + breaks_tie) & ~kDropped) : value;
+    return std::isfinite(value) ? BitCast<float>((bits + kDropped / 2 + breaks_tie) & ~kDropped)
+                                : value;
 }
 
 // Leaves the worst tag of each line in `tags`.
@@ -50,7 +51,8 @@ void FindLineTags(const Factor& factor, Bytes from, std::vector<Tag>& tags) {
     for (uint64_t done = 0; done < line_bytes; done += kBlockBytes) {
         for (uint64_t line = 0; line < factor.lines; ++line) {
             const Tag* block = from.tags + done * factor.padded_lines + line * kBlockBytes;
-            tags[line] = std::max(tags[line], WorstTag(block, std::min<uint64_t>(kBlockBytes, line_bytes - done)));
+            tags[line] = std::max(
+                tags[line], WorstTag(block, std::min<uint64_t>(kBlockBytes, line_bytes - done)));
         }
     }
 }
@@ -77,8 +79,8 @@ void Pack(const Factor& factor, Bytes from, uint64_t panel, std::vector<float>& 
     }
 }
 
-// False if the scales have not been loaded, which has been reported.
-bool Scale(const Factor& factor, uint64_t panel, std::vector<float>& packed, std::vector<Tag>& tags) {
+void Scale(const Factor& factor, uint64_t panel, std::vector<float>& packed,
+           std::vector<Tag>& tags) {
     const MxScales& scales = core->cube->ScalesOf(factor.memory);
     const uint64_t groups = factor.depth / kScaledDepth;
     for (uint64_t line = 0; line < factor.lines; ++line) {
@@ -87,19 +89,13 @@ bool Scale(const Factor& factor, uint64_t panel, std::vector<float>& packed, std
             const uint64_t at = factor.ref.addr / MxScales::kAddressRatio +
                                 (line / kFractalRows * groups / 2 + group / 2) * kBlockBytes +
                                 line % kFractalRows * 2 + group % 2;
-            if (at >= MxScales::kBytes || !scales.is_loaded[at / kBlockBytes]) {
-                Report(Fault::kUninitialized, core->issued.site,
-                       "%s reads scales of %s that nothing has loaded\n"
-                       "give `LoadData` the scales too, for all of the tile",
-                       core->issued.name, factor.operand);
-                return false;
-            }
             tags[line] = std::max(tags[line], scales.tags[at]);
-            const float scale = scales.data[at] == 0xFF ? NAN : std::ldexp(1.0f, scales.data[at] - 127);
-            for (uint64_t k = 0; k < kScaledDepth; ++k) out[(group * kScaledDepth + k) * panel] *= scale;
+            const float scale =
+                scales.data[at] == 0xFF ? NAN : std::ldexp(1.0f, scales.data[at] - 127);
+            for (uint64_t k = 0; k < kScaledDepth; ++k)
+                out[(group * kScaledDepth + k) * panel] *= scale;
         }
     }
-    return true;
 }
 
 void CheckForNan(const Factor& factor, uint64_t panel, const std::vector<float>& packed,
@@ -116,13 +112,12 @@ void CheckForNan(const Factor& factor, uint64_t panel, const std::vector<float>&
     }
 }
 
-bool Prepare(const Factor& factor, Bytes from, bool has_scales, uint64_t panel,
+void Prepare(const Factor& factor, Bytes from, bool has_scales, uint64_t panel,
              std::vector<float>& packed, std::vector<Tag>& tags) {
     FindLineTags(factor, from, tags);
     Pack(factor, from, panel, packed);
-    if (has_scales && !Scale(factor, panel, packed, tags)) return false;
+    if (has_scales) Scale(factor, panel, packed, tags);
     CheckForNan(factor, panel, packed, tags);
-    return true;
 }
 
 // Bit 48 of CTRL decides what becomes of a sum that is not finite.
@@ -131,8 +126,9 @@ void SettleOverflow(float& sum, Tag& tag) {
     if (!CtrlBit(kOverflowBit)) sum = std::isnan(sum) ? 0 : std::copysign(FLT_MAX, sum);
 }
 
-// Calls add(sum, what it starts from, its place in a row-major matrix, its tag) for the m by n sums,
-// and poisons the rest of their fractals. `start` is the bias, the old sums, or null for zero.
+// Calls add(sum, what it starts from, its place in a row-major matrix, its tag) for the m by n
+// sums, and poisons the rest of their fractals. `start` is the bias, the old sums, or null for
+// zero.
 template <typename Sum, typename Add>
 void ForEachSum(Bytes to, Bytes start, const Factor& a, const Factor& b, uint64_t pitch, Add add) {
     const std::vector<Tag>&row_tags = core->cube->bytes[0], &column_tags = core->cube->bytes[1];
@@ -246,8 +242,10 @@ void Multiply(const Product& product, const AscendC::MmadParams& params, Site si
     const uint64_t rows = CountOf(params.m, kFractalRows) * kFractalRows;
     const uint64_t columns = CountOf(params.n, kFractalRows) * kFractalRows;
     const bool is_gemv = params.m == 1 && !params.disableGemv;
-    const Factor a{Memory::kL0a, "fm", product.left, product.left_type, params.m, is_gemv ? 1 : rows, params.k};
-    const Factor b{Memory::kL0b, "filter", product.right, product.right_type, params.n, columns, params.k};
+    const Factor a{Memory::kL0a,       "fm",    product.left, product.left_type, params.m,
+                   is_gemv ? 1 : rows, params.k};
+    const Factor b{Memory::kL0b, "filter", product.right, product.right_type,
+                   params.n,     columns,  params.k};
     const uint32_t align = product.has_scales && BitsOf(a.type) == 8 ? 2 * kFractalBytes : 0;
     const Range sums{product.dst.addr, product.dst.addr + rows * columns * 4};
 
@@ -257,7 +255,8 @@ void Multiply(const Product& product, const AscendC::MmadParams& params, Site si
     if (MemoryOf(product.dst) == Memory::kL0c) flags.Await(sums);
     const Bytes left = ReadRuns(a.ref, a.memory, a.operand, Runs::Dense(a.bytes()), align);
     const Bytes right = ReadRuns(b.ref, b.memory, b.operand, Runs::Dense(b.bytes()), align);
-    const Bytes to = WriteRuns(product.dst, Memory::kL0c, "dst", Runs::Dense(sums.size()), kSumFractalBytes);
+    const Bytes to =
+        WriteRuns(product.dst, Memory::kL0c, "dst", Runs::Dense(sums.size()), kSumFractalBytes);
     Bytes start = from_zero ? Bytes{} : to;
     if (from_table && !from_zero) {
         start = ReadRuns(product.bias ? *product.bias : LocalRefAt(Memory::kBias, 0), Memory::kBias,
@@ -265,14 +264,13 @@ void Multiply(const Product& product, const AscendC::MmadParams& params, Site si
         if (!start) return;
     }
     if (!left || !right || !to) return;
-    OrderAfterShortMmads(sums, start.data == to.data, (params.m / kFractalRows) * (params.n / kFractalRows));
+    OrderAfterShortMmads(sums, start.data == to.data,
+                         (params.m / kFractalRows) * (params.n / kFractalRows));
     if (!HasValues()) return;
 
     CubeState& state = *core->cube;
-    if (!Prepare(a, left, product.has_scales, kLeftPanel, state.floats[1], state.bytes[0]) ||
-        !Prepare(b, right, product.has_scales, kRightPanel, state.floats[2], state.bytes[1])) {
-        return;
-    }
+    Prepare(a, left, product.has_scales, kLeftPanel, state.floats[1], state.bytes[0]);
+    Prepare(b, right, product.has_scales, kRightPanel, state.floats[2], state.bytes[1]);
     if (is_gemv && state.bytes[0][0] != kDefined) {
         Report(Fault::kUninitialized, site,
                "with m = 1, %s reads fm as k elements in a row, and some of them hold no value\n"

@@ -13,7 +13,12 @@ struct MmadParams {
     MmadParams() {}
     MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, uint8_t flag, bool fromTable,
                bool fromZero)
-        : m(rows), n(columns), k(depth), unitFlag(flag), cmatrixSource(fromTable), cmatrixInitVal(fromZero) {}
+        : m(rows),
+          n(columns),
+          k(depth),
+          unitFlag(flag),
+          cmatrixSource(fromTable),
+          cmatrixInitVal(fromZero) {}
     MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, bool accumulates, int32_t offset,
                bool sparse, bool winogradA, bool winogradB)
         : m(rows),
@@ -71,7 +76,8 @@ void Multiply(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<U>&
               const AscendC::MmadParams& params, Site site) {
     constexpr bool are_fp4 = Takes<U>(kFp4s) && Takes<S>(kFp4s);
     constexpr bool are_fp8 = Takes<U>(kFp8s) && Takes<S>(kFp8s);
-    constexpr bool are_alike = std::is_same_v<U, S> && Takes<U>(kFloats | kSetOf<int8_t, hifloat8_t>);
+    constexpr bool are_alike =
+        std::is_same_v<U, S> && Takes<U>(kFloats | kSetOf<int8_t, hifloat8_t>);
     static_assert(are_fp4 || are_fp8 || (are_alike && !kHasScales),
                   "the Ascend 950 does not multiply these dtypes");
     static_assert(std::is_same_v<T, std::conditional_t<std::is_same_v<U, int8_t>, int32_t, float>>,
@@ -91,9 +97,10 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const LocalTensor
     ascpy::model::Multiply<false>(dst, fm, filter, nullptr, params, site);
 }
 
-template <typename T, typename U, typename S>
+template <typename T, typename U, typename S, typename V>
 void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const LocalTensor<S>& filter,
-          const LocalTensor<T>& bias, const MmadParams& params, ASCPY_SITE) {
+          const LocalTensor<V>& bias, const MmadParams& params, ASCPY_SITE) {
+    static_assert(std::is_same_v<T, V>, "a bias has the dtype of the sums");
     ascpy::model::Multiply<false>(dst, fm, filter, &bias.ModelRef(), params, site);
 }
 
@@ -103,9 +110,10 @@ void MmadMx(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const LocalTens
     ascpy::model::Multiply<true>(dst, fm, filter, nullptr, params, site);
 }
 
-template <typename T, typename U, typename S>
+template <typename T, typename U, typename S, typename V>
 void MmadMx(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const LocalTensor<S>& filter,
-            const LocalTensor<T>& bias, const MmadParams& params, ASCPY_SITE) {
+            const LocalTensor<V>& bias, const MmadParams& params, ASCPY_SITE) {
+    static_assert(std::is_same_v<T, V>, "a bias has the dtype of the sums");
     ascpy::model::Multiply<true>(dst, fm, filter, &bias.ModelRef(), params, site);
 }
 

@@ -14,8 +14,8 @@ namespace {
 void CheckOwnPipes(const AccessHistory& history, const UbAccess& access) {
     const Pipe pipe = core->issued.pipe;
     for (const Pipe other : core->kind.pipes) {
-        // Mmad checks the one case in which the M pipe does not keep its own order.
-        if (other == pipe && pipe == Pipe::kM) continue;
+        // The vendor's examples count on MTE1's order. Mmad checks where M does not keep its own.
+        if (other == pipe && (pipe == Pipe::kMte1 || pipe == Pipe::kM)) continue;
         for (const bool wrote : {true, false}) {
             if ((wrote || access.writes) &&
                 !CheckUbAgainst(history.by_pipe[Index(other)][wrote], other, wrote, pipe,
@@ -42,7 +42,10 @@ Bytes Reach(const LocalRef& ref, Memory memory, const char* operand, bool writes
     for (uint64_t run = 0; run < (is_dense ? 1 : runs.count); ++run) {
         const uint64_t begin = first + run * runs.pitch;
         const UbAccess access{{begin, begin + (is_dense ? runs.span() : runs.bytes)},
-                              writes, ref.buffer, operand, issued.site};
+                              writes,
+                              ref.buffer,
+                              operand,
+                              issued.site};
         if (is_guest) local.Cover(access.range, kOtherCoresBytes);
         CheckOwnPipes(history, access);
         if (memory == Memory::kUb || memory == Memory::kL1)

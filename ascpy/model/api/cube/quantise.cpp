@@ -12,8 +12,8 @@
 namespace ascpy::model {
 namespace {
 
-#define ASCPY_SCALED(name, from, to, ...)                           \
-    {#name, Type::from, to, QuantMode::kOneScale, __VA_ARGS__}, {   \
+#define ASCPY_SCALED(name, from, to, ...)                                \
+    {#name, Type::from, to, QuantMode::kOneScale, __VA_ARGS__}, {        \
         "V" #name, Type::from, to, QuantMode::kColumnScales, __VA_ARGS__ \
     }
 // In the order of QuantMode_t.
@@ -62,7 +62,8 @@ void MarkOverflows(const Drain& drain, const QuantMode& mode, const uint32_t* su
 
 const QuantMode* QuantModeOf(const Drain& drain, Site site) {
     const auto suits = [&](const QuantMode& mode) {
-        return mode.to == 0 ? drain.from == drain.to : mode.from == drain.from && IsIn(drain.to, mode.to);
+        return mode.to == 0 ? drain.from == drain.to
+                            : mode.from == drain.from && IsIn(drain.to, mode.to);
     };
     if (!CheckField(drain.name, "quantPre", drain.quantPre, 0, std::size(kQuantModes) - 1, site))
         return nullptr;
@@ -104,7 +105,8 @@ void Quantise(const Drain& drain, const QuantMode& mode, uint32_t* sums, Tag* ta
                 {mode.rounding, !CtrlBit(kOverflowBit), CtrlBit(50)});
         if (!IsOverflowModeKnown()) MarkOverflows(drain, mode, sums, tags, count, out.data);
     }
-    if (WorstTag(tags, count) == kDefined) return void(std::memset(out.tags, kDefined, count * size));
+    if (WorstTag(tags, count) == kDefined)
+        return void(std::memset(out.tags, kDefined, count * size));
     for (uint64_t i = 0; i < count; ++i) std::memset(out.tags + i * size, tags[i], size);
 }
 

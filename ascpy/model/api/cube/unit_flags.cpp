@@ -39,11 +39,12 @@ void UnitFlagUse::AwaitFractal(uint64_t fractal) {
                       name_, Where(flag.site).c_str());
     }
     if (drains && !flag.is_set) {
-        Fatal(Fault::kDeadlock, site_,
-              "%s waits for the unit flag at byte %" PRIu64
-              " of L0C, which no Mmad has set\n"
-              "give the last `Mmad` into each tile `unitFlag` 3, and drain no more than it computed",
-              name_, fractal * kSumFractalBytes);
+        Fatal(
+            Fault::kDeadlock, site_,
+            "%s waits for the unit flag at byte %" PRIu64
+            " of L0C, which no Mmad has set\n"
+            "give the last `Mmad` into each tile `unitFlag` 3, and drain no more than it computed",
+            name_, fractal * kSumFractalBytes);
     }
     if (!drains && flag.is_set) {
         Fatal(Fault::kDeadlock, site_,
@@ -58,8 +59,10 @@ void UnitFlagUse::AwaitFractal(uint64_t fractal) {
     // The other call has begun, and is done with this fractal.
     const Pipe other = drains ? Pipe::kM : Pipe::kFix;
     core->ordering.Follow(pipe_, flag.started);
-    core->group(Memory::kL0c).histories[0].by_pipe[Index(other)][drains].Erase(
-        {fractal * kSumFractalBytes, (fractal + 1) * kSumFractalBytes});
+    core->group(Memory::kL0c)
+        .histories[0]
+        .by_pipe[Index(other)][drains]
+        .Erase({fractal * kSumFractalBytes, (fractal + 1) * kSumFractalBytes});
     core->issued.cube.trails = std::max(core->issued.cube.trails, flag.finished[Index(other)]);
 }
 
@@ -82,9 +85,10 @@ void ClearUnitFlags() {
 void CheckUnitFlagsClear() {
     for (const UnitFlag& flag : core->cube->unit_flags) {
         if (!flag.is_set) continue;
-        return Report(Fault::kUnbalanced, flag.site,
-                      "this Mmad's unit flags are still set when the kernel ends, which can hang the "
-                      "next kernel\ndrain all that it computed, with a `Fixpipe` whose `unitFlag` is 3");
+        return Report(
+            Fault::kUnbalanced, flag.site,
+            "this Mmad's unit flags are still set when the kernel ends, which can hang the "
+            "next kernel\ndrain all that it computed, with a `Fixpipe` whose `unitFlag` is 3");
     }
 }
 

@@ -161,7 +161,7 @@ void RunSelect(SELMODE mode, const Extent& extent, const Operand& dst, const Loc
             return;
         // The vendor's way is to duplicate a 32-bit address through the register.
         const uint64_t word = core->special.compare_mask[0];
-        addressed = UbRefAtAddress(word >> 32 == (word & UINT32_MAX) ? word >> 32 : word);
+        addressed = LocalRefAt(Memory::kUb, word >> 32 == (word & UINT32_MAX) ? word >> 32 : word);
         if (addressed.buffer == 0) {
             return Report(Fault::kBadArgument, site,
                           "Select looks for its bits at the address in the compare-mask register, "

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "machine/site.h"
 #include "machine/local_ref.h"
+#include "machine/site.h"
 
 namespace ascpy::model {
 

@@ -50,8 +50,8 @@ bool CheckUnmoved(const char* name, const Elements& in_order, uint64_t address, 
     return false;
 }
 
-bool ScatterOne(Elements& scattered, const LocalRef& dst, uint64_t offset, Lanes value, uint32_t size,
-                Site site) {
+bool ScatterOne(Elements& scattered, const LocalRef& dst, uint64_t offset, Lanes value,
+                uint32_t size, Site site) {
     if (scattered[dst.addr + offset] && std::memcmp(Data(dst) + offset, value.data, size) != 0) {
         Report(Fault::kBadArgument, site,
                "Scatter writes different values to byte %" PRIu64

@@ -53,7 +53,8 @@ bool Precedes(const Pair& a, const Pair& b) {
 }
 
 // One undefined score leaves the whole order undefined.
-void WritePairs(const LocalRef& dst, uint64_t offset, const Pair* first, uint64_t count, Tag order) {
+void WritePairs(const LocalRef& dst, uint64_t offset, const Pair* first, uint64_t count,
+                Tag order) {
     for (uint64_t n = 0; n < count; ++n) first[n].Put(0, dst, offset + n * kPairBytes, kPairBytes);
     if (order != kDefined) std::memset(Tags(dst) + offset, order, count * kPairBytes);
 }
@@ -138,8 +139,9 @@ Tag ReadList(std::vector<Pair>& pairs, const LocalRef& list, const char* name, u
 
 }  // namespace
 
-void SortPairs(const char* name, const LocalRef& dst, const LocalRef& scores, const LocalRef& indices,
-               const LocalRef* scratch, int32_t repeats, uint32_t score_bytes, Site site) {
+void SortPairs(const char* name, const LocalRef& dst, const LocalRef& scores,
+               const LocalRef& indices, const LocalRef* scratch, int32_t repeats,
+               uint32_t score_bytes, Site site) {
     if (!CheckField(name, "repeatTime", repeats, 0, kMaxRepeats, site) || repeats == 0) return;
     Instruction sort(Pipe::kV, name, site);
     const uint64_t count = repeats * kPairsARepeat, bytes = count * kPairBytes;
@@ -174,8 +176,8 @@ void SortPairs(const char* name, const LocalRef& dst, const LocalRef& scores, co
     ChargeFullSort(repeats);
 }
 
-void MergePairs(const LocalRef& dst, const LocalRef (&lists)[4], const AscendC::MrgSort4Info& params,
-                uint32_t score_bytes, Site site) {
+void MergePairs(const LocalRef& dst, const LocalRef (&lists)[4],
+                const AscendC::MrgSort4Info& params, uint32_t score_bytes, Site site) {
     core->special.merge_stopped = params.ifExhaustedSuspension;
     core->special.merged_tag = kDefined;
     std::fill_n(core->special.merged, 4, 0);
@@ -241,8 +243,8 @@ const uint16_t* MergedCounts(Site site) {
     return core->special.merged;
 }
 
-void SplitPairs(const LocalRef& scores, const LocalRef& indices, const LocalRef& sorted, int32_t repeats,
-                uint32_t score_bytes, Site site) {
+void SplitPairs(const LocalRef& scores, const LocalRef& indices, const LocalRef& sorted,
+                int32_t repeats, uint32_t score_bytes, Site site) {
     const char* name = "Extract";
     if (!CheckField(name, "repeatTime", repeats, 0, kMaxRepeats, site) || repeats == 0) return;
     Instruction extract(Pipe::kV, name, site);

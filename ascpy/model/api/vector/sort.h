@@ -53,12 +53,13 @@ constexpr uint32_t ScoreBytes() {
 }
 
 // With `scratch` all the repeats are sorted as one, and otherwise each by itself.
-void SortPairs(const char* name, const LocalRef& dst, const LocalRef& scores, const LocalRef& indices,
-               const LocalRef* scratch, int32_t repeats, uint32_t score_bytes, Site site);
-void MergePairs(const LocalRef& dst, const LocalRef (&lists)[4], const AscendC::MrgSort4Info& params,
-                uint32_t score_bytes, Site site);
-void SplitPairs(const LocalRef& scores, const LocalRef& indices, const LocalRef& pairs, int32_t repeats,
-                uint32_t score_bytes, Site site);
+void SortPairs(const char* name, const LocalRef& dst, const LocalRef& scores,
+               const LocalRef& indices, const LocalRef* scratch, int32_t repeats,
+               uint32_t score_bytes, Site site);
+void MergePairs(const LocalRef& dst, const LocalRef (&lists)[4],
+                const AscendC::MrgSort4Info& params, uint32_t score_bytes, Site site);
+void SplitPairs(const LocalRef& scores, const LocalRef& indices, const LocalRef& pairs,
+                int32_t repeats, uint32_t score_bytes, Site site);
 
 // The pairs that the last merge took from each list.
 const uint16_t* MergedCounts(Site site);

@@ -150,7 +150,7 @@ void TransposeBlocks(uint32_t size, const uint64_t* dst, const uint64_t* src,
     LocalRef views[2][kListed];
     for (int i = 0; i < 2 * kListed; ++i) {
         const int side = i / kListed, row = i % kListed;
-        views[side][row] = UbRefAtAddress((side == 0 ? dst : src)[row]);
+        views[side][row] = LocalRefAt(Memory::kUb, (side == 0 ? dst : src)[row]);
         if (views[side][row].buffer != 0 || params.repeatTimes == 0) continue;
         return Report(Fault::kOutOfBounds, site,
                       "%s's %s[%d] is not an address in any tensor\ntake it from `GetPhyAddr`",
