@@ -77,7 +77,9 @@ def _one_core(tile: int) -> Plan:
 
 def _fp4(name: str, scale_steps: int, total: float, cube: float) -> Row:
     plan = Plan(depth=256, steps=2, unit_flags=False, scale_steps=scale_steps)
-    return Row("MX fp4", name, partial(matmul, plan, "fp4x2_e1m2_t, bfloat16_t"), total, cube_us=cube)
+    return Row(
+        "MX fp4", name, partial(matmul, plan, "fp4x2_e1m2_t, bfloat16_t"), total, cube_us=cube
+    )
 
 
 _events = Plan(unit_flags=False)

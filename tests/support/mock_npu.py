@@ -87,7 +87,12 @@ class MockCann:
             self.launches.append(Launch(self.current, cores, ub_bytes, stream, values))
             if not self.status:
                 given = [self._buffer(each) if isinstance(each, int) else each for each in values]
-                findings = self._model.run(entry.Program(KernelType.VECTOR, None, entry.Entry(address, ())), cores, given, False)
+                findings = self._model.run(
+                    entry.Program(KernelType.VECTOR, None, entry.Entry(address, ())),
+                    cores,
+                    given,
+                    False,
+                )
                 assert not findings, str(findings[0])
             return self.status
         except AssertionError as error:

@@ -163,7 +163,9 @@ class _Launch:
         view, indices = _FindingView(), itertools.count()
         while self._library.ascpy_finding(self._handle, next(indices), view):
             file, message = os.fsdecode(view.file), os.fsdecode(view.message)
-            where = "cube core" if view.on_cube_core else "vector core" if self._has_cubes else "core"
+            where = (
+                "cube core" if view.on_cube_core else "vector core" if self._has_cubes else "core"
+            )
             kind = FAULT_KINDS[view.kind]
             yield Finding(kind, view.fatal, view.core, file, view.line, message, where)
 

@@ -83,7 +83,9 @@ class Allocation(NamedTuple):
 def plot(launch: Launch, launch_count: int) -> str:
     shown = _shown_cores(launch)
     slices = {index: _first_slices(launch, index) for index in shown}
-    cuts = [own[:MAX_BARS][-1].end_us for index, own in slices.items() if _is_cut(launch, index, own)]
+    cuts = [
+        own[:MAX_BARS][-1].end_us for index, own in slices.items() if _is_cut(launch, index, own)
+    ]
     span_us = min(cuts, default=launch.time_us)
     window = f": the first {span_us:,.2f} µs" if cuts else ""
     timelines = []
@@ -115,7 +117,9 @@ def _shown_cores(launch: Launch) -> list[int]:
     """The slowest of each kind, in the block of the slowest of all."""
     size = len(launch.type.members)
     first = launch.slowest_core // size * size
-    by_end = sorted(range(first, first + size), key=lambda i: (round(launch.cores[i].end_us, 6), -i))
+    by_end = sorted(
+        range(first, first + size), key=lambda i: (round(launch.cores[i].end_us, 6), -i)
+    )
     return sorted({launch.cores[index].kind: index for index in by_end}.values())
 
 

@@ -63,7 +63,9 @@ def test_each_way_in_with_sizes_that_fill_no_fractal(dtype, way):
     a, b = small(60, 70, dtype), small(27, 70, dtype)
     result = np.int32 if dtype is np.int8 else np.float32
     bias = rng.integers(-9, 9, 27).astype(result)
-    np.testing.assert_array_equal(run(a, b, result, way=way, bias=bias), (product(a, b) + bias).flat)
+    np.testing.assert_array_equal(
+        run(a, b, result, way=way, bias=bias), (product(a, b) + bias).flat
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,9 @@ def test_each_way_in_with_sizes_that_fill_no_fractal(dtype, way):
 )
 def test_each_way_out(leaves, arranged):
     a, b = small(22, 40, np.float16), small(64, 40, np.float16)
-    np.testing.assert_array_equal(run(a, b, np.float32, leaves=leaves), arranged(product(a, b)).flat)
+    np.testing.assert_array_equal(
+        run(a, b, np.float32, leaves=leaves), arranged(product(a, b)).flat
+    )
 
 
 def test_sums_of_bytes_are_exact_past_the_range_of_a_float():
@@ -103,7 +107,9 @@ def test_each_scale_covers_32_elements(dtype, way):
         each.astype(np.float64) * np.exp2(own - 127.0).repeat(32, 1)
         for each, own in zip((a, b), scales, strict=True)
     )
-    np.testing.assert_array_equal(run(a, b, np.float32, way=way, scales=scales), product(*scaled).flat)
+    np.testing.assert_array_equal(
+        run(a, b, np.float32, way=way, scales=scales), product(*scaled).flat
+    )
 
 
 def test_relu_and_a_cast_on_the_way_out():

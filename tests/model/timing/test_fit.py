@@ -1,8 +1,16 @@
 """The timing model against the vendor's measurements that benchmarks/timing_fit lists."""
 
 import pytest
-from timing_fit import FITTED
+from timing_fit import cube_rows, stream_rows, vector_rows
 from timing_fit.rows import TOLERANCES, clear_pairs, compare
+
+# A row of the cube core takes seconds, so the benchmark alone runs them all.
+QUICK = ("1 core, tile 256", "GELU through UB", "scales with every fourth", "64 x 512 B")
+FITTED = (
+    *stream_rows.FITTED,
+    *vector_rows.FITTED,
+    *(row for row in cube_rows.FITTED if row.name in QUICK),
+)
 
 
 @pytest.mark.parametrize("row", FITTED, ids=str)
