@@ -24,7 +24,7 @@ _KEYED = re.compile(r"\bKERNEL_TASK_TYPE\s*\(([^,;]*),([^,;]*),\s*(?:\w*::)*(\w+
 
 
 def kernel_type(compiler: Compiler, sources: Sources, entry: str) -> KernelType:
-    """By the entry's qualifier, or else by KERNEL_TASK_TYPE. With neither, it is a vector kernel."""
+    """By the entry's qualifier, or else by KERNEL_TASK_TYPE. With neither, a vector kernel."""
     code = _TEXT.sub("", _expanded(compiler, sources))
     function = entry.partition("<")[0].rpartition(":")[2]
     if found := re.search(rf"{_QUALIFIER}[^;{{}}]*?\b{function}\s*\(", code):

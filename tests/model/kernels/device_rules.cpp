@@ -2,7 +2,7 @@
 #include "cases.h"
 
 // clang-format off
-__simd_vf__ inline void Fill(__ubuf__ float* to) {
+__simd_vf__ inline void FillRow(__ubuf__ float* to) {
     Reg::RegTensor<float> value;
     Reg::MaskReg all = Reg::CreateMask<float>();
     Reg::Duplicate(value, 2.0f);
@@ -113,19 +113,19 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
     }
 
     CASE(a_scalar_read_after_a_vector_function) {
-        asc_vf_call<Fill>(Address(a));
+        asc_vf_call<FillRow>(Address(a));
         if (!wrong) Sync<HardEvent::V_S>();
         gz.SetValue(0, a.GetValue(63));  // race: HardEvent V_S
     }
     CASE(a_copy_between_them_orders_no_read) {
-        asc_vf_call<Fill>(Address(a));
+        asc_vf_call<FillRow>(Address(a));
         Sync<HardEvent::V_MTE3>();
         DataCopy(gz, a, 64);
         if (wrong) a.GetValue(0);  // race: HardEvent V_S
         a.SetValue(0, 1.0f);
     }
     CASE(a_call_on_tensors_between_them_orders_it) {
-        asc_vf_call<Fill>(Address(a));
+        asc_vf_call<FillRow>(Address(a));
         Adds(a, a, 1.0f, 32);
         a.GetValue(wrong ? 32 : 31);  // race: HardEvent V_S
     }
@@ -151,7 +151,7 @@ extern "C" __global__ __mix__(0, 1) void run(GM_ADDR x, GM_ADDR z, int32_t which
         Duplicate(a, 1.0f, 64);
         a.GetValue(5);
         if (!wrong) Sync<HardEvent::S_V>();
-        asc_vf_call<Fill>(Address(a));
+        asc_vf_call<FillRow>(Address(a));
     }
 
     const auto copy_back = [&] { DataCopy(a, gz, 8); };  // at copy_back
