@@ -287,6 +287,24 @@ from .runtime.faults import ToolchainError as ToolchainError
 from .runtime.profile.totals import profile as profile
 
 __version__: str
+from .dialects.enums import CO2Layout as CO2Layout
+from .dialects.enums import QuantModes as QuantModes
+from .language.cube import Dn2NzParams as Dn2NzParams
+from .language.cube import FixpipeConfig as FixpipeConfig
+from .language.cube import FixpipeParamsArch3510 as FixpipeParamsArch3510
+from .language.cube import FixpipeParamsV220 as FixpipeParamsV220
+from .language.cube import InitConstValueParams as InitConstValueParams
+from .language.cube import LoadData2DMxParams as LoadData2DMxParams
+from .language.cube import LoadData2DParamsV2 as LoadData2DParamsV2
+from .language.cube import MmadParams as MmadParams
+from .language.cube import fixpipe as fixpipe
+from .language.cube import init_const_value as init_const_value
+from .language.cube import load_data as load_data
+from .language.cube import mmad as mmad
+from .language.cube import mmad_mx as mmad_mx
+from .language.cube import set_hf32_mode as set_hf32_mode
+from .language.cube import set_hf32_trans_mode as set_hf32_trans_mode
+from .language.cube import set_mm_layout_transform as set_mm_layout_transform
 from .language.tiles.functions import arange as arange
 from .language.tiles.functions import ceil as ceil
 from .language.tiles.functions import clip as clip

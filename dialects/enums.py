@@ -5,10 +5,12 @@ from functools import total_ordering
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from ascpy.dialects.target import VECTOR_CORE, Memory
+from ascpy.dialects.target import CUBE_CORE, VECTOR_CORE, Memory
 
 VECTOR_EVENTS = tuple(event.name for event in VECTOR_CORE.events)
+EVENTS = tuple(dict.fromkeys([*VECTOR_EVENTS, *[event.name for event in CUBE_CORE.events]]))
 UB_POSITIONS = Memory.UB.positions
+LOCAL_POSITIONS = (*UB_POSITIONS, "A1", "B1", "C1", "A2", "B2", "C2", "CO1")
 
 
 @total_ordering
@@ -42,7 +44,7 @@ class RegEnum(AscEnum):
 
 
 class TPosition(AscEnum):
-    """Where a tensor or a queue lies. A vector core has VECIN, VECOUT and VECCALC, all in UB."""
+    """VECIN, VECOUT and VECCALC are in UB, and A1, B1 and C1 in L1. The rest name one memory."""
 
     GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, MAX = range(13)
 
@@ -170,6 +172,21 @@ class DcciDst(AscEnum):
     CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC = range(4)
 
 
+class CO2Layout(AscEnum):
+    """The layout in which `fixpipe` writes."""
+
+    NZ, ROW_MAJOR, COLUMN_MAJOR = range(3)
+
+
+class QuantModes(AscEnum):
+    """How `fixpipe` converts. One with a Q takes `deq_scalar`, or with a V a scale a column."""
+
+    NoQuant, F322F16, F322BF16, DEQF16, VDEQF16, QF322B8_PRE, VQF322B8_PRE, REQ8, VREQ8 = range(9)
+    QF322FP8_PRE, VQF322FP8_PRE, QF322HIF8_PRE, VQF322HIF8_PRE, QS322BF16_PRE = range(9, 14)
+    VQS322BF16_PRE, QF322F16_PRE, VQF322F16_PRE, QF322BF16_PRE, VQF322BF16_PRE = range(14, 19)
+    QF322F32_PRE, VQF322F32_PRE = range(19, 21)
+
+
 class MaskPattern(RegEnum):
     """All lanes, the first n (VL), every third or fourth (M), the first half or quarter, none."""
 
@@ -245,6 +262,7 @@ class Enumeration(NamedTuple):
 def _described(kind: type[AscEnum]) -> Enumeration:
     namespace = "AscendC::Reg" if issubclass(kind, RegEnum) else "AscendC"
     irregular: dict[type[AscEnum], str] = {PipeID: "", SelMode: "AscendC::SELMODE::"}
+    irregular[QuantModes] = "QuantMode_t::"
     scope = irregular.get(kind, f"{namespace}::{kind.__name__}::")
     return Enumeration(scope, tuple(kind.__members__), kind)
 

@@ -66,6 +66,7 @@ SECTIONS = [
     ("Gathers and transposes", "intrinsics", "rearrange transposes"),
     ("Sorting", "intrinsics", "sorting"),
     ("Math functions, softmax, rmsnorm and quant", "intrinsics", "asc.adv"),
+    ("The cube core", "cube", "cube"),
     ("Registers", "registers", "asc.reg asc.vf"),
     ("Ordering the pipes", "intrinsics", "system asc.data_sync_barrier"),
     (
@@ -408,6 +409,10 @@ def _refused_names() -> list[str]:
     return [
         "## Refused names\n",
         _table(["The Ascend 950 lacks", "Instead"], lacking),
+        _table(
+            ["An older form", "Instead"],
+            [[f"`asc.{n}`", fix] for n, fix in absent.REPLACED.items()],
+        ),
         _table(["Outside ascpy", "Names"], outside),
     ]
 

@@ -20,7 +20,11 @@ from ascpy.dialects import intrinsics
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.asc.types import dtype_of
+from ascpy.dialects.asc.values import unconverted
 from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.footprints import UnitFlag
+from ascpy.dialects.intrinsics.symbolic import Symbol
 from ascpy.dialects.intrinsics.traits import (
     Awaits,
     Channel,
@@ -31,7 +35,7 @@ from ascpy.dialects.intrinsics.traits import (
     Storage,
     has,
 )
-from ascpy.dialects.target import Event, Pipe
+from ascpy.dialects.target import Event, Memory, Pipe
 from ascpy.dialects.target.pipes import QUEUE_PIPES
 
 _FAR = 2**80
@@ -106,6 +110,9 @@ class AccessMap:
         self.symbols = symbols = Symbols(program)
         self.ranges, self._footprints = symbols.ranges, Footprints(symbols)
         self.accesses = [a for a in accesses_of(program, symbols.aliases) if a.pipe is not Pipe.ALL]
+        sums = [a for a in self.accesses if getattr(a.tensor.type, "memory", None) is Memory.L0C]
+        if sums and all(self._has_unit_flag(access.op) for access in sums):
+            self.accesses = [access for access in self.accesses if access not in sums]
         self._doubled = {op.inputs[0]: op for op in program.calls(intrinsics.DOUBLE_BUFFERED)}
         self._marks = {_copy_after(mark): mark for mark in program.calls(intrinsics.TILE_COPY)}
         self._sized = [op for op in program.calls(PLACES) if op.const("tile_size") is None]
@@ -133,6 +140,12 @@ class AccessMap:
         for index, area in enumerate(self.area_of):
             hulls[area.space][index] = self._hulls[index]
         self._spaces = {space: _RangeIndex(ranges) for space, ranges in hulls.items()}
+
+    def _has_unit_flag(self, op: Any) -> bool:
+        flag = op.FORM.one(UnitFlag)(Call(op))
+        if type(flag) is not Symbol:
+            return bool(flag)
+        return flag.operator == "value" and self.ranges(unconverted(flag.operands[0]))[0] > 0
 
     def inside(self, op: AscOp) -> int:
         first = bisect_left(self.positions, self.program.position[op])

@@ -1,4 +1,4 @@
-"""The UB that a kernel takes by hand: from its TPipe and pools, and at given addresses."""
+"""The memory that a kernel takes by hand: from its TPipe and pools, and at given addresses."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
@@ -33,6 +33,16 @@ def declares_pipe(op: Operation) -> bool:
     return type(op) is values.DeclareOp and op.results[0].type is PIPE
 
 
+def memory_of(allocation: Operation) -> target.Memory:
+    """Only a tensor can be in any other than UB."""
+    memories = (getattr(result.type, "memory", target.Memory.UB) for result in allocation.results)
+    return next(memories, target.Memory.UB)
+
+
+def is_in_ub(allocation: Operation) -> bool:
+    return memory_of(allocation) is target.Memory.UB
+
+
 def pipe_calls(program: Program, *traits: object) -> list[IntrinsicOp]:
     """The calls with one of these traits that are made on a TPipe, rather than on a pool."""
     return [op for op in program.calls(*traits) if op.inputs[0].type is PIPE]
@@ -60,12 +70,12 @@ def placed_range(tensor: IntrinsicOp, ranges: Ranges) -> tuple[int, int]:
 
 
 def placed_tensors(program: Program) -> list[IntrinsicOp]:
-    """Without those that are only names, for a queue to point at its buffers."""
+    """Those in UB, without the ones that are only names, for a queue to point at its buffers."""
     names = {op.arg("tensor") for op in program.calls(Sets(State.ADDRESS)) if _is_on_queue(op)}
     return [
         op
         for op in program.calls(PLACES)
-        if op.const("tile_size") != 0 and op.results[0] not in names
+        if is_in_ub(op) and op.const("tile_size") != 0 and op.results[0] not in names
     ]
 
 

@@ -6,6 +6,7 @@ from xdsl.ir import SSAValue
 
 from ascpy.analysis.accesses import Access, accesses_of
 from ascpy.analysis.control_flow import Program
+from ascpy.analysis.core_kinds import vectors_per_block
 from ascpy.analysis.footprints import Footprints
 from ascpy.analysis.polynomials import Prover
 from ascpy.analysis.symbols import Symbols
@@ -21,7 +22,8 @@ class Reach:
         self.program = program = Program(kernel)
         given = {value: (number, number) for value, number in numbers.items()}
         given |= {op.results[0]: (cores, cores) for op in program.calls(Gives(Result.CORE_COUNT))}
-        given |= {op.results[0]: (0, cores - 1) for op in program.calls(Gives(Result.CORE_INDEX))}
+        last = cores * max(vectors_per_block(kernel), 1) - 1  # type: ignore[arg-type]
+        given |= {op.results[0]: (0, last) for op in program.calls(Gives(Result.CORE_INDEX))}
         symbols = Symbols(program, Ranges(program, given))
         self.footprints = Footprints(symbols, with_elements=True)
         self.accesses = accesses_of(program, symbols.aliases)

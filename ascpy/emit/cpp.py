@@ -221,6 +221,8 @@ class If(NamedTuple):
     otherwise: "Sequence[Statement]" = ()
     # For the exit of a `while`: what the loop's head says instead, if nothing comes before it.
     loop_test: Expression | None = None
+    # The test brings its own parentheses.
+    is_macro: bool = False
 
     @property
     def chain(self) -> "list[If]":

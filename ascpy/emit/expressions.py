@@ -39,7 +39,7 @@ def _roles(form: schema.Form) -> tuple[list[schema.Param], list[schema.Param]]:
     named = {name for _, name, is_dtype in holes if not is_dtype}
     return (
         [param for param in form.params if param.name in named and param.compile_time],
-        [param for param in form.params if param.name not in (*named, form.ignored)],
+        [param for param in form.params if param.name not in (*named, form.ignored, *form.members)],
     )
 
 
@@ -115,7 +115,7 @@ class Expressions(ScalarOperators):
             return Call(form.on_model, *map(self.of, op.inputs))
         arguments = self.arguments(op)
         if has(op, FILE_CONSTANT):
-            return self.file.cast_trait(list(map(constant_of, op.inputs)), arguments)
+            return self.file.constant(op.results[0].type, [*map(constant_of, op.inputs)], arguments)
         if form.constructs:
             return Call(self.file.types.of(op.results[0].type), *arguments)
         if not form.cpp:

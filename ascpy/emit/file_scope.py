@@ -12,7 +12,7 @@ from ascpy.analysis.value_names import ValueNames
 from ascpy.dialects.asc import control
 from ascpy.dialects.dtypes import ELEMENTS, FLOATS
 from ascpy.dialects.intrinsics.traits import Gives, Result
-from ascpy.emit.cpp import Braces, Expression, Name
+from ascpy.emit.cpp import Braces, Expression, Name, Type
 from ascpy.emit.spelling import TypeNames
 
 FILE_CONSTANT = Gives(Result.CONSTANT)
@@ -58,7 +58,7 @@ class FileScope:
         self.checks = "checked::" if self.is_host else "ascpy_check::" * checked
         self.callees: dict[str, Callee] = {}
         self.supports: dict[str, Support] = {}
-        self.cast_traits: dict[str, Braces] = {}
+        self.constants: dict[str, tuple[Type, Braces]] = {}
         definitions = Definitions(functions)
         self.programs = {program.function: program for program in definitions.programs}
         self.names = ValueNames(definitions.programs)
@@ -75,9 +75,12 @@ class FileScope:
         self.supports[name] = Support(operator, name, specifiers, first, dtypes[0] in FLOATS, last)
         return Name(f"py::{name}")
 
-    def cast_trait(self, members: Sequence[str], fields: Sequence[Expression]) -> Name:
-        """A trait is a template argument, so it must be a constant of the file."""
-        words = [member.removeprefix("CAST_") for member in members if member != "ZEROING"]
-        name = "kCast" + "".join(word.title().replace("_", "") for word in words)
-        self.cast_traits[name] = Braces(fields)
+    def constant(self, kind: Any, members: Sequence[Any], fields: Sequence[Expression]) -> Name:
+        """A struct that is a template argument must be a constant of the file."""
+        if kind.data[0] == "FixpipeConfig":
+            words = [members[0], *["TO_UB"] * members[1]]
+        else:
+            words = ["CAST", *[each.removeprefix("CAST_") for each in members if each != "ZEROING"]]
+        name = "k" + "".join(word.title().replace("_", "") for word in words)
+        self.constants[name] = self.types.of(kind), Braces(fields)
         return Name(f"detail::{name}")

@@ -90,6 +90,8 @@ class Nesting:
                 self._note_writes(op)
 
     def _can_nest(self, op: AscOp) -> bool:
+        if isinstance(op, IntrinsicOp) and op.assigned():
+            return False
         if type(op) is control.IfOp:
             inner = [o for region in op.regions for o in ops_in(region.block)[:-1]]
             if not all(o in self.sizes for o in inner):

@@ -46,7 +46,9 @@ def element_type(kind: Any) -> Name:
 def _template_argument(argument: str | int) -> Name:
     if isinstance(argument, int):
         return Literal(str(argument))
-    return scalar_type(argument) if argument in ELEMENTS else member("TPosition", argument)
+    if argument in ELEMENTS:
+        return scalar_type(argument)
+    return member("CO2Layout" if argument in types.LAYOUTS else "TPosition", argument)
 
 
 class TypeNames:

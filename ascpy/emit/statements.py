@@ -10,7 +10,7 @@ from ascpy.dialects.asc import control, types, values
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.values import constant_of
-from ascpy.dialects.intrinsics.traits import Preamble, Verbatim, has
+from ascpy.dialects.intrinsics.traits import Gives, Preamble, Result, Verbatim, has
 from ascpy.emit import cpp
 from ascpy.emit.cpp import Definition, Expression, If, Infix, Jump, Name, Statement, negated
 from ascpy.emit.expressions import Expressions
@@ -60,6 +60,8 @@ class Body(Expressions):
         match op:
             case IntrinsicOp() if has(op, Verbatim):
                 return [cpp.Verbatim(self.substituted(op), where)]
+            case IntrinsicOp() if op.assigned():
+                return self.struct(op)
             case IntrinsicOp():
                 is_absent = op.FORM.is_model_only and not self.file.checked
                 if is_absent or has(op, Preamble):
@@ -112,6 +114,19 @@ class Body(Expressions):
         variable = self.file.types.variable(result.type, self.name(result, is_saved), *const)
         return Definition(variable, op.location, value, arguments)
 
+    def struct(self, op: IntrinsicOp) -> list[Statement]:
+        arguments, result = self.arguments(op), op.results[0]
+        variable = self.file.types.variable(result.type, self.name(result))
+        return [
+            Definition(variable, op.location, None, arguments),
+            *[
+                cpp.Evaluation(
+                    Infix(cpp.Member(self.of(result), name), "=", self.bare(value)), op.location
+                )
+                for name, value in op.assigned().items()
+            ],
+        ]
+
     def variable(self, op: values.VarOp) -> list[Statement]:
         if isinstance(op.result.type.content, types.ArrayType | types.StructType):
             items = list(map(self.of, op.inputs))
@@ -141,6 +156,9 @@ class Body(Expressions):
         return [cpp.Evaluation(Infix(place, symbol, value), op.location)]
 
     def branches(self, op: control.IfOp) -> list[Statement]:
+        if has(op.condition.owner, Gives(Result.IS_CUBE)):
+            cube, vector = (self.block(region.block) for region in op.regions)
+            return [If(Name(op.condition.owner.FORM.cpp), cube, op.location, vector, is_macro=True)]  # type: ignore[union-attr]
         test = self.of(op.condition)
         before = [self.declaration(op)] if op.results else []
         then, otherwise = (self.block(region.block) for region in op.regions)

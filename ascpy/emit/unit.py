@@ -6,11 +6,13 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ascpy.analysis.core_kinds import kernel_type_of
 from ascpy.dialects.asc import control, types
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.depth import headroom
 from ascpy.dialects.asc.traits import may_write
 from ascpy.dialects.intrinsics import traits
+from ascpy.dialects.target import KernelType
 from ascpy.emit.cpp import Function, Name, Pointer, Type, Variable, Verbatim
 from ascpy.emit.file_scope import Callee, FileScope
 from ascpy.emit.identifiers import Scope
@@ -21,12 +23,15 @@ from ascpy.emit.statements import Body
 _BY_REFERENCE = (types.ObjectType, types.PlaceType, types.RecordType)
 
 
-def entry_specifiers(cores_meet: bool) -> str:
-    if not cores_meet:
-        return 'extern "C" __global__ __vector__'
-    # A hardware barrier needs a mix of cores, all scheduled at once: two such kernels on two
-    # streams could otherwise each hold some cores, and wait for the rest.
-    return 'extern "C" __schedmode__(1) __global__ __mix__(0, 1)'
+def entry_specifiers(cores: KernelType, cores_meet: bool) -> str:
+    # Cores that meet must all be scheduled at once: two such kernels on two streams could otherwise
+    # each hold some cores, and wait for the rest.
+    together = "__schedmode__(1) " * (cores_meet or cores is KernelType.MIX_0_1)
+    return f'extern "C" {together}__global__ {cores}'
+
+
+def _meets_other_blocks(op: IntrinsicOp) -> bool:
+    return traits.has(op, *traits.MEETS_CORES) and not op.optional_const("mode_id")
 
 
 class Unit(FileScope):
@@ -88,13 +93,10 @@ class Unit(FileScope):
 
 
 class KernelUnit(Unit):
-    """`is_mixed` asks for the kernel type that a core barrier needs, though there is none."""
-
     def __init__(
         self,
         module: ModuleOp,
         checked: bool = False,
-        is_mixed: bool = False,
         names: TypeNames | None = None,
     ) -> None:
         super().__init__(module, names or TypeNames(), checked, {})
@@ -112,7 +114,11 @@ class KernelUnit(Unit):
             op for each in self.programs.values() for op in each.ops if isinstance(op, IntrinsicOp)
         ]
         found = frozenset().union(*{op.KEYS for op in calls})
-        self.cores_meet = not found.isdisjoint(traits.MEETS_CORES)
+        self.cores_meet = any(map(_meets_other_blocks, calls))
+        # A hardware barrier needs a mix of cores.
+        self.cores = kernel_type_of(kernel) or KernelType.VECTOR
+        if self.cores_meet and self.cores is KernelType.VECTOR:
+            self.cores = KernelType.MIX_0_1
         self.has_time_stamps = traits.Prints(traits.Output.TIME_STAMP) in found
         self.has_verbatim = traits.Verbatim in found
         # The C++ that `asc.inline` puts above the functions, each text once.
@@ -121,7 +127,7 @@ class KernelUnit(Unit):
             if traits.Preamble in op.KEYS:
                 above.setdefault(op.const("code"), Verbatim(op.const("code"), op.location))
         self.preamble = list(above.values())
-        specifiers = entry_specifiers(self.cores_meet or is_mixed)
+        specifiers = entry_specifiers(self.cores, self.cores_meet)
         self.kernel = self._function(kernel, specifiers, self.entry)
 
     def _on_host(self, kind: Any) -> Type:

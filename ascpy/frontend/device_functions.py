@@ -12,11 +12,13 @@ from typing import Any, Self
 from xdsl.dialects.builtin import ModuleOp
 
 from ascpy.diagnostics import CompileError
+from ascpy.dialects.asc.attributes import KernelTypeAttr
 from ascpy.dialects.asc.base import ops_in
 from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.contents import note_kernel_in
 from ascpy.frontend.device_calls import bind, trace_helper, trace_vector_function
 from ascpy.frontend.options import (
+    KERNEL_TYPES,
     NAMES,
     CodegenOptions,
     CompileOptions,
@@ -166,8 +168,11 @@ class KernelFunction(DeviceFunction):
             if codegen.capture_exceptions or error.__cause__ is None:
                 raise
             raise error.__cause__ from None
+        kernel = ops_in(module.body.block)[-1]
         if options.insert_sync:
-            mark_for_sync(ops_in(module.body.block)[-1].regions[0].block)
+            mark_for_sync(kernel.regions[0].block)
+        if options.kernel_type is not None:
+            kernel.properties["cores"] = KernelTypeAttr(KERNEL_TYPES[options.kernel_type.name])
         return module
 
 

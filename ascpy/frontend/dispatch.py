@@ -91,8 +91,8 @@ class Dispatcher:
         example: Example = {}
         if form.tensors:
             key += [len(values[place].layout) for place in form.tensors]
-            can_meet = 0 < cores <= (2 * target.GROUPS if device is None else device.vector_cores)
-            values, example = _with_layouts(values, cores if can_meet else None)
+            most = 2 * target.GROUPS if device is None else device.vector_cores
+            values, example = _with_layouts(values, cores if 0 < cores <= most else None)
             keys = [(*key, taken, of(example)) for taken, of in form.statics.items()]
             compiled = next(filter(None, (self._find(form, each, objects) for each in keys)), None)
         else:
@@ -104,6 +104,8 @@ class Dispatcher:
         if form.takes_lists:
             _require_listed(compiled, values)
         if compiled.shared:
+            if example and compiled.has_cube_core and 2 * cores > most:
+                example = {at: number for at, number in example.items() if at != CORES}
             compiled = compiled.for_launch(values, example, 0 if device is None else cores)
             values += compiled.scratch_for(values, cores) if example else ()
         if device is None:

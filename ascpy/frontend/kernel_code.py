@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascpy import frontend, runtime
 from ascpy.analysis.argument_uses import listed_arguments, written_arguments
+from ascpy.analysis.core_kinds import has_cube_core
 from ascpy.analysis.examples import CORES, Example, declared, function_of
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.dialects import saved
@@ -37,7 +38,7 @@ class KernelCode:
         self.name, self.module, self.options, self.shared = name, module, options, shared
         kernel: Any = module.body.block.last_op
         self.statics, self._workspace = declared(kernel, "statics"), declared(kernel, "workspace")
-        self._guards = declared(kernel, "guards")
+        self._guards, self.has_cube_core = declared(kernel, "guards"), has_cube_core(kernel)
         # The same trace, compiled for other shapes or for arguments that share memory.
         self._variants: dict[Hashable, list[KernelCode]] = {((), True): [self]}
         if CORES not in dict(declared(kernel, "example")):
@@ -80,8 +81,7 @@ class KernelCode:
     @cached_property
     @in_default_float_mode
     def unit(self) -> KernelUnit:
-        kind = self.options.kernel_type
-        return KernelUnit(self.module, is_mixed=kind is not None and kind.name.startswith("MIX"))
+        return KernelUnit(self.module)
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -119,7 +119,7 @@ class KernelCode:
         source = headers.pop(f"{self.name}.cpp")
         spelt, written = [str(kind) for kind in unit.launch_types], self.written
         return runtime.emitted_kernel(
-            source, unit.entry, headers, spelt, unit.cores_meet, written, options
+            source, unit.entry, headers, spelt, unit.cores_meet, unit.cores, written, options
         )
 
 

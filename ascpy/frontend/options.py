@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ascpy import runtime
 from ascpy.diagnostics import CompileError, Position, listing
+from ascpy.dialects.target import KernelType
 
 
 class CodegenOptions(NamedTuple):
@@ -40,7 +41,14 @@ class LaunchOptions(NamedTuple):
 
 
 NAMES = (*CompileOptions._fields, *CodegenOptions._fields)
-_VECTOR_KERNELS = ("AIV_ONLY", "MIX_AIV_HARD_SYNC", "MIX_AIV_1_0")
+KERNEL_TYPES = {
+    "AIV_ONLY": KernelType.VECTOR,
+    "AIC_ONLY": KernelType.CUBE,
+    **dict.fromkeys(["MIX_AIV_HARD_SYNC", "MIX_AIV_1_0"], KernelType.MIX_0_1),
+    **dict.fromkeys(["MIX_AIC_HARD_SYNC", "MIX_AIC_1_0"], KernelType.MIX_1_0),
+    "MIX_AIC_1_1": KernelType.MIX_1_1,
+    "MIX_AIC_1_2": KernelType.MIX_1_2,
+}
 
 
 def split_options(given: Mapping[str, Any]) -> tuple[CompileOptions, CodegenOptions]:
@@ -63,15 +71,13 @@ def split_options(given: Mapping[str, Any]) -> tuple[CompileOptions, CodegenOpti
 
 
 def require_compilable(options: CompileOptions, kernel: Position) -> None:
-    """Checked for each compile, so that a file with cube kernels in it still imports."""
+    """Checked for each compile, so that a file with such kernels in it still imports."""
     if not options.run_passes:
         fix = "drop run_passes; `ascpy compile --stop-after trace` writes the IR as traced"
         raise CompileError("a kernel cannot be emitted with run_passes=False", fix, kernel)
-    kind = options.kernel_type.name if options.kernel_type else "AIV_ONLY"
-    if options.matmul_cube_only or kind not in _VECTOR_KERNELS:
-        option = "matmul_cube_only" if options.matmul_cube_only else f"KernelType.{kind}"
+    if options.matmul_cube_only:
         raise CompileError(
-            f"{option} is for cube work, which is outside ascpy",
-            "ascpy compiles for the vector cores only; for a vector kernel, drop the option",
+            "matmul_cube_only is for the Matmul API, which is outside ascpy",
+            "multiply with `@` or asc.mmad, and drop the option",
             kernel,
         )

@@ -16,18 +16,29 @@ LACKING: dict[str, str] = {
     "proposal_extract": "sort with asc.sort32 or asc.sort, then use asc.adv.extract",
     "rp_sort16": "use asc.sort32, which sorts 32 scores and their indices a repeat",
     "get_gather_mask_remain_count": "use the count that asc.gather_mask returns",
+    **dict.fromkeys(
+        ["load_data_with_sparse", "mmad_with_sparse"], "use asc.mmad on a dense matrix"
+    ),
+    "set_load_data_boundary": "give each asc.load_data its own view of L1",
+}
+# Older forms of the cube core's calls, which the Ascend 950 emulates or has a better one for.
+REPLACED: dict[str, str] = {
+    "LoadData2DParams": "use asc.LoadData2DParamsV2",
+    **dict.fromkeys(
+        ["load_data_with_transpose", "LoadData2dTransposeParams", "LoadData2dTransposeParamsV2"],
+        "use asc.load_data with if_transpose=True",
+    ),
+    **dict.fromkeys(
+        ["DataCopyCO12DstParams", "set_fix_pipe_pre_quant_flag"], "use asc.fixpipe, with deq_scalar"
+    ),
 }
 
 # What ascpy does not compile, by the work that it belongs to.
 OUTSIDE = {
-    "cube": """fixpipe set_fix_pipe_pre_quant_flag init_const_value load_data load_data_with_sparse
-        load_data_with_transpose mmad mmad_with_sparse set_load_data_boundary
-        set_load_data_padding_value set_load_data_repeat set_hf32_mode set_hf32_trans_mode
-        set_mm_layout_transform CO2Layout CubeFormat QuantModes FixpipeConfig FixpipeParamsV220
-        InitConstValueParams MmadParams DataCopyCO12DstParams LoadData2DParams LoadData2DParamsV2
-        LoadData2dTransposeParams LoadData2dTransposeParamsV2 LoadData3DParamsV1 LoadData3DParamsV2
-        LoadData3DParamsV2Pro LoadDataRepeatParam""",
+    "convolution": """set_load_data_padding_value set_load_data_repeat LoadData3DParamsV1
+        LoadData3DParamsV2 LoadData3DParamsV2Pro LoadDataRepeatParam""",
     "matmul": """BatchMode IterateMode IterateOrder ScheduleType LayoutMode MatmulConfigMode
+        CubeFormat
         adv.Matmul adv.MatmulType adv.get_matmul_api_tiling adv.get_basic_config
         adv.get_ib_share_norm_config adv.get_mdl_config adv.get_mm_config adv.get_normal_config
         adv.get_special_basic_config adv.get_special_mdl_config adv.register_matmul
@@ -43,7 +54,7 @@ OUTSIDE = {
         AippChannelPaddingParams AippColorSpaceConvParams""",
     "HCCL": "get_hccl_context set_hccl_context",
 }
-VECTOR_ONLY = "ascpy compiles for the vector cores only; write this kernel in Ascend C"
+_OTHERWISE = "multiply with `@` or asc.mmad, and write any other such kernel in Ascend C"
 
 
 class Absent:
@@ -73,14 +84,20 @@ class Absent:
 
 def names() -> list[str]:
     """Those that follow `asc.` directly."""
-    return [*LACKING, *(n for group in OUTSIDE.values() for n in group.split() if "." not in n)]
+    return [
+        *LACKING,
+        *REPLACED,
+        *(n for group in OUTSIDE.values() for n in group.split() if "." not in n),
+    ]
 
 
 def find(name: str) -> Absent | None:
     """`name` is what follows `asc.`."""
     if name in LACKING:
         return Absent(f"the Ascend 950 has no asc.{name}", LACKING[name])
+    if name in REPLACED:
+        return Absent(f"ascpy does not compile asc.{name}", REPLACED[name])
     for work, names in OUTSIDE.items():
         if name in names.split():
-            return Absent(f"asc.{name} is for {work} work, which is outside ascpy", VECTOR_ONLY)
+            return Absent(f"asc.{name} is for {work} work, which is outside ascpy", _OTHERWISE)
     return None

@@ -5,17 +5,19 @@ from typing import Any
 
 from xdsl.ir import Block
 
+from ascpy.diagnostics import listing
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc.base import insert_before
 from ascpy.dialects.asc.calls import form_class
 from ascpy.dialects.asc.types import INT64
+from ascpy.dialects.enums import LOCAL_POSITIONS, TPosition
 from ascpy.dialects.intrinsics.traits import has
 from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType
 from ascpy.language.location import refusal
 from ascpy.language.places import Array
 from ascpy.language.scalar import Integer, Scalar, bounds_of, is_number
-from ascpy.language.tensors import LocalTensor, constant_shape, local_type
+from ascpy.language.tensors import LocalTensor, constant_shape, local_type, memory_at
 from ascpy.language.traced import call, plain
 
 # UB holds no more elements than this, even of 4 bits.
@@ -39,13 +41,22 @@ def request_sync() -> None:
 
 
 class LocalTensorAuto(LocalTensor):
-    """A tensor in the Unified Buffer whose address and synchronisation the compiler provides.
+    """A tensor, in UB unless `pos` says otherwise, that the compiler places and synchronises.
 
     `shape` is a number of elements or a tuple of dimensions, which may be run-time values. The
     contents start undefined each time that the line runs.
     """
 
-    def __init__(self, dtype: DataType, shape: Integer | Iterable[Integer]) -> None:
+    def __init__(
+        self,
+        dtype: DataType,
+        shape: Integer | Iterable[Integer],
+        pos: TPosition = TPosition.VECCALC,
+    ) -> None:
+        if getattr(plain(pos), "name", None) not in LOCAL_POSITIONS:
+            raise refusal(
+                f"a LocalTensorAuto cannot be at {pos!r}", f"use {listing(LOCAL_POSITIONS)}"
+            )
         given = plain(shape)
         dimensions = [plain(d) for d in given] if isinstance(given, _SHAPES) else [given]
         size: Any = None
@@ -60,7 +71,10 @@ class LocalTensorAuto(LocalTensor):
         request_sync()
         self.shape = constant_shape(dimensions)
         self.ssa = call(
-            "local_tensor_auto", dtype, 1 if size is None else size, result=local_type(dtype)
+            "local_tensor_auto",
+            dtype,
+            1 if size is None else size,
+            result=local_type(dtype, memory_at(pos)),
         )
 
     @classmethod

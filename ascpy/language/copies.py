@@ -1,4 +1,4 @@
-"""Copies between global memory and the Unified Buffer."""
+"""Copies between global memory and the memories of a core."""
 
 from collections.abc import Sequence
 from typing import Any, overload
@@ -11,6 +11,7 @@ from ascpy.language.copy_layouts import (
     SliceInfo,
     copy_arguments,
 )
+from ascpy.language.cube import Dn2NzParams
 from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.intrinsic import Local, record_on_tensors, shows_forms
 from ascpy.language.location import refusal
@@ -51,7 +52,8 @@ def data_copy(dst: Local, src: GlobalTensor, slice_list1: Sequence[SliceInfo],
 def data_copy(dst: GlobalTensor, src: Local, slice_list1: Sequence[SliceInfo],
               slice_list2: Sequence[SliceInfo], dim_value: Integer) -> None: ...
 @overload
-def data_copy(dst: Local, src: GlobalTensor, intri_params: Nd2NzParams) -> None: ...
+def data_copy(dst: Local, src: GlobalTensor,
+              intri_params: Nd2NzParams | Dn2NzParams) -> None: ...
 @overload
 def data_copy(dst: GlobalTensor, src: Local, intri_params: Nz2NdParamsFull) -> None: ...
 @shows_forms
@@ -59,8 +61,8 @@ def data_copy(*args: Any, **keywords: Any) -> None:
     """Copies whole 32-byte blocks, or with `NdDmaParams` any strided pattern of elements.
 
     `slice_list1` and `slice_list2` are the `SliceInfo` of `dst` and of `src`, innermost first.
-    `Nd2NzParams` and `Nz2NdParamsFull` change between rows and columns of blocks. A copy that
-    converts, or that writes to L1, is a cube core's work and is refused.
+    `Nd2NzParams` and `Nz2NdParamsFull` change between rows and columns of blocks. L1 is filled
+    from GM or UB, and is copied to UB or to the bias table, which widens it to float32.
     """
     record_on_tensors("data_copy", *copy_arguments(args, keywords))
 

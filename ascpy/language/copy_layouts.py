@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 from ascpy.dialects.asc import types
 from ascpy.dialects.enums import AscEnum
 from ascpy.dialects.target import MAX_DIMENSIONS
-from ascpy.language.absent import VECTOR_ONLY
 from ascpy.language.builder import current
 from ascpy.language.location import refusal
 from ascpy.language.params import Record
@@ -116,13 +115,12 @@ class DataCopyEnhancedParams:
 _REWRITTEN = Nd2NzParams, DataCopyEnhancedParams, list, tuple
 
 
-def _refuse_cube_form(form: str) -> NoReturn:
-    raise refusal(f"{form} is for cube work, which is outside ascpy", VECTOR_ONLY)
-
-
 def _ignore(params: DataCopyEnhancedParams, dst: Any, src: Any) -> None:
     if isinstance(dst, LocalTensor) and isinstance(src, LocalTensor) and dst.dtype != src.dtype:
-        _refuse_cube_form("a copy that converts with DataCopyEnhancedParams")
+        raise refusal(
+            "a copy with DataCopyEnhancedParams cannot convert",
+            "use asc.fixpipe out of L0C, and asc.cast in UB",
+        )
     if (
         params.block_mode is not BlockMode.BLOCK_MODE_NORMAL
         or params.deq_scale is not DeqScale.DEQ_NONE
@@ -157,7 +155,10 @@ def copy_arguments(
     dst, src = given.get(0, given.get("dst")), given.get(1, given.get("src"))
     for key, value in list(given.items()):
         if isinstance(value, Nd2NzParams) and isinstance(src, LocalTensor):
-            _refuse_cube_form("a copy from UB with Nd2NzParams writes to L1, so it")
+            raise refusal(
+                "ascpy has no copy from UB with Nd2NzParams, which the library does in software",
+                "copy each column of blocks to L1 with DataCopyParams",
+            )
         if isinstance(value, DataCopyEnhancedParams) and key in (3, "enhanced_params"):
             _ignore(given.pop(key), dst, src)
             if "intri_params" in given:

@@ -10,9 +10,10 @@ from ascpy.language.traced import call
 def cross_core_set_flag(flag_id: Integer, mode_id: int, pipe: PipeID) -> None:
     """Tells the other cores, once `pipe` has done all that it was given. It does not wait.
 
-    `mode_id` is 0: every core sets the flag, and every core waits for it. `sync_all` takes ids 11
-    to 14. Modes 1, 2 and 4 need cube cores in the launch, and are refused. Every core sets and
-    waits equally often, and is at most 15 sets ahead of its waits.
+    In mode 0, every core of one kind sets the flag and waits for it. The others need cube work in
+    the kernel: mode 1 joins a group's two vector cores, 2 the cube core with both, and 4 the cube
+    core with one, for which it adds 16 to the second's ids. `sync_all` takes ids 11 to 14. A core
+    is at most 15 sets ahead of the waits.
     """
     call("cross_core_set_flag", flag_id, mode_id, pipe)
 

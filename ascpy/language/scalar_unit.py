@@ -8,7 +8,15 @@ from ascpy.dialects.enums import MemDsbT, RoundMode
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
 from ascpy.language.places import named_variable, read
-from ascpy.language.scalar import Integer, Number, Scalar, bounds_of, convert, is_number
+from ascpy.language.scalar import (
+    Integer,
+    Number,
+    Scalar,
+    bounds_of,
+    convert,
+    is_number,
+    logical_not,
+)
 from ascpy.language.tensors import GlobalTensor
 from ascpy.language.traced import call, plain
 
@@ -68,18 +76,21 @@ def scalar_cast(value_in: Number, dtype: DataType, round_mode: RoundMode) -> Sca
     return Scalar.of(call("scalar_cast", value_in, dtype, round_mode, result=result))
 
 
-def ascend_is_aic() -> bool:
-    """False, at compile time: kernels run on vector cores, so a cube branch is never traced."""
-    return False
+def ascend_is_aic() -> Scalar:
+    """Whether this is a cube core. Each kind of core gets only its own side of a test of it.
+
+    No call needs such a test, since the compiler finds the core of each.
+    """
+    return Scalar.of(call("ascend_is_aic", result=ScalarType.of("bool")))
 
 
-def ascend_is_aiv() -> bool:
-    """True, at compile time."""
-    return True
+def ascend_is_aiv() -> "bool | Scalar":
+    """Whether this is a vector core."""
+    return logical_not(ascend_is_aic())
 
 
 def get_sub_block_idx() -> Scalar:
-    """This vector core's index within its block: 0, since a block is one vector core."""
+    """This vector core's index within its group; 0 on a cube core, and without cube cores."""
     return _integer("get_sub_block_idx", 0, 1)
 
 

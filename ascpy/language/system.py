@@ -52,7 +52,9 @@ def sync_all(  # type: ignore[misc]
     used_cores: Integer = 0,
     is_aiv_only: bool = True,
 ) -> None:
-    """Finishes this core's work so far, and waits until every core has come here.
+    """Finishes this core's work so far, and waits until every vector core has come here.
+
+    With `is_aiv_only=False`, the cube cores meet them too.
 
     With workspaces, of 32 bytes a core, the cores meet through GM that starts at zero. That is
     slower, but can be for the first `used_cores` alone.
@@ -68,12 +70,7 @@ def sync_all(  # type: ignore[misc]
             "a barrier through GM needs both gm_workspace and ub_workspace",
             "pass both, or meet every core with asc.sync_all()",
         )
-    if plain(is_aiv_only) is not True:
-        raise refusal(
-            "sync_all meets vector cores only, and would wait for cube cores for ever",
-            "call it as asc.sync_all()",
-        )
-    call("sync_all")
+    call("sync_all", *([] if plain(is_aiv_only) is True else [is_aiv_only]))
 
 
 @overload
@@ -94,12 +91,12 @@ def data_cache_clean_and_invalid(*args: Any, **keywords: Any) -> None:
 
 
 def get_block_idx() -> Scalar:
-    """This core's index, from 0."""
+    """This core's index, from 0. In group `g`, the vector cores have `2 * g` and `2 * g + 1`."""
     return Scalar.bounded(call("get_block_idx", result=INT64), (0, target.MAX_CORES - 1))
 
 
 def get_block_num() -> Scalar:
-    """The number of cores launched."""
+    """The number of cores launched, or of groups if the kernel does cube work."""
     return Scalar.bounded(call("get_block_num", result=INT64), (1, target.MAX_CORES))
 
 

@@ -11,7 +11,7 @@ from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import retype
 from ascpy.dialects.asc.calls import CallOp
 from ascpy.dialects.asc.values import DeclareOp, OffsetOp
-from ascpy.dialects.enums import CacheMode, CacheRwMode, TPosition
+from ascpy.dialects.enums import LOCAL_POSITIONS, CacheMode, CacheRwMode, TPosition
 from ascpy.language.builder import Builder, block_of, current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import here, refusal
@@ -289,7 +289,7 @@ class GlobalTensor(Tensor):
 
 
 class LocalTensor(Tensor):
-    """A tensor in the Unified Buffer: `tile_size` elements from byte `addr` on.
+    """A tensor in the memory that `pos` names: `tile_size` elements from byte `addr` on.
 
     With only a dtype it has no elements, until `set_addr_with_offset` or a queue gives it some.
     """
@@ -324,10 +324,10 @@ class LocalTensor(Tensor):
                 "a LocalTensor takes a position and an address, not a shape",
                 "to have it placed for you, write asc.LocalTensorAuto(dtype, shape)",
             )
-        require_vector_position(pos)
         self._is_untyped = dtype is None
         dtype, pos = uint8 if dtype is None else dtype, TPosition.VECIN if pos is None else pos
-        self.ssa = call("local_tensor", dtype, pos, addr, tile_size, result=local_type(dtype))
+        kind = local_type(dtype, memory_at(pos))
+        self.ssa = call("local_tensor", dtype, pos, addr, tile_size, result=kind)
 
     def operand(self, builder: Builder) -> SSAValue:
         if self._is_untyped:
@@ -401,7 +401,8 @@ class LocalTensor(Tensor):
 
     def reinterpret_cast(self, dtype: DataType) -> "LocalTensor":
         """The same bytes as another dtype."""
-        return LocalTensor.of(call("reinterpret_cast", self, dtype, result=local_type(dtype)))
+        kind = local_type(dtype, self.ssa.type.memory)  # type: ignore[attr-defined]
+        return LocalTensor.of(call("reinterpret_cast", self, dtype, result=kind))
 
     def print(self, data_len: Integer = 0) -> NoReturn:
         """Refused: the Ascend 950 lacks it."""
@@ -420,13 +421,19 @@ def require_vector_position(pos: Any) -> None:
     pos = member_of(TPosition, pos)
     if isinstance(pos, TPosition) and TPosition.A1 <= pos <= TPosition.CO2:
         raise refusal(
-            f"memory at {pos} is for cube work, which is outside ascpy",
-            "for vector work, use asc.TPosition.VECIN, VECOUT or VECCALC",
+            f"memory at {pos} is for cube work, where ascpy has no queues, buffers or allocators",
+            "use asc.LocalTensorAuto(dtype, shape, pos), or for vector work asc.TPosition.VECIN",
         )
 
 
-def local_type(dtype: DataType) -> types.LocalType:
-    return types.LocalType.of(require_dtype(dtype).name, target.Memory.UB)
+def memory_at(pos: Any) -> target.Memory:
+    """UB for what is no position, which the call then refuses."""
+    name = getattr(member_of(TPosition, plain(pos)), "name", None)
+    return target.Memory.at(name) if name in LOCAL_POSITIONS else target.Memory.UB
+
+
+def local_type(dtype: DataType, memory: target.Memory = target.Memory.UB) -> types.LocalType:
+    return types.LocalType.of(require_dtype(dtype).name, memory)
 
 
 def constant_shape(shape: Any) -> tuple[int, ...] | None:

@@ -11,6 +11,7 @@ from xdsl.ir import Attribute
 
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc import types
+from ascpy.dialects.target import KernelType
 from ascpy.emit import cpp
 from ascpy.emit.cpp import Call, Expression, Member, Name, Parenthesised, Prefix, Variable, joined
 from ascpy.emit.files import render
@@ -25,6 +26,15 @@ from ascpy.operator.cann_types import DTYPES, dtype_name, unsigned_like
 from ascpy.operator.declaration import Combination, Declaration
 from ascpy.operator.host_emit import FRAMEWORK_NAMES
 from ascpy.passes.pipeline import PASSES, run_pipeline
+
+_TASK_TYPES = {
+    KernelType.VECTOR: "AIV_ONLY",
+    KernelType.CUBE: "AIC_ONLY",
+    KernelType.MIX_0_1: "MIX_AIV_1_0",
+    KernelType.MIX_1_0: "MIX_AIC_1_0",
+    KernelType.MIX_1_1: "MIX_AIC_1_1",
+    KernelType.MIX_1_2: "MIX_AIC_1_2",
+}
 
 
 class Variant(NamedTuple):
@@ -43,6 +53,7 @@ class Code(NamedTuple):
     cores_meet: bool = False
     has_time_stamps: bool = False
     has_lists: bool = False
+    cores: KernelType = KernelType.VECTOR
 
 
 # The entry names every key's kernel, and this stands for one that is never launched.
@@ -175,7 +186,7 @@ class KernelFiles:
         run = cpp.Function(unit.specifiers, Name("void"), "Run", [*parameters, tiling], [call])
         kernel = unit.kernel._replace(specifiers=unit.specifiers)
         text = render("operator/kernel.j2", unit=unit, kernel=kernel, run=run)
-        return Code(text, unit.cores_meet, unit.has_time_stamps, unit.types.has_lists)
+        return Code(text, unit.cores_meet, unit.has_time_stamps, unit.types.has_lists, unit.cores)
 
     def header(self, variant: Variant, code: Code, same_as: str = "", checked: bool = False) -> Any:
         """Its path in op_kernel/, and its text."""
@@ -202,7 +213,7 @@ class KernelFiles:
             branches.setdefault(names, []).append(joined(tests, "&&"))
         return [(tests, dict(names)) for names, tests in branches.items()]
 
-    def entry_source(self, cores_meet: bool) -> str:
+    def entry_source(self, cores: KernelType) -> str:
         used = dict.fromkeys(itertools.chain(*self.op.combinations))
         return render(
             "operator/entry.cpp.j2",
@@ -212,7 +223,7 @@ class KernelFiles:
             tiling_type=self.tiling_type,
             macros=[DTYPES[name].macro for name in used],
             branches=self._branches,
-            cores_meet=cores_meet,
+            task_type=_TASK_TYPES[cores],
         )
 
     def all_variants(self) -> list[Variant]:
@@ -232,14 +243,25 @@ class KernelFiles:
         files = self.tiling_header() if self.op.tiling_form == "struct" else {}
         first_with: dict[str, str] = {}
         cores_meet = has_time_stamps = False
+        kinds = set()
         for variant in self.all_variants():
             code = self.code(variant)
             cores_meet |= code.cores_meet
+            kinds |= {code.cores} if code is not UNUSED else set()
             has_time_stamps |= code.has_time_stamps
             files.update([self.header(variant, code, first_with.get(code.text, ""))])
             first_with.setdefault(code.text, self.name_of(variant))
-        files[self.entry_file] = self.entry_source(cores_meet)
+        files[self.entry_file] = self.entry_source(self._common_type(kinds))
         return files, cores_meet, has_time_stamps
+
+    def _common_type(self, kinds: set[KernelType]) -> KernelType:
+        if len(kinds) > 1 and any(kind.cubes for kind in kinds):
+            raise CompileError(
+                "an operator has one kernel type, and only some of these kernels need each core",
+                "give the kernel the option kernel_type=KernelType.MIX_AIC_1_2",
+                definition_position(self.op.kernel.source.function),
+            )
+        return next(iter(kinds - {KernelType.VECTOR}), KernelType.VECTOR)
 
 
 def _address_dtype(tensor: Any, dtype: str) -> str:

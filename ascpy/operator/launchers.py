@@ -29,7 +29,7 @@ def npu_entry(kernels: KernelFiles, variant: Variant) -> NpuKernel:
     source = render(
         "npu/operator.cpp.j2",
         headers=list(headers),
-        specifiers=entry_specifiers(code.cores_meet),
+        specifiers=entry_specifiers(code.cores, code.cores_meet),
         has_time_stamps=code.has_time_stamps,
         entry=kernels.entry,
         addresses=kernels.addresses,
@@ -39,7 +39,9 @@ def npu_entry(kernels: KernelFiles, variant: Variant) -> NpuKernel:
     types = (*["uint8_t*"] * len(kernels.addresses), kernels.tiling_type)
     # Its outputs are new, and no business of autograd's.
     written = [op.inputs.index(each) for each in op.updated]
-    return emitted_kernel(source, kernels.entry, headers, types, code.cores_meet, written, options)
+    return emitted_kernel(
+        source, kernels.entry, headers, types, code.cores_meet, code.cores, written, options
+    )
 
 
 def cpu_entry(kernels: KernelFiles, row: Combination, variant: Variant) -> CpuKernel:
@@ -49,7 +51,7 @@ def cpu_entry(kernels: KernelFiles, row: Combination, variant: Variant) -> CpuKe
     row = next(each for each in op.by_preference if kernels.variants(each) == variants)
     code = kernels.code(variant, checked=True)
     headers = kernels.tiling_header()
-    source = kernels.entry_source(code.cores_meet)
+    source = kernels.entry_source(code.cores)
     if op.tiling_form == "macro":
         # CANN's build writes this struct itself, from the host's macros.
         source = (

@@ -2,6 +2,9 @@ from .check.check_constants import CheckConstants as CheckConstants
 from .check.check_doubles import CheckDoubles as CheckDoubles
 from .check.check_ub_budget import CheckUbBudget as CheckUbBudget
 from .check.check_vector_functions import CheckVectorFunctions as CheckVectorFunctions
+from .cores.infer_cores import InferCores as InferCores
+from .cores.join_cores import JoinCores as JoinCores
+from .cores.split_cores import SplitCores as SplitCores
 from .lower.dead_code import DeadCode as DeadCode
 from .lower.flatten_chains import FlattenChains as FlattenChains
 from .lower.init_soc_state import InitSocState as InitSocState
@@ -18,6 +21,8 @@ from .sync.insert_sync import InsertSync as InsertSync
 from .sync.settle_stores import SettleStores as SettleStores
 from .tile.check_cuts import CheckCuts as CheckCuts
 from .tile.check_overlaps import CheckOverlaps as CheckOverlaps
+from .tile.cube.join_steps import JoinSteps as JoinSteps
+from .tile.cube.multiply_tiles import MultiplyTiles as MultiplyTiles
 from .tile.fuse_tiles import FuseTiles as FuseTiles
 from .tile.lower_checks import LowerChecks as LowerChecks
 from .tile.lower_copies import LowerCopies as LowerCopies

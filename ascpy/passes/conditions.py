@@ -7,6 +7,7 @@ from xdsl.ir import Operation
 
 from ascpy.analysis.aliases import aliases_of
 from ascpy.analysis.allocations import GIVING, PLACES, STACKS, TAKING, declares_pipe, sizes_of
+from ascpy.analysis.core_kinds import does_cube_work, has_cube_core
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.dialects import intrinsics
 from ascpy.dialects.asc.base import AscOp, all_ops
@@ -14,11 +15,14 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.control import FuncOp, kernels_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics.traits import (
+    ON_CUBE,
     Allocates,
     Awaits,
     Channel,
     Clears,
+    Gives,
     Releases,
+    Result,
     Sets,
     State,
     Storage,
@@ -36,6 +40,16 @@ def _resolved_kinds(root: Operation) -> list[type]:
 
 def is_synchronised(module: ModuleOp) -> bool:
     return bool(synchronised_kernels(module))
+
+
+def has_cube(module: ModuleOp) -> bool:
+    return any(map(has_cube_core, kernels_of(module)))
+
+
+def may_need_cube(module: ModuleOp) -> bool:
+    if has_cube(module) or _calls(module, ON_CUBE, Gives(Result.IS_CUBE)):
+        return True
+    return any(map(does_cube_work, synchronised_kernels(module)))
 
 
 def has_tiles(module: ModuleOp) -> bool:

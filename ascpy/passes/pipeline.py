@@ -32,11 +32,14 @@ class Step(ModulePass):
 
 PIPELINE = (
     Step("resolve-overloads", lambda: passes.ResolveOverloads),
+    Step("infer-cores", lambda: passes.InferCores, when=conditions.may_need_cube),
     Step("settle-shapes", lambda: passes.SettleShapes, when=conditions.has_tiles),
     Step("check-cuts", lambda: passes.CheckCuts, when=conditions.has_tiles),
+    Step("join-steps", lambda: passes.JoinSteps, when=conditions.has_cube),
     Step("fuse-tiles", lambda: passes.FuseTiles, when=conditions.has_tiles),
     Step("widen-loops", lambda: passes.WidenLoops, when=conditions.has_tiles),
     Step("meet-cores", lambda: passes.MeetCores, when=conditions.has_tiles),
+    Step("multiply-tiles", lambda: passes.MultiplyTiles, when=conditions.has_cube),
     Step("split-reductions", lambda: passes.SplitReductions, when=conditions.has_tiles),
     Step("stream-tiles", lambda: passes.StreamTiles, when=conditions.has_tiles),
     Step("lower-copies", lambda: passes.LowerCopies, when=conditions.has_tiles),
@@ -55,6 +58,7 @@ PIPELINE = (
     Step("plan-ub", lambda: passes.PlanUb, when=conditions.needs_plan),
     Step("check-ub-budget", lambda: passes.CheckUbBudget),
     Step("check-constants", lambda: passes.CheckConstants),
+    Step("split-cores", lambda: passes.SplitCores, when=conditions.has_cube),
     Step("dead-code", lambda: passes.DeadCode),
     Step("check-doubles", lambda: passes.CheckDoubles),
     Step("insert-sync", lambda: passes.InsertSync, when=conditions.is_synchronised),
@@ -63,6 +67,7 @@ PIPELINE = (
     Step("init-soc-state", lambda: passes.InitSocState),
     Step("join-pipe", lambda: passes.JoinPipe, when=conditions.takes_beside_pipe),
     Step("drain-pipes", lambda: passes.DrainPipes, when=conditions.may_leave_work),
+    Step("join-cores", lambda: passes.JoinCores, when=conditions.has_cube),
     Step("outline-helpers", lambda: passes.OutlineHelpers),
     Step("flatten-chains", lambda: passes.FlattenChains),
 )

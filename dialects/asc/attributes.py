@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
 from xdsl.ir import Attribute, Data
 from xdsl.irdl import irdl_attr_definition
 
-from ascpy.dialects.target import CoreKind
+from ascpy.dialects.target import CoreKind, KernelType
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -172,7 +172,21 @@ class CoreKindAttr(EnumAttr[CoreKind]):
     HOLDS = CoreKind
 
 
-ALL_ATTRIBUTES = (CoreKindAttr, TruthAttr, RealAttr, OperatorAttr, ConversionAttr, FunctionKindAttr)
+@irdl_attr_definition
+class KernelTypeAttr(EnumAttr[KernelType]):
+    name = "asc.kernel_type"
+    HOLDS = KernelType
+
+
+ALL_ATTRIBUTES = (
+    CoreKindAttr,
+    KernelTypeAttr,
+    TruthAttr,
+    RealAttr,
+    OperatorAttr,
+    ConversionAttr,
+    FunctionKindAttr,
+)
 
 
 _NO_ITEMS = ArrayAttr[Attribute](())

@@ -61,6 +61,15 @@ class IntrinsicOp(AscOp):
         """As `const`, and None too where this form has no such parameter."""
         return self.const(name) if name in self.FORM.positions else None
 
+    def assigned(self) -> dict[str, SSAValue]:
+        """The members of a struct that need a statement each, by their C++ names."""
+        form = self.FORM
+        return {
+            member: self.arg(name)
+            for name, member in form.members.items()
+            if self.const(name) != form.params[form.positions[name]].default
+        }
+
     def changed(self) -> tuple[SSAValue, ...]:
         """The operands whose address, size or shape it may change, if they are tensors."""
         if self.KEYS.isdisjoint(_CHANGING):

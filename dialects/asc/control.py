@@ -18,7 +18,13 @@ from xdsl.irdl import (
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, Pure, RecursiveMemoryEffect
 
 from ascpy.dialects.asc import types
-from ascpy.dialects.asc.attributes import CoreKindAttr, FunctionKindAttr, attribute_of, literal_of
+from ascpy.dialects.asc.attributes import (
+    CoreKindAttr,
+    FunctionKindAttr,
+    KernelTypeAttr,
+    attribute_of,
+    literal_of,
+)
 from ascpy.dialects.asc.base import AscOp, Place, ops_in, require
 from ascpy.dialects.asc.values import is_integer
 
@@ -54,6 +60,8 @@ class FuncOp(ScopeOp):
     kind = prop_def(FunctionKindAttr)
     # What runs it; a function of the host has none.
     core = opt_prop_def(CoreKindAttr)
+    # The cores of a block, if an option names them or they include a cube core.
+    cores = opt_prop_def(KernelTypeAttr)
     # Only a kernel with Tensors has the rest. The position and rank of each of those, and the
     # position and value of their lengths and strides in the launch that it is compiled for:
     tensors = opt_prop_def(ArrayAttr[ArrayAttr[IntAttr]])

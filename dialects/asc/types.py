@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from xdsl.parser import AttrParser
     from xdsl.printer import Printer
 
+LAYOUTS = ENUMS["CO2Layout"].members
+
 _interned: dict[tuple[type, tuple[Any, ...]], Any] = {}
 
 
@@ -114,6 +116,9 @@ class LocalType(ElementType):
     def memory(self) -> Memory:
         return Memory(self.data[1])
 
+    def describe(self) -> str:
+        return super().describe() + f" in {self.memory.label}" * (self.memory is not Memory.UB)
+
 
 class GlobalType(ElementType):
     name = "asc.global"
@@ -207,7 +212,7 @@ class RecordType(AscType):
         return (
             bool(data)
             and str(data[0]).isidentifier()
-            and all(item in ELEMENTS or isinstance(item, int) for item in data[1:])
+            and all(item in (*ELEMENTS, *LAYOUTS) or isinstance(item, int) for item in data[1:])
         )
 
 

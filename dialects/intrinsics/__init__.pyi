@@ -11,7 +11,12 @@ from .copy import ND_DMA_DCI as ND_DMA_DCI
 from .copy_layouts import ND2NZ as ND2NZ
 from .copy_layouts import NZ2ND as NZ2ND
 from .copy_layouts import SLICES as SLICES
+from .cores import CROSS_CORE_SET_FLAG as CROSS_CORE_SET_FLAG
+from .cores import CROSS_CORE_WAIT_FLAG as CROSS_CORE_WAIT_FLAG
 from .cores import GET_SYS_WORKSPACE as GET_SYS_WORKSPACE
+from .cube import PRODUCTS as PRODUCTS
+from .cube import TO_BIAS as TO_BIAS
+from .cube import TO_NZ as TO_NZ
 from .debugging import TRAP_FOR_UB as TRAP_FOR_UB
 from .footprints import BY_COLUMN as BY_COLUMN
 from .footprints import BY_ROW as BY_ROW
@@ -33,6 +38,7 @@ from .shapes import LOCAL_GET_SHAPE_INFO as LOCAL_GET_SHAPE_INFO
 from .sorting import LISTS as LISTS
 from .sorting import PAIR_BYTES as PAIR_BYTES
 from .system import ALLOC_MUTEX_ID as ALLOC_MUTEX_ID
+from .system import ASCEND_IS_AIC as ASCEND_IS_AIC
 from .system import ASSERT as ASSERT
 from .system import DATA_CACHE_CLEAN as DATA_CACHE_CLEAN
 from .system import GET_CTRL_SPR as GET_CTRL_SPR

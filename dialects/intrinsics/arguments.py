@@ -59,6 +59,9 @@ class Facts:
     def has_pipe(self) -> bool:
         raise Unknown
 
+    def has_cube_core(self) -> bool:
+        raise Unknown
+
     def is_automatic(self, op: Any) -> bool:
         """Whether the compiler inserts the synchronisation of the kernel that it is in."""
         raise Unknown

@@ -1,8 +1,10 @@
 """What a kernel leaves to the compiler. The passes remove each of these, so none has a spelling."""
 
 from ascpy.dialects.asc.traits import PURE
-from ascpy.dialects.intrinsics.schema import DTYPE, Form, integer, local, method, row
+from ascpy.dialects.intrinsics.schema import ANYWHERE, DTYPE, Form, held, integer, method, row
 from ascpy.dialects.intrinsics.traits import Allocates, Sets, State, Storage
+
+_TENSOR = held("tensor", "", *ANYWHERE)
 
 LOCAL_TENSOR_AUTO = method(
     "local_tensor_auto",
@@ -19,7 +21,7 @@ LARGEST_TILE = row(
     ),
 )
 # Says that each iteration may have a tensor of its own, if UB allows.
-STREAMED = row("streamed", Form("", local("tensor")))
+STREAMED = row("streamed", Form("", _TENSOR))
 # Says where the automatic tensors start, above buffers of a TPipe that only a run can size.
 AUTOMATIC_FLOOR = row("automatic_floor", Form("", integer("address", "int64"))).having(
     Sets(State.FLOOR)
@@ -27,7 +29,7 @@ AUTOMATIC_FLOOR = row("automatic_floor", Form("", integer("address", "int64"))).
 # Says that a tensor is half `slot` of the bytes from `start` to `end`.
 DOUBLE_BUFFERED = row(
     "double_buffered",
-    Form("", local("tensor"), *[integer(name, "int64") for name in ("slot", "start", "end")]),
+    Form("", _TENSOR, *[integer(name, "int64") for name in ("slot", "start", "end")]),
 )
 
 ROWS = [LOCAL_TENSOR_AUTO, LARGEST_TILE, STREAMED, AUTOMATIC_FLOOR, DOUBLE_BUFFERED]

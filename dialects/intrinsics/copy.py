@@ -19,11 +19,13 @@ from ascpy.dialects.intrinsics.schema import (
     FP8,
     INTEGERS,
     Braced,
+    Dtypes,
     Form,
     Param,
     copied,
     enum,
     gm,
+    held,
     holes,
     integer,
     record,
@@ -31,8 +33,8 @@ from ascpy.dialects.intrinsics.schema import (
     same,
 )
 from ascpy.dialects.intrinsics.symbolic import Number, ceildiv, known
-from ascpy.dialects.intrinsics.traits import Clears, Copies, Reads, Sets, State
-from ascpy.dialects.target import BLOCK_BYTES, MAX_DIMENSIONS, Pipe
+from ascpy.dialects.intrinsics.traits import ON_CUBE, Clears, Copies, Reads, Sets, State
+from ascpy.dialects.target import BLOCK_BYTES, MAX_DIMENSIONS, Memory, Pipe
 from ascpy.dialects.wording import listing
 
 _WHOLE_BYTES = f"bool {INTEGERS} {FLOATS} float64 {COMPLEX} {FP8}"
@@ -40,7 +42,11 @@ _DIRECTIONS = {
     "load": (Pipe.MTE2, copied("dst", "w"), gm("src", "r")),
     "store": (Pipe.MTE3, gm("dst", "w"), copied("src", "r")),
     "move": (Pipe.V, copied("dst", "w"), copied("src", "r")),
+    "l1": (Pipe.MTE2, held("dst", "w", Memory.L1), gm("src", "r")),
+    "ub_to_l1": (Pipe.MTE3, held("dst", "w", Memory.L1), copied("src", "r")),
+    "l1_to_ub": (Pipe.MTE1, copied("dst", "w"), held("src", "r", Memory.L1)),
 }
+_ON_CUBE = "l1", "l1_to_ub"
 _EXTENDED_HINT = (
     RecordType.of("DataCopyExtParams"),
     "DataCopyExtParams belongs to asc.data_copy_pad",
@@ -71,7 +77,11 @@ def _copy(
         dtypes=same(f"dst src {typed}", f"{dtypes} {FP4 * takes_fp4}"),
         optional_template=optional_template,
         pipe=pipe,
-        traits=[Copies()] + [Reads(State.ATOMIC_OPERATION)] * (direction == "store"),
+        traits=[
+            Copies(),
+            *[Reads(State.ATOMIC_OPERATION)] * (direction == "store"),
+            *[ON_CUBE] * (direction in _ON_CUBE),
+        ],
     )
 
 
@@ -256,6 +266,24 @@ ROWS = [
             *("DataCopy", "store", "nz2nd", _params("intri_params", "Nz2NdParamsFull")),
             dtypes=f"{B16_32} {B64} {FLOATS} float64 {COMPLEX}",
         ).having_on_use(lambda: intrinsics.NZ2ND),
+        *[
+            _copy(
+                *("DataCopy", "l1", kind.lower(), _params("intri_params", f"{kind}Params")),
+                dtypes=f"{B8} {B16_32} {FLOATS} {FP8}",
+            ).having_on_use(lambda: intrinsics.TO_NZ)
+            for kind in ("Nd2Nz", "Dn2Nz")
+        ],
+        Form(
+            "AscendC::DataCopy",
+            *(held("dst", "w", Memory.BIAS), held("src", "r", Memory.L1)),
+            _params("repeat_params", "DataCopyParams"),
+            level="bias",
+            dtypes=Dtypes(
+                ("dst", "src"), (*[("float32", d) for d in FLOATS.split()], ("int32",) * 2)
+            ),
+            pipe=Pipe.MTE1,
+            traits=[ON_CUBE],
+        ).having_on_use(lambda: intrinsics.TO_BIAS),
     ),
     row(
         "data_copy_pad",

@@ -53,6 +53,11 @@ _ROW_TO_ROW = "give the elements from the start of one row to the start of the n
 ND2NZ = (
     _in_ub(_nd2nz_end),
     _nz(
+        lambda p, lanes: max(known(p.d_value), known(p.src_d_value)) >= _UINT16,
+        "into UB, d_value and src_d_value of an Nd2NzParams are 0 to 65,535",
+        "load each column of blocks with asc.data_copy_pad",
+    ),
+    _nz(
         lambda p, lanes: p.nd_num > 1,
         "the Ascend 950 loads every matrix of an Nd2NzParams from and to one place",
         "load one matrix a call, in a loop over views",
@@ -215,12 +220,12 @@ ROWS = [
         "Nd2NzParams",
         integer("nd_num", "uint16", high=4095),
         integer("n_value", "uint16", high=16_384),
-        integer("d_value", "uint32", high=65_535),
-        integer("src_nd_matrix_stride", "uint64", high=65_535),
-        integer("src_d_value", "uint64", high=65_535),
+        integer("d_value", "uint32", high=2**21 - 1),
+        integer("src_nd_matrix_stride", "uint64", high=2**40 - 1),
+        integer("src_d_value", "uint64", high=2**40 - 1),
         integer("dst_nz_c0_stride", "uint16", high=16_384),
         integer("dst_nz_n_stride", "uint16", 1, 16_384),
-        integer("dst_nz_matrix_stride", "uint32", high=65_535),
+        integer("dst_nz_matrix_stride", "uint32"),
     ),
     record(
         "nz2nd_params_full",

@@ -10,6 +10,7 @@ from ascpy.dialects.target import BLOCK_BYTES
 
 # The directions in which a tile varies, as the bits of a `tile_access`'s extent.
 BY_ROW, BY_COLUMN = 1, 2
+LONG_PRODUCT = 10
 
 
 class Footprint(NamedTuple):
@@ -33,6 +34,14 @@ class Aligns(Trait[Callable[[Call, Operand], int]]):
 
 class ReadsThrough(Trait[Callable[[Call], object]]):
     """It reads the tensor whose address a call with the trait, if any, has left in a register."""
+
+
+class UnitFlag(Trait[Callable[[Call], Number]]):
+    """Where this is not 0, the hardware itself orders the call's use of L0C."""
+
+
+class Lags(Trait[Callable[[Call], Number]]):
+    """Its fractals of sums. With fewer than `LONG_PRODUCT`, the next product may overtake it."""
 
 
 class NeedsTemporary(Trait[Callable[[Call], Number]]):

@@ -2,11 +2,12 @@
 
 from ascpy.dialects.asc.traits import PURE, READS, WRITES
 from ascpy.dialects.dtypes import ELEMENTS
-from ascpy.dialects.enums import UB_POSITIONS, VECTOR_EVENTS
+from ascpy.dialects.enums import LOCAL_POSITIONS, UB_POSITIONS, VECTOR_EVENTS
 from ascpy.dialects.intrinsics.arguments import Call
 from ascpy.dialects.intrinsics.footprints import Footprint, Touches
 from ascpy.dialects.intrinsics.rules import Mistake, Requires, only_by_hand, refuses
 from ascpy.dialects.intrinsics.schema import (
+    ANYWHERE,
     COMPLEX,
     CONSTRUCTOR,
     DTYPE,
@@ -17,6 +18,7 @@ from ascpy.dialects.intrinsics.schema import (
     Param,
     enum,
     gm,
+    held,
     integer,
     local,
     method,
@@ -46,6 +48,7 @@ _EVENT = enum("event", "HardEvent", VECTOR_EVENTS)
 _VALUE = Param("value", "element", "tensor")
 _ADDRESS = Param("buffer", "gm_ptr")
 _SAME_AS_ADDRESS = same("tensor buffer")
+_ANY_TENSOR = held("tensor", "", *ANYWHERE)
 _NAMED_TENSOR = local("tensor")._replace(by_reference=True)
 _USER_POSITIONS = [
     enum(f"{end}_user_pos", "TPosition", ("GM", *UB_POSITIONS)) for end in ("src", "dst")
@@ -71,7 +74,7 @@ def buffer_forms(owner: Param) -> list[Form]:
 def _local_method(name: str, *params: Param) -> Intrinsic:
     """A getter or a setter of the tensor object, which touches none of its elements."""
     cpp, gets = "{tensor}." + name.title().replace("_", ""), name.startswith("get_")
-    form = Form(cpp, local("tensor"), *params, returns=gets, effect=READS if gets else WRITES)
+    form = Form(cpp, _ANY_TENSOR, *params, returns=gets, effect=READS if gets else WRITES)
     return method(f"local_{name}", f"LocalTensor.{name}", form)
 
 
@@ -146,7 +149,7 @@ LOCAL_TENSOR = method(
     "asc.LocalTensor",
     Form(
         CONSTRUCTOR,
-        *(DTYPE, enum("pos", "TPosition", UB_POSITIONS)),
+        *(DTYPE, enum("pos", "TPosition", LOCAL_POSITIONS)),
         *(integer("addr", "uint32"), integer("tile_size", "uint32")),
         ignored="dtype",
         returns=True,
@@ -156,9 +159,7 @@ LOCAL_TENSOR = method(
 REINTERPRET_CAST = method(
     "reinterpret_cast",
     "LocalTensor.reinterpret_cast",
-    Form(
-        ("{tensor}.ReinterpretCast", "{dtype}"), local("tensor"), DTYPE, returns=True, effect=PURE
-    ),
+    Form(("{tensor}.ReinterpretCast", "{dtype}"), _ANY_TENSOR, DTYPE, returns=True, effect=PURE),
 ).having(Gives(Result.VIEW))
 SET_GLOBAL_BUFFER = method(
     "set_global_buffer",

@@ -1,6 +1,6 @@
 """The shape of a row in the intrinsic table."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -11,7 +11,7 @@ from ascpy.dialects.asc.traits import PURE, WRITES
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
 from ascpy.dialects.enums import ENUMS
 from ascpy.dialects.intrinsics.traits import Reads, State, Trait
-from ascpy.dialects.target import Pipe
+from ascpy.dialects.target import Memory, Pipe
 
 _Object = TypeVar("_Object")
 REQUIRED: Any = object()
@@ -45,6 +45,7 @@ _HINTS = {
     "global": ((types.GmPointerType, "give the address to a GlobalTensor with set_global_buffer"),),
     "local": ((types.GmPointerType, _TO_UB), (types.GlobalType, _TO_UB)),
 }
+ANYWHERE = tuple(Memory)
 _COUNTER = types.PlaceType.of(types.ScalarType.of("uint32"))
 
 
@@ -64,9 +65,13 @@ class Param(NamedTuple):
     by_reference: bool = False
     # The way out for one who passes a type, or a class of types, that it does not take.
     hints: tuple[tuple[Any, str], ...] = ()
+    # Where a `local` may be.
+    memories: tuple[Memory, ...] = (Memory.UB,)
 
     def accepts(self, given: Any) -> bool:
         kind = self.kind
+        if kind == "local":
+            return isinstance(given, types.LocalType) and given.memory in self.memories
         if kind in _TYPED:
             return isinstance(given, _TYPED[kind][0])
         if kind in _NAMED:
@@ -101,6 +106,8 @@ class Param(NamedTuple):
         return self._replace(hints=((types.ScalarType, f"for a scalar, call {title}"),))
 
     def describe(self) -> str:
+        if self.kind == "local" and self.memories not in ((Memory.UB,), ANYWHERE):
+            return "a LocalTensor in " + " or ".join(memory.label for memory in self.memories)
         if self.kind in _TYPED:
             return _TYPED[self.kind][1]
         if self.kind == "array":
@@ -132,6 +139,11 @@ def one_pipe(pipes: Iterable[Pipe]) -> Param:
 
 def local(name: str, access: str = "") -> Param:
     return Param(name, "local", access=access)
+
+
+def held(name: str, access: str, *memories: Memory) -> Param:
+    """A LocalTensor in one of those memories."""
+    return copied(name, access)._replace(memories=memories)
 
 
 def copied(name: str, access: str) -> Param:
@@ -188,6 +200,7 @@ class Form:
     argument of the call, unless it is `ignored` or `arguments` spells them, one item for each.
     An `elementwise` form touches the same elements of each tensor, those of its count or its mask.
     A form on the pipe `ALL` needs no synchronisation: it waits for every pipe, and they for it.
+    `members` has the C++ names of a struct's fields that are assigned after its constructor.
     The CPU build calls `on_model` instead, with every operand; without `cpp`, only it has the call.
     """
 
@@ -208,7 +221,9 @@ class Form:
         elementwise: bool = False,
         on_model: str = "",
         traits: Sequence[Trait[Any]] = (),
+        members: Mapping[str, str] | None = None,
     ) -> None:
+        self.members = members or {}
         self.cpp, *self.template = (cpp,) if isinstance(cpp, str) else cpp
         self.params, self.level, self.dtypes = params, level, dtypes
         self.optional_template, self.arguments, self.ignored = optional_template, arguments, ignored

@@ -2,11 +2,12 @@
 
 from ascpy.dialects import target
 from ascpy.dialects.asc.traits import PURE, READS
-from ascpy.dialects.enums import VECTOR_EVENTS
+from ascpy.dialects.enums import EVENTS, VECTOR_EVENTS
 from ascpy.dialects.intrinsics.arguments import Call
 from ascpy.dialects.intrinsics.footprints import Touches, at_least
 from ascpy.dialects.intrinsics.rules import Mistake, Requires, refuses
 from ascpy.dialects.intrinsics.schema import (
+    REQUIRED,
     Form,
     Param,
     enum,
@@ -39,11 +40,12 @@ from ascpy.dialects.intrinsics.traits import (
 from ascpy.dialects.target import Pipe
 from ascpy.dialects.wording import listing
 
+EVERY_PIPE = tuple(pipe for pipe in Pipe if pipe is not Pipe.ALL)
 _FLAG = [
-    enum("event", "HardEvent", VECTOR_EVENTS),
+    enum("event", "HardEvent", EVENTS),
     integer("event_id", "int32", 0, target.MAX_EVENT_ID, default=0),
 ]
-_MUTEX = [one_pipe(target.VECTOR_CORE.pipes), integer("mutex_id", "uint8", 0, target.MAX_MUTEX_ID)]
+_MUTEX = [one_pipe(EVERY_PIPE), integer("mutex_id", "uint8", 0, target.MAX_MUTEX_ID)]
 _BITS = [
     integer(name, "int8", 0, 63)._replace(compile_time=True) for name in ("start_bit", "end_bit")
 ]
@@ -67,6 +69,20 @@ def _bits_are_settable(call: Call) -> None:
         raise Mistake(f"{call.value:,} does not fit in bits {start} to {end}", fix)
 
 
+@Requires
+def has_its_core(call: Call) -> None:
+    """Ordering the cube core's pipes does not by itself make a kernel one for groups."""
+    name = "event" if "event" in call.form.positions else "pipe"
+    pipes = [pipe.pipe_id for pipe in (*target.VECTOR_CORE.pipes, Pipe.ALL)]
+    allowed = call.form.params[call.form.positions[name]].allowed
+    usable = [each for each in allowed if each in (*VECTOR_EVENTS, *pipes)]
+    if (given := getattr(call, name)) not in usable and not call.facts.has_cube_core():
+        raise Mistake(
+            f"{name} of {call.title} cannot be {given} in a kernel that does no cube work",
+            f"use {listing(usable)}",
+        )
+
+
 _SETTABLE_BITS = (45, 48, 50, 53, 59, 60)
 _BITS_IN_ORDER = refuses(
     lambda c: c.start_bit > c.end_bit, "start_bit is above end_bit", "give the lower bit first"
@@ -76,27 +92,32 @@ _ID_IS_FREE = refuses(
     "in a kernel with no TPipe, the device library keeps event id {c.event_id} for itself",
     f"use ids 0 to {target.MAX_STATIC_EVENT_ID}",
 )
+_HAS_CUBE_CORES = refuses(
+    lambda c: not c.facts.has_cube_core(),
+    "this kernel does no cube work, so sync_all would wait for cube cores for ever",
+    "call it as asc.sync_all()",
+)
 _BLOCK_A_CORE = Touches(lambda c, tensor: at_least((known(c.used_cores) or 1) * target.BLOCK_BYTES))
 
 
 SET_FLAG = row("set_flag", Form(("AscendC::SetFlag", "{event}"), *_FLAG)).having(
-    _ID_IS_FREE, Signals(Channel.FLAG)
+    has_its_core, _ID_IS_FREE, Signals(Channel.FLAG)
 )
 WAIT_FLAG = row("wait_flag", Form(("AscendC::WaitFlag", "{event}"), *_FLAG)).having(
-    _ID_IS_FREE, Awaits(Channel.FLAG)
+    has_its_core, _ID_IS_FREE, Awaits(Channel.FLAG)
 )
 PIPE_BARRIER = row(
     "pipe_barrier",
-    Form(("AscendC::PipeBarrier", "{pipe}"), one_pipe([*target.VECTOR_CORE.issued, Pipe.ALL])),
-).having(Awaits(Channel.PIPE))
+    Form(("AscendC::PipeBarrier", "{pipe}"), one_pipe([*EVERY_PIPE[1:], Pipe.ALL])),
+).having(has_its_core, Awaits(Channel.PIPE))
 # Asks `insert-sync` to run on this kernel.
 INSERT_SYNC = row("insert_sync", Form(""))
 ALLOC_MUTEX_ID = row("alloc_mutex_id", Form("AscendC::AllocMutexID", returns=True))
 MUTEX_LOCK = row("mutex_lock", Form(("AscendC::Mutex::Lock", "{pipe}"), *_MUTEX)).having(
-    Awaits(Channel.MUTEX)
+    has_its_core, Awaits(Channel.MUTEX)
 )
 MUTEX_UNLOCK = row("mutex_unlock", Form(("AscendC::Mutex::Unlock", "{pipe}"), *_MUTEX)).having(
-    Signals(Channel.MUTEX)
+    has_its_core, Signals(Channel.MUTEX)
 )
 DATA_CACHE_CLEAN = row(
     "data_cache_clean_and_invalid",
@@ -116,6 +137,10 @@ GET_CTRL_SPR = row(
     "get_ctrl_spr",
     Form(("AscendC::GetCtrlSpr", "{start_bit}", "{end_bit}"), *_BITS, returns=True, effect=READS),
 ).having(_BITS_IN_ORDER, Reads(State.CONTROL_BITS))
+# Only `join-cores` leaves one, as the test of an `if`.
+ASCEND_IS_AIC = row("ascend_is_aic", Form("ASCEND_IS_AIC", returns=True, effect=PURE)).having(
+    Gives(Result.IS_CUBE)
+)
 ASSERT = method(
     "assert", "assert", Form("ascendc_assert", integer("test", "bool"), *_MESSAGE)
 ).having(Prints(Output.ASSERTION))
@@ -131,6 +156,12 @@ ROWS = [
     row(
         "sync_all",
         Form("AscendC::SyncAll"),
+        Form(
+            ("AscendC::SyncAll", "{is_aiv_only}"),
+            AIV_ONLY._replace(default=REQUIRED),
+            level="groups",
+            traits=[_HAS_CUBE_CORES],
+        ),
         Form(
             "AscendC::SyncAll",
             *(*WORKSPACES, integer("used_cores", "int32", 0, default=0), AIV_ONLY),
@@ -148,6 +179,7 @@ ROWS = [
     row("get_block_num", Form("AscendC::GetBlockNum", returns=True, effect=PURE)).having(
         Gives(Result.CORE_COUNT)
     ),
+    ASCEND_IS_AIC,
     INIT_SOC_STATE,
     SET_CTRL_SPR,
     GET_CTRL_SPR,

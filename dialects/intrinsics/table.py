@@ -28,6 +28,7 @@ FAMILIES = (
     "atomics",
     "advanced",
     "rearrange",
+    "cube",
 )
 
 

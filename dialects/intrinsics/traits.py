@@ -52,6 +52,8 @@ class State(Enum):
     DEQ_SCALE = auto()
     DEQ_TABLE = auto()
     MERGED_COUNTS = auto()
+    # HF32 and the like, which outlive the kernel unless it sets them to False again.
+    CUBE_MODE = auto()
     # The caches of GM: the scalar unit's, and that of N-dimensional loads.
     DATA_CACHE = auto()
     NDDMA_CACHE = auto()
@@ -143,6 +145,7 @@ class Result(Enum):
     NEXT_ADDRESS = auto()
     CORE_INDEX = auto()
     CORE_COUNT = auto()
+    IS_CUBE = auto()
     # An id that is free now, and one that nothing else gets until it is released.
     EVENT_ID = auto()
     RESERVED_EVENT_ID = auto()
@@ -203,5 +206,10 @@ class Preamble(Trait[None]):
     """The author's own C++, which stands above the file's functions."""
 
 
+class OnCube(Trait[None]):
+    """Only a cube core runs it, so a kernel that has it is launched on groups."""
+
+
+ON_CUBE = OnCube()
 RESETS_CORE = Clears(State.CORE)
 MEETS_CORES = Signals(Channel.CORES), Awaits(Channel.CORES)

@@ -18,6 +18,8 @@ MAX_GROUPS = 36
 UB_BYTES = Memory.UB.size
 BLOCK_BYTES = Memory.UB.alignment
 VECTOR_BYTES = 256
+# A fractal has this many rows of one block each. In L0C it is as many sums wide.
+FRACTAL_ROWS = 16
 # Of the scalar unit's cache of GM.
 CACHE_LINE_BYTES = 64
 # Which all cores share. The vendor's guide to its CacheMode gives it.

@@ -37,6 +37,11 @@ class Memory(StrEnum):
         """As a message names it."""
         return {"BIAS": "the bias table", "FIXBUF": "the Fixpipe buffer"}.get(self.name, self.name)
 
+    @property
+    def grain(self) -> int:
+        """A tensor that starts at a multiple of this suits every call."""
+        return _KIB if self in (Memory.L0A, Memory.L0B, Memory.L0C) else self.alignment
+
     @classmethod
     def at(cls, position: str) -> "Memory":
         return next(memory for memory in cls if position in memory.positions)

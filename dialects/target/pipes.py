@@ -24,7 +24,8 @@ class Pipe(StrEnum):
     @property
     def keeps_order(self) -> bool:
         """Whether each of its instructions sees what its earlier ones wrote, with no barrier."""
-        return self in (Pipe.S, Pipe.V)
+        # The library's Fixpipe has a barrier of its own.
+        return self in (Pipe.S, Pipe.V, Pipe.M, Pipe.FIX)
 
     @property
     def pipe_id(self) -> str:

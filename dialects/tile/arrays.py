@@ -35,6 +35,8 @@ FUNCTIONS = {
     **dict.fromkeys(["neg", "abs", "bitwise_not", "exp", "ln", "sqrt", "copy", "reinterpret"], 1),
     **dict.fromkeys(["cast", "cast_trunc", "floor", "ceil", "rint"], 1),
     **dict.fromkeys(["add", "sub", "mul", "div", "max", "min", "mul_high", "exp_sub"], 2),
+    # One term of `@`, in the dtype of its sum.
+    "dot": 2,
     **dict.fromkeys(["bitwise_and", "bitwise_or", "bitwise_xor", "shift_left", "shift_right"], 2),
     **dict.fromkeys(["lt", "le", "gt", "ge", "eq", "ne"], 2),
     **dict.fromkeys(["select", "fma"], 3),
@@ -220,6 +222,10 @@ class MapOp(ValueOp):
     name = "tile.map"
     function = prop_def(StringAttr)
     args = var_operand_def(TileType)
+
+    @property
+    def is_product(self) -> bool:
+        return self.function.data == "dot"
 
     def verify_(self) -> None:
         require(FUNCTIONS.get(self.function.data) == len(self.args), "no such function")

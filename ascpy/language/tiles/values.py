@@ -11,7 +11,15 @@ from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
 from ascpy.language.scalar import Integer, Scalar
-from ascpy.language.tiles import arithmetic, promotion, recording, reductions, shapes, windows
+from ascpy.language.tiles import (
+    arithmetic,
+    products,
+    promotion,
+    recording,
+    reductions,
+    shapes,
+    windows,
+)
 from ascpy.language.tiles.casts import converted
 from ascpy.language.tiles.promotion import kind
 from ascpy.language.tiles.recording import Value
@@ -170,6 +178,8 @@ class Tile(AnyTile):
     __xor__, __rxor__, __ixor__ = _operators(arithmetic.bitwise, "bitwise_xor")
     __lshift__, __rlshift__, __ilshift__ = _operators(arithmetic.shifted, "shift_left")
     __rshift__, __rrshift__, __irshift__ = _operators(arithmetic.shifted, "shift_right")
+    __matmul__ = _operator(products.multiplied)
+    __rmatmul__ = _operator(products.multiplied, reflected=True)
     __lt__, __le__ = _operator(arithmetic.compared, "lt"), _operator(arithmetic.compared, "le")
     __gt__, __ge__ = _operator(arithmetic.compared, "gt"), _operator(arithmetic.compared, "ge")
     __eq__ = _operator(arithmetic.compared, "eq")  # type: ignore[assignment]

@@ -43,7 +43,7 @@ void EndCore() {
     CheckCrossCoreFlagsBalanced(--core->group.running == 0);
     if (core->cube) CheckUnitFlagsClear();
     core->handover.Check();
-    CheckSharedLoopsReached();
+    if (!core->is_cube()) CheckSharedLoopsReached();
     PublishGmAccesses(false);
     // Its end may be what others wait for.
     core->launch.idle_work = 0;

@@ -185,7 +185,12 @@ class _Tiling:
         tensors = [TensorInfo.of(self.given[tensor.name]) for tensor in self.op.tensors]
         size = named(reduce(add, [tensor.size * tensor.itemsize for tensor in tensors]), "bytes")
         reject_unless(size <= MAX_EXTENT, "its tensors take {} bytes, and the limit is 2^40", size)
-        return named(blocks_for(within(size, 1, MAX_EXTENT), self.cores), "blocks")
+        most = (
+            named(maximum(self.cores // 2, 1), "groups")
+            if self.op.family.has_groups
+            else self.cores
+        )
+        return named(blocks_for(within(size, 1, MAX_EXTENT), most), "blocks")
 
     def _value(self, formula: Formula) -> Any:
         if isinstance(formula, int):

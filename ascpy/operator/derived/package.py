@@ -6,9 +6,12 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ascpy.analysis.core_kinds import does_cube_work
 from ascpy.analysis.examples import Example
 from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
+from ascpy.dialects.asc.attributes import KernelTypeAttr
+from ascpy.dialects.target import KernelType
 from ascpy.emit.identifiers import identifier
 from ascpy.frontend.decorators import JitFunction
 from ascpy.language.dtypes import DataType
@@ -30,7 +33,7 @@ def variants_of(case: Case, example: Example | None = None) -> Variants:
     """Kernels that trace alike are compiled once."""
     if example is not None:
         return Variants(case, example)
-    key = case.kernel_key, case.kernel.function.names, case.where
+    key = case.kernel_key, case.kernel.function.names, case.where, case.kernel.function.cores
     if key not in _explored:
         if len(_explored) >= _MAX_KEPT:
             _explored.clear()
@@ -64,8 +67,12 @@ class Family:
                 raise CompileError(problem, f"return {memory.name}.copy()", self.first.where)
         self.fields: dict[Case, tuple[str, ...]] = {}
         self.dtypes: dict[str, str] = {}
+        # A package has one kernel type, and its host counts blocks in one way.
+        self.has_groups = any(does_cube_work(case.kernel.function) for case in live)
         for case in live:
             self._add_fields(case)
+            if self.has_groups:
+                case.kernel.function.properties["cores"] = KernelTypeAttr(KernelType.MIX_1_2)
 
     def _add_fields(self, case: Case) -> None:
         offsets = [f"{memory.name}_offset" for memory in case.workspace]

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import IntAttr, ModuleOp
 
-from ascpy.analysis.allocations import AUTOMATIC
+from ascpy.analysis.allocations import AUTOMATIC, is_in_ub
 from ascpy.analysis.control_flow import Program
+from ascpy.analysis.core_kinds import vectors_per_block
 from ascpy.analysis.examples import (
     CORES,
     DIVISIONS,
@@ -135,7 +136,7 @@ def _divisors_in(formula: Any) -> Iterator[Formula]:
 def _most_bytes(program: Program) -> int:
     """Of UB, if the planner shares no bytes, and gives every tensor in a loop a second buffer."""
     total = 0
-    for op in program.calls(Allocates):
+    for op in filter(is_in_ub, program.calls(Allocates)):
         size = op.const("size") if op in program.calls(AUTOMATIC) else None
         if size is None:
             return target.UB_BYTES
@@ -157,9 +158,9 @@ def _examples(case: Case) -> list[Example]:
                 free.remove(own[1])
                 break
     flags = [first + n for n, number in enumerate(kernel.numbers) if number.dtype == "bool"]
-    found = []
+    found, cores = [], 2 * target.GROUPS // vectors_per_block(kernel.function)
     for lengths in _grid(len(free)):
-        example: Any = {**dict(zip(free, lengths, strict=True)), CORES: 2 * target.GROUPS}
+        example: Any = {**dict(zip(free, lengths, strict=True)), CORES: cores}
         for _ in tied:
             example |= {at: evaluated(formula, example) for at, formula in tied.items()}
         if None not in example.values():

@@ -11,12 +11,13 @@ from xdsl.passes import ModulePass
 from ascpy.analysis.allocations import declares_pipe
 from ascpy.analysis.buffers import Buffers
 from ascpy.analysis.control_flow import Program
+from ascpy.analysis.core_kinds import has_cube_core
 from ascpy.analysis.mask_state import MaskState, resets_state
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.diagnostics import CompileError, listing, warn
 from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
-from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.asc.control import FuncOp, kernels_of
 from ascpy.dialects.asc.types import GlobalType, GmPointerType, LocalType, UbPointerType, dtype_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.intrinsics.arguments import Call, Operand
@@ -24,7 +25,7 @@ from ascpy.dialects.intrinsics.footprints import Aligns, Touches
 from ascpy.dialects.intrinsics.rules import Doubt, Mistake, Requires
 from ascpy.dialects.intrinsics.schema import Param
 from ascpy.dialects.intrinsics.symbolic import Unknown, ceildiv, known
-from ascpy.dialects.target import BLOCK_BYTES, UB_BYTES, Pipe
+from ascpy.dialects.target import BLOCK_BYTES, Pipe
 
 _AMOUNTS = ("count", "_len", "stride", "strides", "sizes", "repeat", "repeat_times")
 _HOLDERS = (GlobalType, GmPointerType, LocalType, UbPointerType)
@@ -72,6 +73,9 @@ class _ModuleFacts(Buffers):
 
     def has_pipe(self) -> bool:
         return any(map(declares_pipe, self.ops))
+
+    def has_cube_core(self) -> bool:
+        return any(map(has_cube_core, kernels_of(self.module)))
 
     def is_automatic(self, op: AscOp) -> bool:
         return any(kernel.is_ancestor(op) for kernel in synchronised_kernels(self.module))
@@ -133,7 +137,7 @@ def _check_alignment(op: IntrinsicOp, call: Call, tensor: Operand, bit_offset: i
     aligns = op.FORM.one(Aligns)
     alignment = aligns(call, tensor) if aligns else BLOCK_BYTES
     if bit_offset % (alignment * 8):
-        byte = bit_offset / 8 % BLOCK_BYTES
+        byte = bit_offset / 8 % max(alignment, BLOCK_BYTES)
         rule = "UB operands are" if alignment == BLOCK_BYTES else "it must be"
         raise CompileError(
             f"{tensor.name} of {call.title} starts at byte {byte:g} of a block, "
@@ -151,8 +155,9 @@ def _check_reach(op: IntrinsicOp, call: Call, tensor: Operand, room: int | None)
         needed = ceildiv(known(touched(call, tensor).bits), 8) if touched else 0
     except Unknown:
         return
-    if needed and needed > (UB_BYTES if room is None else room):
-        has = f"UB has {UB_BYTES:,}"
+    memory = tensor.value.type.memory  # type: ignore[attr-defined]
+    if needed and needed > (memory.size if room is None else room):
+        has = f"{memory.label} has {memory.size:,}"
         if room is not None:
             has = f"its buffer has {max(room, 0):,} from there"
         raise CompileError(

@@ -20,6 +20,7 @@ from ascpy.analysis.allocations import (
     STACKS,
     TAKING,
     heaviest_path,
+    memory_of,
     round_to_block,
 )
 from ascpy.analysis.buffers import allocated_bytes
@@ -74,7 +75,9 @@ class CheckUbBudget(ModulePass):
             _check_initialised(call, given)
             if has(call, SHARES_POOL):
                 _check_sharing(call, given)
-        _check_placed([call for call in calls if has(call, PLACES)])
+        placed = [call for call in calls if has(call, PLACES)]
+        for memory in dict.fromkeys(map(memory_of, placed)):
+            _check_placed([call for call in placed if memory_of(call) is memory], memory)
         check_owners_keep_apart(op, calls)
 
 
@@ -217,19 +220,19 @@ def _check_sharing(op: IntrinsicOp, given: dict[SSAValue, Path]) -> None:
             )
 
 
-def _check_placed(tensors: list[IntrinsicOp]) -> None:
+def _check_placed(tensors: list[IntrinsicOp], memory: target.Memory) -> None:
     def span(op: IntrinsicOp) -> tuple[int, int]:
         return op.const("addr") or 0, byte_size(dtype_of(op.results[0]), op.const("tile_size") or 0)
 
     for tensor in tensors:
-        if (end := sum(span(tensor))) > target.UB_BYTES:
+        if (end := sum(span(tensor))) > memory.size:
             rows: Any = [
                 (_name(op.results[0]), "{1:,} bytes at {0:,}".format(*span(op)), op)
                 for op in tensors
             ]
             raise CompileError(
-                f"this tensor ends at byte {end:,} of UB, and the limit is {target.UB_BYTES:,}"
-                + _table(rows),
+                f"this tensor ends at byte {end:,} of {memory.label}, "
+                f"and the limit is {memory.size:,}" + _table(rows),
                 _SMALLER,
                 tensor.location,
             )

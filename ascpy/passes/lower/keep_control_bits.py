@@ -17,7 +17,7 @@ from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, insert_before
 from ascpy.dialects.asc.calls import IntrinsicOp, form_class
 from ascpy.dialects.asc.values import ConstantOp
-from ascpy.dialects.intrinsics.traits import Clears, Reads, Sets, State, Verbatim, has
+from ascpy.dialects.intrinsics.traits import ON_CUBE, Clears, Reads, Sets, State, Verbatim, has
 from ascpy.passes.exits import closed_kernels
 from ascpy.passes.rewriting import constant_before
 
@@ -40,6 +40,7 @@ class KeepControlBits(ModulePass):
             _choose_overflow_mode(program)
         for program in closed_kernels(op):
             _end_atomic_stores(program)
+            _end_cube_modes(program)
             setters = program.calls(_SETS_BITS)
             for field in dict.fromkeys(map(_field, setters)):
                 _restore(program, field, [call for call in setters if _field(call) == field])
@@ -68,6 +69,8 @@ def _entry(program: Program) -> AscOp:
 def _obeys_overflow_mode(op: AscOp) -> bool:
     if not has(op, _OBEYS):
         return False
+    if has(op, ON_CUBE):
+        return True
     dtypes = [types.dtype_of(value) for value in op.inputs if isinstance(value.type, _HOLDERS)]
     # The first operand is the result, and a float32 never saturates.
     return not _NARROW.isdisjoint(dtypes) and (dtypes[0] != "float32" or has(op, Verbatim))
@@ -92,6 +95,15 @@ def _end_atomic_stores(program: Program) -> None:
             insert_before(
                 leaving, form_class(intrinsics.SET_ATOMIC_NONE).make(location=leaving.location)
             )
+
+
+def _end_cube_modes(program: Program) -> None:
+    for kind in dict.fromkeys(map(type, program.calls(Sets(State.CUBE_MODE)))):
+        calls = program.calls(kind.INTRINSIC)
+        ends = [op for op in calls if op.const(kind.FORM.params[0].name) == 0]
+        for leaving in program.returns_after([op for op in calls if op not in ends], ends):
+            off = constant_before(leaving, False, types.BOOL)
+            insert_before(leaving, kind.make([off], None, leaving.location))
 
 
 def _restore(program: Program, field: Field, setters: list[IntrinsicOp]) -> None:

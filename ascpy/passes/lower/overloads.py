@@ -8,6 +8,7 @@ from xdsl.ir import Attribute
 
 from ascpy.diagnostics import listing
 from ascpy.dialects.asc.calls import IntrinsicOp, op_class
+from ascpy.dialects.asc.types import LocalType
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.schema import REQUIRED, Form, Intrinsic, Param
 from ascpy.dialects.intrinsics.traits import AccessesElement, Copies
@@ -80,8 +81,11 @@ def _match(form: Form, given: Sequence[Any], keywords: Sequence[str]) -> _Match:
         if source is None and param.default is REQUIRED and param.kind != "rest":
             problems.append(f"{param.name} is missing")
         elif source is not None and not param.accepts(given[source]):
+            in_ub = " in UB" * (
+                type(given[source]) is LocalType and param.describe() == "a LocalTensor"
+            )
             problems.append(
-                f"{param.name} must be {param.describe()}, not {given[source].describe()}"
+                f"{param.name} must be {param.describe()}{in_ub}, not {given[source].describe()}"
             )
     return _Match(form, sources, problems)
 
@@ -91,7 +95,7 @@ def _signature(intrinsic: Intrinsic, form: Form) -> str:
         if param.default is not REQUIRED:
             return f"{param.name}={param.default}"
         varies = {
-            (other.kind, other.detail)
+            (other.kind, other.detail, other.memories)
             for sibling in intrinsic.forms
             for other in sibling.params
             if other.name == param.name

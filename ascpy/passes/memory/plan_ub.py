@@ -15,7 +15,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ascpy.analysis.aliases import element_bits
-from ascpy.analysis.allocations import AUTOMATIC, GIVES_QUEUE, PLACES
+from ascpy.analysis.allocations import AUTOMATIC, GIVES_QUEUE, PLACES, memory_of
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.searches import operands_first
 from ascpy.analysis.symbols import Symbols
@@ -60,6 +60,14 @@ def _plan(kernel: AscOp) -> None:
     placer = _Placer(planner, Inserter(kernel))
     placer.place_all()
     placer.fold_tile_sizes()
+    # A cube core's tensors that one block creates all change halves together.
+    slots: dict[Any, SSAValue] = {}
+    for memory in dict.fromkeys(map(memory_of, planner.program.calls(AUTOMATIC))):
+        if memory is not target.Memory.UB:
+            own = _Placer(Planner(Program(kernel), memory), Inserter(kernel))
+            own.slots, own.openers = slots, {block: block.first_op for block in own.openers}
+            own.place_all()
+            placer.ends |= own.ends
     guard_allocations(kernel, placer.ends)
 
 
@@ -69,7 +77,9 @@ class _Placer:
         self.places = places = planner.place()
         # Which half is in use, for the tensors that one block creates.
         self.slots: dict[Any, SSAValue] = {}
-        self.openers = {t.statement.parent: t.statement for t in reversed(planner.tensors)}
+        self.openers: dict[Any, Any] = {
+            t.statement.parent: t.statement for t in reversed(planner.tensors)
+        }
         # The tensors of run-time size that may still be in use, and where each ends.
         self.stack: list[tuple[Tensor, Integer]] = []
         self.lowered: list[tuple[Tensor, AscOp]] = []
@@ -153,6 +163,8 @@ class _Placer:
         # It is named as a queue that its copies would serve.
         copies = {pipe for pipe in tensor.pipes if pipe.copies}
         position = next((at for at, ends in QUEUE_PIPES.items() if copies & {*ends}), "VECCALC")
+        if self.planner.memory is not target.Memory.UB:
+            position = self.planner.memory.positions[0]
         arguments = op.arg("dtype"), position, address, elements
         result = op.results[0]
         placed = insert.make_call(intrinsics.LOCAL_TENSOR, *arguments, result=result.type)

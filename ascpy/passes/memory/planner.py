@@ -13,12 +13,14 @@ from ascpy.analysis.allocations import (
     GIVING_BUFFERS,
     PLACES,
     buffer_count,
+    memory_of,
     pipe_bytes,
     pipe_calls,
     placed_range,
     round_to_block,
 )
 from ascpy.analysis.control_flow import Program, statement_of
+from ascpy.analysis.core_kinds import owner_of
 from ascpy.analysis.intervals import Interval
 from ascpy.analysis.value_ranges import Ranges
 from ascpy.diagnostics import CompileError, position_of
@@ -59,11 +61,15 @@ class Tensor:
             for reuse, loop in ((OUTER_LOOP, loops[:1]), (INNER_LOOP, loops[-1:])):
                 if loop:
                     self.spans[reuse] = program.position[loop[0]], program.end[loop[0]]
+        # The flags that hand a tensor over between cores order nothing else in its bytes.
+        if not self.pipes.issubset(owner_of(memory_of(op)).core.pipes):
+            self.spans, self.is_streamed = [(0, len(program.ops))] * 4, False
 
     def bytes(self, ranges: Ranges) -> int:
         """At most, in whole blocks."""
         elements = ranges(self.op.arg("size"))[1]
-        return round_to_block(byte_size(dtype_of(self.op.results[0]), elements))
+        grain = memory_of(self.op).grain
+        return -(-byte_size(dtype_of(self.op.results[0]), elements) // grain) * grain
 
 
 class Place(NamedTuple):
@@ -77,25 +83,37 @@ def _most_bytes(init: IntrinsicOp, ranges: Ranges) -> int:
 
 
 class Planner:
-    def __init__(self, program: Program) -> None:
+    """For one memory."""
+
+    def __init__(self, program: Program, memory: target.Memory = target.Memory.UB) -> None:
         self.program, self.tiles = program, program.calls(intrinsics.LARGEST_TILE)
+        self.memory, is_ub = memory, memory is target.Memory.UB
+        automatic, self._by_hand = (
+            [op for op in program.calls(how) if memory_of(op) is memory]
+            for how in (AUTOMATIC, PLACES)
+        )
         accesses = by_root(accesses_of(program, Aliases(program)))
-        self.tensors = [
-            Tensor(program, op, accesses[op.results[0]]) for op in program.calls(AUTOMATIC)
-        ]
+        self.tensors = [Tensor(program, op, accesses[op.results[0]]) for op in automatic]
         self.sizes = {tile: tile.const("multiple") for tile in self.tiles}
         self.ranges = self._with(self.sizes)
         self.bounded = [tensor for tensor in self.tensors if self._is_bounded(tensor)]
         # What is taken by hand and ends nobody knows where; the tensors then go above it.
         self.unbounded: list[IntrinsicOp] = []
-        self.inits = pipe_calls(program, *GIVING_BUFFERS)
-        if self._pipe_bytes(self.ranges) > target.UB_BYTES:
+        self.inits = pipe_calls(program, *GIVING_BUFFERS) if is_ub else []
+        if self._pipe_bytes(self.ranges) > self.memory.size:
             is_constant = all(self.ranges.constant(v) for op in self.inits for v in op.inputs[2:])
             self.unbounded += [] if is_constant else self.inits
-        for op in program.calls(PLACES):
+        for op in self._by_hand:
             is_constant = None not in map(self.ranges.constant, op.inputs[2:])
-            if not is_constant and placed_range(op, self.ranges)[1] > target.UB_BYTES:
+            if not is_constant and placed_range(op, self.ranges)[1] > self.memory.size:
                 self.unbounded.append(op)
+        unknown = [t.op for t in self.tensors if t not in self.bounded] + self.unbounded
+        if unknown and automatic and not is_ub:
+            raise CompileError(
+                f"only a run can tell whether this tensor fits {memory.label}",
+                "give it a constant size, or bound the size with min(size, constant)",
+                unknown[0].location,
+            )
 
     def _with(self, sizes: Mapping[IntrinsicOp, int]) -> Ranges:
         given: dict[SSAValue, Interval] = {op.results[0]: (n, n) for op, n in sizes.items()}
@@ -103,17 +121,18 @@ class Planner:
 
     def _is_bounded(self, tensor: Tensor) -> bool:
         low, high = self.ranges(tensor.op.arg("size"))
-        fits = tensor.bytes(self.ranges) <= target.UB_BYTES and high not in _TYPE_LIMITS
+        fits = tensor.bytes(self.ranges) <= self.memory.size and high not in _TYPE_LIMITS
         return low == high or fits
 
     def _pipe_bytes(self, ranges: Ranges) -> int:
         return pipe_bytes(ranges) if self.inits else 0
 
     def taken(self, ranges: Ranges) -> list[Range]:
-        placed = [op for op in self.program.calls(PLACES) if op not in self.unbounded]
+        placed = [op for op in self._by_hand if op not in self.unbounded]
         is_pipe_bounded = all(has(op, PLACES) for op in self.unbounded)
         pipe = 0, self._pipe_bytes(ranges) if is_pipe_bounded else 0
-        return [pipe, *[placed_range(op, ranges) for op in placed]]
+        grain, spans = self.memory.grain, [placed_range(op, ranges) for op in placed]
+        return [pipe, *[(low, -(-high // grain) * grain) for low, high in spans]]
 
     def _requests(self, ranges: Ranges, reuse: int, doubled: Any) -> list[Request]:
         return [
@@ -122,9 +141,9 @@ class Planner:
         ]
 
     def _placed(
-        self, ranges: Ranges, reuse: int, doubled: Any, limit: int = target.UB_BYTES
+        self, ranges: Ranges, reuse: int, doubled: Any, limit: int | None = None
     ) -> dict[Tensor, Place] | None:
-        taken = self.taken(ranges)
+        taken, limit = self.taken(ranges), self.memory.size if limit is None else limit
         if self.tiles and max(end for _, end in taken) > limit:
             return None
         requests = self._requests(ranges, reuse, doubled)
@@ -173,7 +192,7 @@ class Planner:
     def place(self) -> dict[Tensor, Place]:
         """The plan that lets the pipes overlap most, of those that fit."""
         if not self.unbounded and len(self.bounded) == len(self.tensors):
-            if (places := self._roomiest(target.UB_BYTES)) is not None:
+            if (places := self._roomiest(self.memory.size)) is not None:
                 return places
             # Sizes that vary may never reach their bounds together.
             fixed = [t for t in self.bounded if self.ranges.constant(t.op.arg("size"))]
@@ -186,7 +205,7 @@ class Planner:
         if self.unbounded:
             return least
         top = max((place.address + place.size for place in least.values()), default=0)
-        return self._roomiest(min(top + _SPARE_BYTES, target.UB_BYTES)) or least
+        return self._roomiest(min(top + _SPARE_BYTES, self.memory.size)) or least
 
     def _roomiest(self, limit: int) -> dict[Tensor, Place] | None:
         def placed(reuse: int, doubled: Sequence[Tensor]) -> dict[Tensor, Place] | None:
@@ -210,7 +229,7 @@ class Planner:
             for op in self.inits
             if op not in self.unbounded
         ]
-        for op in self.program.calls(PLACES):
+        for op in self._by_hand:
             if op not in self.unbounded:
                 low, high = placed_range(op, ranges)
                 rows.append((op, op, high - low, f"placed at {low:,}"))
@@ -226,13 +245,11 @@ class Planner:
             f"  (line {position_of(op.location).line})  {note}"
             for name, (_, op, size, note) in zip(names, rows, strict=True)
         )
-        message = (
-            f"the kernel needs {needed:,} bytes of UB here, and the limit is {target.UB_BYTES:,}"
+        message = f"the kernel needs {needed:,} bytes of {self.memory.label} here, "
+        fits = needed <= self.memory.size
+        message += (
+            "but the free ones are scattered" if fits else f"and the limit is {self.memory.size:,}"
         )
-        if needed <= target.UB_BYTES:
-            message = (
-                f"the kernel needs {needed:,} bytes of UB here, but the free ones are scattered"
-            )
         culprits = [tensor.op for tensor, is_live in live.items() if is_live] or self.tiles
         fix = "use smaller tiles, or finish with one tensor before starting on the next"
         return CompileError(message + table, fix, culprits[-1].location)

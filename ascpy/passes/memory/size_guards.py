@@ -19,6 +19,7 @@ from ascpy.analysis.allocations import (
     PLACES,
     SHARES_POOL,
     TAKING,
+    memory_of,
     round_to_block,
     sizes_of,
 )
@@ -143,7 +144,7 @@ class _Guards:
         if None not in map(values.constant_of, sizes_of(op)):
             return False
         end = self._bounds(op.arg("addr"))[1] + self._most_bytes(op)
-        return end > target.UB_BYTES or bool(self._may_be_negative(op))
+        return end > memory_of(op).size or bool(self._may_be_negative(op))
 
     def _may_exceed(
         self, takers: list[IntrinsicOp], givers: list[IntrinsicOp], restarts: list[IntrinsicOp]
@@ -235,7 +236,7 @@ class _Guards:
     def _test_tensor(self, op: IntrinsicOp, tests: dict[Any, tuple[Integer, Integer]]) -> None:
         if (end := self.planned.get(op)) is None:
             address = unconverted(op.arg("addr"))
-            tests[op] = self.insert.arith("add", address, self._bytes(op)), target.UB_BYTES
+            tests[op] = self.insert.arith("add", address, self._bytes(op)), memory_of(op).size
             return
         # Each tensor of run-time size lies above those before it.
         base, above = end

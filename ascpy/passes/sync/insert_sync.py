@@ -1,10 +1,11 @@
 """Orders the pipes: mutexes around the uses of each buffer, and flags for what that leaves."""
 
+from functools import partial
 from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
@@ -14,8 +15,11 @@ from ascpy.analysis.aliases import IN_GM, pointees
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import types, values
-from ascpy.dialects.asc.base import AscOp, all_ops, erase, insert_before
-from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.asc.base import AscOp, all_ops, erase, insert_after, insert_before
+from ascpy.dialects.asc.control import FuncOp, IfOp
+from ascpy.dialects.intrinsics.arguments import Call
+from ascpy.dialects.intrinsics.footprints import LONG_PRODUCT, Lags
+from ascpy.dialects.intrinsics.symbolic import Unknown, evaluate
 from ascpy.dialects.intrinsics.traits import Binds, Channel, Reads, Signals, State, Verbatim, has
 from ascpy.dialects.target import Event, Pipe
 from ascpy.passes.building import Inserter
@@ -51,8 +55,31 @@ def _order(memory: AccessMap, insert: Inserter) -> None:
     # It reads a register of the vector unit.
     for reader in program.calls(Reads(State.MERGED_COUNTS)):
         writer.write(reader, Event(Pipe.V, Pipe.S))
+    for product in program.calls(Lags):
+        _await_if_short(product, insert)
     for marker in program.calls(*_MARKERS):
         _erase_with_arithmetic(marker)
+
+
+def _await_if_short(op: Any, insert: Inserter) -> None:
+    barrier = insert.before(op).make_call(intrinsics.PIPE_BARRIER, Pipe.M.pipe_id)
+    insert_after(op, barrier)
+    domain: dict[str, Any] = {
+        name: partial(insert.before(barrier).arith, name) for name in ("mul", "div")
+    }
+    try:
+        fractals = evaluate(op.FORM.one(Lags)(Call(op)), {**domain, "value": values.unconverted})
+    except Unknown:
+        return
+    if isinstance(fractals, int):
+        if fractals >= LONG_PRODUCT:
+            erase(barrier)
+    else:
+        is_short: Any = insert.arith("lt", fractals, LONG_PRODUCT)
+        insert_before(
+            barrier, branch := IfOp.make([is_short], None, op.location, [Block(), Block()])
+        )
+        branch.body.add_op(op.parent.detach_op(barrier))
 
 
 def _erase_with_arithmetic(op: AscOp) -> None:

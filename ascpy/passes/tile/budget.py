@@ -8,6 +8,7 @@ from ascpy.analysis.allocations import (
     GIVING_BUFFERS,
     PLACES,
     STACKS,
+    is_in_ub,
     pipe_bytes,
     pipe_calls,
     placed_range,
@@ -47,7 +48,7 @@ class Budget(NamedTuple):
 
 
 def _taken(program: Program, tile: int) -> int:
-    tensors, placed = program.calls(AUTOMATIC), program.calls(PLACES)
+    tensors, placed = ([*filter(is_in_ub, program.calls(how))] for how in (AUTOMATIC, PLACES))
     has_buffers = bool(pipe_calls(program, *GIVING_BUFFERS))
     if not (tensors or placed or has_buffers):
         return _UNKNOWN_BYTES if program.calls(STACKS) else 0

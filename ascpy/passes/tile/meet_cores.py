@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import Block
 
 from ascpy.analysis.control_flow import repeats
+from ascpy.analysis.core_kinds import has_cube_core, home_of
 from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
 from ascpy.dialects.asc.types import GlobalType
 from ascpy.dialects.intrinsics.traits import MEETS_CORES, Drains, Gives, Result, Verbatim, has
@@ -41,6 +42,7 @@ class MeetCores(TilePass):
 class _Meetings:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel, self.may_part = kernel, knows_its_core(kernel.op)
+        self.has_cube = has_cube_core(kernel.op)
 
     def follow(self, block: Block, pending: set[_Use]) -> set[_Use]:
         """Takes and gives the uses since the last barrier."""
@@ -49,11 +51,11 @@ class _Meetings:
                 own = self._uses(op)
                 if self._can_meet(op) and any(_conflict(a, b) for a in pending for b in own):
                     with self.kernel.writer.before(op):
-                        sync_all()
+                        sync_all(not self.has_cube)
                     pending = set()
                 pending = pending | own
             elif has(op, *MEETS_CORES) and has(op, Drains()):
-                pending = set()
+                pending = pending if self.has_cube and home_of(op) else set()
             elif op.regions:
                 loops = [inner for inner in all_ops(op) if type(inner) is TileLoopOp]
                 again = (
@@ -79,7 +81,7 @@ class _Meetings:
                 how = (
                     "reads" if op.results else "adds" if "accumulate" in op.properties else "writes"
                 )
-                is_first_cores = loop.split.data and not loop.axes
+                is_first_cores = loop.split.data and not loop.axes and not self.has_cube
                 for root in () if memory is None else self.kernel.roots(memory):
                     found.add(_Use(root, how, is_first_cores))
         return found

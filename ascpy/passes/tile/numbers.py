@@ -57,6 +57,13 @@ class Numbers:
         self._values[atom := Atom()] = value
         return Polynomial.of(atom)
 
+    def whole(self, value: Any) -> Any:
+        """Has later polynomials keep a number as one factor, where its name reads better."""
+        if isinstance(value, Scalar) and value.ssa not in self._known:
+            self._values[atom := Atom()] = value.ssa
+            self._known[value.ssa] = Polynomial.of(atom)
+        return value
+
     def values_in(self, number: Polynomial) -> list[SSAValue]:
         return [self._values[atom] for atom in sorted(number.atoms)]
 

@@ -6,10 +6,12 @@ reduce those results. Only a launch knows the cores and gives a workspace, so th
 
 from typing import Any
 
+from ascpy.analysis.core_kinds import has_cube_core
 from ascpy.analysis.examples import CORES, declare, declared
 from ascpy.analysis.polynomials import Polynomial
 from ascpy.dialects.asc.attributes import attribute_of
 from ascpy.dialects.asc.base import erase
+from ascpy.dialects.asc.control import FuncOp
 from ascpy.dialects.asc.types import GmPointerType
 from ascpy.language.scalar import ceildiv
 from ascpy.language.system import get_block_idx, get_block_num, sync_all
@@ -33,7 +35,11 @@ class SplitReductions(TilePass):
     name = "split-reductions"
 
     def run(self, kernel: Kernel) -> None:
-        if CORES not in kernel.facts.example or knows_its_core(kernel.op):
+        if (
+            CORES not in kernel.facts.example
+            or knows_its_core(kernel.op)
+            or has_cube_core(kernel.op)
+        ):
             return
         for loop in kernel.outermost_loops():
             is_once = loop.parent is kernel.op.body and always_runs(loop, kernel.op)
@@ -42,6 +48,14 @@ class SplitReductions(TilePass):
                 with kernel.writer.before(loop):
                     if (axis := _axis_to_split(kernel, nest)) and _Teams(kernel, nest, axis).form():
                         erase(loop)
+
+
+def add_workspace(kernel: FuncOp, name: str, dtype: str, elements: int) -> GlobalTensor:
+    """A new argument, with so many elements for each block."""
+    argument = kernel.body.insert_arg(GmPointerType.of(dtype), len(kernel.body.args))
+    kernel.properties["arg_names"] = attribute_of((*kernel.names, name))
+    declare(kernel, "workspace", [*declared(kernel, "workspace"), (dtype, elements)])
+    return named(GlobalTensor(GlobalAddress.of(argument)), f"{name}_gm")
 
 
 def _axis_to_split(kernel: Kernel, nest: Nest) -> str | None:
@@ -181,10 +195,7 @@ class _Teams:
         kernel, size, strides = self.kernel.op, 1, {}
         for axis in sorted(part.axes):
             strides[axis], size = Polynomial.of(size), size * _RUN
-        argument = kernel.body.insert_arg(GmPointerType.of(part.dtype), len(kernel.body.args))
         name = f"{part.name or 'partial'}_parts"
-        kernel.properties["arg_names"] = attribute_of((*kernel.names, name))
-        declare(kernel, "workspace", [*declared(kernel, "workspace"), (part.dtype, size)])
-        memory = named(GlobalTensor(GlobalAddress.of(argument)), f"{name}_gm").ssa
+        memory = add_workspace(kernel, name, part.dtype, size).ssa
         strides = {_MEMBER: Polynomial.of(size), **dict(reversed(strides.items()))}
         return Access(memory, self.numbers.of(self.leader) * size, strides, tensor=name)

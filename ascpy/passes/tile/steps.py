@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Block, SSAValue
 
+from ascpy.analysis.core_kinds import vectors_per_block
 from ascpy.dialects import intrinsics
 from ascpy.dialects.asc.base import ops_in
 from ascpy.dialects.asc.control import ForOp
@@ -45,7 +46,9 @@ class Steps:
         }
         self.is_shared = self._is_outermost and bool(loop.split.data)
         self.core: Any = named(get_block_idx(), "core") if self.is_shared else 0
-        self.cores: Any = named(get_block_num(), "cores") if self.is_shared else 1
+        self.cores: Any = 1
+        if self.is_shared:
+            self.cores = named(get_block_num() * vectors_per_block(writer.kernel), "cores")
 
     def share(
         self, blocks: Mapping[str, Any], whole: set[str], unit: int, fastest: str | None = None

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from ascpy.dialects.target import KernelType
 from ascpy.runtime.arguments import (
     Buffer,
     DeviceBuffer,
@@ -71,6 +72,7 @@ class NpuKernel:
         *,
         types: Sequence[str] | None = None,
         cores_meet: bool = False,
+        cores: KernelType = KernelType.VECTOR,
         written: Collection[int] | None = None,
         operator_entry: bool = False,
         headers: Mapping[str, str] = MappingProxyType({}),
@@ -80,7 +82,7 @@ class NpuKernel:
     ) -> None:
         require_entry(entry)
         self.entry, self._cores_meet, self._options = entry, cores_meet, options
-        self._written = written
+        self._written, self._has_groups = written, bool(cores.cubes)
         text = _TEMPLATES.get_template("npu/launched.asc.j2").render(
             macros=macros_of(defines),
             operator_entry=operator_entry,
@@ -151,10 +153,11 @@ class NpuKernel:
                 f"asc.profile() models launches on the CPU, and {self.entry} would run on "
                 f"{device}; profile it on host arrays with Backend.Model, or measure it with msprof"
             )
-        if self._cores_meet and cores > device.vector_cores:
+        if self._cores_meet and cores > (most := device.vector_cores // (1 + self._has_groups)):
+            noun = "groups" if self._has_groups else "vector cores"
             raise ValueError(
                 f"{self.entry} waits for all its cores, so {cores} would hang {device}, which has "
-                f"{device.vector_cores} vector cores; launch it on no more than those"
+                f"{most} {noun}; launch it on no more than those"
             )
 
     def _loaded(self, cann: Cann) -> _Loaded:
@@ -215,13 +218,14 @@ def emitted_kernel(
     headers: Mapping[str, str],
     types: Sequence[str],
     cores_meet: bool,
+    cores: KernelType,
     written: Collection[int],
     options: BuildOptions,
 ) -> NpuKernel:
     """For equal C++ it is one object, and so is loaded once, unless the options forbid that."""
     make = _shared_kernel.__wrapped__ if options.always_compile else _shared_kernel
     facts = {"types": tuple(types), "cores_meet": cores_meet, "written": tuple(sorted(written))}
-    return make(source, entry, tuple(headers.items()), options=options, **facts)
+    return make(source, entry, tuple(headers.items()), options=options, cores=cores, **facts)
 
 
 def _load(path: Path) -> _Loaded:

@@ -203,7 +203,7 @@ Bytes ColumnScalesOf(const Drain& drain, Bytes staged, Site site) {
         scales = ReadRuns(*table, Memory::kFixbuf, "the scales", words, kFixBufferBlockBytes);
     } else if (!drain.scales) {
         ReportUnset(drain.name, "the address of its scales",
-                    "pass the scales in L1 to `Fixpipe`, or call `SetFixPipeConfig` first", site);
+                    "pass the scales in L1 to `Fixpipe`, or call SetFixPipeConfig first", site);
     }
     for (uint64_t at = 0; scales && HasValues() && at < words.bytes; at += sizeof(uint64_t)) {
         if (WorstTag(scales.tags + at, sizeof(uint64_t)) == kDefined)

@@ -86,7 +86,7 @@ void LoadWindows(const LocalRef& dst, const LocalRef& src, const Windows& params
     if (!StartsOperandLoad(name, dst, site) || !IsModelled(name, params, lanes, site)) return;
     const CubeState& state = *core->cube;
     if (!state.feature_map)
-        return ReportUnset(name, "the feature map", "call `SetFmatrix` first", site);
+        return ReportUnset(name, "the feature map", "call SetFmatrix first", site);
     if (has_stride && !state.window_repeats)
         return ReportUnset(name, "dstStride", "call `SetLoadDataRepeatWithStride` first", site);
     const FeatureMap& map = *state.feature_map;

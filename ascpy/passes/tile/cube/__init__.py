@@ -1,0 +1,1 @@
+"""Takes the products of tiles to the cube core."""

@@ -1,0 +1,45 @@
+"""Matrix products on the cube cores. Launch them on groups: `kernel[32]` fills the chip."""
+
+import math
+
+import ascpy as asc
+
+
+@asc.jit
+def matmul(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
+    for i, j in asc.tiles(out.shape):
+        out[i, j] = a[i, :] @ b[:, j]
+
+
+@asc.jit
+def linear_gelu(x: asc.Tensor, weight: asc.Tensor, bias: asc.Tensor, out: asc.Tensor):
+    """`weight` is [N, K], as torch keeps it."""
+    for i, j in asc.tiles(out.shape):
+        y = x[i, :] @ weight[j, :].T + bias[j]
+        out[i, j] = 0.5 * y * (1 + asc.erf(y * math.sqrt(0.5)))
+
+
+@asc.jit
+def scaled_matmul(
+    a: asc.Tensor, b: asc.Tensor, row_scale: asc.Tensor, column_scale: asc.Tensor, out: asc.Tensor
+):
+    """For int8 or fp8 operands, with a scale for each row of `a` and each column of `b`."""
+    for i, j in asc.tiles(out.shape):
+        out[i, j] = (a[i, :] @ b[:, j]).astype(asc.float32) * row_scale[i, None] * column_scale[j]
+
+
+if __name__ == "__main__":
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(-3, 4, (300, 600)), rng.integers(-3, 4, (600, 270))
+    rows, columns = rng.standard_normal(300, np.float32), rng.standard_normal(270, np.float32)
+    out = np.empty((300, 270), np.float32)
+    matmul[2](a.astype(np.float16), b.astype(np.float16), out)
+    np.testing.assert_array_equal(out, a @ b)
+    linear_gelu[2](a.astype(np.float16) / 8, b.T.astype(np.float16, order="C"), columns, out)
+    y = a @ b / 8 + columns
+    np.testing.assert_allclose(out, y / 2 * (1 + np.vectorize(math.erf)(y / 2**0.5)), atol=1e-5)
+    scaled_matmul[2](a.astype(np.int8), b.astype(np.int8), rows, columns, out)
+    np.testing.assert_array_equal(out, (a @ b).astype(np.float32) * rows[:, None] * columns)
+    print("matmul matches NumPy")
