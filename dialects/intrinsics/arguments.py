@@ -9,7 +9,7 @@ from ascpy.dialects.asc.types import RecordType, dtype_of
 from ascpy.dialects.asc.values import constant_of
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics.symbolic import Number, Symbol, Unknown, ceildiv
-from ascpy.dialects.target import BLOCK_BYTES
+from ascpy.dialects.target import BLOCK_BYTES, Memory
 
 _HOLDERS = frozenset({"local", "global", "reg", "ub_ptr"})
 _LISTS = frozenset({"ints", "bits", "array", "tensors"})
@@ -76,6 +76,11 @@ class Operand:
         # The bytes of one element, or of a pair that shares a byte.
         self.size = (self.bits + 7) // 8
         self.per_block = 8 * BLOCK_BYTES // self.bits
+
+    @property
+    def memory(self) -> Memory:
+        memory: Memory = getattr(self.value.type, "memory", Memory.GM)
+        return memory
 
     def bytes(self, count: Number) -> Number:
         return ceildiv(count * self.bits, 8)

@@ -122,7 +122,7 @@ TO_BIAS = (
         "the bias table is written 64 bytes at a time, and block_len is odd",
         "round it up to an even number",
     ),
-    Aligns(lambda call, tensor: tensor.value.type.memory.alignment),
+    Aligns(lambda call, tensor: tensor.memory.alignment),
 )
 
 
@@ -160,7 +160,7 @@ _ALIGNED = Aligns(
     lambda call, tensor: (
         _SUM_FRACTAL_BYTES
         if tensor.name == "dst" and call.form.pipe is Pipe.M
-        else tensor.value.type.memory.alignment
+        else tensor.memory.alignment
     )
 )
 _UNIT_FLAG = UnitFlag(lambda call: call.params.unit_flag)
@@ -217,10 +217,6 @@ def _converts_so(call: Call) -> None:
         )
 
 
-def _is_local(call: Call) -> bool:
-    return call.form.params[0].kind == "local"
-
-
 _DRAIN_RULES = (
     _converts_so,
     refuses(
@@ -260,7 +256,9 @@ _DRAIN_RULES = (
     ),
     refuses(
         lambda c: (
-            _is_local(c) and c.params.layout == "ROW_MAJOR" and c.params.n_size % c.dst.per_block
+            c.dst.memory is not Memory.GM
+            and c.params.layout == "ROW_MAJOR"
+            and c.params.n_size % c.dst.per_block
         ),
         "fixpipe writes L1 and UB in whole 32-byte blocks",
         "round n_size up to {c.dst.per_block}",

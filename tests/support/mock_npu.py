@@ -88,7 +88,7 @@ class MockCann:
             if not self.status:
                 given = [self._buffer(each) if isinstance(each, int) else each for each in values]
                 findings = self._model.run(
-                    entry.Program(KernelType.VECTOR, None, entry.Entry(address, ())),
+                    self._program(entry.Entry(address, ())),
                     cores,
                     given,
                     False,
@@ -98,6 +98,13 @@ class MockCann:
         except AssertionError as error:
             print(error, file=sys.stderr)
             return 507035
+
+    def _program(self, vector):
+        noted = Path(os.environ["ASCEND_HOME_PATH"], "cube.json")
+        if not noted.exists():
+            return entry.Program(KernelType.VECTOR, None, vector)
+        qualifier, library = json.loads(noted.read_text())
+        return entry.Program(KernelType(qualifier), self._model.load(Path(library)), vector)
 
     def _buffer(self, address):
         for start, (device, size, _) in self.memory.items():

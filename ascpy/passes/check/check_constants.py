@@ -155,7 +155,7 @@ def _check_reach(op: IntrinsicOp, call: Call, tensor: Operand, room: int | None)
         needed = ceildiv(known(touched(call, tensor).bits), 8) if touched else 0
     except Unknown:
         return
-    memory = tensor.value.type.memory  # type: ignore[attr-defined]
+    memory = tensor.memory
     if needed and needed > (memory.size if room is None else room):
         has = f"{memory.label} has {memory.size:,}"
         if room is not None:

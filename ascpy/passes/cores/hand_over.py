@@ -37,8 +37,8 @@ def _owner(access: Access) -> CoreKind:
 
 def hand_over(kernel: control.FuncOp, is_automatic: bool) -> None:
     program = Program(kernel)
-    local = [a for a in accesses_of(program, Aliases(program)) if not a.is_global]
-    local = [access for access in local if type(access.tensor.type) is types.LocalType]
+    everything = accesses_of(program, Aliases(program))
+    local = [access for access in everything if type(access.tensor.type) is types.LocalType]
     crossing = [access for access in local if home_of(access.op) is not _owner(access)]
     if not crossing:
         return
@@ -49,7 +49,6 @@ def hand_over(kernel: control.FuncOp, is_automatic: bool) -> None:
     if vectors_per_block(kernel) != _MODE:
         problem = "the compiler hands tensors over only in a group with both vector cores"
         raise CompileError(problem, "drop the kernel_type option", crossing[0].op.location)
-    everything = accesses_of(program, Aliases(program))
     used = {op.const("flag_id") for op in flags}
     writer = _Flags(kernel, [n for n in _IDS if n not in used])
     done = set()

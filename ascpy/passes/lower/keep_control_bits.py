@@ -98,7 +98,7 @@ def _end_atomic_stores(program: Program) -> None:
 
 
 def _end_cube_modes(program: Program) -> None:
-    for kind in dict.fromkeys(map(type, program.calls(Sets(State.CUBE_MODE)))):
+    for kind in dict.fromkeys(type(op) for op in program.calls(Sets(State.CUBE_MODE))):
         calls = program.calls(kind.INTRINSIC)
         ends = [op for op in calls if op.const(kind.FORM.params[0].name) == 0]
         for leaving in program.returns_after([op for op in calls if op not in ends], ends):

@@ -7,6 +7,7 @@ from xdsl.ir import Block, SSAValue
 
 from ascpy.analysis.argument_uses import written_arguments
 from ascpy.analysis.control_flow import Program
+from ascpy.analysis.core_kinds import has_cube_core
 from ascpy.analysis.searches import closure
 from ascpy.dialects.asc import values
 from ascpy.dialects.asc.base import AscOp, all_ops, ops_in
@@ -98,6 +99,9 @@ class Segments:
 
     def _joins(self, segment: Segment, op: Any) -> bool:
         sinks = segment.sinks
+        # A product takes its operands from memory, and cuts its result in a way of its own.
+        if sinks and not segment.in_loop and has_cube_core(self.kernel.op):
+            return False
         if type(op) is values.LoadOp or assignment(op):
             variable = op.inputs[0] if type(op) is values.LoadOp else assignment(op)[0]
             earlier = next((s for s in sinks if assignment(s)[:1] == (variable,)), None)

@@ -8,9 +8,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from ascpy.dialects.target import CoreKind
 from ascpy.runtime.build.library import EXACT_FLAGS, Sources
 from ascpy.runtime.build.model_build import INCLUDE_FLAGS, built_kernel
 from ascpy.runtime.build.toolchain import require_compiler
+from ascpy.runtime.cpu.entry import with_export
 from ascpy.runtime.faults import BuildError
 
 LAUNCH = re.compile(r"([\w:]+(?:<[^<>]*>)?)<<<(.*?)>>>", re.DOTALL)
@@ -32,6 +34,13 @@ def build_library(source, arguments, home):
     text = "".join(f"#define {macro}\n" for macro in macros) + plain(source)
     with built_kernel(require_compiler(), Sources(text, headers, folders)) as built:
         shutil.copy(built, arguments[arguments.index("-o") + 1])
+    # The device has a binary for each kind of core. The mock finds the latest cube one here.
+    (home / "cube.json").unlink(missing_ok=True)
+    if qualifier := re.search(r"__cube__|__mix__\(1, \d\)", text):
+        exported = with_export(text, LAUNCH.search(source.read_text())[1])
+        sources = Sources(exported, headers, folders)
+        with built_kernel(require_compiler(), sources, kind=CoreKind.CUBE) as built:
+            (home / "cube.json").write_text(json.dumps([qualifier[0], str(built)]))
 
 
 def compile_or_link(source, arguments):

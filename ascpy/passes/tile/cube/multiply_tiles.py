@@ -49,8 +49,10 @@ class MultiplyTiles(TilePass):
 
     def run(self, kernel: Kernel) -> None:
         loops = [*filter(does_cube_work, kernel.outermost_loops())]
+        if not loops:
+            return
         may_meet = CORES in kernel.facts.example and not knows_its_core(kernel.op)
-        staging = loops and Staging(kernel, loops[0])
+        staging = Staging(kernel, loops[0])
         for loop in loops:
             _check(kernel, loop)
             is_once = loop.parent is kernel.op.body and always_runs(loop, kernel.op)
@@ -61,9 +63,9 @@ class MultiplyTiles(TilePass):
                     products = Products(nest.sinks, nest.shared | nest.slices, nest.shared)
                     _Multiplier(kernel, products, staging, group, groups).write(
                         may_meet and is_once
-                    )  # type: ignore[arg-type]
+                    )
                 else:
-                    _write_steps(kernel, loop, staging, group, groups)  # type: ignore[arg-type]
+                    _write_steps(kernel, loop, staging, group, groups)
             erase(loop)
 
 
@@ -82,13 +84,9 @@ def _check(kernel: Kernel, loop: TileLoopOp) -> None:
             "a loop with `@` may only load, compute and store, with no branch or call",
             STORE_FIRST,
         )
-    elif any(
-        node.given_access
-        and (node.access.dense or (not node.is_transfer and node.kind is graph.READ))
-        for node in nodes
-    ):
+    elif any(node.given_access and node.access.dense for node in nodes):
         problem, fix = (
-            "a loop with `@` takes only tensors in GM that have a shape",
+            "a loop with `@` takes only tensors that have a shape",
             "annotate them asc.Tensor, or use asc.tensor on an address",
         )
     elif group.literal("whole"):  # type: ignore[attr-defined]
@@ -126,7 +124,8 @@ def _write_steps(
                 erase(user)
         *before, inner = ops_in(loop.body)
         for op in before:
-            kernel.writer.insert(loop.body.detach_op(op))
+            loop.body.detach_op(op)
+            kernel.writer.insert(op)
         of = kernel.numbers.of
         sinks = narrowed(kernel, graph.sinks_of(inner, kernel.numbers), spans, {})  # type: ignore[arg-type]
         own = {a: of(span.size) for a, span in spans.items()}

@@ -54,8 +54,8 @@ class Sums:
     """One load into L1 serves `steps` products. `depth` is the part of K to sum."""
 
     def __init__(self, kernel: Kernel, products: Products, staging: Staging, spans: Spans) -> None:
-        self._kernel, self._products, self._staging, self._spans = kernel, products, staging, spans
-        self._batch = {axis: spans[axis] for axis in products.batch}
+        self.kernel, self.products, self.staging, self._spans = kernel, products, staging, spans
+        self.batch = {axis: spans[axis] for axis in products.batch}
         self._rows, self._columns = spans[ROWS], spans[COLUMNS]
         self.padded_rows = named(round_up(self._rows.size, FRACTAL_ROWS), "padded_rows")
 
@@ -79,24 +79,21 @@ class Sums:
         with loop("k", 0, end, chunk) as k:
             part = Span(depth.start + k, named(within(minimum(chunk, end - k), 1, chunk), "k_size"))
             sides = (
-                _Operand(self, "left", product.left, stored[0], self._products.m, self._rows, TILE),
+                _Operand(self, "left", product.left, stored[0], self.products.m, self._rows, TILE),
                 _Operand(
                     self,
                     "right",
                     product.right,
                     stored[1],
-                    self._products.n,
+                    self.products.n,
                     self._columns,
                     most_columns,
                 ),
             )
             for side in sides:
                 side.allocate(chunk)
-            branch(
-                depth.size > 0 if may_be_empty else True,
-                lambda: [side.fill(product.k, part) for side in sides],
-                lambda: [side.clear() for side in sides],
-            )
+                is_filled = depth.size > 0 if may_be_empty else True
+                branch(is_filled, partial(side.fill, product.k, part), side.clear)
             with loop("k_step", 0, part.size, step) as at:
                 size = named(within(minimum(step, part.size - at), 1, step), "step_size")
                 left = sides[0].loaded(TPosition.A2, Span(at, size), step, part.size)
@@ -125,7 +122,7 @@ class Sums:
     def _bias_table(self, bias: Node, dtype: str) -> LocalTensor:
         name, columns = bias.access.tensor, self._columns
         row = named(LocalTensorAuto(DataType(bias.dtype), TILE, TPosition.A1), f"{name}_l1")
-        source = in_gm(self._kernel, bias, {**self._batch, self._products.n: columns})
+        source = in_gm(self.kernel, bias, {**self.batch, self.products.n: columns})
         data_copy(row, source, Nd2NzParams(1, 1, columns.size, 0, TILE, 1, 1, 0))
         table = named(LocalTensorAuto(DataType(dtype), TILE, TPosition.C2), f"{name}_table")
         blocks = fractals(columns.size) * byte_size(bias.dtype, FRACTAL_ROWS) // BLOCK_BYTES
@@ -146,7 +143,7 @@ class _Operand:
         lines: Span,
         most: int,
     ) -> None:
-        self._kernel, self._sums, self._side = sums._kernel, sums, side
+        self._kernel, self._sums, self._side = sums.kernel, sums, side
         self._node, self._stored, self._axis, self._lines, self._most = (
             node,
             stored,
@@ -161,7 +158,7 @@ class _Operand:
 
     def allocate(self, chunk: int) -> None:
         if self._stored is None:
-            self._ub, self._l1 = self._sums._staging.operand(self._side, self._node.dtype)
+            self._ub, self._l1 = self._sums.staging.operand(self._side, self._node.dtype)
         else:
             tensor = LocalTensorAuto(self._dtype, self._most * chunk, TPosition.A1)
             self._l1 = named(tensor, f"{self._name}_l1")
@@ -174,7 +171,7 @@ class _Operand:
         if self._stored is None:
             self._compute(k, part)
             return
-        spans = {**self._sums._batch, self._axis: self._lines, k: part}
+        spans: Spans = {**self._sums.batch, self._axis: self._lines, k: part}
         source, (pitch, is_by_columns) = in_gm(self._kernel, self._node, spans), self._stored
         rows, columns = self._lines.size, part.size
         if self._is_transposed:
@@ -192,9 +189,9 @@ class _Operand:
             spans: Any = {a: span for a, span in ((self._axis, own), (k, part)) if a is not None}
             strides = {self._axis: Polynomial.of(blocks * self._lanes), k: ONE}
             place = Access(self._ub.ssa, ZERO, {a: strides[a] for a in spans}, tensor=self._name)
-            (value,) = narrowed(self._kernel, [self._node], {**self._sums._batch, **spans}, {})
+            (value,) = narrowed(self._kernel, [self._node], {**self._sums.batch, **spans}, {})
             write_group(
-                self._kernel, [graph.write(place, value)], self._sums._products.extents, spans
+                self._kernel, [graph.write(place, value)], self._sums.products.extents, spans
             )
             with loop("block", 0, ceildiv(part.size, self._lanes)) as block:
                 line = block * self._height * FRACTAL_ROWS + (own.start - self._lines.start)
