@@ -1,4 +1,4 @@
-"""A checked vector add on the CPU model beside NumPy, and what it costs to build one.
+"""A checked add and a checked matmul on the CPU model beside NumPy, and the cost of a build.
 
 python benchmarks/model_speed.py
 """
@@ -13,6 +13,7 @@ import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from runpy import run_path
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ MAX_FIRST_LAUNCH_SECONDS = 2
 # Ten times the data may take this much longer per element and still count as linear.
 MAX_GROWTH = 1.5
 MIB = 2**20
+MATMUL_SIZE, MAX_MATMUL_SLOWDOWN = 1024, 20
 
 
 def best_seconds(work: Callable[[], object]) -> float:
@@ -57,6 +59,16 @@ def measure(entry: str, size: int) -> tuple[float, float, int]:
     memory = peak_bytes() - before
     np.testing.assert_array_equal(z, x + y)
     return model, best_seconds(lambda: np.add(x, y, out=z)), memory
+
+
+def measure_matmul() -> tuple[float, float]:
+    """Seconds for float16 on the model, and for float32 in NumPy."""
+    matmul = run_path(str(Path(__file__).parents[1] / "examples" / "matmul.py"))["matmul"]
+    a, b = np.random.default_rng(0).integers(-3, 4, (2, MATMUL_SIZE, MATMUL_SIZE)).astype(np.float32)
+    halves, out = (a.astype(np.float16), b.astype(np.float16)), np.empty_like(a)
+    model = best_seconds(lambda: matmul[CORES // 2](*halves, out))
+    np.testing.assert_array_equal(out, a @ b)
+    return model, best_seconds(lambda: np.matmul(a, b, out=out))
 
 
 def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
@@ -89,6 +101,10 @@ def main() -> int:
                 missed.append(f"{form}: memory")
         if times[1] > 10 * MAX_GROWTH * times[0]:
             missed.append(f"{form}: linear growth")
+    model, numpy = in_new_process(measure_matmul)
+    print(f"\nMatmul: {model * 1e3:.0f} ms, {model / numpy:.1f} times NumPy's {numpy * 1e3:.1f} ms")
+    if model > MAX_MATMUL_SLOWDOWN * numpy:
+        missed.append("matmul: speed")
     print(f"\nMissed: {', '.join(missed)}" if missed else "\nEvery target is met.")
     return bool(missed)
 

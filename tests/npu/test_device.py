@@ -422,3 +422,13 @@ def test_a_project_builds_and_torch_calls_it(torch, tmp_path):
     ]:
         with pytest.raises(error, match=text):
             wrong()
+
+
+def test_products_on_the_cube_cores(torch):
+    kernels, rng = example("matmul"), np.random.default_rng(0)
+    a, b = (rng.integers(-3, 4, shape).astype(np.int8) for shape in ((300, 200), (200, 90)))
+    rows, columns, out = normal(300), normal(90), np.zeros((300, 90), np.float32)
+    *given, out = (torch.from_numpy(each).to("npu") for each in (a, b, rows, columns, out))
+    kernels["scaled_matmul"][2](*given, out)
+    expected = (a.astype(np.int32) @ b).astype(np.float32) * rows[:, None] * columns
+    assert_equal(out.cpu().numpy(), expected)

@@ -8,6 +8,7 @@ import ctypes
 import functools
 import itertools
 import json
+import os
 import shutil
 import sys
 from contextlib import contextmanager
