@@ -64,7 +64,9 @@ def measure(entry: str, size: int) -> tuple[float, float, int]:
 def measure_matmul() -> tuple[float, float]:
     """Seconds for float16 on the model, and for float32 in NumPy."""
     matmul = run_path(str(Path(__file__).parents[1] / "examples" / "matmul.py"))["matmul"]
-    a, b = np.random.default_rng(0).integers(-3, 4, (2, MATMUL_SIZE, MATMUL_SIZE)).astype(np.float32)
+    a, b = (
+        np.random.default_rng(0).integers(-3, 4, (2, MATMUL_SIZE, MATMUL_SIZE)).astype(np.float32)
+    )
     halves, out = (a.astype(np.float16), b.astype(np.float16)), np.empty_like(a)
     model = best_seconds(lambda: matmul[CORES // 2](*halves, out))
     np.testing.assert_array_equal(out, a @ b)

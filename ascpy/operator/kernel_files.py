@@ -246,7 +246,7 @@ class KernelFiles:
         kinds = set()
         for variant in self.all_variants():
             code = self.code(variant)
-            cores_meet |= code.cores_meet
+            cores_meet |= code.cores_meet or code.cores.cubes > 0
             kinds |= {code.cores} if code is not UNUSED else set()
             has_time_stamps |= code.has_time_stamps
             files.update([self.header(variant, code, first_with.get(code.text, ""))])

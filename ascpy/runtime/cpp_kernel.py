@@ -12,6 +12,7 @@ from typing import Any, Self
 import ml_dtypes
 import numpy as np
 
+from ascpy.dialects.target import KernelType
 from ascpy.runtime.arguments import Buffer, array_dtype, buffer_of
 from ascpy.runtime.cpu.cpu_kernel import CpuKernel, launch_grid, tiling_buffer
 from ascpy.runtime.cpu.entry import Parameter
@@ -21,6 +22,7 @@ from ascpy.runtime.untraced import untraced
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _HOST_LAUNCH = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()")
+_CUBE_CORE = re.compile(r"__cube__|__mix__\s*\(\s*1|KERNEL_TYPE_(MIX_)?AIC")
 _CORE_WAIT = re.compile(r"\b(SyncAll|CrossCoreWaitFlag|IBWait|WaitPreBlock)\b")
 _RAW_BYTES = (bytes, bytearray, memoryview, ctypes.Structure)
 
@@ -75,6 +77,7 @@ class CppKernel:
             self._located,
             self._kernel.entry,
             cores_meet=bool(_CORE_WAIT.search(code)),
+            cores=KernelType.MIX_1_2 if _CUBE_CORE.search(code) else KernelType.VECTOR,
             operator_entry=bool(re.search(r"\b(GET_TILING_DATA|TILING_KEY_IS)", code)),
             **self._build,
         )

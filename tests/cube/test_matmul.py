@@ -158,6 +158,16 @@ def test_a_reduction_of_short_rows():
         run(route, 2, x, ints(80, 300), shape=301)
 
 
+def test_a_reduction_beside_a_product_sees_whole_rows():
+    @asc.jit
+    def centred(x: asc.Tensor, out: asc.Tensor):
+        out[...] = (x - x.max(-1, keepdims=True)) @ x * x.min(-1, keepdims=True)
+
+    x = ints(300, 300)
+    x[:, 5], x[:, 290] = 5, -4
+    np.testing.assert_array_equal(run(centred, 2, x, shape=x.shape), product(x - 5, x) * -4)
+
+
 def test_loops_before_and_after_meet_the_cube_cores():
     @asc.jit
     def chain(x: asc.Tensor, w: asc.Tensor, hidden: asc.Tensor, out: asc.Tensor):
@@ -222,6 +232,11 @@ def twice(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
 
 
 @asc.jit
+def running(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
+    out[...] = a.cumsum(-1) @ b
+
+
+@asc.jit
 def in_place(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
     a[...] = a @ b
 
@@ -239,10 +254,11 @@ def fixed_k(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
         (whole, ints(31, 30), "30 elements of its left operand and 31 of its right"),
         (whole, ints(30, 30, dtype=np.float32), "does not multiply float16 by float32"),
         (twice, ints(30, 30), "comes from another `@`"),
+        (running, ints(30, 30), "needs all of K at once"),
         (in_place, ints(30, 30), "overwrites what it still has to read"),
         (fixed_k, ints(30, 30), "cannot fix its tiles"),
     ],
-    ids=["shapes", "dtypes", "twice", "in place", "fixed K"],
+    ids=["shapes", "dtypes", "twice", "cumsum", "in place", "fixed K"],
 )
 def test_refusals(kernel, b, message):
     with pytest.raises(asc.CompileError, match=message) as caught:

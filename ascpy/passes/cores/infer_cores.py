@@ -10,6 +10,7 @@ from ascpy.dialects.asc.attributes import CoreKindAttr
 from ascpy.dialects.asc.base import all_ops
 from ascpy.dialects.asc.control import FuncOp, kernels_of
 from ascpy.dialects.target import CoreKind
+from ascpy.dialects.tile.loops import TileLoopOp
 from ascpy.passes.cores.folding import settle_kind
 
 
@@ -32,7 +33,7 @@ class InferCores(ModulePass):
 
 
 def _check_tile_loops(kernel: FuncOp) -> None:
-    for loop in (op for op in all_ops(kernel) if op.name == "tile.loop"):
+    for loop in (op for op in all_ops(kernel) if type(op) is TileLoopOp):
         for op in all_ops(loop):
             if home_of(op) is CoreKind.CUBE:
                 raise CompileError(

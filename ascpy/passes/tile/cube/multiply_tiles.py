@@ -287,7 +287,7 @@ class _Multiplier:
                 rows.start + first,
                 named(within(minimum(share, rows.size - first), 1, TILE), "own_rows"),
             )
-            products.extents = {**products.extents, _MEMBER: of(members)}
+            products.extents[_MEMBER] = of(members)
             self._finish(self._by_axis(spans, own), {product.node: total})
 
         branch(tile < count, multiply)

@@ -68,7 +68,8 @@ class Products:
         self, sinks: Sequence[Node], extents: Mapping[str, Polynomial], free: Collection[str]
     ):
         """The group is right however the `free` axes are cut."""
-        self.sinks, self.extents = graph.rewritten(sinks, _without_zero), extents
+        self.extents, self._free = dict(extents), free
+        self.sinks = graph.rewritten(graph.rewritten(sinks, _without_zero), self._renamed)
         nodes = ancestry(self.sinks)
         sums = [*filter(_is_sum, nodes)]
         summed = {node.inputs[0] for node in sums}
@@ -92,6 +93,23 @@ class Products:
             raise self.refusal("this reduces a product along more than one of its sides")
         self.all = [self._oriented(product) for product in self.all]
 
+    def _renamed(self, fold: Node) -> Node:
+        """Slices of one length share a name, but only the product's are cut."""
+        if fold.kind is not graph.FOLD or any(map(is_term, ancestry([fold]))):
+            return fold
+        names = {axis: f"all_{axis}" for axis in fold.over if axis not in self._free}
+        self.extents |= {new: self.extents[old] for old, new in names.items()}
+
+        def change(node: Node) -> Node:
+            if (access := node.given_access) is not None:
+                access = access.changed(
+                    strides={names.get(a, a): stride for a, stride in access.strides.items()},
+                    backwards=tuple(names.get(a, a) for a in access.backwards),
+                )
+            return node.changed(given_access=access, over=tuple(names.get(a, a) for a in node.over))
+
+        return graph.rewritten([fold], change)[0]
+
     def refusal(self, problem: str, fix: str = STORE_FIRST) -> CompileError:
         return CompileError(problem, fix, self.location)
 
@@ -99,6 +117,8 @@ class Products:
         left, right = (node if is_term(node) else node.inputs[0]).inputs
         if any(map(is_term, ancestry([left, right]))):
             raise self.refusal("an operand of `@` comes from another `@` in the same loop")
+        if any({*node.over} & {*each.over} for each in ancestry([left, right])):
+            raise self.refusal("this operand needs all of K at once", "store it in a tensor first")
         if len(node.over) > 1:
             raise self.refusal("this sums along two joined dimensions", "reshape the tensor itself")
         return Product(node, left, right, next(iter(node.over), None))
