@@ -18,9 +18,14 @@ def order(event: asc.ConstExpr):
 
 @asc.jit
 def matmul_by_hand(
-    a: asc.GlobalAddress, b: asc.GlobalAddress, c: asc.GlobalAddress, m: int, n: int, k: int
+    a: asc.GlobalAddress[asc.float16],
+    b: asc.GlobalAddress[asc.float16],
+    c: asc.GlobalAddress[asc.float32],
+    m: int,
+    n: int,
+    k: int,
 ):
-    """For float16. L1 holds two chunks of 256 along K, and L0A and L0B two steps of 64."""
+    """L1 holds two chunks of 256 along K, and L0A and L0B two steps of 64."""
     chunk, step = TILE * 256, TILE * 64
     a_gm, b_gm, c_gm = asc.GlobalTensor(a), asc.GlobalTensor(b), asc.GlobalTensor(c)
     a_l1 = asc.LocalTensor(asc.float16, TPosition.A1, 0, 2 * chunk)

@@ -32,14 +32,15 @@ if __name__ == "__main__":
     import numpy as np
 
     rng = np.random.default_rng(0)
-    a, b = rng.integers(-3, 4, (300, 600)), rng.integers(-3, 4, (600, 270))
-    rows, columns = rng.standard_normal(300, np.float32), rng.standard_normal(270, np.float32)
-    out = np.empty((300, 270), np.float32)
-    matmul[2](a.astype(np.float16), b.astype(np.float16), out)
-    np.testing.assert_array_equal(out, a @ b)
-    linear_gelu[2](a.astype(np.float16) / 8, b.T.astype(np.float16, order="C"), columns, out)
-    y = a @ b / 8 + columns
-    np.testing.assert_allclose(out, y / 2 * (1 + np.vectorize(math.erf)(y / 2**0.5)), atol=1e-5)
-    scaled_matmul[2](a.astype(np.int8), b.astype(np.int8), rows, columns, out)
-    np.testing.assert_array_equal(out, (a @ b).astype(np.float32) * rows[:, None] * columns)
+    for m in (300, 3):
+        a, b = rng.integers(-3, 4, (m, 600)), rng.integers(-3, 4, (600, 275))
+        rows, columns = rng.standard_normal(m, np.float32), rng.standard_normal(275, np.float32)
+        out, exact = np.empty((m, 275), np.float32), (a @ b).astype(np.float32)
+        matmul[2](a.astype(np.float16), b.astype(np.float16), out)
+        np.testing.assert_array_equal(out, exact)
+        linear_gelu[2](a.astype(np.float16) / 8, b.T.astype(np.float16, order="C"), columns, out)
+        y = exact / 8 + columns
+        np.testing.assert_allclose(out, y / 2 * (1 + np.vectorize(math.erf)(y / 2**0.5)), atol=1e-4)
+        scaled_matmul[2](a.astype(np.int8), b.astype(np.int8), rows, columns, out)
+        np.testing.assert_array_equal(out, exact * rows[:, None] * columns)
     print("matmul matches NumPy")

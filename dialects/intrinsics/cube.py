@@ -42,7 +42,7 @@ _FRACTAL_BYTES = FRACTAL_ROWS * BLOCK_BYTES
 _SUM_FRACTAL_BYTES = FRACTAL_ROWS * FRACTAL_ROWS * 4
 _MAX_SIZE = 4095
 _FP8S, _FP4S = ("float8_e4m3fn", "float8_e5m2"), tuple(FP4.split())
-_OPERANDS = f"{B8} {B16_32} {FLOATS} {FP8} {FP4}"
+_OPERANDS = f"{B8} int32 uint32 {FLOATS} {FP8} {FP4}"
 # The sums' dtype, and those of the two operands.
 PRODUCTS = (
     *[("float32", dtype, dtype) for dtype in (*FLOATS.split(), "hifloat8")],

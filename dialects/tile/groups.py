@@ -132,6 +132,7 @@ class StridedOp(TileOp):
     # The compiler's own tensors suit 16-bit indices, and have room to spare after 64-bit elements.
     is_own = opt_prop_def(TruthAttr)
     # For `tile_copy`: its family and depth, whether steps are apart, and whether it is surely used.
+    # In a group, how many of the plain loops around it go to other elements each time.
     apart = opt_prop_def(ArrayAttr[IntAttr])
     args = var_operand_def()
 

@@ -9,6 +9,7 @@ from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.casts import REGISTER_CASTS, TENSOR_CASTS
 from ascpy.dialects.intrinsics.schema import BITWISE, COMPLEX, FP4, FP8
+from ascpy.dialects.target import Memory
 from ascpy.runtime.build.model_build import INCLUDE_FLAGS
 from ascpy.runtime.build.toolchain import require_compiler
 from ascpy.runtime.faults import BuildError
@@ -16,6 +17,10 @@ from support.model_calls import PRELUDE, spelt
 
 DTYPES = [dtype for dtype in ELEMENTS if dtype != "uint1"]
 FORMS = [form for row in INTRINSICS.values() for form in row.forms if form.dtypes and form.cpp]
+
+BY_MEMORY = [
+    form for form in INTRINSICS["data_copy"].forms if form.params[0].memories != (Memory.UB,)
+]
 
 _NIBBLES = f"int4 {FP4}"
 _BY_WIDTH = f"bool float64 {COMPLEX} {FP8} {_NIBBLES}"
@@ -38,6 +43,8 @@ ONLY_IN_CPP = {
     **{f"reg_bitwise_{name}": "bool" for name in ("and", "or", "xor")},
     # The row has a 32-bit dst for these, as the sums are.
     "reg_reduce_block_sum": "int16 uint16",
+    # For these the call takes scales, as `asc.mmad_mx` does.
+    "mmad": FP4,
     # For these the call is the basic Axpy, which is `asc.axpy`.
     "adv_axpy": "int64 uint64 bfloat16",
 }
@@ -88,6 +95,8 @@ def test_the_model_takes_all_that_a_row_does(errors_in):
 def test_the_model_takes_no_more_than_a_row_does(errors_in):
     # Both kinds of mask go to one function of the model. It checks a cast only when that runs.
     forms = [form for form in FORMS if form.masking != BITWISE and form.row.name != "cast"]
+    # A tensor's memory is no part of its C++ type, and scales are passed as their bytes.
+    forms = [f for f in forms if f not in BY_MEMORY and "src_mx" not in f.positions]
     taken = [(form, dtypes) for form in forms for dtypes in near_misses(form)]
     # A template that several calls share fails for the first of them only.
     while refused := errors_in([call(*case) for case in taken]):

@@ -14,6 +14,8 @@ from ascpy.runtime.faults import KernelFault
 from support.model_calls import PRELUDE, spelt
 
 _LOAD, _STORE = "Local<int8_t>(0), Gm<int8_t>()", "Gm<half>(), Local<half>(0)"
+_TO_L1, _SUMS = "At<int8_t>(TPosition::A1), Gm<int8_t>()", "At<float>(TPosition::CO1)"
+_OF_L1 = [f"nd2nz_params.{name}" for name in ("d_value", "src_d_value", "src_nd_matrix_stride")]
 _UNARY = "Local<float>(0), Local<float>(1)"
 _LISTS = ", ".join(f"Local<float>({slot})" for slot in (1, 2, 3, 4))
 # The model checks a struct in a call that takes it, at the `@`.
@@ -28,6 +30,12 @@ USES = {
     "data_copy_pad_ext_params": f"DataCopyPad({_LOAD}, {{1, 1, 0, 0, 0}}, @)",
     "nd_dma_params": f"DataCopy({_LOAD}, @)",
     "nd2nz_params": f"DataCopy({_LOAD}, @)",
+    **dict.fromkeys(_OF_L1, f"DataCopy({_TO_L1}, @)"),
+    "dn2nz_params": f"DataCopy({_TO_L1}, @)",
+    "init_const_value_params": "Fill(At<int16_t>(TPosition::A1), @)",
+    "load_data_2d_params_v2": "LoadData(At<half>(TPosition::A2), At<half>(TPosition::A1), @)",
+    "mmad_params": f"Mmad({_SUMS}, At<half>(TPosition::A2), At<half>(TPosition::B2), @)",
+    "fixpipe_params": f"Fixpipe(Gm<float>(), {_SUMS}, @)",
     "nz2nd_params_full": f"DataCopy({_STORE}, @)",
     "mrg_sort4_info": f"MrgSort(Local<float>(0), MrgSortSrcList<float>({_LISTS}), @)",
     "slice_info": f"SliceInfo all[] = {{@}}; DataCopy({_LOAD}, all, all, 1)",
@@ -49,9 +57,14 @@ UNSEEN = {
     **{f"shape_info.{name}": {1} for name in ("shape_dim", "original_shape_dim")},
     # The 950 loads more than one matrix wrongly, so the model and a rule refuse that outright.
     "nd2nz_params.nd_num": {4095},
-    **{f"nd2nz_params.{side}_matrix_stride": {65_535} for side in ("src_nd", "dst_nz")},
+    # These ends are those of mode 4 and of a drain to UB, which need a group.
+    **{f"cross_core_{verb}_flag.flag_id": {26} for verb in ("set", "wait")},
+    "fixpipe_params.dual_dst_ctl": {2},
+    # The 950 ignores it.
+    "load_data_2d_params_v2.sid": {0},
 }
 _TEMPLATES = {"NdDmaParams": "<int8_t, 1>", "DataCopyPadExtParams": "<int8_t>"}
+_TEMPLATES |= {"InitConstValueParams": "<int16_t>", "FixpipeParamsArch3510": "<>"}
 _OWNERS = {name: name for name in ("pipe", "que", "pool", "share_buf", "buf_pool")}
 _OWNING = """
     TPipe pipe;
@@ -61,7 +74,7 @@ _OWNING = """
     %s.InitBufPool(share_buf, 512);
 """
 _KERNEL = """
-extern "C" __global__ __vector__ void call(GM_ADDR gm, int32_t which, int64_t n) {
+extern "C" __global__ %s void call(GM_ADDR gm, int32_t which, int64_t n) {
     Any<uint8_t*>() = gm;
     InitSocState();
     %s
@@ -79,7 +92,12 @@ def statement(form, param, dtypes, ctype):
     given = entry(OTHERS, {}) | {param.name: f"{{{value}}}" if param.kind == "ints" else value}
     if form.constructs:
         name = form.row.title.removeprefix("asc.")
-        made = spelt(form, {"dtype": "int8"}, result=name + _TEMPLATES.get(name, ""), **given)
+        made = spelt(
+            form,
+            {"dtype": "int16" if "Const" in name else "int8"},
+            result=name + _TEMPLATES.get(name, ""),
+            **given,
+        )
         return entry(USES, "@").replace("@", made)
     if form.is_method:
         return _OWNING % form.params[0].name + spelt(form, dtypes, **_OWNERS, **given)
@@ -108,14 +126,23 @@ def complaints(monkeypatch):
     """Runs one call past any other fault, and gives what the model says of its arguments."""
     monkeypatch.setenv("ASCPY_CHECK", "warn")
     calls = [f"if (which == {index}) {{ {limit[1]}; }}" for index, limit in enumerate(LIMITS)]
-    kernel = CpuKernel(PRELUDE + _KERNEL % "\n".join(calls), "call")
+    on_cube = ["At<" in call for call in calls]
+    kernels = [
+        CpuKernel(
+            PRELUDE + _KERNEL % (kind, "\n".join(c for c in calls if ("At<" in c) == is_cube)),
+            "call",
+        )
+        for is_cube, kind in enumerate(("__vector__", "__cube__"))
+    ]
     gm = buffer_of("gm", np.zeros(65_536, np.uint8))
 
     def run(index, value):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
-                kernel.launch(1, [gm, struct.pack("i", index), struct.pack("q", value)])
+                kernels[on_cube[index]].launch(
+                    1, [gm, struct.pack("i", index), struct.pack("q", value)]
+                )
                 found = []
             except KernelFault as fault:
                 found = [fault]

@@ -205,3 +205,12 @@ def test_what_cannot_be_shipped_is_refused_at_its_kernel(text, message):
     result = run(written(text))
     assert result.exit_code == 1 and re.search(rf"k.py:[56]:.*{message}", result.stderr)
     assert not Path("generated").exists()
+
+
+def test_a_product_ships():
+    file = written(
+        "@asc.jit\ndef square(a: F, out: F, n: int):\n"
+        " x = asc.tensor(a, (n, n))\n asc.tensor(out, (n, n))[...] = x @ x + 1"
+    )
+    assert run(file).exit_code == 0
+    assert "__mix__(1, 2)" in Path("generated/square.cpp").read_text()

@@ -47,15 +47,15 @@ def test_every_public_name_of_pyasc_exists_or_is_refused():
 @pytest.mark.parametrize(
     ("use", "work"),
     [
-        (lambda: asc.mmad(1, 2), "cube"),
-        (lambda: asc.CubeFormat.ND, "cube"),
+        (lambda: asc.set_load_data_repeat(1), "convolution"),
+        (lambda: asc.CubeFormat.ND, "matmul"),
         (lambda: asc.adv.Matmul(), "matmul"),
         (lambda: asc.lib.host.get_ascendc_platform(), "matmul"),
         (lambda: asc.AippParams(), "AIPP"),
         (lambda: asc.get_hccl_context(0), "HCCL"),
     ],
 )
-def test_a_name_outside_the_vector_cores_says_so_at_its_line(use, work):
+def test_a_name_outside_ascpy_says_so_at_its_line(use, work):
     importlib.import_module("ascpy.lib.host")
 
     @asc.jit
@@ -155,8 +155,7 @@ def test_a_wrong_option_is_refused(options, error, text):
 @pytest.mark.parametrize(
     ("options", "text"),
     [
-        ({"kernel_type": config.KernelType.MIX_AIC_1_2}, "MIX_AIC_1_2 is for cube work"),
-        ({"matmul_cube_only": True}, "matmul_cube_only is for cube work"),
+        ({"matmul_cube_only": True}, "matmul_cube_only is for the Matmul API"),
         ({"run_passes": False}, "cannot be emitted with run_passes=False"),
     ],
 )

@@ -241,8 +241,8 @@ def test_enhanced_params_that_ask_for_work_are_refused():
         ("f, g, Nd2Nz(1, n, 16, 0, 16, <<8192|8191>>, 1, 0)", "past element 65,535"),
         ("f, g, Nd2Nz(1, <<65|64>>, 16, 0, 16, 64, 1, 0)", "reaches 4,128 bytes"),
         ("<<q, wide|f, g>>, Nd2Nz(1, 4, 8, 0, 8, 4, 1, 0)", "does not take int64"),
-        ("f, <<f|g>>, Nd2Nz(1, 4, 8, 0, 8, 4, 1, 0)", "cube work, which is outside ascpy"),
-        ("<<h|f>>, f, blocks, Enhanced()", "cube work, which is outside ascpy"),
+        ("f, <<f|g>>, Nd2Nz(1, 4, 8, 0, 8, 4, 1, 0)", "no copy from UB with Nd2NzParams"),
+        ("<<h|f>>, f, blocks, Enhanced()", "cannot convert"),
         ("g, f, Nz2Nd(1, <<33|32>>, 32, 1, 32, 32, 1)", "reaches 4,160 bytes"),
         ("g, f, Nz2Nd(1, 4, 32, 1, 4, <<15|32>>, 1)", "shorter than a row"),
         ("wide, q, Nz2Nd(1, 4, <<20|16>>, 1, 4, 32, 1)", "multiple of 16"),
@@ -263,6 +263,6 @@ def test_refusals(arguments, text):
     assert_refused(f"{SETUP}asc.data_copy({arguments})", text)
 
 
-def test_a_padded_copy_to_l1_is_cube_work():
+def test_a_padded_copy_to_l1_is_refused():
     twins = "asc.data_copy_pad(<<f, f, blocks, Nd2Nz(*[1] * 8)|g, f, Ext(1, 4)>>)"
-    assert_refused(SETUP + twins, "cube work, which is outside ascpy")
+    assert_refused(SETUP + twins, "no copy from UB with Nd2NzParams")

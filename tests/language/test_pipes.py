@@ -265,7 +265,7 @@ REFUSALS = [
     ("asc.TQue(VECIN, <<n|2>>)", "depth must be a constant"),
     ("asc.TQue(VECIN, 1, mask=<<1|0>>)", "leave mask out"),
     ("asc.TQueBind(GM, <<VECOUT|VECIN>>)", "no queue from GM to VECOUT"),
-    ("asc.sync_all(<<False|True>>)", "vector cores only"),
+    ("asc.sync_all(<<False|True>>)", "does no cube work"),
     ("asc.set_pad_value(0, <<A1|MAX>>)", "cannot pad at"),
     ("<<dense.dst_rep_stride|_>> = 4", "cannot be changed"),
     ("asc.NdDmaParams(f.dtype, [1], [1], [8<<, 8|>>])", "one entry for each dimension"),

@@ -18,17 +18,17 @@ def test_a_star_import_gives_the_language(package):
     exec(f"from ascpy{package} import *", names)
     for name in ("jit", "add", "compare", "TQue", "half", "SelMode", "adv"):
         assert names[name] is getattr(asc, name)
-    with pytest.raises(asc.CompileError, match="cube work"):
-        names["mmad"]()
+    with pytest.raises(asc.CompileError, match="AIPP work"):
+        names["set_aipp_functions"]()
     assert "import_module" not in names
 
 
-def test_a_cube_name_in_a_union_annotation_is_refused_only_at_the_compile():
+def test_an_absent_name_in_a_union_annotation_is_refused_only_at_the_compile():
     @asc.jit
-    def kernel(params: asc.MmadParams | None = None):
+    def kernel(params: asc.AippParams | None = None):
         print(params is None)
 
-    with pytest.raises(asc.CompileError, match="MmadParams is for cube work"):
+    with pytest.raises(asc.CompileError, match="AippParams is for AIPP work"):
         kernel.compile()
 
 
@@ -127,7 +127,7 @@ SLIPS = [
     ("g.set_value(0, <<f[0]|f(0)>> * 2)", "a LocalTensor is no number", "get_value"),
     ("asc.printf('%d', n < <<wide[0]|wide(0)>>)", "a GlobalTensor is no number"),
     ("asc.LocalTensor(asc.half, <<[4, 16]|VECIN>>)", "asc.LocalTensorAuto(dtype, shape)"),
-    ("asc.LocalTensor(asc.half, <<CO1|VECIN>>, 0, 16)", "TPosition.CO1 is for cube work"),
+    ("asc.TQue(<<CO1|VECIN>>)", "TPosition.CO1 is for cube work"),
     ("asc.cast(h, f, <<99|1>>, 64)", "round_mode must be a RoundMode"),
     ("asc.set_flag(<<asc.PipeID.PIPE_ALL|6>>); asc.wait_flag(6)", "must be a HardEvent"),
     ("g.set_value(0, <<asc.abs(f, f, 64)|1>>)", "cannot take None", "dst.get_value(0)"),

@@ -95,13 +95,13 @@ def test_system_variables():
 def test_what_the_target_decides_is_known_at_compile_time():
     source = source_with("""
         if asc.ascend_is_aic() or not asc.ascend_is_aiv():
-            asc.mmad()
+            print("never")
         sizes = asc.ONE_BLK_SIZE, asc.DEFAULT_C0_SIZE, asc.TOTAL_L1_SIZE, asc.TOTAL_L0C_SIZE
         asc.static_assert([asc.property(size) for size in sizes] == [32, 32, 2**19, 2**18])
         items = asc.array(dtype=asc.int32, length_or_values=2, fill_value=asc.ceildiv(x=7, y=2))
         wide.set_value(0, items[n])
     """)
-    assert "int32_t items[2] = {4, 4};" in source
+    assert "int32_t items[2] = {4, 4};" in source and "never" not in source
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ FIELDS = [
     ("asc.mutex_lock(asc.PipeID.PIPE_V, <<28|27>>)", "0 to 27"),
     ("asc.set_vector_mask(<<-1|0>>, 1, asc.half, NORMAL)", "mask_high of asc.set_vector_mask"),
     ("g.set_l2_cache_hint(asc.CacheMode.CACHE_MODE_<<LAST|DISABLE>>)", "cannot be CACHE_MODE_LAST"),
-    ("asc.LocalTensor(asc.half, <<A1|VECOUT>>, 0, 16)", "VECIN, VECOUT or VECCALC"),
+    ("asc.LocalTensor(asc.half, <<GM|VECOUT>>, 0, 16)", "VECIN, VECOUT, VECCALC, A1"),
     ("asc.NdDmaParams(f.dtype, [1, n], [1, 8], [8, <<0|1>>])", "sizes of asc.NdDmaParams is 0"),
     ("asc.TPipe().init_buffer(asc.TQue(), <<0|1>>, 32)", "num of TPipe.init_buffer is 0"),
     ("asc.set_ctrl_spr(<<47, 47|48, 48>>, 1)", "bits 47 to 47 cannot be set"),

@@ -127,14 +127,14 @@ def test_an_edited_header_is_not_served_stale(tmp_path):
 @pytest.mark.parametrize(
     ("body", "prefix", "entry", "text"),
     [
-        ("AscendC::Mmad(z);", "", "k", "the CPU model lacks AscendC::Mmad"),
-        ("AscendC::MmadParams p;", "", "k", "the CPU model lacks AscendC::MmadParams"),
+        ("AscendC::Gemm(z);", "", "k", "the CPU model lacks AscendC::Gemm"),
+        ("AscendC::GemmTiling p;", "", "k", "the CPU model lacks AscendC::GemmTiling"),
         ("AscendC::TPipe p; p.InitSpmBuffer(1);", "", "k", "lacks AscendC::TPipe::InitSpmBuffer"),
         (
-            "Fixpipe(z);",
+            "Conv2D(z);",
             "using namespace AscendC;",
             "k",
-            "'Fixpipe' is not declared: the CPU model",
+            "'Conv2D' is not declared: the CPU model",
         ),
         ("", '#include "lib/matmul_intf.h"', "k", "lacks the header lib/matmul_intf.h"),
         ("", "EXTERN_IMPL_BUFPOOL(Pool, 0, 4);", "k", "lacks AscendC::EXTERN_IMPL_BUFPOOL"),

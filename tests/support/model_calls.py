@@ -18,6 +18,7 @@ template <typename T> T& Any() { static T object; return object; }
 template <typename T> LocalTensor<T> Local(int slot) {
     return {TPosition::VECCALC, 16384u * slot, static_cast<uint32_t>(16384 / sizeof(T))};
 }
+template <typename T> LocalTensor<T> At(TPosition position) { return {position, 0, 1024}; }
 template <typename T> GlobalTensor<T> Gm() {
     GlobalTensor<T> tensor;
     tensor.SetGlobalBuffer(reinterpret_cast<T*>(Any<uint8_t*>()));
@@ -58,6 +59,12 @@ def _plain(form, param, dtypes):
         case "element":
             own = ELEMENTS.get(param.detail)
             return f"Any<{own.cpp if own else element(param.detail)}>()"
+        case "local" if param.memories[0].name not in ("UB", "GM"):
+            return f"At<{element()}>(TPosition::{param.memories[0].positions[0]})"
+        case "record" if param.detail == "FixpipeConfig":
+            return "CFG_ROW_MAJOR"
+        case "record" if param.detail == "FixpipeParamsArch3510":
+            return f"Any<{param.detail}<>>()"
         case "local":
             tensor = f"Local<{element()}>({form.positions[param.name]})"
             return f"Named({tensor})" if param.by_reference else tensor
@@ -101,7 +108,12 @@ def spelt(form, dtypes, **given):
 
     template = form.template or form.optional_template
     named = {m[1] for m in _HOLE.finditer(" ".join([form.cpp, *template])) if not m[2]}
-    passed = [value for name, value in arguments.items() if name not in (*named, form.ignored)]
+    left_out = (*named, form.ignored, *form.members)
+    passed = [value for name, value in arguments.items() if name not in left_out]
     callee = given["result"] if form.constructs else filled(form.cpp)
     callee += f"<{', '.join(map(filled, template))}>" * bool(template)
-    return f"{callee}({', '.join(map(filled, form.arguments) if form.arguments else passed)})"
+    call = f"{callee}({', '.join(map(filled, form.arguments) if form.arguments else passed)})"
+    sets = [
+        f"p.{member} = {given[name]}; " for name, member in form.members.items() if name in given
+    ]
+    return f"[&] {{ auto p = {call}; {''.join(sets)}return p; }}()" if sets else call

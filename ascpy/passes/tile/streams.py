@@ -399,6 +399,8 @@ class LoopWriter:
             if type(each) is not TileLoopOp or not self._goes_with_steps(node, each):
                 break
             depth -= 1
+        # `multiply-tiles` has already made a plain loop of its tiles.
+        depth -= sum(access.apart)
         # At a GlobalAddress, two stores of one step may be to the same elements.
         key = access.key if access.dense else None
         if key not in self._kin:

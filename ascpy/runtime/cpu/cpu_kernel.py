@@ -6,6 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from numbers import Number
 from pathlib import Path
 from types import MappingProxyType
@@ -18,7 +19,7 @@ from ascpy.runtime.build.kernel_type import kernel_type
 from ascpy.runtime.build.library import Sources
 from ascpy.runtime.build.model_build import built_kernel
 from ascpy.runtime.build.toolchain import require_compiler
-from ascpy.runtime.cpu.entry import Entry, Parameter, Program, with_export
+from ascpy.runtime.cpu.entry import Parameter, Program, with_export
 from ascpy.runtime.cpu.model import Model, load_model
 from ascpy.runtime.faults import BuildError, KernelFault, KernelWarning
 
@@ -103,14 +104,18 @@ class CpuKernel:
     def _loaded(self) -> tuple[Model, Program]:
         compiler = require_compiler()
         model = load_model(compiler)
-        entries: dict[CoreKind, Entry] = {}
-        try:
-            declared = kernel_type(compiler, self._sources, self.entry)
-            for kind in dict.fromkeys(declared.members):
-                with built_kernel(compiler, self._sources, self._hand_written, kind) as library:
-                    entries[kind] = model.load(library)
-        except BuildError as error:
-            raise blame_inline(error, self._source) or explain(error, self.entry) from None
+        with ExitStack() as held:
+            try:
+                declared = kernel_type(compiler, self._sources, self.entry)
+                libraries = {
+                    kind: held.enter_context(
+                        built_kernel(compiler, self._sources, self._hand_written, kind)
+                    )
+                    for kind in dict.fromkeys(declared.members)
+                }
+            except BuildError as error:
+                raise blame_inline(error, self._source) or explain(error, self.entry) from None
+            entries = {kind: model.load(library) for kind, library in libraries.items()}
         return model, Program(declared, entries.get(CoreKind.CUBE), entries.get(CoreKind.VECTOR))
 
 

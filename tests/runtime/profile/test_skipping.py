@@ -85,7 +85,7 @@ def test_a_vector_function_that_asks_for_its_core(tmp_path):
     (tmp_path / "own.cpp").write_text("""
         #include "kernel_operator.h"
         using namespace AscendC;
-        __aicore__ inline void Fill(__ubuf__ float* to) {
+        __aicore__ inline void Number(__ubuf__ float* to) {
             Reg::MaskReg all = Reg::CreateMask<float>();
             Reg::RegTensor<float> ones;
             Reg::Duplicate(ones, 1.0f);
@@ -95,7 +95,7 @@ def test_a_vector_function_that_asks_for_its_core(tmp_path):
         __global__ __vector__ void own() {
             InitSocState();
             LocalTensor<float> ub(TPosition::VECCALC, 0, 16384);
-            for (int i = 0; i < 8; ++i) VF_CALL<Fill>((__ubuf__ float*)ub.GetPhyAddr());
+            for (int i = 0; i < 8; ++i) VF_CALL<Number>((__ubuf__ float*)ub.GetPhyAddr());
             PipeBarrier<PIPE_ALL>();
         }""")
     check(asc.load_cpp(tmp_path / "own.cpp", "own")[4])

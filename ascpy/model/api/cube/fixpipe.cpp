@@ -296,10 +296,10 @@ void CopySums(Drain drain, const AscendC::DataCopyCO12DstParams& params, Site si
     drain.config = params.nz2ndEn ? CO2Layout::ROW_MAJOR : CO2Layout::NZ;
     const QuantMode* mode = QuantModeOf(drain, site);
     if (mode && mode->scales == QuantMode::kOneScale && !state.quant_word)
-        return ReportUnset(drain.name, "its scale", "call `SetFixpipePreQuantFlag` first", site);
+        return ReportUnset(drain.name, "its scale", "call SetFixpipePreQuantFlag first", site);
     if (params.nz2ndEn) {
         if (!state.matrices)
-            return ReportUnset(drain.name, "ndNum", "call `SetFixpipeNz2ndFlag` first", site);
+            return ReportUnset(drain.name, "ndNum", "call SetFixpipeNz2ndFlag first", site);
         drain.matrices = {state.matrices->ndNum, state.matrices->srcNdStride,
                           state.matrices->dstNdStride, 1};
     }

@@ -88,7 +88,7 @@ void LoadWindows(const LocalRef& dst, const LocalRef& src, const Windows& params
     if (!state.feature_map)
         return ReportUnset(name, "the feature map", "call SetFmatrix first", site);
     if (has_stride && !state.window_repeats)
-        return ReportUnset(name, "dstStride", "call `SetLoadDataRepeatWithStride` first", site);
+        return ReportUnset(name, "dstStride", "call SetLoadDataRepeatWithStride first", site);
     const FeatureMap& map = *state.feature_map;
     const WindowAxis down{map.height,     map.top,
                           map.bottom,     params.filterH + 256 * params.filterSizeH,

@@ -220,7 +220,12 @@ class _Multiplier:
             if drain is None:
                 own = half_of(spans[ROWS], "row")
                 reads = {p.node: self._read(p, *place, width, spans) for p, place in places.items()}
-                branch(own.size > 0, lambda: self._finish(self._by_axis(spans, own), reads))
+                branch(
+                    own.size > 0,
+                    lambda: self._finish(
+                        self._by_axis(spans, own), reads, not isinstance(step, int)
+                    ),
+                )
 
     def _by_axis(self, spans: Spans, rows: Span) -> Spans:
         products = self.products
@@ -246,8 +251,12 @@ class _Multiplier:
         access = Access(memory, offset, outer | strides, tensor="sums")
         return graph.read(access, node.location, node.name)
 
-    def _finish(self, spans: Spans, reads: dict[Node, Node]) -> None:
-        sinks = narrowed(self.kernel, self.products.sinks, spans, reads)
+    def _finish(self, spans: Spans, reads: dict[Node, Node], is_in_loop: bool = False) -> None:
+        def marked(sink: Node) -> Node:
+            is_own = is_in_loop and not sink.pickers and sink.access.strides.keys() >= spans.keys()
+            return sink.changed(given_access=sink.access.changed(apart=(1,))) if is_own else sink
+
+        sinks = narrowed(self.kernel, [*map(marked, self.products.sinks)], spans, reads)
         write_group(self.kernel, sinks, self.products.extents, spans)
 
     def _split_depth(self, paths: Paths) -> bool:
