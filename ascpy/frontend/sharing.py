@@ -15,6 +15,7 @@ from xdsl.ir import SSAValue
 from ascpy.analysis.aliases import Alias, declare_aliases
 from ascpy.analysis.argument_reach import Reach
 from ascpy.analysis.examples import Example, declare
+from ascpy.diagnostics import CompileError
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.base import AscOp, ops_in
 from ascpy.dialects.asc.values import is_integer
@@ -98,7 +99,10 @@ class SharedMemory:
             dtypes = {types.dtype_of(arguments[n]) for n in (a, b)}
             if len({ELEMENTS[dtype].bits for dtype in dtypes}) > 1:
                 return False
-            return emit(self.module_for((Alias(a, a, True), Alias(b, a, True)))) == plain
+            try:
+                return emit(self.module_for((Alias(a, a, True), Alias(b, a, True)))) == plain
+            except CompileError:
+                return False
 
         pairs = combinations(self._positions, 2)
         return [(a, b) for a, b in pairs if (a in written or b in written) and may_be_one(a, b)]
