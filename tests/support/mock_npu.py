@@ -8,7 +8,6 @@ import ctypes
 import functools
 import itertools
 import json
-import os
 import shutil
 import sys
 from contextlib import contextmanager
@@ -101,10 +100,13 @@ class MockCann:
             return 507035
 
     def _program(self, vector):
-        noted = Path(os.environ["ASCEND_HOME_PATH"], "cube.json")
-        if not noted.exists():
+        place = (ctypes.c_char_p * 4)()
+        ctypes.CDLL(None).dladdr(_POINTER(vector.address), place)
+        noted = getattr(ctypes.CDLL(place[0].decode()), "MockCube", None)
+        if noted is None:
             return entry.Program(KernelType.VECTOR, None, vector)
-        qualifier, library = json.loads(noted.read_text())
+        noted.restype = ctypes.c_char_p
+        qualifier, _, library = noted().decode().partition("|")
         return entry.Program(KernelType(qualifier), self._model.load(Path(library)), vector)
 
     def _buffer(self, address):

@@ -32,15 +32,15 @@ def build_library(source, arguments, home):
     folders.remove(home / "include")
     macros = [each[2:].replace("=", " ") for each in arguments if each.startswith("-D")]
     text = "".join(f"#define {macro}\n" for macro in macros) + plain(source)
+    # The device has a binary for each kind of core. The vector one says where the other is.
+    if qualifier := re.search(r"__cube__|__mix__\(1, \d\)", text):
+        sources = Sources(with_export(text, LAUNCH.search(source.read_text())[1]), headers, folders)
+        with built_kernel(require_compiler(), sources, kind=CoreKind.CUBE) as built:
+            note = json.dumps(f"{qualifier[0]}|{built}")
+        text += '\nextern "C" __attribute__((visibility("default"))) '
+        text += f"const char* MockCube() {{ return {note}; }}"
     with built_kernel(require_compiler(), Sources(text, headers, folders)) as built:
         shutil.copy(built, arguments[arguments.index("-o") + 1])
-    # The device has a binary for each kind of core. The mock finds the latest cube one here.
-    (home / "cube.json").unlink(missing_ok=True)
-    if qualifier := re.search(r"__cube__|__mix__\(1, \d\)", text):
-        exported = with_export(text, LAUNCH.search(source.read_text())[1])
-        sources = Sources(exported, headers, folders)
-        with built_kernel(require_compiler(), sources, kind=CoreKind.CUBE) as built:
-            (home / "cube.json").write_text(json.dumps([qualifier[0], str(built)]))
 
 
 def compile_or_link(source, arguments):
