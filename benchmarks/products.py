@@ -29,7 +29,7 @@ class Case(NamedTuple):
     name: str
     launch: Callable[[], None]
     against: str
-    reference_us: float
+    reference_us: float | Callable[[], float]
     target: float | None
 
 
@@ -73,20 +73,25 @@ def cases() -> Iterator[Case]:
     yield Case("split K, 256 x 65536 x 256", plain(256, 65536, 256), "memory limit", limit, None)
 
 
-def main(words: list[str]) -> int:
+def modelled_us(launch: Callable[[], None]) -> float:
+    with asc.profile(values=False) as profile:
+        launch()
+    return float(profile.time_us)
+
+
+def main(every: Iterator[Case], words: list[str]) -> int:
     print_header("Case", "Modelled µs", "Against", "Ratio", "Target")
     missed = False
-    for case in (case for case in cases() if all(word in case.name for word in words)):
-        with asc.profile(values=False) as profile:
-            case.launch()
-        ratio = profile.time_us / case.reference_us
+    for case in (case for case in every if all(word in case.name for word in words)):
+        time_us, reference = modelled_us(case.launch), case.reference_us
+        ratio = time_us / (reference() if callable(reference) else reference)
         misses = case.target is not None and ratio > case.target
         target = "None" if case.target is None else f"{case.target:.2f}"
-        time = f"{profile.time_us:,.1f}"
+        time = f"{time_us:,.1f}"
         print_row(case.name, time, case.against, marked(f"{ratio:.3f}", misses), target)
         missed |= misses
     return int(missed)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main(cases(), sys.argv[1:]))

@@ -28,6 +28,18 @@ def scaled_matmul(
         out[i, j] = (a[i, :] @ b[:, j]).astype(asc.float32) * row_scale[i, None] * column_scale[j]
 
 
+@asc.jit
+def grouped_matmul(x: asc.Tensor, weights: asc.Tensor, sizes: asc.Tensor, out: asc.Tensor):
+    """The first `sizes[0]` rows of `x` go to expert 0, and so on. `weights` is [experts, K, N]."""
+    first = 0
+    for expert in range(weights.shape[0]):
+        end = first + sizes[expert].item()
+        rows, results = x[first:end], out[first:end]
+        for i, j in asc.tiles(results.shape):
+            results[i, j] = rows[i, :] @ weights[expert, :, j]
+        first = end
+
+
 if __name__ == "__main__":
     import numpy as np
 

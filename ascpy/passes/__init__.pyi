@@ -23,6 +23,7 @@ from .tile.check_cuts import CheckCuts as CheckCuts
 from .tile.check_overlaps import CheckOverlaps as CheckOverlaps
 from .tile.cube.join_steps import JoinSteps as JoinSteps
 from .tile.cube.multiply_tiles import MultiplyTiles as MultiplyTiles
+from .tile.cube.read_numbers import ReadNumbers as ReadNumbers
 from .tile.fuse_tiles import FuseTiles as FuseTiles
 from .tile.lower_checks import LowerChecks as LowerChecks
 from .tile.lower_copies import LowerCopies as LowerCopies

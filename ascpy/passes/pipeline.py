@@ -35,6 +35,7 @@ PIPELINE = (
     Step("infer-cores", lambda: passes.InferCores, when=conditions.may_need_cube),
     Step("settle-shapes", lambda: passes.SettleShapes, when=conditions.has_tiles),
     Step("check-cuts", lambda: passes.CheckCuts, when=conditions.has_tiles),
+    Step("read-numbers", lambda: passes.ReadNumbers, when=conditions.has_cube),
     Step("join-steps", lambda: passes.JoinSteps, when=conditions.has_cube),
     Step("fuse-tiles", lambda: passes.FuseTiles, when=conditions.has_tiles),
     Step("widen-loops", lambda: passes.WidenLoops, when=conditions.has_tiles),

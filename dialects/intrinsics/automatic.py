@@ -31,5 +31,7 @@ DOUBLE_BUFFERED = row(
     "double_buffered",
     Form("", _TENSOR, *[integer(name, "int64") for name in ("slot", "start", "end")]),
 )
+# Says that a pass has written the flags, of that id, with which a tensor passes between cores.
+HANDED_OVER = row("handed_over", Form("", _TENSOR, integer("flag_id", "int64")))
 
-ROWS = [LOCAL_TENSOR_AUTO, LARGEST_TILE, STREAMED, AUTOMATIC_FLOOR, DOUBLE_BUFFERED]
+ROWS = [LOCAL_TENSOR_AUTO, LARGEST_TILE, STREAMED, AUTOMATIC_FLOOR, DOUBLE_BUFFERED, HANDED_OVER]

@@ -127,6 +127,8 @@ class StridedOp(TileOp):
     head = opt_prop_def(Names)
     backwards = opt_prop_def(Names)
     is_masked = opt_prop_def(TruthAttr)
+    # Along this axis, runs of 32 bytes lie apart: by as many blocks as its stride says.
+    blocked = opt_prop_def(StringAttr)
     # As in `tile.view`.
     dense = opt_prop_def(IntAttr)
     # The compiler's own tensors suit 16-bit indices, and have room to spare after 64-bit elements.

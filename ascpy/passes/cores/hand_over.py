@@ -24,10 +24,10 @@ from ascpy.dialects.intrinsics.traits import MEETS_CORES
 from ascpy.dialects.target import CoreKind, Pipe
 from ascpy.passes.building import Inserter
 
-# It joins the cube core with both of its vector cores.
-_MODE = 2
+# The modes of a flag that joins the cube core with its vector cores.
+BOTH_VECTORS, ONE_VECTOR = 2, 4
 # `sync_all` takes the ids above these.
-_IDS = range(11)
+FLAG_IDS = range(11)
 
 
 def _owner(access: Access) -> CoreKind:
@@ -37,20 +37,28 @@ def _owner(access: Access) -> CoreKind:
 
 def hand_over(kernel: control.FuncOp, is_automatic: bool) -> None:
     program = Program(kernel)
-    everything = accesses_of(program, Aliases(program))
+    aliases, marks = Aliases(program), program.calls(intrinsics.HANDED_OVER)
+    everything = accesses_of(program, aliases)
+    in_rings = {root for op in marks for root in aliases.roots(op.inputs[0])}
+    ring_ids = {op.const("flag_id") for op in marks}
     local = [access for access in everything if type(access.tensor.type) is types.LocalType]
     crossing = [access for access in local if home_of(access.op) is not _owner(access)]
-    if not crossing:
-        return
-    _check_addresses_agree(program, crossing[0].op)
+    if crossing:
+        _check_addresses_agree(program, crossing[0].op)
+    crossing = [access for access in crossing if access.root not in in_rings]
     flags = [op for op in program.calls(*MEETS_CORES) if "mode_id" in op.FORM.positions]
-    if not is_automatic or any(op.const("mode_id") >= _MODE for op in flags):
+    by_hand = [op for op in flags if op.optional_const("flag_id") not in ring_ids]
+    if (
+        not crossing
+        or not is_automatic
+        or any(op.const("mode_id") >= BOTH_VECTORS for op in by_hand)
+    ):
         return
-    if vectors_per_block(kernel) != _MODE:
+    if vectors_per_block(kernel) != BOTH_VECTORS:
         problem = "the compiler hands tensors over only in a group with both vector cores"
         raise CompileError(problem, "drop the kernel_type option", crossing[0].op.location)
     used = {op.const("flag_id") for op in flags}
-    writer = _Flags(kernel, [n for n in _IDS if n not in used])
+    writer = _Flags(kernel, [n for n in FLAG_IDS if n not in used])
     done = set()
     for access in crossing:
         owner = _owner(access)
@@ -109,7 +117,9 @@ class _Flags:
                 raise CompileError(problem, "use fewer ids yourself", insert.anchor.location)
             self._ids[key] = self._free.pop(0)
         rows = (intrinsics.CROSS_CORE_SET_FLAG, source), (intrinsics.CROSS_CORE_WAIT_FLAG, waiter)
-        arms = [Block([insert.make_call(r, self._ids[key], _MODE, p.pipe_id)]) for r, p in rows]
+        arms = [
+            Block([insert.make_call(r, self._ids[key], BOTH_VECTORS, p.pipe_id)]) for r, p in rows
+        ]
         is_cube = insert.make_call(intrinsics.ASCEND_IS_AIC, result=types.BOOL)
         arms = arms if sender is CoreKind.CUBE else arms[::-1]
         return [is_cube, control.IfOp.make(is_cube.results, None, insert.anchor.location, arms)]

@@ -41,6 +41,8 @@ class SplitCores(ModulePass):
 def _split(kernel: control.FuncOp) -> None:
     _check_addresses(kernel)
     hand_over(kernel, is_synchronised(kernel))
+    for mark in [op for op in all_ops(kernel) if has(op, intrinsics.HANDED_OVER)]:
+        erase(mark)
     ops = all_ops(kernel)
     parts = {kind: _Part(kernel, ops, kind) for kind in CoreKind}
     cube, vector = parts[CoreKind.CUBE], parts[CoreKind.VECTOR]
@@ -152,7 +154,7 @@ class _Part:
             raise CompileError(
                 f"a {self._kind} core runs this, but it depends on line "
                 f"{position_of(op.location).line}, which only the other kind of core can run",
-                "read that value from GM, which both reach",
+                "read that value straight from a tensor that the kernel does not write",
                 user.location,
             )
         for op in reversed(program.ops):

@@ -18,7 +18,18 @@ from ascpy.dialects.dtypes import byte_size
 from ascpy.language import reg
 from ascpy.language.scalar import ceildiv, convert
 from ascpy.passes.tile import graph
-from ascpy.passes.tile.graph import PLACES, READ, SPLAT, WRITE, Access, Node, ancestry, mapped
+from ascpy.passes.tile.graph import (
+    FOLD,
+    PLACES,
+    PREFIX,
+    READ,
+    SPLAT,
+    WRITE,
+    Access,
+    Node,
+    ancestry,
+    mapped,
+)
 from ascpy.passes.tile.instructions import Active, is_wide
 from ascpy.passes.tile.layouts import LANES
 from ascpy.passes.tile.nests import Nest, Sweep
@@ -28,6 +39,8 @@ from ascpy.passes.tile.writing import maximum, minimum, named, within
 
 # A group has about this many registers or more, since its last may be part empty.
 _GROUP_REGISTERS = 8
+# Of an unrolled row: its instructions, and the registers that it keeps for the next row.
+_MAX_UNROLLED, _MAX_KEPT = 64, 8
 # Axes that this adds. The space keeps each from being any Python name.
 STRIP, _HALF = "strip ", "half "
 
@@ -59,8 +72,41 @@ def filled(sweep: Sweep, joined: Sequence[str], numbers: Numbers) -> Sweep:
         return _Joiner(sweep, joined, numbers, lanes).joined()
     along = [node for node in nodes if node.given_access and sweep.lane in node.axes]
     if along and all(is_aligned(node, sweep.lane) for node in along):
-        return sweep._replace(lanes=target.VECTOR_BYTES // _moved_bytes(nodes))
-    return sweep
+        sweep = sweep._replace(lanes=target.VECTOR_BYTES // _moved_bytes(nodes))
+    return _unrolled(sweep, nodes)
+
+
+def _unrolled(sweep: Sweep, nodes: Sequence[Node]) -> Sweep:
+    """Rows of a few whole registers need no loop, and are reduced across lanes only once."""
+    lane = sweep.lane or ""
+    count, rest = divmod(sweep.sizes.get(lane, ZERO).constant or 0, LANES)
+    along = [node for node in nodes if lane in node.axes]
+    # These stay in registers from row to row.
+    kept = [node for node in along if node.axes == {lane} or node.kind is FOLD]
+    is_small = count * len(along) <= _MAX_UNROLLED and count * len(kept) <= _MAX_KEPT
+    is_plain = not any(
+        is_wide(node.dtype) or node.kind is PREFIX or (node.given_access and node.pickers)
+        for node in nodes
+    )
+    if rest or not 1 < count <= 4 or len(sweep.sizes) < 2 or sweep.lanes != LANES:
+        return sweep
+    if not (is_small and is_plain):
+        return sweep
+    parts: dict[Node, list[Node]] = {}
+    for node in nodes:
+        own = []
+        for at in range(count if lane in node.axes else 1):
+            inputs = tuple(parts[each][at * (lane in each.axes)] for each in node.inputs)
+            access = node.given_access
+            if access is not None and lane in access.strides:
+                access = access.changed(offset=access.offset + access.strides[lane] * (at * LANES))
+            if lane in node.over:
+                every = (parts[node.inputs[0]] * count)[:count]
+                inputs = (reduce(partial(mapped, node.detail, node.dtype), every),)
+            own.append(node.changed(inputs=inputs, given_access=access))
+        parts[node] = own
+    sinks = [part for sink in sweep.sinks for part in parts[sink]]
+    return sweep._replace(sinks=sinks, sizes={**sweep.sizes, lane: ONE * LANES})
 
 
 class _Joiner:

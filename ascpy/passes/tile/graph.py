@@ -56,6 +56,7 @@ class Access:
     is_own: bool = False
     apart: tuple[int, ...] = ()
     accumulate: bool = False
+    blocked: str | None = None
 
     @property
     def key(self) -> Any:
@@ -75,7 +76,10 @@ class Access:
         return replace(self, **fields)
 
 
-_DETAILS = "tensor", "head", "backwards", "is_masked", "dense", "is_own", "apart", "accumulate"
+_DETAILS = (
+    *("tensor", "head", "backwards", "is_masked", "dense", "is_own", "apart"),
+    *("accumulate", "blocked"),
+)
 
 
 @dataclass(eq=False)

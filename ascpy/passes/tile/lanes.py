@@ -80,6 +80,7 @@ def choose_lane(
         return rows * (start + each * -(-blocks[lane] // LANES))
 
     axes = [axis for axis in reversed(order) if axis in sweep.domain]
+    axes = [node.access.blocked for node in accesses if node.access.blocked] or axes
     sweep.lane = lane = min(axes, key=cycles, default=None)
     for slot in filter(None, map(slot_of, accesses)):
         slot.layout = slot.layout if lane is None else _crossed(slot.layout, lane)

@@ -30,7 +30,17 @@ from ascpy.passes.tile.base import Kernel, TilePass, ancestors
 from ascpy.passes.tile.graph import Node
 from ascpy.passes.tile.layouts import walked_axes
 from ascpy.passes.tile.numbers import ONE, is_multiple
-from ascpy.passes.tile.writing import branch, choose, loop, minimum, named, ssa, when, within
+from ascpy.passes.tile.writing import (
+    Writer,
+    branch,
+    choose,
+    loop,
+    minimum,
+    named,
+    ssa,
+    when,
+    within,
+)
 
 _MAX_ROWS = 4095
 # Packed rows go in parts of this many, so that each part starts on a block.
@@ -66,6 +76,18 @@ class LowerCopies(TilePass):
                 erase(op)
 
 
+def require_index(writer: Writer, given: Any, bound: Any, tensor: str) -> Scalar:
+    index = named(convert(given, "int64", wrap=True), "index")
+    writer.add(
+        RequireOp,
+        [ssa((index >= 0) & (index < bound), "bool"), index.ssa, ssa(bound)],
+        problem=f"index {{}} is out of range for a dimension of {tensor} with {{}} elements",
+        fix="keep it from 0 up to that length, or leave it out with a mask, as in "
+        "`x.at[ids].store(v, mask=ids >= 0)`",
+    )
+    return index
+
+
 class _Copier:
     def __init__(self, kernel: Kernel, op: CopyOp) -> None:
         self.kernel, self.numbers = kernel, kernel.numbers
@@ -97,7 +119,8 @@ class _Copier:
             if access.is_masked:
                 stack.enter_context(when(truth(self._element(given.pop(), positions))))  # type: ignore[arg-type]
             for picker, (stride, bound) in zip(given, access.indices, strict=True):
-                index = self._checked(self._element(picker, positions), self.numbers.natural(bound))
+                given_index, length = self._element(picker, positions), self.numbers.natural(bound)
+                index = require_index(self.kernel.writer, given_index, length, access.tensor)
                 offsets = offsets._replace(in_gm=offsets.in_gm + stride * self.numbers.of(index))
             self._copy(
                 [d for d in self.dims if d.axis not in walked and d.size.constant != 1], offsets
@@ -122,18 +145,6 @@ class _Copier:
             if picker.kind is graph.PLACES
             else LocalTensor.of(picker.access.memory).get_value(at)
         )
-
-    def _checked(self, given: Any, bound: Any) -> Scalar:
-        index = named(convert(given, "int64", wrap=True), "index")
-        self.kernel.writer.add(
-            RequireOp,
-            [ssa((index >= 0) & (index < bound), "bool"), index.ssa, ssa(bound)],
-            problem=f"index {{}} is out of range for a dimension of {self.remote.access.tensor} "
-            "with {} elements",
-            fix="keep it from 0 up to that length, or leave it out with a mask, as in "
-            "`x.at[ids].store(v, mask=ids >= 0)`",
-        )
-        return index
 
     def _copy(self, dims: Sequence[_Dim], offsets: _Offsets) -> None:
         if not dims or dims[-1].in_ub.constant != 1 or dims[-1].in_gm.constant == 1:

@@ -29,7 +29,7 @@ from ascpy.passes.tile.instructions import (
 )
 from ascpy.passes.tile.layouts import LANES
 from ascpy.passes.tile.numbers import is_multiple
-from ascpy.passes.tile.registers import Place, is_aligned
+from ascpy.passes.tile.registers import Place, is_aligned, store_apart
 from ascpy.passes.tile.running import identity
 from ascpy.passes.tile.writing import Writer, located, loop, named
 
@@ -209,6 +209,9 @@ class Nest:
             return self._scanned(node, self._value(node.inputs[0], depth))
         if node.kind is MAP:
             return self._mapped(node, depth)
+        if node.access.blocked:
+            self._store_apart(node, self._value(node.inputs[0], depth)[0])
+            return []
         value, place = self._as_bytes(node, self._value(node.inputs[0], depth)), self._place(node)
         masks = active.of(node.dtype)
         if place.is_one and is_wide(node.dtype):
@@ -221,6 +224,18 @@ class Nest:
             ]
         place.store(node.dtype, value, masks)
         return []
+
+    def _store_apart(self, node: Node, value: Any) -> None:
+        access, size = node.access, byte_size(node.dtype, 1)
+        address = self.arguments.memory[access.memory, held_as(node.dtype)]
+
+        def packed_lanes() -> Any:
+            dtype = _MASKED_AS[target.VECTOR_BYTES // size]
+            return named(reg.create_mask(dtype, MaskPattern.VL64), "packed_lanes")
+
+        mask = self.active.mask if size == 4 else self._at(0, ("packed", size), packed_lanes)
+        stride = self._number(access.strides[str(self.lane)])
+        store_apart(address + self._offset(node, access.strides), value, node.dtype, stride, mask)
 
     def _mapped(self, node: Node, depth: int) -> Registers:
         function, inputs, number = split_operands(node)

@@ -7,7 +7,7 @@ from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.enums import LoadDist, StoreDist
 from ascpy.language import reg
 from ascpy.language.dtypes import DataType
-from ascpy.language.named_dtypes import uint16, uint32
+from ascpy.language.named_dtypes import uint8, uint16, uint32
 from ascpy.passes.tile.graph import Node
 from ascpy.passes.tile.instructions import Registers, held_as, new_register
 from ascpy.passes.tile.layouts import LANES
@@ -23,7 +23,21 @@ def is_aligned(node: Node, lane: str | None) -> bool:
     access, size = node.access, byte_size(node.dtype, 1)
     others = [access.offset, *[stride for axis, stride in access.strides.items() if axis != lane]]
     is_run = any(axis == lane and step.constant == 1 for axis, step in access.strides.items())
-    return is_run and all(is_multiple(number * size, target.BLOCK_BYTES) for number in others)
+    return (
+        is_run
+        and not access.blocked
+        and all(is_multiple(number * size, target.BLOCK_BYTES) for number in others)
+    )
+
+
+def store_apart(address: Any, value: Any, dtype: str, stride: int, mask: Any) -> None:
+    """The 64 elements of a register, in blocks that are `stride` blocks apart."""
+    size = byte_size(dtype, 1)
+    for wide, narrow in ((uint32, uint16), (uint16, uint8))[: (4 // size).bit_length() - 1]:
+        packed = new_register(held_as(dtype), "packed")
+        reg.pack(reg.view(packed, narrow), reg.view(value, wide))
+        value = packed
+    reg.store_blocks(address, value, stride, mask)
 
 
 class Place(NamedTuple):

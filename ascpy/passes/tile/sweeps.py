@@ -279,11 +279,13 @@ class Stage:
         lead = next((node for node in inside if node in self._inline), job)
         domain, piece = domain_of(lead) | job.axes, self._pieces[job]
         ordered = (lead.kind, frozenset(lead.over)) if lead.over else ()
+        lane = job.access.blocked if job.kind is WRITE else None
         for node in needed:
             is_in_register = node.axes == domain == domain_of(node) and not node.is_transfer
             earliest = max(earliest, self._position[node] + (not is_in_register))
         for at, sweep in enumerate(self._sweeps[earliest:], earliest):
             is_alike = not ordered or sweep.ordered in ((), ordered)
+            is_alike &= lane is None or sweep.lane in (None, lane)
             if sweep.domain == domain and sweep.piece == piece and is_alike:
                 self._position[job] = at
                 break
@@ -291,7 +293,7 @@ class Stage:
             self._position[job] = len(self._sweeps)
             self._sweeps.append(sweep := Sweep(domain, piece=piece))
         sweep.jobs.append(job)
-        sweep.ordered = sweep.ordered or ordered
+        sweep.ordered, sweep.lane = sweep.ordered or ordered, sweep.lane or lane
 
     def _connect(self, sweep: Sweep) -> None:
         """Its graph, from slots to slots. The sweeps that read those are connected already."""

@@ -131,7 +131,7 @@ class _Function:
         access, numbers = node.access, self.kernel.numbers
         if not access.memory or byte_size(node.dtype, 1) > 2 or sweep.lane not in node.axes:
             return
-        if access.is_own or is_aligned(node, sweep.lane):
+        if access.is_own or access.blocked or is_aligned(node, sweep.lane):
             return
         last = access.offset
         for axis, stride in access.strides.items():

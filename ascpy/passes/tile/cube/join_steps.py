@@ -1,4 +1,4 @@
-"""Gives an inner tile loop that multiplies a single step, for the cube core to cut as it needs.
+"""Gives an inner tile loop a single step, where the cube core does best to cut it as it needs.
 
 Any cut is right for such a loop, so one over K becomes a product of whole rows and columns.
 """
@@ -6,13 +6,14 @@ Any cut is right for such a loop, so one over K becomes a product of whole rows 
 from typing import Any
 
 from ascpy.analysis.core_kinds import does_cube_work
-from ascpy.diagnostics import CompileError
-from ascpy.dialects.asc import control, values
+from ascpy.analysis.searches import closure
+from ascpy.dialects.asc import values
 from ascpy.dialects.asc.base import all_ops, erase, move_before, ops_in, retype
 from ascpy.dialects.asc.types import PlaceType
+from ascpy.dialects.tile.arrays import ItemOp, ReduceOp
 from ascpy.dialects.tile.loops import StartOp, StepOp, TileLoopOp
-from ascpy.dialects.tile.types import SLICE, TileType, is_tile
-from ascpy.passes.tile.base import Kernel, TilePass, tile_loops_around
+from ascpy.dialects.tile.types import SLICE, TileType, dims_of, is_tile
+from ascpy.passes.tile.base import Kernel, TilePass, is_observable, tile_loops_around
 from ascpy.passes.tile.writing import ssa
 
 
@@ -21,7 +22,7 @@ class JoinSteps(TilePass):
 
     def run(self, kernel: Kernel) -> None:
         for op in reversed(all_ops(kernel.op)):
-            if type(op) is TileLoopOp and tile_loops_around(op) and does_cube_work(op):
+            if type(op) is TileLoopOp and tile_loops_around(op) and _is_one_product(op):
                 with kernel.writer.before(op):
                     _dissolve(op)
         for loop in filter(does_cube_work, kernel.outermost_loops()):
@@ -30,14 +31,38 @@ class JoinSteps(TilePass):
                     _forward(op)
 
 
+def _is_one_product(loop: TileLoopOp) -> bool:
+    """Whether its steps only add up K, or else are tiles of a result that need no other."""
+    inner = all_ops(loop)
+    terms = [op for op in inner if getattr(op, "is_product", False)]
+    is_straight = not any(op.regions or is_observable(op) or type(op) is ItemOp for op in inner)
+    if not terms or not is_straight or any(loop.literal("sizes")) or loop.most:
+        return False
+    made_of = closure(
+        [v for op in terms for v in op.inputs], lambda v: getattr(v.owner, "inputs", ())
+    )
+    changed = {op.place for op in inner if type(op) is values.StoreOp}
+    if any(value.owner in terms or value in changed for value in made_of):
+        return False
+    sums = [op for op in inner if type(op) is ReduceOp and op.value.owner in terms]
+    is_over_k = len(sums) == len(terms) and all(
+        dims_of(op.value)[-1] in loop.axes and set(loop.axes).isdisjoint(dims_of(op.result))
+        for op in sums
+    )
+    return is_over_k or (not changed and _is_alone(loop))
+
+
+def _is_alone(loop: TileLoopOp) -> bool:
+    """Whether the outermost loop then holds nothing but loads, arithmetic and stores."""
+    outer, *_ = around = [*tile_loops_around(loop), loop]
+    return not any(
+        (op.regions and op not in around) or is_observable(op) or type(op) is ItemOp
+        for op in all_ops(outer)
+    )
+
+
 def _dissolve(loop: TileLoopOp) -> None:
     inner = all_ops(loop)
-    if any(loop.literal("sizes")) or loop.most or any(isinstance(o, control.JumpOp) for o in inner):
-        raise CompileError(
-            "an inner loop with `@` is cut by the cube core, so it cannot fix its tiles or jump",
-            "leave out size=, max_size= and the jump",
-            loop.location,
-        )
     for axis, extent in zip(loop.body.args, loop.extents, strict=True):
         for step in [use.operation for use in axis.uses if isinstance(use.operation, StepOp)]:
             step.results[0].replace_all_uses_with(ssa(0) if type(step) is StartOp else extent)

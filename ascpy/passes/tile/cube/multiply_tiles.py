@@ -4,33 +4,51 @@ It writes one program for the whole group. `split-cores` gives each core its par
 between them, and `plan-ub` and `insert-sync` buffer and order it like any other.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from operator import and_
 from typing import Any
 
+from ascpy.analysis.control_flow import Program
 from ascpy.analysis.core_kinds import does_cube_work, vectors_per_block
 from ascpy.analysis.examples import CORES
 from ascpy.analysis.polynomials import Polynomial
 from ascpy.diagnostics import CompileError
 from ascpy.dialects import target
-from ascpy.dialects.asc.base import all_ops, erase, ops_in
+from ascpy.dialects.asc.base import all_ops, erase, move_before, ops_in
 from ascpy.dialects.asc.traits import is_pure
-from ascpy.dialects.tile.groups import GroupOp
-from ascpy.dialects.tile.loops import RequireOp, StartOp, TileLoopOp
+from ascpy.dialects.intrinsics.traits import MEETS_CORES, ON_CUBE, has
+from ascpy.dialects.tile.groups import GroupOp, StridedOp
+from ascpy.dialects.tile.loops import RequireOp, StartOp, StepOp, TileLoopOp
 from ascpy.language import cube
 from ascpy.language.scalar import ceildiv
 from ascpy.language.scalar_unit import get_sub_block_idx, get_task_ratio
-from ascpy.language.system import get_block_idx, get_block_num, sync_all
+from ascpy.language.system import get_block_idx, sync_all
 from ascpy.language.tiles.shapes import MAX_EXTENT
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import Kernel, TilePass, always_runs
+from ascpy.passes.tile.budget import Budget
 from ascpy.passes.tile.cube import tiling
-from ascpy.passes.tile.cube.products import STORE_FIRST, Paths, Product, Products, is_term
-from ascpy.passes.tile.cube.sums import FLIP, Sums, half_of, in_gm
-from ascpy.passes.tile.cube.tiling import COLUMNS, ROWS, TILE, Spans, Tiling, counted, positive
-from ascpy.passes.tile.cube.vector_side import Staging, narrowed, write_group
-from ascpy.passes.tile.graph import Access, Node, ancestry
+from ascpy.passes.tile.cube.loop_plan import L1_BYTES, LoopPlan
+from ascpy.passes.tile.cube.loop_writer import LoopWriter
+from ascpy.passes.tile.cube.operands import Operand, Site, in_gm
+from ascpy.passes.tile.cube.products import STORE_FIRST, NotPlain, Paths, Product, Products
+from ascpy.passes.tile.cube.rings import TO_UB, Staging
+from ascpy.passes.tile.cube.sums import FLIP, Depth, Sums
+from ascpy.passes.tile.cube.tiling import (
+    COLUMNS,
+    ROWS,
+    TILE,
+    Spans,
+    Tiling,
+    counted,
+    half_of,
+    positive,
+)
+from ascpy.passes.tile.cube.vector_side import narrowed, write_group
+from ascpy.passes.tile.graph import Access, Node
 from ascpy.passes.tile.meet_cores import knows_its_core
+from ascpy.passes.tile.moving import Mover
 from ascpy.passes.tile.numbers import ONE, Numbers
 from ascpy.passes.tile.split_reductions import add_workspace
 from ascpy.passes.tile.steps import Span
@@ -42,6 +60,7 @@ _ALL_STEPS, _FEWER_STEPS = 4, 3
 # K is split where each tile can have this many groups, and is long enough to repay the barrier.
 _LEAST_MEMBERS, _LEAST_DEPTH = 4, 2048
 _MEMBER = "member"
+_HALF_TILE_BYTES = TILE // 2 * TILE * 4
 
 
 class MultiplyTiles(TilePass):
@@ -53,55 +72,91 @@ class MultiplyTiles(TilePass):
             return
         may_meet = CORES in kernel.facts.example and not knows_its_core(kernel.op)
         staging = Staging(kernel, loops[0])
+        staged = []
         for loop in loops:
             _check(kernel, loop)
             is_once = loop.parent is kernel.op.body and always_runs(loop, kernel.op)
-            with kernel.writer.before(loop):
-                group = named(get_block_idx() // get_task_ratio(), "group")
-                groups = named(get_block_num(), "groups")
+            if not _is_plain(kernel, loop):
+                staged.append(loop)
+                continue
+            with kernel.writer.before(loop), staging.loop() as groups:
                 if (nest := Nest.of(kernel, loop)) is not None:
                     products = Products(nest.sinks, nest.shared | nest.slices, nest.shared)
-                    _Multiplier(kernel, products, staging, group, groups).write(
+                    _Multiplier(kernel, products, staging, _group(), groups).write(
                         may_meet and is_once
                     )
                 else:
-                    _write_steps(kernel, loop, staging, group, groups)
+                    _write_steps(kernel, loop, staging, _group(), groups)
+            erase(loop)
+        for left, loop in zip(range(len(staged), 0, -1), staged, strict=True):
+            _bring_out_numbers(kernel, loop)
+            with kernel.writer.before(loop):
+                ub_bytes = Budget.of(kernel.op).bytes // left
+                plan = LoopPlan(kernel, loop, ub_bytes, L1_BYTES // len(staged))
+                kernel.numbers = Numbers(kernel.writer)
+                with staging.loop(plan.cuts.halved is not None) as groups:
+                    LoopWriter(kernel, staging, plan).write(_group(), groups)
             erase(loop)
 
 
+def _group() -> Any:
+    return named(get_block_idx() // get_task_ratio(), "group")
+
+
+def _bring_out_numbers(kernel: Kernel, loop: TileLoopOp) -> None:
+    """So that an inner loop holds only what changes in it."""
+    for op in reversed(all_ops(loop)):
+        if isinstance(op, StepOp):
+            body: Any = op.axis.owner
+            if body.first_op is not op:
+                move_before(body.first_op, op)
+    Mover(kernel.op).move_all()
+
+
 def _check(kernel: Kernel, loop: TileLoopOp) -> None:
-    location = next(op.location for op in all_ops(loop) if getattr(op, "is_product", False))
-    *before, group = ops_in(loop.body)
-    is_alone = all(
-        type(op) is RequireOp or (is_pure(op) and not does_cube_work(op)) for op in before
-    )
-    sinks = (
-        graph.sinks_of(group, Numbers(kernel.writer)) if type(group) is GroupOp and is_alone else []
-    )
-    nodes = ancestry(sinks)
-    if not any(map(is_term, nodes)) or not all(sink.is_transfer for sink in sinks):
-        problem, fix = (
-            "a loop with `@` may only load, compute and store, with no branch or call",
-            STORE_FIRST,
-        )
-    elif any(node.given_access and node.access.dense for node in nodes):
-        problem, fix = (
-            "a loop with `@` takes only tensors that have a shape",
-            "annotate them asc.Tensor, or use asc.tensor on an address",
-        )
-    elif group.literal("whole"):  # type: ignore[attr-defined]
-        problem, fix = (
-            "this product overwrites what it still has to read",
-            "store it in another array",
-        )
+    ops = all_ops(loop)
+    location = next((op.location for op in ops if getattr(op, "is_product", False)), loop.location)
+    jumps = Program(kernel.op).jumps
+    if not any(getattr(op, "is_product", False) for op in ops) or any(
+        has(op, ON_CUBE) for op in ops
+    ):
+        problem = "a tile loop cannot hold the cube core's low-level calls"
+        fix = "write `a @ b`, or use a `range` loop over the groups"
+    elif any(isinstance(op, StridedOp) and op.literal("dense") for op in ops):
+        problem = "a loop with `@` takes only tensors that have a shape"
+        fix = "annotate them asc.Tensor, or use asc.tensor on an address"
     elif not loop.split.data or vectors_per_block(kernel.op) != target.VECTOR_CORE.per_group:
-        problem, fix = (
-            "a loop with `@` is shared among groups of one cube core and two vector cores",
-            "drop split=False, or the kernel_type option",
-        )
+        problem = "a loop with `@` is shared among groups of one cube core and two vector cores"
+        fix = "drop split=False, or the kernel_type option"
+    elif any(has(op, *MEETS_CORES) for op in ops) or any(
+        set(ops).intersection(own) for to, own in jumps.items() if to not in (loop, *ops)
+    ):
+        problem = "a loop with `@` cannot return, or signal other cores"
+        fix = "do that before or after the loop"
     else:
         return
     raise CompileError(problem, fix, location)
+
+
+def _is_plain(kernel: Kernel, loop: TileLoopOp) -> bool:
+    """Whether it only loads, multiplies, computes and stores, so that one tile can fill L0C."""
+    *before, group = ops_in(loop.body)
+    is_alone = all(type(op) is RequireOp or (is_pure(op) and not op.regions) for op in before)
+    if type(group) is not GroupOp or not is_alone or group.literal("whole"):
+        return False
+    numbers = Numbers(kernel.writer)
+    sinks = graph.sinks_of(group, numbers)
+    extents = {axis: numbers.of(extent) for axis, extent in group.extents.items()}
+    try:
+        products = Products(sinks, extents, loop.axes)
+    except NotPlain:
+        return False
+    if products.n is not None and products.n in products.whole:
+        with kernel.writer.before(loop):
+            is_long = number(group.extents[products.n]) > tiling.most_columns(products)
+            if kernel.facts.prefers(is_long):
+                return False
+    return all(sink.is_transfer for sink in sinks)
 
 
 def _write_steps(
@@ -188,44 +243,54 @@ class _Multiplier:
             not (d > 0 if isinstance(d, int) else self.kernel.facts.holds(d > 0)) for d in depths
         ]
         with tiling.steps("tile", self.group, tiles.count, self.groups) as step:
-            spans = tiles.spans(step)
-            rows, columns = spans[ROWS].size, spans[COLUMNS].size
-            sums, width = Sums(self.kernel, products, self.staging, spans), tiles.most_columns
-            places = {}
-            for at, product in enumerate(products.all):
-                depth, bias = Span(0, depths[at]), drain and drain.bias
-                found = sums.write(
-                    product, paths.stored[at], depth, are_empty[at], steps, width, bias
-                )
-                if drain is not None:
-                    dst: Any = in_gm(self.kernel, drain.sink, self._by_axis(spans, spans[ROWS]))
-                    params = cube.FixpipeParamsArch3510(
-                        columns,
-                        rows,
-                        sums.padded_rows,
-                        within(pitch, 1, 2**32 - 1),
-                        relu_en=drain.has_relu,
-                        unit_flag=FLIP,
-                    )
-                else:
-                    in_ub = self.staging.sums(product.node.dtype)
-                    places[product] = in_ub.ssa, Polynomial.of(at * TILE // 2 * width)
-                    dst = in_ub[at * TILE // 2 * width] if at else in_ub
-                    params = cube.FixpipeParamsArch3510(
-                        *(round_up(columns, 8), round_up(rows, 2), sums.padded_rows, width),
-                        unit_flag=FLIP,
-                        dual_dst_ctl=1,
-                    )
-                cube.fixpipe(dst, found, params)
+            spans, width = tiles.spans(step), tiles.most_columns
+            sums = self._sums(spans, width)
+
+            def multiply(at: int) -> Any:
+                depth = Depth(Span(0, depths[at]), are_empty[at], steps)
+                operands = self._operands(paths, at)
+                return sums.write(products.all[at].node, operands, depth, drain and drain.bias)
+
             if drain is None:
-                own = half_of(spans[ROWS], "row")
-                reads = {p.node: self._read(p, *place, width, spans) for p, place in places.items()}
-                branch(
-                    own.size > 0,
-                    lambda: self._finish(
-                        self._by_axis(spans, own), reads, not isinstance(step, int)
-                    ),
-                )
+                self._through_ub(sums, multiply, spans, width, not isinstance(step, int))
+                return
+            found = multiply(0)
+            params = cube.FixpipeParamsArch3510(
+                *(sums.columns, sums.rows, sums.padded_rows, within(pitch, 1, 2**32 - 1)),
+                relu_en=drain.has_relu,
+                unit_flag=FLIP,
+            )
+            dst = in_gm(self.kernel, drain.sink, self._by_axis(spans, spans[ROWS]))
+            cube.fixpipe(dst, found, params)
+
+    def _sums(self, spans: Spans, width: int) -> Sums:
+        site = Site(self.kernel, self.staging, self.products.extents, {})
+        batch = {axis: spans[axis] for axis in self.products.batch}
+        return Sums(site, batch, spans[ROWS], spans[COLUMNS], (TILE, width))
+
+    def _operands(self, paths: Paths, at: int) -> tuple[Operand, Operand]:
+        products, (left, right) = self.products, paths.stored[at]
+        own = products.all[at]
+        return (
+            Operand("left", own.left, products.m, own.k, left),
+            Operand("right", own.right, products.n, own.k, right),
+        )
+
+    def _through_ub(
+        self, sums: Sums, multiply: Callable[[int], Any], spans: Spans, width: int, repeats: bool
+    ) -> None:
+        """Each vector core finishes half of the tile."""
+        every, reads = self.products.all, {}
+        in_ub = [self.staging.shared("sums_local", p.node.dtype, _HALF_TILE_BYTES) for p in every]
+        ring = self.staging.ring("sums", "sums", TO_UB, in_ub[:1])
+        with ring.filling():
+            for at, (product, own) in enumerate(zip(every, in_ub, strict=True)):
+                first = at * TILE // 2 * width
+                sums.drain_to_ub(own[first] if at else own, multiply(at), width)
+                reads[product.node] = self._read(product, own.ssa, ONE * first, width, spans)
+        with ring.reading():
+            rows = half_of(spans[ROWS], "row")
+            branch(rows.size > 0, lambda: self._finish(self._by_axis(spans, rows), reads, repeats))
 
     def _by_axis(self, spans: Spans, rows: Span) -> Spans:
         products = self.products
@@ -279,8 +344,8 @@ class _Multiplier:
         def multiply() -> None:
             start = named(counted(member * part), "k_start")
             own = Span(start, named(positive(minimum(part, depth - start)), "depth"))
-            sums = Sums(self.kernel, products, self.staging, spans)
-            found = sums.write(product, paths.stored[0], own, False, _ALL_STEPS, TILE)
+            sums, operands = self._sums(spans, TILE), self._operands(paths, 0)
+            found = sums.write(product.node, operands, Depth(own, False, _ALL_STEPS))
             sizes = spans[COLUMNS].size, spans[ROWS].size, sums.padded_rows, TILE
             params = cube.FixpipeParamsArch3510(*sizes, unit_flag=FLIP)
             cube.fixpipe(parts[self.group * (TILE * TILE)], found, params)

@@ -9,7 +9,7 @@ from ascpy.dialects.asc.values import constant_of
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import Kernel
 from ascpy.passes.tile.graph import Node, ancestry
-from ascpy.passes.tile.numbers import ONE
+from ascpy.passes.tile.numbers import ONE, Numbers
 
 STORE_FIRST = "store the product in a tensor, and do the rest in a loop of its own"
 MAX_PRODUCTS = 4
@@ -52,6 +52,12 @@ def _is_sum(node: Node) -> bool:
     return node.kind is graph.FOLD and is_term(node.inputs[0])
 
 
+def _has_plain_operands(product: Product) -> bool:
+    """Whether they need no other product, and can be made a part of K at a time."""
+    nodes = ancestry([product.left, product.right])
+    return not any(is_term(node) or product.k in node.over for node in nodes)
+
+
 def _without_zero(node: Node) -> Node:
     """The sums start from zero anyway."""
     if node.kind is graph.MAP and node.detail == "add":
@@ -59,6 +65,24 @@ def _without_zero(node: Node) -> Node:
             if _is_sum(own) and _is_zero(other):
                 return own
     return node
+
+
+def products_in(nodes: Sequence[Node]) -> list[Product]:
+    """Where K is 1, the term is the product."""
+    sums = [*filter(_is_sum, nodes)]
+    summed = {node.inputs[0] for node in sums}
+    found = []
+    for node in (*sums, *[node for node in nodes if is_term(node) and node not in summed]):
+        if len(node.over) > 1:
+            problem = "this sums along two joined dimensions"
+            raise CompileError(problem, "reshape the tensor itself", node.location)
+        left, right = (node if is_term(node) else node.inputs[0]).inputs
+        found.append(Product(node, left, right, next(iter(node.over), None)))
+    return found
+
+
+class NotPlain(Exception):
+    """The group is more than products of one tile, and what follows from those."""
 
 
 class Products:
@@ -71,13 +95,11 @@ class Products:
         self.extents, self._free = dict(extents), free
         self.sinks = graph.rewritten(graph.rewritten(sinks, _without_zero), self._renamed)
         nodes = ancestry(self.sinks)
-        sums = [*filter(_is_sum, nodes)]
-        summed = {node.inputs[0] for node in sums}
-        found = [*sums, *[node for node in nodes if is_term(node) and node not in summed]]
+        self.all = products_in(nodes)
+        found = [product.node for product in self.all]
         self.location = found[0].location
-        self.all = [self._product(node) for node in found]
-        if len(found) > MAX_PRODUCTS:
-            raise self.refusal(f"this loop has more than {MAX_PRODUCTS} products", "use more loops")
+        if len(found) > MAX_PRODUCTS or not all(map(_has_plain_operands, self.all)):
+            raise NotPlain
         bound = {axis for node in nodes if node not in found for axis in node.over}
         axes = dict.fromkeys(a for sink in self.sinks for a in sink.access.strides)
         axes |= dict.fromkeys(sorted(a for node in found for a in node.axes))
@@ -90,7 +112,7 @@ class Products:
         self.m, self.n = self._roles(own)
         self.batch = [axis for axis in own if axis not in (self.m, self.n)]
         if self.whole - {self.n}:
-            raise self.refusal("this reduces a product along more than one of its sides")
+            raise NotPlain
         self.all = [self._oriented(product) for product in self.all]
 
     def _renamed(self, fold: Node) -> Node:
@@ -113,16 +135,6 @@ class Products:
     def refusal(self, problem: str, fix: str = STORE_FIRST) -> CompileError:
         return CompileError(problem, fix, self.location)
 
-    def _product(self, node: Node) -> Product:
-        left, right = (node if is_term(node) else node.inputs[0]).inputs
-        if any(map(is_term, ancestry([left, right]))):
-            raise self.refusal("an operand of `@` comes from another `@` in the same loop")
-        if any({*node.over} & {*each.over} for each in ancestry([left, right])):
-            raise self.refusal("this operand needs all of K at once", "store it in a tensor first")
-        if len(node.over) > 1:
-            raise self.refusal("this sums along two joined dimensions", "reshape the tensor itself")
-        return Product(node, left, right, next(iter(node.over), None))
-
     def _roles(self, axes: list[str]) -> tuple[str | None, str | None]:
         first = self.all[0]
         m, n = (
@@ -138,26 +150,20 @@ class Products:
         for left, right in ((product.left, product.right), (product.right, product.left)):
             if self.m not in right.axes and self.n not in left.axes:
                 return product._replace(left=left, right=right)
-        raise self.refusal("the products of this loop do not have the same rows and columns")
+        raise NotPlain
 
 
-class Paths:
-    """Decides from strides what goes to and from GM directly.
+class Strides:
+    """Decides from strides what the cube core can move to and from GM by itself.
 
     If `is_hopeful`, what only a run can tell is taken to suit, and `hopes` gains the test.
     """
 
-    def __init__(self, kernel: Kernel, products: Products, is_hopeful: bool) -> None:
-        self._kernel, self._products, self._is_hopeful = kernel, products, is_hopeful
-        self.hopes: list[Any] = []
-        self.stored = [
-            (
-                self._stored(each.left, products.m, each.k),
-                self._stored(each.right, products.n, each.k),
-            )
-            for each in products.all
-        ]
-        self.drain = self._drain()
+    def __init__(
+        self, kernel: Kernel, numbers: Numbers, extents: Mapping[str, Polynomial], is_hopeful: bool
+    ) -> None:
+        self._kernel, self._numbers, self._extents = kernel, numbers, extents
+        self._is_hopeful, self.hopes = is_hopeful, list[Any]()
 
     def _assume(self, test: Any) -> bool:
         answer = test if isinstance(test, bool) else self._kernel.facts.decides(test)
@@ -165,20 +171,20 @@ class Paths:
             self.hopes.append(test)
         return self._is_hopeful if answer is None else answer
 
-    def _pitch(self, node: Node, outer: str | None, inner: str | None) -> Polynomial | None:
+    def pitch(self, node: Node, outer: str | None, inner: str | None) -> Polynomial | None:
         """The stride of its rows, if each is contiguous and a copy can step between them."""
-        scalar, strides = self._kernel.numbers.scalar, node.access.strides
+        scalar, strides = self._numbers.scalar, node.access.strides
         is_plain = node.is_transfer and not node.pickers and not node.access.backwards
         if not is_plain or not strides.keys() >= {outer, inner} - {None}:
             return None
-        length = self._products.extents[inner] if inner else ONE
+        length = self._extents[inner] if inner else ONE
         pitch = strides[outer] if outer else ONE
         tests = [scalar(strides[inner]) == 1] if inner else []
         if outer and pitch.key != length.key:
             tests.append(scalar(pitch) >= (scalar(length) if node.kind is graph.WRITE else 1))
         return pitch if all(map(self._assume, tests)) else None
 
-    def _stored(self, node: Node, line: str | None, k: str | None) -> Stored | None:
+    def stored(self, node: Node, line: str | None, k: str | None) -> Stored | None:
         if node.kind is not graph.READ:
             return None
         strides = node.access.strides
@@ -187,9 +193,22 @@ class Paths:
         prefers_columns = line in order and (k not in order or order.index(line) > order.index(k))
         for is_by_columns in (prefers_columns, not prefers_columns):
             outer, inner = (k, line) if is_by_columns else (line, k)
-            if (pitch := self._pitch(node, outer, inner)) is not None:
+            if (pitch := self.pitch(node, outer, inner)) is not None:
                 return Stored(pitch, is_by_columns)
         return None
+
+
+class Paths:
+    """What goes to and from GM directly, if the `hopes` come true."""
+
+    def __init__(self, kernel: Kernel, products: Products, is_hopeful: bool) -> None:
+        self._products, m, n = products, products.m, products.n
+        self._strides = strides = Strides(kernel, kernel.numbers, products.extents, is_hopeful)
+        self.stored = [
+            (strides.stored(each.left, m, each.k), strides.stored(each.right, n, each.k))
+            for each in products.all
+        ]
+        self.drain, self.hopes = self._drain(), strides.hopes
 
     def _drain(self) -> Drain | None:
         products = self._products
@@ -213,11 +232,11 @@ class Paths:
             ):
                 bias = bias.inputs[0]
             is_row = bias.kind is graph.READ and bias.axes <= sums.axes - {products.m}
-            if not is_row or self._pitch(bias, None, products.n) is None:
+            if not is_row or self._strides.pitch(bias, None, products.n) is None:
                 return None
         is_cast = sums.dtype == "float32" and sink.dtype in _WIDENED
         is_same = value is sums and sink.axes == sums.axes and (is_cast or sink.dtype == sums.dtype)
         if not is_same or sink.access.accumulate:
             return None
-        is_direct = self._pitch(sink, products.m, products.n) is not None
+        is_direct = self._strides.pitch(sink, products.m, products.n) is not None
         return Drain(sink, bias, has_relu) if is_direct else None

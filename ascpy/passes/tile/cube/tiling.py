@@ -6,6 +6,7 @@ from typing import Any
 
 from ascpy.dialects.target import FRACTAL_ROWS
 from ascpy.language.scalar import ceildiv
+from ascpy.language.scalar_unit import get_sub_block_idx
 from ascpy.language.tiles.shapes import MAX_EXTENT
 from ascpy.passes.tile.cube.products import Products
 from ascpy.passes.tile.numbers import Numbers
@@ -35,6 +36,31 @@ def span_at(name: str, index: Any, size: Any, extent: Any, most: int) -> Span:
     return Span(start, named(within(minimum(size, extent - start), 1, most), f"{name}_size"))
 
 
+def is_single(span: Span) -> bool:
+    return isinstance(span.size, int) and span.size == 1
+
+
+def half_of(lines: Span, name: str) -> Span:
+    """This vector core's part, which may be empty."""
+    half = named(ceildiv(lines.size, 2), f"half_{name}s")
+    first = named(get_sub_block_idx() * half, f"first_{name}")
+    is_even = isinstance(lines.size, int) and lines.size % 2 == 0
+    size = half if is_even else within(minimum(half, lines.size - first), 0, TILE // 2)
+    return Span(named(lines.start + first, f"own_{name}"), named(size, f"own_{name}s"))
+
+
+@contextmanager
+def parts(name: str, extent: Any, size: int, most: int) -> Iterator[Span]:
+    """Goes through an extent that is not empty, in a loop unless its `most` fits one part."""
+    if (extent if isinstance(extent, int) else most) <= size:
+        yield Span(0, within(extent, 1, size))
+        return
+    with loop(name, 0, extent, size) as at:
+        is_even = isinstance(extent, int) and extent % size == 0
+        own = size if is_even else within(minimum(size, extent - at), 1, size)
+        yield Span(at, named(own, f"{name}_size"))
+
+
 @contextmanager
 def steps(name: str, first: Any, count: Any, stride: Any) -> Iterator[Any]:
     """A loop, unless it has one step."""
@@ -53,12 +79,16 @@ def unravelled(step: Any, counts: Mapping[str, Any]) -> dict[str, Any]:
     return indices
 
 
+def most_columns(products: Products) -> int:
+    return TILE // len(products.all) // FRACTAL_ROWS * FRACTAL_ROWS
+
+
 class Tiling:
     """The fewest rounds of full tiles; then they narrow as far as that adds no round."""
 
     def __init__(self, numbers: Numbers, products: Products, groups: Any) -> None:
         self._products = products
-        self.most_columns = TILE // len(products.all) // FRACTAL_ROWS * FRACTAL_ROWS
+        self.most_columns = most_columns(products)
         self._m, self._n = (
             1 if axis is None else numbers.natural(products.extents[axis])
             for axis in (products.m, products.n)
