@@ -18,12 +18,14 @@ from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.intrinsics.traits import (
     AccessesElement,
+    Allocates,
     Binds,
     Gives,
     Reads,
     Result,
     Sets,
     State,
+    Storage,
     has,
 )
 
@@ -78,8 +80,10 @@ def views(tensor: SSAValue) -> list[SSAValue]:
 
 
 def buffer_behind(tensor: SSAValue) -> SSAValue | None:
-    """The queue or TBuf that a LocalTensor plainly comes from."""
+    """The queue, TBuf or automatic tensor that a LocalTensor plainly comes from."""
     call = views(tensor)[-1].owner
+    if has(call, Allocates(Storage.AUTOMATIC)):
+        return views(tensor)[-1]
     if not isinstance(call, IntrinsicOp) or not call.inputs:
         return None
     holder = call.inputs[0]

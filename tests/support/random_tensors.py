@@ -55,6 +55,10 @@ class Array(np.ndarray):
     def __setitem__(self, key, value):
         super().__setitem__(_plain(key), value)
 
+    def __matmul__(self, other):
+        wide = np.int32 if self.dtype == np.int8 else np.float32
+        return np.matmul(self.astype(np.float64), other.astype(np.float64)).astype(wide).view(Array)
+
     @property
     def at(self):
         return _At(self)
@@ -111,24 +115,10 @@ def numpy_asc(rng):
     )
 
 
-class Part:
-    """One loop or statement, with arrays of its own."""
-
+class Arrays:
     def __init__(self, rng, prefix):
         self.rng, self.prefix, self.arrays = rng, prefix, {}
         self.data = np.random.default_rng(rng.getrandbits(32))
-        self.rank = rank = rng.choice([1, 2, 2, 2, 3, 3, 4])
-        while True:
-            self.shape = [rng.choice(LENGTHS) for _ in range(rank)]
-            if np.prod(self.shape, dtype=float) <= 130_000:
-                break
-        self.looped = sorted(rng.sample(range(rank), rng.choice([0, 1, 1, rng.randint(0, rank)])))
-        if self.looped and rng.random() < 0.06:
-            self.shape[rng.choice(self.looped)] = 0
-        self.sliced = [axis for axis in range(rank) if axis not in self.looped]
-        self.index = [f"{prefix}{'ijkl'[a]}" if a in self.looped else ":" for a in range(rank)]
-        self.out = self.array(self.shape, rng.choice(DTYPES))
-        self.lines = self.loops(rng.choice(self.statements())())
 
     def array(self, shape, dtype, values=None):
         """With its dimensions in any order in memory, and perhaps gaps."""
@@ -148,6 +138,25 @@ class Part:
             view(base)[...] = values
         self.arrays[name := f"{self.prefix}{len(self.arrays)}"] = base, view
         return name
+
+
+class Part(Arrays):
+    """One loop or statement, with arrays of its own."""
+
+    def __init__(self, rng, prefix):
+        super().__init__(rng, prefix)
+        self.rank = rank = rng.choice([1, 2, 2, 2, 3, 3, 4])
+        while True:
+            self.shape = [rng.choice(LENGTHS) for _ in range(rank)]
+            if np.prod(self.shape, dtype=float) <= 130_000:
+                break
+        self.looped = sorted(rng.sample(range(rank), rng.choice([0, 1, 1, rng.randint(0, rank)])))
+        if self.looped and rng.random() < 0.06:
+            self.shape[rng.choice(self.looped)] = 0
+        self.sliced = [axis for axis in range(rank) if axis not in self.looped]
+        self.index = [f"{prefix}{'ijkl'[a]}" if a in self.looped else ":" for a in range(rank)]
+        self.out = self.array(self.shape, rng.choice(DTYPES))
+        self.lines = self.loops(rng.choice(self.statements())())
 
     def dtype_of(self, name):
         return self.arrays[name][0].dtype.name
@@ -324,7 +333,10 @@ class Part:
 def program(seed, only=None):
     rng = random.Random(seed)
     parts = [Part(rng, prefix) for prefix in "abcdefgh"[:PARTS_A_KERNEL]]
-    parts = parts if only is None else [parts[only]]
+    return kernel_of(parts if only is None else [parts[only]], rng)
+
+
+def kernel_of(parts, rng):
     arrays = {name: pair for part in parts for name, pair in part.arrays.items()}
     parameters = "".join(f"{name}: asc.Tensor, " for name in arrays)
     body = textwrap.indent("\n".join(line for part in parts for line in part.lines), "    ")
@@ -332,7 +344,10 @@ def program(seed, only=None):
 
 
 def check(seed, only=None):
-    source, arrays, cores = program(seed, only)
+    compare(seed, *program(seed, only))
+
+
+def compare(seed, source, arrays, cores):
     found, wanted = ({name: base.copy() for name, (base, _) in arrays.items()} for _ in range(2))
     scope = {"asc": numpy_asc(random.Random(seed))}
     scope["asc"].Tensor = None
@@ -348,7 +363,7 @@ def check(seed, only=None):
         )
 
 
-if __name__ == "__main__":
+def main(check):
     first, count = map(int, sys.argv[1:3])
     for seed in range(first, first + count):
         try:
@@ -356,3 +371,7 @@ if __name__ == "__main__":
             print(f"seed {seed} agrees", flush=True)
         except Exception:
             print(f"seed {seed} FAILS\n{traceback.format_exc(limit=-3)}", flush=True)
+
+
+if __name__ == "__main__":
+    main(check)

@@ -55,6 +55,15 @@ void Restore(const std::vector<Range>& ranges, const uint8_t* kept) {
     });
 }
 
+// A byte without a value may hold anything, but a running sum of such bytes would never repeat.
+void ClearSkipped(const std::vector<Range>& ranges) {
+    for (const Range& range : ranges) {
+        for (uint64_t at = range.begin; at != range.end; ++at) {
+            if (core->ub_tags[at] == kSkipped) core->ub_data[at] = 0;
+        }
+    }
+}
+
 // A repeated run is not checked for races, and its time needs only the buffers that it uses.
 std::vector<UbAccess> OneForEachUse(const std::vector<UbAccess>& accesses) {
     std::vector<UbAccess> kept;
@@ -106,6 +115,7 @@ bool RepeatedFunctions::Repeat(const void* function, const FunctionArgument* arg
 void RepeatedFunctions::Remember() {
     if (!running_) return;
     Known& known = *std::exchange(running_, nullptr);
+    ClearSkipped(Touched(true));
     if (std::vector<Range> read = Touched(false); read != known.read) {
         kept_bytes_ += sizeof known + read.size() * sizeof(Range);
         known = {std::move(read), {}};
