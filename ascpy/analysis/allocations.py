@@ -15,6 +15,7 @@ from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import ObjectType, dtype_of
 from ascpy.dialects.dtypes import byte_size
+from ascpy.dialects.intrinsics import GIVEN_UP
 from ascpy.dialects.intrinsics.traits import Allocates, Releases, Restart, Sets, State, Storage, has
 
 PIPE = ObjectType.of("TPipe")
@@ -37,6 +38,12 @@ def memory_of(allocation: Operation) -> target.Memory:
     """Only a tensor can be in any other than UB."""
     memories = (getattr(result.type, "memory", target.Memory.UB) for result in allocation.results)
     return next(memories, target.Memory.UB)
+
+
+def stated_span(program: Program, tensor: IntrinsicOp) -> tuple[int, int] | None:
+    """The positions between which an automatic tensor has its bytes, if a pass has said so."""
+    ends = [use.operation for use in tensor.results[0].uses if has(use.operation, GIVEN_UP)]
+    return (program.position[tensor], program.position[ends[0]]) if ends else None
 
 
 def is_in_ub(allocation: Operation) -> bool:

@@ -4,6 +4,7 @@ from .advanced import TEMP as TEMP
 from .atomics import SET_ATOMIC_NONE as SET_ATOMIC_NONE
 from .automatic import AUTOMATIC_FLOOR as AUTOMATIC_FLOOR
 from .automatic import DOUBLE_BUFFERED as DOUBLE_BUFFERED
+from .automatic import GIVEN_UP as GIVEN_UP
 from .automatic import HANDED_OVER as HANDED_OVER
 from .automatic import LARGEST_TILE as LARGEST_TILE
 from .automatic import LOCAL_TENSOR_AUTO as LOCAL_TENSOR_AUTO

@@ -33,5 +33,8 @@ DOUBLE_BUFFERED = row(
 )
 # Says that a pass has written the flags, of that id, with which a tensor passes between cores.
 HANDED_OVER = row("handed_over", Form("", _TENSOR, integer("flag_id", "int64")))
+# Says that barriers part a tensor from whatever has its bytes before it is made, and after this.
+GIVEN_UP = row("given_up", Form("", _TENSOR))
 
-ROWS = [LOCAL_TENSOR_AUTO, LARGEST_TILE, STREAMED, AUTOMATIC_FLOOR, DOUBLE_BUFFERED, HANDED_OVER]
+ROWS = [LOCAL_TENSOR_AUTO, LARGEST_TILE, STREAMED, AUTOMATIC_FLOOR, DOUBLE_BUFFERED]
+ROWS += [HANDED_OVER, GIVEN_UP]

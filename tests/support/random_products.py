@@ -1,6 +1,6 @@
 """Random programs with `@` and nested loops, each run compiled and by NumPy.
 
-`PYTHONPATH=tests python -m support.random_products FIRST COUNT` runs more of them than the tests do.
+`PYTHONPATH=tests python -m support.random_products FIRST COUNT` runs more than the tests do.
 Operands are clipped to small integers, so results must be equal.
 """
 
@@ -9,7 +9,8 @@ import random
 from support.random_tensors import Arrays, compare, kernel_of, main
 
 LOOPED = [1, 2, 7, 16, 33, 128, 129, 200, 256, 391, 640]
-SLICED = [1, 3, 8, 16, 40, 64, 64, 100, 128, 128, 192, 256, 300]
+SLICED = [1, 3, 8, 16, 40, 64, 64, 100, 128]
+LONG = [128, 192, 256, 300]
 OPERANDS = ["float16", "float16", "bfloat16", "float32", "int8"]
 
 
@@ -20,11 +21,12 @@ class Part(Arrays):
         super().__init__(rng, prefix)
         self.lengths = {axis: rng.choice(LOOPED) for axis in "ij"}
         self.lengths |= {axis: rng.choice(SLICED) for axis in "xyz"}
+        self.lengths[rng.choice("xyz")] = rng.choice([*LONG, *SLICED[-4:]])
         self.lengths["b"] = rng.choice([1, 2, 3])
         if rng.random() < 0.08:
             self.lengths[rng.choice("ij")] = 0
         self.index = {"i": f"{prefix}i", "j": f"{prefix}j", **dict.fromkeys("xyz", ":")}
-        self.batch = rng.choice(["", "", f"{prefix}b", f"{prefix}b.start", ":"])
+        self.batch = rng.choice(["", "", f"{prefix}b", f"{prefix}b.start"] * 2 + [":"])
         self.index["b"] = self.batch
         self.products, self.readable = 0, {}
         self.lines = self.outer(self.body())

@@ -129,7 +129,7 @@ class _Placer:
             for user in users:
                 if has(user, Reads(State.SIZE)) and not keeps_size:
                     Rewriter.replace_op(user, [], [asked])
-                elif has(user, intrinsics.STREAMED):
+                elif has(user, intrinsics.STREAMED, intrinsics.GIVEN_UP):
                     erase(user)
             replace(tensor.op, placed)
 

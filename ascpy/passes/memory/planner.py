@@ -18,6 +18,7 @@ from ascpy.analysis.allocations import (
     pipe_calls,
     placed_range,
     round_to_block,
+    stated_span,
 )
 from ascpy.analysis.control_flow import Program, statement_of
 from ascpy.analysis.core_kinds import owner_of
@@ -64,6 +65,8 @@ class Tensor:
         # The flags that hand a tensor over between cores order nothing else in its bytes.
         if not self.pipes.issubset(owner_of(memory_of(op)).core.pipes):
             self.spans, self.is_streamed = [(0, len(program.ops))] * 4, False
+        if (span := stated_span(program, op)) is not None:
+            self.spans = [span] * 4
 
     def bytes(self, ranges: Ranges) -> int:
         """At most, in whole blocks."""

@@ -12,12 +12,13 @@ from ascpy.analysis.allocations import (
     pipe_bytes,
     pipe_calls,
     placed_range,
+    stated_span,
 )
 from ascpy.analysis.control_flow import Program
 from ascpy.analysis.intervals import Interval
 from ascpy.analysis.value_ranges import Ranges
 from ascpy.dialects import intrinsics, target
-from ascpy.dialects.asc.control import FuncOp
+from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.tile.loops import SizeOp
@@ -36,12 +37,22 @@ class Budget(NamedTuple):
     longest_tile: int | None = None
 
     @classmethod
-    def of(cls, kernel: FuncOp) -> "Budget":
+    def of(cls, program: Program) -> "Budget":
         """What the author's own buffers leave, if all are in use at once."""
-        program = Program(kernel)
+        kernel: Any = program.function
         short, long = (_taken(program, tile) for tile in (1, _AUTHORS_TILE))
         given = target.UB_BYTES if kernel.ub_bytes is None else kernel.ub_bytes.data
         return cls(given, _AUTHORS_TILE if long > short else None).less(long)
+
+    def at(self, program: Program, op: AscOp) -> "Budget":
+        """Less the tensors that last for only a part of the kernel, around `op`."""
+        tensors: list[Any] = [mark.inputs[0].owner for mark in program.calls(intrinsics.GIVEN_UP)]
+        taken = 0
+        for tensor in filter(is_in_ub, tensors):
+            first, last = stated_span(program, tensor) or (0, 0)
+            size = byte_size(dtype_of(tensor.results[0]), tensor.const("size")) + target.BLOCK_BYTES
+            taken += size * (first < program.position[op] < last)
+        return self.less(taken)
 
     def less(self, taken: int) -> "Budget":
         return self._replace(bytes=max(self.bytes - taken, min(self.bytes, _LEAST_BYTES)))
@@ -49,6 +60,7 @@ class Budget(NamedTuple):
 
 def _taken(program: Program, tile: int) -> int:
     tensors, placed = ([*filter(is_in_ub, program.calls(how))] for how in (AUTOMATIC, PLACES))
+    tensors = [op for op in tensors if stated_span(program, op) is None]
     has_buffers = bool(pipe_calls(program, *GIVING_BUFFERS))
     if not (tensors or placed or has_buffers):
         return _UNKNOWN_BYTES if program.calls(STACKS) else 0

@@ -11,6 +11,7 @@ from typing import Any
 from xdsl.ir import Block, SSAValue
 
 from ascpy.analysis.aliases import IN_GM
+from ascpy.analysis.control_flow import Program
 from ascpy.diagnostics import CompileError
 from ascpy.dialects import target
 from ascpy.dialects.asc.base import all_ops, erase
@@ -43,7 +44,8 @@ class StreamTiles(TilePass):
     name = "stream-tiles"
 
     def run(self, kernel: Kernel) -> None:
-        ops, budget = all_ops(kernel.op), Budget.of(kernel.op)
+        program = Program(kernel.op)
+        ops, budget = program.ops, Budget.of(program)
         # These ops stand for numbers and memory that only this pass can give.
         settled: dict[SSAValue, SSAValue] = {}
         for op in ops:
@@ -51,19 +53,21 @@ class StreamTiles(TilePass):
                 with kernel.writer.before(op):
                     budget = budget.less(_allocate(kernel, op, settled))
         is_written, families = _writes_of(kernel), count(1)
-        pending: list[tuple[TileLoopOp, Tested, int]] = [
-            (op, {}, 0) for op in kernel.outermost_loops()
+        pending: list[tuple[TileLoopOp, Tested, int, Budget]] = [
+            (op, {}, 0, budget.at(program, op)) for op in kernel.outermost_loops()
         ]
         spent: list[TileLoopOp] = []
         read_once = only_read_once(kernel)
         while pending:
-            loop, tested, forks = pending.pop(0)
+            loop, tested, forks, budget = pending.pop(0)
             with kernel.writer.before(loop):
                 lengths = Lengths(kernel, loop, tested, forks)
                 try:
                     plan = Plan(kernel, loop, lengths, budget, is_written)
                 except Fork as fork:
-                    pending[:0] = [(*arm, forks + 1) for arm in _forked(kernel, loop, fork, tested)]
+                    pending[:0] = [
+                        (*arm, forks + 1, budget) for arm in _forked(kernel, loop, fork, tested)
+                    ]
                     continue
                 bypass_l2(plan, read_once)
                 spent += LoopWriter(plan, settled, families).write()

@@ -33,7 +33,9 @@ from ascpy.passes.tile.writing import number
 # What the vector cores keep for their loads, stores and intermediate values.
 _SPARE_BYTES = 40 * 1024
 # Half of L1 is left to the operands that go through it in parts.
-L1_BYTES = target.Memory.L1.size // 2
+_L1_BYTES = target.Memory.L1.size // 2
+# Whether stages may overlap, whether operands may stay whole in L1, and the least tile.
+_ATTEMPTS = (True, True, 32), (False, True, 16), (False, False, 2)
 
 
 def _reads_one_number(op: AscOp, memory: Any) -> bool:
@@ -59,7 +61,7 @@ def only_group(loop: Any) -> GroupOp | None:
 class LoopPlan:
     """`halved` has the buffers that hold only a vector core's own half of a tile."""
 
-    def __init__(self, kernel: Kernel, loop: TileLoopOp, ub_bytes: int, l1_bytes: int) -> None:
+    def __init__(self, kernel: Kernel, loop: TileLoopOp, ub_bytes: int) -> None:
         self._kernel, self.loop, self._ops = kernel, loop, all_ops(loop)
         # Its own, since the steps and strides that it sees are about to become numbers.
         self._numbers = numbers = Numbers(kernel.writer)
@@ -79,8 +81,7 @@ class LoopPlan:
         )
         self.cuts.halved = next((axis for axis in lines if axis and self._can_halve(axis)), None)
         self.halved = [op for op in self.buffers if self.cuts.halved in op.literal("axes")]
-        self.stages = {group: self._stages(group, sinks) for group, sinks in self._sinks.items()}
-        self._fit(ub_bytes - min(_SPARE_BYTES, ub_bytes // 4), l1_bytes)
+        self._fit(ub_bytes - min(_SPARE_BYTES, ub_bytes // 4))
         self._spread()
         self.cuts.rely_on(self._bounded())
 
@@ -135,7 +136,9 @@ class LoopPlan:
         stride = ONE if axis == axes[-1] or not strides else self._numbers.of(strides[0])
         return axis in access.strides and access.strides[axis].key == stride.key
 
-    def _stages(self, group: Any, sinks: Sequence[Node]) -> Stages:
+    def _stages(
+        self, group: Any, sinks: Sequence[Node], may_overlap: bool, may_hold: bool
+    ) -> Stages:
         loop, nodes = group.parent_op(), ancestry(sinks)
         is_alone = only_group(loop) is group
         extents = {axis: self._numbers.of(extent) for axis, extent in self.cuts.extents.items()}
@@ -159,7 +162,9 @@ class LoopPlan:
             for node in accesses
         )
         is_orderly &= all(sink.kind is graph.WRITE for sink in sinks)
-        return Stages(sinks, self.cuts, stored, is_fixed, is_alone and is_orderly)
+        return Stages(
+            sinks, self.cuts, stored, is_fixed, may_overlap and is_alone and is_orderly, may_hold
+        )
 
     def _is_at_hand(self, node: Node) -> bool:
         given = [
@@ -187,22 +192,32 @@ class LoopPlan:
         found = {axis for op in self.buffers for axis in op.literal("axes")}
         return found.union(*[Rooms(stages, self.cuts).axes for stages in self.stages.values()])
 
-    def _fit(self, ub_bytes: int, l1_bytes: int) -> None:
-        """Halves the longest tile until all fits."""
-        cuts, bounded = self.cuts, self._bounded()
-        while True:
-            rooms = [Rooms(stages, cuts) for stages in self.stages.values()]
-            kept = sum(
-                byte_size(dtype := dtype_of(op.result), cuts.strides(op.literal("axes"), dtype)[1])
-                for op in self.buffers
-            )
-            in_ub = kept + sum(each.ub_bytes for each in rooms)
-            if in_ub <= ub_bytes and sum(each.l1_bytes for each in rooms) <= l1_bytes:
+    def _fit(self, ub_bytes: int) -> None:
+        """Halves the longest tile until all fits. Before tiles get tiny, it gives up on speed."""
+        cuts, first = self.cuts, dict(self.cuts.sizes)
+        for may_overlap, may_hold, least in _ATTEMPTS:
+            cuts.sizes |= first
+            self.stages = {
+                group: self._stages(group, sinks, may_overlap, may_hold)
+                for group, sinks in self._sinks.items()
+            }
+            bounded = self._bounded()
+            while not (fits := self._fits(ub_bytes)):
+                axes = [axis for axis in cuts.free if axis in bounded and cuts.sizes[axis] > least]
+                if not axes:
+                    break
+                cuts.sizes[max(axes, key=cuts.sizes.__getitem__)] //= 2
+            if fits:
                 return
-            axes = [axis for axis in cuts.free if axis in bounded and cuts.sizes[axis] > 2]
-            if not axes:
-                raise self._refusal(bounded)
-            cuts.sizes[max(axes, key=cuts.sizes.__getitem__)] //= 2
+        raise self._refusal(bounded)
+
+    def _fits(self, ub_bytes: int) -> bool:
+        rooms = [Rooms(stages, self.cuts) for stages in self.stages.values()]
+        for op in self.buffers:
+            dtype = dtype_of(op.result)
+            ub_bytes -= byte_size(dtype, self.cuts.strides(op.literal("axes"), dtype)[1])
+        in_ub, in_l1 = sum(own.ub_bytes for own in rooms), sum(own.l1_bytes for own in rooms)
+        return in_ub <= ub_bytes and in_l1 <= _L1_BYTES
 
     def _refusal(self, bounded: set[str]) -> CompileError:
         longest = max(sorted(bounded), key=self.cuts.most)

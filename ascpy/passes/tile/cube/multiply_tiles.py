@@ -29,7 +29,7 @@ from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import Kernel, TilePass, always_runs
 from ascpy.passes.tile.budget import Budget
 from ascpy.passes.tile.cube import tiling
-from ascpy.passes.tile.cube.loop_plan import L1_BYTES, LoopPlan
+from ascpy.passes.tile.cube.loop_plan import LoopPlan
 from ascpy.passes.tile.cube.loop_writer import LoopWriter
 from ascpy.passes.tile.cube.operands import Operand, Site, in_gm
 from ascpy.passes.tile.cube.products import STORE_FIRST, NotPlain, Paths, Product, Products
@@ -71,13 +71,13 @@ class MultiplyTiles(TilePass):
         if not loops:
             return
         may_meet = CORES in kernel.facts.example and not knows_its_core(kernel.op)
-        staging = Staging(kernel, loops[0])
-        staged = []
+        staging = Staging(kernel)
+        ub_bytes = Budget.of(Program(kernel.op)).bytes
         for loop in loops:
             _check(kernel, loop)
             is_once = loop.parent is kernel.op.body and always_runs(loop, kernel.op)
             if not _is_plain(kernel, loop):
-                staged.append(loop)
+                _write_stages(kernel, loop, staging, ub_bytes)
                 continue
             with kernel.writer.before(loop), staging.loop() as groups:
                 if (nest := Nest.of(kernel, loop)) is not None:
@@ -88,15 +88,15 @@ class MultiplyTiles(TilePass):
                 else:
                     _write_steps(kernel, loop, staging, _group(), groups)
             erase(loop)
-        for left, loop in zip(range(len(staged), 0, -1), staged, strict=True):
-            _bring_out_numbers(kernel, loop)
-            with kernel.writer.before(loop):
-                ub_bytes = Budget.of(kernel.op).bytes // left
-                plan = LoopPlan(kernel, loop, ub_bytes, L1_BYTES // len(staged))
-                kernel.numbers = Numbers(kernel.writer)
-                with staging.loop(plan.cuts.halved is not None) as groups:
-                    LoopWriter(kernel, staging, plan).write(_group(), groups)
-            erase(loop)
+
+
+def _write_stages(kernel: Kernel, loop: TileLoopOp, staging: Staging, ub_bytes: int) -> None:
+    _bring_out_numbers(kernel, loop)
+    with kernel.writer.before(loop):
+        plan = LoopPlan(kernel, loop, ub_bytes)
+        with staging.loop(plan.cuts.halved is not None) as groups:
+            LoopWriter(kernel, staging, plan).write(_group(), groups)
+    erase(loop)
 
 
 def _group() -> Any:

@@ -128,8 +128,7 @@ class Operand(NamedTuple):
 
     @property
     def name(self) -> str:
-        is_read = self.node.kind is graph.READ and self.stored is not None
-        return self.node.access.tensor if is_read else self.node.name or self.side
+        return self.node.access.tensor if self.stored else self.side
 
     @contextmanager
     def in_l1(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from ascpy.analysis.control_flow import Program
@@ -12,43 +13,42 @@ from ascpy.dialects.asc import types, values
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.enums import PipeID, TPosition
 from ascpy.dialects.intrinsics.traits import MEETS_CORES
-from ascpy.dialects.tile.loops import TileLoopOp
 from ascpy.language.automatic import LocalTensorAuto
 from ascpy.language.cores import cross_core_set_flag, cross_core_wait_flag
 from ascpy.language.dtypes import DataType
 from ascpy.language.location import here
 from ascpy.language.scalar import Scalar
 from ascpy.language.scalar_unit import get_sub_block_idx
-from ascpy.language.system import get_block_num
+from ascpy.language.system import get_block_num, pipe_barrier
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.traced import call
 from ascpy.passes.cores.hand_over import BOTH_VECTORS, FLAG_IDS, ONE_VECTOR
-from ascpy.passes.tile.base import Kernel, ancestors
-from ascpy.passes.tile.writing import named, ssa, when
+from ascpy.passes.tile.base import Kernel
+from ascpy.passes.tile.writing import branch, named, ssa, when
 
 # The pipe that fills a slot, and the one that reads it.
 TO_UB, TO_L1 = (PipeID.PIPE_FIX, PipeID.PIPE_V), (PipeID.PIPE_MTE3, PipeID.PIPE_MTE1)
 Route = tuple[PipeID, PipeID]
+_PLACE = types.PlaceType.of(types.INT64)
 
 
 class Ring:
     """Each core has its own count of a flag, so one id says both "filled" and "free"."""
 
     def __init__(self, staging: "Staging", name: str, route: Route, slots: int, flag: int) -> None:
-        self._writer, self._route, self._slots = staging.writer, route, slots
-        self._flag = flag, BOTH_VECTORS if staging.is_paired else ONE_VECTOR
-        self._name, place = name, types.PlaceType.of(types.INT64)
+        self._writer, self.route, self._slots = staging.writer, route, slots
+        self.flag, self._mode = flag, BOTH_VECTORS if staging.is_paired else ONE_VECTOR
         # The slot at which each side is.
         self._cursors = {
-            pipe: named(self._writer.add(values.VarOp, [ssa(0)], place).result, f"{name}_next")
+            pipe: named(self._writer.add(values.VarOp, [ssa(0)], _PLACE).result, f"{name}_next")
             for pipe in (route if slots > 1 else ())
         }
 
     def filling(self) -> Any:
-        return self._turn(self._route[0])
+        return self._turn(self.route[0])
 
     def reading(self) -> Any:
-        return self._turn(self._route[1])
+        return self._turn(self.route[1])
 
     @contextmanager
     def _turn(self, pipe: PipeID) -> Iterator[Any]:
@@ -56,43 +56,49 @@ class Ring:
         if (cursor := self._cursors.get(pipe)) is not None:
             held = self._writer.add(values.LoadOp, [cursor], types.INT64).result
             slot = Scalar.bounded(held, (0, self._slots - 1))
-        cross_core_wait_flag(*self._flag, pipe)
+        cross_core_wait_flag(self.flag, self._mode, pipe)
         yield slot
-        cross_core_set_flag(*self._flag, pipe)
+        cross_core_set_flag(self.flag, self._mode, pipe)
         if cursor is not None:
             self._writer.add(values.StoreOp, [cursor, ssa((slot + 1) % self._slots)])
 
     def open(self) -> None:
         for _ in range(self._slots):
-            cross_core_set_flag(*self._flag, self._route[1])
+            cross_core_set_flag(self.flag, self._mode, self.route[1])
 
     def close(self) -> None:
         for _ in range(self._slots):
-            cross_core_wait_flag(*self._flag, self._route[0])
+            cross_core_wait_flag(self.flag, self._mode, self.route[0])
 
 
 class Staging:
-    """The tensors that pass between the cores of one kernel, and the rings of its loop at hand."""
+    """The tensors and the rings of the loop at hand. Only the flags' ids outlast it."""
 
-    def __init__(self, kernel: Kernel, first: TileLoopOp) -> None:
-        self.writer, self.is_paired = kernel.writer, True
-        self._top: Any = (*ancestors(first), first)[0].prev_op
-        self._tensors: dict[str, LocalTensor] = {}
+    def __init__(self, kernel: Kernel) -> None:
+        self.writer, self._is_alone = kernel.writer, len(kernel.outermost_loops()) == 1
         self._free, self._flags = _unused_flags(kernel.op), dict[Any, int]()
 
     @contextmanager
     def loop(self, is_paired: bool = True) -> Iterator[Any]:
         """It gives the number of groups. Unless `is_paired`, the second vector core stays out."""
-        self.is_paired, self._rings = is_paired, dict[Any, tuple[Route, Ring]]()
+        self.is_paired, self._rings, self._marked = is_paired, dict[Any, Ring](), set[Any]()
+        self._tensors, self._shared = list[LocalTensor](), dict[str, LocalTensor]()
         with _first_vector_only(not is_paired):
             groups = named(get_block_num(), "groups")
+            # It only marks the place, and is dropped as dead code.
             self._start: Any = self.writer.add(values.VarOp, [ssa(0)], _PLACE)
             yield groups
+            # A flag says nothing of what other pipes do with the same bytes in another loop.
+            is_fenced = bool(self._rings) and not self._is_alone
             with self.before_loop():
-                for _, ring in self._rings.values():
+                branch(is_fenced, partial(pipe_barrier, PipeID.PIPE_ALL))
+                for ring in self._rings.values():
                     ring.open()
-            for _, ring in self._rings.values():
+            for ring in self._rings.values():
                 ring.close()
+            branch(is_fenced, partial(pipe_barrier, PipeID.PIPE_ALL))
+            for tensor in self._tensors if is_fenced else ():
+                call(intrinsics.GIVEN_UP.name, tensor)
 
     def before_loop(self) -> Any:
         return self.writer.before(self._start)
@@ -100,39 +106,41 @@ class Staging:
     def ring(
         self, key: Any, name: str, route: Route, tensors: Sequence[LocalTensor], slots: int = 1
     ) -> Ring:
-        """Loops may share an id that the same pipes set, since no set can then overtake another."""
-        if key not in self._rings:
-            use = route, self.is_paired, sum(own == route for own, _ in self._rings.values())
-            if use not in self._flags:
-                if not self._free:
-                    problem = "no cross-core flag is left with which to pass this between the cores"
-                    raise CompileError(problem, "use fewer products in one loop", here())
-                self._flags[use] = self._free.pop(0)
-            with self.before_loop():
-                for tensor in tensors:
-                    call(intrinsics.HANDED_OVER.name, tensor, self._flags[use])
-                self._rings[key] = route, Ring(self, name, route, slots, self._flags[use])
-        return self._rings[key][1]
+        """Turns of one `key` never nest, so their tensors can share a ring.
+
+        Loops may share an id that the same pipes set, since no set can then overtake another.
+        """
+        with self.before_loop():
+            if key not in self._rings:
+                self._rings[key] = Ring(self, name, route, slots, self._flag(route))
+            ring, marked = self._rings[key], self._marked
+            for tensor in (each for each in tensors if (each.ssa, ring.flag) not in marked):
+                marked.add((tensor.ssa, ring.flag))
+                call(intrinsics.HANDED_OVER.name, tensor, ring.flag)
+        return ring
+
+    def _flag(self, route: Route) -> int:
+        use = route, self.is_paired, sum(ring.route == route for ring in self._rings.values())
+        if use not in self._flags:
+            if not self._free:
+                problem = "no cross-core flag is left with which to pass this between the cores"
+                raise CompileError(problem, "chain fewer products in one loop", here())
+            self._flags[use] = self._free.pop(0)
+        return self._flags[use]
 
     def tensor(self, name: str, dtype: str, elements: int, pos: Any = TPosition.VECCALC) -> Any:
-        """One of the loop at hand."""
         with self.before_loop():
-            return named(LocalTensorAuto(DataType(dtype), elements, pos), name)
+            self._tensors.append(named(LocalTensorAuto(DataType(dtype), elements, pos), name))
+        return self._tensors[-1]
 
     def shared(self, name: str, dtype: str, size: int, pos: Any = TPosition.VECCALC) -> Any:
-        """One of `size` bytes that all loops use in turn."""
+        """One of `size` bytes, which the loop's products use in turn."""
         kind = DataType(dtype)
-        if name not in self._tensors:
-            with self.writer.after(self._top):
-                self._tensors[name] = named(LocalTensorAuto(kind, size * 8 // kind.bits, pos), name)
-        tensor = self._tensors[name]
-        if tensor.dtype != kind:
-            with self.before_loop():
-                return named(tensor.reinterpret_cast(kind), name)
-        return tensor
-
-
-_PLACE = types.PlaceType.of(types.INT64)
+        if name not in self._shared:
+            self._shared[name] = self.tensor(name, dtype, size * 8 // kind.bits, pos)
+        tensor = self._shared[name]
+        with self.before_loop():
+            return tensor if tensor.dtype == kind else named(tensor.reinterpret_cast(kind), name)
 
 
 @contextmanager

@@ -10,8 +10,14 @@ from ascpy.passes.tile.cube.cuts import Cuts
 from ascpy.passes.tile.cube.operands import MADE_BYTES, Columns
 from ascpy.passes.tile.cube.stages import Route, Side, Stages, Step
 from ascpy.passes.tile.graph import Node
+from ascpy.passes.tile.layouts import LANES
 from ascpy.passes.tile.sweeps import name_for
 from ascpy.passes.tile.writing import round_up
+
+
+def name_of(operand: Node) -> str:
+    is_converted = operand.name is None and operand.detail == "cast"
+    return name_for(operand.inputs[0] if is_converted else operand)
 
 
 class Room(NamedTuple):
@@ -39,7 +45,7 @@ class Rooms:
         self.columns: dict[tuple[Step, Side], Room] = {}
         self.matrices: dict[tuple[Step, Side], Room] = {}
         for step, side in (*stages.sides(Route.AHEAD), *stages.sides(Route.ONCE)):
-            name, dtype, stage = name_for(side.node), side.node.dtype, stages.of[step.node] - 1
+            name, dtype, stage = name_of(side.node), side.node.dtype, stages.of[step.node] - 1
             lines, depth = cuts.most(side.axis), cuts.most(step.k)
             unit = max(BLOCK_BYTES // byte_size(dtype, 1), FRACTAL_ROWS)
             elements = round_up(lines, FRACTAL_ROWS) * round_up(depth, unit)
@@ -56,7 +62,9 @@ class Rooms:
         strides = {axis: prod([*sizes.values()][at + 1 :]) for at, axis in enumerate(sizes)}
         stage, own = self._stages.of[step.node], {axis: strides[axis] for axis in step.axes}
         name, slots = f"{step.node.name or 'sums'}_local", self._stages.slots(stage - 1, stage)
-        return Room(name, step.node.dtype, prod(sizes.values()), slots, strides=own)
+        # A row's last register is loaded whole, and must not reach a slot that is being filled.
+        spare = LANES if slots > 1 and cuts.most(columns) % LANES else 0
+        return Room(name, step.node.dtype, prod(sizes.values()) + spare, slots, strides=own)
 
     def _waiting(self, node: Node, last: int) -> Room:
         cuts = self._cuts

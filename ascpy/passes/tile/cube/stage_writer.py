@@ -16,7 +16,7 @@ from ascpy.passes.tile.base import Kernel
 from ascpy.passes.tile.cube.cuts import SIDE, Cuts
 from ascpy.passes.tile.cube.operands import Columns, Held, Operand, Site
 from ascpy.passes.tile.cube.rings import TO_L1, TO_UB, Ring, Staging
-from ascpy.passes.tile.cube.stage_room import Room, Rooms
+from ascpy.passes.tile.cube.stage_room import Room, Rooms, name_of
 from ascpy.passes.tile.cube.stages import Route, Side, Stages, Step
 from ascpy.passes.tile.cube.sums import Depth, Sums
 from ascpy.passes.tile.cube.tiling import TILE, half_of, is_single, parts
@@ -27,7 +27,6 @@ from ascpy.passes.tile.layouts import LANES
 from ascpy.passes.tile.numbers import ONE
 from ascpy.passes.tile.plan import TOO_LONG
 from ascpy.passes.tile.steps import Span
-from ascpy.passes.tile.sweeps import name_for
 from ascpy.passes.tile.writing import branch, located, loop, named, round_up, ssa, when, within
 
 TOO_LONG_FIX = (
@@ -131,7 +130,7 @@ class StageWriter:
             [self._tensors[id(room)] for room in rooms],
             rooms[0].name.rpartition("_")[0],
         )
-        return self._staging.ring((self, stage), name, route, tensors, rooms[0].slots)
+        return self._staging.ring((stage, rooms[0].slots), name, route, tensors, rooms[0].slots)
 
     def _results_ring(self, stage: int) -> Ring:
         return self._ring(
@@ -201,7 +200,7 @@ class StageWriter:
                 line, k = (
                     a if a and not is_single(spans[a]) else None for a in (side.axis, step.k)
                 )
-                found[at] = self._columns(step, side).write(found[at], line, k, name_for(side.node))
+                found[at] = self._columns(step, side).write(found[at], line, k, name_of(side.node))
             UsualCase(self._kernel, spans, full).write(
                 found,
                 lambda own, sizes: write_group(

@@ -62,10 +62,11 @@ class Stages:
         stored: Callable[[Node, str | None, str | None], Stored | None],
         is_fixed: Callable[[Node], bool],
         may_overlap: bool,
+        may_hold: bool,
     ) -> None:
         """`is_fixed` says whether a value is the same in every step of a loop around the group."""
         self.sinks, self.nodes, self._cuts = sinks, ancestry(sinks), cuts
-        self._stored, self._is_fixed = stored, is_fixed
+        self._stored, self._is_fixed, self._may_hold = stored, is_fixed, may_hold
         self.steps = {product.node: self._step(product) for product in products_in(self.nodes)}
         self.is_skewed = may_overlap and self._follow_variables()
         if not self.is_skewed:
@@ -90,7 +91,7 @@ class Stages:
 
     def _side(self, node: Node, axis: str | None, k: str | None, is_batched: bool) -> Side:
         stored, route = self._stored(node, axis, k), Route.IN_PARTS
-        if not is_batched and self._cuts.is_short(axis) and self._cuts.is_short(k):
+        if self._may_hold and not is_batched and all(map(self._cuts.is_short, (axis, k))):
             is_fixed = self._is_fixed(node)
             route = Route.ONCE if is_fixed else Route.AHEAD if stored is None else route
         return Side(node, axis, stored, route)
