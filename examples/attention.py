@@ -83,3 +83,16 @@ def paged_decode(
         share = asc.exp(tops[b, h] - tops[b, h].max(2, keepdims=True))
         out[b, h] = (mixes[b, h] * share).sum(2) / (totals[b, h] * share).sum(2)
     return out
+
+
+if __name__ == "__main__":
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    q, k, v = rng.standard_normal((3, 1, 2, 700, 64)).astype(np.float16)
+    q, out = q[:, :, -276:], np.empty((1, 2, 276, 64), np.float16)
+    causal_attention[1](q, k[:, :1], v[:, :1], out, 0.125)
+    scores = q.astype(np.float32) @ k[0, 0].T * 0.125
+    weights = np.exp(scores) * np.tri(276, 700, 424)
+    np.testing.assert_allclose(out, weights @ v[0, 0] / weights.sum(-1, keepdims=True), atol=1e-3)
+    print("causal_attention matches NumPy")

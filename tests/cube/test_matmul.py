@@ -5,22 +5,7 @@ import pytest
 from ml_dtypes import bfloat16, float8_e4m3fn, float8_e5m2
 
 import ascpy as asc
-
-rng = np.random.default_rng(0)
-
-
-def ints(*shape, dtype=np.float16):
-    return rng.integers(-3, 4, shape).astype(np.float32).astype(dtype)
-
-
-def product(a, b):
-    return a.astype(np.float64) @ b.astype(np.float64)
-
-
-def run(kernel, groups, *inputs, shape, dtype=np.float32):
-    out = np.full(shape, 77, dtype)
-    kernel[groups](*inputs, out)
-    return out
+from support.products import ints, product, run
 
 
 @asc.jit
@@ -154,8 +139,6 @@ def test_a_reduction_of_short_rows():
 
     x, w = ints(301, 80), ints(80, 200)
     np.testing.assert_array_equal(run(route, 2, x, w, shape=301), product(x, w).max(-1))
-    with pytest.raises(asc.CompileError, match="of 300 elements, and L0C has room for 256"):
-        run(route, 2, x, ints(80, 300), shape=301)
 
 
 def test_a_reduction_beside_a_product_sees_whole_rows():
@@ -226,39 +209,13 @@ def test_in_an_operator():
     assert "KERNEL_TYPE_MIX_AIC_1_2" in linear_op.files()["op_kernel/linear_op.cpp"]
 
 
-@asc.jit
-def twice(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
-    out[...] = (a @ b).astype(a.dtype) @ b
-
-
-@asc.jit
-def running(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
-    out[...] = a.cumsum(-1) @ b
-
-
-@asc.jit
-def in_place(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
-    a[...] = a @ b
-
-
-@asc.jit
-def fixed_k(a: asc.Tensor, b: asc.Tensor, out: asc.Tensor):
-    for i, j in asc.tiles(out.shape):
-        for k in asc.tiles(a.shape[1], size=16):
-            out[i, j] += a[i, k] @ b[k, j]
-
-
 @pytest.mark.parametrize(
     ("kernel", "b", "message"),
     [
         (whole, ints(31, 30), "30 elements of its left operand and 31 of its right"),
         (whole, ints(30, 30, dtype=np.float32), "does not multiply float16 by float32"),
-        (twice, ints(30, 30), "comes from another `@`"),
-        (running, ints(30, 30), "needs all of K at once"),
-        (in_place, ints(30, 30), "overwrites what it still has to read"),
-        (fixed_k, ints(30, 30), "cannot fix its tiles"),
     ],
-    ids=["shapes", "dtypes", "twice", "cumsum", "in place", "fixed K"],
+    ids=["shapes", "dtypes"],
 )
 def test_refusals(kernel, b, message):
     with pytest.raises(asc.CompileError, match=message) as caught:

@@ -67,7 +67,7 @@ def _sizes(size: Any, rank: int) -> list[int]:
 def tiles(n: Integer | Tile, max_size: int | None = None, *, size: int | None = None,
           split: bool = True) -> Tiles["TileIndex"]: ...
 @overload
-def tiles(n: Sequence[Integer], *, size: Sequence[int | None] | None = None,
+def tiles(n: Sequence[Integer], *, size: Sequence[int | None] | int | None = None,
           split: bool = True) -> Tiles[tuple["TileIndex", ...]]: ...
 # fmt: on
 def tiles(n: Any, max_size: int | None = None, *, size: Any = None, split: bool = True) -> Any:

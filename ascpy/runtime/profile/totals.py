@@ -11,6 +11,7 @@ from ascpy.runtime.cpu.chip import PIPES
 from ascpy.runtime.cpu.findings import Finding
 from ascpy.runtime.cpu.model import Job, Model, Profiled, ProfiledBuffer, watchers
 from ascpy.runtime.profile.launch import MAX_SLICES, Launch
+from ascpy.runtime.profile.limit import memory_limit_us
 from ascpy.runtime.profile.losses import Cause, losses
 from ascpy.runtime.profile.placement import Placement
 from ascpy.runtime.profile.plot import plot
@@ -60,6 +61,12 @@ class Profile:
             sum((launch.time_range_us[end] for launch in self._launches), 0.0) for end in (0, 1)
         )
         return least, most
+
+    @property
+    def memory_limit_us(self) -> float:
+        """To start each launch, and to move once what it reads and writes, at GM's rate."""
+        needed = sum(launch.needed_bytes for launch in self._launches)
+        return memory_limit_us(needed, len(self._launches))
 
     @property
     def busy_us(self) -> dict[str, float]:

@@ -16,16 +16,17 @@ from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.target import FRACTAL_ROWS, Pipe
 from ascpy.dialects.tile.groups import BufferOp, GroupOp, StrideOp
-from ascpy.dialects.tile.loops import RequireOp, TileLoopOp
+from ascpy.dialects.tile.loops import RequireOp, StartOp, TileLoopOp
+from ascpy.dialects.tile.types import axis_name
 from ascpy.language.scalar import ceildiv
 from ascpy.language.system import get_block_num
 from ascpy.passes.tile import graph
-from ascpy.passes.tile.base import Kernel, is_made_in, is_observable
+from ascpy.passes.tile.base import Kernel, ancestors, is_made_in, is_observable
 from ascpy.passes.tile.cube.cuts import Cuts
 from ascpy.passes.tile.cube.products import Stored, Strides, products_in
 from ascpy.passes.tile.cube.stage_room import Rooms
 from ascpy.passes.tile.cube.stage_writer import TOO_LONG_FIX
-from ascpy.passes.tile.cube.stages import Stages, line_of
+from ascpy.passes.tile.cube.stages import Stages, lines_of
 from ascpy.passes.tile.graph import Node, ancestry
 from ascpy.passes.tile.numbers import ONE, Numbers
 from ascpy.passes.tile.writing import number
@@ -74,11 +75,7 @@ class LoopPlan:
             for root in kernel.roots(node.access.memory):
                 self._uses[root].append(node)
         self._take_batches_singly()
-        first = self._products[0]
-        lines = (
-            line_of(first.left, first.right, self.cuts),
-            line_of(first.right, first.left, self.cuts),
-        )
+        lines = lines_of(self._products[0], self.cuts)
         self.cuts.halved = next((axis for axis in lines if axis and self._can_halve(axis)), None)
         self.halved = [op for op in self.buffers if self.cuts.halved in op.literal("axes")]
         self._fit(ub_bytes - min(_SPARE_BYTES, ub_bytes // 4))
@@ -88,11 +85,25 @@ class LoopPlan:
     def _of(self, kind: Any) -> list[Any]:
         return [op for op in self._ops if type(op) is kind]
 
+    def loops_apart(self, group: GroupOp) -> dict[Node, int]:
+        """For each store, how many of the loops around it go to other elements in each step."""
+        loops = [op for op in reversed(ancestors(group)) if isinstance(op, control.LoopOp)]
+
+        def count(sink: Node) -> int:
+            given = [value.owner for value in self._numbers.values_in(sink.access.offset)]
+            started = {axis_name(op.axis) for op in given if type(op) is StartOp}
+            for found, op in enumerate(loops):
+                own = {*sink.access.strides, *(started if op is self.loop else ())}
+                if type(op) is not TileLoopOp or not own.issuperset(op.axes):
+                    return found
+            return len(loops)
+
+        return {s: count(s) for s in self._sinks[group] if s.is_transfer and not s.pickers}
+
     def _take_batches_singly(self) -> None:
         cuts = self.cuts
         for product in self._products:
-            pair = product.left, product.right
-            lines = {line_of(*pair, cuts), line_of(*pair[::-1], cuts)}
+            lines = {*lines_of(product, cuts)}
             cuts.sizes |= {axis: 1 for axis in cuts.free if axis in product.node.axes - lines}
 
     def _is_written(self, node: Node) -> bool:
@@ -108,10 +119,8 @@ class LoopPlan:
             return False
         if (axis in cuts.sizes and axis not in self.loop.axes) or not cuts.is_short(axis):
             return False
-        for product in self._products:
-            pair = product.left, product.right
-            if axis not in (line_of(*pair, cuts), line_of(*pair[::-1], cuts)):
-                return False
+        if any(axis not in lines_of(product, cuts) for product in self._products):
+            return False
         for node in self._nodes:
             if axis in node.over or node.kind is graph.PRINT:
                 return False

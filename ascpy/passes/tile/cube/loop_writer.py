@@ -46,13 +46,15 @@ class LoopWriter:
             for user in [
                 use.operation for use in op.result.uses if type(use.operation) is StrideOp
             ]:
-                user.results[0].replace_all_uses_with(ssa(strides[user.axis.data]))  # type: ignore[attr-defined]
+                user.results[0].replace_all_uses_with(ssa(strides[user.axis.data]))
                 erase(user)
             op.result.replace_all_uses_with(tensor)
             halved += [tensor] * (op in plan.halved)
             erase(op)
         self._stages = {
-            op: StageWriter(self._kernel, self._staging, plan.cuts, stages, halved)
+            op: StageWriter(
+                self._kernel, self._staging, plan.cuts, stages, halved, plan.loops_apart(op)
+            )
             for op, stages in plan.stages.items()
         }
         self._loop(plan.loop, self._shared(self._tiles(plan.loop), group, groups), {})
@@ -69,7 +71,9 @@ class LoopWriter:
             for axis, index in tiling.unravelled(turn, counts).items():
                 span = tiling.span_at(axis, index, sizes[axis], extents[axis], sizes[axis])
                 spans[axis] = span._replace(size=sizes[axis]) if axis in even else span
-            given = {o.result: ssa(spans[axis_name(o.axis)][type(o) is not StartOp]) for o in steps}
+            given: Any = {
+                o.result: ssa(spans[axis_name(o.axis)][type(o) is not StartOp]) for o in steps
+            }
             return spans, given
 
         total = reduce(lambda a, b: counted(a * b), counts.values(), 1)
@@ -117,7 +121,7 @@ class LoopWriter:
     def _statements(self, ops: list[AscOp], spans: Mapping[str, Span]) -> None:
         for op in ops:
             is_staged = type(op) is control.ForOp and (group := only_group(op)) is not None
-            is_staged = is_staged and bool(self._stages[group].stages.steps)  # type: ignore[index]
+            is_staged = is_staged and bool(self._stages[group].stages.steps)
             if type(op) not in (GroupOp, TileLoopOp) and not is_staged:
                 for region in op.regions:
                     self._statements(ops_in(region.block), spans)

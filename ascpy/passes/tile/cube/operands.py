@@ -8,12 +8,11 @@ from ascpy.analysis.polynomials import Polynomial
 from ascpy.dialects.dtypes import byte_size
 from ascpy.dialects.enums import TPosition
 from ascpy.dialects.target import BLOCK_BYTES, FRACTAL_ROWS
-from ascpy.language import cube, vector
+from ascpy.language import cube
 from ascpy.language.automatic import LocalTensorAuto
 from ascpy.language.copies import data_copy
 from ascpy.language.copy_layouts import Nd2NzParams
 from ascpy.language.dtypes import DataType
-from ascpy.language.named_dtypes import uint16
 from ascpy.language.params import DataCopyParams
 from ascpy.language.scalar import ceildiv
 from ascpy.language.tensors import GlobalTensor, LocalTensor
@@ -31,6 +30,8 @@ from ascpy.passes.tile.writing import branch, named, round_up
 
 # Of K in each line of an operand that one product takes, so that L0A and L0B hold two of them.
 STEP_BYTES = 4 * BLOCK_BYTES
+# What a vector core needs for its half of one step of a computed operand.
+MADE_BYTES = (TILE // 2 + 1) * STEP_BYTES
 
 
 def fractals(count: Any) -> Any:
@@ -70,6 +71,16 @@ class Held(NamedTuple):
         cube.load_data(into, self.tensor, params)
 
 
+def zeros(staging: Staging, dtype: str) -> Held:
+    """What stands for an operand where K is empty."""
+    size, pitch = TILE * BLOCK_BYTES, TILE // FRACTAL_ROWS
+    if "zeros_l1" not in staging.names:
+        cleared = staging.shared("zeros_l1", "uint16", size, TPosition.A1)
+        with staging.before_loop():
+            cube.init_const_value(cleared, cube.InitConstValueParams(1, TILE))
+    return Held(staging.shared("zeros_l1", dtype, size, TPosition.A1), pitch)
+
+
 class Columns(NamedTuple):
     """Lines of an operand in UB, already in NZ, so that one copy of long runs takes them to L1."""
 
@@ -80,7 +91,7 @@ class Columns(NamedTuple):
     def elements(dtype: str, lines: int, depth: int) -> int:
         """A register of narrow elements is stored whole."""
         size = byte_size(dtype, 1)
-        return (lines | 1) * round_up(depth, LANES if size < 4 else BLOCK_BYTES // size)
+        return (lines | 1) * int(round_up(depth, LANES if size < 4 else BLOCK_BYTES // size))
 
     @property
     def _pitch(self) -> int:
@@ -134,19 +145,12 @@ class Operand(NamedTuple):
     def in_l1(
         self, site: Site, batch: Spans, lines: Span, part: Span, room: int, is_filled: Any
     ) -> Iterator[Held]:
-        """Unless it `is_filled`, K is empty and zeros stand in. `room` counts elements."""
+        """Unless it `is_filled`, K is empty and nothing is read. `room` counts elements."""
         if self.held is not None:
             yield self.held._replace(line=lines.start, k=part.start)
         elif self.stored is not None:
             held = self.placed(lines, part, room)
-            zeros = cube.InitConstValueParams
-            branch(
-                is_filled,
-                lambda: self.load(site, held, batch, lines, part),
-                lambda: cube.init_const_value(
-                    held.tensor.reinterpret_cast(uint16), zeros(1, round_up(lines.size, 16))
-                ),
-            )
+            branch(is_filled, lambda: self.load(site, held, batch, lines, part))
             yield held
         else:
             l1 = site.staging.shared(
@@ -156,7 +160,7 @@ class Operand(NamedTuple):
             held = held._replace(pitch=named(fractals(lines.size), f"{self.name}_fractals"))
             columns, own = self._compute(site, batch, lines, part, is_filled)
             with ring.filling():
-                branch(own.size > 0, lambda: columns.copy(held, own, part.size))
+                branch((own.size > 0) & is_filled, lambda: columns.copy(held, own, part.size))
             with ring.reading():
                 yield held
 
@@ -195,12 +199,5 @@ class Operand(NamedTuple):
             sink = columns.write(value, line, k, self.name)
             write_group(site.kernel, [sink], site.extents, spans)
 
-        def clear() -> None:
-            vector.duplicate(ub.reinterpret_cast(uint16), 0, TILE // 2 * BLOCK_BYTES // 2)
-
-        branch(own.size > 0, lambda: branch(is_filled, write, clear))
+        branch((own.size > 0) & is_filled, write)
         return columns, own
-
-
-# What a vector core needs for its half of one step of a computed operand.
-MADE_BYTES = (TILE // 2 + 1) * STEP_BYTES

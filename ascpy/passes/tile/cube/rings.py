@@ -82,7 +82,7 @@ class Staging:
     def loop(self, is_paired: bool = True) -> Iterator[Any]:
         """It gives the number of groups. Unless `is_paired`, the second vector core stays out."""
         self.is_paired, self._rings, self._marked = is_paired, dict[Any, Ring](), set[Any]()
-        self._tensors, self._shared = list[LocalTensor](), dict[str, LocalTensor]()
+        self._tensors, self.names = list[LocalTensor](), dict[str, LocalTensor]()
         with _first_vector_only(not is_paired):
             groups = named(get_block_num(), "groups")
             # It only marks the place, and is dropped as dead code.
@@ -136,9 +136,9 @@ class Staging:
     def shared(self, name: str, dtype: str, size: int, pos: Any = TPosition.VECCALC) -> Any:
         """One of `size` bytes, which the loop's products use in turn."""
         kind = DataType(dtype)
-        if name not in self._shared:
-            self._shared[name] = self.tensor(name, dtype, size * 8 // kind.bits, pos)
-        tensor = self._shared[name]
+        if name not in self.names:
+            self.names[name] = self.tensor(name, dtype, size * 8 // kind.bits, pos)
+        tensor = self.names[name]
         with self.before_loop():
             return tensor if tensor.dtype == kind else named(tensor.reinterpret_cast(kind), name)
 

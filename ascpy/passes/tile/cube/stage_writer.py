@@ -39,13 +39,23 @@ _Sides = Sequence[tuple[Step, Side]]
 
 
 class StageWriter:
-    """`halved` says which memories hold only a vector core's own half of a tile."""
+    """`halved` says which memories hold only a vector core's own half of a tile.
+
+    `apart` is as in `LoopPlan.loops_apart`.
+    """
 
     def __init__(
-        self, kernel: Kernel, staging: Staging, cuts: Cuts, stages: Stages, halved: Collection[Any]
+        self,
+        kernel: Kernel,
+        staging: Staging,
+        cuts: Cuts,
+        stages: Stages,
+        halved: Collection[Any],
+        apart: Mapping[Node, int],
     ) -> None:
         self._kernel, self._staging, self._cuts, self.stages = kernel, staging, cuts, stages
         self._rooms, self._halved = Rooms(stages, cuts), set(halved)
+        self._apart = apart
         rooms, self._tensors = self._rooms, dict[int, Any]()
         made = [room for (_, side), room in rooms.matrices.items() if side.stored is None]
         tiles = (*rooms.results.values(), *rooms.waiting.values())
@@ -63,6 +73,9 @@ class StageWriter:
         numbers = self._kernel.numbers
         nodes = ancestry(graph.sinks_of(group, numbers))
         self._same = dict(zip(self.stages.nodes, nodes, strict=True))
+        for sink, loops in self._apart.items():
+            own = self._same[sink]
+            self._same[sink] = own.changed(given_access=own.access.changed(apart=(loops,)))
         self._extents = {axis: numbers.of(extent) for axis, extent in group.extents.items()}
         self._whole, self._turn, self._spans = group.literal("whole", ()), turn, dict(spans)
 
@@ -130,7 +143,9 @@ class StageWriter:
             [self._tensors[id(room)] for room in rooms],
             rooms[0].name.rpartition("_")[0],
         )
-        return self._staging.ring((stage, rooms[0].slots), name, route, tensors, rooms[0].slots)
+        # Stages that run in order take turns with one ring each way.
+        key = (stage, rooms[0].slots) if self.stages.is_skewed or stage < 0 else route
+        return self._staging.ring(key, name, route, tensors, rooms[0].slots)
 
     def _results_ring(self, stage: int) -> Ring:
         return self._ring(

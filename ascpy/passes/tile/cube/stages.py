@@ -46,10 +46,15 @@ class Step(NamedTuple):
         return *self.batch, *[side.axis for side in self.sides if side.axis]
 
 
-def line_of(own: Node, other: Node, cuts: Cuts) -> str | None:
-    """The longest axis that only this operand has."""
-    axes = [a for a in cuts.extents if a in own.axes - other.axes and cuts.most(a) > 1]
-    return max(axes[::-1], key=lambda axis: cuts.typical(axis) or 2**31, default=None)
+def lines_of(product: Product, cuts: Cuts) -> tuple[str | None, str | None]:
+    """For each operand, the longest axis that only it has."""
+
+    def longest(own: Node, other: Node) -> str | None:
+        only = own.axes - other.axes - {product.k}
+        axes = [axis for axis in cuts.extents if axis in only and cuts.most(axis) > 1]
+        return max(axes[::-1], key=lambda axis: cuts.typical(axis) or 2**31, default=None)
+
+    return longest(product.left, product.right), longest(product.right, product.left)
 
 
 class Stages:
@@ -78,8 +83,7 @@ class Stages:
 
     def _step(self, product: Product) -> Step:
         cuts, pair = self._cuts, [product.left, product.right]
-        lines = [line_of(*pair, cuts), line_of(*pair[::-1], cuts)]
-        lines = [None if axis == product.k else axis for axis in lines]
+        lines = [*lines_of(product, cuts)]
         if lines[1] == cuts.halved or (lines[1] is None and lines[0] != cuts.halved):
             pair, lines = (pair[::-1], lines[::-1]) if any(lines) else (pair, lines)
         batch = [a for a in cuts.extents if a in product.node.axes - {*lines} and cuts.most(a) > 1]

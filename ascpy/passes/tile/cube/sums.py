@@ -15,7 +15,7 @@ from ascpy.language.dtypes import DataType
 from ascpy.language.params import DataCopyParams
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.tiles.shapes import MAX_EXTENT
-from ascpy.passes.tile.cube.operands import STEP_BYTES, Operand, Site, fractals, in_gm
+from ascpy.passes.tile.cube.operands import STEP_BYTES, Operand, Site, fractals, in_gm, zeros
 from ascpy.passes.tile.cube.tiling import TILE, Spans, parts, positive
 from ascpy.passes.tile.graph import Node
 from ascpy.passes.tile.steps import Span
@@ -77,11 +77,16 @@ class Sums:
                 for (each, lines, most), matrix, pos in zip(sides, held, _IN_L0, strict=True):
                     own = LocalTensorAuto(DataType(each.node.dtype), most * step, pos)
                     loaded.append(named(own, f"{each.name}_l0"))
-                    matrix.load(own, fractals(lines.size), part)
+                    height = fractals(lines.size)
+                    load_zeros = partial(self._load_zeros, own, height)
+                    branch(is_filled, partial(matrix.load, own, height, part), load_zeros)
                 is_first = named(k + part.start == 0, "is_first")
                 flag = named(choose(k + part.start + part.size < end, _KEEP, FLIP), "unit_flag")
                 self._multiply(sums, loaded, part.size, flag, is_first, table)
         return sums
+
+    def _load_zeros(self, into: LocalTensor, height: Any) -> None:
+        zeros(self._site.staging, into.dtype.name).load(into, height, Span(0, 1))
 
     def _multiply(
         self, sums: Any, loaded: list[Any], size: Any, flag: Any, is_first: Any, table: Any

@@ -138,9 +138,9 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
         x_gm.SetGlobalBuffer(x);
         AscendC::GlobalTensor<half> weight_gm;
         weight_gm.SetGlobalBuffer(weight);
+        const int64_t groups = AscendC::GetBlockNum();
         AscendC::LocalTensor<float> sums_local(AscendC::TPosition::VECCALC, 0, 32768);
         const int64_t group = AscendC::GetBlockIdx() / AscendC::GetTaskRatio();
-        const int64_t groups = AscendC::GetBlockNum();
         const int64_t row_tiles = (out_shape_0 + 255) / 256;
         const int64_t row_tiles_max_one = py::Max(row_tiles, 1);
         const int64_t tile_rows =
@@ -166,20 +166,21 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
             const int64_t j = tile_column * tile_columns;
             const int64_t j_size = py::Min(tile_columns, out_shape_1 - j);
             const int64_t padded_rows = (i_size + 15) / 16 * 16;
+            AscendC::CrossCoreWaitFlag<2, PIPE_FIX>(0);
             AscendC::LocalTensor<float> sums(AscendC::TPosition::CO1, 0, 65536);
             for (int64_t k = 0; k < x_shape_1; k += 256) {
                 slot ^= 1;
                 uint8_t x_l1_weight_l1_mutex = slot;
                 const int64_t k_size = py::Min(256, x_shape_1 - k);
-                const int64_t x_fractals = (i_size + 15) / 16;
-                const int64_t weight_fractals = (j_size + 15) / 16;
                 AscendC::LocalTensor<half> x_l1(AscendC::TPosition::A1, slot * 131072, 65536);
+                const int64_t x_fractals = (i_size + 15) / 16;
                 AscendC::Mutex::Lock<PIPE_MTE2>(x_l1_weight_l1_mutex);
                 AscendC::DataCopy(x_l1, x_gm[x_stride_0 * i + k],
                         AscendC::Nd2NzParams(1, i_size, k_size, 0, x_stride_0, x_fractals * 16, 1,
                         0));
                 AscendC::LocalTensor<half> weight_l1(AscendC::TPosition::A1, 262144 + slot * 131072,
                         65536);
+                const int64_t weight_fractals = (j_size + 15) / 16;
                 AscendC::DataCopy(weight_l1, weight_gm[weight_stride_0 * j + k],
                         AscendC::Nd2NzParams(1, j_size, k_size, 0, weight_stride_0,
                         weight_fractals * 16, 1, 0));
@@ -188,21 +189,24 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
                 for (int64_t k_step = 0; k_step < k_size; k_step += 64) {
                     slot_2 ^= 1;
                     uint8_t x_l0_weight_l0_mutex = slot_2 + 2;
-                    const int64_t step_size = py::Min(64, k_size - k_step);
+                    const int64_t k_step_size = py::Min(64, k_size - k_step);
                     AscendC::LocalTensor<half> x_l0(AscendC::TPosition::A2, slot_2 * 32768, 16384);
+                    const int64_t i_size_plus_15_over_16 = (i_size + 15) / 16;
                     AscendC::Mutex::Lock<PIPE_MTE1>(x_l0_weight_l0_mutex);
                     AscendC::LoadData(x_l0, x_l1,
-                            AscendC::LoadData2DParamsV2(0, k_step / 16, x_fractals,
-                            (step_size + 15) / 16, x_fractals, x_fractals, false, 0));
+                            AscendC::LoadData2DParamsV2(0, k_step / 16, i_size_plus_15_over_16,
+                            (k_step_size + 15) / 16, x_fractals, i_size_plus_15_over_16, false, 0));
                     AscendC::LocalTensor<half> weight_l0(AscendC::TPosition::B2, slot_2 * 32768,
                             16384);
+                    const int64_t j_size_plus_15_over_16 = (j_size + 15) / 16;
                     AscendC::LoadData(weight_l0, weight_l1,
-                            AscendC::LoadData2DParamsV2(0, k_step / 16, weight_fractals,
-                            (step_size + 15) / 16, weight_fractals, weight_fractals, false, 0));
+                            AscendC::LoadData2DParamsV2(0, k_step / 16, j_size_plus_15_over_16,
+                            (k_step_size + 15) / 16, weight_fractals, j_size_plus_15_over_16, false,
+                            0));
                     AscendC::Mutex::Unlock<PIPE_MTE1>(x_l0_weight_l0_mutex);
-                    const int64_t unit_flag = k + k_step + step_size < x_shape_1 ? 2 : 3;
                     const bool is_first = k + k_step == 0;
-                    AscendC::MmadParams mmad_params(i_size, j_size, step_size, unit_flag, false,
+                    const int64_t unit_flag = k + k_step + k_step_size < x_shape_1 ? 2 : 3;
+                    AscendC::MmadParams mmad_params(i_size, j_size, k_step_size, unit_flag, false,
                             is_first);
                     mmad_params.disableGemv = true;
                     AscendC::Mutex::Lock<PIPE_M>(x_l0_weight_l0_mutex);
@@ -218,11 +222,11 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
                     (j_size + 7) / 8 * 8, (i_size + 1) / 2 * 2, padded_rows, 256);
             row_major_fixpipe_params.unitFlag = 3;
             row_major_fixpipe_params.dualDstCtl = 1;
-            AscendC::CrossCoreWaitFlag<2, PIPE_FIX>(0);
             AscendC::Fixpipe<float, float, detail::kRowMajorToUb>(sums_local, sums,
                     row_major_fixpipe_params);
-            AscendC::CrossCoreSetFlag<2, PIPE_FIX>(1);
+            AscendC::CrossCoreSetFlag<2, PIPE_FIX>(0);
         }
+        AscendC::CrossCoreWaitFlag<2, PIPE_FIX>(0);
         AscendC::SetCtrlSpr<48, 48>(old_overflow_mode);
         AscendC::PipeBarrier<PIPE_ALL>();
     } else {
@@ -243,9 +247,10 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
         bias_gm.SetGlobalBuffer(bias);
         AscendC::GlobalTensor<float> out_gm;
         out_gm.SetGlobalBuffer(out);
-        AscendC::LocalTensor<float> sums_local(AscendC::TPosition::VECCALC, 0, 32768);
-        const int64_t group = AscendC::GetBlockIdx() / AscendC::GetTaskRatio();
         const int64_t groups = AscendC::GetBlockNum();
+        AscendC::LocalTensor<float> sums_local(AscendC::TPosition::VECCALC, 0, 32768);
+        AscendC::CrossCoreSetFlag<2, PIPE_V>(0);
+        const int64_t group = AscendC::GetBlockIdx() / AscendC::GetTaskRatio();
         const int64_t row_tiles = (out_shape_0 + 255) / 256;
         const int64_t row_tiles_max_one = py::Max(row_tiles, 1);
         const int64_t tile_rows =
@@ -270,8 +275,7 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
             const int64_t i_size = py::Min(tile_rows, out_shape_0 - i);
             const int64_t j = tile_column * tile_columns;
             const int64_t j_size = py::Min(tile_columns, out_shape_1 - j);
-            AscendC::CrossCoreSetFlag<2, PIPE_V>(0);
-            AscendC::CrossCoreWaitFlag<2, PIPE_V>(1);
+            AscendC::CrossCoreWaitFlag<2, PIPE_V>(0);
             const int64_t half_rows = (i_size + 1) / 2;
             const int64_t sub_block_idx = AscendC::GetSubBlockIdx();
             const int64_t first_row = sub_block_idx * half_rows;
@@ -321,6 +325,7 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
                     }
                 }
             }
+            AscendC::CrossCoreSetFlag<2, PIPE_V>(0);
         }
         AscendC::PipeBarrier<PIPE_ALL>();
     }

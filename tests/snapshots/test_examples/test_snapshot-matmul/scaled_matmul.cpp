@@ -92,9 +92,9 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
         a_gm.SetGlobalBuffer(a);
         AscendC::GlobalTensor<int8_t> b_gm;
         b_gm.SetGlobalBuffer(b);
+        const int64_t groups = AscendC::GetBlockNum();
         AscendC::LocalTensor<int32_t> sums_local(AscendC::TPosition::VECCALC, 0, 32768);
         const int64_t group = AscendC::GetBlockIdx() / AscendC::GetTaskRatio();
-        const int64_t groups = AscendC::GetBlockNum();
         const int64_t row_tiles = (out_shape_0 + 255) / 256;
         const int64_t row_tiles_max_one = py::Max(row_tiles, 1);
         const int64_t tile_rows =
@@ -120,20 +120,21 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
             const int64_t j = tile_column * tile_columns;
             const int64_t j_size = py::Min(tile_columns, out_shape_1 - j);
             const int64_t padded_rows = (i_size + 15) / 16 * 16;
+            AscendC::CrossCoreWaitFlag<2, PIPE_FIX>(0);
             AscendC::LocalTensor<int32_t> sums(AscendC::TPosition::CO1, 0, 65536);
             for (int64_t k = 0; k < a_shape_1; k += 512) {
                 slot ^= 1;
                 uint8_t a_l1_b_l1_mutex = slot;
                 const int64_t k_size = py::Min(512, a_shape_1 - k);
-                const int64_t a_fractals = (i_size + 15) / 16;
-                const int64_t b_fractals = (j_size + 15) / 16;
                 AscendC::LocalTensor<int8_t> a_l1(AscendC::TPosition::A1, slot * 131072, 131072);
+                const int64_t a_fractals = (i_size + 15) / 16;
                 AscendC::Mutex::Lock<PIPE_MTE2>(a_l1_b_l1_mutex);
                 AscendC::DataCopy(a_l1, a_gm[a_stride_0 * i + k],
                         AscendC::Nd2NzParams(1, i_size, k_size, 0, a_stride_0, a_fractals * 16, 1,
                         0));
                 AscendC::LocalTensor<int8_t> b_l1(AscendC::TPosition::A1, 262144 + slot * 131072,
                         131072);
+                const int64_t b_fractals = (j_size + 15) / 16;
                 AscendC::DataCopy(b_l1, b_gm[b_stride_0 * k + j],
                         AscendC::Dn2NzParams(1, j_size, k_size, 0, b_stride_0, b_fractals * 16, 1,
                         0));
@@ -142,22 +143,24 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
                 for (int64_t k_step = 0; k_step < k_size; k_step += 128) {
                     slot_2 ^= 1;
                     uint8_t a_l0_b_l0_mutex = slot_2 + 2;
-                    const int64_t step_size = py::Min(128, k_size - k_step);
+                    const int64_t k_step_size = py::Min(128, k_size - k_step);
                     AscendC::LocalTensor<int8_t> a_l0(AscendC::TPosition::A2, slot_2 * 32768,
                             32768);
+                    const int64_t i_size_plus_15_over_16 = (i_size + 15) / 16;
                     AscendC::Mutex::Lock<PIPE_MTE1>(a_l0_b_l0_mutex);
                     AscendC::LoadData(a_l0, a_l1,
-                            AscendC::LoadData2DParamsV2(0, k_step / 32, a_fractals,
-                            (step_size + 31) / 32, a_fractals, a_fractals, false, 0));
+                            AscendC::LoadData2DParamsV2(0, k_step / 32, i_size_plus_15_over_16,
+                            (k_step_size + 31) / 32, a_fractals, i_size_plus_15_over_16, false, 0));
                     AscendC::LocalTensor<int8_t> b_l0(AscendC::TPosition::B2, slot_2 * 32768,
                             32768);
+                    const int64_t j_size_plus_15_over_16 = (j_size + 15) / 16;
                     AscendC::LoadData(b_l0, b_l1,
-                            AscendC::LoadData2DParamsV2(0, k_step / 32, b_fractals,
-                            (step_size + 31) / 32, b_fractals, b_fractals, false, 0));
+                            AscendC::LoadData2DParamsV2(0, k_step / 32, j_size_plus_15_over_16,
+                            (k_step_size + 31) / 32, b_fractals, j_size_plus_15_over_16, false, 0));
                     AscendC::Mutex::Unlock<PIPE_MTE1>(a_l0_b_l0_mutex);
-                    const int64_t unit_flag = k + k_step + step_size < a_shape_1 ? 2 : 3;
                     const bool is_first = k + k_step == 0;
-                    AscendC::MmadParams mmad_params(i_size, j_size, step_size, unit_flag, false,
+                    const int64_t unit_flag = k + k_step + k_step_size < a_shape_1 ? 2 : 3;
+                    AscendC::MmadParams mmad_params(i_size, j_size, k_step_size, unit_flag, false,
                             is_first);
                     mmad_params.disableGemv = true;
                     AscendC::Mutex::Lock<PIPE_M>(a_l0_b_l0_mutex);
@@ -173,11 +176,11 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
                     (j_size + 7) / 8 * 8, (i_size + 1) / 2 * 2, padded_rows, 256);
             row_major_fixpipe_params.unitFlag = 3;
             row_major_fixpipe_params.dualDstCtl = 1;
-            AscendC::CrossCoreWaitFlag<2, PIPE_FIX>(0);
             AscendC::Fixpipe<int32_t, int32_t, detail::kRowMajorToUb>(sums_local, sums,
                     row_major_fixpipe_params);
-            AscendC::CrossCoreSetFlag<2, PIPE_FIX>(1);
+            AscendC::CrossCoreSetFlag<2, PIPE_FIX>(0);
         }
+        AscendC::CrossCoreWaitFlag<2, PIPE_FIX>(0);
         AscendC::SetCtrlSpr<48, 48>(old_overflow_mode);
         AscendC::PipeBarrier<PIPE_ALL>();
     } else {
@@ -201,9 +204,10 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
         column_scale_gm.SetGlobalBuffer(column_scale);
         AscendC::GlobalTensor<float> out_gm;
         out_gm.SetGlobalBuffer(out);
-        AscendC::LocalTensor<int32_t> sums_local(AscendC::TPosition::VECCALC, 0, 32768);
-        const int64_t group = AscendC::GetBlockIdx() / AscendC::GetTaskRatio();
         const int64_t groups = AscendC::GetBlockNum();
+        AscendC::LocalTensor<int32_t> sums_local(AscendC::TPosition::VECCALC, 0, 32768);
+        AscendC::CrossCoreSetFlag<2, PIPE_V>(0);
+        const int64_t group = AscendC::GetBlockIdx() / AscendC::GetTaskRatio();
         const int64_t row_tiles = (out_shape_0 + 255) / 256;
         const int64_t row_tiles_max_one = py::Max(row_tiles, 1);
         const int64_t tile_rows =
@@ -229,8 +233,7 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
             const int64_t i_size = py::Min(tile_rows, out_shape_0 - i);
             const int64_t j = tile_column * tile_columns;
             const int64_t j_size = py::Min(tile_columns, out_shape_1 - j);
-            AscendC::CrossCoreSetFlag<2, PIPE_V>(0);
-            AscendC::CrossCoreWaitFlag<2, PIPE_V>(1);
+            AscendC::CrossCoreWaitFlag<2, PIPE_V>(0);
             const int64_t half_rows = (i_size + 1) / 2;
             const int64_t sub_block_idx = AscendC::GetSubBlockIdx();
             const int64_t first_row = sub_block_idx * half_rows;
@@ -295,6 +298,7 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
                     AscendC::Mutex::Unlock<PIPE_V>(row_scale_mutex);
                 }
             }
+            AscendC::CrossCoreSetFlag<2, PIPE_V>(0);
         }
         AscendC::PipeBarrier<PIPE_ALL>();
     }

@@ -24,22 +24,23 @@ static __simd_vf__ inline void per_block_tile(__ubuf__ float* greatest, __ubuf__
     const uint16_t i_end = static_cast<uint16_t>(i_size);
     for (uint16_t i = 0; i < i_end; ++i) {
         const int32_t i_offset = i * 128;
-        AscendC::Reg::RegTensor<float> greatest_2;
-        AscendC::Reg::Duplicate(greatest_2, -__builtin_inff());
-        for (uint16_t repeat = 0; repeat < 2; ++repeat) {
-            const int32_t col = repeat * 64;
-            const int32_t offset = i_offset + col;
-            AscendC::Reg::RegTensor<half> x_reg;
-            AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg,
-                    x + offset);
-            AscendC::Reg::RegTensor<float> magnitude;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(magnitude, x_reg, all);
-            AscendC::Reg::Abs(magnitude, magnitude, all);
-            AscendC::Reg::Max(greatest_2, greatest_2, magnitude, all);
-        }
-        AscendC::Reg::Reduce<AscendC::Reg::ReduceType::MAX>(greatest_2, greatest_2, all);
+        AscendC::Reg::RegTensor<half> x_reg;
+        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg, x + i_offset);
+        AscendC::Reg::RegTensor<float> greater;
+        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(greater, x_reg, all);
+        AscendC::Reg::Abs(greater, greater, all);
+        const int32_t i_offset_2 = 64 + i * 128;
+        AscendC::Reg::RegTensor<half> x_reg_2;
+        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg_2,
+                x + i_offset_2);
+        AscendC::Reg::RegTensor<float> magnitude;
+        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(magnitude, x_reg_2, all);
+        AscendC::Reg::Abs(magnitude, magnitude, all);
+        AscendC::Reg::Max(greater, greater, magnitude, all);
+        AscendC::Reg::RegTensor<float> reduced;
+        AscendC::Reg::Reduce<AscendC::Reg::ReduceType::MAX>(reduced, greater, all);
         AscendC::Reg::StoreAlign<float, AscendC::Reg::StoreDist::DIST_FIRST_ELEMENT_B32>(
-                greatest + i, greatest_2, all);
+                greatest + i, reduced, all);
     }
     AscendC::Reg::LocalMemBar<AscendC::Reg::MemType::VEC_STORE, AscendC::Reg::MemType::VEC_LOAD>();
     const uint16_t repeats = static_cast<uint16_t>((i_size + 63) / 64);
@@ -65,25 +66,32 @@ static __simd_vf__ inline void per_block_tile(__ubuf__ float* greatest, __ubuf__
     const uint16_t i_end_2 = static_cast<uint16_t>(i_size);
     for (uint16_t i = 0; i < i_end_2; ++i) {
         const int32_t i_offset = i * 128;
+        AscendC::Reg::RegTensor<half> x_reg;
+        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg, x + i_offset);
+        AscendC::Reg::RegTensor<float> product;
+        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(product, x_reg, all);
         AscendC::Reg::RegTensor<float> quotient_reg;
         AscendC::Reg::LoadAlign<float, AscendC::Reg::LoadDist::DIST_BRC_B32>(quotient_reg,
                 quotient + i);
-        for (uint16_t repeat = 0; repeat < 2; ++repeat) {
-            const int32_t col = repeat * 64;
-            const int32_t offset = i_offset + col;
-            AscendC::Reg::RegTensor<half> x_reg;
-            AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg,
-                    x + offset);
-            AscendC::Reg::RegTensor<float> product;
-            AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(product, x_reg, all);
-            AscendC::Reg::Mul(product, product, quotient_reg, all);
-            AscendC::Reg::RegTensor<uint8_t> converted;
-            AscendC::Reg::Cast<fp8_e4m3fn_t, float, detail::kCastZeroNoSatRint>(
-                    reinterpret_cast<AscendC::Reg::RegTensor<fp8_e4m3fn_t>&>(converted), product,
-                    all);
-            AscendC::Reg::StoreAlign<uint8_t, AscendC::Reg::StoreDist::DIST_PACK4_B32>(out + offset,
-                    converted, all);
-        }
+        AscendC::Reg::Mul(product, product, quotient_reg, all);
+        AscendC::Reg::RegTensor<uint8_t> converted;
+        AscendC::Reg::Cast<fp8_e4m3fn_t, float, detail::kCastZeroNoSatRint>(
+                reinterpret_cast<AscendC::Reg::RegTensor<fp8_e4m3fn_t>&>(converted), product, all);
+        AscendC::Reg::StoreAlign<uint8_t, AscendC::Reg::StoreDist::DIST_PACK4_B32>(out + i_offset,
+                converted, all);
+        const int32_t i_offset_2 = 64 + i * 128;
+        AscendC::Reg::RegTensor<half> x_reg_2;
+        AscendC::Reg::LoadAlign<half, AscendC::Reg::LoadDist::DIST_UNPACK_B16>(x_reg_2,
+                x + i_offset_2);
+        AscendC::Reg::RegTensor<float> product_2;
+        AscendC::Reg::Cast<float, half, detail::kCastZeroNoSatRint>(product_2, x_reg_2, all);
+        AscendC::Reg::Mul(product_2, product_2, quotient_reg, all);
+        AscendC::Reg::RegTensor<uint8_t> converted_2;
+        AscendC::Reg::Cast<fp8_e4m3fn_t, float, detail::kCastZeroNoSatRint>(
+                reinterpret_cast<AscendC::Reg::RegTensor<fp8_e4m3fn_t>&>(converted_2), product_2,
+                all);
+        AscendC::Reg::StoreAlign<uint8_t, AscendC::Reg::StoreDist::DIST_PACK4_B32>(out + i_offset_2,
+                converted_2, all);
     }
 }
 
