@@ -89,10 +89,10 @@ if __name__ == "__main__":
     import numpy as np
 
     rng = np.random.default_rng(0)
-    q, k, v = rng.standard_normal((3, 1, 2, 700, 64)).astype(np.float16)
-    q, out = q[:, :, -276:], np.empty((1, 2, 276, 64), np.float16)
+    q, k, v = rng.standard_normal((3, 1, 2, 700, 128)).astype(np.float16)
+    q, out = q[:, :, -260:], np.empty((1, 2, 260, 128), np.float16)
     causal_attention[1](q, k[:, :1], v[:, :1], out, 0.125)
     scores = q.astype(np.float32) @ k[0, 0].T * 0.125
-    weights = np.exp(scores) * np.tri(276, 700, 424)
+    weights = np.exp(scores) * np.tri(260, 700, 440)
     np.testing.assert_allclose(out, weights @ v[0, 0] / weights.sum(-1, keepdims=True), atol=1e-3)
     print("causal_attention matches NumPy")

@@ -45,6 +45,14 @@ def in_gm(kernel: Kernel, node: Node, spans: Mapping[Any, Span]) -> GlobalTensor
     return tensor[kernel.numbers.scalar(offset)] if offset.terms else tensor
 
 
+class Lines(NamedTuple):
+    """The rows or the columns of one tile of a product."""
+
+    span: Span
+    fractals: Any
+    most: int
+
+
 class Held(NamedTuple):
     """A matrix in L1, in NZ of [lines, K] with `pitch` fractals in a column, or of [K, lines].
 
@@ -143,34 +151,37 @@ class Operand(NamedTuple):
 
     @contextmanager
     def in_l1(
-        self, site: Site, batch: Spans, lines: Span, part: Span, room: int, is_filled: Any
+        self, site: Site, batch: Spans, side: Lines, part: Span, chunk: int, is_filled: Any
     ) -> Iterator[Held]:
-        """Unless it `is_filled`, K is empty and nothing is read. `room` counts elements."""
+        """Unless it `is_filled`, K is empty and nothing is read. `chunk` bounds `part`."""
+        lines = side.span
         if self.held is not None:
             yield self.held._replace(line=lines.start, k=part.start)
         elif self.stored is not None:
-            held = self.placed(lines, part, room)
+            held = self.placed(side.fractals, part, side.most * chunk)
             branch(is_filled, lambda: self.load(site, held, batch, lines, part))
             yield held
         else:
             l1 = site.staging.shared(
                 f"{self.side}_made_l1", self.node.dtype, TILE * STEP_BYTES, TPosition.A1
             )
-            ring, held = site.staging.ring(self.side, self.side, TO_L1, [l1]), Held(l1, 0)
-            held = held._replace(pitch=named(fractals(lines.size), f"{self.name}_fractals"))
+            ring, held = (
+                site.staging.ring(self.side, self.side, TO_L1, [l1]),
+                Held(l1, side.fractals),
+            )
             columns, own = self._compute(site, batch, lines, part, is_filled)
             with ring.filling():
                 branch((own.size > 0) & is_filled, lambda: columns.copy(held, own, part.size))
             with ring.reading():
                 yield held
 
-    def placed(self, lines: Span, part: Span, room: int) -> Held:
+    def placed(self, height: Any, part: Span, room: int) -> Held:
         """One of 16 bits that is stored [K, lines] stays so until L0."""
         dtype = DataType(self.node.dtype)
         is_transposed = bool(self.stored and self.stored.is_by_columns and dtype.bits == 16)
         tensor = named(LocalTensorAuto(dtype, room, TPosition.A1), f"{self.name}_l1")
-        pitch = fractals((part if is_transposed else lines).size)
-        return Held(tensor, named(pitch, f"{self.name}_fractals"), is_transposed)
+        pitch = named(fractals(part.size), "k_fractals") if is_transposed else height
+        return Held(tensor, pitch, is_transposed)
 
     def load(self, site: Site, held: Held, batch: Spans, lines: Span, part: Span) -> None:
         assert self.stored is not None

@@ -14,7 +14,7 @@ from ascpy.language.tiles.shapes import MAX_EXTENT
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import Kernel
 from ascpy.passes.tile.cube.cuts import SIDE, Cuts
-from ascpy.passes.tile.cube.operands import Columns, Held, Operand, Site
+from ascpy.passes.tile.cube.operands import Columns, Held, Operand, Site, fractals
 from ascpy.passes.tile.cube.rings import TO_L1, TO_UB, Ring, Staging
 from ascpy.passes.tile.cube.stage_room import Room, Rooms, name_of
 from ascpy.passes.tile.cube.stages import Route, Side, Stages, Step
@@ -170,7 +170,11 @@ class StageWriter:
             lines, depth = Span(0, self._size(side.axis)), Span(0, self._size(step.k))
             operand = self._operand(step, side, self._same[side.node], None)
             with located(side.node.location):
-                held = operand.placed(lines, depth, self._rooms.matrices[step, side].elements)
+                held = operand.placed(
+                    named(fractals(lines.size), f"{operand.name}_pitch"),
+                    depth,
+                    self._rooms.matrices[step, side].elements,
+                )
                 site = Site(self._kernel, self._staging, self._extents, self._spans)
                 fill = partial(operand.load, site, held, {}, lines, depth)
                 branch((lines.size > 0) & (depth.size > 0), fill)

@@ -15,7 +15,7 @@ from ascpy.language.dtypes import DataType
 from ascpy.language.params import DataCopyParams
 from ascpy.language.tensors import LocalTensor
 from ascpy.language.tiles.shapes import MAX_EXTENT
-from ascpy.passes.tile.cube.operands import STEP_BYTES, Operand, Site, fractals, in_gm, zeros
+from ascpy.passes.tile.cube.operands import STEP_BYTES, Lines, Operand, Site, fractals, in_gm, zeros
 from ascpy.passes.tile.cube.tiling import TILE, Spans, parts, positive
 from ascpy.passes.tile.graph import Node
 from ascpy.passes.tile.steps import Span
@@ -23,6 +23,7 @@ from ascpy.passes.tile.writing import branch, choose, named, round_up
 
 # The values of a unit flag: more products follow, or the sums pass to Fixpipe and back.
 _KEEP, FLIP = 2, 3
+_IN_L0 = TPosition.A2, TPosition.B2
 
 
 class Depth(NamedTuple):
@@ -57,29 +58,25 @@ class Sums:
         # An empty sum is a product of zeros.
         end = named(positive(size), "depth") if depth.may_be_empty else size
         is_filled = size > 0 if depth.may_be_empty else True
+        sides = [
+            Lines(span, named(fractals(span.size), f"{each.name}_fractals"), most)
+            for each, span, most in zip(operands, self._lines, self._most, strict=True)
+        ]
         with parts("k", end, chunk, depth.most) as (k, k_size), ExitStack() as stack:
-            sides = [*zip(operands, self._lines, self._most, strict=True)]
+            loaded_part = Span(start + k, k_size)
             held = [
                 stack.enter_context(
-                    each.in_l1(
-                        self._site,
-                        self._batch,
-                        lines,
-                        Span(start + k, k_size),
-                        most * chunk,
-                        is_filled,
-                    )
+                    each.in_l1(self._site, self._batch, lines, loaded_part, chunk, is_filled)
                 )
-                for each, lines, most in sides
+                for each, lines in zip(operands, sides, strict=True)
             ]
             with parts("k_step", k_size, step, chunk) as part:
                 loaded = []
-                for (each, lines, most), matrix, pos in zip(sides, held, _IN_L0, strict=True):
-                    own = LocalTensorAuto(DataType(each.node.dtype), most * step, pos)
+                for each, lines, matrix, pos in zip(operands, sides, held, _IN_L0, strict=True):
+                    own = LocalTensorAuto(DataType(each.node.dtype), lines.most * step, pos)
                     loaded.append(named(own, f"{each.name}_l0"))
-                    height = fractals(lines.size)
-                    load_zeros = partial(self._load_zeros, own, height)
-                    branch(is_filled, partial(matrix.load, own, height, part), load_zeros)
+                    load_zeros = partial(self._load_zeros, own, lines.fractals)
+                    branch(is_filled, partial(matrix.load, own, lines.fractals, part), load_zeros)
                 is_first = named(k + part.start == 0, "is_first")
                 flag = named(choose(k + part.start + part.size < end, _KEEP, FLIP), "unit_flag")
                 self._multiply(sums, loaded, part.size, flag, is_first, table)
@@ -121,6 +118,3 @@ class Sums:
         blocks = fractals(columns.size) * byte_size(bias.dtype, FRACTAL_ROWS) // BLOCK_BYTES
         data_copy(table, row, DataCopyParams(1, blocks))
         return table
-
-
-_IN_L0 = TPosition.A2, TPosition.B2

@@ -32,8 +32,10 @@ static __simd_vf__ inline void causal_attention_tile(__ubuf__ float* mix, __ubuf
     AscendC::Reg::RegTensor<float> mix_2;
     AscendC::Reg::Duplicate(mix_2, 0.0f);
     for (uint16_t i = 0; i < i_end; ++i) {
-        const int32_t i_offset = i * 64;
+        const int32_t i_offset = i * 128;
         AscendC::Reg::StoreAlign(mix + i_offset, mix_2, all);
+        const int32_t i_offset_2 = 64 + i * 128;
+        AscendC::Reg::StoreAlign(mix + i_offset_2, mix_2, all);
     }
     const uint16_t repeats = static_cast<uint16_t>((own_is + 63) / 64);
     uint32_t remaining = own_is;
@@ -319,12 +321,13 @@ static __simd_vf__ inline void causal_attention_tile_3(__ubuf__ float* greatest,
 }
 
 static __simd_vf__ inline void causal_attention_tile_4(__ubuf__ float* mix, __ubuf__ float* decay,
-        __ubuf__ float* sums, int32_t own_is, int32_t decay_offset, int32_t sums_offset)
+        __ubuf__ float* sums, int32_t own_is, int32_t decay_offset, int32_t sums_offset,
+        int32_t sums_offset_2)
 {
     AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
     const uint16_t i_end = static_cast<uint16_t>(own_is);
     for (uint16_t i = 0; i < i_end; ++i) {
-        const int32_t i_offset = i * 64;
+        const int32_t i_offset = i * 128;
         AscendC::Reg::RegTensor<float> mix_reg;
         AscendC::Reg::LoadAlign(mix_reg, mix + i_offset);
         const int32_t i_offset_2 = decay_offset + i;
@@ -333,11 +336,21 @@ static __simd_vf__ inline void causal_attention_tile_4(__ubuf__ float* mix, __ub
                 decay + i_offset_2);
         AscendC::Reg::RegTensor<float> mix_2;
         AscendC::Reg::Mul(mix_2, mix_reg, decay_2, all);
-        const int32_t i_offset_3 = sums_offset + i * 64;
+        const int32_t i_offset_3 = sums_offset + i * 128;
         AscendC::Reg::RegTensor<float> sums_reg;
         AscendC::Reg::LoadAlign(sums_reg, sums + i_offset_3);
         AscendC::Reg::Add(mix_2, mix_2, sums_reg, all);
         AscendC::Reg::StoreAlign(mix + i_offset, mix_2, all);
+        const int32_t i_offset_4 = 64 + i * 128;
+        AscendC::Reg::RegTensor<float> mix_reg_2;
+        AscendC::Reg::LoadAlign(mix_reg_2, mix + i_offset_4);
+        AscendC::Reg::RegTensor<float> mix_3;
+        AscendC::Reg::Mul(mix_3, mix_reg_2, decay_2, all);
+        const int32_t i_offset_5 = sums_offset_2 + i * 128;
+        AscendC::Reg::RegTensor<float> sums_reg_2;
+        AscendC::Reg::LoadAlign(sums_reg_2, sums + i_offset_5);
+        AscendC::Reg::Add(mix_3, mix_3, sums_reg_2, all);
+        AscendC::Reg::StoreAlign(mix + i_offset_4, mix_3, all);
     }
 }
 
@@ -347,7 +360,7 @@ static __simd_vf__ inline void causal_attention_tile_5(__ubuf__ half* out, __ubu
     AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float, AscendC::Reg::MaskPattern::ALL>();
     const uint16_t i_end = static_cast<uint16_t>(own_is);
     for (uint16_t i = 0; i < i_end; ++i) {
-        const int32_t i_offset = i * 64;
+        const int32_t i_offset = i * 128;
         AscendC::Reg::RegTensor<float> mix_reg;
         AscendC::Reg::LoadAlign(mix_reg, mix + i_offset);
         AscendC::Reg::RegTensor<float> total_reg;
@@ -358,6 +371,15 @@ static __simd_vf__ inline void causal_attention_tile_5(__ubuf__ half* out, __ubu
         AscendC::Reg::Cast<half, float, detail::kCastZeroNoSatRint>(converted, quotient, all);
         AscendC::Reg::StoreAlign<half, AscendC::Reg::StoreDist::DIST_PACK_B32>(out + i_offset,
                 converted, all);
+        const int32_t i_offset_2 = 64 + i * 128;
+        AscendC::Reg::RegTensor<float> mix_reg_2;
+        AscendC::Reg::LoadAlign(mix_reg_2, mix + i_offset_2);
+        AscendC::Reg::RegTensor<float> quotient_2;
+        AscendC::Reg::Div(quotient_2, mix_reg_2, total_reg, all);
+        AscendC::Reg::RegTensor<half> converted_2;
+        AscendC::Reg::Cast<half, float, detail::kCastZeroNoSatRint>(converted_2, quotient_2, all);
+        AscendC::Reg::StoreAlign<half, AscendC::Reg::StoreDist::DIST_PACK_B32>(out + i_offset_2,
+                converted_2, all);
     }
 }
 
@@ -379,8 +401,8 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
         const int64_t old_overflow_mode = AscendC::GetCtrlSpr<48, 48>();
         AscendC::SetCtrlSpr<48, 48>(1);
         const bool and_result =
-                ((((((out_stride_2 == 64 && q_stride_2 >= 1) && k_stride_2 >= 1) &&
-                v_stride_2 >= 1) && v_shape_3 == 64) && q_shape_3 == 64) && q_stride_3 == 1) &&
+                ((((((out_stride_2 == 128 && q_stride_2 >= 1) && k_stride_2 >= 1) &&
+                v_stride_2 >= 1) && v_shape_3 == 128) && q_shape_3 == 128) && q_stride_3 == 1) &&
                 k_stride_3 == 1;
         const bool is_as_compiled =
                 (((((and_result && v_stride_3 == 1) && out_stride_3 == 1) &&
@@ -401,7 +423,7 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
         const int64_t past = k_shape_2 - q_shape_2;
         const int64_t groups = AscendC::GetBlockNum();
         AscendC::LocalTensor<float> sums_local(AscendC::TPosition::VECCALC, 0, 16384);
-        AscendC::LocalTensor<float> sums_local_2(AscendC::TPosition::VECCALC, 65536, 8192);
+        AscendC::LocalTensor<float> sums_local_2(AscendC::TPosition::VECCALC, 65536, 16384);
         AscendC::LocalTensor<half> weights_l1(AscendC::TPosition::A1, 0, 49152);
         int64_t sums_next = 0;
         int64_t weights_next = 0;
@@ -427,6 +449,7 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
         int64_t slot_2 = 0;
         int64_t slot_3 = 0;
         int64_t slot_4 = 0;
+        int64_t slot_5 = 0;
         AscendC::Mutex::Lock<PIPE_MTE1>(zeros_l1_mutex);
         for (int64_t round = 0; round < rounds; ++round) {
             const int64_t step = round * groups + (round % 2 == 0 ? group : groups - 1 - group);
@@ -495,13 +518,13 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
             if (j_tiles > 0) {
                 slot ^= 1;
                 uint8_t q_l1_mutex = slot + 1;
-                AscendC::LocalTensor<half> q_l1(AscendC::TPosition::A1, 106496 + slot * 16384,
-                        8192);
-                const int64_t q_fractals = (i_size + 15) / 16;
+                const int64_t q_pitch = (i_size + 15) / 16;
+                AscendC::LocalTensor<half> q_l1(AscendC::TPosition::A1, 106496 + slot * 32768,
+                        16384);
                 AscendC::Mutex::Lock<PIPE_MTE2>(q_l1_mutex);
                 if (i_size > 0 && true) {
                     AscendC::DataCopy(q_l1, q_gm[q_stride_0 * b + q_stride_1 * h + q_stride_2 * i],
-                            AscendC::Nd2NzParams(1, i_size, 64, 0, q_stride_2, q_fractals * 16, 1,
+                            AscendC::Nd2NzParams(1, i_size, 128, 0, q_stride_2, q_pitch * 16, 1,
                             0));
                 }
                 AscendC::Mutex::Unlock<PIPE_MTE2>(q_l1_mutex);
@@ -514,43 +537,48 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
                         if (i_size > 0 && j_size > 0) {
                             slot_2 ^= 1;
                             uint8_t k_l1_mutex = slot_2 + 3;
-                            uint8_t q_l0_k_l0_mutex = slot_2 + 5;
                             const int64_t padded_rows = (i_size + 15) / 16 * 16;
                             AscendC::LocalTensor<float> sums(AscendC::TPosition::CO1,
                                     slot_2 * 65536, 16384);
-                            AscendC::LocalTensor<half> k_l1(AscendC::TPosition::A1,
-                                    139264 + slot_2 * 16384, 8192);
+                            const int64_t q_fractals = (i_size + 15) / 16;
                             const int64_t k_fractals = (j_size + 15) / 16;
+                            AscendC::LocalTensor<half> k_l1(AscendC::TPosition::A1,
+                                    172032 + slot_2 * 32768, 16384);
                             AscendC::Mutex::Lock<PIPE_MTE2>(k_l1_mutex);
                             AscendC::DataCopy(k_l1,
                                     k_gm[b * k_stride_0 + k_stride_1 * h_over_sharing + k_stride_2 *
-                                    j], AscendC::Nd2NzParams(1, j_size, 64, 0, k_stride_2,
+                                    j], AscendC::Nd2NzParams(1, j_size, 128, 0, k_stride_2,
                                     k_fractals * 16, 1, 0));
                             AscendC::Mutex::Unlock<PIPE_MTE2>(k_l1_mutex);
-                            AscendC::LocalTensor<half> q_l0(AscendC::TPosition::A2, slot_2 * 16384,
-                                    8192);
-                            const int64_t i_size_plus_15_over_16 = (i_size + 15) / 16;
-                            AscendC::Mutex::Lock<PIPE_MTE1>(q_l0_k_l0_mutex);
-                            AscendC::LoadData(q_l0, q_l1,
-                                    AscendC::LoadData2DParamsV2(0, 0, i_size_plus_15_over_16, 4,
-                                    q_fractals, i_size_plus_15_over_16, false, 0));
-                            AscendC::LocalTensor<half> k_l0(AscendC::TPosition::B2, slot_2 * 16384,
-                                    8192);
-                            const int64_t j_size_plus_15_over_16 = (j_size + 15) / 16;
                             AscendC::Mutex::Lock<PIPE_MTE1>(k_l1_mutex);
-                            AscendC::LoadData(k_l0, k_l1,
-                                    AscendC::LoadData2DParamsV2(0, 0, j_size_plus_15_over_16, 4,
-                                    k_fractals, j_size_plus_15_over_16, false, 0));
-                            AscendC::Mutex::Unlock<PIPE_MTE1>(k_l1_mutex);
-                            AscendC::Mutex::Unlock<PIPE_MTE1>(q_l0_k_l0_mutex);
-                            AscendC::MmadParams mmad_params(i_size, j_size, 64, 3, false, true);
-                            mmad_params.disableGemv = true;
-                            AscendC::Mutex::Lock<PIPE_M>(q_l0_k_l0_mutex);
-                            AscendC::Mmad(sums, q_l0, k_l0, mmad_params);
-                            if (i_size / 16 * (j_size / 16) < 10) {
-                                AscendC::PipeBarrier<PIPE_M>();
+                            for (int64_t k_step = 0; k_step < 128; k_step += 64) {
+                                slot_4 ^= 1;
+                                uint8_t q_l0_k_l0_mutex = slot_4 + 5;
+                                AscendC::LocalTensor<half> q_l0(AscendC::TPosition::A2,
+                                        slot_4 * 16384, 8192);
+                                AscendC::Mutex::Lock<PIPE_MTE1>(q_l0_k_l0_mutex);
+                                AscendC::LoadData(q_l0, q_l1,
+                                        AscendC::LoadData2DParamsV2(0, k_step / 16, q_fractals, 4,
+                                        q_pitch, q_fractals, false, 0));
+                                AscendC::LocalTensor<half> k_l0(AscendC::TPosition::B2,
+                                        slot_4 * 16384, 8192);
+                                AscendC::LoadData(k_l0, k_l1,
+                                        AscendC::LoadData2DParamsV2(0, k_step / 16, k_fractals, 4,
+                                        k_fractals, k_fractals, false, 0));
+                                AscendC::Mutex::Unlock<PIPE_MTE1>(q_l0_k_l0_mutex);
+                                const bool is_first = k_step == 0;
+                                const int64_t unit_flag = k_step + 64 < 128 ? 2 : 3;
+                                AscendC::MmadParams mmad_params(i_size, j_size, 64, unit_flag,
+                                        false, is_first);
+                                mmad_params.disableGemv = true;
+                                AscendC::Mutex::Lock<PIPE_M>(q_l0_k_l0_mutex);
+                                AscendC::Mmad(sums, q_l0, k_l0, mmad_params);
+                                if (i_size / 16 * (j_size / 16) < 10) {
+                                    AscendC::PipeBarrier<PIPE_M>();
+                                }
+                                AscendC::Mutex::Unlock<PIPE_M>(q_l0_k_l0_mutex);
                             }
-                            AscendC::Mutex::Unlock<PIPE_M>(q_l0_k_l0_mutex);
+                            AscendC::Mutex::Unlock<PIPE_MTE1>(k_l1_mutex);
                             AscendC::FixpipeParamsArch3510<AscendC::CO2Layout::ROW_MAJOR> row_major_fixpipe_params(
                                     (j_size + 7) / 8 * 8, (i_size + 1) / 2 * 2, padded_rows, 128);
                             row_major_fixpipe_params.unitFlag = 3;
@@ -572,63 +600,62 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
                             uint8_t v_l1_mutex = slot_3 + 7;
                             const int64_t padded_rows = (i_size + 15) / 16 * 16;
                             AscendC::LocalTensor<float> sums(AscendC::TPosition::CO1,
-                                    131072 + slot_3 * 32768, 8192);
+                                    131072 + slot_3 * 65536, 16384);
                             const bool j_size_gt_zero = j_size > 0;
+                            const int64_t left_fractals = (i_size + 15) / 16;
                             AscendC::LocalTensor<half> v_l1(AscendC::TPosition::A1,
-                                    172032 + slot_3 * 16384, 8192);
-                            const int64_t v_fractals = (j_size + 15) / 16;
+                                    237568 + slot_3 * 32768, 16384);
+                            const int64_t k_fractals = (j_size + 15) / 16;
                             AscendC::Mutex::Lock<PIPE_MTE2>(v_l1_mutex);
                             if (j_size_gt_zero) {
                                 AscendC::DataCopy(v_l1,
                                         v_gm[b * v_stride_0 + h_over_sharing * v_stride_1 +
-                                        v_stride_2 * j], AscendC::Nd2NzParams(1, j_size, 64, 0,
-                                        v_stride_2, v_fractals * 16, 1, 0));
+                                        v_stride_2 * j], AscendC::Nd2NzParams(1, j_size, 128, 0,
+                                        v_stride_2, k_fractals * 16, 1, 0));
                             }
                             AscendC::Mutex::Unlock<PIPE_MTE2>(v_l1_mutex);
                             AscendC::Mutex::Lock<PIPE_MTE1>(v_l1_mutex);
                             for (int64_t k_step = 0; k_step < j_size; k_step += 64) {
-                                slot_4 ^= 1;
-                                uint8_t left_l0_mutex = slot_4 + 9;
-                                uint8_t v_l0_mutex = slot_4 + 11;
+                                slot_5 ^= 1;
+                                uint8_t left_l0_mutex = slot_5 + 9;
+                                uint8_t v_l0_mutex = slot_5 + 11;
                                 const int64_t k_step_size = py::Min(64, j_size - k_step);
                                 AscendC::LocalTensor<half> left_l0(AscendC::TPosition::A2,
-                                        32768 + slot_4 * 16384, 8192);
-                                const int64_t i_size_plus_15_over_16 = (i_size + 15) / 16;
+                                        32768 + slot_5 * 16384, 8192);
                                 AscendC::Mutex::Lock<PIPE_MTE1>(left_l0_mutex);
                                 if (j_size_gt_zero) {
                                     AscendC::LoadData(left_l0, weights_l1_2,
                                             AscendC::LoadData2DParamsV2(0, k_step / 16,
-                                            i_size_plus_15_over_16, (k_step_size + 15) / 16, 8,
-                                            i_size_plus_15_over_16, false, 0));
+                                            left_fractals, (k_step_size + 15) / 16, 8,
+                                            left_fractals, false, 0));
                                 } else {
                                     AscendC::LoadData(left_l0, zeros_l1_2,
-                                            AscendC::LoadData2DParamsV2(0, 0,
-                                            i_size_plus_15_over_16, 1, 16, i_size_plus_15_over_16,
-                                            false, 0));
+                                            AscendC::LoadData2DParamsV2(0, 0, left_fractals, 1, 16,
+                                            left_fractals, false, 0));
                                 }
                                 AscendC::Mutex::Unlock<PIPE_MTE1>(left_l0_mutex);
                                 AscendC::LocalTensor<half> v_l0(AscendC::TPosition::B2,
-                                        32768 + slot_4 * 8192, 4096);
+                                        32768 + slot_5 * 16384, 8192);
                                 AscendC::Mutex::Lock<PIPE_MTE1>(v_l0_mutex);
                                 if (j_size_gt_zero) {
                                     AscendC::LoadData(v_l0, v_l1,
                                             AscendC::LoadData2DParamsV2(k_step / 16, 0,
-                                            (k_step_size + 15) / 16, 4, v_fractals, 4, true, 0));
+                                            (k_step_size + 15) / 16, 8, k_fractals, 8, true, 0));
                                 } else {
                                     AscendC::LoadData(v_l0, zeros_l1_3,
-                                            AscendC::LoadData2DParamsV2(0, 0, 4, 1, 16, 4, false,
+                                            AscendC::LoadData2DParamsV2(0, 0, 8, 1, 16, 8, false,
                                             0));
                                 }
                                 AscendC::Mutex::Unlock<PIPE_MTE1>(v_l0_mutex);
                                 const bool is_first = k_step == 0;
                                 const int64_t unit_flag = k_step + k_step_size < j_size ? 2 : 3;
-                                AscendC::MmadParams mmad_params(i_size, 64, k_step_size, unit_flag,
+                                AscendC::MmadParams mmad_params(i_size, 128, k_step_size, unit_flag,
                                         false, is_first);
                                 mmad_params.disableGemv = true;
                                 AscendC::Mutex::Lock<PIPE_M>(left_l0_mutex);
                                 AscendC::Mutex::Lock<PIPE_M>(v_l0_mutex);
                                 AscendC::Mmad(sums, left_l0, v_l0, mmad_params);
-                                if (i_size / 16 * 4 < 10) {
+                                if (i_size / 16 * 8 < 10) {
                                     AscendC::PipeBarrier<PIPE_M>();
                                 }
                                 AscendC::Mutex::Unlock<PIPE_M>(v_l0_mutex);
@@ -636,11 +663,11 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
                             }
                             AscendC::Mutex::Unlock<PIPE_MTE1>(v_l1_mutex);
                             AscendC::FixpipeParamsArch3510<AscendC::CO2Layout::ROW_MAJOR> row_major_fixpipe_params(
-                                    64, (i_size + 1) / 2 * 2, padded_rows, 64);
+                                    128, (i_size + 1) / 2 * 2, padded_rows, 128);
                             row_major_fixpipe_params.unitFlag = 3;
                             row_major_fixpipe_params.dualDstCtl = 1;
                             AscendC::Fixpipe<float, float, detail::kRowMajorToUb>(
-                                    sums_local_2[sums_next_2 * 4096], sums,
+                                    sums_local_2[sums_next_2 * 8192], sums,
                                     row_major_fixpipe_params);
                         }
                         AscendC::CrossCoreSetFlag<2, PIPE_FIX>(2);
@@ -676,8 +703,8 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
         const int64_t old_overflow_mode = AscendC::GetCtrlSpr<48, 48>();
         AscendC::SetCtrlSpr<48, 48>(1);
         const bool and_result =
-                ((((((out_stride_2 == 64 && q_stride_2 >= 1) && k_stride_2 >= 1) &&
-                v_stride_2 >= 1) && v_shape_3 == 64) && q_shape_3 == 64) && q_stride_3 == 1) &&
+                ((((((out_stride_2 == 128 && q_stride_2 >= 1) && k_stride_2 >= 1) &&
+                v_stride_2 >= 1) && v_shape_3 == 128) && q_shape_3 == 128) && q_stride_3 == 1) &&
                 k_stride_3 == 1;
         const bool is_as_compiled =
                 (((((and_result && v_stride_3 == 1) && out_stride_3 == 1) &&
@@ -693,13 +720,13 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
         const int64_t sharing = q_shape_1 / k_shape_1;
         const int64_t past = k_shape_2 - q_shape_2;
         const int64_t groups = AscendC::GetBlockNum();
-        AscendC::LocalTensor<float> mix_local(AscendC::TPosition::VECCALC, 131328, 4096);
-        AscendC::LocalTensor<float> top_local(AscendC::TPosition::VECCALC, 147712, 64);
-        AscendC::LocalTensor<float> total_local(AscendC::TPosition::VECCALC, 147968, 64);
+        AscendC::LocalTensor<float> mix_local(AscendC::TPosition::VECCALC, 180480, 8192);
+        AscendC::LocalTensor<float> top_local(AscendC::TPosition::VECCALC, 213248, 64);
+        AscendC::LocalTensor<float> total_local(AscendC::TPosition::VECCALC, 213504, 64);
         AscendC::LocalTensor<float> sums_local(AscendC::TPosition::VECCALC, 0, 16384);
-        AscendC::LocalTensor<float> sums_local_2(AscendC::TPosition::VECCALC, 65536, 8192);
-        AscendC::LocalTensor<float> decay_local(AscendC::TPosition::VECCALC, 148224, 256);
-        AscendC::LocalTensor<half> weights_local(AscendC::TPosition::VECOUT, 98304, 8320);
+        AscendC::LocalTensor<float> sums_local_2(AscendC::TPosition::VECCALC, 65536, 16384);
+        AscendC::LocalTensor<float> decay_local(AscendC::TPosition::VECCALC, 213760, 256);
+        AscendC::LocalTensor<half> weights_local(AscendC::TPosition::VECOUT, 131072, 8320);
         AscendC::LocalTensor<half> weights_l1(AscendC::TPosition::A1, 0, 49152);
         int64_t sums_next = 0;
         int64_t weights_next = 0;
@@ -803,13 +830,13 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
                         AscendC::Mutex::Lock<PIPE_V>(weights_mutex);
                         if (is_usual) {
                             AscendC::LocalTensor<float> greatest_local(AscendC::TPosition::VECCALC,
-                                    149248, 64);
+                                    214784, 64);
                             AscendC::LocalTensor<float> new_top_local(AscendC::TPosition::VECCALC,
-                                    149504, 64);
+                                    215040, 64);
                             AscendC::LocalTensor<float> decay_local_2(AscendC::TPosition::VECCALC,
-                                    149760, 64);
+                                    215296, 64);
                             AscendC::LocalTensor<float> sum_local(AscendC::TPosition::VECCALC,
-                                    150016, 64);
+                                    215552, 64);
                             asc_vf_call<detail::causal_attention_tile_2>(
                                     (__ubuf__ float*)greatest_local.GetPhyAddr(),
                                     (__ubuf__ float*)new_top_local.GetPhyAddr(),
@@ -826,13 +853,13 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
                                     static_cast<int32_t>(j_step_minus_one_rem_4 * 64));
                         } else {
                             AscendC::LocalTensor<float> greatest_local(AscendC::TPosition::VECCALC,
-                                    149248, 64);
+                                    214784, 64);
                             AscendC::LocalTensor<float> new_top_local(AscendC::TPosition::VECCALC,
-                                    149504, 64);
+                                    215040, 64);
                             AscendC::LocalTensor<float> decay_local_2(AscendC::TPosition::VECCALC,
-                                    149760, 64);
+                                    215296, 64);
                             AscendC::LocalTensor<float> sum_local(AscendC::TPosition::VECCALC,
-                                    150016, 64);
+                                    215552, 64);
                             asc_vf_call<detail::causal_attention_tile_3>(
                                     (__ubuf__ float*)greatest_local.GetPhyAddr(),
                                     (__ubuf__ float*)new_top_local.GetPhyAddr(),
@@ -878,7 +905,8 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
                                 (__ubuf__ float*)sums_local_2.GetPhyAddr(),
                                 static_cast<int32_t>(own_is_2),
                                 static_cast<int32_t>((j_step - 4) % 4 * 64),
-                                static_cast<int32_t>(sums_next_2 * 4096));
+                                static_cast<int32_t>(sums_next_2 * 8192),
+                                static_cast<int32_t>(sums_next_2 * 8192 + 64));
                         AscendC::CrossCoreSetFlag<2, PIPE_V>(2);
                         sums_next_2 = (sums_next_2 + 1) % 2;
                     }
@@ -902,8 +930,8 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
             const int64_t own_is_2 = py::Min(half_is_2, i_size - first_i_2);
             const int64_t slot = round & 1;
             uint8_t out_mutex = slot;
-            AscendC::LocalTensor<half> out_local(AscendC::TPosition::VECOUT, 114944 + slot * 8192,
-                    4096);
+            AscendC::LocalTensor<half> out_local(AscendC::TPosition::VECOUT, 147712 + slot * 16384,
+                    8192);
             AscendC::Mutex::Lock<PIPE_V>(out_mutex);
             asc_vf_call<detail::causal_attention_tile_5>((__ubuf__ half*)out_local.GetPhyAddr(),
                     (__ubuf__ float*)mix_local.GetPhyAddr(),
@@ -913,7 +941,7 @@ extern "C" __global__ __mix__(1, 2) void causal_attention(__gm__ half* q, int64_
             AscendC::DataCopyPad(
                     out_gm[b * out_stride_0 + h * out_stride_1 + i * out_stride_2 + out_stride_2 *
                     sub_block_idx * half_is_2], out_local,
-                    AscendC::DataCopyExtParams(1, own_is_2 * 64 * 2, 0, 0, 0));
+                    AscendC::DataCopyExtParams(1, own_is_2 * 128 * 2, 0, 0, 0));
             AscendC::Mutex::Unlock<PIPE_MTE3>(out_mutex);
         }
         AscendC::CrossCoreWaitFlag<2, PIPE_MTE3>(1);

@@ -168,19 +168,19 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
             const int64_t padded_rows = (i_size + 15) / 16 * 16;
             AscendC::CrossCoreWaitFlag<2, PIPE_FIX>(0);
             AscendC::LocalTensor<float> sums(AscendC::TPosition::CO1, 0, 65536);
+            const int64_t x_fractals = (i_size + 15) / 16;
+            const int64_t weight_fractals = (j_size + 15) / 16;
             for (int64_t k = 0; k < x_shape_1; k += 256) {
                 slot ^= 1;
                 uint8_t x_l1_weight_l1_mutex = slot;
                 const int64_t k_size = py::Min(256, x_shape_1 - k);
                 AscendC::LocalTensor<half> x_l1(AscendC::TPosition::A1, slot * 131072, 65536);
-                const int64_t x_fractals = (i_size + 15) / 16;
                 AscendC::Mutex::Lock<PIPE_MTE2>(x_l1_weight_l1_mutex);
                 AscendC::DataCopy(x_l1, x_gm[x_stride_0 * i + k],
                         AscendC::Nd2NzParams(1, i_size, k_size, 0, x_stride_0, x_fractals * 16, 1,
                         0));
                 AscendC::LocalTensor<half> weight_l1(AscendC::TPosition::A1, 262144 + slot * 131072,
                         65536);
-                const int64_t weight_fractals = (j_size + 15) / 16;
                 AscendC::DataCopy(weight_l1, weight_gm[weight_stride_0 * j + k],
                         AscendC::Nd2NzParams(1, j_size, k_size, 0, weight_stride_0,
                         weight_fractals * 16, 1, 0));
@@ -191,18 +191,15 @@ extern "C" __global__ __mix__(1, 2) void linear_gelu(__gm__ half* x, int64_t x_s
                     uint8_t x_l0_weight_l0_mutex = slot_2 + 2;
                     const int64_t k_step_size = py::Min(64, k_size - k_step);
                     AscendC::LocalTensor<half> x_l0(AscendC::TPosition::A2, slot_2 * 32768, 16384);
-                    const int64_t i_size_plus_15_over_16 = (i_size + 15) / 16;
                     AscendC::Mutex::Lock<PIPE_MTE1>(x_l0_weight_l0_mutex);
                     AscendC::LoadData(x_l0, x_l1,
-                            AscendC::LoadData2DParamsV2(0, k_step / 16, i_size_plus_15_over_16,
-                            (k_step_size + 15) / 16, x_fractals, i_size_plus_15_over_16, false, 0));
+                            AscendC::LoadData2DParamsV2(0, k_step / 16, x_fractals,
+                            (k_step_size + 15) / 16, x_fractals, x_fractals, false, 0));
                     AscendC::LocalTensor<half> weight_l0(AscendC::TPosition::B2, slot_2 * 32768,
                             16384);
-                    const int64_t j_size_plus_15_over_16 = (j_size + 15) / 16;
                     AscendC::LoadData(weight_l0, weight_l1,
-                            AscendC::LoadData2DParamsV2(0, k_step / 16, j_size_plus_15_over_16,
-                            (k_step_size + 15) / 16, weight_fractals, j_size_plus_15_over_16, false,
-                            0));
+                            AscendC::LoadData2DParamsV2(0, k_step / 16, weight_fractals,
+                            (k_step_size + 15) / 16, weight_fractals, weight_fractals, false, 0));
                     AscendC::Mutex::Unlock<PIPE_MTE1>(x_l0_weight_l0_mutex);
                     const bool is_first = k + k_step == 0;
                     const int64_t unit_flag = k + k_step + k_step_size < x_shape_1 ? 2 : 3;

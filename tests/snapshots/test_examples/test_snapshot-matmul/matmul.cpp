@@ -76,19 +76,20 @@ extern "C" __global__ __cube__ void matmul(__gm__ half* a, int64_t a_shape_0, in
         const int64_t j_size = py::Min(tile_columns, out_shape_1 - j);
         const int64_t padded_rows = (i_size + 15) / 16 * 16;
         AscendC::LocalTensor<float> sums(AscendC::TPosition::CO1, 0, 65536);
+        const int64_t a_fractals = (i_size + 15) / 16;
+        const int64_t b_fractals = (j_size + 15) / 16;
         for (int64_t k = 0; k < a_shape_1; k += 256) {
             slot ^= 1;
             uint8_t a_l1_b_l1_mutex = slot;
             const int64_t k_size = py::Min(256, a_shape_1 - k);
             AscendC::LocalTensor<half> a_l1(AscendC::TPosition::A1, slot * 131072, 65536);
-            const int64_t a_fractals = (i_size + 15) / 16;
             AscendC::Mutex::Lock<PIPE_MTE2>(a_l1_b_l1_mutex);
             AscendC::DataCopy(a_l1, a_gm[a_stride_0 * i + k],
                     AscendC::Nd2NzParams(1, i_size, k_size, 0, a_stride_0, a_fractals * 16, 1, 0));
             AscendC::LocalTensor<half> b_l1(AscendC::TPosition::A1, 262144 + slot * 131072, 65536);
-            const int64_t b_fractals = (k_size + 15) / 16;
+            const int64_t k_fractals = (k_size + 15) / 16;
             AscendC::DataCopy(b_l1, b_gm[b_stride_0 * k + j],
-                    AscendC::Nd2NzParams(1, k_size, j_size, 0, b_stride_0, b_fractals * 16, 1, 0));
+                    AscendC::Nd2NzParams(1, k_size, j_size, 0, b_stride_0, k_fractals * 16, 1, 0));
             AscendC::Mutex::Unlock<PIPE_MTE2>(a_l1_b_l1_mutex);
             AscendC::Mutex::Lock<PIPE_MTE1>(a_l1_b_l1_mutex);
             for (int64_t k_step = 0; k_step < k_size; k_step += 64) {
@@ -96,16 +97,14 @@ extern "C" __global__ __cube__ void matmul(__gm__ half* a, int64_t a_shape_0, in
                 uint8_t a_l0_b_l0_mutex = slot_2 + 2;
                 const int64_t k_step_size = py::Min(64, k_size - k_step);
                 AscendC::LocalTensor<half> a_l0(AscendC::TPosition::A2, slot_2 * 32768, 16384);
-                const int64_t i_size_plus_15_over_16 = (i_size + 15) / 16;
                 AscendC::Mutex::Lock<PIPE_MTE1>(a_l0_b_l0_mutex);
                 AscendC::LoadData(a_l0, a_l1,
-                        AscendC::LoadData2DParamsV2(0, k_step / 16, i_size_plus_15_over_16,
-                        (k_step_size + 15) / 16, a_fractals, i_size_plus_15_over_16, false, 0));
+                        AscendC::LoadData2DParamsV2(0, k_step / 16, a_fractals,
+                        (k_step_size + 15) / 16, a_fractals, a_fractals, false, 0));
                 AscendC::LocalTensor<half> b_l0(AscendC::TPosition::B2, slot_2 * 32768, 16384);
-                const int64_t j_size_plus_15_over_16 = (j_size + 15) / 16;
                 AscendC::LoadData(b_l0, b_l1,
                         AscendC::LoadData2DParamsV2(k_step / 16, 0, (k_step_size + 15) / 16,
-                        j_size_plus_15_over_16, b_fractals, j_size_plus_15_over_16, true, 0));
+                        b_fractals, k_fractals, b_fractals, true, 0));
                 AscendC::Mutex::Unlock<PIPE_MTE1>(a_l0_b_l0_mutex);
                 const bool is_first = k + k_step == 0;
                 const int64_t unit_flag = k + k_step + k_step_size < a_shape_1 ? 2 : 3;

@@ -122,19 +122,19 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
             const int64_t padded_rows = (i_size + 15) / 16 * 16;
             AscendC::CrossCoreWaitFlag<2, PIPE_FIX>(0);
             AscendC::LocalTensor<int32_t> sums(AscendC::TPosition::CO1, 0, 65536);
+            const int64_t a_fractals = (i_size + 15) / 16;
+            const int64_t b_fractals = (j_size + 15) / 16;
             for (int64_t k = 0; k < a_shape_1; k += 512) {
                 slot ^= 1;
                 uint8_t a_l1_b_l1_mutex = slot;
                 const int64_t k_size = py::Min(512, a_shape_1 - k);
                 AscendC::LocalTensor<int8_t> a_l1(AscendC::TPosition::A1, slot * 131072, 131072);
-                const int64_t a_fractals = (i_size + 15) / 16;
                 AscendC::Mutex::Lock<PIPE_MTE2>(a_l1_b_l1_mutex);
                 AscendC::DataCopy(a_l1, a_gm[a_stride_0 * i + k],
                         AscendC::Nd2NzParams(1, i_size, k_size, 0, a_stride_0, a_fractals * 16, 1,
                         0));
                 AscendC::LocalTensor<int8_t> b_l1(AscendC::TPosition::A1, 262144 + slot * 131072,
                         131072);
-                const int64_t b_fractals = (j_size + 15) / 16;
                 AscendC::DataCopy(b_l1, b_gm[b_stride_0 * k + j],
                         AscendC::Dn2NzParams(1, j_size, k_size, 0, b_stride_0, b_fractals * 16, 1,
                         0));
@@ -146,17 +146,15 @@ extern "C" __global__ __mix__(1, 2) void scaled_matmul(__gm__ int8_t* a, int64_t
                     const int64_t k_step_size = py::Min(128, k_size - k_step);
                     AscendC::LocalTensor<int8_t> a_l0(AscendC::TPosition::A2, slot_2 * 32768,
                             32768);
-                    const int64_t i_size_plus_15_over_16 = (i_size + 15) / 16;
                     AscendC::Mutex::Lock<PIPE_MTE1>(a_l0_b_l0_mutex);
                     AscendC::LoadData(a_l0, a_l1,
-                            AscendC::LoadData2DParamsV2(0, k_step / 32, i_size_plus_15_over_16,
-                            (k_step_size + 31) / 32, a_fractals, i_size_plus_15_over_16, false, 0));
+                            AscendC::LoadData2DParamsV2(0, k_step / 32, a_fractals,
+                            (k_step_size + 31) / 32, a_fractals, a_fractals, false, 0));
                     AscendC::LocalTensor<int8_t> b_l0(AscendC::TPosition::B2, slot_2 * 32768,
                             32768);
-                    const int64_t j_size_plus_15_over_16 = (j_size + 15) / 16;
                     AscendC::LoadData(b_l0, b_l1,
-                            AscendC::LoadData2DParamsV2(0, k_step / 32, j_size_plus_15_over_16,
-                            (k_step_size + 31) / 32, b_fractals, j_size_plus_15_over_16, false, 0));
+                            AscendC::LoadData2DParamsV2(0, k_step / 32, b_fractals,
+                            (k_step_size + 31) / 32, b_fractals, b_fractals, false, 0));
                     AscendC::Mutex::Unlock<PIPE_MTE1>(a_l0_b_l0_mutex);
                     const bool is_first = k + k_step == 0;
                     const int64_t unit_flag = k + k_step + k_step_size < a_shape_1 ? 2 : 3;
