@@ -81,6 +81,18 @@ def test_random_programs(seed):
     random_products.check(seed)
 
 
+def test_strides_that_only_a_run_knows():
+    @asc.jit
+    def strided(a: asc.GlobalAddress, b: asc.Tensor, step: int, out: asc.Tensor):
+        rows = asc.tensor(a, (30, 40), (80, step))
+        out[...] = asc.clip(rows @ b, -3, 3).astype(b.dtype) @ b
+
+    a, b = ints(30, 80), ints(40, 40)
+    for step in (1, 2):
+        expected = product(small(product(a[:, ::step][:, :40], b)), b)
+        np.testing.assert_array_equal(run(strided, 2, a, b, step, shape=(30, 40)), expected)
+
+
 def test_an_index_from_gm_picks_an_operand():
     @asc.jit
     def picked(x: asc.Tensor, weights: asc.Tensor, ids: asc.Tensor, out: asc.Tensor):
@@ -122,6 +134,9 @@ def test_in_an_operator():
     for rows, inner, hidden, columns in [(150, 70, 300, 90), (3, 0, 5, 256), (3, 5, 0, 7)]:
         x, up, down = ints(rows, inner), ints(inner, hidden), ints(hidden, columns)
         np.testing.assert_array_equal(mlp(x, up, down), product(small(product(x, up)), down))
+    with asc.profile(values=False) as profile:
+        mlp(ints(128, 128), ints(128, 4096), ints(4096, 128), cores=2)
+    assert profile.busy_us["M"] > profile.time_us / 2
     assert "KERNEL_TYPE_MIX_AIC_1_2" in mlp.files()["op_kernel/mlp.cpp"]
 
 

@@ -140,7 +140,8 @@ class KernelPart:
                 test: Any = op.inputs[0].owner
                 # A loop mostly runs over all of what it indexes.
                 if type(op) is loops.RequireOp and type(test) is values.ArithOp:
-                    yield from [test.inputs] if test.operator.data == "le" else []
+                    is_limit = (values.constant_of(test.inputs[-1]) or 0) >= 2**31 - 1
+                    yield from [test.inputs] if test.operator.data == "le" and not is_limit else []
 
 
 def _exists(value: SSAValue) -> bool:

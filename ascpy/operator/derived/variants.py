@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import IntAttr, ModuleOp
 
 from ascpy.analysis.allocations import AUTOMATIC, is_in_ub
 from ascpy.analysis.control_flow import Program
-from ascpy.analysis.core_kinds import vectors_per_block
+from ascpy.analysis.core_kinds import has_cube_core, vectors_per_block
 from ascpy.analysis.examples import (
     CORES,
     DIVISIONS,
@@ -41,6 +41,8 @@ from ascpy.passes.tile.base import ancestors
 # The lengths that are tried, the most typical first. Most can be halved, and fill no whole block.
 _LENGTHS = (2**20 + 2, 4098, 1, 6, 62, 34, 8, 40, 250, 1022, 8190, 16382, 65534)
 _MAX_ELEMENTS, _MAX_EXAMPLES, _MAX_COMPILES = 2**60, 4000, 32
+# Of a dimension that a loop with chained products keeps whole, such as a head's.
+_USUAL_HELD, _LONGEST_HELD = (128, 64), 256
 # For platforms with less UB than the others need: of each row, the first that the kernel fits.
 _SMALL_BUDGETS = ((32768, 65536), (1024, 4096, 16384))
 # That share a reduction.
@@ -145,8 +147,21 @@ def _most_bytes(program: Program) -> int:
     return min(total, target.UB_BYTES)
 
 
-def _examples(case: Case) -> list[Example]:
-    """Calls of every kind, the most typical first."""
+def _held_whole(general: Variant) -> dict[int, int]:
+    """The lengths that stay whole between a group's cores, each with its limit."""
+    found: dict[int, int] = {}
+    tests: list[Any] = _tests(general)
+    while tests:
+        match tests.pop():
+            case "if", _, *arms:
+                tests += arms
+            case "le", ("argument", int(at)), int(limit) if at >= 0 and limit <= _LONGEST_HELD:
+                found[at] = max(limit, found.get(at, 0))
+    return found
+
+
+def _examples(case: Case, held: dict[int, int]) -> list[Example]:
+    """Calls of every kind, the most typical first. `held` lengths get only their usual values."""
     first, kernel = len(case.memories), case.kernel
     free = [first + n for n, number in enumerate(kernel.numbers) if number.dtype == "int64"]
     tied: dict[int, Formula] = {}
@@ -159,7 +174,8 @@ def _examples(case: Case) -> list[Example]:
                 break
     flags = [first + n for n, number in enumerate(kernel.numbers) if number.dtype == "bool"]
     found, cores = [], 2 * target.GROUPS // vectors_per_block(kernel.function)
-    for lengths in _grid(len(free)):
+    usual = [[min(n, held[at]) if at in held else _LENGTHS[0] for at in free] for n in _USUAL_HELD]
+    for lengths in usual if held else _grid(len(free)):
         example: Any = {**dict(zip(free, lengths, strict=True)), CORES: cores}
         for _ in tied:
             example |= {at: evaluated(formula, example) for at, formula in tied.items()}
@@ -217,7 +233,8 @@ class Variants:
         return [*codes, variant.code].index(variant.code)
 
     def _explore(self, case: Case) -> Variant:
-        examples, found = _examples(case), []
+        general = Variant(case, {}) if has_cube_core(case.kernel.function) else None
+        examples, found = _examples(case, _held_whole(general) if general else {}), []
         truths = _Truths(examples)
         left = truths.everything
         for _ in range(_MAX_COMPILES):
@@ -232,7 +249,7 @@ class Variants:
             served = left & truths.of_all([*_tests(variant), *variant.prefers]) | own
             found.append((variant, served))
             left -= served
-        general = next((v for v, _ in found if not v.needs), None) or Variant(case, {})
+        general = next((v for v, _ in found if not v.needs), general) or Variant(case, {})
         self._write_rules(found, general, truths)
         return general
 

@@ -58,6 +58,8 @@ class Cuts:
         self.exact: dict[str, int] = {}
         self.unchecked: set[str] = set()
         self.bounded = set(self.sizes)
+        # Of slices that nothing bounds, where there is no room for `TILE` elements.
+        self.assumed: dict[str, int] = {}
 
     def typical(self, axis: str) -> int | None:
         """The whole length of a loop's axis, or the most of a slice."""
@@ -74,7 +76,7 @@ class Cuts:
         if axis is None or axis in self.sizes:
             return self.sizes.get(axis or "", 1)
         found = self.typical(axis)
-        return TILE if found is None else max(found, 1)
+        return self.assumed.get(axis, TILE) if found is None else max(found, 1)
 
     def own(self, axis: str | None) -> int:
         """The most on one vector core."""

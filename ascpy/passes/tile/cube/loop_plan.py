@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -60,9 +61,12 @@ def only_group(loop: Any) -> GroupOp | None:
 
 
 class LoopPlan:
-    """`halved` has the buffers that hold only a vector core's own half of a tile."""
+    """`halved` has the buffers that hold only a vector core's own half of a tile.
 
-    def __init__(self, kernel: Kernel, loop: TileLoopOp, ub_bytes: int) -> None:
+    It is right only if its `hopes` come true, as in `Strides`.
+    """
+
+    def __init__(self, kernel: Kernel, loop: TileLoopOp, ub_bytes: int, is_hopeful: bool) -> None:
         self._kernel, self.loop, self._ops = kernel, loop, all_ops(loop)
         # Its own, since the steps and strides that it sees are about to become numbers.
         self._numbers = numbers = Numbers(kernel.writer)
@@ -74,6 +78,9 @@ class LoopPlan:
         for node in (node for node in self._nodes if node.is_transfer):
             for root in kernel.roots(node.access.memory):
                 self._uses[root].append(node)
+        extents = {axis: numbers.of(extent) for axis, extent in self.cuts.extents.items()}
+        self._strides = Strides(kernel, numbers, extents, is_hopeful)
+        self._stored, self.hopes = cache(self._find_stored), self._strides.hopes
         self._take_batches_singly()
         lines = lines_of(self._products[0], self.cuts)
         self.cuts.halved = next((axis for axis in lines if axis and self._can_halve(axis)), None)
@@ -150,13 +157,7 @@ class LoopPlan:
     ) -> Stages:
         loop, nodes = group.parent_op(), ancestry(sinks)
         is_alone = only_group(loop) is group
-        extents = {axis: self._numbers.of(extent) for axis, extent in self.cuts.extents.items()}
-        strides = Strides(self._kernel, self._numbers, extents, is_hopeful=False)
         changed = {sink.access.memory for sink in sinks if sink.given_access}
-
-        def stored(node: Node, line: str | None, k: str | None) -> Stored | None:
-            is_read = node.kind is graph.READ and node.is_transfer and not self._is_written(node)
-            return strides.stored(node, line, k) if is_read and self._is_at_hand(node) else None
 
         def is_fixed(node: Node) -> bool:
             return is_alone and all(
@@ -172,8 +173,17 @@ class LoopPlan:
         )
         is_orderly &= all(sink.kind is graph.WRITE for sink in sinks)
         return Stages(
-            sinks, self.cuts, stored, is_fixed, may_overlap and is_alone and is_orderly, may_hold
+            sinks,
+            self.cuts,
+            self._stored,
+            is_fixed,
+            may_overlap and is_alone and is_orderly,
+            may_hold,
         )
+
+    def _find_stored(self, node: Node, line: str | None, k: str | None) -> Stored | None:
+        is_read = node.kind is graph.READ and node.is_transfer and not self._is_written(node)
+        return self._strides.stored(node, line, k) if is_read and self._is_at_hand(node) else None
 
     def _is_at_hand(self, node: Node) -> bool:
         given = [
@@ -213,12 +223,24 @@ class LoopPlan:
             bounded = self._bounded()
             while not (fits := self._fits(ub_bytes)):
                 axes = [axis for axis in cuts.free if axis in bounded and cuts.sizes[axis] > least]
-                if not axes:
+                if axes:
+                    cuts.sizes[max(axes, key=cuts.sizes.__getitem__)] //= 2
+                elif may_hold or not self._assume_less(bounded):
                     break
-                cuts.sizes[max(axes, key=cuts.sizes.__getitem__)] //= 2
             if fits:
                 return
         raise self._refusal(bounded)
+
+    def _assume_less(self, bounded: set[str]) -> bool:
+        """Rows give way first. A longer slice is then refused when the kernel runs."""
+        cuts = self.cuts
+        rows = {step.sides[0].axis for own in self.stages.values() for step in own.steps.values()}
+        unknown = [a for a in sorted(bounded - cuts.sizes.keys()) if cuts.typical(a) is None]
+        axis = max(unknown, key=lambda a: cuts.most(a) * (8 if a in rows else 1), default=None)
+        if axis is None or cuts.most(axis) == 1:
+            return False
+        cuts.assumed[axis] = cuts.most(axis) // 2
+        return True
 
     def _fits(self, ub_bytes: int) -> bool:
         rooms = [Rooms(stages, self.cuts) for stages in self.stages.values()]

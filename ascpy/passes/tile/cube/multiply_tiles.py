@@ -15,7 +15,7 @@ from ascpy.analysis.examples import CORES
 from ascpy.analysis.polynomials import Polynomial
 from ascpy.diagnostics import CompileError
 from ascpy.dialects import target
-from ascpy.dialects.asc.base import all_ops, erase, move_before, ops_in
+from ascpy.dialects.asc.base import all_ops, erase, insert_after, move_before, ops_in
 from ascpy.dialects.asc.traits import is_pure
 from ascpy.dialects.intrinsics.traits import MEETS_CORES, ON_CUBE, has
 from ascpy.dialects.tile.groups import GroupOp, StridedOp
@@ -25,6 +25,7 @@ from ascpy.language.scalar import ceildiv
 from ascpy.language.scalar_unit import get_sub_block_idx, get_task_ratio
 from ascpy.language.system import get_block_idx, sync_all
 from ascpy.language.tiles.shapes import MAX_EXTENT
+from ascpy.passes.copying import copy_of
 from ascpy.passes.tile import graph
 from ascpy.passes.tile.base import Kernel, TilePass, always_runs
 from ascpy.passes.tile.budget import Budget
@@ -91,11 +92,24 @@ class MultiplyTiles(TilePass):
 
 
 def _write_stages(kernel: Kernel, loop: TileLoopOp, staging: Staging, ub_bytes: int) -> None:
-    _bring_out_numbers(kernel, loop)
-    with kernel.writer.before(loop):
-        plan = LoopPlan(kernel, loop, ub_bytes)
+    def write(plan: LoopPlan) -> None:
         with staging.loop(plan.cuts.halved is not None) as groups:
             LoopWriter(kernel, staging, plan).write(_group(), groups)
+
+    _bring_out_numbers(kernel, loop)
+    with kernel.writer.before(loop):
+        plan = LoopPlan(kernel, loop, ub_bytes, is_hopeful=kernel.op.ub_bytes is None)
+        if plan.hopes:
+            insert_after(loop, other := copy_of(loop, {}))
+            staging.is_alone = False
+            branch(
+                named(reduce(and_, plan.hopes), "has_dense_rows"),
+                lambda: write(plan),
+                lambda: write(LoopPlan(kernel, other, ub_bytes, is_hopeful=False)),
+            )
+            erase(other)
+        else:
+            write(plan)
     erase(loop)
 
 

@@ -75,7 +75,7 @@ class Staging:
     """The tensors and the rings of the loop at hand. Only the flags' ids outlast it."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self.writer, self._is_alone = kernel.writer, len(kernel.outermost_loops()) == 1
+        self.writer, self.is_alone = kernel.writer, len(kernel.outermost_loops()) == 1
         self._free, self._flags = _unused_flags(kernel.op), dict[Any, int]()
 
     @contextmanager
@@ -89,7 +89,7 @@ class Staging:
             self._start: Any = self.writer.add(values.VarOp, [ssa(0)], _PLACE)
             yield groups
             # A flag says nothing of what other pipes do with the same bytes in another loop.
-            is_fenced = bool(self._rings) and not self._is_alone
+            is_fenced = bool(self._rings) and not self.is_alone
             with self.before_loop():
                 branch(is_fenced, partial(pipe_barrier, PipeID.PIPE_ALL))
                 for ring in self._rings.values():
