@@ -4,10 +4,6 @@ import math
 
 import ascpy as asc
 
-HALVES = asc.float16, asc.bfloat16
-# The positions in a page, and those of a context that one group takes.
-PAGE, PART = 128, 2048
-
 
 @asc.jit
 def attention(q: asc.Tensor, k: asc.Tensor, v: asc.Tensor, out: asc.Tensor, scale: float):
@@ -44,6 +40,11 @@ def causal_attention(q: asc.Tensor, k: asc.Tensor, v: asc.Tensor, out: asc.Tenso
             mix = mix * decay + weights.astype(v.dtype) @ values[j, :]
             top = new_top
         out[b.start, h.start, i, :] = mix / total
+
+
+HALVES = asc.float16, asc.bfloat16
+# The positions in a page, and those of a context that one group takes.
+PAGE, PART = 128, 2048
 
 
 @asc.op(dtypes=[(dtype, dtype, dtype, asc.int32, asc.int32) for dtype in HALVES])
