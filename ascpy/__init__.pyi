@@ -278,13 +278,13 @@ from .operator import Spec as Spec
 from .operator import TensorInfo as TensorInfo
 from .operator import entry_point as entry_point
 from .operator import op as op
-from .runtime.cpp_kernel import load_cpp as load_cpp
 from .runtime.faults import BuildError as BuildError
 from .runtime.faults import KernelFault as KernelFault
 from .runtime.faults import KernelWarning as KernelWarning
 from .runtime.faults import LaunchError as LaunchError
 from .runtime.faults import ToolchainError as ToolchainError
 from .runtime.profile.totals import profile as profile
+from .runtime.vendor.loading import load_cpp as load_cpp
 
 __version__: str
 from .dialects.enums import CO2Layout as CO2Layout

@@ -4,8 +4,11 @@
 
 #include "api/qualifiers.h"
 
+#include "api/adv/fill.h"
+#include "api/adv/limits.h"
 #include "api/adv/math.h"
 #include "api/adv/normalization.h"
+#include "api/adv/shapes.h"
 #include "api/atomic_mode.h"
 #include "api/cache.h"
 #include "api/copy.h"
@@ -14,6 +17,8 @@
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
 #include "api/nddma.h"
+#include "api/operator/template_argument.h"
+#include "api/operator/tiling.h"
 #include "api/pipe.h"
 #include "api/print.h"
 #include "api/print_tensor.h"
@@ -22,7 +27,6 @@
 #include "api/sync.h"
 #include "api/sync_cores.h"
 #include "api/system.h"
-#include "api/tiling.h"
 #include "api/vector/api.h"
 #include "checks/fault.h"
 #include "numeric/types.h"

@@ -2,83 +2,117 @@
 
 import ctypes
 import functools
-import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import ml_dtypes
-import numpy as np
-
 from ascpy.dialects.target import KernelType
 from ascpy.runtime.arguments import Buffer, array_dtype, buffer_of
+from ascpy.runtime.build.model_build import described_kernel
+from ascpy.runtime.build.toolchain import require_compiler
 from ascpy.runtime.cpu.cpu_kernel import CpuKernel, launch_grid, tiling_buffer
 from ascpy.runtime.cpu.entry import Parameter
+from ascpy.runtime.npu.cann import BuildOptions
 from ascpy.runtime.npu.device import device_for, device_of
 from ascpy.runtime.npu.npu_kernel import NpuKernel
 from ascpy.runtime.untraced import untraced
+from ascpy.runtime.vendor.headers import VENDOR_HEADERS
+from ascpy.runtime.vendor.host_code import device_part
+from ascpy.runtime.vendor.options import Options
+from ascpy.runtime.vendor.scalars import scalar_of
+from ascpy.runtime.vendor.text import read, without_comments
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_HOST_LAUNCH = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()")
 _CUBE_CORE = re.compile(r"__cube__|__mix__\s*\(\s*1|KERNEL_TYPE_(MIX_)?AIC")
 _CORE_WAIT = re.compile(r"\b(SyncAll|CrossCoreWaitFlag|IBWait|WaitPreBlock)\b")
+# In the build's folder.
+_VENDOR = "vendor"
 _RAW_BYTES = (bytes, bytearray, memoryview, ctypes.Structure)
 
 
-def load_cpp(
-    path: str | os.PathLike[str],
-    entry: str,
-    include_dirs: Iterable[str | os.PathLike[str]] = (),
-    defines: Mapping[str, object] | None = None,
-) -> "CppKernel":
-    """The kernel `entry` of the Ascend C file `path`, to launch as `kernel[cores](*args)`.
-
-    `entry` may be a template-id such as "add<half>". An operator's entry gets its dtypes and tiling
-    key from `defines`, as in {"DTYPE_X": "half", "TILING_KEY_VAR": 1}.
-    """
-    if isinstance(include_dirs, str | os.PathLike):
-        include_dirs = [include_dirs]
-    if defines and not isinstance(defines, Mapping):
-        raise TypeError(f'defines must be a dict such as {{"NAME": 1}}, not {defines!r}')
-    return CppKernel(Path(path).absolute(), entry, include_dirs, defines)
+def entries_in(source: str) -> list[str]:
+    """The names of the `__global__` functions."""
+    heads = re.findall(r"\b__global__\b[^;{}]*?\bvoid\s+(\w+)\s*\(", without_comments(source))
+    return [*dict.fromkeys(heads)]
 
 
 class CppKernel:
     """A hand-written kernel, built at its first launch.
 
-    A pointer parameter takes an array, `bytes` (tiling data) or None. A scalar parameter takes a
-    number that fits its type, and a struct takes its bytes.
+    A pointer parameter takes an array, None, or tiling data as `bytes` or a dict of fields. A scalar
+    parameter takes a number that fits its type, and a struct takes its bytes.
     """
+
+    # Of the `generated` headers, which CANN's build would make, this one goes before the source.
+    PREAMBLE = "ascpy_preamble.h"
 
     def __init__(
         self,
         path: Path,
         entry: str,
-        include_dirs: Iterable[str | os.PathLike[str]],
-        defines: Mapping[str, object] | None,
+        include_dirs: Iterable[Path],
+        defines: Mapping[str, object],
+        options: Options,
+        generated: Mapping[str, str] | None = None,
     ) -> None:
-        include_dirs, defines = list(include_dirs), dict(defines or {})
-        self._arguments = path, entry, include_dirs, defines
-        self._source = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        include_dirs, defines = list(include_dirs), dict(defines)
+        self._arguments = path, entry, include_dirs, defines, options, generated
+        self._source, self._options, self._is_operator = read(path), options, bool(generated)
         spelled = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
-        self._located = f'#line 1 "{spelled}"\n{self._source}'
-        folders = [Path(folder).absolute() for folder in (path.parent, *include_dirs)]
+        line, folders = f'#line 1 "{spelled}"\n', [path.parent, *include_dirs]
+        self._located = line + self._source
         self._build: dict[str, Any] = {"include_dirs": folders, "defines": defines}
-        # Host code beside the kernel is never run, but it has to be plain C++.
-        plain = _HOST_LAUNCH.sub(lambda found: "\n" * found[0].count("\n"), self._located)
-        self._kernel = CpuKernel(plain, entry, hand_written=True, **self._build)
+        preamble = f'#include "{self.PREAMBLE}"\n' if generated else ""
+        self._kernel = CpuKernel(
+            preamble + line + device_part(self._source),
+            entry,
+            headers={f"{_VENDOR}/{name}": text for name, text in VENDOR_HEADERS.items()}
+            | dict(generated or {}),
+            include_dirs=[*folders, Path(_VENDOR)],
+            defines=options.defines | defines,
+            auto_sync=options.auto_sync,
+            freed_ub_bytes=options.freed_ub_bytes,
+            hand_written=True,
+        )
+        self.sources = self._kernel.sources
+
+    def build(self) -> None:
+        """For the CPU model. It raises `BuildError` if that fails."""
+        _ = self._kernel.parameters
+
+    @functools.cached_property
+    def _structs(self) -> list[Any]:
+        # It is slow to import, and only tiling data by name needs it.
+        from ascpy.runtime.vendor import fields  # noqa: PLC0415
+
+        with described_kernel(require_compiler(), self.sources, fields.DEBUG_FLAGS) as library:
+            return fields.structs_in(library)
+
+    def _with_fields(self, name: str, value: object) -> object:
+        if not isinstance(value, Mapping):
+            return value
+        from ascpy.runtime.vendor.fields import packed  # noqa: PLC0415
+
+        return packed(name, self._structs, value)
 
     @functools.cached_property
     def _on_npu(self) -> NpuKernel:
-        code = _COMMENT.sub("", self._source)
+        if self._is_operator:
+            raise TypeError(
+                "an operator's folder runs on the CPU model only; on the NPU, build and install it "
+                "with CANN"
+            )
+        code = without_comments(self._source)
         return NpuKernel(
             self._located,
             self._kernel.entry,
             cores_meet=bool(_CORE_WAIT.search(code)),
             cores=KernelType.MIX_1_2 if _CUBE_CORE.search(code) else KernelType.VECTOR,
             operator_entry=bool(re.search(r"\b(GET_TILING_DATA|TILING_KEY_IS)", code)),
+            options=BuildOptions(
+                auto_sync=self._options.auto_sync, bisheng_options=self._options.given
+            ),
             **self._build,
         )
 
@@ -108,7 +142,8 @@ class CppKernel:
                 f"{self._kernel.entry} takes {len(parameters)} arguments "
                 f"({', '.join(names)}), and {len(args)} were given"
             )
-        values = [_convert(*each) for each in zip(names, parameters, args, strict=True)]
+        given_values = map(self._with_fields, names, args)
+        values = [_convert(*each) for each in zip(names, parameters, given_values, strict=True)]
         if device is None:
             self._kernel.launch(cores, values)
         else:
@@ -123,7 +158,7 @@ class CppKernel:
     @functools.cached_property
     def _definitions(self) -> list[list[str]]:
         function = self._kernel.entry.partition("<")[0].rpartition(":")[2]
-        code = _COMMENT.sub("", self._source)
+        code = without_comments(self._source)
         return [
             re.findall(r"(\w+)\s*(?:,|$)", re.sub(r"<[^<>]*>", "", listed))
             for listed in re.findall(rf"\b{function}\s*\(([^()]*)\)\s*{{", code)
@@ -136,7 +171,7 @@ def _convert(name: str, parameter: Parameter, value: object) -> Buffer | bytes |
     if isinstance(value, _RAW_BYTES):
         data = bytes(value)
     elif parameter.dtype:
-        return _scalar(name, parameter.dtype, value)
+        return scalar_of(f"argument '{name}'", parameter.dtype, value).tobytes()
     elif hasattr(value, "tobytes"):
         data = value.tobytes()
     elif hasattr(value, "__bytes__"):
@@ -168,24 +203,3 @@ def _pointer(name: str, dtype: str, value: Any) -> Buffer | None:
             f"convert it, or pass {name}.view('uint8') to reinterpret its bytes"
         )
     return buffer
-
-
-def _scalar(name: str, dtype: str, value: Any) -> bytes:
-    target = np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
-    if isinstance(value, np.generic) and value.dtype.kind != "c":
-        value = value.item()
-    is_float = "float" in dtype
-    if not isinstance(value, int | float if is_float else int):
-        wanted = "a number" if is_float else "an integer"
-        raise TypeError(
-            f"argument '{name}' is {dtype} in C++: pass {wanted}, not {type(value).__name__}"
-        )
-    try:
-        with np.errstate(over="ignore"):
-            converted = np.array(float(value) if is_float else value, target)
-        fits = np.isinf(converted) == math.isinf(value) if is_float else converted.item() == value
-    except OverflowError:
-        fits = False
-    if not fits:
-        raise ValueError(f"argument '{name}' is {dtype} in C++, which cannot hold {value}")
-    return converted.tobytes()

@@ -91,6 +91,11 @@ def _topk(values, k):
     return np.take_along_axis(values, order, -1), order
 
 
+def _clip(x, low, high):
+    found = np.minimum(np.maximum(x, x.dtype.type(low)), x.dtype.type(high))
+    return found.view(Array) if found.ndim else found
+
+
 def numpy_asc(rng):
     def tiles(n, size=None, split=True):
         shape = n if isinstance(n, tuple) else (n,)
@@ -109,7 +114,7 @@ def numpy_asc(rng):
         **vars(NUMPY),
         tiles=tiles,
         topk=_topk,
-        clip=lambda x, low, high: np.minimum(np.maximum(x, x.dtype.type(low)), x.dtype.type(high)),
+        clip=_clip,
         arange=lambda n: np.arange(n.start, n.stop) if isinstance(n, Slice) else np.arange(n),
         zeros=lambda shape, dtype: np.zeros([getattr(n, "size", n) for n in shape], dtype),
     )

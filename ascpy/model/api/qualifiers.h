@@ -38,6 +38,7 @@
 
 // As on the device, a kernel is built once for each kind of core: see api/cube_core.h.
 #define ASCPY_IS_CUBE false
+#define g_coreType (ASCPY_IS_CUBE ? ::AscendC::AIC : ::AscendC::AIV)
 #define ASCEND_IS_AIV constexpr(!ASCPY_IS_CUBE)
 #define ASCEND_IS_AIC constexpr(ASCPY_IS_CUBE)
 #define ASCEND_IS_NOT_AIV ASCEND_IS_AIC

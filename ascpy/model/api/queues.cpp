@@ -184,7 +184,7 @@ void StartAfresh(void* pipe, Site site) {
         WaitFlag(held, id, core->pipe.site);
     core->pipe = {pipe, site};
     for (const MemoryDescription& memory : kMemoryDescriptions)
-        core->pipe.pools.push_back({{0, memory.usable_bytes}, 0, kMaxBuffers, 0});
+        core->pipe.pools.push_back({{0, core->UsableBytes(memory)}, 0, kMaxBuffers, 0});
     for (int id = 0; id < kHeldFlags && pipe; ++id)
         SetFlag(held, FindEvent(held, true, site), site);
     core->mutex_ids = core->own_mutex_ids = 0;
@@ -324,12 +324,12 @@ LocalRef ViewScratchPart(uint32_t buffer, uint32_t offset, uint64_t bytes, Site 
     const LocalRef whole = ViewScratch(buffer, site);
     if (core->pipe.object && MemoryOf(whole) == Memory::kUb && offset + bytes > whole.bytes) {
         const uint64_t needed = core->pipe.pools[0].top + (offset + bytes - whole.bytes);
-        if (needed > kUsableUbBytes) {
+        if (needed > core->UsableBytes(kUb)) {
             ApiCall call(site);
             Fatal(Fault::kUbOverflow, site,
                   "with this tensor the buffers need %" PRIu64
                   " bytes of UB, and only %u are usable%s\nuse smaller tiles or fewer buffers",
-                  needed, kUsableUbBytes, ListBuffers(core->pipe.pools[0]).c_str());
+                  needed, core->UsableBytes(kUb), ListBuffers(core->pipe.pools[0]).c_str());
         }
     }
     return Resize(Advance(whole, offset), bytes, site);

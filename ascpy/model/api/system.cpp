@@ -1,6 +1,6 @@
 #include "api/system.h"
 
-#include "api/tiling.h"
+#include "api/operator/tiling.h"
 #include "machine/core.h"
 
 // A thread lasts for one launch, and makes each of its cores in the same place.
@@ -22,6 +22,11 @@ int SubBlockIndex() {
 }
 
 int SubBlockCount() { return core->is_cube() ? 1 : core->launch.shape.vectors; }
+
+bool IsOnCubeCore() { return core->is_cube(); }
+
+void FreeReservedUb(uint32_t bytes) { core->freed_ub_bytes = bytes; }
+uint32_t UsableUbBytes() { return core->UsableBytes(kUb); }
 
 void ResetSocState() {
     core->handover.NoteInitSocState();

@@ -5,8 +5,10 @@
 #include <type_traits>
 
 #include "api/qualifiers.h"
+#include "api/std.h"
 #include "machine/local_ref.h"
 #include "machine/site.h"
+#include "numeric/types.h"
 
 namespace ascpy::model {
 
@@ -14,11 +16,15 @@ int CoreIndex();
 int CoreCount();
 int SubBlockIndex();
 int SubBlockCount();
+bool IsOnCubeCore();
 void ResetSocState();
 // For a kernel that is built with --cce-auto-sync=off.
 void TurnAutoSyncOff();
 uint8_t*& SystemWorkspace();
 int64_t ReadClock();
+// For a kernel that is built with --cce-disable-*-reserved-ubuf.
+void FreeReservedUb(uint32_t bytes);
+uint32_t UsableUbBytes();
 
 }  // namespace ascpy::model
 
@@ -28,10 +34,26 @@ extern thread_local const int64_t& block_idx;
 extern thread_local const int64_t block_num;
 }  // namespace ascpy_builtins
 
+// The scalar unit's own minimum and maximum.
+#define ASCPY_SCALAR_EXTREME(name, test)                                              \
+    template <typename T, typename U, ascpy::model::IfNumber<T> = 0, ascpy::model::IfNumber<U> = 0> \
+    constexpr std::common_type_t<T, U> name(T a, U b) {                               \
+        return a test b ? a : b;                                                      \
+    }
+ASCPY_SCALAR_EXTREME(min, <)
+ASCPY_SCALAR_EXTREME(max, >)
+#undef ASCPY_SCALAR_EXTREME
+
 inline GM_ADDR GetSysWorkSpacePtr() { return ascpy::model::SystemWorkspace(); }
 
 namespace AscendC {
 
+inline constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
+
+inline constexpr uint32_t TOTAL_UB_SIZE = ascpy::model::kUsableUbBytes;
+inline constexpr int32_t TOTAL_VEC_LOCAL_SIZE = TOTAL_UB_SIZE;
+inline constexpr uint32_t TOTAL_L0A_SIZE = ascpy::model::Describe(ascpy::model::Memory::kL0a).bytes;
+inline constexpr uint32_t TOTAL_L0B_SIZE = ascpy::model::Describe(ascpy::model::Memory::kL0b).bytes;
 inline constexpr uint32_t TOTAL_L1_SIZE = ascpy::model::kL1Bytes;
 inline constexpr uint32_t TOTAL_L0C_SIZE = ascpy::model::kL0cBytes;
 inline constexpr uint16_t ONE_BLK_SIZE = ascpy::model::kBlockBytes;
@@ -42,6 +64,12 @@ inline constexpr int32_t DEFAULT_BLK_NUM = ascpy::model::kBlocksARegister;
 inline constexpr int32_t DEFAULT_BLK_STRIDE = 1;
 inline constexpr uint8_t DEFAULT_REPEAT_STRIDE = DEFAULT_BLK_NUM;
 inline constexpr int32_t ONE_REPEAT_BYTE_SIZE = ascpy::model::kVectorBytes;
+inline constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4, ONE_FOURTH_DEFAULT_REPEAT_STRIDE = 2;
+inline constexpr uint8_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;
+inline constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
+inline constexpr uint32_t ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8;
+inline constexpr int32_t BYTE_PER_FRACTAL = 512, HALF_FACTOR = 2;
+inline constexpr uint32_t VECTOR_REG_WIDTH_2XVL = 2 * ascpy::model::kVectorBytes;
 inline constexpr int32_t MAX_REPEAT_TIMES = ascpy::model::kMaxRepeats;
 
 inline int64_t GetBlockIdx() { return ascpy::model::CoreIndex(); }
@@ -57,7 +85,7 @@ inline int64_t GetProgramCounter(ASCPY_SITE) { return site.line; }
 inline int64_t GetSystemCycle() { return ascpy::model::ReadClock(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 constexpr uint32_t GetUBSizeInBytes() { return ascpy::model::kUsableUbBytes; }
-inline uint32_t GetRuntimeUBSize() { return GetUBSizeInBytes(); }
+inline uint32_t GetRuntimeUBSize() { return ascpy::model::UsableUbBytes(); }
 
 inline void InitSocState() { ascpy::model::ResetSocState(); }
 
@@ -107,37 +135,4 @@ inline int64_t CountBitsCntSameAsSignBit(int64_t valueIn) {
     return valueIn == 0 || valueIn == -1 ? -1 : __builtin_clrsbll(valueIn);
 }
 
-template <typename T, typename U>
-using IsSameType = std::is_same<T, U>;
-
-template <bool condition, typename T, typename U>
-using Conditional = std::conditional<condition, T, U>;
-
-template <typename T, typename... Supported>
-constexpr bool SupportType() {
-    return (std::is_same_v<T, Supported> || ...);
-}
-
-namespace Std {
-
-using std::conditional;
-using std::conditional_t;
-using std::enable_if;
-using std::enable_if_t;
-using std::is_same;
-using std::is_same_v;
-
-template <typename T, typename U>
-constexpr T min(const T a, const U b) {
-    static_assert(std::is_same_v<T, U>, "Std::min takes two values of one type");
-    return a < b ? a : b;
-}
-
-template <typename T, typename U>
-constexpr T max(const T a, const U b) {
-    static_assert(std::is_same_v<T, U>, "Std::max takes two values of one type");
-    return a > b ? a : b;
-}
-
-}  // namespace Std
 }  // namespace AscendC

@@ -166,11 +166,11 @@ LocalRef PlaceTensor(AscendC::TPosition position, uint64_t addr, uint64_t bytes,
     RequireMemoryAt(position, site);
     const MemoryDescription& memory = Describe(MemoryAt(position));
     if (IsInUb(position) && addr >= kUbBytes) addr = UbAddressOfLowWord(addr);
-    if (addr + bytes > memory.usable_bytes) {
+    if (addr + bytes > core->UsableBytes(memory)) {
         Fatal(Fault::kUbOverflow, site,
               "a tensor of %" PRIu64 " bytes at address %" PRIu64 " ends at %" PRIu64
               ", past the %u usable bytes of %s\nuse smaller tiles or fewer buffers",
-              bytes, addr, addr + bytes, memory.usable_bytes, memory.name);
+              bytes, addr, addr + bytes, core->UsableBytes(memory), memory.name);
     }
     return core->buffers.View(core->buffers.Place({addr, addr + bytes}, position, site));
 }

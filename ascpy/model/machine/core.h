@@ -2,6 +2,7 @@
 #pragma once
 
 #include <any>
+#include <algorithm>
 #include <csignal>
 #include <cstdint>
 #include <cstring>
@@ -76,6 +77,12 @@ struct Core {
           ub(is_cube() ? nullptr : &group(Memory::kUb, sub_block)) {}
 
     bool is_cube() const { return launch.shape.IsCube(member); }
+
+    // A build option frees what the compiler and the library keep of UB.
+    uint32_t UsableBytes(const MemoryDescription& memory) const {
+        return std::min(memory.usable_bytes + freed_ub_bytes, memory.bytes);
+    }
+    uint32_t freed_ub_bytes = 0;
 
     // A fault does not unwind, so a call that needs a vector borrows this one, emptied.
     template <typename Item>

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "api/system.h"
 #include "numeric/types.h"
@@ -52,34 +53,27 @@ constexpr Parameter ParameterOf() {
     }
 }
 
-// std::index_sequence, without <utility>, whose names a kernel must not come to rely on.
-template <int... kIndices>
-struct Indices {};
-template <int kCount, int... kIndices>
-struct CountTo : CountTo<kCount - 1, kCount - 1, kIndices...> {};
-template <int... kIndices>
-struct CountTo<0, kIndices...> : Indices<kIndices...> {};
-
-template <typename... Parameters, int... kIndices>
+template <typename... Parameters, size_t... kIndices>
 void Call(void (*function)(Parameters...), [[maybe_unused]] void* const* values,
-          Indices<kIndices...>) {
+          std::index_sequence<kIndices...>) {
     function(*static_cast<const Parameters*>(values[kIndices])...);
 }
 
-template <auto kFunction, bool kAutoSync, typename... Parameters>
+template <auto kFunction, bool kAutoSync, uint32_t kFreedUb, typename... Parameters>
 const Entry* DescribeEntry(void (*)(Parameters...)) {
     static constexpr Parameter kParameters[] = {ParameterOf<Parameters>()..., {}};
     static constexpr Entry kEntry{[](void* const* values) {
                                       if (!kAutoSync) TurnAutoSyncOff();
-                                      Call(kFunction, values, CountTo<sizeof...(Parameters)>{});
+                                      if (kFreedUb != 0) FreeReservedUb(kFreedUb);
+                                      Call(kFunction, values, std::index_sequence_for<Parameters...>{});
                                   },
                                   kParameters, sizeof...(Parameters)};
     return &kEntry;
 }
 
-template <auto kFunction, bool kAutoSync = true>
+template <auto kFunction, bool kAutoSync = true, uint32_t kFreedUb = 0>
 const Entry* EntryOf() {
-    return DescribeEntry<kFunction, kAutoSync>(kFunction);
+    return DescribeEntry<kFunction, kAutoSync, kFreedUb>(kFunction);
 }
 
 }  // namespace ascpy::model

@@ -8,6 +8,9 @@ from ascpy.diagnostics import INLINE_MARK, CompileError, Position
 from ascpy.runtime.build.double_arithmetic import DOUBLES
 from ascpy.runtime.faults import BuildError
 
+NO_SIMT = "the kernel uses SIMT, which the CPU model does not have yet"
+
+_SIMT = re.compile(rf"{NO_SIMT}|\bSimt\b|__simt_|\bthreadIdx\b|LAUNCH_BOUND|__launch_bounds__")
 _MAX_LINES = 40
 _MAX_INLINE_ERRORS = 3
 _SCOPE = r"(?:\w+ )?'(?:const |class |struct )?(?P<scope>(?:AscendC|ascpy)[\w:]*)[^']*'"
@@ -75,6 +78,8 @@ def _summary(errors: list[str], entry: str) -> str:
             f"the source has no single function '{entry}' that returns void; "
             "give a template its arguments, as in 'add<float>'"
         )
+    if _SIMT.search(text):
+        return NO_SIMT
     if DOUBLES in text:
         return f"{DOUBLES}; use float, and write constants as 0.1f"
     if match := _NO_HEADER.search(text):

@@ -25,7 +25,7 @@ _KEYED = re.compile(r"\bKERNEL_TASK_TYPE\s*\(([^,;]*),([^,;]*),\s*(?:\w*::)*(\w+
 
 def kernel_type(compiler: Compiler, sources: Sources, entry: str) -> KernelType:
     """By the entry's qualifier, or else by KERNEL_TASK_TYPE. With neither, a vector kernel."""
-    code = _TEXT.sub("", _expanded(compiler, sources))
+    code = _TEXT.sub("", preprocessed(compiler, sources))
     function = entry.partition("<")[0].rpartition(":")[2]
     if found := re.search(rf"{_QUALIFIER}[^;{{}}]*?\b{function}\s*\(", code):
         qualifier = "".join(found[1].split()).replace(",", ", ")
@@ -40,7 +40,7 @@ def kernel_type(compiler: Compiler, sources: Sources, entry: str) -> KernelType:
     return declared
 
 
-def _expanded(compiler: Compiler, sources: Sources) -> str:
+def preprocessed(compiler: Compiler, sources: Sources) -> str:
     """Generated code includes nothing of its user's, and hides no type behind a macro."""
     if not sources.include_dirs:
         return "\n".join([sources.text, *sources.headers.values()])

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
@@ -128,6 +128,21 @@ def built_kernel(
         link_flags=() if compiler.is_clang else ("-nodefaultlibs", "-lgcc"),
         depends_on=content_key(_files_key(".h"), str(hand_written)),
         prepare=prepare,
+    )
+
+
+def described_kernel(
+    compiler: Compiler, sources: Sources, debug_flags: Sequence[str]
+) -> AbstractContextManager[Path]:
+    """A library of the kernel that is only read, for its debug information."""
+    flags = (*_SHARED_FLAGS, "-w", "-fno-builtin", "-fvisibility=hidden", *debug_flags)
+    unit = Sources(f'#include "{_PRELUDE}"\n{sources.text}', sources.headers, sources.include_dirs)
+    return built_library(
+        compiler,
+        unit,
+        flags,
+        depends_on=_files_key(".h"),
+        prepare=lambda: _precompiled_prelude(compiler, flags),
     )
 
 

@@ -57,6 +57,7 @@ class CpuKernel:
     """The function `entry` of the C++ `source`, built at its first launch.
 
     `headers` are files beside the source, by name. `defines` are macros; None defines one as 1.
+    A relative include folder is among those headers.
     `hand_written` has the files in `include_dirs` checked for what no pass has ruled out.
     """
 
@@ -69,13 +70,17 @@ class CpuKernel:
         include_dirs: Iterable[str | os.PathLike[str]] = (),
         defines: Mapping[str, object] | None = None,
         auto_sync: bool = True,
+        freed_ub_bytes: int = 0,
         hand_written: bool = False,
     ) -> None:
         require_entry(entry)
         self.entry, self._source, self._hand_written = entry, source, hand_written
-        text = with_export(f'{macros_of(defines)}#line 1 "{entry}.cpp"\n{source}', entry, auto_sync)
-        folders = [Path(folder).absolute() for folder in include_dirs]
-        self._sources = Sources(text, dict(headers), folders)
+        text = f'{macros_of(defines)}#line 1 "{entry}.cpp"\n{source}'
+        text, folders = (
+            with_export(text, entry, auto_sync, freed_ub_bytes),
+            [*map(Path, include_dirs)],
+        )
+        self.sources = Sources(text, dict(headers), folders)
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -106,10 +111,10 @@ class CpuKernel:
         model = load_model(compiler)
         with ExitStack() as held:
             try:
-                declared = kernel_type(compiler, self._sources, self.entry)
+                declared = kernel_type(compiler, self.sources, self.entry)
                 libraries = {
                     kind: held.enter_context(
-                        built_kernel(compiler, self._sources, self._hand_written, kind)
+                        built_kernel(compiler, self.sources, self._hand_written, kind)
                     )
                     for kind in dict.fromkeys(declared.members)
                 }

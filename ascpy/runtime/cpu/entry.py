@@ -54,7 +54,7 @@ class Program:
         return entry.parameters
 
 
-def with_export(source: str, entry: str, auto_sync: bool = True) -> str:
+def with_export(source: str, entry: str, auto_sync: bool = True, freed_ub_bytes: int = 0) -> str:
     """`source`, made to export the function or template-id `entry`."""
     # An extern "C" entry named like a C library function must not take that function's calls.
     rename = f"#pragma redefine_extname {entry} ascpy_kernel\n" if entry.isidentifier() else ""
@@ -62,7 +62,8 @@ def with_export(source: str, entry: str, auto_sync: bool = True) -> str:
         f"{rename}{source}\n"
         '#line 1 "<entry>"\n'
         f'extern "C" __attribute__((visibility("default"))) const void* {EXPORT}() '
-        f"{{ return ::ascpy::model::EntryOf<&::{entry.removeprefix('::')}, {auto_sync:d}>(); }}\n"
+        f"{{ return ::ascpy::model::EntryOf<&::{entry.removeprefix('::')}, "
+        f"{auto_sync:d}, {freed_ub_bytes}>(); }}\n"
     )
 
 

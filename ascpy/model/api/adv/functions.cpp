@@ -69,6 +69,24 @@ float VectorExp(float x) { return Flushed(std::exp(x)); }
 float VectorLn(float x) { return std::log(Flushed(x)); }
 float VectorDiv(float a, float b) { return Flushed(Flushed(a) / Flushed(b)); }
 
+float AccurateValueOf(Function function, float x, float second) {
+    const double wide = x;
+    switch (function) {
+        case Function::kAtan:
+            return std::atan(wide);
+        case Function::kErf:
+            return std::erf(wide);
+        case Function::kFmod:
+            return std::fmod(x, second);
+        case Function::kPower:
+            return std::pow(wide, double{second});
+        case Function::kTanh:
+            return std::tanh(wide);
+        default:
+            return ValueOf(function, x, second);
+    }
+}
+
 float ValueOf(Function function, float x, float second) {
     const double wide = x;
     switch (function) {
@@ -99,6 +117,15 @@ float ValueOf(Function function, float x, float second) {
             return Flushed(std::erfc(double{Clipped(x, 10)}));
         case Function::kExp:
             return ExpBySeries(x, second);
+        case Function::kFmod:
+            if (std::isinf(second) && std::isfinite(x)) return x;
+            return x == 0 && second != 0 && !std::isnan(second)
+                       ? x
+                       : std::fma(std::trunc(VectorDiv(x, second)), -second, x);
+        case Function::kLog10:
+            return VectorLn(x) * 0.43429448f;
+        case Function::kLog2:
+            return VectorLn(x) * 1.44269504f;
         case Function::kFrac:
             return x - std::trunc(x);
         case Function::kLgamma:

@@ -23,9 +23,12 @@ enum class Function : uint8_t {
     kErfc,
     kExp,
     kFloor,
+    kFmod,
     kFrac,
     kLgamma,
     kLog,
+    kLog10,
+    kLog2,
     kPower,
     kRound,
     kSign,
@@ -37,8 +40,10 @@ enum class Function : uint8_t {
     kXor,
 };
 
-// `second` is Power's exponent, or the number of terms of Exp's series.
+// `second` is Power's exponent, Fmod's divisor, or the number of terms of Exp's series.
 float ValueOf(Function function, float x, float second);
+// The same by the algorithm that a config can choose in place of the quick one.
+float AccurateValueOf(Function function, float x, float second);
 
 // The vector unit's instructions, which flush subnormals.
 float VectorExp(float x);

@@ -16,11 +16,15 @@ namespace {
 
 constexpr float kMaxRadians = 65504;
 constexpr uint32_t kMaxExpTerms = 65;
+// Assumed: how much longer the accurate algorithm takes than the quick one.
+constexpr uint32_t kAccurateFactor = 3;
 
 // Assumed: the issue cycles for 64 floats, from a count of the library's instructions.
 uint32_t FloatCycles(Function function, uint32_t terms) {
     switch (function) {
         case Function::kFrac:
+        case Function::kLog10:
+        case Function::kLog2:
         case Function::kSign:
             return 4;
         case Function::kAcosh:
@@ -34,6 +38,7 @@ uint32_t FloatCycles(Function function, uint32_t terms) {
         case Function::kExp:
             return 9 + 3 * terms;
         case Function::kErf:
+        case Function::kFmod:
         case Function::kSin:
             return 29;
         case Function::kCos:
@@ -116,13 +121,14 @@ void OfIntegers(Type type, LaneBuffer& out, Lanes a, Lanes exponents, uint32_t l
     }
 }
 
-void OfFloats(const Sweep& sweep, Step step, Function function, Type type, uint32_t terms,
-              LaneBuffer& out, Lanes a, Lanes b) {
+void OfFloats(const Sweep& sweep, Step step, Function function, bool is_accurate, Type type,
+              uint32_t terms, LaneBuffer& out, Lanes a, Lanes b) {
     LaneBuffer first, second;
     Cast(Type::kF32, first, type, a, step.lanes);
     if (b.data) Cast(Type::kF32, second, type, b, step.lanes);
-    const bool is_periodic =
-        function == Function::kSin || function == Function::kCos || function == Function::kTan;
+    const bool is_periodic = !is_accurate && (function == Function::kSin ||
+                                              function == Function::kCos || function == Function::kTan);
+    const auto value_of = is_accurate ? AccurateValueOf : ValueOf;
     for (uint32_t lane = 0; lane < step.lanes; ++lane) {
         const float x = FloatAt(first, lane);
         const Tag tag =
@@ -133,7 +139,7 @@ void OfFloats(const Sweep& sweep, Step step, Function function, Type type, uint3
                    "take the angle modulo 2 pi first",
                    sweep.name, step.repeat * sweep.lanes() + lane, x, kMaxRadians);
         }
-        SetFloat(first, lane, ValueOf(function, x, b.data ? FloatAt(second, lane) : terms), tag);
+        SetFloat(first, lane, value_of(function, x, b.data ? FloatAt(second, lane) : terms), tag);
     }
     const bool saturates = function == Function::kAcos || function == Function::kAsin ||
                            function == Function::kExp || function == Function::kLgamma ||
@@ -147,16 +153,17 @@ Touched Whole(const char* role, const Operand& operand, uint64_t count) {
 
 }  // namespace
 
-void RunMath(const char* name, Function function, const Operand& dst, const Operand& src,
-             const Operand& second, const Temporary& temporary, uint32_t count, Site site) {
+void RunMath(const char* name, Function function, bool is_accurate, const Operand& dst,
+             const Operand& src, const Operand& second, const Temporary& temporary, uint32_t count,
+             Site site) {
     const Type type = src.type;
     const bool is_integer = IsIn(type, kInts);
-    const bool loops = is_integer && function == Function::kPower;
+    const bool loops = is_integer && function == Function::kPower && second.kind == Operand::kTensor;
     // The scalar unit reads the largest exponent back, to know how long to loop.
     if (loops && SizeOf(type) > 1) SignalThroughPipe(name, AscendC::HardEvent::V_S, site);
     if (loops) SignalThroughPipe(name, AscendC::HardEvent::S_V, site);
     const uint32_t terms = function == Function::kExp ? second.bits : 0;
-    const Operand other = second.kind == Operand::kTensor ? second : Operand{};
+    const Operand other = function == Function::kExp ? Operand{} : second;
     const std::optional<Formula> formula = AsInstruction(function, type, terms);
     const bool widens = !formula && !is_integer && function != Function::kSign;
 
@@ -182,7 +189,7 @@ void RunMath(const char* name, Function function, const Operand& dst, const Oper
         sweep.Charge(*formula);
     } else {
         sweep.Charge(rates::kSimple.Assumed(),
-                     loops ? 20 + 9 * std::min(BitsOf(type), 16u) : FloatCycles(function, terms));
+                     loops ? 20 + 9 * std::min(BitsOf(type), 16u) : FloatCycles(function, terms) * (is_accurate ? kAccurateFactor : 1));
         if (widens && type == Type::kF16) sweep.Charge(rates::kFloatCast, 2);
     }
 
@@ -194,7 +201,7 @@ void RunMath(const char* name, Function function, const Operand& dst, const Oper
         } else if (is_integer) {
             OfIntegers(type, result, x, y, step.lanes);
         } else {
-            OfFloats(sweep, step, function, type, terms, result, x, y);
+            OfFloats(sweep, step, function, is_accurate, type, terms, result, x, y);
         }
         sweep.Store(dst, step, result);
     });

@@ -19,12 +19,12 @@ bool PopStack(const char* name, uint64_t bytes, LocalRef& ref, Site site) {
         return false;
     }
     const uint64_t top = core->pipe.pools[0].top;
-    if (top + bytes > kUsableUbBytes) {
+    if (top + bytes > core->UsableBytes(kUb)) {
         Fatal(Fault::kUbOverflow, site,
               "%s needs %" PRIu64
               " bytes of temporary space, but the TPipe's buffers leave %" PRIu64
               "\nuse smaller tiles, or fewer buffers",
-              name, bytes, kUsableUbBytes - top);
+              name, bytes, core->UsableBytes(kUb) - top);
     }
     if (bytes != 0) ref = PlaceTensor(AscendC::TPosition::VECCALC, top, bytes, site);
     if (ref.buffer != 0) core->buffers[ref.buffer].is_temporary = true;
@@ -37,7 +37,7 @@ LocalRef WholeStack(Site site) {
     ApiCall call(site);
     LocalRef ref;
     const uint64_t top = core->pipe.object != nullptr ? core->pipe.pools[0].top : 0;
-    const uint64_t left = kUsableUbBytes - std::min<uint64_t>(top, kUsableUbBytes);
+    const uint64_t left = core->UsableBytes(kUb) - std::min<uint64_t>(top, core->UsableBytes(kUb));
     PopStack("PopStackBuffer", std::max<uint64_t>(left, kBlockBytes), ref, site);
     return ref;
 }

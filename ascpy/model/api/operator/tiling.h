@@ -8,9 +8,22 @@
 
 namespace ascpy::model {
 
+// Its instances in a built kernel tell ascpy/runtime/vendor/fields.py which structs the kernel reads.
+template <typename Tiling>
+[[gnu::noinline]] void NoteTiling(const Tiling* tiling) {
+    asm volatile("" : : "r"(tiling));
+}
+
+template <typename Tiling>
+const Tiling* PointToTiling(const void* pointer) {
+    NoteTiling(static_cast<const Tiling*>(pointer));
+    return static_cast<const Tiling*>(pointer);
+}
+
 template <typename Tiling>
 Tiling ReadTiling(const void* pointer, Site site = Site::Here()) {
     Tiling tiling;
+    NoteTiling(&tiling);
     ReadGm(GmRefOf(pointer), &tiling, sizeof tiling, false, "GET_TILING_DATA", site);
     return tiling;
 }
@@ -50,13 +63,24 @@ enum KernelMetaType : uint8_t {
 #define KERNEL_TASK_TYPE(key, type) KERNEL_TASK_TYPE_DEFAULT(type)
 #endif
 
-#define REGISTER_TILING_DEFAULT(Tiling) using AscpyDefaultTiling [[maybe_unused]] = Tiling
-#define REGISTER_TILING_FOR_TILINGKEY(expression, Tiling) static_assert(sizeof(Tiling) > 0)
+// ascpy/runtime/vendor/keys.py finds the struct of an operator's key, and defines this as it.
+#define ASCPY_TILING_OF_KEY AscpyDefaultTiling
+#define REGISTER_TILING_DEFAULT(...) using AscpyDefaultTiling [[maybe_unused]] = __VA_ARGS__
+#ifndef ASCPY_KEEP_KERNEL_TYPES
+#define REGISTER_TILING_FOR_TILINGKEY(expression, ...) static_assert(sizeof(__VA_ARGS__) > 0)
+#endif
 #define REGISTER_NONE_TILING
 
 #define GET_TILING_DATA_WITH_STRUCT(Tiling, name, pointer) \
     Tiling name = ::ascpy::model::ReadTiling<Tiling>(pointer)
 #define GET_TILING_DATA(name, pointer) \
-    GET_TILING_DATA_WITH_STRUCT(AscpyDefaultTiling, name, pointer)
+    GET_TILING_DATA_WITH_STRUCT(ASCPY_TILING_OF_KEY, name, pointer)
 #define GET_TILING_DATA_MEMBER(Tiling, member, name, pointer) \
     auto name = ::ascpy::model::ReadTiling<Tiling>(pointer).member
+
+#define __tiling_data_ptr__ const
+#define GET_TILING_DATA_PTR_WITH_STRUCT(Tiling, name, pointer) \
+    const Tiling* name = ::ascpy::model::PointToTiling<Tiling>(pointer);
+#define COPY_TILING_WITH_STRUCT(Tiling, source, name)                         \
+    const Tiling ascpy_##name = *reinterpret_cast<const Tiling*>(source); \
+    const Tiling* name = &ascpy_##name;
