@@ -7,6 +7,7 @@ import sys
 import click
 
 from ascpy import __version__
+from ascpy.cli.check import check_command
 from ascpy.cli.compile import OWN_PROCESS, compile_command
 from ascpy.cli.info import info_command
 from ascpy.cli.opt import opt_command
@@ -24,7 +25,7 @@ class _Commands(click.Group):
             raise SystemExit(_INTERRUPTED) from None
 
 
-@click.group(cls=_Commands, commands=[compile_command, opt_command, info_command])
+@click.group(cls=_Commands, commands=[compile_command, check_command, opt_command, info_command])
 @click.version_option(__version__, prog_name="ascpy")
 @click.help_option("-h", "--help")
 def main() -> None:

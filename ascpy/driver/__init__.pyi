@@ -1,5 +1,6 @@
 from . import ir_text as ir_text
 from . import project as project
+from .checking import check as check
 from .compiling import compile_built_in as compile_built_in
 from .compiling import compile_file as compile_file
 from .compiling import optimise as optimise

@@ -31,17 +31,11 @@ _VENDOR = "vendor"
 _RAW_BYTES = (bytes, bytearray, memoryview, ctypes.Structure)
 
 
-def entries_in(source: str) -> list[str]:
-    """The names of the `__global__` functions."""
-    heads = re.findall(r"\b__global__\b[^;{}]*?\bvoid\s+(\w+)\s*\(", without_comments(source))
-    return [*dict.fromkeys(heads)]
-
-
 class CppKernel:
     """A hand-written kernel, built at its first launch.
 
-    A pointer parameter takes an array, None, or tiling data as `bytes` or a dict of fields. A scalar
-    parameter takes a number that fits its type, and a struct takes its bytes.
+    A pointer parameter takes an array, None, or tiling data as `bytes` or a dict of fields. A
+    scalar parameter takes a number that fits its type, and a struct takes its bytes.
     """
 
     # Of the `generated` headers, which CANN's build would make, this one goes before the source.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "api/std.h"
 #include "api/copy.h"
 
 namespace AscendC {
@@ -64,7 +65,7 @@ void InvalidateNdDmaCache();
 
 namespace AscendC {
 
-template <typename T, uint8_t dim, const NdDmaConfig& config = kDefaultNdDmaConfig>
+template <typename T, uint8_t dim, ascpy::model::Setting<NdDmaConfig> config = kDefaultNdDmaConfig>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
               const MultiCopyParams<T, dim>& params, ASCPY_SITE) {
     constexpr bool own_left = config.loopLpSize == NdDmaConfig::unsetPad;

@@ -5,6 +5,20 @@
 #include <type_traits>
 #include <utility>
 
+namespace ascpy::model {
+
+// The type of a template parameter that takes a constant struct. The vendor's are references, but
+// g++ 12 crashes on one to a class template's own constant, so it builds as C++20 and takes a copy.
+#if __cplusplus >= 202002L
+template <typename T>
+using Setting = T;
+#else
+template <typename T>
+using Setting = const T&;
+#endif
+
+}  // namespace ascpy::model
+
 namespace AscendC {
 
 template <typename T, typename U>
@@ -53,6 +67,16 @@ template <typename T, typename U>
 constexpr T max(const T a, const U b) {
     static_assert(std::is_same_v<T, U>, "Std::max takes two values of one type");
     return a > b ? a : b;
+}
+
+template <typename T>
+T sqrt(const T src) {
+    return __builtin_sqrtf(src);
+}
+
+template <typename T>
+T abs(const T src) {
+    return src < 0 ? -src : src;
 }
 
 }  // namespace Std

@@ -34,7 +34,12 @@ extern thread_local const int64_t& block_idx;
 extern thread_local const int64_t block_num;
 }  // namespace ascpy_builtins
 
-// The scalar unit's own minimum and maximum.
+// The scalar unit's own functions. A kernel may have the name of one.
+namespace ascpy_scalar {
+
+template <typename T, std::enable_if_t<std::is_same_v<T, float>, int> = 0>
+float sqrt(T x) { return __builtin_sqrtf(x); }
+
 #define ASCPY_SCALAR_EXTREME(name, test)                                              \
     template <typename T, typename U, ascpy::model::IfNumber<T> = 0, ascpy::model::IfNumber<U> = 0> \
     constexpr std::common_type_t<T, U> name(T a, U b) {                               \
@@ -43,6 +48,9 @@ extern thread_local const int64_t block_num;
 ASCPY_SCALAR_EXTREME(min, <)
 ASCPY_SCALAR_EXTREME(max, >)
 #undef ASCPY_SCALAR_EXTREME
+
+}  // namespace ascpy_scalar
+using namespace ascpy_scalar;
 
 inline GM_ADDR GetSysWorkSpacePtr() { return ascpy::model::SystemWorkspace(); }
 

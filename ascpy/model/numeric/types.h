@@ -106,6 +106,8 @@ struct E1M2Pair;
 struct Int4Pair;
 }  // namespace ascpy::model::format
 
+using float16_t = half;
+using float32_t = float;
 using hifloat8_t = ascpy::model::OpaqueByte<ascpy::model::format::HiFloat8>;
 using float8_e4m3_t = ascpy::model::OpaqueByte<ascpy::model::format::E4M3>;
 using float8_e5m2_t = ascpy::model::OpaqueByte<ascpy::model::format::E5M2>;

@@ -65,6 +65,11 @@ _CLANG_FLAGS = (
 )
 
 
+def _like_bisheng(compiler: Compiler) -> tuple[str, ...]:
+    """Bisheng is a clang, which takes some C++17 that g++ takes only like this."""
+    return () if compiler.is_clang else ("-std=c++20", "-fpermissive")
+
+
 def built_model(compiler: Compiler) -> AbstractContextManager[Path]:
     """The model's shared library, to be loaded before the context ends.
 
@@ -111,6 +116,7 @@ def built_kernel(
 ) -> AbstractContextManager[Path]:
     """A kernel's shared library for one kind of core. The model's must be loaded first."""
     flags = (*_KERNEL_FLAGS, *(_CLANG_FLAGS if compiler.is_clang else _GCC_FLAGS))
+    flags += _like_bisheng(compiler) if hand_written else ()
     headers = [_PRELUDE, *(["api/cube_core.h"] if kind is CoreKind.CUBE else [])]
     includes = "".join(f'#include "{header}"\n' for header in headers)
     unit = Sources(includes + sources.text, sources.headers, sources.include_dirs)
@@ -136,6 +142,7 @@ def described_kernel(
 ) -> AbstractContextManager[Path]:
     """A library of the kernel that is only read, for its debug information."""
     flags = (*_SHARED_FLAGS, "-w", "-fno-builtin", "-fvisibility=hidden", *debug_flags)
+    flags += _like_bisheng(compiler)
     unit = Sources(f'#include "{_PRELUDE}"\n{sources.text}', sources.headers, sources.include_dirs)
     return built_library(
         compiler,
@@ -147,7 +154,7 @@ def described_kernel(
 
 
 def _refuse_doubles(compiler: Compiler, unit: Sources) -> None:
-    flags = (*_SHARED_FLAGS, "-w", "-fno-builtin", *ASSEMBLY_FLAGS)
+    flags = (*_SHARED_FLAGS, "-w", "-fno-builtin", *ASSEMBLY_FLAGS, *_like_bisheng(compiler))
     folders = [f"-I{folder}" for folder in unit.include_dirs]
     with scratch_folder("cpu") as folder, _precompiled_prelude(compiler, flags) as prelude:
         unit.write(folder, "main.cpp")

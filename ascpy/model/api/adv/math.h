@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "api/std.h"
 #include "api/adv/functions.h"
 #include "api/adv/temporary.h"
 #include "api/vector/operands.h"
@@ -47,7 +48,7 @@ void RunQuant(const Operand& dst, const Operand& src, const Temporary& temporary
 #define ASCPY_SHARED const LocalTensor<uint8_t>& sharedTmpBuffer
 #define ASCPY_PLAIN ascpy::model::kOneAlgorithm
 #define ASCPY_HEAD(usual) \
-    template <typename T, bool isReuseSource = false, decltype((usual)) config = usual>
+    template <typename T, bool isReuseSource = false, ascpy::model::Setting<std::remove_const_t<decltype(usual)>> config = usual>
 
 #define ASCPY_COUNTED_WITH(Name, usual, types, otherwise)                 \
     ASCPY_HEAD(usual)                                                     \
@@ -200,7 +201,7 @@ inline constexpr AscendQuantConfig ASCEND_QUANT_DEFAULT_CFG = {0, 0, 0, 0};
 
 #define ASCPY_QUANT(temporary, ...)                                                          \
     template <typename T, bool isReuseSource = false,                                        \
-              const AscendQuantConfig& config = ASCEND_QUANT_DEFAULT_CFG>                    \
+              ascpy::model::Setting<AscendQuantConfig> config = ASCEND_QUANT_DEFAULT_CFG>                    \
     void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, __VA_ARGS__, \
                      float offset, uint32_t count, ASCPY_SITE) {                             \
         using namespace ascpy::model;                                                        \

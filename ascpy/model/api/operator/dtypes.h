@@ -1,8 +1,6 @@
 // The numbers by which an operator's build names dtypes and formats, as in ORIG_DTYPE_X.
 #pragma once
 
-#include "numeric/types.h"
-
 #define DT_FLOAT 0
 #define DT_FLOAT16 1
 #define DT_INT8 2
@@ -49,36 +47,3 @@
 #define FORMAT_FRACTAL_Z_3D 33
 #define FORMAT_NCL 47
 #define FORMAT_MAX 0xff
-
-template <int dataTypeId>
-struct TypeFromId {
-    using type = void;
-};
-
-#define ASCPY_TYPE_OF(id, T) \
-    template <>              \
-    struct TypeFromId<id> {  \
-        using type = T;      \
-    }
-ASCPY_TYPE_OF(DT_FLOAT, float);
-ASCPY_TYPE_OF(DT_FLOAT16, half);
-ASCPY_TYPE_OF(DT_INT8, int8_t);
-ASCPY_TYPE_OF(DT_INT32, int32_t);
-ASCPY_TYPE_OF(DT_UINT8, uint8_t);
-ASCPY_TYPE_OF(DT_INT16, int16_t);
-ASCPY_TYPE_OF(DT_UINT16, uint16_t);
-ASCPY_TYPE_OF(DT_UINT32, uint32_t);
-ASCPY_TYPE_OF(DT_INT64, int64_t);
-ASCPY_TYPE_OF(DT_UINT64, uint64_t);
-ASCPY_TYPE_OF(DT_DOUBLE, double);
-ASCPY_TYPE_OF(DT_BOOL, bool);
-ASCPY_TYPE_OF(DT_COMPLEX64, complex64);
-ASCPY_TYPE_OF(DT_BF16, bfloat16_t);
-ASCPY_TYPE_OF(DT_INT4, int4b_t);
-ASCPY_TYPE_OF(DT_COMPLEX32, complex32);
-ASCPY_TYPE_OF(DT_HIFLOAT8, hifloat8_t);
-ASCPY_TYPE_OF(DT_FLOAT8_E5M2, float8_e5m2_t);
-ASCPY_TYPE_OF(DT_FLOAT8_E4M3FN, float8_e4m3_t);
-ASCPY_TYPE_OF(DT_FLOAT4_E2M1, float4_e2m1x2_t);
-ASCPY_TYPE_OF(DT_FLOAT4_E1M2, float4_e1m2x2_t);
-#undef ASCPY_TYPE_OF

@@ -65,18 +65,19 @@ enum KernelMetaType : uint8_t {
 
 // ascpy/runtime/vendor/keys.py finds the struct of an operator's key, and defines this as it.
 #define ASCPY_TILING_OF_KEY AscpyDefaultTiling
-#define REGISTER_TILING_DEFAULT(...) using AscpyDefaultTiling [[maybe_unused]] = __VA_ARGS__
 #ifndef ASCPY_KEEP_KERNEL_TYPES
+#define REGISTER_TILING_DEFAULT(...) using AscpyDefaultTiling [[maybe_unused]] = __VA_ARGS__
 #define REGISTER_TILING_FOR_TILINGKEY(expression, ...) static_assert(sizeof(__VA_ARGS__) > 0)
 #endif
 #define REGISTER_NONE_TILING
 
+// As in CANN, each brings its own semicolon.
 #define GET_TILING_DATA_WITH_STRUCT(Tiling, name, pointer) \
-    Tiling name = ::ascpy::model::ReadTiling<Tiling>(pointer)
+    Tiling name = ::ascpy::model::ReadTiling<Tiling>(pointer);
 #define GET_TILING_DATA(name, pointer) \
     GET_TILING_DATA_WITH_STRUCT(ASCPY_TILING_OF_KEY, name, pointer)
 #define GET_TILING_DATA_MEMBER(Tiling, member, name, pointer) \
-    auto name = ::ascpy::model::ReadTiling<Tiling>(pointer).member
+    auto name = ::ascpy::model::ReadTiling<Tiling>(pointer).member;
 
 #define __tiling_data_ptr__ const
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Tiling, name, pointer) \

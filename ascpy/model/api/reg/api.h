@@ -10,6 +10,11 @@
 #include "api/reg/movement.h"
 #include "api/reg/reduce.h"
 #include "api/reg/unaligned.h"
+#include "api/vector/state.h"
 
 #undef ASCPY_TAKES
 #undef ASCPY_HOLDS
+
+namespace AscendC::Reg {
+using AscendC::GetSpr;
+}

@@ -1,6 +1,7 @@
 // Conversions between registers, and the instructions that fuse one with arithmetic.
 #pragma once
 
+#include "api/std.h"
 #include "api/reg/arithmetic.h"
 #include "api/vector/shorthand.h"
 #include "numeric/cast_table.h"
@@ -27,7 +28,7 @@ constexpr bool TakesSaturation(Type to, Type from) {
 
 namespace AscendC::Reg {
 
-template <typename T = DefaultType, typename U = DefaultType, const CastTrait& trait, typename S,
+template <typename T = DefaultType, typename U = DefaultType, ascpy::model::Setting<CastTrait> trait, typename S,
           typename V>
 void Cast(S& dstReg, V& srcReg, MaskReg& mask, ASCPY_SITE) {
     using namespace ascpy::model;

@@ -1,6 +1,7 @@
 // Elementwise operations on two tensors.
 #pragma once
 
+#include "api/std.h"
 #include "api/vector/elementwise.h"
 #include "api/vector/shorthand.h"
 
@@ -45,7 +46,7 @@ ASCPY_BINARY(MulAddRelu, kMulDstAddRelu, kIeeeFloats, kInt64s)
 ASCPY_BINARY(FusedMulAddRelu, kMulDstAddRelu, kIeeeFloats, kInt64s)
 #undef ASCPY_BINARY
 
-template <typename T, const DivConfig& config = DEFAULT_DIV_CONFIG>
+template <typename T, ascpy::model::Setting<DivConfig> config = DEFAULT_DIV_CONFIG>
 void Div(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
          int32_t count, ASCPY_SITE) {
     using namespace ascpy::model;
@@ -55,7 +56,7 @@ void Div(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTenso
               src1, {}, site);
 }
 
-template <typename T, bool isSetMask = true, const DivConfig& config = DEFAULT_DIV_CONFIG>
+template <typename T, bool isSetMask = true, ascpy::model::Setting<DivConfig> config = DEFAULT_DIV_CONFIG>
 void Div(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
          ascpy::model::Mask mask, uint8_t repeatTime, const BinaryRepeatParams& repeatParams,
          ASCPY_SITE) {
