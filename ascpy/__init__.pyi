@@ -288,6 +288,8 @@ from .runtime.vendor.loading import load_cpp as load_cpp
 
 __version__: str
 from .dialects.enums import CO2Layout as CO2Layout
+from .dialects.enums import CubeFormat as CubeFormat
+from .dialects.enums import LayoutMode as LayoutMode
 from .dialects.enums import QuantModes as QuantModes
 from .language.cube import Dn2NzParams as Dn2NzParams
 from .language.cube import FixpipeConfig as FixpipeConfig

@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from ascpy import load_cpp
 from ascpy.runtime.build.toolchain import require_compiler
-from ascpy.runtime.cpp_kernel import load_cpp
 
 SOURCE = Path(__file__).with_name("vector_add.cpp")
 CORES = 64

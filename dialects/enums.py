@@ -49,6 +49,18 @@ class TPosition(AscEnum):
     GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, MAX = range(13)
 
 
+class CubeFormat(AscEnum):
+    """How a matrix of a Matmul is stored: by rows, or in fractals."""
+
+    ND, NZ = range(2)
+
+
+class LayoutMode(AscEnum):
+    """How a batch of a Matmul's matrices is stored. In NORMAL, one follows another."""
+
+    NONE, NORMAL, BSNGD, SBNGD, BNGS1S2 = range(5)
+
+
 class HardEvent(AscEnum):
     """The pipe that raises a flag, then the pipe that waits for it."""
 
@@ -263,6 +275,7 @@ def _described(kind: type[AscEnum]) -> Enumeration:
     namespace = "AscendC::Reg" if issubclass(kind, RegEnum) else "AscendC"
     irregular: dict[type[AscEnum], str] = {PipeID: "", SelMode: "AscendC::SELMODE::"}
     irregular[QuantModes] = "QuantMode_t::"
+    irregular |= {each: f"{each.__name__}::" for each in (CubeFormat, LayoutMode)}
     scope = irregular.get(kind, f"{namespace}::{kind.__name__}::")
     return Enumeration(scope, tuple(kind.__members__), kind)
 

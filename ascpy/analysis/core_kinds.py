@@ -5,7 +5,7 @@ from typing import Any
 from xdsl.ir import Operation
 
 from ascpy.dialects.asc import control, types, values
-from ascpy.dialects.asc.base import all_ops
+from ascpy.dialects.asc.base import AscOp, all_ops
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.intrinsics.traits import (
     MEETS_CORES,
@@ -28,6 +28,14 @@ _VECTOR_STATE = [
 
 def does_cube_work(kernel: Operation) -> bool:
     return any(has(op, ON_CUBE) or getattr(op, "is_product", False) for op in all_ops(kernel))
+
+
+def declares_matmul(op: Operation) -> bool:
+    return type(op) is values.DeclareOp and op.result.type.data[0] == "Matmul"
+
+
+def matmuls_of(kernel: Operation) -> list[AscOp]:
+    return [*filter(declares_matmul, all_ops(kernel))]
 
 
 def kernel_type_of(kernel: control.FuncOp) -> KernelType | None:

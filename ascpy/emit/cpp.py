@@ -279,3 +279,5 @@ class Struct(NamedTuple):
     pack: int
     # By their names in Python.
     fields: dict[str, Variable]
+    # The vendor's kernel_tiling.h defines it.
+    is_library: bool = False

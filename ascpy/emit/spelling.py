@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ascpy.dialects import intrinsics
 from ascpy.dialects.asc import types
 from ascpy.dialects.dtypes import COMPLEX_PARTS, ELEMENTS, FLOATS, INT_RANGES, to_float32
 from ascpy.dialects.enums import ENUMS
@@ -62,6 +63,9 @@ class TypeNames:
         # Lists of tensors have a header of their own.
         self.has_lists = False
         self.structs: dict[types.StructType, Struct] = {}
+        # The types of a Matmul's matrices, by their names.
+        self.aliases: dict[str, Type] = {}
+        self._matmuls: dict[Any, Type] = {}
         if shared is not None:
             self._add_struct(shared, shared_as)
 
@@ -77,6 +81,8 @@ class TypeNames:
             return self.of(name)
         if isinstance(kind, types.StructType):
             return Name((self.structs.get(kind) or self._add_struct(kind, name)).name)
+        if name == "Matmul":
+            return self._matmuls.get(kind) or self._matmuls.setdefault(kind, self._matmul(kind))
         self.has_lists |= name in ("TensorDesc", "ListTensorDesc")
         spelt = map(_template_argument, arguments)
         qualified = f"AscendC::{'Reg::' * (name in _OF_REGISTERS)}{name}"
@@ -84,7 +90,23 @@ class TypeNames:
             qualified, *["AscendC::Hardware::UB"] * (name == "LocalMemAllocator"), *spelt
         )
 
+    def _matmul(self, kind: Any) -> Type:
+        own, names = intrinsics.MatmulKind.of(kind), []
+        for matrix in ("a", "b", "c", "bias"):
+            position = member("TPosition", "VECIN" if matrix == "c" and own.is_c_in_ub else "GM")
+            is_batched = own.is_batched and matrix != "bias"
+            is_trans = getattr(own, f"transposes_{matrix}", False)
+            more = [number(is_trans, "bool")] * bool(is_trans or is_batched)
+            more += [member("LayoutMode", "NORMAL")] * is_batched
+            parts = position, member("CubeFormat", "ND"), scalar_type(getattr(own, matrix)), *more
+            names.append(self.scope.claim(f"{matrix.title()}Type", is_global=True))
+            self.aliases[names[-1]] = Template("AscendC::MatmulType", *parts)
+        return Template("AscendC::Matmul", *names, *["CFG_MDL"] * own.loads_many_steps)
+
     def _add_struct(self, kind: types.StructType, wanted: str) -> Struct:
+        if wanted == "TCubeTiling" and kind is intrinsics.CUBE_TILING:
+            own = {field: self.variable(t, field) for field, t in kind.fields.items()}
+            return self.structs.setdefault(kind, Struct(wanted, kind.data[1], own, True))
         held = [str(self.of(field)) for field in kind.fields.values()]
         name = self.scope.claim(wanted, is_global=True)
         members = Scope(taken=[*held, name])

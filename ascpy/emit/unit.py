@@ -6,7 +6,8 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from ascpy.analysis.core_kinds import kernel_type_of
+from ascpy.analysis.core_kinds import kernel_type_of, matmuls_of
+from ascpy.dialects import intrinsics
 from ascpy.dialects.asc import control, types
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.depth import headroom
@@ -21,6 +22,11 @@ from ascpy.emit.spelling import TypeNames, element_type
 from ascpy.emit.statements import Body
 
 _BY_REFERENCE = (types.ObjectType, types.PlaceType, types.RecordType)
+
+# What lib/matmul_intf.h declares at file scope, and its registration in the kernel's.
+_MATMUL_NAMES = """BatchMode BatchOutMode CubeFormat Gemm IterateMode IterateOrder LayoutMode
+    MatmulApiStaticTiling MatmulConfig MatmulConfigMode MatmulVersion ScheduleType server qCO1
+    ASCubeObjConfig asEnableMixDualMaster enableHardPollKfc"""
 
 
 def entry_specifiers(cores: KernelType, cores_meet: bool) -> str:
@@ -102,7 +108,11 @@ class KernelUnit(Unit):
         super().__init__(module, names or TypeNames(), checked, {})
         kernel = control.kernels_of(module)[-1]
         self.name: str = kernel.symbol.data
-        self.entry = self.scope.claim(self.name, is_global=True)
+        made = [intrinsics.MatmulKind.of(op.results[0].type) for op in matmuls_of(module)]
+        self.matmul = next(iter(made), None)
+        self.scope.taken.update(_MATMUL_NAMES.split() if made else ())
+        # Only at file scope does it clash with the library's `namespace matmul`.
+        self.entry = self.scope.claim(self.name, True, ["matmul"] if made else ())
         # Structs get their names first, so that no local variable can hide one.
         self.parameter_types: list[Any] = list(kernel.body.arg_types)
         self.launch_types: Sequence[Type] = list(map(self._on_host, self.parameter_types))
@@ -129,6 +139,12 @@ class KernelUnit(Unit):
         self.preamble = list(above.values())
         specifiers = entry_specifiers(self.cores, self.cores_meet)
         self.kernel = self._function(kernel, specifiers, self.entry)
+
+    def _parameter(self, argument: SSAValue, name: str, is_helper: bool, *marks: str) -> Variable:
+        registers = traits.OnMatmul(traits.Matmul.REGISTERS)
+        if any(traits.has(use.operation, registers) for use in argument.uses):
+            marks += ("__kfc_workspace__",)
+        return super()._parameter(argument, name, is_helper, *marks)
 
     def _on_host(self, kind: Any) -> Type:
         """The host has no address spaces."""

@@ -18,10 +18,10 @@ from ascpy.float_mode import in_default_float_mode
 from ascpy.frontend.contents import note_kernel_in
 from ascpy.frontend.device_calls import bind, trace_helper, trace_vector_function
 from ascpy.frontend.options import (
-    KERNEL_TYPES,
     NAMES,
     CodegenOptions,
     CompileOptions,
+    kernel_type,
     require_compilable,
     split_options,
 )
@@ -163,7 +163,7 @@ class KernelFunction(DeviceFunction):
         options, codegen = self.options_of(specialisation)
         require_compilable(options, definition_position(self.source.function))
         try:
-            module = trace_kernel(self.source.traceable(), specialisation)
+            module = trace_kernel(self.source.traceable(), specialisation, options.matmul_cube_only)
         except CompileError as error:
             if codegen.capture_exceptions or error.__cause__ is None:
                 raise
@@ -171,8 +171,8 @@ class KernelFunction(DeviceFunction):
         kernel = ops_in(module.body.block)[-1]
         if options.insert_sync:
             mark_for_sync(kernel.regions[0].block)
-        if options.kernel_type is not None:
-            kernel.properties["cores"] = KernelTypeAttr(KERNEL_TYPES[options.kernel_type.name])
+        if (cores := kernel_type(options)) is not None:
+            kernel.properties["cores"] = KernelTypeAttr(cores)
         return module
 
 

@@ -10,11 +10,12 @@ from ascpy.frontend.constructs import Branch, Construct, ForLoop, Loop, Unrolled
 from ascpy.frontend.liveness import Site
 from ascpy.frontend.mutation import Watch
 from ascpy.frontend.names import Names
+from ascpy.frontend.repeat_loop import RepeatLoop
 from ascpy.frontend.variables import Widenings
 from ascpy.language.builder import Builder, current
 from ascpy.language.location import refusal
 from ascpy.language.printing import run_time_assert
-from ascpy.language.ranges import RunTimeRange, Split
+from ascpy.language.ranges import Repetition, RunTimeRange, Split
 from ascpy.language.scalar import Scalar
 
 
@@ -77,8 +78,10 @@ class Flow(Names):
             tile_loop = frontend.TileLoop(self, site, items, names.split(" "))
             self.constructs.append(tile_loop)
             return tile_loop
-        loop: ForLoop | UnrolledLoop
-        if isinstance(items, RunTimeRange) or (isinstance(items, range) and items):
+        loop: ForLoop | RepeatLoop | UnrolledLoop
+        if isinstance(items, Repetition):
+            loop = RepeatLoop(self, site, items, name)
+        elif isinstance(items, RunTimeRange) or (isinstance(items, range) and items):
             if (
                 self.builder.kind == "vf"
                 and len(self.builder.loop_blocks) == target.MAX_VF_LOOP_DEPTH

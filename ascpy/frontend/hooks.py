@@ -10,6 +10,7 @@ from ascpy.frontend.contents import members
 from ascpy.frontend.device_calls import nested
 from ascpy.frontend.flow import Flow, active_trace
 from ascpy.frontend.names import label
+from ascpy.frontend.repeat_loop import steps_of
 from ascpy.frontend.walrus import assigned
 from ascpy.language import printing
 from ascpy.language.builder import current, refuse_for_good, tracing
@@ -35,6 +36,7 @@ __all__ = [
     "nested",
     "plain_built_in",
     "settle",
+    "steps_of",
     "truth",
 ]
 

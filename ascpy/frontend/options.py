@@ -41,7 +41,7 @@ class LaunchOptions(NamedTuple):
 
 
 NAMES = (*CompileOptions._fields, *CodegenOptions._fields)
-KERNEL_TYPES = {
+_KERNEL_TYPES = {
     "AIV_ONLY": KernelType.VECTOR,
     "AIC_ONLY": KernelType.CUBE,
     **dict.fromkeys(["MIX_AIV_HARD_SYNC", "MIX_AIV_1_0"], KernelType.MIX_0_1),
@@ -75,9 +75,13 @@ def require_compilable(options: CompileOptions, kernel: Position) -> None:
     if not options.run_passes:
         fix = "drop run_passes; `ascpy compile --stop-after trace` writes the IR as traced"
         raise CompileError("a kernel cannot be emitted with run_passes=False", fix, kernel)
-    if options.matmul_cube_only:
-        raise CompileError(
-            "matmul_cube_only is for the Matmul API, which is outside ascpy",
-            "multiply with `@` or asc.mmad, and drop the option",
-            kernel,
-        )
+    if options.matmul_cube_only and options.kernel_type and kernel_type(options).vectors:
+        problem = "matmul_cube_only leaves the vector cores out, and this kernel_type has them"
+        raise CompileError(problem, "drop one of the options", kernel)
+
+
+def kernel_type(options: CompileOptions) -> Any:
+    """None leaves it to the compiler."""
+    if options.kernel_type is None:
+        return KernelType.CUBE if options.matmul_cube_only else None
+    return _KERNEL_TYPES[options.kernel_type.name]

@@ -17,6 +17,7 @@ from ascpy.frontend.liveness import (
     bound_names,
     own_jumps,
 )
+from ascpy.frontend.repeat_loop import STEPS, repeat_body
 from ascpy.frontend.rewrite_expressions import (
     MAY_NEED_REWRITING,
     Expressions,
@@ -48,7 +49,7 @@ class Rewriter:
         self.flags = 0
 
     def function(self, node: ast.FunctionDef) -> None:
-        self.lower_loop_else(node.body)
+        self.lower_loops(node.body)
         self.analysed |= analyse(node)
         own = every = NONE
         if ":=" in self.text_of(node):
@@ -66,8 +67,11 @@ class Rewriter:
     def text_of(self, node: ast.stmt) -> str:
         return "".join(self.lines[node.lineno - 1 : node.end_lineno])
 
-    def lower_loop_else(self, body: list[ast.stmt]) -> None:
-        """Turns a loop's `else` into an `if` on a flag that its `break`s clear."""
+    def lower_loops(self, body: list[ast.stmt]) -> None:
+        """Turns a loop's `else` into an `if` on a flag that its `break`s clear.
+
+        A `with` that may be a loop gets a `for` inside it.
+        """
         index = 0
         while index < len(body):
             node: Any = body[index]
@@ -79,9 +83,11 @@ class Rewriter:
                 body[index : index + 1] = [begin, node, when(variable(flag, node), node.orelse)]
                 node.orelse = []
                 continue
+            if isinstance(node, ast.With):
+                repeat_body(node)
             if isinstance(node, (*CONSTRUCTS, ast.With, ast.Match, ast.match_case)):
                 for field in ("body", "orelse", "cases"):
-                    self.lower_loop_else(getattr(node, field, []))
+                    self.lower_loops(getattr(node, field, []))
             index += 1
 
     def before_breaks(self, body: list[Any], statement: ast.stmt) -> None:
@@ -211,6 +217,8 @@ class Rewriter:
 
     def rewrite_with(self, node: ast.With) -> list[ast.stmt]:
         node.items = [self.expressions.visit(item) for item in node.items]
+        if getattr((last := node.items[-1]).optional_vars, "id", "") == STEPS:
+            last.context_expr = call(HOOKS, "steps_of", node, last.context_expr)
         node.body = self.block(node.body)
         return [node]
 

@@ -30,8 +30,14 @@ from ascpy.language.tensors import GlobalAddress
 from ascpy.language.tiles import on_demand
 
 
-def trace_kernel(function: Callable[..., Any], specialisation: Specialisation) -> ModuleOp:
-    return traced(lambda trace: _trace_once(trace, function, specialisation))
+def trace_kernel(
+    function: Callable[..., Any], specialisation: Specialisation, is_cube_only: bool
+) -> ModuleOp:
+    def build(trace: Trace) -> ModuleOp:
+        trace.is_cube_only = is_cube_only
+        return _trace_once(trace, function, specialisation)
+
+    return traced(build)
 
 
 def traced(build: Callable[[Trace], ModuleOp]) -> ModuleOp:

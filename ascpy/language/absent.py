@@ -37,18 +37,11 @@ REPLACED: dict[str, str] = {
 OUTSIDE = {
     "convolution": """set_load_data_padding_value set_load_data_repeat LoadData3DParamsV1
         LoadData3DParamsV2 LoadData3DParamsV2Pro LoadDataRepeatParam""",
-    "matmul": """BatchMode IterateMode IterateOrder ScheduleType LayoutMode MatmulConfigMode
-        CubeFormat
-        adv.Matmul adv.MatmulType adv.get_matmul_api_tiling adv.get_basic_config
-        adv.get_ib_share_norm_config adv.get_mdl_config adv.get_mm_config adv.get_normal_config
-        adv.get_special_basic_config adv.get_special_mdl_config adv.register_matmul
-        adv.MatmulApiStaticTiling adv.TCubeTiling adv.MatmulBatchParams adv.MatmulConfig
-        adv.MatmulFuncParams adv.MatmulQuantParams adv.MatmulShapeParams
-        lib.host.BatchMatmulTiling lib.host.CubeFormat lib.host.DataType lib.host.DequantType
-        lib.host.MatmulApiTiling lib.host.MatmulConfigParams lib.host.MatrixMadType
-        lib.host.MatrixTraverse lib.host.MultiCoreMatmulTiling lib.host.PlatformAscendC
-        lib.host.PlatformAscendCManager lib.host.ScheduleType lib.host.TPosition
-        lib.host.get_ascendc_platform""",
+    "specialised Matmul": """BatchMode IterateMode IterateOrder ScheduleType MatmulConfigMode
+        adv.get_matmul_api_tiling adv.get_basic_config adv.get_ib_share_norm_config
+        adv.get_mm_config adv.get_special_basic_config adv.get_special_mdl_config
+        adv.MatmulApiStaticTiling adv.MatmulBatchParams adv.MatmulFuncParams adv.MatmulQuantParams
+        adv.MatmulShapeParams""",
     "AIPP": """set_aipp_functions load_image_to_local LoadImageToLocalParams AippInputFormat
         AippParams AippPaddingParams AippSwapParams AippSingleLineParams AippDataTypeConvParams
         AippChannelPaddingParams AippColorSpaceConvParams""",

@@ -72,6 +72,7 @@ class Builder:
         # The run-time numbers that marks stand for, in the compiler's own messages.
         self.marks: dict[str, Any] = {}
         self.pipe: Any = None
+        self.is_cube_only = False
         # The dtypes that are sorted, and where pairs were counted as float32 for want of one.
         self.score_dtypes: set[str] = set()
         self.assumed_scores: Any = None

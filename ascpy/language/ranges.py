@@ -1,7 +1,7 @@
 """`range`, which stays a loop, and `static_range`, which unrolls."""
 
 import builtins
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, overload
 
 from ascpy.language.intrinsic import shows_forms
@@ -13,6 +13,29 @@ from ascpy.language.traced import plain
 
 class Split:
     """A range that the cores share: `asc.tiles` or `asc.rows`."""
+
+
+class Repetition:
+    """The steps of a loop that lasts until a call on the device gives False."""
+
+    def __init__(self, advance: Callable[[], Any]) -> None:
+        self.advance = advance
+
+    def __enter__(self) -> Scalar:
+        raise refusal(
+            "this `with` is a loop only where it calls `iterate` itself, in a function with "
+            "@asc.jit, and holds no `break` or `continue`",
+            "write it there as `for count in matmul.iterate():`",
+        )
+
+    def __iter__(self) -> Iterator[Scalar]:
+        raise refusal(
+            "the steps of `iterate` are known only at run time",
+            "loop over it directly, in a function with @asc.jit",
+        )
+
+    def __exit__(self, *error: object) -> None:
+        pass
 
 
 class RunTimeRange:

@@ -5,6 +5,7 @@ from typing import Any
 from ascpy.dialects import target
 from ascpy.dialects.asc.types import INT64, ScalarType
 from ascpy.dialects.enums import MemDsbT, RoundMode
+from ascpy.language.builder import current
 from ascpy.language.dtypes import DataType, require_dtype
 from ascpy.language.location import refusal
 from ascpy.language.places import named_variable, read
@@ -76,12 +77,12 @@ def scalar_cast(value_in: Number, dtype: DataType, round_mode: RoundMode) -> Sca
     return Scalar.of(call("scalar_cast", value_in, dtype, round_mode, result=result))
 
 
-def ascend_is_aic() -> Scalar:
+def ascend_is_aic() -> "bool | Scalar":
     """Whether this is a cube core. Each kind of core gets only its own side of a test of it.
 
     No call needs such a test, since the compiler finds the core of each.
     """
-    return Scalar.of(call("ascend_is_aic", result=ScalarType.of("bool")))
+    return current().is_cube_only or Scalar.of(call("ascend_is_aic", result=ScalarType.of("bool")))
 
 
 def ascend_is_aiv() -> "bool | Scalar":

@@ -1,5 +1,5 @@
 """The host libraries that pyasc programs import."""
 
-from ascpy.lib import host, runtime
+import lazy_loader
 
-__all__ = ["host", "runtime"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,6 +11,11 @@ def is_model() -> bool:
     return selected_backend() is Backend.Model
 
 
+def get_soc_version() -> Any:
+    """The `config.Platform` that ascpy compiles for."""
+    return runtime.config.Platform["Ascend950"]
+
+
 def current_stream(device_id: int | None = None) -> Any:
     """None, which a launch reads as the current stream of its tensors' device."""
     return None
@@ -26,6 +31,6 @@ def synchronize(stream_handle: Any = None) -> None:
 
 def __getattr__(name: str) -> Any:
     raise AttributeError(
-        f"{__name__} has only current_stream, synchronize and is_model, not {name}: ascpy leaves "
-        "devices, streams and memory to torch_npu"
+        f"{__name__} has only current_stream, synchronize, is_model and get_soc_version, not "
+        f"{name}: ascpy leaves devices, streams and memory to torch_npu"
     )

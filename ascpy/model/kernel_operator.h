@@ -16,6 +16,7 @@
 #include "api/cube/api.h"
 #include "api/global_tensor.h"
 #include "api/local_tensor.h"
+#include "api/matmul/tiling.h"
 #include "api/nddma.h"
 #include "api/operator/template_argument.h"
 #include "api/operator/tiling.h"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
+from ascpy.analysis.core_kinds import matmuls_of
 from ascpy.diagnostics import CompileError, listing
 from ascpy.dialects.asc import types
 from ascpy.dialects.target import KernelType
@@ -147,6 +148,9 @@ class KernelFiles:
 
     def _compiled(self, variant: Variant, passes: Sequence[str]) -> ModuleOp:
         module = self.op.kernel.trace(self.specialise(variant))
+        for matmul in matmuls_of(module):
+            fix = "multiply with `@`, or compile this kernel by itself"
+            raise CompileError("an operator's kernel cannot use a Matmul", fix, matmul.location)
         run_pipeline(module, passes)
         return module
 

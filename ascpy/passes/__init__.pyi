@@ -4,6 +4,8 @@ from .check.check_ub_budget import CheckUbBudget as CheckUbBudget
 from .check.check_vector_functions import CheckVectorFunctions as CheckVectorFunctions
 from .cores.infer_cores import InferCores as InferCores
 from .cores.join_cores import JoinCores as JoinCores
+from .cores.serve_matmul import CheckMatmul as CheckMatmul
+from .cores.serve_matmul import RegisterMatmul as RegisterMatmul
 from .cores.split_cores import SplitCores as SplitCores
 from .lower.dead_code import DeadCode as DeadCode
 from .lower.flatten_chains import FlattenChains as FlattenChains

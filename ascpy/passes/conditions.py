@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 
 from ascpy.analysis.aliases import aliases_of
 from ascpy.analysis.allocations import GIVING, PLACES, STACKS, TAKING, declares_pipe, sizes_of
-from ascpy.analysis.core_kinds import does_cube_work, has_cube_core
+from ascpy.analysis.core_kinds import does_cube_work, has_cube_core, matmuls_of
 from ascpy.analysis.synchronised import synchronised_kernels
 from ascpy.dialects import intrinsics
 from ascpy.dialects.asc.base import AscOp, all_ops
@@ -42,8 +42,13 @@ def is_synchronised(module: ModuleOp) -> bool:
     return bool(synchronised_kernels(module))
 
 
+def has_matmul(module: ModuleOp) -> bool:
+    return bool(matmuls_of(module))
+
+
 def has_cube(module: ModuleOp) -> bool:
-    return any(map(has_cube_core, kernels_of(module)))
+    """Whether there is a cube core whose work is the compiler's to arrange."""
+    return any(has_cube_core(kernel) and not matmuls_of(kernel) for kernel in kernels_of(module))
 
 
 def may_need_cube(module: ModuleOp) -> bool:

@@ -32,6 +32,7 @@ class Step(ModulePass):
 
 PIPELINE = (
     Step("resolve-overloads", lambda: passes.ResolveOverloads),
+    Step("check-matmul", lambda: passes.CheckMatmul, when=conditions.has_matmul),
     Step("infer-cores", lambda: passes.InferCores, when=conditions.may_need_cube),
     Step("settle-shapes", lambda: passes.SettleShapes, when=conditions.has_tiles),
     Step("check-cuts", lambda: passes.CheckCuts, when=conditions.has_tiles),
@@ -69,6 +70,7 @@ PIPELINE = (
     Step("join-pipe", lambda: passes.JoinPipe, when=conditions.takes_beside_pipe),
     Step("drain-pipes", lambda: passes.DrainPipes, when=conditions.may_leave_work),
     Step("join-cores", lambda: passes.JoinCores, when=conditions.has_cube),
+    Step("register-matmul", lambda: passes.RegisterMatmul, when=conditions.has_matmul),
     Step("outline-helpers", lambda: passes.OutlineHelpers),
     Step("flatten-chains", lambda: passes.FlattenChains),
 )

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ascpy import load_cpp
 from ascpy.dialects.target import UB_BYTES
-from ascpy.runtime.cpp_kernel import CppKernel, load_cpp
+from ascpy.runtime.cpp_kernel import CppKernel
 
 _FOLDER = Path(__file__).resolve().parent
 KERNEL = _FOLDER.parents[2] / "shared" / "reference" / "scale_kernel.h"

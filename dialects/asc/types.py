@@ -167,24 +167,16 @@ class PlainType(AscType):
         return data in (("str",), ("list",))
 
 
+# How many parameters each has.
 OBJECTS = {
-    "TPipe": "AscendC::TPipe",
-    "TBuf": "AscendC::TBuf<AscendC::TPosition::{}>",
-    "TQue": "AscendC::TQue<AscendC::TPosition::{}, {}>",
-    "TQueBind": "AscendC::TQueBind<AscendC::TPosition::{}, AscendC::TPosition::{}, {}>",
-    "TBufPool": "AscendC::TBufPool<AscendC::TPosition::{}, {}>",
-    "LocalMemAllocator": "AscendC::LocalMemAllocator<AscendC::Hardware::UB>",
-    "TensorDesc": "AscendC::TensorDesc<{}>",
-    "ListTensorDesc": "AscendC::ListTensorDesc",
-    "MaskReg": "AscendC::Reg::MaskReg",
-    "AddrReg": "AscendC::Reg::AddrReg",
-    "UnalignRegForLoad": "AscendC::Reg::UnalignRegForLoad",
-    "UnalignRegForStore": "AscendC::Reg::UnalignRegForStore",
+    **dict.fromkeys(["TPipe", "LocalMemAllocator", "ListTensorDesc"], 0),
+    **dict.fromkeys(["MaskReg", "AddrReg", "UnalignRegForLoad", "UnalignRegForStore"], 0),
+    **{"TBuf": 1, "TensorDesc": 1, "TQue": 2, "TBufPool": 2, "TQueBind": 3, "Matmul": 9},
 }
 
 
 class ObjectType(AscType):
-    """A stateful Ascend C object; `OBJECTS` spells each from its other parameters."""
+    """A stateful Ascend C object: its name in `OBJECTS`, and then its own parameters."""
 
     name = "asc.object"
     noun = "a {}"
@@ -194,7 +186,7 @@ class ObjectType(AscType):
         return (
             bool(data)
             and data[0] in OBJECTS
-            and len(data) == 1 + OBJECTS[data[0]].count("{}")
+            and len(data) == 1 + OBJECTS[data[0]]
             and all(
                 item in (*UB_POSITIONS, *ELEMENTS) or isinstance(item, int) for item in data[1:]
             )

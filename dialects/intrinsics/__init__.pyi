@@ -22,6 +22,10 @@ from .cube import TO_NZ as TO_NZ
 from .debugging import TRAP_FOR_UB as TRAP_FOR_UB
 from .footprints import BY_COLUMN as BY_COLUMN
 from .footprints import BY_ROW as BY_ROW
+from .matmul import CUBE_TILING as CUBE_TILING
+from .matmul import MATMUL_INIT as MATMUL_INIT
+from .matmul import REGISTER_MATMUL as REGISTER_MATMUL
+from .matmul import MatmulKind as MatmulKind
 from .memory import BUFFER_GET_WITH_OFFSET as BUFFER_GET_WITH_OFFSET
 from .memory import INIT_BUFFER as INIT_BUFFER
 from .memory import LOCAL_GET_SIZE as LOCAL_GET_SIZE

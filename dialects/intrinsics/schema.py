@@ -52,8 +52,9 @@ _COUNTER = types.PlaceType.of(types.ScalarType.of("uint32"))
 class Param(NamedTuple):
     name: str
     kind: str
-    # An integer's C++ type, the name of an object, record or enumeration, or, for an `element`,
-    # the parameter whose dtype it takes. For an `array`, the dtype or record of its items.
+    # An integer's C++ type, the name of an object, record, struct or enumeration, or, for an
+    # `element`, the parameter whose dtype it takes. For an `array`, the dtype or record of
+    # its items.
     detail: str = ""
     default: Any = REQUIRED
     # "r", "w" or "rw", for what the call does to memory or an object.
@@ -84,6 +85,9 @@ class Param(NamedTuple):
             content = getattr(given, "content", None)
             item = content.data[0] if isinstance(content, types.ArrayType) else None
             return isinstance(item, types.LocalType) if kind == "tensors" else item is types.UINT64
+        if kind == "struct":
+            content = getattr(given, "content", None)
+            return isinstance(content, types.StructType) and content.data[0] == self.detail
         if kind == "variable":
             return given is types.PlaceType.of(types.ScalarType.of(self.detail))
         if kind == "int" and self.detail == "bool" and self.compile_time:

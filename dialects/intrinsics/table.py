@@ -29,6 +29,7 @@ FAMILIES = (
     "advanced",
     "rearrange",
     "cube",
+    "matmul",
 )
 
 

@@ -210,6 +210,17 @@ class OnCube(Trait[None]):
     """Only a cube core runs it, so a kernel that has it is launched on groups."""
 
 
+class Matmul(Enum):
+    REGISTERS = auto()
+    SETS = auto()
+    # The cube core reads or writes the tensors in GM that this call or an earlier one names.
+    WORKS = auto()
+
+
+class OnMatmul(Trait[Matmul]):
+    """It is a call of the vendor's Matmul API."""
+
+
 ON_CUBE = OnCube()
 RESETS_CORE = Clears(State.CORE)
 MEETS_CORES = Signals(Channel.CORES), Awaits(Channel.CORES)

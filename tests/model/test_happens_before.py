@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ascpy.runtime.cpp_kernel import load_cpp
+from ascpy import load_cpp
 from ascpy.runtime.faults import KernelFault
 
 LOAD, COMPUTE, STORE, SET, WAIT, BARRIER = range(6)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ascpy.runtime.cpp_kernel import load_cpp
+from ascpy import load_cpp
 from ascpy.runtime.faults import BuildError, KernelFault
 
 ENTRIES = Path(__file__).parent / "kernels" / "entries.cpp"

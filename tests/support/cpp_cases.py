@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ascpy.runtime.cpp_kernel import load_cpp
+from ascpy import load_cpp
 from ascpy.runtime.faults import FAULT_KINDS
 
 _CASE = re.compile(r"CASE\((\w+)(?:, (\d+))?\)")

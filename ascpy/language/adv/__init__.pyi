@@ -27,6 +27,12 @@ from .math import tan as tan
 from .math import tanh as tanh
 from .math import trunc as trunc
 from .math import xor as xor
+from .matmul import Matmul as Matmul
+from .matmul import register_matmul as register_matmul
+from .matmul_types import MatmulConfig as MatmulConfig
+from .matmul_types import MatmulType as MatmulType
+from .matmul_types import get_mdl_config as get_mdl_config
+from .matmul_types import get_normal_config as get_normal_config
 from .normalization import rmsnorm as rmsnorm
 from .normalization import softmax as softmax
 from .quantization import QuantConfig as QuantConfig
@@ -35,3 +41,4 @@ from .sorting import concat as concat
 from .sorting import extract as extract
 from .tiling import RmsNormTiling as RmsNormTiling
 from .tiling import SoftmaxTiling as SoftmaxTiling
+from .tiling import TCubeTiling as TCubeTiling

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ascpy.language.builder import tracing
-from ascpy.language.named_dtypes import float32, uint32
+from ascpy.language.named_dtypes import float32, int32, uint32
 from ascpy.language.structs import Field, Struct
 
 
@@ -57,6 +57,69 @@ class RmsNormTiling(Struct):
     input_tail_pos = Field(uint32, name="inputTailPos")
     tail_bsh_length = Field(uint32, name="tailBshLength")
     tail_bs_length = Field(uint32, name="tailBsLength")
+
+    def __init__(self, /, *positional: Any, **values: Any) -> None:
+        super().__init__(*positional, **_zeros_unless(values, self))
+
+
+class TCubeTiling(Struct):
+    """How a Matmul cuts its product. The tilers of `ascpy.lib.host` fill it in.
+
+    A core multiplies `single_core_m` by `single_core_n` of the whole `m` by `n`, in tiles of
+    `base_m` by `base_n` and steps of `base_k`. L1 holds `depth_a1` tiles of A and `depth_b1` of B.
+    With `iterate_order` 0 the tiles go down M, in bands of `step_n`; with 1 they go along N.
+    """
+
+    used_core_num = Field(int32, name="usedCoreNum")
+    m = Field(int32, name="M")
+    n = Field(int32, name="N")
+    k_a = Field(int32, name="Ka")
+    k_b = Field(int32, name="Kb")
+    single_core_m = Field(int32, name="singleCoreM")
+    single_core_n = Field(int32, name="singleCoreN")
+    single_core_k = Field(int32, name="singleCoreK")
+    base_m = Field(int32, name="baseM")
+    base_n = Field(int32, name="baseN")
+    base_k = Field(int32, name="baseK")
+    depth_a1 = Field(int32, name="depthA1")
+    depth_b1 = Field(int32, name="depthB1")
+    step_m = Field(int32, name="stepM")
+    step_n = Field(int32, name="stepN")
+    is_bias = Field(int32, name="isBias")
+    trans_length = Field(int32, name="transLength")
+    iterate_order = Field(int32, name="iterateOrder")
+    share_mode = Field(int32, name="shareMode")
+    share_l1_size = Field(int32, name="shareL1Size")
+    share_l0c_size = Field(int32, name="shareL0CSize")
+    share_ub_size = Field(int32, name="shareUbSize")
+    batch_m = Field(int32, name="batchM")
+    batch_n = Field(int32, name="batchN")
+    single_batch_m = Field(int32, name="singleBatchM")
+    single_batch_n = Field(int32, name="singleBatchN")
+    step_k_a = Field(int32, name="stepKa")
+    step_k_b = Field(int32, name="stepKb")
+    depth_a_l1_cache_ub = Field(int32, name="depthAL1CacheUB")
+    depth_b_l1_cache_ub = Field(int32, name="depthBL1CacheUB")
+    db_l0a = Field(int32, name="dbL0A")
+    db_l0b = Field(int32, name="dbL0B")
+    db_l0c = Field(int32, name="dbL0C")
+    a_layout_info_b = Field(int32, name="ALayoutInfoB")
+    a_layout_info_s = Field(int32, name="ALayoutInfoS")
+    a_layout_info_n = Field(int32, name="ALayoutInfoN")
+    a_layout_info_g = Field(int32, name="ALayoutInfoG")
+    a_layout_info_d = Field(int32, name="ALayoutInfoD")
+    b_layout_info_b = Field(int32, name="BLayoutInfoB")
+    b_layout_info_s = Field(int32, name="BLayoutInfoS")
+    b_layout_info_n = Field(int32, name="BLayoutInfoN")
+    b_layout_info_g = Field(int32, name="BLayoutInfoG")
+    b_layout_info_d = Field(int32, name="BLayoutInfoD")
+    c_layout_info_b = Field(int32, name="CLayoutInfoB")
+    c_layout_info_s1 = Field(int32, name="CLayoutInfoS1")
+    c_layout_info_n = Field(int32, name="CLayoutInfoN")
+    c_layout_info_g = Field(int32, name="CLayoutInfoG")
+    c_layout_info_s2 = Field(int32, name="CLayoutInfoS2")
+    batch_num = Field(int32, name="BatchNum")
+    mx_type_para = Field(int32, name="mxTypePara")
 
     def __init__(self, /, *positional: Any, **values: Any) -> None:
         super().__init__(*positional, **_zeros_unless(values, self))

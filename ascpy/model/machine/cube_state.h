@@ -8,6 +8,7 @@
 
 #include "api/cube/fixpipe.h"
 #include "api/cube/load_windows.h"
+#include "api/matmul/engine.h"
 #include "checks/ordering.h"
 #include "machine/local_ref.h"
 #include "machine/range_map.h"
@@ -51,6 +52,7 @@ struct CubeState {
     // What Mmads too short for the hardware to order have written.
     RangeMap<Access> short_mmads;
     MxScales scales[2];
+    MatmulEngine matmul;
 
     // The registers of DataCopy from L0C.
     std::optional<uint64_t> quant_word;

@@ -40,6 +40,7 @@ CoreGroup::CoreGroup(GroupShape shape) : shape_(shape), memories_(shape.size()) 
 void CoreGroup::Reset() {
     running = shape_.size();
     skips_values = false;
+    for (MatmulMailbox& mailbox : matmul_mailboxes) mailbox = {};
     for (auto& memories : memories_) {
         for (LocalMemory& memory : memories) {
             if (!memory.data) continue;

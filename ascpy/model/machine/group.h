@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "api/matmul/service.h"
 #include "checks/ordering.h"
 #include "checks/tags.h"
 #include "machine/chip.h"
@@ -58,6 +59,7 @@ public:
     int running = 0;  // the cores that have yet to end
     // In a launch that is only timed, the cube core's memories hold nothing once this is set.
     bool skips_values = false;
+    MatmulMailbox matmul_mailboxes[2];  // by vector core
 
 private:
     GroupShape shape_;

@@ -109,18 +109,22 @@ void Scheduler::AwaitTurn(Worker& self) {
     for (const Waiter& waiter : waiting_) {
         if (!waiter.condition) continue;
         core = &*waiter.worker->core;
-        Fatal(Fault::kDeadlock, waiter.site, "%s", waiter.condition->explain().c_str());
+        if (!waiter.condition->explain().empty())
+            Fatal(Fault::kDeadlock, waiter.site, "%s", waiter.condition->explain().c_str());
     }
+    const auto meets = [](const Waiter& waiter) { return !waiter.condition; };
+    const Waiter& first = *std::find_if(waiting_.begin(), waiting_.end(), meets);
     int absent = 0;
     const auto is_absent = [&](const Waiter& waiter) {
-        return waiter.worker->core->index == absent;
+        return meets(waiter) && waiter.worker->core->index == absent;
     };
     while (std::any_of(waiting_.begin(), waiting_.end(), is_absent)) ++absent;
-    core = &*waiting_.front().worker->core;
-    Fatal(Fault::kDeadlock, waiting_.front().site,
-          "SyncAll waits for %d cores, but only %zu reach it: %s ends without it\n"
+    core = &*first.worker->core;
+    Fatal(Fault::kDeadlock, first.site,
+          "SyncAll waits for %d cores, but only %td reach it: %s ends without it\n"
           "make every core call `SyncAll` the same number of times, also those with no work",
-          launch_.size, waiting_.size(), launch_.NameOf(absent).c_str());
+          launch_.size, std::count_if(waiting_.begin(), waiting_.end(), meets),
+          launch_.NameOf(absent).c_str());
 }
 
 // The next suspended core to run, or null if there is none. Reports those that can never run.

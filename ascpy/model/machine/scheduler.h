@@ -20,7 +20,8 @@ class Launch;
 // What a core waits for. Both functions may run while another core is the current one.
 struct Condition {
     std::function<bool()> holds;
-    // The text of the deadlock, should no core be left to make it hold.
+    // The text of the deadlock, should no core be left to make it hold, or "" if the fault is
+    // that of another core which waits.
     // Null for a core that only lets the others run.
     std::function<std::string()> explain;
 };

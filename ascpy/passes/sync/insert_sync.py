@@ -20,7 +20,17 @@ from ascpy.dialects.asc.control import FuncOp, IfOp
 from ascpy.dialects.intrinsics.arguments import Call
 from ascpy.dialects.intrinsics.footprints import LONG_PRODUCT, Lags
 from ascpy.dialects.intrinsics.symbolic import Unknown, evaluate
-from ascpy.dialects.intrinsics.traits import Binds, Channel, Reads, Signals, State, Verbatim, has
+from ascpy.dialects.intrinsics.traits import (
+    Binds,
+    Channel,
+    Matmul,
+    OnMatmul,
+    Reads,
+    Signals,
+    State,
+    Verbatim,
+    has,
+)
 from ascpy.dialects.target import Event, Pipe
 from ascpy.passes.building import Inserter
 from ascpy.passes.rewriting import labelled, make_before, rewrite
@@ -38,7 +48,9 @@ class InsertSync(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in synchronised_kernels(op):
             if verbatim := [call for call in all_ops(kernel) if has(call, Verbatim)]:
-                rewrite(verbatim, _FenceVerbatimCode(kernel))
+                rewrite(filter(_is_given_memory, verbatim), _FenceOpaqueCall(kernel))
+            if any(has(call, OnMatmul) for call in all_ops(kernel)):
+                _fence_matmul(kernel)
             _order(AccessMap(kernel), Inserter(kernel))
 
 
@@ -91,19 +103,39 @@ def _erase_with_arithmetic(op: AscOp) -> None:
             _erase_with_arithmetic(value.owner)
 
 
-class _FenceVerbatimCode(RewritePattern):
-    """The C++ of `asc.inline` may use whatever memory it is given, on any pipe."""
+def _is_given_memory(op: Operation) -> bool:
+    return any(isinstance(v.type, _MEMORY) or pointees(v).tensors for v in op.operands)
 
-    def __init__(self, kernel: FuncOp) -> None:
-        self.insert = Inserter(kernel)
+
+def _fence_matmul(kernel: FuncOp) -> None:
+    """Unless its tensors in GM are apart from each other, and from those of every other call."""
+    memory = AccessMap(kernel)
+    own = {
+        (root, param.access)
+        for call in memory.program.calls(OnMatmul)
+        for param, value in zip(call.FORM.params, call.inputs, strict=True)
+        if param.kind == "global"
+        for root in memory.symbols.aliases.roots(value)
+    }
+    others = {(access.root, "w" if access.writes else "r") for access in memory.accesses}
+    if any(
+        (root, "w") in others or (use == "w" and (root, "r") in own | others) for root, use in own
+    ):
+        address = next(a for a in kernel.body.args if isinstance(a.type, types.GmPointerType))
+        rewrite(memory.program.calls(OnMatmul(Matmul.WORKS)), _FenceOpaqueCall(kernel, address))
+
+
+class _FenceOpaqueCall(RewritePattern):
+    """For one that may use any pipe, on the memory that it is given or on that behind `hidden`."""
+
+    def __init__(self, kernel: FuncOp, *hidden: SSAValue) -> None:
+        self.insert, self.hidden = Inserter(kernel), hidden
         self.has_nddma = any(has(op, Reads(State.NDDMA_CACHE)) for op in all_ops(kernel))
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        if not any(isinstance(v.type, _MEMORY) or pointees(v).tensors for v in op.operands):
-            return
         insert = self.insert.before(op)
         fence: list[tuple[Any, ...]] = [(intrinsics.PIPE_BARRIER, Pipe.ALL.pipe_id)]
-        if in_gm := [value for value in op.operands if isinstance(value.type, IN_GM)]:
+        if in_gm := [v for v in (*op.operands, *self.hidden) if isinstance(v.type, IN_GM)]:
             tensor = _global_tensor(in_gm[0], insert)
             fence.insert(0, (intrinsics.DATA_CACHE_CLEAN, "ENTIRE_DATA_CACHE", tensor))
             fence += [(intrinsics.ND_DMA_DCI,)] * self.has_nddma

@@ -21,10 +21,12 @@ _TEXT = re.compile(r"""//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 _QUALIFIER = r"\b(__vector__|__cube__|__mix__\s*\([^()]*\))"
 _DEFAULT = re.compile(r"\bKERNEL_TASK_TYPE_DEFAULT\s*\(\s*(?:\w*::)*(\w+)")
 _KEYED = re.compile(r"\bKERNEL_TASK_TYPE\s*\(([^,;]*),([^,;]*),\s*(?:\w*::)*(\w+)")
+# What REGIST_MATMUL_OBJ expands to, where a cube core serves it.
+_MATMUL_CLIENT = "MatmulClient ascpy_client"
 
 
 def kernel_type(compiler: Compiler, sources: Sources, entry: str) -> KernelType:
-    """By the entry's qualifier, or else by KERNEL_TASK_TYPE. With neither, a vector kernel."""
+    """By the entry's qualifier, or else by KERNEL_TASK_TYPE, or else by whether it has a Matmul."""
     code = _TEXT.sub("", preprocessed(compiler, sources))
     function = entry.partition("<")[0].rpartition(":")[2]
     if found := re.search(rf"{_QUALIFIER}[^;{{}}]*?\b{function}\s*\(", code):
@@ -33,7 +35,8 @@ def kernel_type(compiler: Compiler, sources: Sources, entry: str) -> KernelType:
             raise BuildError(f"error: the Ascend 950 has no kernel of type {qualifier}")
         return KernelType(qualifier)
     default = _DEFAULT.search(code)
-    declared = _task_type(default[1]) if default else KernelType.VECTOR
+    inferred = KernelType.MIX_1_2 if _MATMUL_CLIENT in code else KernelType.VECTOR
+    declared = _task_type(default[1]) if default else inferred
     for given, key, name in _KEYED.findall(code):
         if _task_type(name).members != declared.members and _key(given) == _key(key):
             return _task_type(name)

@@ -18,8 +18,6 @@ namespace ascpy::model {
 namespace {
 
 constexpr uint64_t kScaledDepth = 32;  // elements of K that share a scale
-// With fewer fractals than this, the next Mmad can start before the sums are in L0C.
-constexpr uint64_t kFractalsOfALongMmad = 10;
 
 // A or B, in L0: [block of K][line][lane], where a line is a row of A or a column of B.
 struct Factor {
@@ -185,7 +183,7 @@ void Accumulate(Bytes to, Bytes start, const Factor& a, const Factor& b) {
     });
 }
 
-void OrderAfterShortMmads(Range sums, bool accumulates, uint64_t fractals) {
+void OrderAfterShortMmads(Range sums, bool accumulates, bool is_short) {
     const Issued& issued = core->issued;
     RangeMap<Access>& earlier = core->cube->short_mmads;
     const auto hit = earlier.Find(sums, [](const Access& past) {
@@ -198,7 +196,7 @@ void OrderAfterShortMmads(Range sums, bool accumulates, uint64_t fractals) {
                "put `PipeBarrier` on PIPE_M between them",
                issued.name, Where(hit.value->site).c_str(), kFractalsOfALongMmad);
     }
-    if (fractals >= kFractalsOfALongMmad) return earlier.Erase(sums);
+    if (!is_short) return earlier.Erase(sums);
     earlier.Assign(sums, {core->ordering.Stamp(Pipe::kM), issued.name, issued.site});
 }
 
@@ -225,6 +223,10 @@ void ChargeProduct(const Factor& a, const Factor& b) {
 }
 
 }  // namespace
+
+bool IsShortMmad(const AscendC::MmadParams& params) {
+    return (params.m / kFractalRows) * (params.n / kFractalRows) < kFractalsOfALongMmad;
+}
 
 void Multiply(const Product& product, const AscendC::MmadParams& params, Site site) {
     const char* name = product.has_scales ? "MmadMx" : "Mmad";
@@ -264,8 +266,7 @@ void Multiply(const Product& product, const AscendC::MmadParams& params, Site si
         if (!start) return;
     }
     if (!left || !right || !to) return;
-    OrderAfterShortMmads(sums, start.data == to.data,
-                         (params.m / kFractalRows) * (params.n / kFractalRows));
+    OrderAfterShortMmads(sums, start.data == to.data, IsShortMmad(params));
     if (!HasValues()) return;
 
     CubeState& state = *core->cube;

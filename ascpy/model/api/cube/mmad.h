@@ -68,6 +68,10 @@ struct Product {
     bool has_scales;
 };
 
+// With fewer fractals than this, the next Mmad can start before the sums are in L0C.
+inline constexpr uint64_t kFractalsOfALongMmad = 10;
+bool IsShortMmad(const AscendC::MmadParams& params);
+
 void Multiply(const Product& product, const AscendC::MmadParams& params, Site site);
 
 template <bool kHasScales, typename T, typename U, typename S>

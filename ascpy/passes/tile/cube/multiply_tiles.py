@@ -100,7 +100,8 @@ def _write_stages(kernel: Kernel, loop: TileLoopOp, staging: Staging, ub_bytes: 
     with kernel.writer.before(loop):
         plan = LoopPlan(kernel, loop, ub_bytes, is_hopeful=kernel.op.ub_bytes is None)
         if plan.hopes:
-            insert_after(loop, other := copy_of(loop, {}))
+            other: Any = copy_of(loop, {})
+            insert_after(loop, other)
             staging.is_alone = False
             branch(
                 named(reduce(and_, plan.hopes), "has_dense_rows"),

@@ -1,0 +1,2 @@
+from . import host as host
+from . import runtime as runtime
