@@ -80,9 +80,9 @@ def paged_decode(
             mix = mix * decay + weights.astype(v.dtype) @ v[page, h, : j.size]
             top = new_top
         mixes[b, h, p], tops[b, h, p], totals[b, h, p] = mix, top, total
-    for b, h in asc.tiles((batch, heads)):
-        share = asc.exp(tops[b, h] - tops[b, h].max(2, keepdims=True))
-        out[b, h] = (mixes[b, h] * share).sum(2) / (totals[b, h] * share).sum(2)
+    for at in asc.tiles((batch, heads)):
+        share = asc.exp(tops[at] - tops[at].max(2, keepdims=True))
+        out[at] = (mixes[at] * share).sum(2) / (totals[at] * share).sum(2)
     return out
 
 

@@ -9,13 +9,12 @@ from ascpy.analysis.control_flow import Program
 from ascpy.analysis.dataflow import Walk
 from ascpy.analysis.intervals import Interval
 from ascpy.analysis.value_ranges import Ranges
-from ascpy.dialects import target
+from ascpy.dialects import intrinsics, target
 from ascpy.dialects.asc import control, values
 from ascpy.dialects.asc.base import AscOp
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import ObjectType, dtype_of
 from ascpy.dialects.dtypes import byte_size
-from ascpy.dialects.intrinsics import GIVEN_UP
 from ascpy.dialects.intrinsics.traits import Allocates, Releases, Restart, Sets, State, Storage, has
 
 PIPE = ObjectType.of("TPipe")
@@ -42,7 +41,9 @@ def memory_of(allocation: Operation) -> target.Memory:
 
 def stated_span(program: Program, tensor: IntrinsicOp) -> tuple[int, int] | None:
     """The positions between which an automatic tensor has its bytes, if a pass has said so."""
-    ends = [use.operation for use in tensor.results[0].uses if has(use.operation, GIVEN_UP)]
+    ends = [
+        use.operation for use in tensor.results[0].uses if has(use.operation, intrinsics.GIVEN_UP)
+    ]
     return (program.position[tensor], program.position[ends[0]]) if ends else None
 
 

@@ -16,11 +16,10 @@ import ascpy as asc
 FLOATS = [asc.float32, asc.float16, asc.bfloat16]
 # The multiply-adds that the chip does in a microsecond, by the bytes of an operand.
 PEAKS = {4: 13.5e6, 2: 216e6}
-Ids = asc.Tensor[asc.int64, 1]
 
 
 @asc.op(dtypes=FLOATS)
-def embed(ids: Ids, words: asc.Tensor, positions: asc.Tensor):
+def embed(ids: asc.Tensor[asc.int64], words: asc.Tensor, positions: asc.Tensor):
     out = asc.empty((ids.shape[0], words.shape[1]), words.dtype)
     for i in asc.tiles(ids.shape[0]):
         out[i, :] = words[ids[i], :] + positions[i, :]
@@ -144,7 +143,8 @@ class Model:
 
     def report(self) -> str:
         lines = [f"{'Operator':20}{'Calls':>6}{'Modelled us':>13}{'Limit us':>10}{'Ratio':>7}"]
-        for name, (calls, time, limit) in {**self.costs, "all": sum(self.costs.values())}.items():
+        total = np.sum([*self.costs.values()], axis=0)
+        for name, (calls, time, limit) in {**self.costs, "all": total}.items():
             lines.append(f"{name:20}{calls:6.0f}{time:13.1f}{limit:10.1f}{time / limit:7.2f}")
         return "\n".join(lines)
 
@@ -152,7 +152,7 @@ class Model:
 def main() -> None:
     import ml_dtypes
     import torch
-    from transformers import AutoTokenizer, GPT2LMHeadModel  # pyright: ignore[reportMissingImports]
+    from transformers import AutoTokenizer, GPT2LMHeadModel  # type: ignore[import-not-found]
 
     # The most that a logit may differ, as a share of the largest one.
     tolerances = {"float32": 1e-5, "float16": 4e-3, "bfloat16": 3e-2}

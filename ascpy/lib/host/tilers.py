@@ -4,7 +4,7 @@ import operator
 import warnings
 from typing import Any
 
-from ascpy.dialects.target import VECTOR_CORE, Memory
+from ascpy.dialects.target import GROUPS, VECTOR_CORE, Memory
 from ascpy.language.adv.tiling import TCubeTiling
 from ascpy.lib.host.cutting import FREE, NoTilingError, Problem, ceil_div, share, tile
 from ascpy.lib.host.names import (
@@ -230,7 +230,7 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
 
     def __init__(self, platform: PlatformAscendC | None = None) -> None:
         super().__init__(platform)
-        self._cores = VECTOR_CORE.count
+        self._cores = GROUPS * VECTOR_CORE.per_group
 
     def set_dim(self, dim: int) -> int:
         if not 0 < dim <= 2**16:
