@@ -99,7 +99,8 @@ def _bases(axis: Axis, single: int, unit: int) -> Iterator[int]:
 
 
 def _extra_l1(problem: Problem, columns: int) -> int:
-    return columns * (problem.bias_size + _SCALE_BYTES)
+    may_scale = 1 in (problem.factor_size, problem.result_size) and problem.result_size < _SUM_BYTES
+    return columns * (problem.bias_size + _SCALE_BYTES * may_scale)
 
 
 def _fits(problem: Problem, rows: int, columns: int, depth: int, copies: int) -> bool:

@@ -122,7 +122,7 @@ class MatmulApiTiling:
         return 0
 
     def set_dequant_type(self, dequant_type: DequantType) -> int:
-        """Every tiling has room for either."""
+        """Wherever the dtypes need scales, a tiling has room for either kind."""
         return 0
 
     def set_double_buffer(

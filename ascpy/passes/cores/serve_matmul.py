@@ -54,6 +54,7 @@ class RegisterMatmul(ModulePass):
         for kernel in filter(matmuls_of, kernels_of(op)):
             call: Any = next(o for o in all_ops(kernel) if has(o, intrinsics.REGISTER_MATMUL))
             first = [call.arg("pipe").owner, call.arg("matmul").owner, call]
+            first[0].label = first[0].label or "pipe"
             for each in reversed(first):
                 if (top := kernel.body.first_op) is not each:
                     move_before(top, each)  # type: ignore[arg-type]
