@@ -14,7 +14,7 @@ from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES
-from ascpy.dialects.intrinsics.traits import Gives, Result, has
+from ascpy.dialects.intrinsics.traits import Matmul, OnMatmul, Gives, Result, has
 
 # The integers that a double holds without gaps.
 _GAPLESS = -(2**53), 2**53
@@ -105,7 +105,7 @@ class Ranges:
         if has(op, Gives(Result.CORE_COUNT)):
             return 1, target.MAX_CORES
         if has(op, Gives(Result.EVENT_ID), Gives(Result.RESERVED_EVENT_ID)):
-            taken = self.program.calls(Gives(Result.RESERVED_EVENT_ID))
+            taken = self.program.calls(Gives(Result.RESERVED_EVENT_ID), OnMatmul(Matmul.REGISTERS))
             repeated = any(self.program.loops[call] for call in taken)
             return 0, target.MAX_EVENT_ID if repeated else min(len(taken), target.MAX_EVENT_ID)
         is_tile = has(op, intrinsics.LARGEST_TILE)

@@ -55,6 +55,13 @@ def changed_by(op: Operation, callees: Mapping[str, Callee]) -> Sequence[SSAValu
     return changed and [value for value in changed if type(value.type) in _TENSORS]
 
 
+def _is_loop_test(op: AscOp) -> bool:
+    """Whether a call starts a `while` and is its condition, where it runs just as often."""
+    use = op.results[0].get_unique_use() if op.results and op.label is None else None
+    is_test = use and use.operation is op.next_op and type(op.next_op) is control.ConditionOp
+    return bool(is_test) and op.prev_op is None
+
+
 class Nesting:
     def __init__(self, program: Program, callees: Mapping[str, Callee], is_vf: bool) -> None:
         self.program, self.position = program, program.position
@@ -88,6 +95,8 @@ class Nesting:
                     sizes[op] = size
             elif may_write(op) and not op.regions:
                 self._note_writes(op)
+                if _is_loop_test(op):
+                    self.nested.add(op)
 
     def _can_nest(self, op: AscOp) -> bool:
         if isinstance(op, IntrinsicOp) and op.assigned():

@@ -221,7 +221,7 @@ def vector_work(m, a):
         (lambda m, a: asc.adv.Matmul(kind(position=UB), kind(), kind()), "VECIN", {}),
         (lambda m, a: asc.adv.Matmul(kind(format=asc.CubeFormat.NZ), kind(), kind()), "NZ", {}),
         (lambda m, a: asc.adv.MatmulConfig(basic_m=64), "basic_m", {}),
-        (lambda m, a: asc.set_hf32_mode(True), "serves the Matmul", {}),
+        (lambda m, a: asc.set_hf32_mode(True), "has the cube core", {}),
         (lambda m, a: asc.cross_core_wait_flag(5, 2, asc.PipeID.PIPE_S), "waits for the cube", {}),
         (lambda m, a: asc.cross_core_wait_flag(1, 0, asc.PipeID.PIPE_S), "from 2 up", {}),
         (leaves_the_loop, "for count in", {}),

@@ -121,3 +121,4 @@ def cubed(a, b, square, c, workspace, tiling: asc.adv.TCubeTiling):
         matmul.end()
         asc.data_copy(tile, gm(c), size)
         asc.data_copy(gm(a), tile, size)
+        gm(b).set_value(0, gm(a).get_value(0))

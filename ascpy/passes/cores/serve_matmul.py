@@ -92,11 +92,11 @@ def _check_work(kernel: FuncOp, op: AscOp, kind: CoreKind) -> None:
             problem, fix = "a cube core has no UB for c", f"put c in GM, or drop {_CUBE_ONLY}"
     elif has(op, OnMatmul):
         problem, fix = _wrong_with_call(kernel, op, kind)
+    elif home_of(op) is CoreKind.CUBE:
+        problem = "the Matmul has the cube core's memories and pipes, so this call cannot use them"
+        fix = "write the whole product with the Matmul, or with asc.mmad"
     elif home_of(op) not in (None, kind) and not declares_pipe(op):
         problem, fix = f"this is vector work, in a kernel with {_CUBE_ONLY}", "drop the option"
-        if kind is CoreKind.VECTOR:
-            problem = "the cube core serves the Matmul, so it cannot make this call"
-            fix = "write the whole product with the Matmul, or with asc.mmad"
     elif has(op, *MEETS_CORES) and kind is CoreKind.VECTOR:
         problem, fix = _wrong_with_meeting(op)
     if problem:

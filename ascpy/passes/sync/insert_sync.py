@@ -160,6 +160,9 @@ class _FenceWriter:
             (op.const("event"), memory.ranges(op.arg("event_id")))
             for op in self.program.calls(Signals(Channel.FLAG))
         }
+        if self.program.calls(OnMatmul):
+            # Its client keeps this one raised between messages.
+            self.raised.add(("MTE3_S", (0, 0)))
 
     def write(self, anchor: AscOp, fence: Fence) -> None:
         insert = self.insert.before(anchor)

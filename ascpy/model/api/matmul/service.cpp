@@ -1,6 +1,7 @@
 #include "api/matmul/service.h"
 
 #include "api/matmul/object.h"
+#include "api/pipe.h"
 #include "checks/fault.h"
 #include "machine/core.h"
 #include "machine/text.h"
@@ -10,6 +11,7 @@ namespace {
 
 constexpr const char* kRegister = "REGIST_MATMUL_OBJ";
 constexpr uint64_t kSystemWorkspaceBytes = 16 << 20;
+constexpr Event kMessageSent{true, Pipe::kMte3, Pipe::kS};
 
 void Answer(MatmulMailbox& mailbox, MatmulRequest& request) {
     Receive(request.sent, Pipe::kS, request.name, request.site);
@@ -104,10 +106,15 @@ MatmulClient::MatmulClient(const void* workspace, bool uses_ssbuf, Site site) {
     CheckWorkspace(workspace, site);
     mailbox.state = MatmulMailbox::kOpen;
     mailbox.uses_ssbuf = uses_ssbuf && core->launch.shape.vectors == 2;
+    if (mailbox.uses_ssbuf) return;
+    mailbox.event_id = FindEvent(kMessageSent, true, site);
+    SetFlag(kMessageSent, mailbox.event_id, site);
 }
 
 MatmulClient::~MatmulClient() {
-    core->group.matmul_mailboxes[core->sub_block].state = MatmulMailbox::kClosed;
+    MatmulMailbox& mailbox = core->group.matmul_mailboxes[core->sub_block];
+    mailbox.state = MatmulMailbox::kClosed;
+    if (!mailbox.uses_ssbuf) WaitFlag(kMessageSent, mailbox.event_id, core->last_site);
 }
 
 MatmulMailbox& OwnMailbox(const char* name, Site site) {
@@ -125,9 +132,11 @@ void SendRequest(const MatmulRequest& request, bool starts_message) {
     MatmulRequest& sent = mailbox.requests.emplace_back(request);
     const auto* result = std::get_if<TileResult>(&request.work);
     if (result && !result->gm) Post(sent.ub_is_free, Pipe::kV, request.name, request.site);
-    // Without the SSBUF, a message is a copy from UB to the workspace.
-    if (starts_message)
-        Post(sent.sent, mailbox.uses_ssbuf ? Pipe::kS : Pipe::kMte3, request.name, request.site);
+    if (!starts_message) return;
+    if (mailbox.uses_ssbuf) return Post(sent.sent, Pipe::kS, request.name, request.site);
+    WaitFlag(kMessageSent, mailbox.event_id, request.site);
+    Post(sent.sent, Pipe::kMte3, request.name, request.site);
+    SetFlag(kMessageSent, mailbox.event_id, request.site);
 }
 
 void AwaitAnswer(uint64_t ticket, Pipe pipe, const char* name, Site site) {

@@ -28,6 +28,8 @@ struct MatmulMailbox {
 
     State state = kUnregistered;
     bool uses_ssbuf = false;
+    // Without it, a message is a copy from UB, and this MTE3_S flag is raised between copies.
+    int event_id = 0;
     std::deque<MatmulRequest> requests;
     std::map<uint64_t, CoreSignal> answers;
     uint64_t tickets = 0;
