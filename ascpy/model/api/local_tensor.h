@@ -69,22 +69,17 @@ public:
     uint32_t GetLength() const { return ref_.bytes + excess_; }
     void SetSize(const uint32_t size, Site site = Site::Here()) {
         ref_ = ascpy::model::Resize(ref_, Bytes(size), site);
-        SetBufferLen(Bytes(size));
+        Limit(Bytes(size), Bytes(size));
     }
-    void SetBufferLen(uint32_t dataLen) {
-        ref_ = ascpy::model::RestOfBuffer(ref_);
-        // A padded copy fills its last block.
-        const uint64_t reach =
-            dataLen + uint64_t{-(ref_.addr + dataLen) % ascpy::model::kBlockBytes};
-        if (reach < ref_.bytes) ref_.bytes = reach;
-        excess_ = dataLen - ref_.bytes;
-    }
+    // The length is in bytes, but the device lets the tensor reach that many elements. The
+    // vendor's operators rely on this.
+    void SetBufferLen(uint32_t dataLen) { Limit(dataLen, uint64_t{dataLen} * sizeof(T)); }
     // The offset counts elements of `src`, whose length this tensor takes undiminished.
     template <typename S>
     void SetAddrWithOffset(LocalTensor<S>& src, uint32_t offset) {
         const uint32_t length = src.GetLength();
         ref_ = src[offset].ref_;
-        SetBufferLen(length);
+        Limit(length, length);
     }
 
     void SetUserTag(const TTagType tag, Site site = Site::Here()) {
@@ -133,6 +128,13 @@ private:
     // UB addresses are 32 bits wide, so a negative offset wraps to where it was meant.
     static constexpr int64_t Offset(uint32_t count) {
         return static_cast<int32_t>(count) < 0 ? -Bytes(-count) : Bytes(count);
+    }
+    void Limit(uint32_t length, uint64_t reach) {
+        ref_ = ascpy::model::RestOfBuffer(ref_);
+        // A padded copy fills its last block.
+        reach += -(ref_.addr + reach) % ascpy::model::kBlockBytes;
+        if (reach < ref_.bytes) ref_.bytes = reach;
+        excess_ = length - ref_.bytes;
     }
     T& At(uint32_t index, ScalarUse use, Site site) const {
         return *static_cast<T*>(ascpy::model::ScalarAt(ref_, Offset(index), sizeof(T), use, site));
