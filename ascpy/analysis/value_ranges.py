@@ -14,7 +14,7 @@ from ascpy.dialects.asc.attributes import literal_of
 from ascpy.dialects.asc.calls import IntrinsicOp
 from ascpy.dialects.asc.types import dtype_of
 from ascpy.dialects.dtypes import INT_RANGES
-from ascpy.dialects.intrinsics.traits import Matmul, OnMatmul, Gives, Result, has
+from ascpy.dialects.intrinsics.traits import Gives, Matmul, OnMatmul, Result, has
 
 # The integers that a double holds without gaps.
 _GAPLESS = -(2**53), 2**53

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import ascpy as asc
 from ascpy.runtime import config
 from support.kernels import gm
-from support.products import ints, product
 from support.matmul_api import (
     GM,
     ND,
@@ -22,6 +21,7 @@ from support.matmul_api import (
     tiling_of,
     whole,
 )
+from support.products import ints, product
 
 NOTHING = np.zeros(1, np.float32)
 
@@ -123,7 +123,11 @@ def test_the_registration_comes_first_and_the_vendor_defines_the_tiling():
 
 
 def test_the_profile_shows_the_cube_core_at_work():
-    a, c, tiling = ints(256, 256), np.zeros((256, 256), np.float32), tiling_of(256, 256, 256, bias=True)
+    a, c, tiling = (
+        ints(256, 256),
+        np.zeros((256, 256), np.float32),
+        tiling_of(256, 256, 256, bias=True),
+    )
     with asc.profile() as profile:
         run(a, a, c, tiling, "bias", c[0].copy())
     assert "MTE1" in str(profile)

@@ -1,0 +1,10 @@
+namespace ops {
+class Shift : public OpDef {
+public:
+    explicit Shift(const char* name) : OpDef(name) {
+        this->Input("x").DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
+        this->Output("y").DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
+    }
+};
+OP_ADD(Shift);
+}  // namespace ops

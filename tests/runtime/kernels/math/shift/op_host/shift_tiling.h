@@ -1,0 +1,12 @@
+constexpr int kMostTerms = 3;
+
+BEGIN_TILING_DATA_DEF(Span)
+TILING_DATA_FIELD_DEF(uint8_t, first);
+TILING_DATA_FIELD_DEF(int64_t, count);
+END_TILING_DATA_DEF;
+
+BEGIN_TILING_DATA_DEF(ShiftTiling)
+TILING_DATA_FIELD_DEF_ARR(float, kMostTerms, terms);
+TILING_DATA_FIELD_DEF_STRUCT(Span, span);
+END_TILING_DATA_DEF;
+REGISTER_TILING_DATA_CLASS(Shift, ShiftTiling)
