@@ -67,6 +67,12 @@ SECTIONS = [
     ("Sorting", "intrinsics", "sorting"),
     ("Math functions, softmax, rmsnorm and quant", "intrinsics", "asc.adv"),
     ("The cube core", "cube", "cube"),
+    (
+        "The Matmul API",
+        "matmul_api",
+        "asc.adv.Matmul asc.adv.MatmulType asc.adv.MatmulConfig asc.adv.TCubeTiling "
+        "asc.adv.register_matmul asc.adv.get_normal_config asc.adv.get_mdl_config ascpy.lib.host",
+    ),
     ("Registers", "registers", "asc.reg asc.vf"),
     ("Ordering the pipes", "intrinsics", "system asc.data_sync_barrier"),
     (
@@ -97,7 +103,8 @@ HOST_NAMES = {
     "ascpy.ops": "cast repeat_interleave scale tile_with_axis",
     "ascpy.runtime.config": "Backend KernelType Platform set_platform",
     "ascpy.runtime.jit": "MockTensor MockValue",
-    "ascpy.lib.runtime": "current_stream is_model synchronize",
+    "ascpy.lib.runtime": "current_stream get_soc_version is_model synchronize",
+    "ascpy.lib.host": "BatchMatmulTiling MatmulApiTiling MultiCoreMatmulTiling",
 }
 # These cannot carry a docstring.
 NOTES = {

@@ -24,7 +24,7 @@ from ascpy.runtime.vendor.options import Options
 from ascpy.runtime.vendor.scalars import scalar_of
 from ascpy.runtime.vendor.text import read, without_comments
 
-_CUBE_CORE = re.compile(r"__cube__|__mix__\s*\(\s*1|KERNEL_TYPE_(MIX_)?AIC")
+_CUBE_CORE = re.compile(r"__cube__|__mix__\s*\(\s*1|KERNEL_TYPE_(MIX_)?AIC|REGIST_MATMUL_OBJ")
 _CORE_WAIT = re.compile(r"\b(SyncAll|CrossCoreWaitFlag|IBWait|WaitPreBlock)\b")
 # In the build's folder.
 _VENDOR = "vendor"

@@ -156,6 +156,16 @@ def test_a_misused_matmul_is_a_fault(mistake, words):
         run_matmuls(mistake)
 
 
+def test_a_cube_only_matmul_makes_a_cube_kernel(tmp_path):
+    source = (KERNELS / "matmul_service.cpp").read_text()
+    path = tmp_path / "k.cpp"
+    path.write_text(source.replace("first.End();", "return;").replace("SyncAll()", "return"))
+    a, c = ints(16, 16, dtype=np.float32), np.zeros((2, 16, 16), np.float32)
+    kernel = asc.load_cpp(path, defines={"ASCENDC_CUBE_ONLY": 1})
+    kernel[2](a, c, tiling_of(16, 16, 16, "float32", cores=1), 0)
+    np.testing.assert_array_equal(c, [2 * a @ a] * 2)
+
+
 def check(*args):
     result = CliRunner().invoke(main, ["check", *map(str, args)], catch_exceptions=False)
     return result.exit_code, result.output

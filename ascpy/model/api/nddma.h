@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "api/std.h"
 #include "api/copy.h"
+#include "api/std.h"
 
 namespace AscendC {
 

@@ -38,12 +38,15 @@ extern thread_local const int64_t block_num;
 namespace ascpy_scalar {
 
 template <typename T, std::enable_if_t<std::is_same_v<T, float>, int> = 0>
-float sqrt(T x) { return __builtin_sqrtf(x); }
+float sqrt(T x) {
+    return __builtin_sqrtf(x);
+}
 
-#define ASCPY_SCALAR_EXTREME(name, test)                                              \
-    template <typename T, typename U, ascpy::model::IfNumber<T> = 0, ascpy::model::IfNumber<U> = 0> \
-    constexpr std::common_type_t<T, U> name(T a, U b) {                               \
-        return a test b ? a : b;                                                      \
+#define ASCPY_SCALAR_EXTREME(name, test)                             \
+    template <typename T, typename U, ascpy::model::IfNumber<T> = 0, \
+              ascpy::model::IfNumber<U> = 0>                         \
+    constexpr std::common_type_t<T, U> name(T a, U b) {              \
+        return a test b ? a : b;                                     \
     }
 ASCPY_SCALAR_EXTREME(min, <)
 ASCPY_SCALAR_EXTREME(max, >)

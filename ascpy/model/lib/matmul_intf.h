@@ -201,7 +201,7 @@ void InitMatmuls(Site site, Object& object, Tiling* tiling, Rest&&... rest) {
     const ::ascpy::model::MatmulClient ascpy_client(workspace, ASCPY_USES_SSBUF); \
     ASCPY_INIT_MATMULS(__VA_ARGS__)
 #else
-#define REGIST_MATMUL_OBJ(pipe, workspace, ...) return
+#define REGIST_MATMUL_OBJ(pipe, workspace, ...) return ::ascpy::model::LeaveMatmulToCube()
 #endif
 
 namespace AscendC {

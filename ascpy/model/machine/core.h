@@ -1,8 +1,8 @@
 // Everything that one core owns, and the guard around each of its calls into the model.
 #pragma once
 
-#include <any>
 #include <algorithm>
+#include <any>
 #include <csignal>
 #include <cstdint>
 #include <cstring>

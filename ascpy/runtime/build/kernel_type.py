@@ -21,8 +21,8 @@ _TEXT = re.compile(r"""//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 _QUALIFIER = r"\b(__vector__|__cube__|__mix__\s*\([^()]*\))"
 _DEFAULT = re.compile(r"\bKERNEL_TASK_TYPE_DEFAULT\s*\(\s*(?:\w*::)*(\w+)")
 _KEYED = re.compile(r"\bKERNEL_TASK_TYPE\s*\(([^,;]*),([^,;]*),\s*(?:\w*::)*(\w+)")
-# What REGIST_MATMUL_OBJ expands to, where a cube core serves it.
-_MATMUL_CLIENT = "MatmulClient ascpy_client"
+# By what REGIST_MATMUL_OBJ expands to.
+_OF_MATMULS = {"ascpy_client(": KernelType.MIX_1_2, "LeaveMatmulToCube()": KernelType.CUBE}
 
 
 def kernel_type(compiler: Compiler, sources: Sources, entry: str) -> KernelType:
@@ -35,7 +35,7 @@ def kernel_type(compiler: Compiler, sources: Sources, entry: str) -> KernelType:
             raise BuildError(f"error: the Ascend 950 has no kernel of type {qualifier}")
         return KernelType(qualifier)
     default = _DEFAULT.search(code)
-    inferred = KernelType.MIX_1_2 if _MATMUL_CLIENT in code else KernelType.VECTOR
+    inferred = next((kind for call, kind in _OF_MATMULS.items() if call in code), KernelType.VECTOR)
     declared = _task_type(default[1]) if default else inferred
     for given, key, name in _KEYED.findall(code):
         if _task_type(name).members != declared.members and _key(given) == _key(key):

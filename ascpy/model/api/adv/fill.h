@@ -18,7 +18,8 @@ void FillGlobal(const AscendC::GlobalTensor<T>& dst, uint64_t size, T value, uin
                 Site site) {
     using namespace AscendC;
     LocalTensor<T> values(WholeStack(site));
-    const uint32_t room = (values.GetLength() < most_bytes ? values.GetLength() : most_bytes) / sizeof(T);
+    const uint32_t room =
+        (values.GetLength() < most_bytes ? values.GetLength() : most_bytes) / sizeof(T);
     Duplicate(values, value, room, site);
     const TEventID event = GetTPipePtr()->FetchEventID(HardEvent::V_MTE3, site);
     AscendC::SetFlag<HardEvent::V_MTE3>(event, site);

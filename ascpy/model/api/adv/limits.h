@@ -19,9 +19,9 @@ struct NumericLimits {
     static constexpr T SignalingNaN() { return OfFloats(0x7FA00000, 0x7D00, 0x7FA0); }
     static constexpr T DeNormMin() { return OfFloats(1, 1, 1); }
 
-#define ASCPY_FILLS(Name)                                                    \
+#define ASCPY_FILLS(Name)                                                     \
     static void Name(const LocalTensor<T>& dst, uint32_t count, ASCPY_SITE) { \
-        Duplicate(dst, Name(), count, site);                                 \
+        Duplicate(dst, Name(), count, site);                                  \
     }
     ASCPY_FILLS(Max)
     ASCPY_FILLS(Lowest)
@@ -39,7 +39,8 @@ private:
     template <typename Own>
     static constexpr T Pick(Own own, uint16_t as_half, uint16_t as_bfloat) {
         using namespace ascpy::model;
-        static_assert(Takes<T>(kFloats | kInt8s | kMidInts), "NumericLimits does not take this type");
+        static_assert(Takes<T>(kFloats | kInt8s | kMidInts),
+                      "NumericLimits does not take this type");
         if constexpr (std::is_class_v<T>) {
             return __builtin_bit_cast(T, std::is_same_v<T, half> ? as_half : as_bfloat);
         } else {

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "api/std.h"
 #include "api/adv/functions.h"
 #include "api/adv/temporary.h"
+#include "api/std.h"
 #include "api/vector/operands.h"
 
 namespace ascpy::model {
@@ -38,17 +38,18 @@ void RunQuant(const Operand& dst, const Operand& src, const Temporary& temporary
 
 // In every config, algorithm 0 is the quick one.
 #define ASCPY_ACCURATE (static_cast<int>(config.algo) != 0)
-#define ASCPY_MATH(Name, types, second, temporary, count)                                     \
-    using namespace ascpy::model;                                                             \
-    static_assert(Takes<T>(types), #Name " does not take this element type");                 \
+#define ASCPY_MATH(Name, types, second, temporary, count)                                       \
+    using namespace ascpy::model;                                                               \
+    static_assert(Takes<T>(types), #Name " does not take this element type");                   \
     RunMath(#Name, Function::k##Name, ASCPY_ACCURATE, Tensor(dst), TensorOrScalar(src), second, \
             temporary, count, site)
 
 #define ASCPY_OPERANDS const LocalTensor<T>&dst, const LocalTensor<T>&src
 #define ASCPY_SHARED const LocalTensor<uint8_t>& sharedTmpBuffer
 #define ASCPY_PLAIN ascpy::model::kOneAlgorithm
-#define ASCPY_HEAD(usual) \
-    template <typename T, bool isReuseSource = false, ascpy::model::Setting<std::remove_const_t<decltype(usual)>> config = usual>
+#define ASCPY_HEAD(usual)                             \
+    template <typename T, bool isReuseSource = false, \
+              ascpy::model::Setting<std::remove_const_t<decltype(usual)>> config = usual>
 
 #define ASCPY_COUNTED_WITH(Name, usual, types, otherwise)                 \
     ASCPY_HEAD(usual)                                                     \
@@ -74,29 +75,29 @@ void RunQuant(const Operand& dst, const Operand& src, const Temporary& temporary
 #define ASCPY_COUNTED_OR_WHOLE(Name, ...) ASCPY_WHOLE_WITH(Name, ASCPY_PLAIN, __VA_ARGS__)
 
 // `sized` is the source that is a tensor.
-#define ASCPY_OF_TWO(Name, usual, types, First, Second, sized)                                    \
-    ASCPY_HEAD(usual)                                                                             \
-    void Name(const LocalTensor<T>& dst, const First& src, const Second& src1, ASCPY_SHARED,      \
-              uint32_t count, ASCPY_SITE) {                                                       \
-        ASCPY_MATH(Name, types, TensorOrScalar(src1), sharedTmpBuffer, count);                    \
-    }                                                                                             \
-    ASCPY_HEAD(usual)                                                                             \
-    void Name(const LocalTensor<T>& dst, const First& src, const Second& src1, uint32_t count,    \
-              ASCPY_SITE) {                                                                       \
-        ASCPY_MATH(Name, types, TensorOrScalar(src1), Temporary::kStack, count);                  \
-    }                                                                                             \
-    ASCPY_HEAD(usual)                                                                             \
-    void Name(const LocalTensor<T>& dst, const First& src, const Second& src1, ASCPY_SHARED,      \
-              ASCPY_SITE) {                                                                       \
-        Name<T, isReuseSource, config>(dst, src, src1, sharedTmpBuffer, sized.GetSize(), site);   \
-    }                                                                                             \
-    ASCPY_HEAD(usual)                                                                             \
-    void Name(const LocalTensor<T>& dst, const First& src, const Second& src1, ASCPY_SITE) {      \
-        Name<T, isReuseSource, config>(dst, src, src1, sized.GetSize(), site);                    \
+#define ASCPY_OF_TWO(Name, usual, types, First, Second, sized)                                  \
+    ASCPY_HEAD(usual)                                                                           \
+    void Name(const LocalTensor<T>& dst, const First& src, const Second& src1, ASCPY_SHARED,    \
+              uint32_t count, ASCPY_SITE) {                                                     \
+        ASCPY_MATH(Name, types, TensorOrScalar(src1), sharedTmpBuffer, count);                  \
+    }                                                                                           \
+    ASCPY_HEAD(usual)                                                                           \
+    void Name(const LocalTensor<T>& dst, const First& src, const Second& src1, uint32_t count,  \
+              ASCPY_SITE) {                                                                     \
+        ASCPY_MATH(Name, types, TensorOrScalar(src1), Temporary::kStack, count);                \
+    }                                                                                           \
+    ASCPY_HEAD(usual)                                                                           \
+    void Name(const LocalTensor<T>& dst, const First& src, const Second& src1, ASCPY_SHARED,    \
+              ASCPY_SITE) {                                                                     \
+        Name<T, isReuseSource, config>(dst, src, src1, sharedTmpBuffer, sized.GetSize(), site); \
+    }                                                                                           \
+    ASCPY_HEAD(usual)                                                                           \
+    void Name(const LocalTensor<T>& dst, const First& src, const Second& src1, ASCPY_SITE) {    \
+        Name<T, isReuseSource, config>(dst, src, src1, sized.GetSize(), site);                  \
     }
 
 #define ASCPY_CONFIG(Name, usual, quick, accurate) \
-    enum class Name##Algo { quick, accurate };     \
+    enum class Name##Algo{quick, accurate};        \
     struct Name##Config {                          \
         Name##Algo algo = Name##Algo::quick;       \
     };                                             \
@@ -201,7 +202,7 @@ inline constexpr AscendQuantConfig ASCEND_QUANT_DEFAULT_CFG = {0, 0, 0, 0};
 
 #define ASCPY_QUANT(temporary, ...)                                                          \
     template <typename T, bool isReuseSource = false,                                        \
-              ascpy::model::Setting<AscendQuantConfig> config = ASCEND_QUANT_DEFAULT_CFG>                    \
+              ascpy::model::Setting<AscendQuantConfig> config = ASCEND_QUANT_DEFAULT_CFG>    \
     void AscendQuant(const LocalTensor<int8_t>& dst, const LocalTensor<T>& src, __VA_ARGS__, \
                      float offset, uint32_t count, ASCPY_SITE) {                             \
         using namespace ascpy::model;                                                        \

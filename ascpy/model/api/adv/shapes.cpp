@@ -81,7 +81,8 @@ void RunBroadcast(const Operand& dst, const Operand& src, uint32_t rank, const u
     }
     // Assumed: a row takes a load and a store for each register, however short it is.
     const uint64_t row = dst_shape[rank - 1] * size;
-    const uint64_t passes = row < kBlockBytes ? RegistersOf(written) : written / row * RegistersOf(row);
+    const uint64_t passes =
+        row < kBlockBytes ? RegistersOf(written) : written / row * RegistersOf(row);
     Charge((row < kBlockBytes ? rates::kGather : rates::kLoad).Assumed(), passes);
     Charge(rates::kStore, passes);
     for (uint64_t at = 0; at < written / size; ++at) {

@@ -57,19 +57,19 @@ void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint3
                  tiling->oriSrcShape, site);
 }
 
-#define ASCPY_BROADCAST(Name)                                                                    \
-    template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>                 \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape,    \
-              const uint32_t* srcShape, ASCPY_SITE) {                                            \
-        using namespace ascpy::model;                                                            \
-        static_assert((dim == 1 || dim == 2) && (axis == 0 || axis == 1),                        \
-                      "this form of " #Name " takes one or two dimensions");                     \
-        RunBroadcast(Tensor(dst), Tensor(src), dim, dstShape, srcShape, site);                   \
-    }                                                                                            \
-    template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>                 \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape,    \
-              const uint32_t* srcShape, LocalTensor<uint8_t>&, ASCPY_SITE) {                     \
-        Name<T, dim, axis>(dst, src, dstShape, srcShape, site);                                  \
+#define ASCPY_BROADCAST(Name)                                                                 \
+    template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>              \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape, \
+              const uint32_t* srcShape, ASCPY_SITE) {                                         \
+        using namespace ascpy::model;                                                         \
+        static_assert((dim == 1 || dim == 2) && (axis == 0 || axis == 1),                     \
+                      "this form of " #Name " takes one or two dimensions");                  \
+        RunBroadcast(Tensor(dst), Tensor(src), dim, dstShape, srcShape, site);                \
+    }                                                                                         \
+    template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>              \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape, \
+              const uint32_t* srcShape, LocalTensor<uint8_t>&, ASCPY_SITE) {                  \
+        Name<T, dim, axis>(dst, src, dstShape, srcShape, site);                               \
     }
 ASCPY_BROADCAST(Broadcast)
 ASCPY_BROADCAST(BroadCast)
@@ -81,17 +81,17 @@ struct AR {};
 struct RA {};
 }  // namespace Pattern::Reduce
 
-#define ASCPY_FOLD_FORM(Name, fold, types, temporary, ...)                                         \
-    template <class T, class pattern, bool isReuseSource = false>                                  \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, __VA_ARGS__ srcShape, bool,    \
-              ASCPY_SITE) {                                                                        \
-        using namespace ascpy::model;                                                              \
-        constexpr bool is_along_rows = std::is_same_v<pattern, Pattern::Reduce::AR>;               \
-        static_assert(is_along_rows || std::is_same_v<pattern, Pattern::Reduce::RA>,               \
-                      #Name " takes the patterns AR and RA");                                      \
-        static_assert(Takes<T>(types), #Name " does not take this element type");                  \
-        RunFold({#Name, Fold::fold, is_along_rows, isReuseSource, srcShape[0], srcShape[1]},       \
-                Tensor(dst), Tensor(src), temporary, site);                                        \
+#define ASCPY_FOLD_FORM(Name, fold, types, temporary, ...)                                      \
+    template <class T, class pattern, bool isReuseSource = false>                               \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, __VA_ARGS__ srcShape, bool, \
+              ASCPY_SITE) {                                                                     \
+        using namespace ascpy::model;                                                           \
+        constexpr bool is_along_rows = std::is_same_v<pattern, Pattern::Reduce::AR>;            \
+        static_assert(is_along_rows || std::is_same_v<pattern, Pattern::Reduce::RA>,            \
+                      #Name " takes the patterns AR and RA");                                   \
+        static_assert(Takes<T>(types), #Name " does not take this element type");               \
+        RunFold({#Name, Fold::fold, is_along_rows, isReuseSource, srcShape[0], srcShape[1]},    \
+                Tensor(dst), Tensor(src), temporary, site);                                     \
     }
 #define ASCPY_FOLD(Name, fold, types)                                      \
     ASCPY_FOLD_FORM(Name, fold, types, Temporary::kStack, const uint32_t*) \

@@ -180,9 +180,9 @@ void MatmulEngine::Store(const TileResult& result, Site site) {
     Slot& sums = sums_.slots[sums_.latest];
     Slot* const scales =
         result.scales ? &LoadRow(scales_, *result.scales, 8 * result.columns, site) : nullptr;
-    const LocalRef ub = result.gm ? LocalRef{}
-                                  : PlaceTensor(TPosition::VECCALC, result.ub.addr,
-                                                result.ub.bytes, site);
+    const LocalRef ub =
+        result.gm ? LocalRef{}
+                  : PlaceTensor(TPosition::VECCALC, result.ub.addr, result.ub.bytes, site);
     Drain drain;
     drain.name = result.name;
     drain.nSize = result.columns;

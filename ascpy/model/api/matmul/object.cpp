@@ -48,7 +48,8 @@ QuantMode_t ModeOf(Type sums, Type to, int scaling, const char* name, Site site)
     const QuantMode_t from_floats = is_byte                     ? QF322B8_PRE
                                     : to == kTypeOf<hifloat8_t> ? QF322HIF8_PRE
                                                                 : QF322FP8_PRE;
-    return static_cast<QuantMode_t>((sums == Type::kS32 ? from_integers : from_floats) + scaling - 1);
+    return static_cast<QuantMode_t>((sums == Type::kS32 ? from_integers : from_floats) + scaling -
+                                    1);
 }
 
 }  // namespace
@@ -181,9 +182,10 @@ void MatmulObject::SetHf32(bool enabled, int mode, Site site) {
 void MatmulObject::Start(const char* name, Site site) {
     RequireTiling(name, site);
     if (!starts_anew_ || !next_.has_factor[0] || !next_.has_factor[1]) {
-        Fatal(Fault::kUninitialized, site,
-              "%s has no new %s to multiply\ncall `SetTensorA` and `SetTensorB` before each product",
-              name, !starts_anew_ ? "matrices" : kSides[next_.has_factor[0]]);
+        Fatal(
+            Fault::kUninitialized, site,
+            "%s has no new %s to multiply\ncall `SetTensorA` and `SetTensorB` before each product",
+            name, !starts_anew_ ? "matrices" : kSides[next_.has_factor[0]]);
     }
     pass_ = next_;
     starts_anew_ = false;
@@ -329,8 +331,8 @@ void MatmulObject::IterateAll(const GmRef& dst, int atomic, bool is_dense, Wait 
     Finish(kName, ticket, wait, site);
 }
 
-void MatmulObject::IterateBatch(const GmRef& dst, uint32_t batch_a, uint32_t batch_b,
-                                bool is_dense, Wait wait, Site site) {
+void MatmulObject::IterateBatch(const GmRef& dst, uint32_t batch_a, uint32_t batch_b, bool is_dense,
+                                Wait wait, Site site) {
     constexpr const char* kName = "IterateBatch";
     ApiCall call(site);
     Start(kName, site);
@@ -358,8 +360,8 @@ void MatmulObject::IterateBatch(const GmRef& dst, uint32_t batch_a, uint32_t bat
             pass_.factors[side] = Shifted(first.factors[side], offset, SizeOf(kind_.factors[side]));
         }
         pass_.bias = Shifted(first.bias, at * first.own[1], SizeOf(kind_.bias));
-        SubmitAll(kName, Shifted(dst, at * first.own[0] * first.own[1], SizeOf(kind_.result)),
-                  0, at == 0, ticket, at + 1 == count, site);
+        SubmitAll(kName, Shifted(dst, at * first.own[0] * first.own[1], SizeOf(kind_.result)), 0,
+                  at == 0, ticket, at + 1 == count, site);
     }
     Finish(kName, ticket, wait, site);
 }

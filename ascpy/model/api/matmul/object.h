@@ -25,6 +25,9 @@ struct MatmulKind {
 // The cube core's part of a mixed kernel. It returns once its vector cores have signed off.
 void ServeMatmuls(Site site);
 
+// A vector core's part of a kernel with ASCENDC_CUBE_ONLY.
+void LeaveMatmulToCube(Site site = Site::Here());
+
 // A vector core is served for as long as this lives.
 class MatmulClient {
 public:

@@ -88,6 +88,8 @@ void ServeMatmuls(Site site) {
     }
 }
 
+void LeaveMatmulToCube(Site site) { RunsOn(kCubeCore, kRegister, site); }
+
 MatmulClient::MatmulClient(const void* workspace, bool uses_ssbuf, Site site) {
     ApiCall call(site);
     if (!core->launch.shape.is_mixed()) {

@@ -8,7 +8,8 @@
 
 namespace ascpy::model {
 
-// Its instances in a built kernel tell ascpy/runtime/vendor/fields.py which structs the kernel reads.
+// Its instances in a built kernel tell ascpy/runtime/vendor/fields.py which structs the kernel
+// reads.
 template <typename Tiling>
 [[gnu::noinline]] void NoteTiling(const Tiling* tiling) {
     asm volatile("" : : "r"(tiling));
@@ -82,6 +83,6 @@ enum KernelMetaType : uint8_t {
 #define __tiling_data_ptr__ const
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Tiling, name, pointer) \
     const Tiling* name = ::ascpy::model::PointToTiling<Tiling>(pointer);
-#define COPY_TILING_WITH_STRUCT(Tiling, source, name)                         \
+#define COPY_TILING_WITH_STRUCT(Tiling, source, name)                     \
     const Tiling ascpy_##name = *reinterpret_cast<const Tiling*>(source); \
     const Tiling* name = &ascpy_##name;
