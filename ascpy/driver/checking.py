@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from ascpy.diagnostics import listing
 from ascpy.driver.flags import FlagError
 from ascpy.runtime.faults import BuildError, ToolchainError
+from ascpy.runtime.vendor.host_code import launched_entries
 from ascpy.runtime.vendor.loading import load_cpp
 from ascpy.runtime.vendor.operator_kernel import ANY_KEY, OperatorKernel
-from ascpy.runtime.vendor.text import entries_in, integer, read, without_comments
+from ascpy.runtime.vendor.text import integer, read
 
 _PLACE = re.compile(r"^(/.+?:\d+):(?:\d+:)? (?:fatal )?error: ", re.MULTILINE)
 
@@ -33,7 +34,7 @@ def check(
     given = {"key": _key(key, path), "dtypes": _pairs("--dtype", dtypes)}
     built = []
     try:
-        entries = [entry] if entry or path.is_dir() else _entries(read(path))
+        entries = [entry] if entry or path.is_dir() else launched_entries(read(path))
         for each in entries:
             kernel = load_cpp(path, each, folders, macros, **given)
             (kernel.built_for({}) if isinstance(kernel, OperatorKernel) else kernel).build()
@@ -47,15 +48,6 @@ def check(
     if not built:
         return Verdict(False, "it has no __global__ function; if a macro makes one, give --entry")
     return Verdict(True, f"{listing(built, 'and')} {'build' if built[1:] else 'builds'}")
-
-
-def _entries(source: str) -> list[Any]:
-    """A template is built as the host code first launches it."""
-    code = without_comments(source)
-    launched = {
-        name: re.search(rf"\b{name}\s*<[^;{{}}]*?>(?=\s*<<<)", code) for name in entries_in(source)
-    }
-    return [" ".join(found[0].split()) if found else name for name, found in launched.items()]
 
 
 def _pairs(flag: str, given: Sequence[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@
 #include "api/adv/limits.h"
 #include "api/adv/math.h"
 #include "api/adv/normalization.h"
+#include "api/adv/radix_sort.h"
 #include "api/adv/shapes.h"
 #include "api/atomic_mode.h"
 #include "api/cache.h"

@@ -136,7 +136,7 @@ def test_an_edited_header_is_not_served_stale(tmp_path):
             "k",
             "'Conv2D' is not declared: the CPU model",
         ),
-        ("", '#include "lib/matmul_intf.h"', "k", "lacks the header lib/matmul_intf.h"),
+        ("", '#include "lib/hccl/hccl.h"', "k", "lacks the header lib/hccl/hccl.h"),
         ("", "EXTERN_IMPL_BUFPOOL(Pool, 0, 4);", "k", "lacks AscendC::EXTERN_IMPL_BUFPOOL"),
         ("Missing();", "void Missing();", "k", "Missing"),
         ("", "", "other", "no single function 'other'"),

@@ -85,10 +85,10 @@ def test_a_wrong_key_is_named(key, error, words):
     ],
 )
 def test_a_file_with_host_code_runs_in_the_ub_that_its_options_free(options, end):
-    kernel, z = asc.load_cpp(WITH_HOST, "at_address<float>", options=options), np.zeros(8, "f4")
+    kernel, z = asc.load_cpp(WITH_HOST, options=options), np.zeros(8, "f4")
     kernel[1](z, end - 32)
     assert (z == 7).all()
-    with pytest.raises(asc.KernelFault, match=r"with_host.asc:14: ub-overflow"):
+    with pytest.raises(asc.KernelFault, match=r"with_host.asc:12: ub-overflow"):
         kernel[1](z, end)
 
 
@@ -113,6 +113,8 @@ def test_an_unknown_option_is_refused():
                 lambda x: x.prod(0),
                 lambda x: np.fmod(x[:2], x[2:]),
                 lambda x: np.full(9, np.finfo(np.float32).min),
+                lambda x: np.sort(x, None),
+                lambda x: np.argsort(-x, None, "stable"),
             ]
         )
     ],
@@ -174,7 +176,7 @@ def check(*args):
 def test_check_builds_files_and_folders():
     assert check(WITH_HOST, SHIFT) == (
         0,
-        f"{WITH_HOST}: at_address<float> builds\n{SHIFT}: shift builds\n",
+        f"{WITH_HOST}: at_address<float, (32 / 4)> builds\n{SHIFT}: shift builds\n",
     )
 
 

@@ -54,6 +54,9 @@ using std::remove_const, std::remove_const_t, std::remove_cv, std::remove_cv_t;
 using std::remove_pointer, std::remove_pointer_t, std::remove_reference, std::remove_reference_t;
 using std::tuple_element, std::tuple_size, std::tuple_size_v;
 
+template <typename T, typename U>
+using IsSame = std::is_same<T, U>;
+
 template <typename...>
 inline constexpr bool always_false_v = false;
 

@@ -28,6 +28,13 @@ __global__ __vector__ void run(__gm__ float* x, __gm__ float* z, int call, uint3
     if (call == 8) ReduceProd<float, RA>(dst, src, whole, true);
     if (call == 9) Fmod(dst, src, src[32], 32);
     if (call == 10) NumericLimits<float>::Lowest(dst, count);
+    if (call == 11) Sort(dst, src, count);
+    if (call == 12) {
+        static constexpr SortConfig kFalling{SortType::RADIX_SORT, true};
+        LocalTensor<uint32_t> order = dst[64].ReinterpretCast<uint32_t>();
+        Sort<float, false, kFalling>(dst, order, src, count);
+        Cast(dst, order.ReinterpretCast<int32_t>(), RoundMode::CAST_RINT, count);
+    }
     PipeBarrier<PIPE_ALL>();
     DataCopyPad(to, dst, DataCopyExtParams(1, count * sizeof(float), 0, 0, 0));
 }
