@@ -19,7 +19,7 @@ from ascpy.runtime.npu.device import device_for, device_of
 from ascpy.runtime.npu.npu_kernel import NpuKernel
 from ascpy.runtime.untraced import untraced
 from ascpy.runtime.vendor.headers import VENDOR_HEADERS
-from ascpy.runtime.vendor.host_code import device_part
+from ascpy.runtime.vendor.host_code import device_part, has_host_code
 from ascpy.runtime.vendor.options import Options
 from ascpy.runtime.vendor.scalars import scalar_of
 from ascpy.runtime.vendor.text import read, without_comments
@@ -57,7 +57,9 @@ class CppKernel:
         line, folders = f'#line 1 "{spelled}"\n', [path.parent, *include_dirs]
         self._located = line + self._source
         self._build: dict[str, Any] = {"include_dirs": folders, "defines": defines}
-        preamble = f'#include "{self.PREAMBLE}"\n' if generated else ""
+        # The vendor's headers have these macros only where the host is built apart.
+        preamble = "" if has_host_code(self._source) else '#include "api/operator/dtypes.h"\n'
+        preamble += f'#include "{self.PREAMBLE}"\n' if generated else ""
         self._kernel = CpuKernel(
             preamble + line + device_part(self._source),
             entry,

@@ -88,8 +88,16 @@ def test_a_file_with_host_code_runs_in_the_ub_that_its_options_free(options, end
     kernel, z = asc.load_cpp(WITH_HOST, options=options), np.zeros(8, "f4")
     kernel[1](z, end - 32)
     assert (z == 7).all()
-    with pytest.raises(asc.KernelFault, match=r"with_host.asc:12: ub-overflow"):
+    with pytest.raises(asc.KernelFault, match=r"with_host.asc:14: ub-overflow"):
         kernel[1](z, end)
+
+
+def test_a_kernel_may_have_the_name_of_a_c_function(tmp_path):
+    path, z = tmp_path / "k.asc", np.zeros(1, np.uint8)
+    body = "AscendC::TPipe pipe; z[0] = DT_INT32;"
+    path.write_text(f"#include <cstdlib>\n__global__ __vector__ void abs(GM_ADDR z) {{ {body} }}")
+    asc.load_cpp(path)[1](z)
+    assert z[0] == 3
 
 
 def test_an_unknown_option_is_refused():
@@ -184,6 +192,7 @@ def test_check_builds_files_and_folders():
     ("body", "words"),
     [
         ("AscendC::Conv3d(z);", "the CPU model lacks AscendC::Conv3d (k.cpp:2)"),
+        ('static_assert(sizeof z == 1, "too wide");', "'k': too wide (k.cpp:2)"),
         ("z[AscendC::Simt::GetThreadIdx()] = 0;", "uses SIMT, which the CPU model does not have"),
     ],
 )

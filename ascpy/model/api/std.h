@@ -5,6 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "numeric/types.h"
+
 namespace ascpy::model {
 
 // The type of a template parameter that takes a constant struct. The vendor's are references, but
@@ -52,7 +54,14 @@ using std::is_pointer, std::is_pointer_v, std::is_reference, std::is_reference_v
 using std::is_same, std::is_same_v, std::is_void, std::is_void_v;
 using std::remove_const, std::remove_const_t, std::remove_cv, std::remove_cv_t;
 using std::remove_pointer, std::remove_pointer_t, std::remove_reference, std::remove_reference_t;
+using std::add_volatile_t, std::remove_volatile, std::remove_volatile_t;
 using std::tuple_element, std::tuple_size, std::tuple_size_v;
+
+template <typename T>
+using is_floating_point =
+    std::bool_constant<std::is_floating_point_v<T> || std::is_same_v<std::remove_cv_t<T>, half>>;
+template <typename T>
+inline constexpr bool is_floating_point_v = is_floating_point<T>::value;
 
 template <typename T, typename U>
 using IsSame = std::is_same<T, U>;

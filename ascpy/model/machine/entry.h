@@ -71,6 +71,12 @@ const Entry* DescribeEntry(void (*)(Parameters...)) {
     return &kEntry;
 }
 
+// Picks the kernel from beside a C library function of its name, such as abs.
+template <typename... Parameters>
+constexpr auto ReturningVoid(void (*function)(Parameters...)) {
+    return function;
+}
+
 template <auto kFunction, bool kAutoSync = true, uint32_t kFreedUb = 0>
 const Entry* EntryOf() {
     return DescribeEntry<kFunction, kAutoSync, kFreedUb>(kFunction);

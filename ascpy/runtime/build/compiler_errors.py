@@ -13,7 +13,8 @@ NO_SIMT = "the kernel uses SIMT, which the CPU model does not have yet"
 _SIMT = re.compile(rf"{NO_SIMT}|\bSimt\b|__simt_|\bthreadIdx\b|LAUNCH_BOUND|__launch_bounds__")
 _MAX_LINES = 40
 _MAX_INLINE_ERRORS = 3
-_SCOPE = r"(?:\w+ )?'(?:const |class |struct )?(?P<scope>(?:AscendC|ascpy)[\w:]*)[^']*'"
+_OF_API = "AscendC|ascpy|MatmulConfig|CubeFormat"
+_SCOPE = rf"(?:\w+ )?'(?:const |class |struct )?(?P<scope>(?:{_OF_API})[\w:]*)[^']*'"
 # How g++ and clang++ say that a name is missing from a namespace or class of the API.
 _MISSING = [
     re.compile(pattern)
@@ -29,6 +30,7 @@ _UNDECLARED = re.compile(
     r"|there are no arguments to '(\w+)'"
     r"|(?:use of undeclared identifier|unknown type name|no template named) '(\w+)')"
 )
+_ASSERTED = re.compile(r"error: static.assert\w* failed(?: due to requirement '.*')?:? (.+)")
 _NO_HEADER = re.compile(r"fatal error: (?:(\S+): No such file|'(\S+)' file not found)")
 _NO_OVERLOAD = re.compile(r"error: no matching (?:member )?function for call to '([\w:]+)")
 _INLINE = re.compile(rf'^#line (\d+) (".*")  {INLINE_MARK}$', re.MULTILINE)
@@ -86,6 +88,8 @@ def _summary(errors: list[str], entry: str) -> str:
         return (
             f"the CPU model lacks the header {match[1] or match[2]}, and no include folder has it"
         )
+    if errors and (match := _ASSERTED.search(errors[0])):
+        return match[1].strip('"')
     lacking = dict.fromkeys(
         f"{match['scope']}::{match['name']}"
         for line in errors
@@ -99,4 +103,4 @@ def _summary(errors: list[str], entry: str) -> str:
         return f"'{name}' is not declared: the CPU model lacks it, or the source must define it"
     if match := _NO_OVERLOAD.search(text):
         return f"the call to {match[1]} fits no form of it, or one that the CPU model lacks"
-    return "the C++ compiler refused it"
+    return errors[0].partition("error: ")[2] if errors else "the C++ compiler refused it"

@@ -23,7 +23,7 @@ from ascpy.runtime.cpu.entry import Parameter, Program, with_export
 from ascpy.runtime.cpu.model import Model, load_model
 from ascpy.runtime.faults import BuildError, KernelFault, KernelWarning
 
-_ENTRY = re.compile(r"(?!\d)[\w:]+(<(?:[\w:<>, +\-*%?=()]|/(?![/*]))*>)?")
+_ENTRY = re.compile(r"(?!\d)[\w:]+(<(?:[\w:<>, +\-*%?=!|&()]|/(?![/*]))*>)?")
 _FORMS = "kernel[cores](...) or kernel[cores, stream](...)"
 _NO_GRIDS = "for a grid, multiply its sides, and split asc.get_block_idx() with divmod"
 _LOWEST_ADDRESS = 1 << 22
@@ -124,8 +124,12 @@ class CpuKernel:
         return model, Program(declared, entries.get(CoreKind.CUBE), entries.get(CoreKind.VECTOR))
 
 
+def is_entry(entry: str) -> bool:
+    return bool(_ENTRY.fullmatch(entry))
+
+
 def require_entry(entry: str) -> None:
-    if not _ENTRY.fullmatch(entry):
+    if not is_entry(entry):
         raise ValueError(f"the entry {entry!r} is not the name of a function, or a template-id")
 
 

@@ -58,11 +58,13 @@ def with_export(source: str, entry: str, auto_sync: bool = True, freed_ub_bytes:
     """`source`, made to export the function or template-id `entry`."""
     # An extern "C" entry named like a C library function must not take that function's calls.
     rename = f"#pragma redefine_extname {entry} ascpy_kernel\n" if entry.isidentifier() else ""
+    address = f"&::{entry.removeprefix('::')}"
+    address = f"::ascpy::model::ReturningVoid({address})" if entry.isidentifier() else address
     return (
         f"{rename}{source}\n"
         '#line 1 "<entry>"\n'
         f'extern "C" __attribute__((visibility("default"))) const void* {EXPORT}() '
-        f"{{ return ::ascpy::model::EntryOf<&::{entry.removeprefix('::')}, "
+        f"{{ return ::ascpy::model::EntryOf<{address}, "
         f"{auto_sync:d}, {freed_ub_bytes}>(); }}\n"
     )
 

@@ -1,8 +1,6 @@
 // The macros that declare an entry's template arguments, and the combinations that are built.
 #pragma once
 
-#include "api/operator/dtypes.h"
-
 #define ASCENDC_TPL_AIV_ONLY 0
 #define ASCENDC_TPL_AIC_ONLY 1
 #define ASCENDC_TPL_MIX_AIV_1_0 4
