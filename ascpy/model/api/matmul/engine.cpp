@@ -101,22 +101,31 @@ MatmulEngine::Slot& MatmulEngine::InL1(const TileProduct& product, int side, uin
     return slot;
 }
 
-MatmulEngine::Slot& MatmulEngine::InL0(const TileProduct& product, int side, uint32_t first,
-                                       Site site) {
-    const FactorBuffers& buffers = product.buffers.factors[side];
-    const uint32_t within = first % (buffers.steps * product.buffers.depth);
-    if (within == 0) loaded_[side] = &InL1(product, side, first, site);
-    Slot &from = *loaded_[side], &to = l0_[side].Next();
-    const uint64_t lanes = LanesOf(buffers.type);
-    const uint64_t depth = std::min(product.buffers.depth, product.depth - first);
-    const uint16_t height = CountOf(product.factors[side].count, kFractalRows);
-    const AscendC::LoadData2DParamsV2 params(0, within / lanes, height, CountOf(depth, lanes),
-                                             height, height, false, 0);
-    StartReading(from, Pipe::kMte1);
-    Write(to, Pipe::kMte1,
-          [&] { LoadFractals(to.ref, from.ref, params, BitsOf(buffers.type), nullptr, site); });
-    EndReading(from, Pipe::kMte1);
-    return to;
+// As in the library, a step takes both factors from L1 once both are there, and then frees both.
+std::array<MatmulEngine::Slot*, 2> MatmulEngine::InL0(const TileProduct& product, uint32_t first,
+                                                      Site site) {
+    const MatmulBuffers& buffers = product.buffers;
+    const auto within = [&](int side) {
+        return first % (buffers.factors[side].steps * buffers.depth);
+    };
+    for (const int side : {0, 1}) {
+        if (within(side) == 0) loaded_[side] = &InL1(product, side, first, site);
+        StartReading(*loaded_[side], Pipe::kMte1);
+    }
+    const std::array<Slot*, 2> slots{&l0_[0].Next(), &l0_[1].Next()};
+    for (const int side : {0, 1}) {
+        const Type type = buffers.factors[side].type;
+        const uint64_t depth = std::min(buffers.depth, product.depth - first);
+        const uint16_t height = CountOf(product.factors[side].count, kFractalRows);
+        const AscendC::LoadData2DParamsV2 params(0, within(side) / LanesOf(type), height,
+                                                 CountOf(depth, LanesOf(type)), height, height,
+                                                 false, 0);
+        Write(*slots[side], Pipe::kMte1, [&] {
+            LoadFractals(slots[side]->ref, loaded_[side]->ref, params, BitsOf(type), nullptr, site);
+        });
+    }
+    for (Slot* slot : loaded_) EndReading(*slot, Pipe::kMte1);
+    return slots;
 }
 
 MatmulEngine::Slot& MatmulEngine::LoadRow(Ring& ring, const GmRef& row, uint64_t bytes, Site site) {
@@ -154,21 +163,21 @@ void MatmulEngine::Multiply(const TileProduct& product, Site site) {
     Slot& sums = product.adds_to_last ? sums_.slots[sums_.latest] : sums_.Next();
     for (uint32_t first = 0; first < product.depth; first += buffers.depth) {
         const bool starts = first == 0 && !product.adds_to_last;
-        Slot &a = InL0(product, 0, first, site), &b = InL0(product, 1, first, site);
+        const auto [a, b] = InL0(product, first, site);
         Slot* const bias = starts && product.bias ? &LoadBias(product, site) : nullptr;
         AscendC::MmadParams params(product.factors[0].count, product.factors[1].count,
                                    std::min(buffers.depth, product.depth - first), 0, false,
                                    starts && !bias);
         params.disableGemv = true;
-        for (Slot* slot : {&a, &b, bias}) {
+        for (Slot* slot : {a, b, bias}) {
             if (slot) StartReading(*slot, Pipe::kM);
         }
         core->ordering.Follow(Pipe::kM, sums.read);
         if (IsShortMmad(params)) core->ordering.Barrier(Pipe::kM);
-        model::Multiply({sums.ref, a.ref, b.ref, bias ? &bias->ref : nullptr,
+        model::Multiply({sums.ref, a->ref, b->ref, bias ? &bias->ref : nullptr,
                          buffers.factors[0].type, buffers.factors[1].type, false},
                         params, site);
-        for (Slot* slot : {&a, &b, bias}) {
+        for (Slot* slot : {a, b, bias}) {
             if (slot) EndReading(*slot, Pipe::kM);
         }
     }

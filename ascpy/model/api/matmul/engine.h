@@ -1,6 +1,7 @@
 // The cube core's side of the Matmul API: one tile at a time, on the low-level calls.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -102,7 +103,7 @@ private:
 
     void Place(const MatmulBuffers& buffers, Site site);
     Slot& InL1(const TileProduct& product, int side, uint32_t first, Site site);
-    Slot& InL0(const TileProduct& product, int side, uint32_t first, Site site);
+    std::array<Slot*, 2> InL0(const TileProduct& product, uint32_t first, Site site);
     Slot& LoadRow(Ring& ring, const GmRef& row, uint64_t bytes, Site site);
     Slot& LoadBias(const TileProduct& product, Site site);
 
