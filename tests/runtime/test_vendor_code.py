@@ -47,6 +47,12 @@ def test_a_wrong_or_missing_field_is_named(shift, change, error, words):
         shift[1](x, x.copy(), None, TILING | change)
 
 
+def test_a_key_with_no_branch_is_refused():
+    x = np.zeros(5, np.float32)
+    with pytest.raises(ValueError, match="not built with the key 11, but 10 or 20"):
+        asc.load_cpp(SHIFT, key=11)[1](x, x.copy(), None, TILING)
+
+
 def test_a_folder_as_people_save_it(tmp_path):
     folder = shutil.copytree(SHIFT, tmp_path / "算子 one" / "math" / "shift")
     for path in filter(Path.is_file, folder.rglob("*")):
