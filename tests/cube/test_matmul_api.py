@@ -3,10 +3,13 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ascpy as asc
+from ascpy.cli.main import main
+from ascpy.dialects import saved
 from ascpy.runtime import config
 from support.kernels import gm
 from support.matmul_api import (
@@ -255,3 +258,67 @@ def test_the_registration_is_checked(offset, words):
             asc.adv.register_matmul(asc.TPipe(), workspace + offset, matmul)
 
     assert words in refusal_of(kernel)
+
+
+Address = asc.GlobalAddress
+
+
+class Plan(asc.Struct):
+    first = asc.Field(asc.int8)
+    cube = asc.Field(asc.adv.TCubeTiling)
+
+
+@asc.jit
+def started(a, b, c, workspace, plan):
+    made = matmul_of(a, b, c)
+    asc.adv.register_matmul(asc.get_tpipe_ptr(), workspace, made, plan.cube)
+    return made
+
+
+@asc.jit
+def some_tiles(server, c, first):
+    stored = 0
+    for count in server.iterate():
+        server.get_tensor_c(gm(c))
+        if count < first:
+            continue
+        stored += 1
+        if stored == 2:
+            break
+
+
+@asc.jit
+def matmul(a: Address, b: Address, c: Address, workspace: Address, plan: Plan):
+    """It has the names of things in the library, and leaves early on one core."""
+    if asc.get_block_idx() == 1:
+        return
+    asc.TPipe()
+    server = started(a, b, c, workspace, plan)
+    server.set_tensor_a(gm(a))
+    server.set_tensor_b(gm(b))
+    some_tiles(server, c, plan.first)
+    server.end()
+
+
+def some_tiles_case():
+    plan = Plan(first=1, cube=tiling_of(80, 16, 16, cores=1, tile=(16, 16)))
+    a, b = ints(80, 16), ints(16, 16)
+    expected = product(a, b) * (np.arange(80) < 48)[:, None]
+    return (a, b, np.zeros((80, 16), np.float32), WORKSPACE, plan), expected
+
+
+def test_helpers_jumps_and_a_nested_tiling():
+    args, expected = some_tiles_case()
+    matmul[1](*args)
+    np.testing.assert_array_equal(args[2], expected)
+    compiled = matmul.compile(*args)
+    assert "void matmul_2(" in compiled.source
+    assert saved.print_module(saved.parse_module(compiled.ir, "matmul.mlir")) == compiled.ir
+
+
+def test_a_project_has_its_own_copy_of_the_tiling(tmp_path):
+    flags = ["--kernel=matmul", "--project", "--dtype=float16", "--dtype=workspace=uint8"]
+    result = CliRunner().invoke(main, ["compile", __file__, *flags, "-o", str(tmp_path)])
+    assert result.exit_code == 0, result.output
+    assert "struct TCubeTiling {" in (tmp_path / "matmul_launch.h").read_text()
+    assert "struct TCubeTiling" not in (tmp_path / "matmul_tiling.h").read_text()

@@ -21,9 +21,10 @@ from ascpy import ops
 from ascpy.cli.main import main
 from ascpy.runtime import config
 from ascpy.runtime.npu.device import Device
-from support import shipped_kernels
+from support import matmul_api, shipped_kernels
 from support.kernels import gm
 from support.operators import with_everything
+from support.products import ints, product
 from support.shipped_kernels import LAYOUT, LAYOUT_VALUES, echo, last_of_each, rotate
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -422,6 +423,15 @@ def test_a_project_builds_and_torch_calls_it(torch, tmp_path):
     ]:
         with pytest.raises(error, match=text):
             wrong()
+
+
+def test_the_matmul_api(torch):
+    a, b = ints(64, 80), ints(80, 32)
+    c, workspace = np.zeros((64, 32), np.float32), matmul_api.WORKSPACE
+    given = [torch.from_numpy(each).to("npu") for each in (a, b, c, workspace)]
+    tiling = matmul_api.tiling_of(32, 32, 80, cores=1, in_ub=True, tile=(32, 32))
+    matmul_api.tiles_through_ub[1](*given, tiling)
+    assert_equal(given[2].cpu().numpy(), np.abs(product(a, b)))
 
 
 def test_products_on_the_cube_cores(torch):
