@@ -53,6 +53,7 @@ CUBE_TILING = types.StructType.of(
     "TCubeTiling", 8, *[part for name in _TILING_FIELDS.split() for part in (name, _INT32)]
 )
 
+_REQUEST = OnMatmul(Matmul.IS_REQUEST)
 _OBJECT = Param("matmul", "object", "Matmul", access="rw")
 _ATOMIC = integer("en_atomic", "uint8", 0, 3, default=0)
 
@@ -116,7 +117,13 @@ ROWS = [
         *[_length(f"org_{axis}") for axis in ("m", "n", "ka", "kb")],
         _length("org_kc", 0, 0),
     ),
-    _setter("set_hf32", "SetHF32", _switch("enable_hf32"), integer("trans_mode", "int32", 0, 1, 0)),
+    _setter(
+        "set_hf32",
+        "SetHF32",
+        _switch("enable_hf32"),
+        integer("trans_mode", "int32", 0, 1, 0),
+        traits=[OnMatmul(Matmul.IS_DIRECT)],
+    ),
     _setter("end", "End"),
     _method("iterate", Matmul.WORKS, _form("Iterate", returns=True)),
     _method(
@@ -134,10 +141,11 @@ ROWS = [
             "IterateAll<false>",
             *(gm("tensor", "w"), _ATOMIC, _switch("wait_iterate_all", REQUIRED)),
             level="later",
+            traits=[_REQUEST],
             arguments=["{tensor}", "{en_atomic}", "false", "{wait_iterate_all}"],
         ),
     ),
-    _method("wait_iterate_all", Matmul.WORKS, _form("WaitIterateAll")),
+    _method("wait_iterate_all", Matmul.WORKS, _form("WaitIterateAll")).having(_REQUEST),
     _method(
         "iterate_batch",
         Matmul.WORKS,
@@ -145,6 +153,7 @@ ROWS = [
             "IterateBatch",
             *(gm("tensor", "w"), integer("batch_a", "uint32", 1), integer("batch_b", "uint32", 1)),
             arguments=["{tensor}", "{batch_a}", "{batch_b}", "false"],
+            traits=[_REQUEST],
         ),
     ),
 ]

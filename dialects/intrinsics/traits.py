@@ -215,6 +215,9 @@ class Matmul(Enum):
     SETS = auto()
     # The cube core reads or writes the tensors in GM that this call or an earlier one names.
     WORKS = auto()
+    # Only a vector core that is served has it, or only a cube core that runs the kernel itself.
+    IS_REQUEST = auto()
+    IS_DIRECT = auto()
 
 
 class OnMatmul(Trait[Matmul]):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import ascpy as asc
 from ascpy.cli.main import main
 from ascpy.dialects import saved
+from ascpy.emit.files import emit
 from ascpy.runtime import config
 from support.kernels import gm
 from support.matmul_api import (
@@ -143,6 +144,7 @@ def test_the_profile_shows_the_cube_core_at_work():
         ({"base_k": 4080}, "ub-overflow", "tiles of A take"),
         ({"depth_a1": 0}, "bad-argument", "0 for depthA1"),
         ({"is_bias": 0}, "bad-argument", "no room for a bias"),
+        ({"m": 2**31 - 1, "single_core_m": 2**31 - 1}, "out-of-bounds", "argument 'a'"),
         ({"k_a": 64}, "out-of-bounds", "argument 'a'"),
     ],
 )
@@ -313,7 +315,7 @@ def test_helpers_jumps_and_a_nested_tiling():
     np.testing.assert_array_equal(args[2], expected)
     compiled = matmul.compile(*args)
     assert "void matmul_2(" in compiled.source
-    assert saved.print_module(saved.parse_module(compiled.ir, "matmul.mlir")) == compiled.ir
+    assert emit(saved.parse_module(compiled.ir, "matmul.mlir")).files == compiled.files
 
 
 def test_a_project_has_its_own_copy_of_the_tiling(tmp_path):

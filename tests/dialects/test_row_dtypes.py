@@ -13,10 +13,10 @@ from ascpy.dialects.target import Memory
 from ascpy.runtime.build.model_build import INCLUDE_FLAGS
 from ascpy.runtime.build.toolchain import require_compiler
 from ascpy.runtime.faults import BuildError
-from support.model_calls import PRELUDE, spelt
+from support.model_calls import PRELUDE, ROWS, spelt
 
 DTYPES = [dtype for dtype in ELEMENTS if dtype != "uint1"]
-FORMS = [form for row in INTRINSICS.values() for form in row.forms if form.dtypes and form.cpp]
+FORMS = [form for row in ROWS for form in row.forms if form.dtypes and form.cpp]
 
 BY_MEMORY = [
     form for form in INTRINSICS["data_copy"].forms if form.params[0].memories != (Memory.UB,)

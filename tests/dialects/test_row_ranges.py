@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from ascpy.dialects.dtypes import ELEMENTS, INT_RANGES
-from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.runtime.arguments import buffer_of
 from ascpy.runtime.cpu.cpu_kernel import CpuKernel
 from ascpy.runtime.faults import KernelFault
-from support.model_calls import PRELUDE, spelt
+from support.model_calls import PRELUDE, ROWS, spelt
 
 _LOAD, _STORE = "Local<int8_t>(0), Gm<int8_t>()", "Gm<half>(), Local<half>(0)"
 _TO_L1, _SUMS = "At<int8_t>(TPosition::A1), Gm<int8_t>()", "At<float>(TPosition::CO1)"
@@ -118,7 +117,7 @@ def limits(form):
                 yield f"{form.row.name}.{param.name}", statement(form, param, dtypes, ctype), ends
 
 
-LIMITS = [limit for row in INTRINSICS.values() for form in row.forms for limit in limits(form)]
+LIMITS = [limit for row in ROWS for form in row.forms for limit in limits(form)]
 
 
 @pytest.fixture

@@ -48,16 +48,13 @@ def test_every_public_name_of_pyasc_exists_or_is_refused():
     ("use", "work"),
     [
         (lambda: asc.set_load_data_repeat(1), "convolution"),
-        (lambda: asc.CubeFormat.ND, "matmul"),
-        (lambda: asc.adv.Matmul(), "matmul"),
-        (lambda: asc.lib.host.get_ascendc_platform(), "matmul"),
+        (lambda: asc.IterateOrder.ORDER_M, "specialised Matmul"),
+        (lambda: asc.adv.get_basic_config(), "specialised Matmul"),
         (lambda: asc.AippParams(), "AIPP"),
         (lambda: asc.get_hccl_context(0), "HCCL"),
     ],
 )
 def test_a_name_outside_ascpy_says_so_at_its_line(use, work):
-    importlib.import_module("ascpy.lib.host")
-
     @asc.jit
     def kernel():
         use()
@@ -155,7 +152,10 @@ def test_a_wrong_option_is_refused(options, error, text):
 @pytest.mark.parametrize(
     ("options", "text"),
     [
-        ({"matmul_cube_only": True}, "matmul_cube_only is for the Matmul API"),
+        (
+            {"matmul_cube_only": True, "kernel_type": config.KernelType.AIV_ONLY},
+            "leaves the vector",
+        ),
         ({"run_passes": False}, "cannot be emitted with run_passes=False"),
     ],
 )

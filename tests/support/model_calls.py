@@ -4,8 +4,10 @@ import re
 
 from ascpy.dialects.dtypes import ELEMENTS
 from ascpy.dialects.enums import ENUMS
+from ascpy.dialects.intrinsics import INTRINSICS
 from ascpy.dialects.intrinsics.casts import REGISTER_CASTS
 from ascpy.dialects.intrinsics.schema import REQUIRED, Braced
+from ascpy.dialects.intrinsics.traits import OnMatmul
 
 _HOLE = re.compile(r"\{(\w+)(\.T)?\}")
 _OBJECTS = {"TQue": "TQue<TPosition::VECIN, 1>", "TBufPool": "TBufPool<TPosition::VECCALC>"}
@@ -29,6 +31,10 @@ uint64_t first_lanes[2] = {0xffffffff, 0};
 template <RoundMode mode>
 constexpr CastTrait kTrait = {RegLayout::ZERO, SatMode::SAT, MaskMergeMode::ZEROING, mode};
 """
+
+
+# A Matmul needs a kernel of its own around it, as test_matmul_api.py has.
+ROWS = [row for row in INTRINSICS.values() if OnMatmul not in row.keys]
 
 
 def _scalar(dtype, form):

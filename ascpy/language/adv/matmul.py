@@ -5,6 +5,7 @@ from typing import Any
 from ascpy.dialects.asc import types
 from ascpy.dialects.asc.values import DeclareOp
 from ascpy.dialects.intrinsics.matmul import MatmulKind
+from ascpy.language.absent import Absent
 from ascpy.language.adv.matmul_types import OTHERWISE, MatmulConfig, MatmulType, kind_of
 from ascpy.language.adv.tiling import TCubeTiling
 from ascpy.language.builder import current
@@ -233,10 +234,9 @@ class Matmul(Traced):
         """Ends a product, which frees the cube core for the group's other vector core."""
         call("matmul_end", self)
 
-    def __getattr__(self, name: str) -> Any:
-        if name in _LEFT_OUT.split():
-            raise refusal(f"ascpy does not compile Matmul.{name}", OTHERWISE)
-        raise AttributeError(f"a Matmul has no method {name}", name=name, obj=self)
+
+for _name in _LEFT_OUT.split():
+    setattr(Matmul, _name, Absent(f"ascpy does not compile Matmul.{_name}", OTHERWISE))
 
 
 def register_matmul(

@@ -42,7 +42,11 @@ class MatmulConfig:
     def __init__(
         self, do_norm: bool = True, *, do_multi_data_load: bool = False, **others: Any
     ) -> None:
-        _refuse_settings("MatmulConfig", others)
+        if others:
+            raise refusal(
+                f"ascpy does not compile {listing(others, 'and')} of asc.adv.MatmulConfig",
+                f"keep the vendor's defaults; or {OTHERWISE}",
+            )
         if bool(do_norm) == bool(do_multi_data_load):
             raise refusal(
                 "a MatmulConfig has exactly one of do_norm and do_multi_data_load",
@@ -51,24 +55,14 @@ class MatmulConfig:
         self.do_norm, self.do_multi_data_load = bool(do_norm), bool(do_multi_data_load)
 
 
-def get_normal_config(**others: Any) -> MatmulConfig:
+def get_normal_config() -> MatmulConfig:
     """The default template, which loads one tile into L1 at a time."""
-    _refuse_settings("get_normal_config", others)
     return MatmulConfig()
 
 
-def get_mdl_config(**others: Any) -> MatmulConfig:
+def get_mdl_config() -> MatmulConfig:
     """The template for large products, which loads several steps of K into L1 at a time."""
-    _refuse_settings("get_mdl_config", others)
     return MatmulConfig(False, do_multi_data_load=True)
-
-
-def _refuse_settings(title: str, given: dict[str, Any]) -> None:
-    if given:
-        raise refusal(
-            f"ascpy does not compile {listing(given, 'and')} of asc.adv.{title}",
-            f"keep the vendor's defaults; or {OTHERWISE}",
-        )
 
 
 def _dtype_of(name: str, given: Any, positions: tuple[str, ...] = ("GM",)) -> str:

@@ -16,12 +16,12 @@ from ascpy.dialects.asc.attributes import CoreKindAttr, KernelTypeAttr
 from ascpy.dialects.asc.base import AscOp, all_ops, erase, move_before
 from ascpy.dialects.asc.control import FuncOp, kernels_of
 from ascpy.dialects.intrinsics.matmul import MatmulKind
-from ascpy.dialects.intrinsics.traits import MEETS_CORES, OnMatmul, has
+from ascpy.dialects.intrinsics.traits import MEETS_CORES, Matmul, OnMatmul, has
 from ascpy.dialects.target import CoreKind, KernelType
+from ascpy.dialects.tile.registry import OPS as TILE_OPS
 from ascpy.passes.cores.folding import settle_kind
 
 _CUBE_ONLY = "matmul_cube_only"
-_ONLY_SERVED = ("matmul_wait_iterate_all", "matmul_iterate_batch")
 # The library signals with these between a group's cores.
 _RESERVED_FLAGS = 2
 
@@ -85,7 +85,7 @@ def _check_registration(kernel: FuncOp) -> None:
 
 def _check_work(kernel: FuncOp, op: AscOp, kind: CoreKind) -> None:
     problem, fix = "", ""
-    if op.name.startswith("tile."):
+    if type(op) in TILE_OPS:
         problem, fix = "a kernel cannot have both tile code and a Matmul", "multiply with `@`"
     elif declares_matmul(op) and kind is CoreKind.CUBE:
         if MatmulKind.of(op.results[0].type).is_c_in_ub:
@@ -105,12 +105,12 @@ def _check_work(kernel: FuncOp, op: AscOp, kind: CoreKind) -> None:
 
 def _wrong_with_call(kernel: FuncOp, op: Any, kind: CoreKind) -> tuple[str, str]:
     row = op.INTRINSIC
-    if kind is CoreKind.CUBE and (row.name in _ONLY_SERVED or op.FORM.level == "later"):
+    if kind is CoreKind.CUBE and has(op, OnMatmul(Matmul.IS_REQUEST)):
         return (
             f"ascpy compiles this form of {row.title} only for vector cores",
             f"drop {_CUBE_ONLY}",
         )
-    if kind is CoreKind.VECTOR and row.name == "matmul_set_hf32":
+    if kind is CoreKind.VECTOR and has(op, OnMatmul(Matmul.IS_DIRECT)):
         return f"{row.title} is for a kernel that runs on the cube core", f"add {_CUBE_ONLY}=True"
     if row is intrinsics.MATMUL_INIT:
         holder: Any = values.root_of(op.arg("tiling")).owner

@@ -162,7 +162,7 @@ class _FenceWriter:
         }
         if self.program.calls(OnMatmul):
             # Its client keeps this one raised between messages.
-            self.raised.add(("MTE3_S", (0, 0)))
+            self.raised.add((Event(Pipe.MTE3, Pipe.S).name, (0, 0)))
 
     def write(self, anchor: AscOp, fence: Fence) -> None:
         insert = self.insert.before(anchor)

@@ -44,7 +44,7 @@ asc.adv.softmax(f, s, m, f, asc.adv.SoftmaxTiling(){})  # here
         ),
         ("asc.adv.rmsnorm(f, f, f, 1, asc.adv.<<Softmax|RmsNorm>>Tiling())", "a RmsNormTiling"),
         ("asc.adv.rmsnorm(f, f, <<g|f>>, 1, asc.adv.RmsNormTiling())", "gamma of asc.adv.rmsnorm"),
-        ("<<asc.adv.Matmul()|pass>>", "outside ascpy"),
+        ("<<asc.adv.get_basic_config()|pass>>", "outside ascpy"),
         (SOFTMAX.format("(2, <<12|16>>)", ""), "multiple of 8 elements"),
         (SOFTMAX.format("(2, 16), (2, <<17|9>>)", ""), "original shape is larger"),
         (SOFTMAX.format("(<<17|16>>, 64)", ""), "reaches 4,352 bytes"),

@@ -11,6 +11,8 @@ namespace {
 
 constexpr const char* kRegister = "REGIST_MATMUL_OBJ";
 constexpr uint64_t kSystemWorkspaceBytes = 16 << 20;
+// The cube core gets a turn after so many, so that a wrong length faults before it fills memory.
+constexpr size_t kRequestsAtOnce = 1024;
 constexpr Event kMessageSent{true, Pipe::kMte3, Pipe::kS};
 
 void Answer(MatmulMailbox& mailbox, MatmulRequest& request) {
@@ -131,6 +133,8 @@ MatmulMailbox& OwnMailbox(const char* name, Site site) {
 
 void SendRequest(const MatmulRequest& request, bool starts_message) {
     MatmulMailbox& mailbox = OwnMailbox(request.name, request.site);
+    if (mailbox.requests.size() % kRequestsAtOnce == kRequestsAtOnce - 1)
+        core->launch.scheduler.Yield(request.site);
     MatmulRequest& sent = mailbox.requests.emplace_back(request);
     const auto* result = std::get_if<TileResult>(&request.work);
     if (result && !result->gm) Post(sent.ub_is_free, Pipe::kV, request.name, request.site);
