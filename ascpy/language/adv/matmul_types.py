@@ -6,12 +6,13 @@ from typing import Any
 from ascpy.diagnostics import listing
 from ascpy.dialects.enums import UB_POSITIONS, CubeFormat, LayoutMode, TPosition
 from ascpy.dialects.intrinsics.matmul import MatmulKind
+from ascpy.dialects.intrinsics.schema import FLOATS
 from ascpy.language.dtypes import DataType, as_dtype
 from ascpy.language.location import refusal
 from ascpy.language.traced import plain
 
 OTHERWISE = "multiply with `@` or asc.mmad, or write this kernel in Ascend C"
-_FLOATS = ("float16", "bfloat16", "float32")
+_FLOATS = tuple(FLOATS.split())
 _FP8 = ("float8_e4m3fn", "float8_e5m2")
 _FACTORS = (*_FLOATS, "int8", "hifloat8", *_FP8)
 _FROM_INTEGERS = ("int32", "float16", "bfloat16", "int8", "uint8")

@@ -1,18 +1,22 @@
 """The vendor's tiling structs: built in a kernel, or on the host and passed to it."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from ascpy.language.builder import tracing
 from ascpy.language.named_dtypes import float32, int32, uint32
 from ascpy.language.structs import Field, Struct
 
 
-def _zeros_unless(given: dict[str, Any], struct: Struct) -> dict[str, Any]:
-    """A variable of the kernel starts as zeros, so it needs no store for each field."""
-    return given if tracing() else dict.fromkeys(struct._fields, 0) | given
+class _StartsAsZeros:
+    _fields: ClassVar[dict[str, Field]]
+
+    def __init__(self, /, *positional: Any, **values: Any) -> None:
+        # A variable of the kernel starts as zeros, so it needs no store for each field.
+        zeros = {} if tracing() else dict.fromkeys(self._fields, 0)
+        super().__init__(*positional, **zeros | values)
 
 
-class SoftmaxTiling(Struct):
+class SoftmaxTiling(_StartsAsZeros, Struct):
     """On the Ascend 950 softmax takes its shape from `src`, so `SoftmaxTiling()` will do."""
 
     src_m = Field(uint32, name="srcM")
@@ -32,11 +36,8 @@ class SoftmaxTiling(Struct):
     tail_split_size = Field(uint32, name="tailSplitSize")
     tail_reduce_size = Field(uint32, name="tailReduceSize")
 
-    def __init__(self, /, *positional: Any, **values: Any) -> None:
-        super().__init__(*positional, **_zeros_unless(values, self))
 
-
-class RmsNormTiling(Struct):
+class RmsNormTiling(_StartsAsZeros, Struct):
     """The rows of rmsnorm: `loop_round` batches of `main_bs_length`, then `tail_bs_length` more.
 
     Batches start `main_bsh_length` elements apart, and the tail at `input_tail_pos`. Rows start
@@ -58,11 +59,8 @@ class RmsNormTiling(Struct):
     tail_bsh_length = Field(uint32, name="tailBshLength")
     tail_bs_length = Field(uint32, name="tailBsLength")
 
-    def __init__(self, /, *positional: Any, **values: Any) -> None:
-        super().__init__(*positional, **_zeros_unless(values, self))
 
-
-class TCubeTiling(Struct):
+class TCubeTiling(_StartsAsZeros, Struct):
     """How a Matmul cuts its product. The tilers of `ascpy.lib.host` fill it in.
 
     A core multiplies `single_core_m` by `single_core_n` of the whole `m` by `n`, in tiles of
@@ -120,6 +118,3 @@ class TCubeTiling(Struct):
     c_layout_info_s2 = Field(int32, name="CLayoutInfoS2")
     batch_num = Field(int32, name="BatchNum")
     mx_type_para = Field(int32, name="mxTypePara")
-
-    def __init__(self, /, *positional: Any, **values: Any) -> None:
-        super().__init__(*positional, **_zeros_unless(values, self))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from math import lcm
 
-from ascpy.dialects.target import Memory
+from ascpy.dialects.intrinsics.symbolic import ceildiv
+from ascpy.dialects.target import BLOCK_BYTES, FRACTAL_ROWS, Memory
 
 FREE = -1
-_FRACTAL, _BLOCK_BYTES, _SUM_BYTES, _SCALE_BYTES = 16, 32, 4, 8
+_SUM_BYTES, _SCALE_BYTES = 4, 8
 _LONGEST_SIDE, _MOST_STEPS, _MOST_CUTS = 512, 8, 256
 # Many programs handle no tail, so an uneven cut must be this much better than an even one.
 _UNEVEN = 1.5
@@ -47,12 +48,8 @@ class Problem:
         return replace(self, axes=(m, n, k), bias_size=bias_size)
 
 
-def ceil_div(length: int, unit: int) -> int:
-    return -(-length // unit)
-
-
 def _rounded(length: int, unit: int) -> int:
-    return ceil_div(length, unit) * unit
+    return length + -length % unit
 
 
 def _is_within(length: int, limits: tuple[int, int], whole: int) -> bool:
@@ -63,8 +60,8 @@ def _is_within(length: int, limits: tuple[int, int], whole: int) -> bool:
 def _singles(axis: Axis, cores: int) -> list[int]:
     if axis.single != FREE:
         return [axis.single]
-    unit = lcm(axis.align, axis.base if axis.base > 0 else _FRACTAL)
-    parts = [ceil_div(axis.length, count) for count in range(1, min(cores, _MOST_CUTS) + 1)]
+    unit = lcm(axis.align, axis.base if axis.base > 0 else FRACTAL_ROWS)
+    parts = [ceildiv(axis.length, count) for count in range(1, min(cores, _MOST_CUTS) + 1)]
     found = {min(_rounded(part, unit), axis.length) for part in (*parts, axis.single_range[0])}
     found.add(axis.single_range[1] // unit * unit)
     return sorted(
@@ -78,7 +75,7 @@ def share(problem: Problem, cores: int) -> tuple[int, int]:
 
     def cost(part: tuple[int, int]) -> tuple[int, float]:
         rows, columns = part
-        rounds = ceil_div(ceil_div(m.length, rows) * ceil_div(n.length, columns), cores)
+        rounds = ceildiv(ceildiv(m.length, rows) * ceildiv(n.length, columns), cores)
         is_uneven = m.length % rows or n.length % columns
         work = rows * columns + _SUMS_PER_LINE * (rows + columns)
         return rounds, work * (_UNEVEN if is_uneven else 1)
@@ -104,7 +101,7 @@ def _extra_l1(problem: Problem, columns: int) -> int:
 
 
 def _fits(problem: Problem, rows: int, columns: int, depth: int, copies: int) -> bool:
-    room, step = problem.room, _rounded(depth * problem.factor_size, _BLOCK_BYTES)
+    room, step = problem.room, _rounded(depth * problem.factor_size, BLOCK_BYTES)
     return (
         rows * step * copies <= room[Memory.L0A]
         and columns * step * copies <= room[Memory.L0B]
@@ -117,22 +114,23 @@ def _fits(problem: Problem, rows: int, columns: int, depth: int, copies: int) ->
 def tile(problem: Problem, single: tuple[int, int, int]) -> dict[str, int]:
     """The fields of a TCubeTiling that depend on the tile."""
     m, n, k = problem.axes
-    lanes = _BLOCK_BYTES // problem.factor_size
-    unit = min(lanes, _FRACTAL) if k.base != FREE else max(lanes, _FRACTAL)
+    lanes = BLOCK_BYTES // problem.factor_size
+    unit = min(lanes, FRACTAL_ROWS) if k.base != FREE else max(lanes, FRACTAL_ROWS)
     depths = [*_bases(k, single[2], unit)]
     # A program may want two buffers for the tiles in UB.
     in_ub = problem.room[Memory.UB] // (1 if FREE not in (m.base, n.base) else 2)
 
     def cost(shape: tuple[int, int]) -> float:
         rows, columns = shape
-        tiles = ceil_div(single[0], rows) * ceil_div(single[1], columns)
+        tiles: int = ceildiv(single[0], rows) * ceildiv(single[1], columns)
         is_uneven = single[0] % rows or single[1] % columns
         loads = tiles * (rows * columns + 4 * _SUMS_PER_LINE * (rows + columns))
         return loads * (_UNEVEN if is_uneven and problem.is_in_ub else 1)
 
+    sides = _bases(m, single[0], FRACTAL_ROWS), _bases(n, single[1], FRACTAL_ROWS)
     shapes = [
         (rows, columns)
-        for rows, columns in product(_bases(m, single[0], _FRACTAL), _bases(n, single[1], _FRACTAL))
+        for rows, columns in product(*sides)
         if depths and _fits(problem, rows, columns, depths[0], 1)
         if not problem.is_in_ub or rows * columns * problem.result_size <= in_ub
     ]
@@ -143,10 +141,10 @@ def tile(problem: Problem, single: tuple[int, int, int]) -> dict[str, int]:
     rows, columns = min(shapes, key=cost)
     copies = 2 if _fits(problem, rows, columns, depths[0], 2) else 1
     depth = max(each for each in depths if _fits(problem, rows, columns, each, copies))
-    step = (rows + columns) * _rounded(depth * problem.factor_size, _BLOCK_BYTES)
+    step = (rows + columns) * _rounded(depth * problem.factor_size, BLOCK_BYTES)
     held = (problem.room[Memory.L1] - _extra_l1(problem, columns)) // step
     buffers = min(held, 2)
-    steps = min(held // buffers, ceil_div(single[2], depth), _MOST_STEPS)
+    steps = min(held // buffers, ceildiv(single[2], depth), _MOST_STEPS)
     sums = rows * columns * _SUM_BYTES
     in_l0c = min(problem.room[Memory.L0C] // sums, 2)
     return {

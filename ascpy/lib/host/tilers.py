@@ -4,9 +4,10 @@ import operator
 import warnings
 from typing import Any
 
+from ascpy.dialects.intrinsics.symbolic import ceildiv
 from ascpy.dialects.target import GROUPS, VECTOR_CORE, Memory
 from ascpy.language.adv.tiling import TCubeTiling
-from ascpy.lib.host.cutting import FREE, NoTilingError, Problem, ceil_div, share, tile
+from ascpy.lib.host.cutting import FREE, NoTilingError, Problem, share, tile
 from ascpy.lib.host.names import (
     CubeFormat,
     DataType,
@@ -207,7 +208,7 @@ class MatmulApiTiling:
         cores = 1 if self._given.get("batch_num") else self._cores
         rows, columns = share(problem, cores)
         depth = k if problem.axes[2].single == FREE else problem.axes[2].single
-        parts = ceil_div(m, rows) * ceil_div(n, columns) * ceil_div(k, depth)
+        parts = ceildiv(m, rows) * ceildiv(n, columns) * ceildiv(k, depth)
         return {
             **dict(zip(("m", "n", "k_a", "k_b"), whole, strict=True)),
             **{"single_core_m": rows, "single_core_n": columns, "single_core_k": depth},
@@ -216,8 +217,8 @@ class MatmulApiTiling:
             "used_core_num": min(parts, cores),
             "is_bias": int(self._has_bias),
             "iterate_order": int(self._traverse is MatrixTraverse.FIRSTN),
-            "parts_m": ceil_div(m, rows),
-            "parts_n": ceil_div(n, columns),
+            "parts_m": ceildiv(m, rows),
+            "parts_n": ceildiv(n, columns),
             **self._given,
         }
 

@@ -24,6 +24,8 @@ from ascpy.passes.cores.folding import settle_kind
 _CUBE_ONLY = "matmul_cube_only"
 # The library signals with these between a group's cores.
 _RESERVED_FLAGS = 2
+# A problem and its fix.
+_Wrong = tuple[str, str] | None
 
 
 class CheckMatmul(ModulePass):
@@ -42,7 +44,8 @@ class CheckMatmul(ModulePass):
             settle_kind(kernel, kind)
             _check_registration(kernel)
             for each in all_ops(kernel):
-                _check_work(kernel, each, kind)
+                if wrong := _wrong_with_work(kernel, each, kind):
+                    raise CompileError(*wrong, each.location)
 
 
 class RegisterMatmul(ModulePass):
@@ -60,9 +63,9 @@ class RegisterMatmul(ModulePass):
                     move_before(top, each)  # type: ignore[arg-type]
             # The TPipe's constructor now does this.
             rest = (o for o in kernel.body.ops if type(o) is not values.ConstantOp)
-            for each in [o for o in rest if o not in first][:1]:
-                if has(each, intrinsics.INIT_SOC_STATE):
-                    erase(each)
+            after = next((o for o in rest if o not in first), None)
+            if after is not None and has(after, intrinsics.INIT_SOC_STATE):
+                erase(after)
 
 
 def _check_registration(kernel: FuncOp) -> None:
@@ -83,27 +86,25 @@ def _check_registration(kernel: FuncOp) -> None:
         raise CompileError(problem, fix, calls[0].location)
 
 
-def _check_work(kernel: FuncOp, op: AscOp, kind: CoreKind) -> None:
-    problem, fix = "", ""
+def _wrong_with_work(kernel: FuncOp, op: AscOp, kind: CoreKind) -> _Wrong:
     if type(op) in TILE_OPS:
-        problem, fix = "a kernel cannot have both tile code and a Matmul", "multiply with `@`"
-    elif declares_matmul(op) and kind is CoreKind.CUBE:
-        if MatmulKind.of(op.results[0].type).is_c_in_ub:
-            problem, fix = "a cube core has no UB for c", f"put c in GM, or drop {_CUBE_ONLY}"
-    elif has(op, OnMatmul):
-        problem, fix = _wrong_with_call(kernel, op, kind)
-    elif home_of(op) is CoreKind.CUBE:
+        return "a kernel cannot have both tile code and a Matmul", "multiply with `@`"
+    if declares_matmul(op) and kind is CoreKind.CUBE:
+        wrong = "a cube core has no UB for c", f"put c in GM, or drop {_CUBE_ONLY}"
+        return wrong if MatmulKind.of(op.results[0].type).is_c_in_ub else None
+    if has(op, OnMatmul):
+        return _wrong_with_call(kernel, op, kind)
+    if home_of(op) is CoreKind.CUBE:
         problem = "the Matmul has the cube core's memories and pipes, so this call cannot use them"
-        fix = "write the whole product with the Matmul, or with asc.mmad"
-    elif home_of(op) not in (None, kind) and not declares_pipe(op):
-        problem, fix = f"this is vector work, in a kernel with {_CUBE_ONLY}", "drop the option"
-    elif has(op, *MEETS_CORES) and kind is CoreKind.VECTOR:
-        problem, fix = _wrong_with_meeting(op)
-    if problem:
-        raise CompileError(problem, fix, op.location)
+        return problem, "write the whole product with the Matmul, or with asc.mmad"
+    if home_of(op) not in (None, kind) and not declares_pipe(op):
+        return f"this is vector work, in a kernel with {_CUBE_ONLY}", "drop the option"
+    if has(op, *MEETS_CORES) and kind is CoreKind.VECTOR:
+        return _wrong_with_meeting(op)
+    return None
 
 
-def _wrong_with_call(kernel: FuncOp, op: Any, kind: CoreKind) -> tuple[str, str]:
+def _wrong_with_call(kernel: FuncOp, op: Any, kind: CoreKind) -> _Wrong:
     row = op.INTRINSIC
     if kind is CoreKind.CUBE and has(op, OnMatmul(Matmul.IS_REQUEST)):
         return (
@@ -117,13 +118,13 @@ def _wrong_with_call(kernel: FuncOp, op: Any, kind: CoreKind) -> tuple[str, str]
         if not isinstance(holder, Block) and holder.parent is not kernel.body:
             fix = "take it as an argument of the kernel, or make it at the top of the kernel's body"
             return "a Matmul goes on reading its tiling, and this one does not last", fix
-    return "", ""
+    return None
 
 
-def _wrong_with_meeting(op: Any) -> tuple[str, str]:
+def _wrong_with_meeting(op: Any) -> _Wrong:
     if op.FORM.level == "groups" or (op.optional_const("mode_id") or 0) >= 2:
         problem = "this waits for the cube core, which serves the Matmul and runs none of the code"
         return problem, "order the vector cores alone"
     if op.optional_const("flag_id") in range(_RESERVED_FLAGS):
         return "the Matmul signals with this flag", f"use an id from {_RESERVED_FLAGS} up"
-    return "", ""
+    return None
