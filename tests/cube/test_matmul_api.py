@@ -221,6 +221,7 @@ def vector_work(m, a):
         (lambda m, a: m.set_tensor_a(a, True), "is_trans=True", {}),
         (lambda m, a: m.set_bias(gm(asc.get_sys_workspace())), "the tensor is uint8", {}),
         (lambda m, a: m.iterate_batch(a, 1, 1), "layout NORMAL", {}),
+        (lambda m, a: m.iterate_batch(a, 1, 1, snyc=False), "snyc", {}),
         (lambda m, a: m.set_hf32(True), "matmul_cube_only=True", {}),
         (lambda m, a: m.set_tail(-2), "tail_m", {}),
         (lambda m, a: m.init(None), "TCubeTiling", {}),

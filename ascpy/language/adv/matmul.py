@@ -218,16 +218,31 @@ class Matmul(Traced):
         batch_a: Integer,
         batch_b: Integer,
         en_sequential_write: bool = False,
-        **others: Any,
+        matrix_stride_a: int = 0,
+        matrix_stride_b: int = 0,
+        matrix_stride_c: int = 0,
+        en_partial_sum: bool = False,
+        en_atomic: int = 0,
+        sync: bool = True,
+        wait_iterate_batch: bool | None = None,
     ) -> None:
         """Multiplies matrices that lie one after another, and that all fit L1 at once.
 
         The longer batch is a multiple of the shorter, whose matrices each serve several in a row.
-        pyasc's further arguments, such as `matrix_stride_a`, must keep their defaults.
+        The arguments after `batch_b` are pyasc's, and must keep their defaults.
         """
         self._require_batched(True, "iterate_batch")
-        others["en_sequential_write"] = en_sequential_write
-        _only_usual("iterate_batch", **{name: (v, name == "sync") for name, v in others.items()})
+        _only_usual(
+            "iterate_batch",
+            en_sequential_write=(en_sequential_write, False),
+            matrix_stride_a=(matrix_stride_a, 0),
+            matrix_stride_b=(matrix_stride_b, 0),
+            matrix_stride_c=(matrix_stride_c, 0),
+            en_partial_sum=(en_partial_sum, False),
+            en_atomic=(en_atomic, 0),
+            sync=(sync, True),
+            wait_iterate_batch=(wait_iterate_batch, False),
+        )
         call("matmul_iterate_batch", self, self._checked(tensor, "c"), batch_a, batch_b)
 
     def end(self) -> None:
